@@ -1,0 +1,18 @@
+"""What brains, boards and worlds agree on about time."""
+
+from math import inf
+
+from aikit.errors import DefinitionError
+
+# Sixty steps of 1/60 do not sum to exactly 1. A deadline counts as reached this much early.
+EPSILON = 1e-9
+
+
+def checked_duration(value: float, what: str) -> float:
+    """Return `value` as a float, or raise if it cannot be a length of time."""
+    try:
+        if 0 <= value < inf:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")

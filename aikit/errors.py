@@ -1,0 +1,60 @@
+"""The errors that aikit raises, and the wording that they share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+__all__ = [
+    "AikitError",
+    "DefinitionError",
+    "MissingError",
+    "MissingKeyError",
+    "MissingServiceError",
+]
+
+
+class AikitError(Exception):
+    """The base of every error that aikit raises."""
+
+
+class DefinitionError(AikitError, ValueError):
+    """A machine, condition, key, registration or argument is wrong as written."""
+
+
+class MissingError(AikitError, LookupError):
+    """Something that was asked for is not there."""
+
+
+class MissingServiceError(MissingError):
+    """No locator in the chain has the service."""
+
+
+class MissingKeyError(MissingError, KeyError):
+    """A key has no value and no default, or no board declares it."""
+
+    # KeyError prints the repr of its message, which would escape every line break.
+    __str__ = Exception.__str__
+
+
+class WrongTypeError(DefinitionError, TypeError):
+    """A value is not of the type that was declared for it."""
+
+
+class UsageError(AikitError, RuntimeError):
+    """A call that is fine at another time came at the wrong one."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest names; empty if none is near."""
+    by_folded: dict[str, list[str]] = {}
+    for candidate in dict.fromkeys(known):
+        by_folded.setdefault(candidate.casefold(), []).append(candidate)
+    folded = name.casefold()
+    near = [folded] if folded in by_folded else get_close_matches(folded, by_folded, n=3)
+    options = [repr(candidate) for match in near for candidate in by_folded[match]]
+    return f" Did you mean {' or '.join(options)}?" if options else ""
+
+
+def list_problems(subject: str, problems: Sequence[str]) -> str:
+    """One message for all that is wrong with a subject, a problem to a line."""
+    count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
+    return "\n  ".join([f"{subject} has {count}", *problems])
