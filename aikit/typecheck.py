@@ -12,6 +12,8 @@ from typing import Annotated, Any, Final, Literal, NewType, TypeVar, Union, get_
 
 from typing_extensions import TypeAliasType, get_protocol_members, is_protocol, is_typeddict
 
+from aikit.annotations import field_names
+
 # NumPy registers its numbers with these, and `int` passes for `float` as it does for checkers.
 _NUMBERS: dict[object, type] = {int: Integral, float: Real, complex: Complex}
 _ALIASES = (TypeAliasType, getattr(typing, "TypeAliasType", TypeAliasType))
@@ -20,12 +22,43 @@ _FILES = (typing.IO, typing.TextIO, typing.BinaryIO)
 
 def fits(value: object, annotation: object) -> bool:
     """Whether `value` may stand where `annotation` is declared. What cannot be checked passes."""
+    if type(value) is annotation:
+        return True
     return any(_fits_one(value, option) for option in alternatives(annotation))
 
 
 def class_fits(cls: type, annotation: object) -> bool:
     """Whether every instance of `cls` fits, so that a caller may remember the class."""
     return any(_class_fits_one(cls, option) for option in alternatives(annotation))
+
+
+def stands_in(value: object, annotation: object) -> bool:
+    """Whether `value` fits, or has all the public members of a class, as a fake would."""
+    if fits(value, annotation):
+        return True
+    return not isinstance(value, type) and any(
+        _members(cls) and not missing_members(value, cls)
+        for cls in map(runtime_class, alternatives(annotation))
+        if cls.__module__ != "builtins"
+    )
+
+
+def is_subtype(narrow: object, wide: object) -> bool:
+    """Whether every value of `narrow` is one of `wide`. What cannot be told passes."""
+    return all(
+        any(_is_subtype_one(option, other) for other in alternatives(wide))
+        for option in alternatives(narrow)
+    )
+
+
+def is_type(annotation: object) -> bool:
+    """Whether this is a type at run time, and not a value or a name in quotes."""
+    return all(
+        isinstance(option, type | NewType | TypeVar)
+        or get_origin(option) is not None
+        or option is typing.LiteralString
+        for option in alternatives(annotation)
+    )
 
 
 def alternatives(annotation: object) -> list[object]:
@@ -42,10 +75,20 @@ def alternatives(annotation: object) -> list[object]:
     return [NoneType if annotation is None else annotation]
 
 
-def missing_members(value: object, protocol: type) -> list[str]:
-    """The members of a Protocol that `value` lacks."""
+def annotated_with(annotation: object) -> list[object]:
+    """The extras of `Annotated`, also where it is inside a union, `Final` or an alias."""
+    origin, args = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return [*annotated_with(args[0]), *args[1:]]
+    if origin is Union or origin is UnionType or origin is Final:
+        return [extra for arg in args for extra in annotated_with(arg)]
+    return annotated_with(annotation.__value__) if isinstance(annotation, _ALIASES) else []
+
+
+def missing_members(value: object, wanted: type) -> list[str]:
+    """The members of a Protocol, or the public ones of a class, that `value` lacks."""
     cls: type = type(value)
-    return [name for name in _not_on_class(cls, protocol) if not hasattr(value, name)]
+    return [name for name in _not_on_class(cls, wanted) if not hasattr(value, name)]
 
 
 def misfit(value: object, annotation: object) -> str:
@@ -112,13 +155,37 @@ def _class_fits_one(cls: type, option: object) -> bool:
     return issubclass(cls, _NUMBERS.get(wanted, wanted))
 
 
+def _is_subtype_one(narrow: object, wide: object) -> bool:
+    if narrow == wide or narrow is Any or _stands_for(narrow) or _stands_for(wide):
+        return True
+    if get_origin(narrow) is Literal:
+        return all(fits(each, wide) for each in get_args(narrow))
+    cls, wanted = runtime_class(narrow), runtime_class(wide)
+    if is_protocol(wanted):
+        # Only methods must be on the class: __init__ may set the rest.
+        return not any(callable(getattr(wanted, x, None)) for x in _not_on_class(cls, wanted))
+    if not _class_fits_one(cls, wide):
+        return False
+    ours, theirs = get_args(narrow), get_args(wide)
+    if len(ours) != len(theirs) or not all(map(is_type, ours + theirs)):
+        return True
+    return all(map(is_subtype, ours, theirs))
+
+
 def _has_instance_method(cls: type, protocol: type) -> bool:
     members = get_protocol_members(protocol) - {"__call__"}
     return any(isfunction(getattr_static(cls, name, None)) for name in members)
 
 
 @lru_cache(maxsize=1024)
-def _not_on_class(cls: type, protocol: type) -> tuple[str, ...]:
+def _members(wanted: type) -> frozenset[str]:
+    if is_protocol(wanted):
+        return get_protocol_members(wanted)
+    return frozenset(x for x in (*dir(wanted), *field_names(wanted)) if not x.startswith("_"))
+
+
+@lru_cache(maxsize=1024)
+def _not_on_class(cls: type, wanted: type) -> tuple[str, ...]:
     """The members that only an instance could supply. Listing a Protocol's members is slow."""
     on_class = {name for base in cls.__mro__ for name in vars(base)}
-    return tuple(sorted(get_protocol_members(protocol) - on_class))
+    return tuple(sorted(_members(wanted) - on_class))

@@ -1,0 +1,252 @@
+"""Live fields: a context's attributes whose values are kept somewhere else."""
+
+from collections.abc import Callable, Mapping, Set
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
+from reprlib import recursive_repr
+from types import FunctionType, MemberDescriptorType, new_class
+from typing import Any, Final
+
+from attrs import frozen
+
+from aikit.errors import DefinitionError, MissingError
+
+
+class Absent(Enum):
+    """The type of `ABSENT`. As an enum it survives pickling, and checkers narrow on `is`."""
+
+    ABSENT = "ABSENT"
+
+    def __repr__(self) -> str:
+        return "ABSENT"
+
+    __str__ = __repr__
+
+
+ABSENT: Final = Absent.ABSENT
+"""No value at all, where `None` would be one."""
+
+
+@frozen
+class Live:
+    """A provider's answer for a field that is fetched at each read and passed on at each write.
+
+    `get` may return `ABSENT`, and the field then reads as its default. Without `set`, the field
+    is read-only.
+    """
+
+    get: Callable[[], object]
+    set: Callable[[Any], object] | None = None
+
+    def _source(self, place: str) -> "Source":
+        return _Calls(self, place)
+
+
+class Store:
+    """A value that a live field can reach without a call.
+
+    A read takes `value` unless it is `ABSENT`. A write of a class in `quick` only sets `value`,
+    and sets `written` to `tree.now`. Anything else goes through the field's `Source`.
+    """
+
+    __slots__ = ("quick", "tree", "value", "written")
+
+    tree: Any
+
+    def __init__(self) -> None:
+        self.value: object = ABSENT
+        self.quick: Set[type] = NO_CLASSES
+        self.written: float | None = None
+
+
+NO_CLASSES: Final[Set[type]] = frozenset()
+NO_STORE: Final = Store()
+
+
+class Source:
+    """Where a live field leads. `reads` and `writes` are its shortcuts, if it has any."""
+
+    __slots__ = ("reads", "writes")
+
+    def __init__(self) -> None:
+        self.reads = self.writes = NO_STORE
+
+    def read(self, default: object) -> object:
+        """The value, else `default` unless that is `ABSENT`, else an error."""
+        raise NotImplementedError
+
+    def write(self, value: object) -> None:
+        raise NotImplementedError
+
+    def peek(self) -> object:
+        """The value or `ABSENT`, with no side effect."""
+        raise NotImplementedError
+
+
+class _Calls(Source):
+    __slots__ = ("live", "place")
+
+    def __init__(self, live: Live, place: str) -> None:
+        super().__init__()
+        self.live, self.place = live, place
+
+    def read(self, default: object) -> object:
+        value = self.live.get()
+        if value is ABSENT and default is ABSENT:
+            raise MissingError(f"{self.place} has no value now. Give the field a default.")
+        return default if value is ABSENT else value
+
+    def write(self, value: object) -> None:
+        if self.live.set is None:
+            raise DefinitionError(f"{self.place} is read-only. Give its Live a `set` function.")
+        self.live.set(value)
+
+    def peek(self) -> object:
+        return self.live.get()
+
+
+class _Scratch(Source):
+    """Stands in while a context's own code sets it up, so that nothing real is written."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        super().__init__()
+        self.value = value
+
+    def read(self, default: object) -> object:
+        return default if self.value is ABSENT else self.value
+
+    def write(self, value: object) -> None:
+        self.value = value
+
+    def peek(self) -> object:
+        return self.value
+
+
+def blank_context(cls: type, values: Mapping[str, object]) -> Any:
+    """A context that awaits its `__init__`, with these live fields on scratch storage."""
+    ctx: Any = object.__new__(_live_class(cls, tuple(values)))
+    _point(ctx, [(_Scratch(value), ABSENT) for value in values.values()])
+    return ctx
+
+
+def connect(ctx: Any, links: list[tuple[Source, object]]) -> None:
+    """Swap the scratch storage for each live field's source and default."""
+    _point(ctx, links)
+    # Frozen classes without slots write straight into their __dict__.
+    for name in ctx._live_fields:
+        getattr(ctx, "__dict__", {}).pop(name, None)
+
+
+def sources_of(ctx: object) -> dict[str, Source]:
+    """The source of each live field; empty for any other object."""
+    names = getattr(type(ctx), "_live_fields", ())
+    return {name: getattr(ctx, f"_live_source_{index}") for index, name in enumerate(names)}
+
+
+def _point(ctx: object, links: list[tuple[Source, object]]) -> None:
+    for index, (source, default) in enumerate(links):
+        object.__setattr__(ctx, f"_live_source_{index}", source)
+        object.__setattr__(ctx, f"_live_default_{index}", default)
+
+
+def _links(ctx: object) -> list[tuple[Source, object]]:
+    sources = sources_of(ctx).values()
+    return [(each, getattr(ctx, f"_live_default_{index}")) for index, each in enumerate(sources)]
+
+
+# Each live field gets a copy of these two with its own slots' names in place of `_N`. That beats
+# both a closure over `getattr` and `operator.attrgetter`: the interpreter specialises each copy's
+# slot reads, and from 3.12 it inlines the getter.
+def _get_field(ctx: Any) -> object:
+    value = ctx._live_source_N.reads.value
+    if value is not ABSENT:
+        return value
+    return ctx._live_source_N.read(ctx._live_default_N)
+
+
+def _set_field(ctx: Any, value: object) -> None:
+    store = ctx._live_source_N.writes
+    if type(value) in store.quick:
+        store.value = value
+        store.written = store.tree.now
+    else:
+        ctx._live_source_N.write(value)
+
+
+def _for_slot(template: Callable[..., object], index: int) -> FunctionType:
+    code = template.__code__
+    names = (f"{name[:-1]}{index}" if name.endswith("_N") else name for name in code.co_names)
+    return FunctionType(code.replace(co_names=tuple(names)), globals())
+
+
+@lru_cache(maxsize=1024)
+def _live_class(cls: Any, names: tuple[str, ...]) -> type:
+    body: dict[str, object] = {
+        "__slots__": [f"_live_{x}_{i}" for i in range(len(names)) for x in ("source", "default")],
+        "__module__": cls.__module__,
+        "__qualname__": cls.__qualname__,
+        "__doc__": cls.__doc__,
+        "_live_fields": names,
+        # attrs and dataclasses compare and rebuild by `__class__`, so `evolve` gives a plain one.
+        "__class__": property(lambda _: cls),
+        "__new__": lambda _, /, *args, **kwargs: cls(*args, **kwargs),
+        "__copy__": lambda ctx: _plain(ctx, {name: getattr(ctx, name) for name in names}),
+        "__deepcopy__": None,
+        "__reduce_ex__": _reduce,
+        "__setstate__": _set_state,
+    }
+    # These two must work while a field has no value.
+    if cls.__repr__ is not object.__repr__:
+        body["__repr__"] = recursive_repr()(lambda ctx: repr(_glimpse(ctx)))
+    if cls.__eq__ is not object.__eq__:
+        body["__eq__"] = lambda ctx, other: ctx is other or _glimpse(ctx).__eq__(_glimpse(other))
+        body["__hash__"] = cls.__hash__
+    for index, name in enumerate(names):
+        body[name] = property(_for_slot(_get_field, index), _for_slot(_set_field, index))
+    return new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
+
+
+def _plain(ctx: Any, live_values: Mapping[str, object]) -> Any:
+    """An instance of the user's own class with the same attributes, made without `__init__`."""
+    cls = ctx.__class__
+    plain = object.__new__(cls)
+    for base in cls.__mro__:
+        for slot in vars(base).values():
+            if isinstance(slot, MemberDescriptorType):
+                with suppress(AttributeError):
+                    slot.__set__(plain, slot.__get__(ctx))
+    for name, value in {**getattr(ctx, "__dict__", {}), **live_values}.items():
+        object.__setattr__(plain, name, value)
+    return plain
+
+
+def _glimpse(ctx: Any) -> Any:
+    """A plain snapshot, taken with no side effect, that holds `ABSENT` where a read would fail."""
+    if not sources_of(ctx):
+        return ctx
+    values = {
+        name: default if (value := source.peek()) is ABSENT else value
+        for name, (source, default) in zip(ctx._live_fields, _links(ctx), strict=True)
+    }
+    return _plain(ctx, values)
+
+
+def _reduce(ctx: Any, protocol: int) -> tuple[object, ...]:
+    # The state is the plain class's own, so that its `__getstate__` and `__setstate__` count.
+    blank = dict.fromkeys(ctx._live_fields, ABSENT)
+    return blank_context, (ctx.__class__, blank), (_links(ctx), _glimpse(ctx).__getstate__())
+
+
+def _set_state(ctx: Any, state: tuple[list[tuple[Source, object]], Any]) -> None:
+    links, own = state
+    if hasattr(ctx.__class__, "__setstate__"):
+        ctx.__class__.__setstate__(ctx, own)
+    else:
+        parts: Any = own if type(own) is tuple else (own,)
+        for part in filter(None, parts):
+            for name, value in part.items():
+                object.__setattr__(ctx, name, value)
+    connect(ctx, links)

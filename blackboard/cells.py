@@ -1,0 +1,208 @@
+"""Where values are kept, how they expire, and who hears of a change."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from heapq import heapify, heappop, heappush
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from attrs import define, frozen
+
+from aikit.blackboard.key import Key
+from aikit.clock import EPSILON
+from aikit.errors import UsageError
+from aikit.live import ABSENT, NO_CLASSES, Absent, Store
+from aikit.scopes import raise_first
+
+if TYPE_CHECKING:
+    from aikit.blackboard.board import Blackboard
+
+T = TypeVar("T")
+
+# Observers that answer writes with writes are a loop past this many rounds. A loop that doubles
+# in each round would never get there, so a flood that lasts is one too.
+_MAX_ROUNDS = 1000
+_FLOOD_ROUNDS, _FLOOD_WRITES = 10, 100_000
+
+
+@frozen
+class Write(Generic[T]):
+    """What an observer gets after a write, a deletion or an expiry.
+
+    `old` and `new` are `ABSENT` for no value, whatever the key's default. `writer` is the board
+    that was written through, or `None` for an expiry.
+    """
+
+    key: Key[T]
+    old: T | Absent
+    new: T | Absent
+    writer: Blackboard | None
+
+
+@define(eq=False)
+class Observer:
+    """One subscription. `cell` is the cell that it listens to, and None once it has ended."""
+
+    call: Callable[[Write[Any]], object]
+    cell: Cell | None = None
+
+    def move(self, cell: Cell | None) -> None:
+        if self.cell is not None:
+            del self.cell.observers[self]
+        self.cell = cell
+        if cell is not None:
+            cell.observers[self] = None
+            cell.quick = NO_CLASSES
+
+
+class Cell(Store):
+    """One declared key on one board.
+
+    `written` is None while there is no value; `value` then holds the key's default, or `ABSENT`.
+    `quick` is empty whenever a write has more to do than store: the first value, or a listener.
+    """
+
+    __slots__ = ("asked_with", "board", "key", "observers", "queued", "serial")
+
+    tree: Tree
+
+    def __init__(self, key: Key[Any], board: Blackboard, tree: Tree) -> None:
+        self.key, self.board, self.tree = key, board, tree
+        # The last key found equal to ours, since comparing types is slow.
+        self.asked_with = key
+        self.observers: dict[Observer, None] = {}
+        self.queued = False
+        self.serial = tree.cells_made
+        tree.cells_made += 1
+        self.clear()
+
+    @property
+    def stored(self) -> object:
+        return ABSENT if self.written is None else self.value
+
+    def clear(self) -> None:
+        self.value, self.written, self.quick = self.key.default, None, NO_CLASSES
+
+    def put(self, value: object, writer: Blackboard | None) -> None:
+        """Store a checked value, or remove it for `ABSENT`, and queue the news."""
+        old, tree = self.stored, self.tree
+        if value is ABSENT:
+            self.clear()
+        else:
+            self.value, self.written = value, tree.now
+            tree.schedule(self)
+        if self.observers or tree.taps:
+            tree.announce(self, Write(self.key, old, value, writer))
+        elif value is not ABSENT:
+            self.quick = self.key._fitting
+
+    def deadline(self) -> float | None:
+        if self.written is None or self.key.ttl is None:
+            return None
+        return self.written + self.key.ttl - EPSILON
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self.key, self.board, self.tree, self.queued, self.serial, self.written, self.stored
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.key, self.board, self.tree, self.queued, self.serial, written, value = state
+        self.asked_with, self.observers = self.key, {}
+        self.clear()
+        if written is not None:
+            self.value, self.written = value, written
+
+
+class Tree:
+    """What the boards under one root share: the time, the deadlines and the undelivered news."""
+
+    __slots__ = ("carry", "cells_made", "dead", "due", "news", "now", "round", "taps")
+
+    def __init__(self) -> None:
+        self.now = self.carry = 0.0
+        self.cells_made = 0
+        # A heap with at most one entry per cell. A rewrite leaves its entry alone, and the entry
+        # moves to the true deadline when it comes up. `dead` counts those of closed boards.
+        self.due: list[tuple[float, int, Cell]] = []
+        self.dead = 0
+        self.news: deque[tuple[Write[Any], tuple[Observer, ...]]] = deque()
+        self.round = 0
+        self.taps: tuple[Callable[[Blackboard, Write[Any]], object], ...] = ()
+
+    def advance(self, dt: float) -> None:
+        # Compensated summation: after days of play, plain sums drift by more than EPSILON.
+        step = dt + self.carry
+        if dt and step > 0:
+            now = self.now + step
+            self.carry, self.now = step - (now - self.now), now
+        else:
+            self.carry = step
+        while self.due and self.due[0][0] <= self.now:
+            queued_for, _, cell = heappop(self.due)
+            cell.queued = False
+            if cell.deadline() == queued_for:
+                cell.put(ABSENT, None)
+            elif cell.board._closed:
+                self.dead -= 1
+            else:
+                self.schedule(cell)
+        if self.news:
+            self.deliver()
+
+    def schedule(self, cell: Cell) -> None:
+        if not cell.queued and (deadline := cell.deadline()) is not None:
+            cell.queued = True
+            heappush(self.due, (deadline, cell.serial, cell))
+
+    def sweep(self) -> None:
+        """Forget closed boards' deadlines once they are the greater part."""
+        if self.dead * 2 > len(self.due):
+            self.due = [entry for entry in self.due if not entry[2].board._closed]
+            heapify(self.due)
+            self.dead = 0
+
+    def announce(self, cell: Cell, write: Write[Any]) -> None:
+        if cell.observers:
+            self.news.append((write, tuple(cell.observers)))
+        for tap in self.taps:
+            tap(cell.board, write)
+
+    def deliver(self) -> None:
+        """Tell the observers, unless a call further up the stack is doing so already."""
+        if self.round:
+            return
+        errors: list[Exception] = []
+        try:
+            while self.news:
+                self.round += 1
+                self._refuse_loop()
+                for _ in range(len(self.news)):
+                    write, observers = self.news.popleft()
+                    for observer in observers:
+                        if observer.cell is None:
+                            continue
+                        try:
+                            observer.call(write)
+                        except Exception as error:
+                            error.add_note(f"in an observer of key {write.key.name!r}")
+                            errors.append(error)
+        finally:
+            self.round = 0
+            self.news.clear()
+        raise_first(errors, "observer")
+
+    def _refuse_loop(self) -> None:
+        flood = self.round > _FLOOD_ROUNDS and len(self.news) > _FLOOD_WRITES
+        if flood or self.round > _MAX_ROUNDS:
+            names = ", ".join(sorted({repr(write.key.name) for write, _ in self.news}))
+            raise UsageError(
+                f"observers still answer writes with writes after {self.round - 1} rounds, now to "
+                f"{names}. Every write notifies, so write only when the value would change."
+            )
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self.now, self.carry, self.cells_made, self.due, self.dead
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Tree.__init__(self)
+        self.now, self.carry, self.cells_made, self.due, self.dead = state

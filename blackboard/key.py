@@ -1,0 +1,144 @@
+"""Keys: the name, type and lifetime of one value on a blackboard."""
+
+import builtins
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from attrs import frozen
+from typing_extensions import TypeForm
+
+from aikit.annotations import type_name
+from aikit.clock import checked_duration
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.live import ABSENT, Absent
+from aikit.typecheck import class_fits, fits, is_type, misfit
+
+T = TypeVar("T")
+
+# Enough for any real union. Mocks make a class per instance, and must not pile up.
+_REMEMBERED_CLASSES = 32
+
+
+@frozen(init=False, eq=False, repr=False)
+class Key(Generic[T]):
+    """Names a value on a blackboard, and says what it may be.
+
+    While the key has no value it reads as `default`, or as the result of `factory`, which is then
+    stored. A value expires `ttl` after its last write. With `save=False`, saves leave it out.
+
+    Keys of one name and type are equal and reach the same value. The options that count are those
+    of the key that the board declared.
+    """
+
+    name: str
+    type: object
+    default: T | Absent
+    factory: Callable[[], T] | None
+    ttl: float | None
+    save: bool
+    # Classes whose instances are known to fit, so that most writes skip the check.
+    _fitting: set[builtins.type]
+
+    def __init__(
+        self,
+        name: str,
+        type: TypeForm[T],
+        *,
+        default: T | Absent = ABSENT,
+        factory: Callable[[], T] | None = None,
+        ttl: float | None = None,
+        save: bool = True,
+    ) -> None:
+        if not fits(name, str) or not name:
+            raise DefinitionError(
+                f"a key's name is {name!r}. Give some text, as in Key('hp', int)."
+            )
+        if not is_type(type):
+            raise DefinitionError(
+                f"key {name!r}: {type!r} is not a type. Give one without quotes, such as int."
+            )
+        if ttl is not None:
+            ttl = checked_duration(ttl, f"key {name!r}: ttl")
+            if ttl == 0:
+                raise DefinitionError(
+                    f"key {name!r}: with ttl=0 no value could be read. "
+                    "Give a longer time, or None to keep values for good."
+                )
+        if not fits(save, bool):
+            raise WrongTypeError(f"key {name!r}: save is {save!r}. Give True or False.")
+        _check_default(name, type, default, factory)
+        fields: Any = self
+        fields.__attrs_init__(name, type, default, factory, ttl, save, set())
+
+    def _check(self, value: object, place: str) -> None:
+        """Raise unless `value` may be stored under this key."""
+        if value is ABSENT:
+            raise WrongTypeError(f"{place}: ABSENT is not a value for {self!r}. Use del.")
+        if not fits(value, self.type):
+            raise WrongTypeError(
+                f"{place}: key {self.name!r} cannot hold {misfit(value, self.type)}. "
+                f"Give {type_name(self.type)}."
+            )
+
+    def _accepts(self, value: object) -> bool:
+        cls = builtins.type(value)
+        if cls in self._fitting:
+            return True
+        if value is ABSENT or not fits(value, self.type):
+            return False
+        if len(self._fitting) < _REMEMBERED_CLASSES and class_fits(cls, self.type):
+            self._fitting.add(cls)
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Key):
+            return NotImplemented
+        return self.name == other.name and self.type == other.type
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Key({self.name!r}, {type_name(self.type)})"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options: dict[str, Any] = {
+            x: getattr(self, x) for x in ("default", "factory", "ttl", "save")
+        }
+        return partial(Key, **options), (self.name, self.type)
+
+
+def _check_default(name: str, annotation: object, default: object, factory: object) -> None:
+    if factory is not None and not callable(factory):
+        raise WrongTypeError(
+            f"key {name!r}: the factory {factory!r} cannot be called. Give one such as list."
+        )
+    if default is ABSENT:
+        return
+    if factory is not None:
+        raise DefinitionError(f"key {name!r} has both a default and a factory. Keep one.")
+    if not fits(default, annotation):
+        raise WrongTypeError(
+            f"key {name!r}: the default is {misfit(default, annotation)}. "
+            f"Give {type_name(annotation)}, or widen the key's type."
+        )
+    if fits(default, list | dict | set | bytearray | deque):
+        kind = type(default).__name__
+        raise DefinitionError(
+            f"key {name!r}: every board would share the one default {kind}. Use factory={kind}."
+        )
+
+
+def checked_key(key: object, place: str) -> Key[Any]:
+    """Return `key`, or raise if it is not one."""
+    if isinstance(key, Key):
+        return key  # pyright: ignore[reportUnknownVariableType]
+    example = key if isinstance(key, str) else "hp"
+    raise WrongTypeError(
+        f"{place}: {key!r} is not a Key. Make one with its type, as in Key({example!r}, int)."
+    )

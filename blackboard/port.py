@@ -1,0 +1,128 @@
+"""A key as one board sees it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from aikit.blackboard.cells import Cell, Observer
+from aikit.errors import DefinitionError, MissingKeyError
+from aikit.live import ABSENT, NO_STORE, Live, Source
+
+if TYPE_CHECKING:
+    from aikit.blackboard.board import Blackboard
+
+
+class Port(Source):
+    """Leads from a board to the cell that a key lives in, however far up that is.
+
+    Bound contexts and observers hold on to the port, so they follow when a nearer board declares
+    the key. `guard` is the board whose `writes` list forbids writing, if there is one.
+    """
+
+    __slots__ = ("board", "cell", "guard", "observers")
+
+    def __init__(self, board: Blackboard, cell: Cell) -> None:
+        self.board = board
+        self.observers: dict[Observer, None] = {}
+        self.aim(cell)
+
+    def aim(self, cell: Cell) -> None:
+        self.cell = self.reads = cell
+        self.guard: Blackboard | None = None
+        for board in self.board._chain():
+            if board is cell.board:
+                break
+            if board._writes is not None and cell.key not in board._writes:
+                self.guard = board
+                break
+        self.writes = cell if self.guard is None else NO_STORE
+        for observer in self.observers:
+            observer.move(cell)
+
+    def close(self) -> None:
+        self.reads = self.writes = NO_STORE
+        for observer in self.observers:
+            observer.move(None)
+        self.observers.clear()
+
+    def read(self, default: object) -> object:
+        self.board._check_open()
+        cell, key = self.cell, self.cell.key
+        if cell.value is not ABSENT:
+            return cell.value
+        if key.factory is not None:
+            value = key.factory()
+            # The key's own board stores it, so a reader needs no right to write.
+            self._store(value, cell.board)
+            return value if cell.written is None else cell.value
+        if default is ABSENT:
+            raise MissingKeyError(
+                f"{self.board._place}: key {key.name!r} has no value"
+                f"{'' if key.ttl is None else f' (one lasts {key.ttl:g})'}. "
+                "Write one first, give the key a default, or use get()."
+            )
+        return default
+
+    def peek(self) -> object:
+        if self.board._closed:
+            return ABSENT
+        factory = self.cell.key.factory
+        return factory() if self.cell.value is ABSENT and factory is not None else self.cell.value
+
+    def write(self, value: object) -> None:
+        if self.writes is not self.cell:
+            self._refuse()
+        self._store(value, self.board)
+
+    def delete(self) -> None:
+        if self.writes is not self.cell:
+            self._refuse()
+        if self.cell.written is not None:
+            self.cell.put(ABSENT, self.board)
+            self.cell.tree.deliver()
+
+    def get(self) -> object:
+        """As `Live.get`: a read that gives `ABSENT` in place of an error."""
+        self.board._check_open()
+        return self.cell.value if self.cell.key.factory is None else self.read(ABSENT)
+
+    def _store(self, value: object, writer: Blackboard) -> None:
+        cell = self.cell
+        if not cell.key._accepts(value):
+            cell.key._check(value, self.board._place)
+        cell.put(value, writer)
+        if cell.tree.news:
+            cell.tree.deliver()
+
+    def _refuse(self) -> None:
+        self.board._check_open()
+        assert self.guard is not None
+        raise DefinitionError(
+            f"{self.board._place} may not write key {self.cell.key.name!r}, which lives on "
+            f"{self.cell.board._place}. Add the key to writes=[...] of {self.guard._place}."
+        )
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self.board, self.cell, self.guard, self.reads is self.cell, self.writes is self.cell
+
+    def __setstate__(self, state: tuple[Blackboard, Cell, Blackboard | None, bool, bool]) -> None:
+        self.board, self.cell, self.guard, readable, writable = state
+        self.reads = self.cell if readable else NO_STORE
+        self.writes = self.cell if writable else NO_STORE
+        self.observers = {}
+
+
+@frozen
+class LiveKey(Live):
+    """A board's answer to `bind`, which then reaches the cell without a call."""
+
+    _port: Port | None = None
+
+    def _source(self, place: str) -> Source:
+        # Anyone may evolve() a Live, and then their functions must be the ones that run.
+        port = self._port
+        if port is not None and self.get == port.get and self.set == port.write:
+            return port
+        return super()._source(place)
