@@ -82,6 +82,7 @@ def test_every_write_through_a_field_is_checked_timed_and_heard(squad, own):
     for _ in range(3):
         ctx.seen = "thief"
         squad.advance(1.5)
+        assert (ctx.seen, squad.age(SEEN)) == ("thief", 1.5)
     with pytest.raises(WrongTypeError, match="key 'seen'"):
         ctx.seen = 3
     heard = []

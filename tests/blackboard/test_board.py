@@ -215,7 +215,16 @@ def test_a_write_restarts_the_age_and_a_mutation_does_not(root, ana):
         ana[SEEN] = "bo"
         ana[LOOT].append("axe")
         root.advance(1.5)
-    assert (ana[SEEN], ana.age(SEEN), ana.age(LOOT)) == ("bo", 1.5, 7.5)
+        assert (ana[SEEN], ana.age(SEEN)) == ("bo", 1.5)
+    assert ana.age(LOOT) == 7.5
+
+
+def test_rewriting_a_key_leaves_one_deadline(root, ana):
+    for _ in range(100):
+        ana[SEEN] = "bo"
+        del ana[SEEN]
+        ana[SEEN] = "cy"
+        root.advance(0.1)
     assert len(root._tree.due) == 1
 
 

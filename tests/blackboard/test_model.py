@@ -116,6 +116,12 @@ class Boards(RuleBasedStateMachine):
                 if held and key.ttl and self.now - held[1] >= key.ttl:
                     self.change(scope, key, ABSENT, None)
 
+    @rule(at=picks, key=keys, by_field=st.booleans())
+    def write_on_each_of_a_few_ticks(self, at, key, by_field):
+        for value in range(4):
+            self.write(at, key, value, by_field)
+            self.advance(0.5)
+
     @rule(at=picks, key=keys)
     def observe(self, at, key):
         if (scope := self.pick(at)).home(key):

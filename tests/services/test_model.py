@@ -101,6 +101,12 @@ class Locators(RuleBasedStateMachine):
             else:
                 assert scope.real.get(tuple, name) == expected
 
+    @rule(at=picks, name=names, lifetime=lifetimes)
+    def register_what_was_just_asked_for(self, at, name, lifetime):
+        self.get(0, [name, name])
+        self.register(at, name, lifetime, [])
+        self.get(0, [name])
+
     @rule(at=picks, name=names)
     def override(self, at, name):
         scope, fake = self.pick(at), (next(self.fake_serials),)
