@@ -1,0 +1,66 @@
+"""Typed state machines, blackboards and services for game and simulation AI."""
+
+from aikit.chart.definition import ANY, Member, history, named
+from aikit.chart.definition import state as state
+from aikit.conditions.explanation import Explanation
+from aikit.conditions.functions import condition
+from aikit.conditions.timed import after, done, held_for, is_in, latch
+from aikit.conditions.tree import Cond, Condition, When, all_of, always, any_of, never
+from aikit.conditions.values import value
+from aikit.engine.brain import Brain
+from aikit.engine.changes import Change
+from aikit.errors import (
+    AikitError,
+    DefinitionError,
+    MissingError,
+    MissingKeyError,
+    MissingServiceError,
+)
+from aikit.machine import Parallel, StateMachine
+from aikit.providers import ABSENT, Live, Provider, bind
+from aikit.state import Command, Go, Pop, Push, State
+from aikit.tokens import Tokens
+from aikit.world import World
+
+__all__ = [
+    "ABSENT",
+    "ANY",
+    "AikitError",
+    "Brain",
+    "Change",
+    "Command",
+    "Cond",
+    "Condition",
+    "DefinitionError",
+    "Explanation",
+    "Go",
+    "Live",
+    "Member",
+    "MissingError",
+    "MissingKeyError",
+    "MissingServiceError",
+    "Parallel",
+    "Pop",
+    "Provider",
+    "Push",
+    "State",
+    "StateMachine",
+    "Tokens",
+    "When",
+    "World",
+    "after",
+    "all_of",
+    "always",
+    "any_of",
+    "bind",
+    "condition",
+    "done",
+    "held_for",
+    "history",
+    "is_in",
+    "latch",
+    "named",
+    "never",
+    "state",
+    "value",
+]

@@ -16,3 +16,12 @@ def checked_duration(value: float, what: str) -> float:
     except (TypeError, ValueError):
         pass
     raise DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")
+
+
+def earliest(duration: float) -> float:
+    """The least elapsed time that counts as `duration`.
+
+    Sixty steps of 1/60 do not sum to exactly 1, and the error grows with the number of steps,
+    so the allowance is a share of the duration.
+    """
+    return duration * (1 - 1e-8)

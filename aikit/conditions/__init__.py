@@ -1,0 +1,1 @@
+"""Conditions: expression trees, values, timed conditions and explanations."""

@@ -1,0 +1,1 @@
+"""The running brain: ticks, events, changes, and the generated hot path."""

@@ -1,0 +1,118 @@
+"""How to make one state, and which hooks it has."""
+
+import inspect
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import attrs
+from attrs import frozen
+
+from aikit.chart.definition import Named, state
+from aikit.errors import DefinitionError
+from aikit.state import HOOKS, State, label
+
+
+@frozen(eq=False)
+class Blueprint:
+    """Either `shared` serves every agent, or each entry needs an instance of its own."""
+
+    hooks: frozenset[str] = frozenset()
+    cls: type[State[Any]] | None = None
+    shared: Any = None  # has each of `hooks` as an attribute
+    make: Callable[[], Any] | None = None
+    needs: tuple[object, ...] = ()
+
+    @property
+    def holds_data(self) -> bool:
+        return self.cls is not None and self.shared is None
+
+    @property
+    def needs_arguments(self) -> bool:
+        return self.holds_data and self.make is None
+
+
+EMPTY = Blueprint()
+
+
+class FunctionState(State[Any]):
+    """A `state(...)` with every hook present, for a place whose state may be swapped."""
+
+    def __init__(self, declared: state[Any]) -> None:
+        self.declared = declared
+        vars(self).update({hook: f for hook in HOOKS if (f := getattr(declared, hook)) is not None})
+
+
+def blueprint_of(member: object) -> Blueprint:
+    """The blueprint of a State class, an instance (to be copied) or a `state(...)`."""
+    if isinstance(member, Named):
+        member = member.member
+    if isinstance(member, state):
+        hooks = frozenset(hook for hook in HOOKS if getattr(member, hook) is not None)
+        for hook in sorted(hooks):
+            check_takes(getattr(member, hook), hook, HOOKS[hook])
+        return Blueprint(hooks, shared=member)
+
+    cls = member if isinstance(member, type) else type(member)
+    if not issubclass(cls, State):
+        raise DefinitionError("not a state. Give a subclass of State, or state(name, ...).")
+    hooks = frozenset(hook for hook in HOOKS if getattr(cls, hook) is not getattr(State, hook))
+    for hook in sorted(hooks):
+        if inspect.isfunction(inspect.getattr_static(cls, hook)):
+            check_takes(getattr(cls, hook), hook, ("self", *HOOKS[hook]))
+    needs = getattr(member, "needs", ())
+    if not isinstance(needs, tuple | list):
+        raise DefinitionError(
+            f"needs is {label(needs)}. Give a tuple with no annotation, as in needs = (Nav,)."
+        )
+    described = Blueprint(hooks, cls, needs=tuple(needs))
+    if _holds_no_data(cls):
+        return attrs.evolve(described, shared=cls())
+    if member is not cls:
+        return attrs.evolve(described, make=partial(deepcopy, member))
+    return attrs.evolve(described, make=cls if takes(cls, 0) else None)
+
+
+def swappable(member: object) -> Blueprint:
+    """The blueprint of the root's global state, which `set_global` may replace with any other."""
+    plain = blueprint_of(member)
+    if plain.needs_arguments:
+        raise DefinitionError("its constructor needs arguments. Give an instance.")
+    make = plain.make or plain.cls or partial(FunctionState, plain.shared)
+    return Blueprint(frozenset(HOOKS), plain.cls or FunctionState, make=make, needs=plain.needs)
+
+
+def takes(function: Callable[..., object], count: int) -> bool:
+    """Whether `function` can be called with that many positional arguments."""
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return True  # some builtins do not say
+    try:
+        signature.bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def check_takes(function: object, role: str, arguments: tuple[str, ...]) -> None:
+    """Raise unless `function` is an ordinary function of these arguments."""
+    wanted = f"({', '.join(arguments)})"
+    if not callable(function):
+        raise DefinitionError(f"{role} is {label(function)}. Give a function of {wanted}.")
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise DefinitionError(f"{role} is async or a generator. Give a plain function.")
+    if not takes(function, len(arguments)):
+        raise DefinitionError(f"{role} must take {wanted}.")
+
+
+def _holds_no_data(cls: type) -> bool:
+    slots = (value for base in cls.__mro__[:-1] for value in vars(base).values())
+    if cls.__dictoffset__ or any(map(inspect.ismemberdescriptor, slots)):
+        return False
+    # A constructor that the user wrote must run at each entry, even if it stores nothing.
+    if hasattr(cls, "__attrs_post_init__") or hasattr(cls, "__attrs_pre_init__"):
+        return False
+    code = getattr(inspect.getattr_static(cls, "__init__"), "__code__", None)
+    return code is None or code.co_filename.startswith("<attrs")

@@ -1,0 +1,184 @@
+"""From a definition to a checked chart, with every problem reported at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import Any
+
+from attrs import frozen
+
+from aikit.chart.blueprint import Blueprint, blueprint_of, check_takes, swappable
+from aikit.chart.configuration import Configuration
+from aikit.chart.definition import ANY, Definition, Named, state
+from aikit.chart.nodes import Node, Rule, Sampler
+from aikit.chart.references import Directory, name_of
+from aikit.chart.routes import Planner
+from aikit.chart.rules import RuleReader, add_samplers, assign_keys, static_scope
+from aikit.errors import DefinitionError, list_problems
+from aikit.state import State, label
+
+
+@frozen(eq=False)
+class Chart:
+    """A whole machine, resolved. Each table is keyed by what identifies its items in a save."""
+
+    definition: Definition[Any]
+    root: Node
+    nodes: dict[str, Node]  # by path, in document order; the root's path is ""
+    rules: dict[str, Rule]  # in declaration order, an outer machine's first
+    samplers: dict[str, Sampler]
+    directory: Directory
+    settle: bool
+    slots: int
+    needs: tuple[tuple[Node, object], ...]
+
+
+def chart_of(definition: Definition[Any]) -> Chart:
+    """The chart that brains run; for a machine not yet started, a checked one of it as it is."""
+    if definition._runtime is None:
+        return _Builder(definition).build()
+    chart: Chart = definition._runtime.chart
+    return chart
+
+
+class _Builder:
+    def __init__(self, definition: Definition[Any]) -> None:
+        self._definition = definition
+        self._nodes: list[Node] = []
+        self._rules: list[Rule] = []
+        self._problems: list[str] = []
+        self._classes: dict[type, Blueprint] = {}
+
+    def build(self) -> Chart:
+        root = self._add(self._definition, None)
+        directory = Directory(self._nodes)
+        machines = [(node, node.definition) for node in self._nodes if node.definition]
+        for node, definition in machines:
+            self._read_options(node, definition, directory)
+        for node, definition in machines:
+            self._read_rules(node, definition, directory)
+        if self._problems:
+            raise DefinitionError(list_problems(f"machine {root.name!r}", self._problems))
+        assign_keys(self._rules)
+        return Chart(
+            self._definition,
+            root,
+            {node.path: node for node in self._nodes},
+            {rule.key: rule for rule in self._rules},
+            {sampler.key: sampler for sampler in add_samplers(self._rules)},
+            directory,
+            bool(self._definition._settle),
+            _assign_slots(root, 0),
+            tuple((node, need) for node in self._nodes for need in node.blueprint.needs),
+        )
+
+    @contextmanager
+    def _noting(self, node: Node, what: str) -> Iterator[None]:
+        try:
+            yield
+        except DefinitionError as error:
+            self._problems.append(f"{node.full_path}: {what}: {error}")
+
+    def _add(self, member: object, parent: Node | None) -> Node:
+        declared = member.name if isinstance(member, Named | state | Definition) else member
+        node = Node(name_of(member), member, declared, parent, len(self._nodes))
+        self._nodes.append(node)
+        node.lineage = (*parent.lineage, node) if parent else (node,)
+        if parent:
+            node.path = f"{parent.path}/{node.name}" if parent.parent else node.name
+            node.position = len(parent.children)
+        content = member.member if isinstance(member, Named) else member
+
+        with self._noting(parent or node, label(member)):
+            if parent and parent.children.setdefault(node.name, node) is not node:
+                raise DefinitionError(
+                    f"two members are called {node.name!r}. Wrap one in named('other', ...)."
+                )
+            _check_member(member, declared)
+            if not isinstance(content, Definition | str | Enum):
+                node.blueprint = self._blueprint(content)
+        if isinstance(content, Definition):
+            node.definition, node.parallel = content, content._parallel
+            for child in content._members:
+                self._add(child, node)
+        node.end = len(self._nodes)
+        return node
+
+    def _blueprint(self, content: object) -> Blueprint:
+        if not isinstance(content, type):
+            return blueprint_of(content)
+        if content not in self._classes:
+            self._classes[content] = blueprint_of(content)
+        return self._classes[content]
+
+    def _read_options(self, node: Node, definition: Definition[Any], directory: Directory) -> None:
+        if not definition._members:
+            self._problems.append(f"{node.full_path}: it has no members. Give it a state.")
+        if definition._settle and node.parent:
+            self._problems.append(f"{node.full_path}: settle=True is for the root. Move it there.")
+        if definition._global_state is not None:
+            with self._noting(node, f"global_state={label(definition._global_state)}"):
+                blueprint = swappable(definition._global_state)
+                node.blueprint = (
+                    blueprint_of(definition._global_state) if node.parent else blueprint
+                )
+        if definition._initial is not None:
+            with self._noting(node, f"initial={label(definition._initial)}"):
+                node.initial = directory.targets(definition._initial, node)
+        final = definition._final
+        for reference in final if isinstance(final, list | tuple | set | frozenset) else [final]:
+            with self._noting(node, f"final={label(reference)}"):
+                member = directory.resolve(reference, node)
+                if member.parent is not node:
+                    raise DefinitionError(
+                        "not a direct member. List it in its own machine's final."
+                    )
+                member.final = True
+        limits: list[tuple[object, Any]] = definition._limits
+        for reference, tokens in limits:
+            with self._noting(node, f"limit({label(reference)})"):
+                check_takes(tokens, "tokens", ("ctx",))
+                directory.resolve(reference, node).limits.append(tokens)
+
+    def _read_rules(self, node: Node, definition: Definition[Any], directory: Directory) -> None:
+        names: set[str] = set()
+        for declared in definition._rules:
+            reader = RuleReader(declared, node, directory, len(self._rules))
+            self._problems += [f"{node.full_path}: {declared}: {text}" for text in reader.problems]
+            self._rules += reader.rules
+            for rule in reader.rules[:1]:
+                with self._noting(node, str(declared)):
+                    if rule.name in names:
+                        raise DefinitionError(f"two rules are called {rule.name!r}. Rename one.")
+                    if rule.name:
+                        names.add(rule.name)
+                    _check_enterable(rule)
+
+
+def _check_member(member: object, declared: object) -> None:
+    if isinstance(member, State):
+        raise DefinitionError("an instance needs a name. Wrap it in named('name', ...).")
+    if member is ANY:
+        raise DefinitionError("ANY is a source for rules, not a member. Leave it out.")
+    if isinstance(member, Named | state | Definition | str | Enum):
+        name = name_of(declared)
+        if not isinstance(declared, str | Enum) or not name or "/" in name:
+            raise DefinitionError("a name is text, not empty, and without '/'. Rename it.")
+
+
+def _check_enterable(rule: Rule) -> None:
+    """Raise if the rule would enter a state without the arguments that it needs."""
+    for move in rule.moves:
+        if move.targets:
+            scope, first = static_scope(move), move.targets[0].node
+            start = scope if scope.parallel or first is scope else scope.child_towards(first)
+            Planner(Configuration, {}).enter(start, move.targets)
+
+
+def _assign_slots(node: Node, slot: int) -> int:
+    """Give out slots from `slot` on, and return the first that is still free."""
+    node.slot = slot
+    free = slot + 2
+    for child in node.children.values():
+        free = max(free, _assign_slots(child, free if node.parallel else slot + 2))
+    return free

@@ -1,0 +1,149 @@
+"""The records of a chart. They compare by identity, and nothing changes them once it is built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import Factory, define, frozen
+
+from aikit.chart.blueprint import EMPTY, Blueprint
+from aikit.chart.definition import Definition, Op
+from aikit.conditions.timed import HeldFor, Latch
+from aikit.conditions.tree import Expr
+
+
+@define(eq=False, repr=False)
+class Node:
+    """A state or a machine at one place in the tree."""
+
+    name: str
+    member: object  # as it was given to its machine
+    declared: object  # what `brain.state` reports: a class, an enum member or a string
+    parent: Node | None
+    index: int  # in document order
+    position: int = 0  # among its parent's children
+    end: int = 0  # one past the index of its last descendant
+    path: str = ""  # without the root's name
+    lineage: tuple[Node, ...] = ()  # from the root down to this node
+    definition: Definition[Any] | None = None  # None for a leaf
+    parallel: bool = False
+    children: dict[str, Node] = Factory(dict)
+    initial: tuple[Target, ...] = ()  # empty for the first child
+    final: bool = False
+    blueprint: Blueprint = EMPTY  # a machine's is its global state's
+    limits: list[Callable[[Any], object]] = Factory(list)
+    moves: list[Move] = Factory(list)  # those that have this node as their source
+    any_moves: list[Move] = Factory(list)  # a machine's ANY rules
+    holds: list[Sampler] = Factory(list)  # the `held_for` clocks that restart with this node
+    # Where a brain keeps this node's instance while it is awake; its clock is at slot + 1.
+    # The members of a StateMachine share a slot, so a brain's size does not grow with them.
+    slot: int = 0
+
+    def __repr__(self) -> str:
+        return f"<Node {self.full_path}>"
+
+    @property
+    def full_path(self) -> str:
+        root = self.lineage[0].name
+        return f"{root}/{self.path}" if self.parent else root
+
+    @property
+    def has_stack(self) -> bool:
+        return self.definition is not None and not self.parallel
+
+    def contains(self, other: Node) -> bool:
+        """Whether `other` is this node or lies below it."""
+        return self.index <= other.index < self.end
+
+    def is_above(self, other: Node) -> bool:
+        return self.index < other.index < self.end
+
+    def child_towards(self, descendant: Node) -> Node:
+        return descendant.lineage[len(self.lineage)]
+
+    def machine_above(self, targets: Iterable[Target]) -> Node:
+        """The nearest StateMachine, from this node up, that is above all targets; else the root."""
+        node = self
+        for target in targets:
+            while node.parent and not (node.has_stack and node.is_above(target.node)):
+                node = node.parent
+        return node
+
+    def level(self, pushed_by: Rule | None = None) -> list[Move]:
+        """The rules that apply while this node is on top, polled or not, best first."""
+        from_any = self.parent.any_moves if self.parent and not self.final else []
+        own = [move for move in self.moves if move.releases in (None, pushed_by)]
+        return sorted([*from_any, *own], key=lambda move: move.rank)
+
+
+@frozen(eq=False)
+class Target:
+    """One end of a change."""
+
+    node: Node
+    history: bool = False
+    deep: bool = False
+    default: tuple[Target, ...] = ()
+    make: Callable[[], Any] | None = None  # copies the instance that a rule names
+    given: bool = False  # an instance comes with it, from `make` or from a command
+
+    def __str__(self) -> str:
+        path = self.node.path or self.node.name
+        return f"{'deep ' if self.deep else ''}history of {path}" if self.history else path
+
+
+@define(eq=False)
+class Rule:
+    """One go, push or pop as declared. A requirement makes two: its push and its pop."""
+
+    owner: Node
+    op: Op
+    name: str | None = None
+    when: Expr[Any] | None = None
+    on: tuple[object, ...] = ()
+    where: Callable[[Any, Any], object] | None = None
+    do: Callable[..., object] | None = None
+    do_takes_event: bool = False
+    priority: float = 0
+    cooldown: float = 0
+    requirement: bool = False
+    moves: list[Move] = Factory(list)  # one for each source
+    text: str = ""  # what it joins, as in "go Chase -> Attack"
+    cause: str = ""  # why it fires, as observers are told
+    key: str = ""  # identifies it in saves and across reloads
+
+
+@define(eq=False)
+class Move:
+    """A change that may be asked for: a rule at one of its sources, or a command."""
+
+    op: Op
+    # None when it comes from outside the states, and acts on the machine nearest its target.
+    source: Node | None
+    targets: tuple[Target, ...] = ()
+    clear: bool = False
+    force: bool = False
+    from_any: bool = False  # `source` is the machine, and stands for its top member
+    yields: bool = False  # does nothing if its target is there already
+    rule: Rule | None = None
+    cause: str = ""
+    rank: tuple[float, int, int] = (0, 0, 0)
+    enters_final: bool = False
+    brings_instance: bool = False  # a command's, whose instance is used as it is
+    releases: Rule | None = None  # the requirement whose `via` this move pops
+    # For the timed terms of the rule's condition, by their id.
+    samplers: dict[int, Sampler] = Factory(dict)
+    mentions: dict[int, Node] = Factory(dict)
+
+    @property
+    def is_requirement(self) -> bool:
+        return self.rule is not None and self.rule.requirement and self.op == "push"
+
+
+@frozen(eq=False)
+class Sampler:
+    """A `held_for` or a `latch` that a brain keeps a memory for."""
+
+    cond: HeldFor | Latch
+    key: str

@@ -1,0 +1,151 @@
+"""From what a user wrote to the nodes that it means."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from copy import deepcopy
+from enum import Enum
+from functools import partial
+from itertools import pairwise
+
+from aikit.chart.definition import ANY, Definition, History, Named, state
+from aikit.chart.nodes import Node, Target
+from aikit.errors import DefinitionError, did_you_mean
+from aikit.state import State, label
+
+_MAX_LISTED = 12
+
+
+class Directory:
+    """Finds nodes by name, path or member, in time that does not grow with the chart."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._nodes = list(nodes)
+        self._by_name: dict[str, list[Node]] = {}
+        self._by_member: dict[int, list[Node]] = {}
+        # What a named() wraps. It answers only where nothing is that member itself.
+        self._by_content: dict[int, list[Node]] = {}
+        for node in self._nodes:
+            self._by_name.setdefault(node.name, []).append(node)
+            for member in {id(node.member), id(node.declared)}:
+                self._by_member.setdefault(member, []).append(node)
+            if isinstance(node.member, Named):
+                for content in {id(node.member.member), id(node.blueprint.cls or node.member)}:
+                    self._by_content.setdefault(content, []).append(node)
+
+    def resolve(self, reference: object, scope: Node, *, outwards: bool = False) -> Node:
+        """The node below `scope`; with `outwards`, below the nearest machine that has one."""
+        for machine in reversed(scope.lineage) if outwards else [scope]:
+            found = self._matches(reference, machine)
+            if len(found) == 1:
+                return found[0]
+            if found:
+                paths = _listed([_relative(node, machine) for node in found])
+                raise DefinitionError(f"{label(reference)} is ambiguous. Give a path: {paths}.")
+        raise DefinitionError(self._no_such(reference, scope.lineage[0] if outwards else scope))
+
+    def targets(
+        self, destination: object, scope: Node, *, outwards: bool = False
+    ) -> tuple[Target, ...]:
+        """The targets of a reference, an instance, a history, or a tuple of these."""
+        places = destination if isinstance(destination, tuple) else (destination,)
+        if not places:
+            raise DefinitionError("the tuple of targets is empty. Name a state.")
+        targets = tuple(self._target(place, scope, outwards) for place in places)
+        for a, b in pairwise(sorted((target.node for target in targets), key=_index)):
+            shared = next(node for node in reversed(a.lineage) if node.contains(b))
+            if shared is a or not shared.parallel:
+                raise DefinitionError(
+                    f"{a.path!r} and {b.path!r} are not in different regions of a Parallel. "
+                    "Name one target in each region."
+                )
+        return targets
+
+    def _target(self, place: object, scope: Node, outwards: bool) -> Target:
+        if isinstance(place, State):
+            node = self.resolve(type(place), scope, outwards=outwards)
+            return Target(node, make=partial(deepcopy, place), given=True)
+        if not isinstance(place, History):
+            return Target(self.resolve(place, scope, outwards=outwards))
+
+        machine = self._machine(place.machine, scope, outwards)
+        default = () if place.default is None else self.targets(place.default, machine)
+        if any(target.node is machine for target in default):
+            raise DefinitionError("a history's default is that history. Name a state inside it.")
+        return Target(machine, history=True, deep=bool(place.deep), default=default)
+
+    def _machine(self, reference: object, scope: Node, outwards: bool) -> Node:
+        for machine in reversed(scope.lineage) if outwards else [scope]:
+            if self._matches(reference, machine):
+                break
+            names = (machine.name, machine.definition and machine.definition.name)
+            is_name = type(reference) is str and reference in names
+            if is_name or reference is machine.definition or reference is machine.member:
+                return machine
+        node = self.resolve(reference, scope, outwards=outwards)
+        if node.definition is None:
+            raise DefinitionError(f"{node.path!r} has no history: only a machine has one.")
+        return node
+
+    def _matches(self, reference: object, scope: Node) -> list[Node]:
+        """A direct member, or a whole path from `scope`, wins over anything deeper."""
+        if not isinstance(reference, str) or isinstance(reference, Enum):
+            found = _below(self._by_member.get(id(reference), []), scope) or _below(
+                self._by_content.get(id(reference), []), scope
+            )
+            return [node for node in found if node.parent is scope] or found
+        steps = reference.split("/")
+        node: Node | None = scope
+        for step in steps:
+            node = node and node.children.get(step)
+        if node:
+            return [node]
+        candidates = _below(self._by_name.get(steps[-1], []), scope)
+        return [node for node in candidates if f"/{node.full_path}".endswith(f"/{reference}")]
+
+    def _no_such(self, reference: object, scope: Node) -> str:
+        if reference is ANY:
+            return "ANY is a source on its own. Name a state here."
+        if not isinstance(reference, str | Enum | type | Definition | Named | state):
+            return (
+                f"{label(reference)} is not a reference. Give a member, its name or its path "
+                "(targets in several regions go in a tuple)."
+            )
+        inside = self._nodes[scope.index + 1 : scope.end]
+        wanted = name_of(reference)
+        known = [_relative(node, scope) if "/" in wanted else node.name for node in inside]
+        if wanted in known:
+            return (
+                f"no such state: {wanted!r} was declared as another object. "
+                f"Give that member, or the name {wanted!r}."
+            )
+        fix = did_you_mean(wanted, known) or f" {scope.name!r} has {_listed(known)}."
+        return f"no such state.{fix}"
+
+
+def name_of(member: object) -> str:
+    """The name that a member goes by."""
+    if isinstance(member, type):
+        return member.__name__
+    if isinstance(member, Enum):
+        return str(member.name)
+    if isinstance(member, Definition | Named | state):
+        return name_of(member.name)
+    return member if isinstance(member, str) else label(member)
+
+
+def _index(node: Node) -> int:
+    return node.index
+
+
+def _below(nodes: list[Node], scope: Node) -> list[Node]:
+    start = bisect_left(nodes, scope.index + 1, key=_index)
+    return nodes[start : bisect_left(nodes, scope.end, key=_index)]
+
+
+def _relative(node: Node, scope: Node) -> str:
+    return "/".join(step.name for step in node.lineage[len(scope.lineage) :])
+
+
+def _listed(names: list[str]) -> str:
+    more = ", ..." if len(names) > _MAX_LISTED else ""
+    return ", ".join(map(repr, names[:_MAX_LISTED])) + more

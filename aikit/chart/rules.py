@@ -1,0 +1,242 @@
+"""Checking a declared rule, and attaching its moves to the nodes that they leave."""
+
+from collections import Counter
+from collections.abc import Callable
+from enum import Enum
+from math import isfinite
+from typing import Any, TypeVar
+
+from aikit.chart.blueprint import check_takes, takes
+from aikit.chart.definition import ANY, DeclaredRule
+from aikit.chart.nodes import Move, Node, Rule, Sampler, Target
+from aikit.chart.references import Directory
+from aikit.clock import checked_duration
+from aikit.conditions.functions import Predicate
+from aikit.conditions.timed import HeldFor, IsIn, Latch
+from aikit.conditions.tree import Condition, Expr, walk
+from aikit.conditions.values import as_condition
+from aikit.errors import DefinitionError
+from aikit.state import label
+
+T = TypeVar("T")
+
+# Among rules of one priority.
+_ANY_RANK, _OWN_RANK, _RELEASE_RANK, _REQUIREMENT_RANK = range(4)
+
+
+class RuleReader:
+    """Reads one declared rule. If `problems` stays empty, `rules` holds what it declares."""
+
+    def __init__(self, declared: DeclaredRule, owner: Node, directory: Directory, order: int):
+        self.problems: list[str] = []
+        self.rules: list[Rule] = []
+        self._declared, self._owner, self._directory = declared, owner, directory
+        self._order = order
+        self._mentions: dict[int, Node] = {}
+
+        rule = self._options()
+        sources = self._try(self._sources) or []
+        targets = () if declared.op == "pop" else self._try(self._targets)
+        if targets is not None:
+            for source in sources:
+                self._try(self._add_move, rule, source, targets)
+        if not self.problems:
+            self._finish(rule)
+            if declared.requirement:
+                self._add_release(rule)
+
+    def _try(self, read: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return read(*arguments)
+        except DefinitionError as error:
+            self.problems.append(str(error))
+            return None
+
+    def _options(self) -> Rule:
+        declared: Any = self._declared
+        rule = Rule(self._owner, declared.op, requirement=declared.requirement)
+        if declared.when is not None or declared.requirement:
+            rule.when = self._try(self._condition)
+        if declared.on is not None:
+            rule.on = self._try(_events, declared.on) or ()
+        if declared.where is not None:
+            rule.where = declared.where
+            self._try(check_takes, declared.where, "where", ("ctx", "event"))
+            if declared.on is None:
+                self.problems.append("`where` filters events, but there is no `on`. Use `when`.")
+        if declared.do is not None:
+            rule.do = declared.do
+            rule.do_takes_event = declared.on is not None and takes(declared.do, 2)
+            wanted = ("ctx", "event") if rule.do_takes_event else ("ctx",)
+            self._try(check_takes, declared.do, "do", wanted)
+        rule.cooldown = self._try(checked_duration, declared.cooldown, "cooldown") or 0
+        if isinstance(declared.priority, int | float) and isfinite(declared.priority):
+            rule.priority = declared.priority
+        else:
+            self.problems.append(f"priority is {declared.priority!r}. Give a whole number.")
+        for option, given in (("force", declared.force), ("clear", declared.clear)):
+            if given is not None and not isinstance(given, bool):
+                self.problems.append(f"{option} is {given!r}. Give True or False.")
+        if declared.name is None or (isinstance(declared.name, str) and declared.name):
+            rule.name = declared.name
+        else:
+            self.problems.append(f"name is {declared.name!r}. Give some text.")
+        return rule
+
+    def _condition(self) -> Expr[Any]:
+        when = as_condition(self._declared.when)
+        for term in walk(when):
+            if isinstance(term, Predicate):
+                self._try(check_takes, term.function, f"the condition {term}", ("ctx",))
+            elif isinstance(term, IsIn):
+                try:
+                    node = self._directory.resolve(term.reference, self._owner, outwards=True)
+                    self._mentions[id(term)] = node
+                except DefinitionError as error:
+                    self.problems.append(f"{term}: {error}")
+            elif getattr(type(term), "evaluate", None) is Condition.evaluate:
+                self.problems.append(f"{type(term).__name__} must define evaluate(self, ctx).")
+        return ~when if self._declared.requirement else when
+
+    def _sources(self) -> list[Node]:
+        source = self._declared.source
+        if source is ANY:
+            if self._owner.parallel:
+                raise DefinitionError("a Parallel has no ANY. Put the rule on a region, or above.")
+            if self._declared.requirement:
+                raise DefinitionError("ANY cannot be a goal. Name a state.")
+            return [self._owner]
+        references = source if isinstance(source, list | tuple) else [source]
+        if not references:
+            raise DefinitionError("the list of sources is empty. Name a state, or use ANY.")
+        found = [self._try(self._directory.resolve, each, self._owner) for each in references]
+        return [node for node in dict.fromkeys(found) if node]
+
+    def _targets(self) -> tuple[Target, ...]:
+        return self._directory.targets(self._declared.to, self._owner)
+
+    def _add_move(self, rule: Rule, source: Node, targets: tuple[Target, ...]) -> None:
+        declared = self._declared
+        from_any = source is self._owner
+        rank = _ANY_RANK if from_any else _REQUIREMENT_RANK if rule.requirement else _OWN_RANK
+        move = Move(
+            rule.op,
+            source,
+            targets,
+            clear=from_any if declared.clear is None else bool(declared.clear),
+            force=bool(declared.force),
+            from_any=from_any,
+            yields=from_any and not rule.on,
+            rule=rule,
+            rank=(-rule.priority, rank, self._order),
+            mentions=self._mentions,
+        )
+        if targets:
+            below = len(static_scope(move).lineage)
+            move.enters_final = any(n.final for t in targets for n in t.node.lineage[below:])
+        if rule.op == "push" and pushed_member(move).final:
+            raise DefinitionError("a final state cannot be pushed. Use go().")
+        rule.moves.append(move)
+
+    def _add_release(self, requirement: Rule) -> None:
+        """Add the rule that pops `via` once the requirement holds."""
+        rule = Rule(self._owner, "pop", when=as_condition(self._declared.when), requirement=True)
+        rule.moves = [
+            Move(
+                "pop",
+                member,
+                rule=rule,
+                rank=(0, _RELEASE_RANK, self._order),
+                releases=requirement,
+                mentions=self._mentions,
+            )
+            for member in dict.fromkeys(map(pushed_member, requirement.moves))
+        ]
+        self._finish(rule)
+        rule.text += f" after {requirement.text}"
+
+    def _finish(self, rule: Rule) -> None:
+        events = " or ".join(map(label, rule.on))
+        sources = sorted(
+            f"{move.source.path}/*".lstrip("/") if move.from_any else move.source.path
+            for move in rule.moves
+            if move.source
+        )
+        targets = ", ".join(map(str, rule.moves[0].targets))
+        verb = "require" if rule.requirement and targets else rule.op
+        rule.text = f"{verb} {', '.join(sources)}" + (f" -> {targets}" if targets else "")
+        causes = [f"on {events}"] if events else []
+        rule.text = " ".join([rule.text, *causes])
+        if rule.when is not None:
+            causes.append(f"when {rule.when}" if events else str(rule.when))
+        rule.cause = rule.name or " ".join(causes) or "always"
+        for move in rule.moves:
+            assert move.source
+            move.cause = rule.cause
+            (move.source.any_moves if move.from_any else move.source.moves).append(move)
+        self.rules.append(rule)
+
+
+def static_scope(move: Move) -> Node:
+    """The machine that a rule's go or push acts on."""
+    assert move.source
+    start = move.source if move.from_any else move.source.parent or move.source
+    return start.machine_above(move.targets)
+
+
+def pushed_member(move: Move) -> Node:
+    """The member that a rule's push puts on the stack."""
+    scope, first = static_scope(move), move.targets[0].node
+    if not scope.has_stack or first is scope:
+        raise DefinitionError(
+            "no StateMachine lies above both ends, so there is no stack. Use go()."
+        )
+    return scope.child_towards(first)
+
+
+def _events(on: object) -> tuple[object, ...]:
+    events = tuple(on) if isinstance(on, list | tuple) else (on,)
+    if not events or not all(isinstance(event, type | str | Enum) for event in events):
+        raise DefinitionError(
+            f"on is {label(on)}. Give an event class, a string, an enum member or a list of "
+            "them; `where` can test an event's fields."
+        )
+    return events
+
+
+def assign_keys(rules: list[Rule]) -> None:
+    """Name each rule by what does not change when the others are reordered."""
+    joins = Counter(rule.text for rule in rules if rule.name is None)
+    taken: Counter[str] = Counter()
+    for rule in rules:
+        if rule.name is not None:
+            key = f"{rule.owner.path}: {rule.name}".removeprefix(": ")
+        else:
+            key = rule.text if joins[rule.text] == 1 else f"{rule.text} ({rule.cause})"
+        rule.key = _numbered(key, taken)
+
+
+def add_samplers(rules: list[Rule]) -> list[Sampler]:
+    """Give each `held_for` a memory at each of its sources, and each latch object one in all."""
+    samplers: list[Sampler] = []
+    latches: dict[int, Sampler] = {}
+    taken: Counter[str] = Counter()
+    for rule in sorted(rules, key=lambda rule: rule.key):
+        terms = () if rule.when is None else walk(rule.when)
+        for term in {id(t): t for t in terms if isinstance(t, HeldFor | Latch)}.values():
+            if isinstance(term, Latch) and id(term) not in latches:
+                latches[id(term)] = Sampler(term, _numbered(str(term), taken))
+            for move in rule.moves:
+                assert move.source
+                sampler = latches.get(id(term))
+                if sampler is None:
+                    sampler = Sampler(term, _numbered(f"{rule.key} @ {move.source.path}", taken))
+                    move.source.holds.append(sampler)
+                    samplers.append(sampler)
+                move.samplers[id(term)] = sampler
+    return [*samplers, *latches.values()]
+
+
+def _numbered(key: str, taken: Counter[str]) -> str:
+    taken[key] += 1
+    return key if taken[key] == 1 else f"{key} #{taken[key]}"

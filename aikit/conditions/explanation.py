@@ -1,0 +1,25 @@
+"""What a condition saw, as a tree that prints."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+_MARKS = {True: "[yes]", False: "[no] ", None: "[-]  "}
+
+
+@frozen
+class Explanation:
+    """One term of a condition. `holds` is None for a term that a short circuit skipped."""
+
+    holds: bool | None
+    text: str
+    children: tuple["Explanation", ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines(""))
+
+    def _lines(self, indent: str) -> Iterator[str]:
+        skipped = " (not evaluated)" if self.holds is None else ""
+        yield f"{indent}{_MARKS[self.holds]} {self.text}{skipped}"
+        for child in self.children:
+            yield from child._lines(indent + "  ")

@@ -1,0 +1,64 @@
+"""Plain functions as conditions."""
+
+import sys
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
+
+from attrs import frozen
+
+from aikit.conditions.tree import Condition
+from aikit.errors import WrongTypeError
+from aikit.state import label
+
+C_contra = TypeVar("C_contra", contravariant=True)
+X = TypeVar("X")
+
+
+def function_name(function: object) -> str:
+    return getattr(function, "__name__", None) or label(function)
+
+
+def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:
+    """How to pickle a wrapper. A decorator takes its function's name, so pickle cannot use it."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+    try:
+        if _imported(module, name) is wrapper:
+            return _imported, (module, name)
+    except (AttributeError, ImportError, ValueError, TypeError):
+        pass
+    return type(wrapper), (function,)
+
+
+def _imported(module: str, name: str) -> object:
+    if module not in sys.modules:
+        __import__(module)
+    return reduce(getattr, name.split("."), sys.modules[module])
+
+
+@frozen
+class Predicate(Condition[C_contra]):
+    """A function of the context, under its own name. It can still be called."""
+
+    function: Callable[[C_contra], object]
+
+    def evaluate(self, ctx: C_contra, /) -> bool:
+        return bool(self.function(ctx))
+
+    def __call__(self, ctx: C_contra, /) -> bool:
+        return bool(self.function(ctx))
+
+    def __str__(self) -> str:
+        return function_name(self.function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_decorated(self, self.function)
+
+
+def condition(function: Callable[[X], object], /) -> Predicate[X]:
+    """Turn a function of the context into a condition that composes and explains itself."""
+    if isinstance(function, Predicate):
+        return function
+    if not callable(function) or isinstance(function, type):
+        raise WrongTypeError(f"condition({label(function)}): give a function of the context.")
+    return Predicate(function)

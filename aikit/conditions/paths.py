@@ -1,0 +1,70 @@
+"""Checking an attribute path, such as "body.hp", against a context's annotations."""
+
+from keyword import iskeyword
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+from unicodedata import normalize
+
+from aikit.annotations import annotation_of, field_names, type_name
+from aikit.errors import DefinitionError, did_you_mean
+
+MAX_STEPS = 100
+
+
+def check_path(context: object, path: str) -> object:
+    """Return the annotation at the end of `path`: Any where the annotations do not say.
+
+    A path that passes is safe to write into generated code.
+    """
+    place = f"value({type_name(context)}, {path!r})"
+    steps = path.split(".") if isinstance(path, str) else []
+    if not 0 < len(steps) <= MAX_STEPS or not all(map(_is_attribute_name, steps)):
+        raise DefinitionError(
+            f"{place}: a path is up to {MAX_STEPS} attribute names joined by dots, such as "
+            "'body.hp'. For anything else, write a @value function."
+        )
+    annotation = context
+    for step in steps:
+        owners = classes_of(annotation)
+        if not owners or any(map(_is_open, owners)):
+            return Any
+        owner = next((cls for cls in owners if step in _attributes(cls)), None)
+        if owner is None:
+            known = [name for cls in owners for name in _attributes(cls) if name[0] != "_"]
+            fix = did_you_mean(step, known) or " Annotate it, or write a @value function."
+            raise DefinitionError(f"{place}: {type_name(annotation)} has no {step!r}.{fix}")
+        annotation = _annotation(owner, step)
+    return annotation
+
+
+def classes_of(annotation: object) -> list[type]:
+    """The classes that a value so annotated may have, less None; none if they are unknown."""
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        return classes_of(get_args(annotation)[0])
+    if origin in (Union, UnionType):
+        options = [classes_of(option) for option in get_args(annotation) if option is not NoneType]
+        return [cls for option in options for cls in option] if all(options) else []
+    cls = origin or annotation
+    return [cls] if isinstance(cls, type) and cls not in (Any, object) else []
+
+
+def _is_attribute_name(step: str) -> bool:
+    # The compiler normalises identifiers, and would read another attribute than getattr does.
+    return step.isidentifier() and not iskeyword(step) and normalize("NFKC", step) == step
+
+
+def _is_open(cls: type) -> bool:
+    """Whether instances may have attributes that the class says nothing of."""
+    return hasattr(cls, "__getattr__") or (cls.__dictoffset__ != 0 and not field_names(cls))
+
+
+def _attributes(cls: type) -> list[str]:
+    return [*field_names(cls), *dir(cls)]
+
+
+def _annotation(cls: type, name: str) -> object:
+    try:
+        return annotation_of(cls, name)
+    except DefinitionError:
+        return Any  # as for a type that only the checker imports: the rest is taken on trust

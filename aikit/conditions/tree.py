@@ -1,0 +1,279 @@
+"""Conditions as expression trees: the base classes, and the AND, OR and NOT that join them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar, overload
+
+from attrs import field, frozen
+
+from aikit.conditions.explanation import Explanation
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.state import label
+
+C_contra = TypeVar("C_contra", contravariant=True)
+R_co = TypeVar("R_co", covariant=True)
+X = TypeVar("X")
+R1 = TypeVar("R1")
+R2 = TypeVar("R2")
+R3 = TypeVar("R3")
+R4 = TypeVar("R4")
+R5 = TypeVar("R5")
+
+MAX_DEPTH = 100
+MAX_TERMS = 100_000
+
+
+class Needs(Protocol[C_contra]):
+    """What a condition asks of its context. A union of these acts as an intersection."""
+
+    def __call__(self, ctx: C_contra, /) -> bool: ...
+
+
+class Expr(Generic[R_co]):
+    """Any condition. Its type parameter is the union of what its terms need."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+        # Calling a union of Needs checks the context against every member.
+        @property
+        def evaluate(self) -> R_co: ...
+
+    def explain(self: Expr[Needs[X]], ctx: X, /) -> Explanation:
+        """Evaluate once, and return the result with the values that each term saw."""
+        return explain_by(self, lambda leaf: leaf._observe(ctx))
+
+    def __and__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
+        return And.of((self, other))
+
+    def __or__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
+        return Or.of((self, other))
+
+    def __invert__(self) -> Expr[R_co]:
+        negation: Expr[Any] = Not(self)
+        return negation
+
+    def __bool__(self) -> bool:
+        raise WrongTypeError(
+            f"the condition `{self}` has no truth value of its own. Write a & b, a | b and ~a "
+            "for and, or and not; (0 < hp) & (hp < 20) for 0 < hp < 20; and "
+            "cond.evaluate(ctx) to test it now."
+        )
+
+    def __str__(self) -> str:
+        return label(self)
+
+    def _parts(self) -> tuple[Expr[Any], ...]:
+        """The conditions directly inside this one."""
+        return ()
+
+    def _extent(self) -> tuple[int, int]:
+        """How deep the tree is, and how many terms it has."""
+        return 0, 1
+
+    def _observe(self, ctx: Any) -> Explanation:
+        """Evaluate a term that is not an AND, OR or NOT."""
+        this: Any = self
+        return Explanation(bool(this.evaluate(ctx)), str(self))
+
+
+class Condition(Expr[Needs[C_contra]]):
+    """A condition as a strategy object: subclass this and define `evaluate`."""
+
+    __slots__ = ()
+
+    def evaluate(self, ctx: C_contra, /) -> bool:
+        """Whether the condition holds in `ctx`."""
+        raise DefinitionError(f"{type(self).__name__} must define evaluate(self, ctx).")
+
+
+Cond: TypeAlias = Expr[Needs[X]]
+When: TypeAlias = Expr[Needs[X]] | Callable[[X], object]
+
+
+def extent_over(parts: Iterable[Expr[Any]]) -> tuple[int, int]:
+    """The extent of a condition made of `parts`, refused if it is past the limits."""
+    depths, sizes = zip((0, 0), *(part._extent() for part in parts), strict=True)
+    return _within_limits(max(depths) + 1, sum(sizes))
+
+
+def _within_limits(depth: int, terms: int) -> tuple[int, int]:
+    if depth > MAX_DEPTH or terms > MAX_TERMS:
+        raise DefinitionError(
+            f"a condition is {depth} levels deep and has {terms:,} terms; the limits are "
+            f"{MAX_DEPTH} and {MAX_TERMS:,}. Move part of it into a @condition function."
+        )
+    return depth, terms
+
+
+def checked(term: object) -> Expr[Any]:
+    """Return `term` if it is a condition."""
+    if isinstance(term, Expr):
+        return term
+    if isinstance(term, type):
+        fix = "Give an instance of it"
+    elif callable(term):
+        fix = "Wrap a function in condition(), and compare a value with something"
+    else:
+        fix = "Put each comparison in brackets, as in alerted & (hp > 20), and use .eq() for =="
+    raise WrongTypeError(f"{label(term)} is not a condition. {fix}.")
+
+
+@frozen
+class Junction(Condition[Any]):
+    """Two or more terms, none of them a junction of the same kind."""
+
+    word: ClassVar[str]
+    heading: ClassVar[str]
+    decisive: ClassVar[bool]  # the result of a term that makes the rest irrelevant
+
+    terms: tuple[Expr[Any], ...]
+    extent: tuple[int, int] = field(eq=False, repr=False)
+
+    @classmethod
+    def of(cls, parts: Iterable[object]) -> Expr[Any]:
+        terms: list[Expr[Any]] = []
+        depth = size = 0
+        for part in map(checked, parts):
+            part_depth, part_size = part._extent()
+            merges = type(part) is cls
+            depth, size = max(depth, part_depth + (not merges)), size + part_size
+            _within_limits(depth, size)
+            terms += part._parts() if merges else (part,)
+        if not terms:
+            return never if cls.decisive else always
+        return terms[0] if len(terms) == 1 else cls(tuple(terms), (depth, size))
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        for term in self.terms:
+            if bool(term.evaluate(ctx)) is self.decisive:
+                return self.decisive
+        return not self.decisive
+
+    def __str__(self) -> str:
+        return f" {self.word} ".join([_bracketed(term) for term in self.terms])
+
+    def _parts(self) -> tuple[Expr[Any], ...]:
+        return self.terms
+
+    def _extent(self) -> tuple[int, int]:
+        return self.extent
+
+
+@frozen
+class And(Junction):
+    word = "and"
+    heading = "all of"
+    decisive = False
+
+
+@frozen
+class Or(Junction):
+    word = "or"
+    heading = "any of"
+    decisive = True
+
+
+@frozen
+class Wrapper(Condition[Any]):
+    """A condition around a fixed number of others."""
+
+    extent: tuple[int, int] = field(init=False, eq=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "extent", extent_over(self._parts()))
+
+    def _extent(self) -> tuple[int, int]:
+        return self.extent
+
+
+@frozen
+class Not(Wrapper):
+    term: Expr[Any]
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        return not self.term.evaluate(ctx)
+
+    def __str__(self) -> str:
+        return f"not {_bracketed(self.term)}"
+
+    def _parts(self) -> tuple[Expr[Any], ...]:
+        return (self.term,)
+
+
+@frozen
+class Constant(Condition[object]):
+    holds: bool
+
+    def evaluate(self, ctx: object, /) -> bool:
+        return self.holds
+
+    def __str__(self) -> str:
+        return "always" if self.holds else "never"
+
+
+always: Cond[object] = Constant(True)
+never: Cond[object] = Constant(False)
+
+
+def _bracketed(term: Expr[Any]) -> str:
+    return f"({term})" if isinstance(term, Junction) else str(term)
+
+
+class _Joiner(Protocol):
+    """The signature of `all_of` and `any_of`: up to five terms may each need something else."""
+
+    @overload
+    def __call__(self, a: Expr[R1], b: Expr[R2], /) -> Expr[R1 | R2]: ...
+    @overload
+    def __call__(self, a: Expr[R1], b: Expr[R2], c: Expr[R3], /) -> Expr[R1 | R2 | R3]: ...
+    @overload
+    def __call__(
+        self, a: Expr[R1], b: Expr[R2], c: Expr[R3], d: Expr[R4], /
+    ) -> Expr[R1 | R2 | R3 | R4]: ...
+    @overload
+    def __call__(
+        self, a: Expr[R1], b: Expr[R2], c: Expr[R3], d: Expr[R4], e: Expr[R5], /
+    ) -> Expr[R1 | R2 | R3 | R4 | R5]: ...
+    @overload
+    def __call__(self, *terms: Expr[R1]) -> Expr[R1]: ...
+
+
+def _joiner(function: Callable[..., Expr[Any]]) -> _Joiner:
+    return function
+
+
+@_joiner
+def all_of(*terms: Expr[Any]) -> Expr[Any]:
+    """Holds when every term does; with no terms, always."""
+    return And.of(terms)
+
+
+@_joiner
+def any_of(*terms: Expr[Any]) -> Expr[Any]:
+    """Holds when some term does; with no terms, never."""
+    return Or.of(terms)
+
+
+def walk(cond: Expr[Any]) -> Iterator[Expr[Any]]:
+    """Every node of the tree, left to right, each after the nodes inside it."""
+    for part in cond._parts():
+        yield from walk(part)
+    yield cond
+
+
+def explain_by(cond: Expr[Any], observe: Callable[[Expr[Any]], Explanation]) -> Explanation:
+    """Explain `cond`, asking `observe` about each term that evaluation reaches, in order."""
+    if isinstance(cond, Not):
+        inner = explain_by(cond.term, observe)
+        return Explanation(not inner.holds, "not", (inner,))
+    if not isinstance(cond, Junction):
+        return observe(cond)
+    decided = False
+    children = []
+    for term in cond.terms:
+        child = Explanation(None, str(term)) if decided else explain_by(term, observe)
+        decided = decided or child.holds is cond.decisive
+        children.append(child)
+    return Explanation(decided is cond.decisive, cond.heading, tuple(children))

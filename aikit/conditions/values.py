@@ -1,0 +1,199 @@
+"""Values read from the context, and the comparisons that make conditions of them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, overload
+
+from attrs import field, frozen
+from typing_extensions import TypeForm
+
+from aikit.conditions.explanation import Explanation
+from aikit.conditions.functions import Predicate, function_name, reduce_decorated
+from aikit.conditions.paths import check_path
+from aikit.conditions.tree import Condition, Expr, Needs, checked
+from aikit.errors import WrongTypeError
+from aikit.state import label
+
+R_co = TypeVar("R_co", covariant=True)
+T_co = TypeVar("T_co", covariant=True)
+S = TypeVar("S")
+T = TypeVar("T")
+X = TypeVar("X")
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+class _Comparer(Generic[R_co]):
+    """One of a value's comparisons, bound to it."""
+
+    def __init__(self, left: Value[Any, Any], symbol: str) -> None:
+        self._left, self._symbol = left, symbol
+
+    @overload
+    def __call__(self, other: Value[S, Any], /) -> Expr[R_co | S]: ...
+    @overload
+    def __call__(self, other: object, /) -> Expr[R_co]: ...
+    def __call__(self, other: object, /) -> Expr[Any]:
+        if isinstance(other, Expr):
+            raise WrongTypeError(
+                f"`{self._left} {self._symbol} {other}` compares a value with a condition. "
+                "Put each comparison in brackets, as in (hp > 20) & alerted."
+            )
+        return Compare(self._left, self._symbol, other)
+
+
+class _Comparison:
+    """A method of Value. As a descriptor, all six share the two overloads of _Comparer."""
+
+    def __init__(self, symbol: str) -> None:
+        self._symbol = symbol
+
+    def __get__(self, value: Value[S, Any], owner: object = None) -> _Comparer[S]:
+        return _Comparer(value, self._symbol)
+
+
+class Value(Generic[R_co, T_co]):
+    """Something read from the context. Compare it with a constant or another value."""
+
+    __slots__ = ()
+    # Makes `numpy_scalar < value` ask the value, as `1 < value` does.
+    __array_ufunc__ = None
+
+    __lt__ = _Comparison("<")
+    __le__ = _Comparison("<=")
+    __gt__ = _Comparison(">")
+    __ge__ = _Comparison(">=")
+    eq = _Comparison("==")
+    ne = _Comparison("!=")
+
+    def __call__(self: Value[Needs[X], T], ctx: X, /) -> T:
+        """Read the value."""
+        read: Callable[[X], T] = self._reader()
+        return read(ctx)
+
+    def __bool__(self) -> bool:
+        raise WrongTypeError(
+            f"the value `{self}` has no truth value of its own. Compare it, as in {self} > 0, "
+            "and join comparisons with &, | and ~."
+        )
+
+    def _reader(self) -> Callable[[Any], Any]:
+        raise NotImplementedError
+
+
+@frozen(order=False)
+class PathValue(Value[Any, object]):
+    """A checked attribute path."""
+
+    path: str
+    context: object = field(eq=False, repr=False)
+
+    def __str__(self) -> str:
+        return self.path
+
+    def _reader(self) -> Callable[[Any], Any]:
+        return operator.attrgetter(self.path)
+
+
+@frozen(order=False)
+class FunctionValue(Value[Any, Any]):
+    function: Callable[[Any], Any]
+
+    def __str__(self) -> str:
+        return function_name(self.function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_decorated(self, self.function)
+
+    def _reader(self) -> Callable[[Any], Any]:
+        return self.function
+
+
+@overload
+def value(function: Callable[[X], T], /) -> Value[Needs[X], T]: ...
+@overload
+def value(ctx: TypeForm[X], path: str, /) -> Value[Needs[X], object]: ...
+def value(source: Any, path: str | None = None, /) -> Value[Any, Any]:
+    """Name a quantity: decorate a function, or give a context type and an attribute path."""
+    if path is not None:
+        check_path(source, path)
+        return PathValue(path, source)
+    if not callable(source) or isinstance(source, type):
+        raise WrongTypeError(
+            f"value({label(source)}): give a function of the context, or a context type and "
+            "a path, as in value(Guard, 'body.hp')."
+        )
+    return FunctionValue(source)
+
+
+@frozen
+class Compare(Condition[Any]):
+    left: Value[Any, Any]
+    symbol: str
+    right: object  # a Value or a constant
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        return bool(OPERATORS[self.symbol](*self._operands(ctx)))
+
+    def __str__(self) -> str:
+        right = self.right if isinstance(self.right, Value) else label(self.right)
+        return f"{self.left} {self.symbol} {right}"
+
+    def describe(self, left: object, right: object) -> str:
+        """The text, with the operands that were seen."""
+        seen = f"{self.left} is {show(left)}"
+        if isinstance(self.right, Value):
+            seen += f", {self.right} is {show(right)}"
+        return f"{self} ({seen})"
+
+    def _operands(self, ctx: Any) -> tuple[object, object]:
+        right = self.right
+        return self.left(ctx), right(ctx) if isinstance(right, Value) else right
+
+    def _observe(self, ctx: Any) -> Explanation:
+        operands = self._operands(ctx)
+        return Explanation(bool(OPERATORS[self.symbol](*operands)), self.describe(*operands))
+
+
+@frozen
+class Truthy(Condition[Any]):
+    """A value used as a condition, as a machine file's `when = "armed"` does."""
+
+    value: Value[Any, Any]
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        return bool(self.value(ctx))
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def describe(self, seen: object) -> str:
+        return f"{self} (it is {show(seen)})"
+
+    def _observe(self, ctx: Any) -> Explanation:
+        seen = self.value(ctx)
+        return Explanation(bool(seen), self.describe(seen))
+
+
+def show(seen: object) -> str:
+    """An observed value, short enough for one line. Floats keep the digits that may matter."""
+    text = repr(float(seen)) if isinstance(seen, float) else " ".join(label(seen).split("\n"))
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def as_condition(when: object) -> Expr[Any]:
+    """What `when=` takes: a condition, a value, or a bare function."""
+    if isinstance(when, Value):
+        return Truthy(when)
+    if callable(when) and not isinstance(when, Expr | type):
+        return Predicate(when)
+    return checked(when)

@@ -1,0 +1,161 @@
+"""Carrying out a change. One that has begun always completes, whatever its hooks raise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.definition import Op
+from aikit.chart.nodes import Move, Node
+from aikit.engine.checks import Claims, admit
+from aikit.engine.core import Changed, Core, Fired, blame, memory, refuse
+from aikit.engine.scripts import BRAIN, CONTEXT, Script, Step
+from aikit.errors import DefinitionError
+from aikit.state import Go, Pop, Push
+
+if TYPE_CHECKING:
+    from aikit.engine.brain import Brain
+
+Given = Mapping[Node, Any] | None  # the instances that a command brings
+
+
+@frozen
+class Change:
+    """What an observer is told. `old` and `new` are `brain.active` before and after."""
+
+    brain: Brain[Any]
+    op: Op
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    cause: str
+
+    def __str__(self) -> str:
+        old, new = (" + ".join(paths) for paths in (self.old, self.new))
+        return f"{self.brain.name}: {self.op} {old} -> {new} ({self.cause})"
+
+
+def attempt(brain: Core, move: Move, event: object = None, given: Given = None) -> Changed:
+    """Apply `move` unless it is refused."""
+    config = brain._config
+    script, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
+    if script is None:
+        refuse(brain, move, after)
+        return None
+    claims = None
+    if script.checked and (claims := admit(brain, move, script)) is None:
+        return None
+    return perform(brain, move, script, after, claims, event, given)
+
+
+def perform(
+    brain: Core,
+    move: Move | None,
+    script: Script,
+    after: Configuration,
+    claims: Claims | None = None,
+    event: object = None,
+    given: Given = None,
+) -> tuple[Node, ...]:
+    """Run a script that has been admitted. `move` is None for start and stop."""
+    # Constructors run first, so that one that raises leaves everything as it was.
+    fresh = _construct(brain, script, given) if script.fresh else ()
+    if claims:
+        _promise(brain, claims)
+    failure = _run(brain, script.leave, None) if script.leave else None
+
+    slots, now, before = brain._slots, brain._now, brain._config
+    for slot, instance in fresh:
+        slots[slot] = instance
+    for slot in script.clocks:
+        slots[slot] = now
+    brain._config = after
+    if move is not None:
+        brain._previous = before.leaf
+        if script.has_effects:
+            failure = _take_effect(brain, move, event, failure)
+        if brain._tracer is not None:
+            brain._tracer.log(Fired(move, before, after))
+
+    if script.arrive:
+        failure = _run(brain, script.arrive, failure)
+    if brain._observers and move is not None:
+        failure = _notify(brain, move, before, failure)
+    if failure is not None:
+        raise failure
+    return script.scopes
+
+
+def _construct(brain: Core, script: Script, given: Given) -> list[tuple[int, Any]]:
+    fresh = []
+    for node, make in script.fresh:
+        try:
+            fresh.append((node.slot, make() if make else (given or {})[node]))
+        except BaseException as error:
+            blame(error, brain, node, "its constructor")
+            raise
+    return fresh
+
+
+def _promise(brain: Core, claims: Claims) -> None:
+    memory(brain).promised.update(claims)
+    for pools in claims.values():
+        for pool in pools:
+            pool._promised += 1
+
+
+def _run(
+    brain: Core, steps: tuple[Step, ...], failure: BaseException | None
+) -> BaseException | None:
+    """Run every step, and return the first exception so far."""
+    for call, subject, node, hook in steps:
+        try:
+            if subject == CONTEXT:
+                result = call(brain._ctx)
+            elif subject == BRAIN:
+                result = call(brain, node)
+            else:
+                result = getattr(brain._slots[subject], hook)(brain._ctx)
+            if result is not None and isinstance(result, Go | Push | Pop):
+                raise DefinitionError(
+                    f"{hook} returned {result}. Only update and handle return commands."
+                )
+        except BaseException as error:
+            blame(error, brain, node, f"hook {hook}")
+            failure = error if failure is None else failure
+    return failure
+
+
+def _take_effect(
+    brain: Core, move: Move, event: object, failure: BaseException | None
+) -> BaseException | None:
+    """What a rule does besides changing states."""
+    rule, runtime = move.rule, brain._config.runtime
+    assert rule and move.source
+    if rule.cooldown:
+        memory(brain).fired[rule] = brain._now
+    if runtime.chart.settle and not rule.on:
+        memory(brain).spent.add(rule)
+    if rule.do is not None and not runtime.muted:
+        try:
+            rule.do(*((brain._ctx, event) if rule.do_takes_event else (brain._ctx,)))
+        except BaseException as error:
+            blame(error, brain, move.source, f"`do` of the rule `{rule.text}`")
+            return error if failure is None else failure
+    return failure
+
+
+def _notify(
+    brain: Any, move: Move, before: Configuration, failure: BaseException | None
+) -> BaseException | None:
+    change = Change(brain, move.op, before.active, brain._config.active, move.cause)
+    for observer in brain._observers:
+        try:
+            if observer in brain._observers:  # an earlier one may have unsubscribed it
+                observer(change)
+        except BaseException as error:
+            blame(error, brain, brain._config.leaf, "an observer")
+            failure = error if failure is None else failure
+    return failure

@@ -1,0 +1,175 @@
+"""A route, made ready to run: only the hooks and the bookkeeping that it really needs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeAlias
+
+from attrs import define
+
+from aikit.chart.configuration import Record
+from aikit.chart.nodes import Move, Node, Target
+from aikit.chart.routes import Route
+from aikit.engine.core import Core, instance_of, memory
+
+# What to call, with what, and the node and hook to blame. The second is CONTEXT for a shared
+# state's hook, BRAIN for bookkeeping, and else the slot of the instance that has the hook.
+Step: TypeAlias = tuple[Any, int, Node, str]
+CONTEXT, BRAIN = -1, -2
+
+
+@define
+class Script:
+    scopes: tuple[Node, ...]  # the machine that changes, as a `Changed`
+    vetoers: tuple[Node, ...]
+    limited: tuple[Node, ...]  # entered, and in need of tokens
+    releasing: tuple[Node, ...]
+    checked: bool  # whether anything above could refuse it
+    fresh: tuple[tuple[Node, Callable[[], Any] | None], ...]  # None: the command brings it
+    leave: tuple[Step, ...]
+    clocks: tuple[int, ...]
+    arrive: tuple[Step, ...]
+    has_effects: bool  # whether its rule has a `do`, or must be remembered as fired
+
+
+def write_script(
+    route: Route, scope: Node, move: Move | None, *, settle: bool, muted: bool
+) -> Script:
+    """`move` is None for start and stop. A muted script keeps the books and calls no hook."""
+    rule = move.rule if move else None
+    leaving = [node for node, awake in route.exited if awake] + route.suspended
+    asked = [] if move is None or move.force else leaving
+    vetoers = tuple(node for node in asked if "can_exit" in node.blueprint.hooks)
+    limited = tuple(node for node, _ in route.entered if node.limits)
+    leave, arrive = [*_leave(route), *_books(route, move, settle)], list(_arrive(route))
+    return Script(
+        scopes=(scope,),
+        vetoers=vetoers,
+        limited=limited,
+        releasing=tuple(node for node, _ in route.exited if node.limits),
+        checked=bool(vetoers or limited),
+        fresh=tuple(
+            (node, _maker(node, target))
+            for node, target in route.entered
+            if node.blueprint.holds_data
+        ),
+        leave=tuple(step for step in leave if not (muted and step[3])),
+        clocks=tuple(node.slot + 1 for node, _ in route.entered),
+        arrive=tuple(step for step in arrive if not (muted and step[3])),
+        has_effects=rule is not None and bool(settle or rule.cooldown or rule.do is not None),
+    )
+
+
+def _maker(node: Node, target: Target | None) -> Callable[[], Any] | None:
+    return target.make if target and target.given else node.blueprint.make
+
+
+def _leave(route: Route) -> Iterator[Step]:
+    for node, awake in route.exited:
+        yield from _hook(node, "exit", awake=awake)
+        if node.limits:
+            yield _chore(_release_tokens, node)
+    for node in route.suspended:
+        yield from _hook(node, "suspend")
+
+
+def _books(route: Route, move: Move | None, settle: bool) -> Iterator[Step]:
+    """These run between hooks, so that user code never sees the books half done."""
+    reused = {node.slot for node, _ in route.entered if node.blueprint.holds_data}
+    for node, awake in route.exited:
+        if not awake:
+            yield _chore(_discard, node)
+        elif node.blueprint.holds_data and node.slot not in reused:
+            yield _chore(_vacate, node)
+        if node.holds:
+            yield _chore(_reset_holds, node)
+        if settle and node.children and "update" in node.blueprint.hooks:
+            yield _chore(_forget_update, node)
+    for node in route.suspended:
+        yield _chore(_park, node)
+        if node.holds:
+            yield _chore(_reset_holds, node)
+    for node in route.resumed:
+        yield _chore(_unpark, node)
+    if move is not None:
+        for node, record in route.records.items():
+            yield _chore(partial(_keep_history, record), node)
+
+
+def _arrive(route: Route) -> Iterator[Step]:
+    for node, _ in route.entered:
+        if node.limits:
+            yield _chore(_take_tokens, node)
+        yield from _hook(node, "enter")
+    for node in route.resumed:
+        yield from _hook(node, "resume")
+
+
+def _hook(node: Node, name: str, *, awake: bool = True) -> Iterator[Step]:
+    if name not in node.blueprint.hooks:
+        return
+    if not node.blueprint.holds_data:
+        yield getattr(node.blueprint.shared, name), CONTEXT, node, name
+    elif awake:
+        yield None, node.slot, node, name
+    else:
+        yield _exit_parked, BRAIN, node, name
+
+
+def _chore(function: Callable[[Core, Node], None], node: Node) -> Step:
+    return function, BRAIN, node, ""
+
+
+def _exit_parked(brain: Core, node: Node) -> object:
+    return instance_of(brain, node).exit(brain._ctx)
+
+
+def _vacate(brain: Core, node: Node) -> None:
+    brain._slots[node.slot] = None
+
+
+def _park(brain: Core, node: Node) -> None:
+    slots, slot = brain._slots, node.slot
+    (brain._memory or memory(brain)).parked[node] = slots[slot], brain._now - slots[slot + 1]
+    slots[slot] = None
+
+
+def _unpark(brain: Core, node: Node) -> None:
+    slots, slot = brain._slots, node.slot
+    slots[slot], elapsed = (brain._memory or memory(brain)).parked.pop(node)
+    slots[slot + 1] = brain._now - elapsed
+
+
+def _discard(brain: Core, node: Node) -> None:
+    del memory(brain).parked[node]
+
+
+def _reset_holds(brain: Core, node: Node) -> None:
+    kept = memory(brain)
+    for sampler in node.holds:
+        kept.since.pop(sampler, None)
+        kept.sampled.discard(sampler)
+
+
+def _forget_update(brain: Core, node: Node) -> None:
+    memory(brain).updated.discard(node)
+
+
+def _keep_history(record: Record, brain: Core, node: Node) -> None:
+    if record:
+        (brain._memory or memory(brain)).history[node] = record
+    elif brain._memory:
+        brain._memory.history.pop(node, None)
+
+
+def _release_tokens(brain: Core, node: Node) -> None:
+    for pool in memory(brain).tokens.pop(node, ()):
+        pool._release((brain._name, node.path))
+
+
+def _take_tokens(brain: Core, node: Node) -> None:
+    """Turn what the change was promised into what the state holds."""
+    kept = memory(brain)
+    kept.tokens[node] = kept.promised.pop(node)
+    for pool in kept.tokens[node]:
+        pool._promised -= 1
+        pool._take((brain._name, node.path))

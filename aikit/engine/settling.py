@@ -1,0 +1,53 @@
+"""The tick of a machine with `settle=True`: follow every rule that fires, then update."""
+
+from collections.abc import Iterator
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node
+from aikit.engine.commands import obey
+from aikit.engine.core import Core, blame, instance_of, memory
+
+
+def settle(brain: Core, dt: float) -> None:
+    kept = memory(brain)
+    try:
+        _update(brain, dt, only_global=True)
+        # Each rule fires at most once, so this ends.
+        while brain._config.run(brain, dt):
+            pass
+        _update(brain, dt, only_global=False)
+    finally:
+        kept.spent.clear()
+        kept.updated.clear()
+
+
+def _update(brain: Core, dt: float, *, only_global: bool) -> None:
+    if brain._config.runtime.muted:
+        return
+    updated = memory(brain).updated
+    changed: set[Node] = set()
+    for node in _due(brain, brain._config, changed, only_global):
+        if node in updated or "update" not in node.blueprint.hooks:
+            continue
+        if only_global:
+            updated.add(node)
+        try:
+            command = instance_of(brain, node).update(brain._ctx, dt)
+        except BaseException as error:
+            blame(error, brain, node, "hook update")
+            raise
+        if command is not None:
+            changed.update(obey(brain, node, command) or ())
+
+
+def _due(brain: Core, part: Configuration, changed: set[Node], only_global: bool) -> Iterator[Node]:
+    """The nodes that were awake at the outset, less those that a command has since reached."""
+    node = part.node
+    if (only_global and not node.children) or not changed.isdisjoint(node.lineage[:-1]):
+        return
+    for move in node.moves:
+        if move.is_requirement and part.runtime.test(move)(brain):
+            return
+    yield node
+    for member in part.awake_members:
+        yield from _due(brain, member, changed, only_global)

@@ -1,0 +1,94 @@
+"""A brain's state apart from its chart, by paths and keys: for copies, saves and reloads."""
+
+from typing import Any
+
+from attrs import Factory, define
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node
+from aikit.engine.core import Core, Memory
+from aikit.engine.runtime import Runtime
+from aikit.tokens import Tokens
+
+
+@define
+class Active:
+    path: str  # "" for the root
+    instance: Any  # None unless the state holds data
+    clock: float  # while awake, the brain's time at its entry; while suspended, its time awake
+    pushed_by: str | None = None  # a requirement's key
+    tokens: list[Tokens] = Factory(list)
+
+
+@define
+class Snapshot:
+    """It shares instances and token pools with its brain."""
+
+    now: float
+    active: list[Active]  # outermost first, and each stack from the bottom; empty once stopped
+    previous: str | None = None
+    history: dict[str, list[str]] = Factory(dict)
+    fired: dict[str, float] = Factory(dict)
+    since: dict[str, float] = Factory(dict)
+
+
+def capture(brain: Core) -> Snapshot:
+    kept, config = brain._memory or Memory(), brain._config
+    active = []
+    for part, awake in config.walk() if config.members else ():
+        node = part.node
+        instance, clock = brain._slots[node.slot : node.slot + 2] if awake else kept.parked[node]
+        pushed_by = part.pushed_by.key if part.pushed_by else None
+        active.append(Active(node.path, instance, clock, pushed_by, [*kept.tokens.get(node, ())]))
+    return Snapshot(
+        brain._now,
+        active,
+        brain._previous.path if brain._previous else None,
+        {node.path: [leaf.path for leaf in record] for node, record in kept.history.items()},
+        {rule.key: time for rule, time in kept.fired.items()},
+        {sampler.key: time for sampler, time in kept.since.items()},
+    )
+
+
+def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
+    """Put a brain, between steps, into the state of a snapshot. No hook runs.
+
+    The caller sees to it that `active` and `history` are legal in this chart, and that the pools
+    count the tokens. Memory of rules that the chart does not have is dropped.
+    """
+    chart = runtime.chart
+    nodes = chart.nodes
+    kept = Memory(
+        history={
+            nodes[path]: tuple(nodes[leaf] for leaf in record)
+            for path, record in snapshot.history.items()
+        },
+        fired={chart.rules[k]: time for k, time in snapshot.fired.items() if k in chart.rules},
+        since={chart.samplers[k]: t for k, t in snapshot.since.items() if k in chart.samplers},
+    )
+    active = {nodes[entry.path]: entry for entry in snapshot.active}
+    members: dict[Node | None, list[Node]] = {}
+    for node in active:
+        members.setdefault(node.parent, []).append(node)
+    slots: list[Any] = [None] * chart.slots
+
+    def build(node: Node, awake: bool) -> Configuration:
+        entry, below = active[node], members.get(node, [])
+        if node.parallel:
+            below.sort(key=lambda region: region.position)
+        if awake:
+            slots[node.slot : node.slot + 2] = entry.instance, entry.clock
+        else:
+            kept.parked[node] = entry.instance, entry.clock
+        if entry.tokens:
+            kept.tokens[node] = list(entry.tokens)
+        parts = [
+            build(member, awake and (node.parallel or member is below[-1])) for member in below
+        ]
+        return runtime.make(node, tuple(parts), chart.rules.get(entry.pushed_by or ""))
+
+    brain._config = build(chart.root, True) if active else runtime.empty
+    brain._slots, brain._now = slots, snapshot.now
+    brain._memory = None if kept == Memory() else kept
+    brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
+    brain._queue = None if active else ()

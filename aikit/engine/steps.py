@@ -1,0 +1,134 @@
+"""A brain's life in steps: its start and stop, and the queue that keeps steps from nesting."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from aikit.chart.build import Chart
+from aikit.engine.changes import perform
+from aikit.engine.checks import Shortage, claim_tokens
+from aikit.engine.commands import move_for
+from aikit.engine.core import Core, Request, blame
+from aikit.errors import MissingError, UsageError, list_problems
+from aikit.state import label
+
+MAX_QUEUED_STEPS = 1000
+
+
+def request(
+    brain: Core, kind: str, subject: object, action: Callable[..., object], *arguments: Any
+) -> bool:
+    """Run `action` as a step and return whether it did anything; in mid-step, queue it."""
+    if brain._queue is not None:
+        if brain._config.members:
+            queue = brain._queue = brain._queue or []
+            queue.append(Request(kind, subject, partial(action, *arguments)))
+        return False
+    brain._queue = ()
+    try:
+        result = action(*arguments)
+    except BaseException:
+        abandon(brain)
+        raise
+    finish(brain)
+    return bool(result)
+
+
+def finish(brain: Core) -> None:
+    """End a step: run what was queued during it, in order."""
+    queue, steps = brain._queue, 0
+    try:
+        while queue and steps < len(queue) and brain._config.members:
+            if steps == MAX_QUEUED_STEPS:
+                raise UsageError(_describe_loop(brain, queue[:steps]))
+            steps += 1
+            queue[steps - 1].run()
+    except BaseException:
+        abandon(brain)
+        raise
+    brain._queue = None if brain._config.members else ()
+
+
+def abandon(brain: Core) -> None:
+    """End a step that raised. Of its queue only a stop is kept."""
+    if brain._config.members and any(each.kind == "stop" for each in brain._queue or ()):
+        _stop_quietly(brain)
+    brain._queue = None if brain._config.members else ()
+
+
+def start(brain: Core, at: object) -> None:
+    runtime = brain._config.runtime
+    if runtime.chart.needs:
+        check_needs(brain._ctx, runtime.chart)
+    move, given = (None, None) if at is None else move_for(brain, None, "go", at, None, False)
+    script, after = runtime.start(move)
+    claims = claim_tokens(brain, script) if script.limited else None
+    if isinstance(claims, Shortage):
+        raise UsageError(
+            f"{claims.node.full_path}: brain {brain._name!r} cannot start here, because all "
+            f"{claims.capacity} tokens are held. Start it at another state, or raise the capacity."
+        )
+    brain._queue = ()
+    try:
+        perform(brain, None, script, after, claims, None, given)
+        finish(brain)
+    except BaseException:
+        if brain._config.members:
+            _stop_quietly(brain)
+        raise
+
+
+def check_needs(ctx: object, chart: Chart) -> None:
+    """Raise if the context is a locator or a blackboard that lacks what a state needs."""
+    unmet = getattr(type(ctx), "_unmet", None)
+    found = ((node, unmet(ctx, need)) for node, need in chart.needs) if unmet else ()
+    problems = [f"{node.full_path}: {problem}" for node, problem in found if problem]
+    if problems:
+        raise MissingError(list_problems(f"the context of {chart.root.name!r}", problems))
+
+
+def stop(brain: Core) -> bool:
+    config = brain._config
+    try:
+        perform(brain, None, config.runtime.stop(config), config.runtime.empty)
+    finally:
+        brain._memory, brain._observers, brain._queue = None, (), ()
+    return True
+
+
+def swap_global(brain: Core, make: Callable[[], Any]) -> bool:
+    root, failure = brain._config.node, None
+    try:
+        new = make()
+    except BaseException as error:
+        blame(error, brain, root, "the constructor of its global state")
+        raise
+    for state, hook in ((brain._slots[root.slot], "exit"), (new, "enter")):
+        brain._slots[root.slot] = state
+        try:
+            getattr(state, hook)(brain._ctx)
+        except BaseException as error:
+            blame(error, brain, root, f"hook {hook}")
+            failure = error if failure is None else failure
+    if failure is not None:
+        raise failure
+    return True
+
+
+def _stop_quietly(brain: Core) -> None:
+    with suppress(Exception):  # the first exception is on its way already
+        stop(brain)
+
+
+def _describe_loop(brain: Core, requests: list[Request]) -> str:
+    calls = [
+        f"{each.kind}({'' if each.subject is None else label(each.subject)})"
+        for each in requests[-40:]
+    ]
+    period = next((n for n in range(1, 21) if calls[n:] == calls[:-n]), 5)
+    return (
+        f"brain {brain._name!r} is still busy after {MAX_QUEUED_STEPS:,} queued steps, in "
+        f"{' + '.join(brain._config.active)}. Its hooks keep asking for: "
+        f"{' -> '.join(calls[-period - 1 :])} -> ... Break the loop, or use a polled rule."
+    )
