@@ -1,0 +1,131 @@
+"""Hypothesis strategies for valid charts, each with a script to run on it.
+
+A draw costs far more than a decision, so each state, rule, quirk and step is one draw of bytes,
+read as dice. Zeros give the plainest choice, so a case shrinks by losing parts and by their
+growing plain.
+"""
+
+from attrs import evolve
+from hypothesis import strategies as st
+
+from tests.model.configuration import grow
+from tests.model.maker import Dice, Maker, Switches
+from tests.model.spec import (
+    Case,
+    Chart,
+    Node,
+    Requirement,
+    Rule,
+)
+
+# For each kind of part: the bytes in one, and the most that a case has.
+PARTS = {
+    "root": (96, 1),
+    "members": (24, 7),
+    "rules": (40, 16),
+    "quirks": (12, 10),
+    "steps": (8, 40),
+}
+LEAF_KINDS = ("Data",) * 5 + ("Light", "Named", "Functions", "Busy", "Quiet", "Text", "Enum")
+
+
+def cases(*, raising=True, commands=True, sending=True):
+    """Charts with their scripts.
+
+    `raising` lets hooks, conditions and constructors raise; `commands` lets update and handle
+    return commands; `sending` lets hooks call their brain and flip flags.
+    """
+    return _parts().map(lambda parts: decode(parts, Switches(raising, commands, sending)))
+
+
+@st.composite
+def _parts(draw):
+    parts = {}
+    for kind, (size, most) in PARTS.items():
+        part = st.binary(min_size=size, max_size=size)
+        # Hypothesis favours the ends of a range of integers and short lists; bytes are even.
+        count = 1 + draw(st.binary(min_size=1, max_size=1))[0] * most // 256
+        parts[kind] = [draw(part) for _ in range(count)]
+    return parts
+
+
+def decode(parts, switches):
+    dice = Dice(parts["root"][0])
+    root = make_tree(dice, [Dice(part) for part in parts["members"]], switches)
+    maker = Maker(root, switches, settle=dice.chance(0.25))
+    made = [maker.rule(Dice(part), f"rule{i}") for i, part in enumerate(parts["rules"])]
+    rules = [rule for rule in made if isinstance(rule, Rule)]
+    rules += [back for rule in rules if (back := maker.way_back(dice, rule))]
+    quirks = [maker.quirk(Dice(part), rules) for part in parts["quirks"]]
+    chart = Chart(
+        root,
+        tuple(rules),
+        requirements=tuple(dict.fromkeys(need for need in made if isinstance(need, Requirement))),
+        quirks=tuple(quirk for quirk in quirks if quirk),
+        settle=maker.settle,
+        at=maker.target(dice, dice.pick(maker.members), root) if dice.chance(0.15) else (),
+        capacities=(dice.pick((2, 1, 1)), dice.pick((2, 1))),
+        latches=tuple((maker.plain_test(dice), maker.plain_test(dice)) for _ in range(2)),
+    )
+    if not dice.chance(0.1):
+        chart = with_tokens_to_start(chart)
+    return Case(chart, tuple(maker.step(Dice(part)) for part in parts["steps"]))
+
+
+def with_tokens_to_start(chart):
+    pools = [live.node.pool for live in grow(chart.root, None, chart.at, {}).outside_in()]
+    enough = (max(capacity, pools.count(pool)) for pool, capacity in enumerate(chart.capacities))
+    return evolve(chart, capacities=tuple(enough))
+
+
+def make_tree(root_dice, member_dice, switches):
+    """Each of `member_dice` adds one node. A machine with too few members gets plain ones."""
+    dice = [root_dice, *member_dice]
+    kinds, below = [root_dice.pick(("machine",) * 4 + ("parallel",))], [[]]
+    for index, own in enumerate(member_dice, 1):
+        parent = own.pick([i for i, kind in enumerate(kinds) if kind])
+        if kinds[parent] == "parallel":
+            kinds.append(own.pick((None, "machine", "machine", "machine", "parallel")))
+        else:
+            kinds.append(own.pick((None, None, None, "machine", "machine", "parallel")))
+        below[parent].append(index)
+        below.append([])
+
+    def make(index, parent_kind):
+        own, kind = dice[index], kinds[index]
+        final = parent_kind == "machine" and own.chance(0.05 if kind else 0.2)
+        pool = own.pick((None,) * 6 + (0, 0, 1)) if parent_kind else None
+        if not kind:
+            kind = own.pick(
+                LEAF_KINDS
+                + ("Needy",) * (parent_kind == "machine")
+                + ("Brittle",) * switches.raising
+            )
+            return Node(f"{kind}{index}", kind, final=final, pool=pool)
+        members = [make(member, kind) for member in below[index]]
+        while len(members) < (3 if index == 0 and kind == "machine" else 2):
+            members.append(filler(own, f"{index}_{len(members)}", kind, len(members)))
+        if kind == "machine":
+            # A chart that cannot start, or starts done, shows little.
+            members.sort(key=lambda member: member.final or member.kind in ("Brittle", "Needy"))
+            if members[0].kind == "Needy":
+                members.insert(0, Node(f"Data{index}_first", "Data"))
+        node = Node(f"{kind}{index}", kind, tuple(members), final=final, pool=pool)
+        if own.chance(0.5):
+            style = own.pick(("Data", "Data", "Light", "Functions", "Quiet"))
+            node = evolve(node, global_state=Node(f"{style}{index}_global", style))
+        if kind == "machine" and own.chance(0.25):
+            maker = Maker(node, switches)
+            node = evolve(node, initial=maker.target(own, own.pick(maker.members), node))
+        return node
+
+    return make(0, None)
+
+
+def filler(dice, suffix, parent_kind, position):
+    if parent_kind == "parallel" and dice.chance(0.7):
+        members = tuple(filler(dice, f"{suffix}_{i}", "machine", i) for i in range(2))
+        return Node(f"machine{suffix}", "machine", members)
+    final, pool = dice.pick([(False, None)] * 5 + [(False, 0), (True, None)])
+    final = final and parent_kind == "machine" and position > 0
+    return Node(f"Data{suffix}", "Data", final=final, pool=pool)

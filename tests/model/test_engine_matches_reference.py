@@ -1,0 +1,65 @@
+import copy
+
+from attrs import evolve
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.model import build
+from tests.model.invariants import Auditor
+from tests.model.reference import Reference
+from tests.model.spec import Stop
+from tests.model.states import make_context
+from tests.model.strategies import cases
+
+# Most rules meet in only a few charts of a thousand, so even the quick profile needs many.
+CHARTS = max(settings().max_examples, 800)
+many, some = settings(max_examples=CHARTS), settings(max_examples=CHARTS // 20)
+
+
+def compare(case):
+    chart = case.chart
+    reference, auditor = Reference(chart), Auditor(chart)
+    brain, seen = build.start(chart)
+    auditor.check(seen)
+    assert seen == reference.start()
+    for index, step in enumerate((*case.script, Stop(), Stop()) if brain else ()):
+        seen = build.apply(chart, brain, step)
+        auditor.check(seen)
+        assert seen == reference.apply(step), f"step {index}: {step}"
+
+
+@many
+@given(cases())
+def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
+    compare(case)
+
+
+@some
+@given(cases())
+def test_two_brains_of_one_machine_share_their_tokens_and_nothing_else(case):
+    chart = case.chart
+    built, first, squad, pairs = build.build(chart), make_context(chart), [], []
+    for ctx in (first, evolve(make_context(chart), pools=first.pools)):
+        reference = Reference(chart, squad)
+        brain, seen = build.start(chart, built, ctx)
+        assert seen == reference.start()
+        pairs.append((brain, reference))
+    for steps in zip(case.script, reversed(case.script), strict=True):
+        for (brain, reference), step in zip(pairs, steps, strict=True):
+            if brain:
+                assert build.apply(chart, brain, step) == reference.apply(step)
+
+
+@some
+@given(cases(), st.integers(1, 4))
+def test_a_deep_copy_goes_on_as_its_original_would(case, every):
+    chart = case.chart
+    reference = Reference(chart)
+    brain, seen = build.start(chart)
+    assert seen == reference.start()
+    for index, step in enumerate(case.script if brain else ()):
+        if index % every == 0:
+            original, brain = brain, copy.deepcopy(brain)
+            build.adopt(brain)
+            build.apply(chart, original, Stop())
+        assert build.apply(chart, brain, step) == reference.apply(step)
