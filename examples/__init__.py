@@ -1,0 +1,1 @@
+"""Runnable examples. Start one with `python -m examples.squad`."""

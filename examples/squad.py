@@ -1,0 +1,226 @@
+"""Five guards run one machine on three kinds of context, while an intruder walks through.
+
+Ana is built by her constructor and Bo from a service locator. Cy, Di and Ed share a squad
+blackboard, so what one of them sees, all three know.
+"""
+
+import argparse
+import math
+from collections import deque
+from random import Random
+from typing import Protocol
+
+from attrs import define
+
+from aikit import Change, State, StateMachine, Tokens, World, bind, condition, held_for, value
+from aikit.blackboard import Key, Write
+from aikit.services import ServiceLocator
+
+Cell = tuple[int, int]
+
+MAP = """\
+##############################
+#.......#....................#
+#.......#....................#
+#.......#.....##......##.....#
+#.......#.....##......##.....#
+#####.###....................#
+#............................#
+#####.###....................#
+#.......#.....##......##.....#
+#.......#.....##......##.....#
+#.......#....................#
+##############################""".splitlines()
+WALLS = {(x, y) for y, row in enumerate(MAP) for x, tile in enumerate(row) if tile == "#"}
+DT = 1 / 20
+
+SEEN = Key("seen", Cell | None, default=None, ttl=5.0)
+
+
+class Pathfinder(Protocol):
+    def next_cell(self, start: Cell, goal: Cell) -> Cell: ...
+
+
+class GridPathfinder:
+    def next_cell(self, start: Cell, goal: Cell) -> Cell:
+        towards_goal, frontier = {goal: goal}, deque([goal])
+        while frontier and start not in towards_goal:
+            x, y = frontier.popleft()
+            for cell in (x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1):
+                if cell not in WALLS and cell not in towards_goal:
+                    towards_goal[cell] = x, y
+                    frontier.append(cell)
+        return towards_goal.get(start, start)
+
+
+@define
+class Body:
+    at: Cell
+    stride: float = 0.0
+
+    def walk(self, goal: Cell, nav: Pathfinder, cells: float) -> None:
+        self.stride += cells
+        if self.stride >= 1:
+            self.stride -= 1
+            self.at = nav.next_cell(self.at, goal)
+
+
+@define
+class Intruder:
+    """Walks in, works on the safe for a while, and leaves by a hatch."""
+
+    body: Body
+    safe: Cell
+    hatch: Cell
+    work_left: float
+    inside: bool = True
+
+    def act(self, nav: Pathfinder, dt: float) -> None:
+        if self.body.at == self.safe and self.work_left > 0:
+            self.work_left -= dt
+        else:
+            self.body.walk(self.safe if self.work_left > 0 else self.hatch, nav, 5 * dt)
+            self.inside = self.work_left > 0 or self.body.at != self.hatch
+
+
+@define
+class Guard:
+    """The context: all that a state may touch."""
+
+    body: Body
+    route: list[Cell]
+    nav: Pathfinder
+    intruder: Intruder
+    attackers: Tokens
+    seen: Cell | None = None
+
+
+@value
+def distance(ctx: Guard) -> float:
+    return math.dist(ctx.body.at, ctx.intruder.body.at) if ctx.intruder.inside else math.inf
+
+
+@condition
+def sees_intruder(ctx: Guard) -> bool:
+    (x, y), (far_x, far_y) = ctx.body.at, ctx.intruder.body.at
+    line = ((round(x + (far_x - x) * i / 8), round(y + (far_y - y) * i / 8)) for i in range(9))
+    return distance(ctx) < 5 and WALLS.isdisjoint(line)
+
+
+@condition
+def alerted(ctx: Guard) -> bool:
+    return ctx.seen is not None
+
+
+def forget(ctx: Guard) -> None:
+    ctx.seen = None
+
+
+class Watch(State[Guard]):
+    def update(self, ctx: Guard, dt: float) -> None:
+        if sees_intruder(ctx):
+            ctx.seen = ctx.intruder.body.at  # on a squad board, this tells the squad
+
+
+@define
+class Patrol(State[Guard]):
+    waypoint: int = 0  # kept while combat lies on top
+
+    def update(self, ctx: Guard, dt: float) -> None:
+        if ctx.body.at == ctx.route[self.waypoint]:
+            self.waypoint = (self.waypoint + 1) % len(ctx.route)
+        ctx.body.walk(ctx.route[self.waypoint], ctx.nav, 2 * dt)
+
+
+class Chase(State[Guard]):
+    def update(self, ctx: Guard, dt: float) -> None:
+        if ctx.seen is not None and distance(ctx) > 1:
+            ctx.body.walk(ctx.seen, ctx.nav, 3 * dt)
+
+
+class Attack(State[Guard]):
+    pass
+
+
+combat = StateMachine[Guard]("combat", Chase, Attack)
+combat.go(Chase, to=Attack, when=distance < 1.5)
+combat.go(Attack, to=Chase, when=distance > 2.5)
+combat.limit(Attack, lambda ctx: ctx.attackers)
+
+guard = StateMachine[Guard]("guard", Patrol, combat, global_state=Watch)
+guard.push(Patrol, to=combat, when=alerted)
+guard.pop(combat, when=~alerted)
+# Without a board nothing expires, so a lone guard has to give up by itself.
+guard.pop(combat, when=held_for(~sees_intruder, 15), do=forget)
+
+
+def build(seed: int) -> tuple[World, Intruder]:
+    rng, world, nav = Random(seed), World(), GridPathfinder()
+    safe = rng.randint(17, 20), rng.randint(5, 7)
+    intruder = Intruder(Body((28, 6)), safe, hatch=(28, 1), work_left=rng.uniform(5, 7))
+    attackers = Tokens(2)
+
+    services = ServiceLocator()
+    services.register(Pathfinder, nav)
+    services.register(Intruder, intruder)
+    services.register(Tokens, attackers)
+    squad = world.board.child("red", keys=[SEEN])
+
+    route = [(1, 1), (7, 1), (7, 4), (1, 4)]
+    world.spawn("ana", guard, Guard(Body(route[0]), route, nav, intruder, attackers))
+    route = [(1, 8), (7, 8), (7, 10), (1, 10)]
+    world.spawn("bo", guard, bind(Guard, services, body=Body(route[0]), route=route))
+    for name, route in {
+        "cy": [(10, 1), (12, 1), (20, 1), (20, 2)],
+        "di": [(13, 6), (11, 5), (10, 5), (10, 8)],
+        "ed": [(10, 10), (19, 10), (19, 8), (12, 10)],
+    }.items():
+        ctx = bind(Guard, squad.child(name), services, body=Body(route[0]), route=route)
+        world.spawn(name, guard, ctx, group="red")
+
+    def report(write: Write[Cell | None]) -> None:
+        if write.writer is None:
+            print(f"{world.time:5.2f}s  red   the sighting at {write.old} has gone stale")
+        elif not isinstance(write.old, tuple):
+            print(f"{world.time:5.2f}s  {write.writer.name:4}  tells red: intruder at {write.new}")
+
+    squad.observe(SEEN, report)
+    return world, intruder
+
+
+def narrate(world: World) -> None:
+    def report(change: Change) -> None:
+        line = f"{world.time:5.2f}s  {change.brain.name:4}  {change.old[0]} -> {change.new[0]}"
+        patrol = change.brain.find(Patrol)
+        note = {"push": "leaves", "pop": "returns to"}.get(change.op)
+        waypoint = f"; {note} waypoint {patrol.waypoint}" if note and patrol else ""
+        print(f"{line:46} {change.cause}{waypoint}")
+
+    for brain in world:
+        brain.observe(report)
+
+
+def play(world: World, intruder: Intruder, seconds: float) -> None:
+    nav = GridPathfinder()
+    for _ in range(round(seconds / DT)):
+        if intruder.inside:
+            intruder.act(nav, DT)
+            if not intruder.inside:
+                print(f"{world.time:5.2f}s        the intruder is out of the hatch")
+        world.tick(DT)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args(arguments)
+
+    world, intruder = build(options.seed)
+    narrate(world)
+    play(world, intruder, seconds=25)
+    calm = [brain.name for brain in world if brain.previous is None]
+    print(f"Never alerted: {', '.join(calm)}.")
+
+
+if __name__ == "__main__":
+    main()
