@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from inspect import isroutine
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar, overload
 
 from attrs import field, frozen
@@ -40,7 +41,7 @@ class Expr(Generic[R_co]):
         @property
         def evaluate(self) -> R_co: ...
 
-    def explain(self: Expr[Needs[X]], ctx: X, /) -> Explanation:
+    def explain(self, ctx: object, /) -> Explanation:
         """Evaluate once, and return the result with the values that each term saw."""
         return explain_by(self, lambda leaf: leaf._observe(ctx))
 
@@ -49,6 +50,14 @@ class Expr(Generic[R_co]):
 
     def __or__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
         return Or.of((self, other))
+
+    if not TYPE_CHECKING:
+        # Reached by `hp > 20 & alerted`, which Python reads as `hp > (20 & alerted)`.
+        def __rand__(self, other):
+            return And.of((other, self))
+
+        def __ror__(self, other):
+            return Or.of((other, self))
 
     def __invert__(self) -> Expr[R_co]:
         negation: Expr[Any] = Not(self)
@@ -113,8 +122,8 @@ def checked(term: object) -> Expr[Any]:
         return term
     if isinstance(term, type):
         fix = "Give an instance of it"
-    elif callable(term):
-        fix = "Wrap a function in condition(), and compare a value with something"
+    elif isroutine(term):
+        fix = "Wrap a function in condition()"
     else:
         fix = "Put each comparison in brackets, as in alerted & (hp > 20), and use .eq() for =="
     raise WrongTypeError(f"{label(term)} is not a condition. {fix}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 from attrs import field, frozen
 from typing_extensions import TypeForm
@@ -32,6 +32,12 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+class _NotAValue(Protocol):
+    """Every object but a Value. With `object`, mypy would pass a value of the wrong context."""
+
+    def __sizeof__(self) -> int: ...
+
+
 class _Comparer(Generic[R_co]):
     """One of a value's comparisons, bound to it."""
 
@@ -41,7 +47,7 @@ class _Comparer(Generic[R_co]):
     @overload
     def __call__(self, other: Value[S, Any], /) -> Expr[R_co | S]: ...
     @overload
-    def __call__(self, other: object, /) -> Expr[R_co]: ...
+    def __call__(self, other: _NotAValue, /) -> Expr[R_co]: ...
     def __call__(self, other: object, /) -> Expr[Any]:
         if isinstance(other, Expr):
             raise WrongTypeError(
@@ -67,6 +73,9 @@ class Value(Generic[R_co, T_co]):
     __slots__ = ()
     # Makes `numpy_scalar < value` ask the value, as `1 < value` does.
     __array_ufunc__ = None
+
+    if TYPE_CHECKING:
+        __sizeof__: None  # type: ignore[assignment]
 
     __lt__ = _Comparison("<")
     __le__ = _Comparison("<=")

@@ -1,0 +1,51 @@
+import pytest
+
+from examples import squad
+
+
+def test_the_timeline_is_repeatable_and_says_why(capsys):
+    squad.main([])
+    timeline = capsys.readouterr().out
+    squad.main([])
+    assert capsys.readouterr().out == timeline
+    squad.main(["--seed", "2"])
+    assert capsys.readouterr().out != timeline
+    assert "Patrol -> combat/Chase           alerted; leaves waypoint" in timeline
+    assert timeline.endswith("Never alerted: ana, bo.\n")
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_one_sighting_moves_the_squad_and_no_one_else(seed):
+    world, intruder = squad.build(seed)
+    changes, sightings, attackers = [], [], []
+    for brain in world:
+        brain.observe(
+            lambda c: changes.append(
+                (c.op, c.brain.name, c.brain.find(squad.Patrol).waypoint, world.time)
+            )
+        )
+        brain.observe(lambda _: attackers.append(sum(b.is_in(squad.Attack) for b in world)))
+    while not changes:
+        squad.play(world, intruder, squad.DT)
+    for _ in range(500):
+        squad.play(world, intruder, squad.DT)
+        if any(squad.sees_intruder(brain.ctx) for brain in world):
+            sightings.append(world.time)
+
+    left, back = (
+        {name: point for op, name, point, _ in changes if op == kind} for kind in ("push", "pop")
+    )
+    assert left == back
+    assert set(left) == {"cy", "di", "ed"}
+    assert max(attackers) == 2
+    assert changes[-1][3] - sightings[-1] == pytest.approx(5, abs=2 * squad.DT)
+
+
+@pytest.mark.parametrize(("name", "safe"), [("ana", (3, 2)), ("bo", (3, 9))])
+def test_a_lone_guard_fights_and_gives_up_without_alerting_anyone(name, safe):
+    world, intruder = squad.build(1)
+    intruder.body.at = intruder.safe = intruder.hatch = safe
+    squad.play(world, intruder, 4)
+    assert [brain.name for brain in world if brain.is_in("combat")] == [name]
+    squad.play(world, intruder, 25)
+    assert world[name].stack == ("Patrol",)
