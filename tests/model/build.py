@@ -159,7 +159,6 @@ def one_or_list(items):
 
 
 def build(chart):
-    """The machine, and the `at` to start it with."""
     builder = Builder(chart)
     machine = builder.member(chart.root)
     for rule in chart.rules:
@@ -167,7 +166,7 @@ def build(chart):
     for need in chart.requirements:
         goal, via = (builder.reference(name, need.owner) for name in (need.goal, need.via))
         builder.made[need.owner].require(goal, builder.condition(need.when), via=via)
-    return machine, builder.target(chart.at, chart.root.name)
+    return machine
 
 
 # Driving a brain
@@ -179,12 +178,12 @@ def adopt(brain):
     brain.observe(observe)
 
 
-def start(chart, built=None, ctx=None):
+def start(chart, machine=None, ctx=None):
     """A new brain, or None if the start failed, and what came of starting it."""
-    machine, at = built or build(chart)
+    machine = machine or build(chart)
     ctx = ctx or make_context(chart)
     try:
-        brain = machine.start(ctx, at=at)
+        brain = machine.start(ctx, at=make_target(chart.at))
     except Boom as error:
         return None, outcome(chart, None, ctx, raised=str(error))
     except aikit.AikitError as error:

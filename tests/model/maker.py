@@ -34,6 +34,20 @@ class Switches:
     sending: bool = True
 
 
+@frozen
+class Mood:
+    allows: Switches
+    theme: str | None
+    settle: bool
+
+    def more(self, theme, *options):
+        """Extra weight for these options, in a chart of that theme."""
+        return options * 4 if theme == self.theme else ()
+
+    def odds(self, theme, usual, raised):
+        return raised if theme == self.theme else usual
+
+
 class Dice:
     def __init__(self, data):
         self.rolls = iter(data)
@@ -53,8 +67,8 @@ def defused(test):
 class Maker:
     """Makes the rules, quirks and steps that fit one tree."""
 
-    def __init__(self, root, switches, *, settle=False):
-        self.root, self.switches, self.settle = root, switches, settle
+    def __init__(self, root, mood):
+        self.root, self.mood = root, mood
         self.lines = root.lines()
         self.members = list(root.walk())[1:]
 
@@ -99,8 +113,11 @@ class Maker:
             return dice.pick(self.members)
         return dice.pick([member for member in self.parent(source).members if member is not source])
 
+    def event(self, dice):
+        return dice.pick(EVENTS[:2] + EVENTS + self.mood.more("regions", *["ping"] * 3))
+
     def flag_test(self, dice):
-        risky = dice.chance(0.04) and self.switches.raising
+        risky = dice.chance(self.mood.odds("raising", 0.02, 0.15)) and self.mood.allows.raising
         return ("risky" if risky else "flag", dice.pick(FLAGS))
 
     def plain_test(self, dice):
@@ -109,6 +126,7 @@ class Maker:
 
     def test(self, dice, source, depth=0):
         kinds = ("plain",) * 4 + ("after", "after", "held", "latch", "in", "done")
+        kinds += self.mood.more("timers", "after", "held", "held", "latch")
         match dice.pick(kinds + ("and", "or", "not") * (depth < 2)):
             case "after":
                 return ("after", dice.pick(SECONDS))
@@ -131,12 +149,18 @@ class Maker:
 
     def rule(self, dice, name):
         """A Rule, a Requirement, or None where the dice ask for what this tree cannot have."""
-        op = dice.pick(("go",) * 6 + ("push",) * 3 + ("pop", "pop", "require"))
+        mood = self.mood
+        ops = ("go",) * 6 + ("push",) * 3 + ("pop", "pop", "require")
+        op = dice.pick(
+            ops
+            + mood.more("stacks", "push", "push")
+            + mood.more("requirements", "require", "require")
+        )
         source = dice.pick(self.members)
         parent, node = self.parent(source), self.near(dice, source)
         if op == "require":
             return self.requirement(dice, source)
-        if dice.chance(0.25) and parent.kind == "machine":
+        if dice.chance(mood.odds("any", 0.25, 0.6)) and parent.kind == "machine":
             node = node if parent in self.above(node) else source
             sources, owner, ends = (), parent, [node]
         else:
@@ -148,7 +172,7 @@ class Maker:
         to = () if op == "pop" else self.target(dice, node, owner)
         if op != "go" and not self.fits_a_stack(owner, sources, to):
             op, to = "go", to or (self.end(dice, source),)
-        on = (dice.pick(EVENTS[:2] + EVENTS),) if dice.chance(0.45) else ()
+        on = (self.event(dice),) if dice.chance(mood.odds("regions", 0.4, 0.8)) else ()
         if on and dice.chance(0.3):
             on = tuple(dict.fromkeys((*on, dice.pick(EVENTS))))
         rule = Rule(
@@ -169,7 +193,7 @@ class Maker:
             return rule
         when = self.test(dice, source if len(sources) < 2 else None)
         # Whether a polled ANY rule that is not ready reads its condition is the engine's affair.
-        if not sources and not on and (rule.cooldown or self.settle):
+        if not sources and not on and (rule.cooldown or self.mood.settle):
             when = defused(when)
         return evolve(rule, when=when)
 
@@ -217,7 +241,8 @@ class Maker:
         return Requirement(owner.name, goal.name, when, dice.pick(ways).name)
 
     def move(self, dice, source=None):
-        op, force = dice.pick(("go", "go", "push", "push", "pop")), dice.chance(0.2)
+        ops = ("go", "go", "push", "push", "pop", *self.mood.more("stacks", "push"))
+        op, force = dice.pick(ops), dice.chance(0.2)
         if op == "pop":
             return Move(op, force=force)
         node = self.near(dice, source) if source else dice.pick(self.members)
@@ -228,14 +253,15 @@ class Maker:
 
     def call(self, dice):
         """Anything that a hook may ask of its own brain."""
-        kind = dice.pick(("send",) * 12 + ("move",) * 9 + ("set_global", "stop"))
+        kinds = ("send",) * 12 + ("move",) * 9 + ("set_global", "stop")
+        kind = dice.pick(kinds + self.mood.more("raising", "set_global", "stop"))
         if kind == "move":
             return self.move(dice)
         if kind == "set_global" and self.root.global_state:
             return SetGlobal(Node(f"Data_night{dice.pick((0, 1))}", "Data"))
         if kind == "stop" and dice.chance(0.4):
             return Stop()
-        return Send(dice.pick(EVENTS[:2] + EVENTS))
+        return Send(self.event(dice))
 
     def step(self, dice):
         match dice.pick(("tick",) * 4 + ("flip",) * 2 + ("call",) * 4):
@@ -250,22 +276,26 @@ class Maker:
         states = [s for s in states if s.kind in STYLES and "handle" in STYLES[s.kind].hooks]
         if not states:
             return None
-        state, flag = dice.pick(states), dice.pick((None, *FLAGS))
-        kind = dice.pick(("veto", "veto", "handled", *["command"] * 4, *["perform"] * 3, "raise"))
+        # Quirks crowd on the first states, which are the likeliest to be active.
+        state = dice.pick(states[:2] if dice.chance(0.3) else states)
+        flag = dice.pick((None, *FLAGS))
+        kinds = ("veto", "veto", "handled", *["command"] * 4, *["perform"] * 3, "raise")
+        kinds += self.mood.more("raising", "raise", "raise", "perform", "perform")
+        kind = dice.pick(kinds + self.mood.more("hooks", "command", "perform"))
         if kind == "veto":
             return Quirk(state.name, "can_exit", flag, "return", False)
         if kind == "handled":
             return Quirk(state.name, "handle", flag, "return", True)
-        if kind == "command" and self.switches.commands:
+        if kind == "command" and self.mood.allows.commands:
             move = self.move(dice, state if state.name in self.lines else None)
             return Quirk(state.name, dice.pick(("update", "handle")), flag, "return", move)
         places = [(state.name, hook) for hook in (*LIFE_HOOKS, "enter", "exit", "update", "handle")]
         places += [(rule.name, "do") for rule in rules if rule.do][:2]
         places.append(("observer", "change"))
-        if kind == "perform" and self.switches.sending:
+        if kind == "perform" and self.mood.allows.sending:
             place = dice.pick(places)
             what = Flip(dice.pick(FLAGS)) if dice.chance(0.25) else self.call(dice)
             return Quirk(*place, flag, "perform", what)
-        if kind == "raise" and self.switches.raising:
+        if kind == "raise" and self.mood.allows.raising:
             return Quirk(*dice.pick([*places, (state.name, "can_exit")]), flag, "raise")
         return None

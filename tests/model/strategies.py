@@ -1,15 +1,18 @@
 """Hypothesis strategies for valid charts, each with a script to run on it.
 
-A draw costs far more than a decision, so each state, rule, quirk and step is one draw of bytes,
-read as dice. Zeros give the plainest choice, so a case shrinks by losing parts and by their
-growing plain.
+A case is one draw: a seed, then a byte for each state, rule, quirk and step, which says whether it
+is there. The seed gives each of these its own dice, so a case shrinks by losing parts while the
+rest stay as they were. Many small draws would be slower, and Hypothesis would spend most of a run
+on near copies of a few trees.
 """
+
+from hashlib import shake_128
 
 from attrs import evolve
 from hypothesis import strategies as st
 
 from tests.model.configuration import grow
-from tests.model.maker import Dice, Maker, Switches
+from tests.model.maker import Dice, Maker, Mood, Switches
 from tests.model.spec import (
     Case,
     Chart,
@@ -18,58 +21,56 @@ from tests.model.spec import (
     Rule,
 )
 
-# For each kind of part: the bytes in one, and the most that a case has.
-PARTS = {
-    "root": (96, 1),
-    "members": (24, 7),
-    "rules": (40, 16),
-    "quirks": (12, 10),
-    "steps": (8, 40),
-}
+SEED_BYTES = 6
+# The most that a case has of each kind of part.
+PARTS = {"members": 8, "rules": 16, "quirks": 10, "steps": 36}
+CASE_BYTES = SEED_BYTES + sum(PARTS.values())
+# Each chart leans to one theme, so that rare features meet themselves and each other.
+THEMES = (None, "stacks", "regions", "any", "timers", "requirements", "raising", "hooks", "tokens")
 LEAF_KINDS = ("Data",) * 5 + ("Light", "Named", "Functions", "Busy", "Quiet", "Text", "Enum")
 
 
-def cases(*, raising=True, commands=True, sending=True):
+@st.composite
+def cases(draw, *, raising=True, commands=True, sending=True):
     """Charts with their scripts.
 
     `raising` lets hooks, conditions and constructors raise; `commands` lets update and handle
     return commands; `sending` lets hooks call their brain and flip flags.
     """
-    return _parts().map(lambda parts: decode(parts, Switches(raising, commands, sending)))
+    data = draw(st.binary(min_size=CASE_BYTES, max_size=CASE_BYTES))
+    return decode(data, Switches(raising, commands, sending))
 
 
-@st.composite
-def _parts(draw):
-    parts = {}
-    for kind, (size, most) in PARTS.items():
-        part = st.binary(min_size=size, max_size=size)
-        # Hypothesis favours the ends of a range of integers and short lists; bytes are even.
-        count = 1 + draw(st.binary(min_size=1, max_size=1))[0] * most // 256
-        parts[kind] = [draw(part) for _ in range(count)]
-    return parts
+def decode(data, switches):
+    seed, presence = data[:SEED_BYTES], iter(data[SEED_BYTES:])
 
+    def dice_for(name):
+        return Dice(shake_128(seed + name.encode()).digest(128))
 
-def decode(parts, switches):
-    dice = Dice(parts["root"][0])
-    root = make_tree(dice, [Dice(part) for part in parts["members"]], switches)
-    maker = Maker(root, switches, settle=dice.chance(0.25))
-    made = [maker.rule(Dice(part), f"rule{i}") for i, part in enumerate(parts["rules"])]
+    dice, parts = dice_for("chart"), {}
+    for kind, most in PARTS.items():
+        least = dice.pick((32, 96) if kind == "steps" else (32, 96, 160))
+        parts[kind] = [dice_for(f"{kind}{i}") for i in range(most) if next(presence) >= least]
+    mood = Mood(switches, dice.pick(THEMES), settle=dice.chance(0.25))
+    root = make_tree(dice_for("root"), parts["members"], mood)
+    maker = Maker(root, mood)
+    made = [maker.rule(part, f"rule{i}") for i, part in enumerate(parts["rules"])]
     rules = [rule for rule in made if isinstance(rule, Rule)]
     rules += [back for rule in rules if (back := maker.way_back(dice, rule))]
-    quirks = [maker.quirk(Dice(part), rules) for part in parts["quirks"]]
+    quirks = [maker.quirk(part, rules) for part in parts["quirks"]]
     chart = Chart(
         root,
         tuple(rules),
         requirements=tuple(dict.fromkeys(need for need in made if isinstance(need, Requirement))),
         quirks=tuple(quirk for quirk in quirks if quirk),
-        settle=maker.settle,
+        settle=mood.settle,
         at=maker.target(dice, dice.pick(maker.members), root) if dice.chance(0.15) else (),
         capacities=(dice.pick((2, 1, 1)), dice.pick((2, 1))),
         latches=tuple((maker.plain_test(dice), maker.plain_test(dice)) for _ in range(2)),
     )
     if not dice.chance(0.1):
         chart = with_tokens_to_start(chart)
-    return Case(chart, tuple(maker.step(Dice(part)) for part in parts["steps"]))
+    return Case(chart, tuple(maker.step(part) for part in parts["steps"]))
 
 
 def with_tokens_to_start(chart):
@@ -78,28 +79,31 @@ def with_tokens_to_start(chart):
     return evolve(chart, capacities=tuple(enough))
 
 
-def make_tree(root_dice, member_dice, switches):
+def make_tree(root_dice, member_dice, mood):
     """Each of `member_dice` adds one node. A machine with too few members gets plain ones."""
     dice = [root_dice, *member_dice]
-    kinds, below = [root_dice.pick(("machine",) * 4 + ("parallel",))], [[]]
+    forks = mood.more("regions", "parallel")
+    kinds, below = [root_dice.pick(("machine",) * 4 + ("parallel", *forks))], [[]]
     for index, own in enumerate(member_dice, 1):
         parent = own.pick([i for i, kind in enumerate(kinds) if kind])
         if kinds[parent] == "parallel":
-            kinds.append(own.pick((None, "machine", "machine", "machine", "parallel")))
+            kinds.append(own.pick((None, "machine", "machine", "machine", "parallel", *forks)))
         else:
-            kinds.append(own.pick((None, None, None, "machine", "machine", "parallel")))
+            kinds.append(own.pick((None, None, None, "machine", "machine", "parallel", *forks)))
         below[parent].append(index)
         below.append([])
 
     def make(index, parent_kind):
         own, kind = dice[index], kinds[index]
         final = parent_kind == "machine" and own.chance(0.05 if kind else 0.2)
-        pool = own.pick((None,) * 6 + (0, 0, 1)) if parent_kind else None
+        pool = (
+            own.pick((None,) * 6 + (0, 0, 1, *mood.more("tokens", 0, 1))) if parent_kind else None
+        )
         if not kind:
             kind = own.pick(
                 LEAF_KINDS
                 + ("Needy",) * (parent_kind == "machine")
-                + ("Brittle",) * switches.raising
+                + ("Brittle",) * mood.allows.raising
             )
             return Node(f"{kind}{index}", kind, final=final, pool=pool)
         members = [make(member, kind) for member in below[index]]
@@ -115,7 +119,7 @@ def make_tree(root_dice, member_dice, switches):
             style = own.pick(("Data", "Data", "Light", "Functions", "Quiet"))
             node = evolve(node, global_state=Node(f"{style}{index}_global", style))
         if kind == "machine" and own.chance(0.25):
-            maker = Maker(node, switches)
+            maker = Maker(node, mood)
             node = evolve(node, initial=maker.target(own, own.pick(maker.members), node))
         return node
 

@@ -1,4 +1,5 @@
 import copy
+from unittest.mock import patch
 
 from attrs import evolve
 from hypothesis import given, settings
@@ -17,15 +18,19 @@ many, some = settings(max_examples=CHARTS), settings(max_examples=CHARTS // 20)
 
 
 def compare(case):
+    """Run a case on both, and return the engine's outcomes."""
     chart = case.chart
     reference, auditor = Reference(chart), Auditor(chart)
     brain, seen = build.start(chart)
     auditor.check(seen)
     assert seen == reference.start()
+    outcomes = [seen]
     for index, step in enumerate((*case.script, Stop(), Stop()) if brain else ()):
         seen = build.apply(chart, brain, step)
         auditor.check(seen)
         assert seen == reference.apply(step), f"step {index}: {step}"
+        outcomes.append(seen)
+    return outcomes
 
 
 @many
@@ -36,12 +41,26 @@ def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
 
 @some
 @given(cases())
+def test_caches_that_overflow_all_the_time_change_nothing(case):
+    with patch.multiple("aikit.engine.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
+        compare(case)
+
+
+@some
+@given(cases(raising=False, commands=False, sending=False))
+def test_a_chart_without_those_quirks_only_vetoes_and_handles(case):
+    assert all(isinstance(quirk.what, bool) for quirk in case.chart.quirks)
+    assert all(seen.raised in (None, "no token") for seen in compare(case))
+
+
+@some
+@given(cases())
 def test_two_brains_of_one_machine_share_their_tokens_and_nothing_else(case):
     chart = case.chart
-    built, first, squad, pairs = build.build(chart), make_context(chart), [], []
+    machine, first, squad, pairs = build.build(chart), make_context(chart), [], []
     for ctx in (first, evolve(make_context(chart), pools=first.pools)):
         reference = Reference(chart, squad)
-        brain, seen = build.start(chart, built, ctx)
+        brain, seen = build.start(chart, machine, ctx)
         assert seen == reference.start()
         pairs.append((brain, reference))
     for steps in zip(case.script, reversed(case.script), strict=True):
