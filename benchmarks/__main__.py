@@ -1,0 +1,23 @@
+import argparse
+import os
+import platform
+from importlib.metadata import version
+
+from benchmarks import events, providers, scaling, ticks
+from benchmarks.harness import CHECK, FULL
+
+PARTS = {"ticks": ticks, "events": events, "providers": providers, "scaling": scaling}
+PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
+
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks", description="Race aikit and its peers."
+)
+parser.add_argument("--only", choices=PARTS, help="run one part")
+parser.add_argument("--check", action="store_true", help="run tiny sizes, to see that all agree")
+options = parser.parse_args()
+
+hardware = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+print(f"Python {platform.python_version()}, {hardware}")
+print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
+for part in [PARTS[options.only]] if options.only else PARTS.values():
+    part.report(CHECK if options.check else FULL)

@@ -1,0 +1,106 @@
+"""What must not grow: cost with the size of things, and memory with time."""
+
+import gc
+import tracemalloc
+
+from aikit import World, bind
+from aikit.blackboard import Key
+from benchmarks import guards
+from benchmarks.guards import Guard
+from benchmarks.harness import Contender, ns, race, table, times
+from benchmarks.ticks import bare, outcomes, ticking
+
+
+def by_agents(size):
+    def crowd(count):
+        distances = guards.distances(count)
+        floor = [guards.HandWritten(distance) for distance in distances]
+        ours = bare(guards.machine(), map(Guard, distances), size.ticks)
+        return ours, ticking(floor, size.ticks, list)
+
+    (few, few_by_hand), (many, many_by_hand) = crowd(size.guards), crowd(size.scale)
+    contenders = {
+        "few": few,
+        "many": many,
+        "few by hand": few_by_hand,
+        "many by hand": many_by_hand,
+    }
+    cost = race(contenders, size.rounds, same_work=False)
+    span = f"{size.guards:,} to {size.scale:,} agents"
+    yield f"a tick, {span}", cost["few"], cost["many"]
+    yield f"a hand-written tick, {span}", cost["few by hand"], cost["many by hand"]
+
+
+def by_states(size):
+    def on_ring(states, spread):
+        machine = guards.ring(states)
+        places = [f"Patrol{i * spread % (states // 4)}" for i in range(size.guards)]
+        contexts = map(Guard, guards.distances(size.guards))
+        brains = [machine.start(ctx, at=at) for ctx, at in zip(contexts, places, strict=True)]
+        # Code is generated when a state is first reached, so take one brain around the ring.
+        scout = machine.start(Guard(50.0))
+        for _ in range(states * 22):
+            scout.tick(1.0)
+        return ticking(brains, size.ticks, lambda: outcomes(brains))
+
+    cost = race(
+        {
+            "small": on_ring(4, 0),
+            "together": on_ring(size.states, 0),
+            "apart": on_ring(size.states, 7),
+        },
+        size.rounds,
+    )
+    span = f"4 to {size.states:,} states"
+    yield f"a tick, {span}, agents in the same few", cost["small"], cost["together"]
+    yield f"a tick, {span}, each agent in its own", cost["small"], cost["apart"]
+
+
+def by_waiting(size):
+    def waiting(count):
+        world = World()
+        for number in range(count):
+            world.board[Key(str(number), int, ttl=1e9)] = number
+            world.post(number, delay=1e9)
+        return Contender(lambda: [world.tick(1.0) for _ in range(5000)], 5000, lambda: world.time)
+
+    cost = race({"one": waiting(1), "many": waiting(size.scale)}, size.rounds)
+    yield (
+        f"an empty world's tick, 1 to {size.scale:,} expiring keys and messages",
+        cost["one"],
+        cost["many"],
+    )
+
+
+def soak(ticks):
+    """Bytes in use at each quarter of a run in which agents, boards and observers come and go."""
+    world, machine, key = World(), guards.machine(), Key("effort", float, default=0.0, ttl=50.0)
+    squad, members, used = world.board.child("squad", keys=[key]), [], []
+    tracemalloc.start()
+    for tick in range(1, ticks + 1):
+        if tick % 20 == 0:
+            board = squad.child(str(tick))
+            board.observe(key, id)
+            world.spawn(
+                board.name, machine, bind(Guard, board, distance=31.0), group=board.name
+            ).observe(id)
+            members.append((board, world.post("timeout", to=board.name, delay=1e9)))
+            if len(members) > 4:
+                board, timeout = members.pop(0)
+                timeout.cancel()
+                world.despawn(board.name)
+                board.close()
+        world.tick(1.0)
+        if tick % (ticks // 4) == 0:
+            gc.collect()
+            used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    return used
+
+
+def report(size):
+    measured = [*by_agents(size), *by_states(size), *by_waiting(size)]
+    rows = [[work, ns(small), ns(large), times(large, small)] for work, small, large in measured]
+    table("Scaling", ["Work", "Small", "Large", "Growth"], rows)
+    used = ", ".join(f"{each / 1000:.0f} kB" for each in soak(size.soak))
+    print(f"\nMemory at each quarter of {size.soak:,} ticks of spawning and despawning: {used}.")
