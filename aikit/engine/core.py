@@ -11,6 +11,7 @@ from attrs import Factory, define, frozen
 from aikit.chart.configuration import Configuration, Record
 from aikit.chart.nodes import Move, Node, Rule, Sampler
 from aikit.chart.routes import Obstacle
+from aikit.engine.seen import described
 from aikit.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -65,12 +66,21 @@ class Fired:
     after: Configuration
 
 
+@frozen
+class Failure:
+    """User code raised. Only text is kept, since an exception holds on to every frame."""
+
+    error: str
+    place: str
+
+
 class Tracer(Protocol):
     """Follows a brain that runs on a traced runtime.
 
     `log` gets, in order: a Move as its condition is about to be evaluated, or a Sampler as it is
-    about to be sampled; a tuple (result, *values seen) for each term that this reaches; and each
-    Refusal and Fired.
+    about to be sampled; for each term that this reaches, the values that it read and then its
+    result; and each Refusal, Fired and Failure. `after` and `held_for` read the time so far, which
+    is None while the inner condition does not hold.
     """
 
     log: Callable[[object], None]
@@ -80,6 +90,9 @@ class Tracer(Protocol):
 
     def event(self, brain: Core, event: object) -> None:
         """An event is about to be offered."""
+
+    def note(self, brain: Core, kind: str) -> None:
+        """A call such as "go" begins, or the brain has been "stopped" or "installed"."""
 
 
 class Core:
@@ -124,5 +137,7 @@ def refuse(brain: Core, move: Move, obstacle: Obstacle, detail: object = None) -
 
 def blame(error: BaseException, brain: Core, node: Node, doing: str) -> None:
     """Note on the user's exception where it came from."""
+    if brain._tracer is not None:
+        brain._tracer.log(Failure(described(error), f"{node.path or node.name}, {doing}"))
     with suppress(AttributeError):  # a frozen exception takes no notes
         error.add_note(f"in brain {brain._name!r}, state {node.full_path!r}, {doing}")

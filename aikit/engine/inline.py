@@ -1,6 +1,5 @@
 """A rule's condition as one Python expression over `brain` and `ctx`."""
 
-from collections.abc import Callable
 from typing import Any
 
 from aikit.chart.nodes import Move, Node, Sampler
@@ -8,18 +7,10 @@ from aikit.clock import earliest
 from aikit.conditions.functions import Predicate
 from aikit.conditions.timed import After, Done, HeldFor, IsIn, Latch
 from aikit.conditions.tree import Constant, Expr, Junction, Not
-from aikit.conditions.values import OPERATORS, Compare, PathValue, Truthy, Value, show
+from aikit.conditions.values import Compare, PathValue, Truthy, Value
 from aikit.engine.core import Core, memory
+from aikit.engine.seen import PLAIN, shown
 from aikit.engine.source import Source
-
-_IMMUTABLE = frozenset({bool, int, float, str, type(None)})
-
-
-class Shown(str):
-    """A value that may change later, kept as the text that it had when a condition saw it."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 class Inliner:
@@ -45,31 +36,28 @@ class Inliner:
         return f"(log({self._source.bind(subject, stem)}) or {code})" if self._traced else code
 
     def _term(self, cond: Expr[Any]) -> str:
-        bind = self._source.bind
         if isinstance(cond, Junction):
             return "(" + f" {cond.word} ".join([self._term(term) for term in cond.terms]) + ")"
         if isinstance(cond, Not):
             return f"not {self._term(cond.term)}"
-        if isinstance(cond, Compare):
-            left, right = self._value(cond.left), self._value(cond.right)
-            return self._comparison(left, cond.symbol, right)
-        if isinstance(cond, After):
-            # The members of a machine share a slot, so under ANY any of them will do.
-            member = next(iter(self._node.children.values())) if self._move.from_any else self._node
-            elapsed = f"brain._now - brain._slots[{member.slot + 1}]"
-            return self._comparison(elapsed, ">=", bind(earliest(cond.seconds), "seconds"))
-        if isinstance(cond, HeldFor):
-            elapsed = f"{bind(_time_held)}(brain, {self._sampler(cond)})"
-            return self._comparison(elapsed, ">=", bind(earliest(cond.seconds), "seconds"))
-        code = self._test(cond)
-        return f"{bind(_see)}(log, {code})" if self._traced else code
+        test = self._test(cond)
+        return f"((log(True) or True) if ({test}) else log(False))" if self._traced else test
 
     def _test(self, cond: Expr[Any]) -> str:
         bind = self._source.bind
+        if isinstance(cond, Compare):
+            left, right = self._seen(cond.left, "left"), self._seen(cond.right, "right")
+            return f"{left} {cond.symbol} {right}"
+        if isinstance(cond, After):
+            # The members of a machine share a slot, so under ANY any of them will do.
+            member = next(iter(self._node.children.values())) if self._move.from_any else self._node
+            return self._lasted(f"brain._now - brain._slots[{member.slot + 1}]", cond.seconds)
+        if isinstance(cond, HeldFor):
+            return self._lasted(f"{bind(_time_held)}(brain, {self._sampler(cond)})", cond.seconds)
         if isinstance(cond, Predicate):
             return f"{bind(cond.function, 'condition')}(ctx)"
         if isinstance(cond, Truthy):
-            return self._value(cond.value)
+            return self._seen(cond.value, "left")
         if isinstance(cond, Constant):
             return "True" if cond.holds else "False"
         if isinstance(cond, Latch):
@@ -81,11 +69,18 @@ class Inliner:
             return f"{bind(_is_done)}(brain, {bind(self._node, 'node')}, {self._move.from_any})"
         return f"{bind(cond.evaluate, 'condition')}(ctx)"
 
-    def _comparison(self, left: str, symbol: str, right: str) -> str:
-        compare, bind = OPERATORS[symbol], self._source.bind
+    def _lasted(self, elapsed: str, seconds: float) -> str:
         if self._traced:
-            return f"{bind(_see_both)}(log, {bind(compare, 'compare')}, {left}, {right})"
-        return f"{left} {symbol} {right}"
+            elapsed = f"(log(left if (left := {elapsed}) >= 0 else None) or left)"
+        return f"{elapsed} >= {self._source.bind(earliest(seconds), 'seconds')}"
+
+    def _seen(self, operand: object, local: str) -> str:
+        """An operand. Tracing is inlined too, since a call would cost more than the rule."""
+        code, bind = self._value(operand), self._source.bind
+        if not (self._traced and isinstance(operand, Value)):
+            return code
+        is_plain = f"type({local} := {code}) in {bind(PLAIN, 'plain')}"
+        return f"(log({local} if {is_plain} else {bind(shown)}({local})) or {local})"
 
     def _value(self, operand: object) -> str:
         if isinstance(operand, PathValue):
@@ -120,26 +115,3 @@ def _time_held(brain: Core, sampler: Sampler) -> float:
     """How long a sampled term has held; negative if it does not hold."""
     since = memory(brain).since.get(sampler)
     return -1.0 if since is None else brain._now - since
-
-
-def _see(log: Callable[[object], None], result: object) -> bool:
-    if result is True or result is False:
-        log((True, True) if result else (False, False))
-        return result
-    holds = bool(result)
-    log((holds, result if type(result) in _IMMUTABLE else Shown(show(result))))
-    return holds
-
-
-def _see_both(
-    log: Callable[[object], None], compare: Callable[[Any, Any], Any], left: object, right: object
-) -> bool:
-    holds = bool(compare(left, right))
-    log(
-        (
-            holds,
-            left if type(left) in _IMMUTABLE else Shown(show(left)),
-            right if type(right) in _IMMUTABLE else Shown(show(right)),
-        )
-    )
-    return holds

@@ -31,6 +31,16 @@ class Script:
     has_effects: bool  # whether its rule has a `do`, or must be remembered as fired
 
 
+@define
+class _Unbuilt:
+    """Stands in for a state that a muted script enters, as its constructor may have effects."""
+
+    make: Any
+
+    def can_exit(self, ctx: object) -> object:
+        return self.make().can_exit(ctx)
+
+
 def write_script(
     route: Route, scope: Node, move: Move | None, *, settle: bool, muted: bool
 ) -> Script:
@@ -48,7 +58,7 @@ def write_script(
         releasing=tuple(node for node, _ in route.exited if node.limits),
         checked=bool(vetoers or limited),
         fresh=tuple(
-            (node, _maker(node, target))
+            (node, partial(_Unbuilt, _maker(node, target)) if muted else _maker(node, target))
             for node, target in route.entered
             if node.blueprint.holds_data
         ),

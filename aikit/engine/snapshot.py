@@ -56,6 +56,8 @@ def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
     The caller sees to it that `active` and `history` are legal in this chart, and that the pools
     count the tokens. Memory of rules that the chart does not have is dropped.
     """
+    if brain._tracer is not None:
+        runtime = runtime.variant(traced=True, muted=runtime.muted)
     chart = runtime.chart
     nodes = chart.nodes
     kept = Memory(
@@ -92,3 +94,5 @@ def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
     brain._memory = None if kept == Memory() else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
     brain._queue = None if active else ()
+    if brain._tracer is not None:
+        brain._tracer.note(brain, "installed")

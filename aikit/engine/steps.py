@@ -25,6 +25,8 @@ def request(
             queue = brain._queue = brain._queue or []
             queue.append(Request(kind, subject, partial(action, *arguments)))
         return False
+    if brain._tracer is not None:
+        brain._tracer.note(brain, kind)
     brain._queue = ()
     try:
         result = action(*arguments)
@@ -94,6 +96,8 @@ def stop(brain: Core) -> bool:
         perform(brain, None, config.runtime.stop(config), config.runtime.empty)
     finally:
         brain._memory, brain._observers, brain._queue = None, (), ()
+        if brain._tracer is not None:
+            brain._tracer.note(brain, "stopped")
     return True
 
 
