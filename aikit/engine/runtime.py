@@ -1,7 +1,8 @@
 """What all brains of one machine share: configurations, scripts and generated code, made lazily."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 from aikit.chart.build import Chart, chart_of
 from aikit.chart.configuration import Configuration, Record
@@ -12,7 +13,7 @@ from aikit.engine.checks import Outcome
 from aikit.engine.core import Changed, Core
 from aikit.engine.events import event_key
 from aikit.engine.hotpath import write_lane, write_test
-from aikit.engine.scripts import Script, write_script
+from aikit.engine.scripts import BRAIN, Script, write_script
 from aikit.engine.settling import settle
 from aikit.errors import DefinitionError
 
@@ -20,12 +21,16 @@ from aikit.errors import DefinitionError
 # plus an allowance for each node.
 _CACHE_SIZE, _CACHE_SIZE_PER_NODE = 100_000, 20
 
+# Is told which nodes a change enters, and its move; None for a start or a stop.
+Witness: TypeAlias = Callable[[tuple[Node, ...], Move | None], object]
+
 
 class Runtime:
     """A traced runtime reports to each brain's tracer. A muted one runs no hook but `can_exit`."""
 
     def __init__(self, chart: Chart, *, traced: bool = False, muted: bool = False) -> None:
         self.chart, self.traced, self.muted = chart, traced, muted
+        self.witnesses: tuple[Witness, ...] = ()
         self.commands: dict[object, Move] = {}
         self.references: dict[object, Node] = {}
         self.named_events = frozenset(
@@ -47,8 +52,18 @@ class Runtime:
         self._variants[self.traced, self.muted] = self
         if (traced, muted) not in self._variants:
             other = self._variants[traced, muted] = Runtime(self.chart, traced=traced, muted=muted)
-            other._variants = self._variants
+            other._variants, other.witnesses = self._variants, self.witnesses
         return self._variants[traced, muted]
+
+    def set_witnesses(self, witnesses: tuple[Witness, ...]) -> None:
+        """Have these told of every real change, on each variant and for brains already running.
+
+        They are a step in each script, so the scripts are written afresh, and none costs nothing.
+        """
+        for runtime in {self, *self._variants.values()}:
+            runtime.witnesses, runtime._starts = witnesses, {}
+            for config in runtime._configurations.values():
+                config.outcomes, config.scripts = {}, {}
 
     def make(
         self, node: Node, members: tuple[Configuration, ...], pushed_by: Rule | None
@@ -135,7 +150,16 @@ class Runtime:
         return move if recalls is None else (move, *map(history.get, recalls))
 
     def _write(self, planner: Planner, scope: Node, move: Move | None) -> Script:
-        return write_script(planner.route, scope, move, settle=self.chart.settle, muted=self.muted)
+        route = planner.route
+        script = write_script(route, scope, move, settle=self.chart.settle, muted=self.muted)
+        if self.witnesses and not self.muted:
+            tell = partial(self._tell, tuple(node for node, _ in route.entered), move)
+            script.arrive = ((tell, BRAIN, scope, ""), *script.arrive)
+        return script
+
+    def _tell(self, entered: tuple[Node, ...], move: Move | None, *_: object) -> None:
+        for witness in self.witnesses:
+            witness(entered, move)
 
     def _spend(self, entries: int) -> None:
         self._cached += entries
