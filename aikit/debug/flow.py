@@ -40,7 +40,8 @@ class Flow:
         ways: defaultdict[Node, set[Node | None]] = defaultdict(set)
         for move in self._live:
             assert move.source
-            for end in [target.node for target in move.targets] or [None]:
+            ends: list[Node | None] = [target.node for target in move.targets]
+            for end in ends or [None]:
                 ways[move.source].add(end)
                 for above in move.source.lineage[:-1]:
                     # Leaving one region leaves them all.

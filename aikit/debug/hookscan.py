@@ -17,6 +17,7 @@ from aikit.state import HOOKS, Go, Pop, Push, State
 
 UNKNOWN: Any = object()
 _MAX_CALL_DEPTH = 20
+_BRAIN_CALLS = ("go", "push", "start", "set_global")
 
 
 @frozen(eq=False)
@@ -146,7 +147,7 @@ class HookScanner:
 
     def _returned(self, function: object, owner: type | None, depth: int) -> tuple[Order, ...]:
         if isinstance(function, MethodType):
-            function, owner = function.__func__, type(function.__self__)
+            owner, function = type(function.__self__), function.__func__
         elif isinstance(function, staticmethod):
             function, owner = function.__func__, None
         elif isinstance(function, partial):
@@ -198,14 +199,13 @@ def _index(source: str) -> _File:
     while pending:
         node, returns = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            line = min(each.lineno for each in (node, *node.decorator_list))
+            line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             returns = file.returns.setdefault((node.name, line), [])
         elif isinstance(node, ast.Lambda):
             file.returns.setdefault(("<lambda>", node.lineno), []).append(node.body)
         elif isinstance(node, ast.Return) and node.value:
             returns.append(node.value)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            if node.func.attr in ("go", "push", "start", "set_global"):
-                file.calls.append(node)
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _BRAIN_CALLS:
+            file.calls.append(node)
         pending += [(child, returns) for child in ast.iter_child_nodes(node)]
     return file
