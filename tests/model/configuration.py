@@ -83,7 +83,7 @@ class Plan:
 
 
 def holds_name(node, name):
-    return any(below.name == name for below in node.walk())
+    return name in node.names
 
 
 def lie_below(node, ends):

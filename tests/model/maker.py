@@ -271,31 +271,55 @@ class Maker:
                 return Flip(dice.pick(FLAGS))
         return self.call(dice)
 
-    def quirk(self, dice, rules):
+    def quirks(self, dice, rules):
+        """One quirk, or two on one hook, or none where the switches forbid what the dice ask."""
+        mood, allows = self.mood, self.mood.allows
         states = [node.global_state or node for node in self.root.walk()]
         states = [s for s in states if s.kind in STYLES and "handle" in STYLES[s.kind].hooks]
         if not states:
-            return None
+            return []
         # Quirks crowd on the first states, which are the likeliest to be active.
         state = dice.pick(states[:2] if dice.chance(0.3) else states)
         flag = dice.pick((None, *FLAGS))
         kinds = ("veto", "veto", "handled", *["command"] * 4, *["perform"] * 3, "raise")
-        kinds += self.mood.more("raising", "raise", "raise", "perform", "perform")
-        kind = dice.pick(kinds + self.mood.more("hooks", "command", "perform"))
+        kinds += mood.more("raising", "raise", "raise", "perform")
+        kind = dice.pick(kinds + mood.more("hooks", "command", "perform"))
         if kind == "veto":
-            return Quirk(state.name, "can_exit", flag, "return", False)
+            return [Quirk(state.name, "can_exit", flag, "return", False)]
         if kind == "handled":
-            return Quirk(state.name, "handle", flag, "return", True)
-        if kind == "command" and self.mood.allows.commands:
+            return [Quirk(state.name, "handle", flag, "return", True)]
+        if kind == "command" and allows.commands:
             move = self.move(dice, state if state.name in self.lines else None)
-            return Quirk(state.name, dice.pick(("update", "handle")), flag, "return", move)
+            own = Quirk(state.name, dice.pick(("update", "handle")), flag, "return", move)
+            return [(dice.chance(0.4) and self.meddling(dice, own)) or own]
         places = [(state.name, hook) for hook in (*LIFE_HOOKS, "enter", "exit", "update", "handle")]
         places += [(rule.name, "do") for rule in rules if rule.do][:2]
-        places.append(("observer", "change"))
-        if kind == "perform" and self.mood.allows.sending:
-            place = dice.pick(places)
+        place = dice.pick([*places, ("observer", "change")])
+        if kind == "perform" and allows.sending:
             what = Flip(dice.pick(FLAGS)) if dice.chance(0.25) else self.call(dice)
-            return Quirk(*place, flag, "perform", what)
-        if kind == "raise" and self.mood.allows.raising:
-            return Quirk(*dice.pick([*places, (state.name, "can_exit")]), flag, "raise")
-        return None
+            return [Quirk(*place, flag, "perform", what)]
+        if kind == "raise" and allows.raising:
+            if dice.chance(0.1):
+                return [Quirk(state.name, "can_exit", flag, "raise")]
+            last_words = [Stop() if dice.chance(0.3) else self.call(dice)]
+            calls = last_words if dice.chance(0.3) and allows.sending else []
+            return [
+                *(Quirk(*place, flag, "perform", c) for c in calls),
+                Quirk(*place, flag, "raise"),
+            ]
+        return []
+
+    def meddling(self, dice, quirk):
+        """The quirk, moved to a region's global state and aimed inside a sibling, if any fit."""
+        pairs = [
+            (region.global_state, target)
+            for region in self.members
+            if region.global_state and self.parent(region).kind == "parallel"
+            for sibling in self.parent(region).members
+            if sibling is not region
+            for target in list(sibling.walk())[1:]
+        ]
+        if not pairs:
+            return None
+        state, target = dice.pick(pairs)
+        return evolve(quirk, owner=state.name, what=Move("go", (self.end(dice, target),)))

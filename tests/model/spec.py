@@ -10,6 +10,8 @@ A *test* (a condition) is a tuple:
 where "risky" raises while its flag is up, and holds otherwise.
 """
 
+from functools import cached_property
+
 from attrs import Factory, define, frozen
 
 ANY = "*"
@@ -89,6 +91,10 @@ class Node:
         for member in self.members:
             yield from member.walk()
 
+    @cached_property
+    def names(self):
+        return {node.name for node in self.walk()}
+
     def lines(self, above=()):
         """For each name in `walk`, the nodes from this one down to it."""
         line = (*above, self)
@@ -98,7 +104,7 @@ class Node:
         return found
 
 
-@frozen
+@frozen(cache_hash=True)
 class Rule:
     name: str
     owner: str

@@ -23,7 +23,7 @@ from tests.model.spec import (
 
 SEED_BYTES = 6
 # The most that a case has of each kind of part.
-PARTS = {"members": 8, "rules": 16, "quirks": 10, "steps": 36}
+PARTS = {"members": 8, "rules": 16, "quirks": 10, "steps": 28}
 CASE_BYTES = SEED_BYTES + sum(PARTS.values())
 # Each chart leans to one theme, so that rare features meet themselves and each other.
 THEMES = (None, "stacks", "regions", "any", "timers", "requirements", "raising", "hooks", "tokens")
@@ -57,12 +57,12 @@ def decode(data, switches):
     made = [maker.rule(part, f"rule{i}") for i, part in enumerate(parts["rules"])]
     rules = [rule for rule in made if isinstance(rule, Rule)]
     rules += [back for rule in rules if (back := maker.way_back(dice, rule))]
-    quirks = [maker.quirk(part, rules) for part in parts["quirks"]]
+    quirks = [quirk for part in parts["quirks"] for quirk in maker.quirks(part, rules)]
     chart = Chart(
         root,
         tuple(rules),
         requirements=tuple(dict.fromkeys(need for need in made if isinstance(need, Requirement))),
-        quirks=tuple(quirk for quirk in quirks if quirk),
+        quirks=tuple(quirks),
         settle=mood.settle,
         at=maker.target(dice, dice.pick(maker.members), root) if dice.chance(0.15) else (),
         capacities=(dice.pick((2, 1, 1)), dice.pick((2, 1))),

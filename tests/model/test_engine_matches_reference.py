@@ -1,20 +1,22 @@
 import copy
+import os
 from unittest.mock import patch
 
 from attrs import evolve
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.model import build
 from tests.model.invariants import Auditor
 from tests.model.reference import Reference
-from tests.model.spec import Stop
+from tests.model.spec import Case, Chart, Move, Node, Rule, Send, Stop, Tick
 from tests.model.states import make_context
 from tests.model.strategies import cases
 
 # Most rules meet in only a few charts of a thousand, so even the quick profile needs many.
-CHARTS = max(settings().max_examples, 800)
-many, some = settings(max_examples=CHARTS), settings(max_examples=CHARTS // 20)
+# MODEL_CHARTS sets another number, so that a long run can be split between processes.
+CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 800)))
+many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 20)
 
 
 def compare(case):
@@ -33,7 +35,20 @@ def compare(case):
     return outcomes
 
 
+def two_regions_pop_by_one_rule_with_a_cooldown():
+    """Too rare to leave to chance: only a pop can make two changes that do not conflict."""
+    regions = tuple(
+        Node(f"machine{i}", "machine", (Node(f"Data{i}_0", "Data"), Node(f"Data{i}_1", "Data")))
+        for i in (1, 2)
+    )
+    rule = Rule("pop", "root", "pop", ("Data1_1", "Data2_1"), on=("ping",), cooldown=1)
+    chart = Chart(Node("root", "machine", (Node("both", "parallel", regions),)), (rule,))
+    pushes = (Move("push", (source,)) for source in rule.sources)
+    return Case(chart, (*pushes, Send("ping"), Tick(1), Send("ping")))
+
+
 @many
+@example(two_regions_pop_by_one_rule_with_a_cooldown())
 @given(cases())
 def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
     compare(case)
