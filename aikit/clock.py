@@ -15,7 +15,11 @@ def checked_duration(value: float, what: str) -> float:
             return float(value)
     except (TypeError, ValueError):
         pass
-    raise DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")
+    raise not_a_duration(value, what)
+
+
+def not_a_duration(value: object, what: str) -> DefinitionError:
+    return DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")
 
 
 def earliest(duration: float) -> float:

@@ -5,6 +5,7 @@ On each tick the first rule that holds fires; if none does, the state updates.
 """
 
 from random import Random
+from types import FunctionType
 
 from attrs import define
 
@@ -96,11 +97,23 @@ class Flee(State[Guard]):
 
 
 STATES = [Patrol, Chase, Attack, Flee]
-# The same states, each with an instance for every agent and entry.
-STATES_WITH_DATA = [
-    define(type(cls.__name__, (cls,), {"__annotations__": {"visits": int}, "visits": 0}))
-    for cls in STATES
-]
+
+
+def own_copy(function):
+    """The interpreter tunes code to the types that it meets, so contenders must not share any."""
+    return FunctionType(
+        function.__code__.replace(), function.__globals__, closure=function.__closure__
+    )
+
+
+def own_states(**fields):
+    """The four states. With fields, each has an instance for every agent and entry."""
+    body = {"__annotations__": dict.fromkeys(fields, int), **fields}
+    return [
+        define(type(cls.__name__, (State,), {**body, "update": own_copy(cls.update)}))
+        for cls in STATES
+    ]
+
 
 hp, distance = value(Guard, "hp"), value(Guard, "distance")
 BY_PATH = [
@@ -119,7 +132,7 @@ FUNCTIONS = [
     lambda g: g.distance > 15.0 and not g.hp < 5.0,
     lambda g: g.hp >= 20.0 and not g.distance < 30.0,
 ]
-BY_FUNCTION = [condition(function) for function in FUNCTIONS]
+BY_FUNCTION = [condition(own_copy(function)) for function in FUNCTIONS]
 # What each condition joins. The first is the rule from ANY.
 ENDS = [
     (None, FLEE),
@@ -131,7 +144,8 @@ ENDS = [
 ]
 
 
-def machine(conditions=BY_PATH, states=STATES, *, deep=False):
+def machine(conditions=BY_PATH, *, deep=False, **fields):
+    states = own_states(**fields)
     patrol, chase, attack, flee = states
     if deep:
         calm, combat = StateMachine("calm", patrol, flee), StateMachine("combat", chase, attack)
@@ -145,8 +159,8 @@ def machine(conditions=BY_PATH, states=STATES, *, deep=False):
 
 def ring(size):
     """The same cycle over `size` states: each flight leads on to the next copy of the four."""
-    copies = size // 4
-    members = [named(f"{cls.__name__}{i}", cls) for i in range(copies) for cls in STATES]
+    copies, states = size // 4, own_states()
+    members = [named(f"{cls.__name__}{i}", cls) for i in range(copies) for cls in states]
     m = StateMachine("ring", *members)
     for i in range(copies):
         for source in NAMES[:3]:

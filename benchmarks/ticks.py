@@ -28,9 +28,7 @@ def ticking(agents, ticks, result):
             for agent in agents:
                 agent.tick(1.0)
 
-    # Its own code object, or the interpreter would tune one loop for each contender in turn.
-    run.__code__ = run.__code__.replace()
-    return Contender(run, len(agents) * ticks, result)
+    return Contender(guards.own_copy(run), len(agents) * ticks, result)
 
 
 def outcomes(brains):
@@ -85,7 +83,7 @@ def ours(distances, ticks):
         "path values": bare(guards.machine(), plain(), ticks),
         "three levels deep": bare(guards.machine(deep=True), plain(), ticks),
         "`@condition` functions": bare(guards.machine(guards.BY_FUNCTION), plain(), ticks),
-        "states with data": bare(guards.machine(states=guards.STATES_WITH_DATA), plain(), ticks),
+        "states with data": bare(guards.machine(visits=0), plain(), ticks),
         "through `World`": in_world(plain(), ticks),
         "locator-bound context": bare(guards.machine(), from_locator(distances), ticks),
         "one field on a blackboard": bare(

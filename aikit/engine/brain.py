@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import inf
 from typing import Any, Generic, TypeVar
 
 from aikit.chart.blueprint import swappable
 from aikit.chart.definition import Definition, Destination, GlobalState
 from aikit.chart.nodes import Node
-from aikit.clock import checked_duration
+from aikit.clock import not_a_duration
 from aikit.engine import steps
 from aikit.engine.changes import Change, attempt
 from aikit.engine.commands import key_of, move_for
@@ -34,17 +33,18 @@ class Brain(Core, Generic[C_co]):
 
     def tick(self, dt: float) -> None:
         """Advance time by `dt`, check the rules, and update the awake states."""
-        # This and `send` spell out what steps.request does, to save a call on every frame.
+        # Every instruction here is paid by each agent on each frame. So this and `send` spell out
+        # what steps.request does, and infinity is a literal.
         try:
-            usable = self._queue is None and dt >= 0.0 and dt < inf
+            if not (self._queue is None and dt >= 0.0 and dt < 1e999):
+                raise ValueError
+            self._now += dt
         except (TypeError, ValueError):
-            usable = False
-        if not usable:
             return self._refuse_tick(dt)
         self._queue = ()
-        self._now += dt
+        tick = self._config.tick  # called in one expression, it would be sought as a method first
         try:
-            self._config.tick(self, dt)
+            tick(self, dt)
         except BaseException:
             steps.abandon(self)
             raise
@@ -193,11 +193,12 @@ class Brain(Core, Generic[C_co]):
     def _refuse_tick(self, dt: float) -> None:
         if not self.running:
             return
-        checked_duration(dt, f"brain {self._name!r}: dt")
+        if self._queue is None:
+            raise not_a_duration(dt, f"brain {self._name!r}: dt") from None
         raise UsageError(
             f"brain {self._name!r} was ticked from inside one of its own hooks. "
             "Tick it from the game loop only; use send or a command here."
-        )
+        ) from None
 
     def _resolve(self, ref: object) -> Node:
         runtime = self._config.runtime

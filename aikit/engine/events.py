@@ -18,6 +18,8 @@ from aikit.state import Go, Pop, Push, State
 Listener: TypeAlias = tuple[Move, Callable[[Core, object], bool] | None] | tuple[None, Node]
 Choice: TypeAlias = tuple[Move, Script, Configuration, Claims | None, Given]
 
+_NAMED = (str, Enum)  # the events that are matched by what they are, and not only by class
+
 
 def dispatch(brain: Core, event: object) -> bool:
     """Offer `event`, apply what is chosen, and return whether anything took it."""
@@ -28,23 +30,31 @@ def dispatch(brain: Core, event: object) -> bool:
     key: object = type(event)
     if key is str:
         key = event if event in config.runtime.named_events else str
-    elif key not in config.listeners and isinstance(event, str | Enum):
-        key = _key_of_named(event, config.runtime.named_events)
+    elif key not in config.listeners and isinstance(event, _NAMED):
+        key = (
+            type(event),
+            name if (name := event_key(event)) in config.runtime.named_events else None,
+        )
+
+    certain = config.outcomes.get(key)
+    if certain is not None:
+        move, script, after = certain
+        perform(brain, move, script, after, None, event, None)
+        return True
 
     choices: list[Choice] = []
     if not _choose(brain, config, key, event, choices):
         return False
     if len(choices) == 1:
         move, script, after, claims, given = choices[0]
+        # An unconditional first rule, which nothing can refuse, will be the choice next time too.
+        first = not config.regions and config.listeners[key][0] == (move, None)
+        if first and not script.checked and move in config.outcomes:
+            config.outcomes[key] = move, script, after
         perform(brain, move, script, after, claims, event, given)
-    else:
+    elif choices:
         _apply_in_order(brain, choices, event)
     return True
-
-
-def _key_of_named(event: str | Enum, named: frozenset[object]) -> object:
-    key = event_key(event)
-    return type(event), key if key in named else None
 
 
 def event_key(event: object) -> object:
@@ -139,7 +149,7 @@ def _listeners(lane: Configuration, event: object) -> tuple[Listener, ...]:
 def matches(on: object, event: object) -> bool:
     if isinstance(on, type):
         return isinstance(event, on)
-    return isinstance(event, str | Enum) and event_key(event) == event_key(on)
+    return isinstance(event, _NAMED) and event_key(event) == event_key(on)
 
 
 def _filter(lane: Configuration, move: Move) -> Callable[[Core, object], bool] | None:
