@@ -41,7 +41,7 @@ class Brain(Core, Generic[C_co]):
             self._now += dt
         except (TypeError, ValueError):
             return self._refuse_tick(dt)
-        self._queue = ()
+        self._queue = False
         tick = self._config.tick  # called in one expression, it would be sought as a method first
         try:
             tick(self, dt)
@@ -57,7 +57,7 @@ class Brain(Core, Generic[C_co]):
         """Offer an event to the awake states, and return whether it was handled."""
         if self._queue is not None:
             return steps.request(self, "send", event, dispatch, self, event)
-        self._queue = ()
+        self._queue = False
         try:
             handled = dispatch(self, event)
         except BaseException:

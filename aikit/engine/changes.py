@@ -61,14 +61,15 @@ def perform(
 ) -> tuple[Node, ...]:
     """Run a script that has been admitted. `move` is None for start and stop."""
     # Constructors run first, so that one that raises leaves everything as it was.
-    fresh = _construct(brain, script, given) if script.fresh else ()
+    fresh = _construct(brain, script, given) if script.fresh else None
     if claims:
         _promise(brain, claims)
     failure = _run(brain, script.leave, None) if script.leave else None
 
     slots, now, before = brain._slots, brain._now, brain._config
-    for slot, instance in fresh:
-        slots[slot] = instance
+    if fresh:
+        for slot, instance in fresh:
+            slots[slot] = instance
     for slot in script.clocks:
         slots[slot] = now
     brain._config = after

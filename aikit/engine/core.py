@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from attrs import Factory, define, frozen
 
@@ -109,8 +109,9 @@ class Core:
         self._now = 0.0
         self._previous: Node | None = None
         self._memory: Memory | None = None
-        # None between steps. One test of this keeps out both nested calls and a stopped brain.
-        self._queue: tuple[()] | list[Request] | None = None
+        # None between steps; in a step, False until a call is queued. It stays False once stopped,
+        # so one test keeps out both nested calls and calls on a stopped brain.
+        self._queue: Literal[False] | list[Request] | None = None
         self._observers: tuple[Callable[[Any], object], ...] = ()
         self._tracer: Tracer | None = None
 

@@ -37,24 +37,33 @@ def dispatch(brain: Core, event: object) -> bool:
         )
 
     certain = config.outcomes.get(key)
-    if certain is not None:
-        move, script, after = certain
-        perform(brain, move, script, after, None, event, None)
+    if certain:
+        for move, script, after in certain:
+            perform(brain, move, script, after, None, event, None)
         return True
 
     choices: list[Choice] = []
-    if not _choose(brain, config, key, event, choices):
-        return False
+    taken = _choose(brain, config, key, event, choices)
     if len(choices) == 1:
         move, script, after, claims, given = choices[0]
-        # An unconditional first rule, which nothing can refuse, will be the choice next time too.
-        first = not config.regions and config.listeners[key][0] == (move, None)
-        if first and not script.checked and move in config.outcomes:
-            config.outcomes[key] = move, script, after
         perform(brain, move, script, after, claims, event, given)
     elif choices:
-        _apply_in_order(brain, choices, event)
-    return True
+        choices = _apply_in_order(brain, choices, event)
+    if certain is None:
+        # Where no user code had a say, the same changes will follow next time.
+        runtime = config.runtime
+        fixed = {m for m, script, *_ in choices if not (script.checked or runtime.recalls(m))}
+        repeats = not runtime.traced and _leads_everywhere(fixed, config, key)
+        config.outcomes[key] = [choice[:3] for choice in choices] if repeats else []
+    return taken
+
+
+def _leads_everywhere(moves: set[Move], lane: Configuration, key: object) -> bool:
+    """Whether, in each lane that listens at all, one of `moves` comes first and has no test."""
+    listeners = lane.listeners.get(key)
+    if listeners and (listeners[0][0] not in moves or listeners[0][1] is not None):
+        return False
+    return all(_leads_everywhere(moves, region, key) for region in lane.regions)
 
 
 def event_key(event: object) -> object:
@@ -110,8 +119,9 @@ def _ask(brain: Core, node: Node, event: object) -> tuple[Move, Given] | bool:
     return answer is True
 
 
-def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> None:
+def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[Choice]:
     """Of two changes where one's machine contains the other's, only the earlier applies."""
+    applied: list[Choice] = []
     winners: dict[Node, Move] = {}  # by the machine that each changed
     above: dict[Node, Move] = {}  # by every machine above that
     for move, chosen, _, _, given in choices:
@@ -130,9 +140,11 @@ def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> None:
         if claims is not None:
             assert isinstance(after, Configuration)
             perform(brain, move, script, after, claims, event, given)
+            applied.append((move, script, after, claims, given))
             winners[scope] = move
             for node in scope.lineage:
                 above[node] = move
+    return applied
 
 
 def _listeners(lane: Configuration, event: object) -> tuple[Listener, ...]:

@@ -105,6 +105,10 @@ class Runtime:
             root.outcomes[self._key(move, history)] = outcome
         return outcome
 
+    def recalls(self, move: Move) -> bool:
+        """Whether what `move` does has been found to depend on a brain's history."""
+        return move in self._recalls
+
     def start(self, at: Move | None) -> tuple[Script, Configuration]:
         if at not in self._starts:
             planner = Planner(self.make, {})

@@ -93,6 +93,6 @@ def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
     brain._slots, brain._now = slots, snapshot.now
     brain._memory = None if kept == Memory() else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
-    brain._queue = None if active else ()
+    brain._queue = None if active else False
     if brain._tracer is not None:
         brain._tracer.note(brain, "installed")

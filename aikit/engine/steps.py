@@ -27,7 +27,7 @@ def request(
         return False
     if brain._tracer is not None:
         brain._tracer.note(brain, kind)
-    brain._queue = ()
+    brain._queue = False
     try:
         result = action(*arguments)
     except BaseException:
@@ -49,14 +49,14 @@ def finish(brain: Core) -> None:
     except BaseException:
         abandon(brain)
         raise
-    brain._queue = None if brain._config.members else ()
+    brain._queue = None if brain._config.members else False
 
 
 def abandon(brain: Core) -> None:
     """End a step that raised. Of its queue only a stop is kept."""
     if brain._config.members and any(each.kind == "stop" for each in brain._queue or ()):
         _stop_quietly(brain)
-    brain._queue = None if brain._config.members else ()
+    brain._queue = None if brain._config.members else False
 
 
 def start(brain: Core, at: object) -> None:
@@ -71,7 +71,7 @@ def start(brain: Core, at: object) -> None:
             f"{claims.node.full_path}: brain {brain._name!r} cannot start here, because all "
             f"{claims.capacity} tokens are held. Start it at another state, or raise the capacity."
         )
-    brain._queue = ()
+    brain._queue = False
     try:
         perform(brain, None, script, after, claims, None, given)
         finish(brain)
@@ -95,7 +95,7 @@ def stop(brain: Core) -> bool:
     try:
         perform(brain, None, config.runtime.stop(config), config.runtime.empty)
     finally:
-        brain._memory, brain._observers, brain._queue = None, (), ()
+        brain._memory, brain._observers, brain._queue = None, (), False
         if brain._tracer is not None:
             brain._tracer.note(brain, "stopped")
     return True
