@@ -59,6 +59,7 @@ class World:
         self._mailbox = Mailbox()
         self._roster: tuple[Brain[Any] | Agent, ...] | None = None
         self._ticking = False
+        self._changing = 0  # spawns and despawns under way, whose hooks must not save the world
         self._watchers: tuple[Watcher, ...] = ()
 
     @property
@@ -96,7 +97,11 @@ class World:
                 f"{place}: the name is taken. Despawn that brain, or use another."
             )
 
-        brain = machine.start(ctx, name=name)
+        self._changing += 1
+        try:
+            brain = machine.start(ctx, name=name)
+        finally:
+            self._changing -= 1
         if name in self._agents:
             brain.stop()
             raise DefinitionError(f"{place}: its own enter hook spawned that name. Use another.")
@@ -110,7 +115,11 @@ class World:
         if not isinstance(name, str):
             raise DefinitionError(f"world.despawn({label(name)}): give the brain's name.")
         if name in self._agents:
-            self._discharge(name).brain.stop()
+            self._changing += 1
+            try:
+                self._discharge(name).brain.stop()
+            finally:
+                self._changing -= 1
 
     def post(
         self, event: object, *, to: str | None = None, group: str | None = None, delay: float = 0.0
@@ -174,7 +183,8 @@ class World:
         return f"<World: {len(self)} brains at tick {self._ticks}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_roster": None, "_ticking": False, "_watchers": ()}
+        at_rest = {"_roster": None, "_ticking": False, "_changing": 0, "_watchers": ()}
+        return self.__dict__ | at_rest
 
     def _advance(self, dt: float, errors: list[Exception]) -> None:
         # Who and what takes part is fixed before any user code runs.
