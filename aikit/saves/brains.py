@@ -1,0 +1,172 @@
+"""One brain, to a record and back."""
+
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from aikit.chart.blueprint import FunctionState
+from aikit.chart.build import Chart
+from aikit.chart.nodes import Node
+from aikit.chart.references import name_of
+from aikit.engine.core import Core
+from aikit.engine.snapshot import Active, Snapshot, capture
+from aikit.errors import UsageError
+from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
+from aikit.saves.places import Place
+from aikit.saves.reading import Reader
+from aikit.saves.records import SavedBrain, SavedState
+from aikit.saves.writing import Writer
+from aikit.state import HOOKS, State
+
+
+def chart_in(brain: Core) -> Chart:
+    chart: Chart = brain._config.runtime.chart
+    return chart
+
+
+def check_idle(brain: Core, verb: str) -> None:
+    if brain._queue is not None and brain._config.members:
+        raise UsageError(
+            f"cannot {verb} while brain {brain._name!r} is in one of its hooks. "
+            "Set a flag here, and do it from the game loop between ticks."
+        )
+
+
+def write_brain(brain: Core, writer: Writer) -> SavedBrain:
+    chart, snapshot = chart_in(brain), capture(brain)
+    states = [
+        SavedState(
+            active.path,
+            kind_of(part.node),
+            awake,
+            float(active.clock),
+            active.pushed_by,
+            **_write_instance(active.instance, part.node, brain, writer),
+        )
+        for active, (part, awake) in zip(snapshot.active, brain._config.walk(), strict=False)
+    ]
+    return SavedBrain(
+        brain._name,
+        chart.root.name,
+        float(snapshot.now),
+        states,
+        snapshot.previous,
+        dict(sorted(snapshot.history.items())),
+        {key: float(time) for key, time in sorted(snapshot.fired.items())},
+        {key: float(time) for key, time in sorted(snapshot.since.items())},
+    )
+
+
+def read_brain(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
+    """A snapshot that is legal in `chart`, as yet without tokens."""
+    _check_times(saved)
+    renames = reader.renames
+
+    def by_key(times: dict[str, float], keys: Collection[str]) -> dict[str, float]:
+        return {new: time for old, time in times.items() if (new := renames.key(old, keys))}
+
+    active = [
+        Active(
+            each.node.path,
+            _read_instance(each, chart, reader, _place(saved.name, each.node)),
+            _clock(each, saved.time),
+            each.pushed_by,
+        )
+        for each in fit_states(saved, chart, renames)
+    ]
+    return Snapshot(
+        saved.time,
+        active,
+        None if saved.previous is None else renames.path(saved.previous),
+        fit_history(saved, chart, renames),
+        by_key(saved.cooldowns, chart.rules),
+        by_key(saved.holding, chart.samplers),
+    )
+
+
+def _place(name: str, node: Node) -> Place:
+    role = "state" if node.definition is None else "global state of"
+    return Place(f"brain {name!r}, {role} {node.full_path!r}")
+
+
+def _configured(node: Node) -> Any:
+    """The instance that each entry copies, if the state was declared as one."""
+    make = node.blueprint.make
+    return make.args[0] if isinstance(make, partial) and make.func is deepcopy else None
+
+
+def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> dict[str, Any]:
+    if not node.blueprint.holds_data:
+        return {}
+    place, known, cls = _place(brain._name, node), writer.known, type(instance)
+    if cls is FunctionState:
+        name = name_of(instance.declared.name)
+        if _code_of(known.functions(name, chart_in(brain))) != _code_of(instance.declared):
+            raise place.error(
+                f"a restore could not find state({name!r}). Give it a name of its own, and add "
+                "it to types=[...] when you save and when you restore."
+            )
+        return {"functions": name}
+    # Elsewhere the path tells the class, so that a class may be renamed freely.
+    is_named = node.parent is None or cls is not node.blueprint.cls
+    return {
+        "type": writer.name_for(cls, known.anything, place) if is_named else None,
+        "data": writer.content(instance, known.anything, place, _configured(node)),
+    }
+
+
+def _code_of(declared: object) -> list[object]:
+    """What tells one `state(...)` from another, and is the same in a copied brain."""
+    hooks = [getattr(declared, hook, False) for hook in HOOKS]
+    return [getattr(hook, "__code__", type(hook)) for hook in hooks]
+
+
+def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -> Any:
+    node, saved, blueprint = fitted.node, fitted.saved, fitted.node.blueprint
+    if not blueprint.holds_data:
+        if saved and saved.data not in (None, {}):
+            raise place.error(
+                "the save has data for it, and it holds none now. Give it back its fields, or "
+                "map it to None with renamed={...}."
+            )
+        return None
+    if saved and saved.functions is not None and node.parent is None:
+        known, name = reader.known, saved.functions
+        declared = known.functions(name, chart)
+        declared = declared or known.functions(reader.renames.name(name) or name, chart)
+        if declared is None:
+            raise place.error(f"state({name!r}) is not known here. Add it to types=[...].")
+        return FunctionState(declared)
+
+    cls: Any = blueprint.cls
+    if saved and saved.type is not None:
+        cls = reader.class_named(saved.type, reader.known.anything, place)
+        base: Any = blueprint.cls if node.parent else State
+        if not issubclass(cls, base) or cls is FunctionState:
+            raise place.error(f"the save has a {cls.__name__}, which is no {base.__name__}.")
+    elif (saved is None or saved.data is None) and blueprint.make is not None:
+        with place.running("its constructor"):
+            return blueprint.make()
+    model: Callable[[], object] | None = None
+    if type(_configured(node)) is cls:
+        model = blueprint.make
+    data = {} if saved is None or (saved.data is None and saved.type is None) else saved.data
+    return reader.content(cls, data, reader.known.anything, place, model)
+
+
+def _clock(fitted: Fitted, now: float) -> float:
+    """When it was entered, or while it is suspended, for how long it has been awake."""
+    if fitted.saved is None:
+        return now if fitted.awake else 0.0
+    return fitted.saved.clock if fitted.saved.awake == fitted.awake else now - fitted.saved.clock
+
+
+def _check_times(saved: SavedBrain) -> None:
+    place = Place(f"brain {saved.name!r}")
+    if saved.time < 0:
+        raise place.error(f"its time is {saved.time}. The save is damaged.")
+    moments = [(s.path, s.clock if s.awake else saved.time - s.clock) for s in saved.states]
+    for what, moment in [*moments, *saved.cooldowns.items(), *saved.holding.items()]:
+        if moment > saved.time:
+            raise place.error(f"the timer of {what!r} starts in the future. The save is damaged.")

@@ -1,0 +1,75 @@
+"""Saves as files."""
+
+import json
+import os
+import shutil
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+from uuid import uuid4
+
+from aikit.errors import WrongTypeError
+from aikit.saves.places import SaveError
+from aikit.saves.records import FORMAT, check_version
+
+
+def dump(data: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write a save, or a dict of your own with saves in it, as JSON.
+
+    Whatever goes wrong, the file holds either all of its old content or all of the new.
+    """
+    if not isinstance(data, dict):
+        raise WrongTypeError(f"dump() got a {type(data).__name__}. Write dump(save(...), path).")
+    try:
+        text = json.dumps(data, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SaveError(f"{path}: the data is not plain JSON: {error}.") from None
+    target = Path(path).resolve()
+    # In the same folder, since only there is the rename sure to be atomic.
+    draft = target.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(f"{text}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(OSError):  # there is no old file, or its system has no modes
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError) and error.filename is not None:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read what `dump` wrote. A damaged file is a `SaveError`, and a missing one an `OSError`."""
+    content = Path(path).read_bytes()
+    try:
+        data = json.loads(content, object_pairs_hook=_object, parse_constant=_refuse)
+    except RecursionError:
+        raise SaveError(f"{path}: it is nested too deeply to be a save.") from None
+    except ValueError as error:
+        raise SaveError(f"{path}: the file is cut short or damaged: {error}.") from None
+    if not isinstance(data, dict):
+        raise SaveError(f"{path}: it holds a {type(data).__name__}, so it is not a save.")
+    if data.get("format") == FORMAT:
+        try:
+            check_version(data)
+        except SaveError as error:
+            raise SaveError(f"{path}: {error}") from None
+    return data
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is given twice")
+    return found
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")

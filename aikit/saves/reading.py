@@ -1,0 +1,231 @@
+"""From JSON data back to a user's value, checked against the annotations of today."""
+
+import reprlib
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum, Flag
+from math import isfinite
+from typing import Any
+
+from aikit.chart.blueprint import takes
+from aikit.errors import did_you_mean
+from aikit.mail import Message
+from aikit.saves.expected import Expected
+from aikit.saves.known import COLLECTIONS, MAPPINGS, Known
+from aikit.saves.places import Place
+from aikit.saves.renames import Renames
+from aikit.saves.shapes import Shape
+from aikit.saves.writing import EXTRA, UNSET
+from aikit.tokens import Tokens
+from aikit.typecheck import misfit
+
+
+class Reader:
+    """Reads the values of one save. It changes nothing that exists."""
+
+    def __init__(self, known: Known, renames: Renames) -> None:
+        self.known, self.renames = known, renames
+        self.messages: dict[int, Message] = {}
+        self.replacing: object = None  # what the key that is being read holds now
+        self._pools: dict[int, Tokens] = {}
+
+    def read(self, data: Any, expected: Expected, place: Place) -> Any:
+        value = self._value(data, expected, place)
+        if not expected.admits(value) or (type(data) is bool and expected.counts_bool_as_number):
+            raise place.error(f"the save has {misfit(value, object)}, where {expected} is wanted.")
+        return value
+
+    def content(
+        self,
+        cls: Any,
+        data: Any,
+        expected: Expected,
+        place: Place,
+        model: Callable[[], object] | None = None,
+    ) -> Any:
+        """A `cls` from what stands under its tag. `model` makes one to take new fields from."""
+        if hook := self.known.hook_for(cls):
+            plain = self.read(data, self.known.anything, place.field("save()"))
+            with place.running(f"the hook for {hook.cls.__name__}"):
+                value = hook.load(plain)
+            if not isinstance(value, cls):
+                raise place.error(f"the hook for {cls.__name__} gave {misfit(value, object)}.")
+            return value
+        if cls in (bool, int, float):
+            return _scalar(cls, data, place)
+        if cls in COLLECTIONS:
+            return self._collection(cls, data, expected, place)
+        if cls in MAPPINGS:
+            return self._mapping(cls, data, expected, place)
+        if issubclass(cls, Enum):
+            return _member(cls, data, place)
+        if cls is type:
+            return self.class_named(_checked(str, data, place), expected, place)
+        if cls is Tokens:
+            return self._pool(data, place)
+        if cls is Message:
+            if data is not None and _checked(int, data, place) not in self.messages:
+                raise place.error(f"message {data} is not in the save. It is damaged.")
+            return Message(None, None, None, None) if data is None else self.messages[data]
+        if shape := self.known.shape_of(cls):
+            return self._instance(shape, data, expected, place, model)
+        raise place.error(f"a {cls.__name__} cannot be loaded. Give the types that saved it.")
+
+    def class_named(self, name: str, expected: Expected, place: Place) -> type:
+        found = self.known.classes(name, expected)
+        if not found:
+            found = self.known.classes(self.renames.name(name) or name, expected)
+        if len(found) != 1:
+            raise place.error(
+                f"the save names the class {reprlib.repr(name)}, which is "
+                f"{'ambiguous' if found else 'not known'} here. "
+                "Add it to types=[...], or map it with renamed={...}."
+            )
+        return found[0]
+
+    def _value(self, data: Any, expected: Expected, place: Place) -> Any:
+        cls = type(data)
+        if data is None or cls in (bool, int, str) or (cls is float and isfinite(data)):
+            return data
+        place.check_depth()
+        if cls is list:
+            return self._items(list, data, expected, place)
+        if cls is not dict or not all(type(key) is str for key in data):
+            raise place.error(f"{misfit(data, object)} is not JSON data. The save is damaged.")
+        if not any(key.startswith("$") for key in data):
+            return {
+                key: self.read(item, expected.value(dict, key), place.item(key))
+                for key, item in data.items()
+            }
+        if len(data) != 1:
+            raise place.error(f"{reprlib.repr(data)} has keys beside its tag. The save is damaged.")
+        ((tag, content),) = data.items()
+        return self.content(self.class_named(tag[1:], expected, place), content, expected, place)
+
+    def _items(self, cls: type, data: Any, expected: Expected, place: Place) -> list[Any]:
+        items = enumerate(_checked(list, data, place))
+        return [self.read(item, expected.item(cls, i), place.item(i)) for i, item in items]
+
+    def _collection(self, cls: Any, data: Any, expected: Expected, place: Place) -> Any:
+        options = []
+        if cls is deque:
+            maxlen, data = _parts(data, ("maxlen", "items"), place)
+            options.append(None if maxlen is None else _checked(int, maxlen, place))
+        items = self._items(cls, data, expected, place)
+        with place.running(f"making a {cls.__name__}"):
+            return cls(items, *options)
+
+    def _mapping(self, cls: Any, data: Any, expected: Expected, place: Place) -> Any:
+        options = []
+        if cls is defaultdict:
+            factory, data = _parts(data, ("factory", "items"), place)
+            options.append(self.read(factory, self.known.anything, place.field("default_factory")))
+        with place.running(f"making a {cls.__name__}"):
+            mapping = cls(*options)
+            for index, pair in enumerate(_checked(list, data, place)):
+                saved_key, item = _checked(list, pair, place)
+                key = self.read(saved_key, expected.item(cls), place.item(index))
+                mapping[key] = self.read(item, expected.value(cls, key), place.item(key))
+        return mapping
+
+    def _pool(self, data: Any, place: Place) -> Tokens:
+        """The pool that is there now, if it will do: contexts and other brains may hold it."""
+        number, capacity = (
+            _checked(int, x, place) for x in _parts(data, ("id", "capacity"), place)
+        )
+        if number not in self._pools:
+            pool = _follow(self.replacing, place)
+            if type(pool) is not Tokens or pool.capacity != capacity or self._is_used(pool):
+                with place.running("making a pool"):
+                    pool = Tokens(capacity)
+            self._pools[number] = pool
+        return self._pools[number]
+
+    def _is_used(self, pool: Tokens) -> bool:
+        return pool in self._pools.values()
+
+    def _instance(
+        self,
+        shape: Shape,
+        data: Any,
+        expected: Expected,
+        place: Place,
+        model: Callable[[], object] | None,
+    ) -> Any:
+        cls = shape.cls
+        values, saved = {}, set()
+        for key, item in _checked(dict, data, place).items():
+            name = _checked(str, key, place).removeprefix(EXTRA)
+            if name not in shape.fields and not (key != name and shape.can_hold(name)):
+                raise place.error(
+                    f"{cls.__name__} has no field {name!r}.{did_you_mean(name, shape.fields)}"
+                )
+            saved.add(name)
+            if item != {UNSET: None}:
+                values[name] = self.read(item, expected.field(cls, name), place.field(name))
+
+        new = [name for name in shape.fields if name not in saved]
+        with place.running(f"making a {cls.__name__}"):
+            if new and model is None and _only_its_constructor_knows(shape, new):
+                model = cls
+            if new and model is not None:
+                given = shape.attributes(model())
+                values |= {name: given[name] for name in new if name in given}
+            new = [name for name in new if name not in values]
+            for name in new:
+                if name not in shape.defaults and not _may_lack(shape, name, model is not None):
+                    raise place.error(
+                        f"the save has no value for {cls.__name__}.{name}. Give it a default."
+                    )
+            return shape.build(values, [name for name in new if name in shape.defaults])
+
+
+def _only_its_constructor_knows(shape: Shape, new: list[str]) -> bool:
+    return any(name not in shape.defaults for name in new) and takes(shape.cls, 0)
+
+
+def _may_lack(shape: Shape, name: str, constructed: bool) -> bool:
+    """Whether a plain class does without this attribute, or has it on the class."""
+    inherited = hasattr(shape.cls, name) and name not in shape.slots
+    return not shape.lists_fields and (constructed or inherited)
+
+
+def _checked(cls: type, data: Any, place: Place) -> Any:
+    if type(data) is not cls:
+        raise place.error(f"the save has {misfit(data, object)}, where {cls.__name__} is wanted.")
+    return data
+
+
+def _parts(data: Any, keys: tuple[str, ...], place: Place) -> list[Any]:
+    if _checked(dict, data, place).keys() != set(keys):
+        raise place.error(f"the save has {reprlib.repr(data)}, where {keys} are the keys wanted.")
+    return [data[key] for key in keys]
+
+
+def _scalar(cls: type, data: Any, place: Place) -> object:
+    _checked(bool if cls is bool else str, data, place)
+    with place.running(f"reading a {cls.__name__}"):
+        return int(data, 16) if cls is int else cls(data)
+
+
+def _member(cls: type[Enum], data: Any, place: Place) -> Enum:
+    if issubclass(cls, Flag):
+        with place.running(f"making a {cls.__name__}"):
+            return cls(_checked(int, data, place))
+    if _checked(str, data, place) not in cls.__members__:
+        hint = did_you_mean(data, cls.__members__)
+        raise place.error(f"{cls.__name__} has no member {data!r}.{hint}")
+    return cls[data]
+
+
+def _follow(value: Any, place: Place) -> Any:
+    """What lies at `place` inside `value`, or None."""
+    with suppress(AttributeError, LookupError, TypeError):
+        for each in place.chain()[1:]:
+            if each.is_field:
+                value = getattr(value, str(each.step))
+            else:
+                value = value.get(each.step) if isinstance(value, dict) else value[each.step]
+        return value
+    return None

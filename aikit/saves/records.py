@@ -1,0 +1,205 @@
+"""Format 1 as records, and the strict converter between them and JSON data.
+
+A field of type `Any` holds a user's value, which `writing` and `reading` deal with.
+"""
+
+import reprlib
+from collections.abc import Callable
+from functools import cache, partial
+from math import isfinite
+from typing import Any, Literal, TypeVar, get_origin
+
+import attrs
+import cattrs
+from attrs import frozen
+from cattrs.cols import list_structure_factory
+from cattrs.gen import make_dict_structure_fn
+
+from aikit.errors import did_you_mean, list_problems
+from aikit.saves.places import SaveError
+
+FORMAT, VERSION = "aikit.save", 1
+
+Kind = Literal["state", "machine", "parallel"]
+
+
+@frozen
+class SavedState:
+    path: str
+    kind: Kind
+    awake: bool
+    clock: float
+    pushed_by: str | None = None
+    type: str | None = None
+    functions: str | None = None
+    data: Any = None
+
+
+@frozen
+class SavedBrain:
+    name: str
+    machine: str
+    time: float
+    states: list[SavedState]
+    previous: str | None
+    history: dict[str, list[str]]
+    cooldowns: dict[str, float]
+    holding: dict[str, float]
+
+
+@frozen
+class SavedValue:
+    key: str
+    written: float
+    value: Any
+
+
+@frozen
+class SavedBoard:
+    path: str
+    values: list[SavedValue]
+
+
+@frozen
+class SavedTree:
+    time: float
+    carry: float
+    boards: list[SavedBoard]
+
+
+@frozen
+class SavedAgent:
+    serial: int
+    group: str | None
+    every: int
+    wait: int
+    owed: float
+    brain: SavedBrain
+
+
+@frozen
+class SavedMessage:
+    number: int
+    due: float
+    to: str | None
+    group: str | None
+    addressee: int | None
+    event: Any
+
+
+@frozen
+class SavedPace:
+    every: int
+    spawned: int
+
+
+@frozen
+class SavedWorld:
+    time: float
+    ticks: int
+    spawned: int
+    posted: int
+    paces: list[SavedPace]
+    blackboard: SavedTree
+    agents: list[SavedAgent]
+    messages: list[SavedMessage]
+
+
+Saved = TypeVar("Saved", SavedBrain, SavedTree, SavedWorld)
+
+_SUBJECTS: dict[type, str] = {SavedBrain: "brain", SavedTree: "blackboard", SavedWorld: "world"}
+_NOUNS = {
+    str: "text",
+    bool: "true or false",
+    int: "a whole number",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def to_data(record: SavedBrain | SavedTree | SavedWorld) -> dict[str, Any]:
+    content = _converter().unstructure(record)
+    return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content}
+
+
+def from_data(data: Any, cls: type[Saved]) -> Saved:
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise SaveError(
+            f"{reprlib.repr(data)} is not a save. Give what save() returned, or load() read."
+        )
+    check_version(data)
+    subject = _SUBJECTS[cls]
+    found = [key for key in data if key not in ("format", "version")]
+    if found != [subject]:
+        held = " and ".join(map(repr, found)) or "nothing"
+        raise SaveError(f"the save holds {held}, where a {subject}'s holds {subject!r} alone.")
+    try:
+        return _converter().structure(data[subject], cls)
+    except (cattrs.BaseValidationError, SaveError) as error:
+        problems = cattrs.transform_error(error, subject, lambda cause, _: _describe(cause))
+        raise SaveError(list_problems("the save", problems)) from None
+
+
+def check_version(data: dict[str, Any]) -> None:
+    version = data.get("version")
+    if type(version) is not int or version < 1:
+        raise SaveError(f"the save's version is {reprlib.repr(version)}. It is damaged.")
+    if version > VERSION:
+        raise SaveError(
+            f"the save is in format {version}, and this release of aikit reads up to format "
+            f"{VERSION}. Upgrade aikit."
+        )
+
+
+def _exactly(cls: type, value: object) -> Any:
+    if type(value) is not cls:
+        raise SaveError(f"{reprlib.repr(value)} is not {_NOUNS[cls]}")
+    return value
+
+
+def _describe(error: BaseException) -> str:
+    return "a required key is missing" if isinstance(error, KeyError) else str(error)
+
+
+def _number(value: Any, _: object) -> float:
+    if type(value) not in (int, float) or not isfinite(value):
+        raise SaveError(f"{reprlib.repr(value)} is not a finite number")
+    return float(value)
+
+
+def _is_generic(origin: type, annotation: object) -> bool:
+    return get_origin(annotation) is origin
+
+
+@cache
+def _converter() -> cattrs.Converter:
+    """By default cattrs would read "false" as True, 1.9 as 1, and a string as a list."""
+    converter = cattrs.Converter(omit_if_default=True)
+    for scalar in (str, bool, int):
+        converter.register_structure_hook(scalar, lambda value, cls: _exactly(cls, value))
+    converter.register_structure_hook(float, _number)
+    converter.register_unstructure_hook_func(lambda cls: cls is Any, lambda value: value)
+
+    def list_hook(cls: Any) -> Callable[[Any, Any], Any]:
+        structure = list_structure_factory(cls, converter)
+        return lambda value, _: structure(_exactly(list, value), cls)
+
+    def dict_hook(cls: Any) -> Callable[[Any, Any], Any]:
+        structure = converter.gen_structure_mapping(cls)
+        return lambda value, _: structure(_exactly(dict, value), cls)
+
+    def record_hook(cls: Any) -> Callable[[Any, Any], Any]:
+        structure, names = make_dict_structure_fn(cls, converter), attrs.fields_dict(cls)
+
+        def strictly(value: Any, _: Any) -> Any:
+            for key in _exactly(dict, value):
+                if key not in names:
+                    raise SaveError(f"the key {key!r} is unknown.{did_you_mean(str(key), names)}")
+            return structure(value, cls)
+
+        return strictly
+
+    converter.register_structure_hook_factory(partial(_is_generic, list), list_hook)
+    converter.register_structure_hook_factory(partial(_is_generic, dict), dict_hook)
+    converter.register_structure_hook_factory(attrs.has, record_hook)
+    return converter

@@ -1,0 +1,176 @@
+import copy
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from aikit import AikitError, World
+from aikit.blackboard import Blackboard
+from aikit.saves import SaveError, dump, load, restore, revive, save
+from tests.saves import squad
+from tests.saves.squad import AMMO, NOTES, SEEN, TURNS, TYPES, Game, Spot, in_mid_fight
+
+# Frozen: every later release must load this file as it is. A new format gets a new file.
+SAMPLE = Path(__file__).with_name("format-1.json")
+
+
+def test_the_frozen_world_of_format_1_loads_whole():
+    game = Game()
+    world = game.world
+    restore(world, load(SAMPLE)["world"], types=TYPES, spawn=game.cast)
+    assert [(brain.name, brain.active) for brain in world] == [
+        ("ana", ("combat/Attack",)),
+        ("bo", ("combat/Chase",)),
+        ("cy", ("combat/reload",)),
+        ("di", ("Dead",)),
+        ("rex", ("eyes/shut", "Patrol")),
+        ("ed", ()),
+    ]
+    assert world["ana"].find(squad.Patrol) == squad.Patrol(2, trail=[Spot(1, 0), Spot(2, 0)])
+    assert (game.red[SEEN], game.red.age(SEEN), game.red[TURNS].free) == (Spot(4, 2), 1, 0)
+    notes = world.board[NOTES]
+    assert {name: notes[name] for name in squad.notes()} == squad.notes()
+    assert (notes["radio"].band, notes["dice"].random()) == (7, Random(1).random())
+    assert game.boards["bo"][AMMO] is True
+    original = in_mid_fight()
+    assert (
+        save(world, types=TYPES)["world"]["agents"]
+        == (save(original.world, types=TYPES)["world"]["agents"])
+    )
+    assert game.run(40) == original.run(40)
+
+
+def test_the_frozen_brain_and_board_of_format_1_load():
+    sample, game = load(SAMPLE), Game()
+    rex = revive(*game.cast("rex"), sample["brain"])
+    assert (rex.active, rex.find(squad.Patrol).waypoint) == (("eyes/shut", "Patrol"), 3)
+    restore(game.boards["rex"], sample["blackboard"])
+    assert (game.boards["rex"][AMMO], game.boards["rex"].age(AMMO)) == (0, 2)
+
+
+def places(data, path=()):
+    yield path
+    if isinstance(data, dict | list):
+        for key in data if isinstance(data, dict) else range(len(data)):
+            yield from places(data[key], (*path, key))
+
+
+def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs():
+    whole, dice = load(SAMPLE)["world"], Random(0)
+    del whole["world"]["blackboard"]["boards"][0]["values"][0]["value"]["dice"]
+    wrong = [None, True, -1, 1.5, 10**400, "", "combat", [], {}, {"$": None}, "delete"]
+    refused = 0
+    for *steps, last in list(places(whole))[1:]:
+        data = parent = copy.deepcopy(whole)
+        for step in steps:
+            parent = parent[step]
+        parent[last] = dice.choice(wrong)
+        if parent[last] == "delete":
+            del parent[last]
+        game = Game()
+        before = save(game.world)
+        try:
+            restore(game.world, data, types=TYPES, spawn=game.cast)
+        except SaveError:
+            refused += 1
+            assert (save(game.world), game.red[TURNS].free) == (before, 1)
+        else:
+            try:
+                game.run(8)
+            except* (AttributeError, KeyError) as group:
+                # The game's own hooks may miss what was deleted; the engine must not.
+                assert all(error.__notes__ for error in group.exceptions)
+    assert refused > 200
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(version=2), "format 2, and this release .* Upgrade"),
+        (lambda d: d.update(version="1"), "version is '1'"),
+        (lambda d: d.pop("format"), "is not a save"),
+        (lambda d: d["world"].update(ticks=1.9), "1.9 is not a whole number @ world.ticks"),
+        (lambda d: d["world"].update(tiks=1), "'tiks' is unknown. Did you mean 'ticks'"),
+        (lambda d: d["world"].pop("ticks"), "missing @ world.ticks"),
+        (lambda d: d["world"].update(agents=""), "'' is not a list @ world.agents"),
+        (lambda d: d["world"].update(time="0", posted=True), "has 2 problems"),
+        (lambda d: d["world"]["agents"][0].update(wait=1), "'wait' or 'owed' is out of range"),
+        (lambda d: d["world"]["agents"][0].update(group=3), r"3 is not text @ world.agents\[0\]"),
+        (
+            lambda d: d["world"]["agents"][0]["brain"]["states"][0].update(awake="false"),
+            r"'false' is not true or false @ world.agents\[0\].brain.states\[0\].awake",
+        ),
+    ],
+)
+def test_the_records_are_read_strictly(change, message):
+    data = load(SAMPLE)["world"]
+    change(data)
+    with pytest.raises(SaveError, match=message):
+        restore(World(), data)
+
+
+def test_a_save_of_one_kind_does_not_load_as_another():
+    with pytest.raises(SaveError, match="holds 'world', where a blackboard's"):
+        restore(Blackboard(), save(World()))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "cut short or damaged"),
+        (json.dumps(save(World())).encode()[:-9], "cut short or damaged"),
+        (b"\x80\x04pickle", "cut short or damaged"),
+        (b'{"a": NaN}', "NaN is not JSON"),
+        (b'{"a": 1, "a": 2}', "'a' is given twice"),
+        (b"[]", "not a save"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"format": "aikit.save", "version": 99}', "format 99"),
+    ],
+    ids=lambda _: "",
+)
+def test_a_bad_file_is_an_error_that_names_it(tmp_path, content, message):
+    (tmp_path / "slot.json").write_bytes(content)
+    with pytest.raises(SaveError, match=f"slot.json: .*{message}"):
+        load(tmp_path / "slot.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_loads_after_an_editor_changed_its_encoding(tmp_path, encoding):
+    (tmp_path / "slot").write_text('{"name": "巡逻"}', encoding=encoding)
+    assert load(tmp_path / "slot") == {"name": "巡逻"}
+
+
+@pytest.mark.parametrize("failing", ["fsync", "replace"])
+def test_a_dump_that_fails_leaves_the_old_file_and_no_other(tmp_path, monkeypatch, failing):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "slot.json"
+    dump({"old": 1}, path)
+    monkeypatch.setattr(os, failing, fail)
+    with pytest.raises(OSError, match="No space"):
+        dump({"new": 2}, path)
+    for bad in ({"new": float("nan")}, {"new": object()}, World()):
+        with pytest.raises(AikitError):
+            dump(bad, path)
+    assert (load(path), list(tmp_path.iterdir())) == ({"old": 1}, [path])
+
+
+def test_a_dump_keeps_the_mode_of_the_file_and_writes_through_a_link(tmp_path):
+    path = link = tmp_path / "slot.json"
+    dump({}, path)
+    path.chmod(0o600)
+    mode = path.stat().st_mode
+    with suppress(OSError):  # Windows may not allow links
+        (tmp_path / "latest").symlink_to(path)
+        link = tmp_path / "latest"
+    dump({"new": 1}, str(link))
+    assert (load(path), path.stat().st_mode) == ({"new": 1}, mode)
+
+
+def test_a_missing_folder_is_reported_by_the_path_that_was_given(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"slot\.json"):
+        dump({}, tmp_path / "nowhere" / "slot.json")
