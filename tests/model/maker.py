@@ -301,6 +301,9 @@ class Maker:
         if kind == "raise" and allows.raising:
             if dice.chance(0.1):
                 return [Quirk(state.name, "can_exit", flag, "raise")]
+            if dice.chance(0.15):  # so that several raise in one change
+                hook = dice.pick(LIFE_HOOKS[1:])
+                return [Quirk(each.name, hook, flag, "raise") for each in states]
             last_words = [Stop() if dice.chance(0.3) else self.call(dice)]
             calls = last_words if dice.chance(0.3) and allows.sending else []
             return [
