@@ -16,7 +16,8 @@ from aikit.errors import (
     MissingKeyError,
     MissingServiceError,
 )
-from aikit.machine import Parallel, StateMachine
+from aikit.machine import Machine, Parallel, StateMachine
+from aikit.mail import Message
 from aikit.providers import ABSENT, Live, Provider, bind
 from aikit.state import Command, Go, Pop, Push, State
 from aikit.tokens import Tokens
@@ -35,7 +36,9 @@ __all__ = [
     "Explanation",
     "Go",
     "Live",
+    "Machine",
     "Member",
+    "Message",
     "MissingError",
     "MissingKeyError",
     "MissingServiceError",

@@ -1,0 +1,1 @@
+"""Sweep a tuning parameter over many seeded worlds: `python -m examples.batch`."""
