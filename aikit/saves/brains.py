@@ -110,8 +110,9 @@ def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> d
         return {"functions": name}
     # Elsewhere the path tells the class, so that a class may be renamed freely.
     is_named = node.parent is None or cls is not node.blueprint.cls
+    declared = known.expected_of(node.blueprint.cls)
     return {
-        "type": writer.name_for(cls, known.anything, place) if is_named else None,
+        "type": writer.name_for(cls, declared, place) if is_named else None,
         "data": writer.content(instance, known.anything, place, _configured(node)),
     }
 
@@ -141,7 +142,7 @@ def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -
 
     cls: Any = blueprint.cls
     if saved and saved.type is not None:
-        cls = reader.class_named(saved.type, reader.known.anything, place)
+        cls = reader.class_named(saved.type, reader.known.expected_of(cls), place)
         base: Any = blueprint.cls if node.parent else State
         if not issubclass(cls, base) or cls is FunctionState:
             raise place.error(f"the save has a {cls.__name__}, which is no {base.__name__}.")

@@ -20,6 +20,7 @@ class Expected:
     def __init__(self, *annotations: object) -> None:
         self._options = [option for each in annotations or [Any] for option in alternatives(each)]
         self._exact = {runtime_class(option) for option in self._options}
+        self._has_typed_dict = any(map(is_typeddict, self._options))
         self._inner: dict[object, Expected] = {}
         self.classes = [cls for option in self._options for cls in _mentioned(option)]
         # Python counts a bool as a number, but `true` in a file is no waypoint.
@@ -31,6 +32,8 @@ class Expected:
     def admits(self, value: Any) -> bool:
         if type(value) is tuple:
             return any(_length(option) in (None, len(value)) for option in self._for(tuple))
+        if type(value) is dict and self._has_typed_dict:
+            return any(_has_keys_of(option, value) for option in self._for(dict))
         return type(value) in self._exact or any(fits(value, each) for each in self._options)
 
     def item(self, cls: type, index: int = 0) -> Expected:
@@ -40,7 +43,7 @@ class Expected:
 
     def value(self, cls: type, key: object) -> Expected:
         """For what a mapping holds under `key`."""
-        name = key if type(key) is str and dict in self._exact and self._has_fields() else None
+        name = key if type(key) is str and self._has_typed_dict else None
         return self._derive(cls, ("value", name), lambda option: _value(option, name))
 
     def field(self, cls: type, name: str) -> Expected:
@@ -48,9 +51,6 @@ class Expected:
             alias = next((each for each in self._options if get_origin(each) is cls), cls)
             self._inner[cls, name] = Expected(_annotation(alias, name))
         return self._inner[cls, name]
-
-    def _has_fields(self) -> bool:
-        return any(map(is_typeddict, self._options))
 
     def _for(self, cls: type) -> list[object]:
         return [option for option in self._options if class_fits(cls, option)]
@@ -76,6 +76,11 @@ def _arguments(option: object) -> tuple[object, ...]:
 def _length(option: object) -> int | None:
     args = get_args(option)
     return len(args) if get_origin(option) is tuple and args and ... not in args else None
+
+
+def _has_keys_of(option: Any, value: dict[object, object]) -> bool:
+    # A missing key is no fault: under postponed annotations, NotRequired ones count as required.
+    return not is_typeddict(option) or value.keys() <= option.__annotations__.keys()
 
 
 def _item(option: object, index: int) -> object:

@@ -80,7 +80,7 @@ class Known:
         self._mentioned: dict[type, None] = {}
         self._charts: set[Chart] = set()
         self._shapes: dict[type, Shape] = {}
-        self._expected: dict[Key[Any], Expected] = {}
+        self._expected: dict[object, Expected] = {}
         self._found: dict[tuple[str, Expected], list[type]] = {}
         if isinstance(listed, type | str) or not isinstance(listed, Iterable):
             raise WrongTypeError(f"types is {label(listed)}. Give a list.")
@@ -144,10 +144,10 @@ class Known:
         invited = cls in self._listed or cls in self._mentioned or issubclass(cls, State)
         return shape if (shape.lists_fields or invited) and shape.is_transparent else None
 
-    def expected_of(self, key: Key[Any]) -> Expected:
-        if key not in self._expected:
-            self._expected[key] = Expected(key.type)
-        return self._expected[key]
+    def expected_of(self, what: Key[Any] | type | None) -> Expected:
+        if what not in self._expected:
+            self._expected[what] = Expected(what.type if isinstance(what, Key) else what)
+        return self._expected[what]
 
     def _list(self, each: object) -> None:
         if isinstance(each, Hook):

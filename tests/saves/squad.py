@@ -3,6 +3,7 @@
 import enum
 from collections import Counter, OrderedDict, defaultdict, deque
 from math import inf
+from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
 
@@ -153,7 +154,7 @@ combat = StateMachine("combat", Chase, Attack, reload)
 combat.go(Chase, to=Attack, when=held_for(alerted, 0.5), cooldown=2)
 combat.go(Attack, to=Chase, when=after(1))
 combat.require(Chase, armed, via=reload)
-combat.limit(Attack, lambda ctx: ctx.turns)
+combat.limit(Attack, attrgetter("turns"))
 
 guard = StateMachine("guard", Patrol, combat, "Dead", final=["Dead"], global_state=Day)
 guard.push(Patrol, to=history(combat), when=latch(on=alerted, off=~alerted))

@@ -242,7 +242,7 @@ def test_a_state_that_is_gone_is_an_error_that_changes_nothing_unless_it_is_mapp
     data = save_of(StateMachine("m", Walk, "Atack"), ("push", "Atack"))
     brain = StateMachine("m", "Attack", Walk).start(context())
     before = save(brain)
-    with pytest.raises(SaveError, match="'Atack' no longer exists. Did you mean 'Attack'"):
+    with pytest.raises(SaveError, match=r"'Atack' no longer exists. Did you mean 'Attack'"):
         restore(brain, data)
     with pytest.raises(SaveError, match="'Walk' would be active twice"):
         restore(brain, data, renamed={"Atack": "Walk"})

@@ -202,6 +202,7 @@ def test_a_cached_hash_is_not_carried_along():
         (Vec, {"$Vec": {"x": "1"}}, "at x: .* where float"),
         (Vec, {"$Vec": {"x": 1}, "y": 2}, "keys beside its tag"),
         (Spot, {"$Spot": {"x": 1, "y": {"$": None}}}, "key 'k'"),
+        (Row, {"at": {"$Vec": {"x": 1}}, "alos": 1}, "where Row is wanted"),
         (Mood, {"$Mood": "ANGRI"}, "Did you mean 'ANGRY'"),
         (Any, {"$set": [[]]}, "unhashable"),
         (Any, {"$dict": [[1]]}, "making a dict"),

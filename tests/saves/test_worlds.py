@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from aikit import AikitError, StateMachine, Tokens, World, state
+from aikit import AikitError, State, StateMachine, Tokens, World, state
 from aikit.saves import SaveError, dump, restore, save
 from tests.saves import squad
 from tests.saves.squad import AMMO, SEEN, TURNS, TYPES, Game, Spot, in_mid_fight
@@ -204,6 +204,20 @@ def test_a_world_is_not_saved_or_restored_from_any_hook(hook, verb):
     brain = world.spawn("ana", StateMachine("m", state("a", **{hook: meddle})), None)
     world.tick(1), brain.send("x"), world.despawn("ana")
     assert refused == [hook]
+
+
+def test_global_states_whose_classes_share_a_name_stay_apart():
+    def machine():
+        class Mood(State):
+            pass
+
+        return StateMachine("m", "a", global_state=Mood)
+
+    world = World()
+    brains = [world.spawn(name, machine(), None) for name in ("ana", "bo")]
+    classes = [type(brain.find(State)) for brain in brains]
+    restore(world, saved(world))
+    assert [type(brain.find(State)) for brain in brains] == classes
 
 
 def test_a_watcher_hears_of_revived_brains_alone(game, data):
