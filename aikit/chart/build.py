@@ -9,7 +9,7 @@ from attrs import frozen
 
 from aikit.chart.blueprint import Blueprint, blueprint_of, check_takes, swappable
 from aikit.chart.configuration import Configuration
-from aikit.chart.definition import ANY, Definition, Named, state
+from aikit.chart.definition import ANY, DeclaredRule, Definition, Named, state
 from aikit.chart.nodes import Node, Rule, Sampler
 from aikit.chart.references import Directory, name_of
 from aikit.chart.routes import Planner
@@ -33,10 +33,32 @@ class Chart:
     needs: tuple[tuple[Node, object], ...]
 
 
+@frozen
+class Problem:
+    """One thing that is wrong in the machine at `node`: in `what`, which may be a `rule`."""
+
+    node: Node
+    what: str
+    text: str
+    rule: DeclaredRule | None = None
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.node.full_path, self.what, self.text]))
+
+
+def check(definition: Definition[Any]) -> Chart | list[Problem]:
+    """The chart of a machine as it is, or all that is wrong with it."""
+    return _Builder(definition).build()
+
+
 def chart_of(definition: Definition[Any]) -> Chart:
     """The chart that brains run; for a machine not yet started, a checked one of it as it is."""
     if definition._runtime is None:
-        return _Builder(definition).build()
+        found = check(definition)
+        if isinstance(found, Chart):
+            return found
+        subject = f"machine {name_of(definition)!r}"
+        raise DefinitionError(list_problems(subject, [str(problem) for problem in found]))
     chart: Chart = definition._runtime.chart
     return chart
 
@@ -46,10 +68,10 @@ class _Builder:
         self._definition = definition
         self._nodes: list[Node] = []
         self._rules: list[Rule] = []
-        self._problems: list[str] = []
+        self._problems: list[Problem] = []
         self._classes: dict[type, Blueprint] = {}
 
-    def build(self) -> Chart:
+    def build(self) -> Chart | list[Problem]:
         root = self._add(self._definition, None)
         directory = Directory(self._nodes)
         machines = [(node, node.definition) for node in self._nodes if node.definition]
@@ -58,7 +80,7 @@ class _Builder:
         for node, definition in machines:
             self._read_rules(node, definition, directory)
         if self._problems:
-            raise DefinitionError(list_problems(f"machine {root.name!r}", self._problems))
+            return self._problems
         assign_keys(self._rules)
         return Chart(
             self._definition,
@@ -73,11 +95,11 @@ class _Builder:
         )
 
     @contextmanager
-    def _noting(self, node: Node, what: str) -> Iterator[None]:
+    def _noting(self, node: Node, what: str, rule: DeclaredRule | None = None) -> Iterator[None]:
         try:
             yield
         except DefinitionError as error:
-            self._problems.append(f"{node.full_path}: {what}: {error}")
+            self._problems.append(Problem(node, what, str(error), rule))
 
     def _add(self, member: object, parent: Node | None) -> Node:
         declared = member.name if isinstance(member, Named | state | Definition) else member
@@ -113,9 +135,9 @@ class _Builder:
 
     def _read_options(self, node: Node, definition: Definition[Any], directory: Directory) -> None:
         if not definition._members:
-            self._problems.append(f"{node.full_path}: it has no members. Give it a state.")
+            self._problems.append(Problem(node, "", "it has no members. Give it a state."))
         if definition._settle and node.parent:
-            self._problems.append(f"{node.full_path}: settle=True is for the root. Move it there.")
+            self._problems.append(Problem(node, "", "settle=True is for the root. Move it there."))
         if definition._global_state is not None:
             with self._noting(node, f"global_state={label(definition._global_state)}"):
                 blueprint = swappable(definition._global_state)
@@ -144,10 +166,12 @@ class _Builder:
         names: set[str] = set()
         for declared in definition._rules:
             reader = RuleReader(declared, node, directory, len(self._rules))
-            self._problems += [f"{node.full_path}: {declared}: {text}" for text in reader.problems]
+            self._problems += [
+                Problem(node, str(declared), text, declared) for text in reader.problems
+            ]
             self._rules += reader.rules
             for rule in reader.rules[:1]:
-                with self._noting(node, str(declared)):
+                with self._noting(node, str(declared), declared):
                     if rule.name in names:
                         raise DefinitionError(f"two rules are called {rule.name!r}. Rename one.")
                     if rule.name:

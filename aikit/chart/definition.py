@@ -115,6 +115,8 @@ class Definition(Generic[C_contra]):
     """What StateMachine and Parallel have in common. As a member, it fits any larger context."""
 
     _parallel: bool
+    # While a file watcher owns the machine: a weak dict of every brain that is made on it.
+    _brains: Any = None
 
     def __init__(
         self,
@@ -159,7 +161,7 @@ class Definition(Generic[C_contra]):
         return self
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_runtime": None}
+        return {**self.__dict__, "_runtime": None, "_brains": None}
 
     def _check_editable(self, edit: object) -> None:
         if self._frozen:

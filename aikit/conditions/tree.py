@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, T
 from attrs import field, frozen
 
 from aikit.conditions.explanation import Explanation
+from aikit.conditions.spelling import Spelt, as_call
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.state import label
 
@@ -31,7 +32,7 @@ class Needs(Protocol[C_contra]):
     def __call__(self, ctx: C_contra, /) -> bool: ...
 
 
-class Expr(Generic[R_co]):
+class Expr(Spelt, Generic[R_co]):
     """Any condition. Its type parameter is the union of what its terms need."""
 
     __slots__ = ()
@@ -71,7 +72,7 @@ class Expr(Generic[R_co]):
         )
 
     def __str__(self) -> str:
-        return label(self)
+        return as_call(self)
 
     def _parts(self) -> tuple[Expr[Any], ...]:
         """The conditions directly inside this one."""

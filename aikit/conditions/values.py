@@ -12,6 +12,7 @@ from typing_extensions import TypeForm
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
+from aikit.conditions.spelling import Spelt, spelt
 from aikit.conditions.tree import Condition, Expr, Needs, checked
 from aikit.errors import WrongTypeError
 from aikit.state import label
@@ -67,7 +68,7 @@ class _Comparison:
         return _Comparer(value, self._symbol)
 
 
-class Value(Generic[R_co, T_co]):
+class Value(Spelt, Generic[R_co, T_co]):
     """Something read from the context. Compare it with a constant or another value."""
 
     __slots__ = ()
@@ -154,8 +155,7 @@ class Compare(Condition[Any]):
         return bool(OPERATORS[self.symbol](*self._operands(ctx)))
 
     def __str__(self) -> str:
-        right = self.right if isinstance(self.right, Value) else label(self.right)
-        return f"{self.left} {self.symbol} {right}"
+        return f"{self.left} {self.symbol} {spelt(self.right)}"
 
     def describe(self, left: object, right: object) -> str:
         """The text, with the operands that were seen."""

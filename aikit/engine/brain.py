@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from aikit.chart.blueprint import swappable
@@ -13,7 +14,7 @@ from aikit.engine.changes import Change, attempt
 from aikit.engine.commands import key_of, move_for
 from aikit.engine.core import Core, instance_of
 from aikit.engine.events import dispatch
-from aikit.engine.runtime import runtime_of
+from aikit.engine.runtime import Runtime, runtime_of
 from aikit.engine.snapshot import Snapshot, capture, install
 from aikit.errors import DefinitionError, UsageError
 from aikit.state import State, label
@@ -30,6 +31,12 @@ class Brain(Core, Generic[C_co]):
     """
 
     __slots__ = ()
+
+    def __init__(self, runtime: Runtime, ctx: object, name: str) -> None:
+        Core.__init__(self, runtime, ctx, name)
+        watched = runtime.chart.definition._brains
+        if watched is not None and not runtime.muted:
+            watched[self] = None
 
     def tick(self, dt: float) -> None:
         """Advance time by `dt`, check the rules, and update the awake states."""
@@ -175,13 +182,17 @@ class Brain(Core, Generic[C_co]):
     def __repr__(self) -> str:
         return f"<Brain {self._name!r}: {' + '.join(self.active) or 'stopped'}>"
 
+    @property  # so that a notebook does not call it on an alias such as Brain[Guard]
+    def _repr_mimebundle_(self) -> Callable[..., object]:
+        return lambda **_: import_module("aikit.debug.diagrams").mimebundle(self)
+
     def __getstate__(self) -> tuple[Definition[Any], object, str, Snapshot]:
         return self._config.runtime.chart.definition, self._ctx, self._name, capture(self)
 
     def __setstate__(self, state: tuple[Definition[Any], object, str, Snapshot]) -> None:
         definition, ctx, name, snapshot = state
         runtime = runtime_of(definition)
-        Core.__init__(self, runtime, ctx, name)
+        Brain.__init__(self, runtime, ctx, name)
         install(self, runtime, snapshot)
 
     def __copy__(self) -> "Brain[C_co]":

@@ -1,0 +1,17 @@
+"""Machines in TOML, JSON and YAML files, reloaded while the game runs, and states in Lua."""
+
+from aikit.files.catalog import Catalog
+from aikit.files.expressions import parse_condition
+from aikit.files.loader import load_machine
+from aikit.files.lua import LuaState, ScriptError, lua_state
+from aikit.files.watcher import Watcher
+
+__all__ = [
+    "Catalog",
+    "LuaState",
+    "ScriptError",
+    "Watcher",
+    "load_machine",
+    "lua_state",
+    "parse_condition",
+]

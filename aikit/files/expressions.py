@@ -1,0 +1,258 @@
+"""What a parsed text means, given a catalog and a file's parameters. Nothing is evaluated."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import deepcopy
+from enum import Enum
+from numbers import Real
+from typing import Any, TypeVar
+
+from aikit.annotations import type_name
+from aikit.conditions.paths import classes_of
+from aikit.conditions.timed import after, done, held_for, is_in, latch
+from aikit.conditions.tree import And, Expr, Or, always, never
+from aikit.conditions.values import OPERATORS, Compare, FunctionValue, Value, as_condition
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.files.arguments import bind_arguments, construct, convert
+from aikit.files.catalog import Catalog
+from aikit.files.fields import annotation_of_value, field_value, public_fields
+from aikit.files.problems import MAX_PROBLEMS, Faults, brief, messages_of, suggestion
+from aikit.files.syntax import CONSTANTS, Call, Chain, Constant, Items, Logic, Name, Tree, parse
+from aikit.state import label
+
+T = TypeVar("T")
+
+_WORDS: dict[str, Expr[Any]] = {"always": always, "never": never, "done": done}
+_TIMED: dict[str, Callable[..., Expr[Any]]] = {
+    "after": after,
+    "held_for": held_for,
+    "latch": latch,
+    "is_in": is_in,
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+def parse_condition(
+    text: str, catalog: Catalog[Any], *, params: Mapping[str, object] | None = None
+) -> Expr[Any]:
+    """The condition that `text` spells. It undoes `str(condition)`."""
+    if not isinstance(text, str) or not isinstance(catalog, Catalog):
+        raise WrongTypeError(f"parse_condition({label(text)}): give some text, then a Catalog.")
+    return Vocabulary(catalog, params or {}).condition(parse(text))
+
+
+class Vocabulary:
+    """The names of one file. `own_states` are those that it defines itself."""
+
+    def __init__(
+        self, catalog: Catalog[Any], params: Mapping[str, object], own_states: Collection[str] = ()
+    ) -> None:
+        self._catalog, self._params, self._own_states = catalog, params, own_states
+        self._fields = public_fields(catalog._context)
+        self._paths: dict[str, Value[Any, Any]] = {}
+        self._latches: dict[tuple[Tree, Tree], Expr[Any]] = {}
+
+    def condition(self, tree: Tree) -> Expr[Any]:
+        thing = self.meaning(tree)
+        if isinstance(thing, bool):
+            return always if thing else never
+        if isinstance(thing, type) and issubclass(thing, Expr):
+            raise DefinitionError(f"{thing.__name__} needs brackets. Write {thing.__name__}(...).")
+        if isinstance(thing, type) or not (callable(thing) or isinstance(thing, Expr)):
+            fix = "Write is_in(...) for a state" if isinstance(thing, type) else "Compare it"
+            raise DefinitionError(f"{_shown(tree, thing)} is not a condition. {fix}.")
+        return as_condition(thing)
+
+    def function(self, tree: Tree) -> Callable[..., Any]:
+        """What `do`, `where` or `tokens` calls."""
+        thing = self.meaning(tree)
+        if isinstance(thing, type) or not callable(thing):
+            raise DefinitionError(
+                f"{_shown(tree, thing)} is not a function. Name one from the catalog."
+            )
+        return thing  # type: ignore[no-any-return]
+
+    def reference(self, tree: Tree) -> object:
+        """A state, by its bare name or, in quotes, by any name or path."""
+        if isinstance(tree, Constant) and isinstance(tree.value, str):
+            return tree.value
+        if not isinstance(tree, Name) or tree.negative:
+            raise DefinitionError("give a state's name, in quotes if it has a space or a slash.")
+        known = None if tree.text in self._own_states else self._catalog._states.get(tree.text)
+        is_itself = isinstance(known, type | Enum) and label(known) == tree.text
+        return known if is_itself else tree.text
+
+    def instance(self, cls: type[T], call: Call) -> T:
+        return construct(cls, *self.arguments(call))
+
+    def arguments(self, call: Call) -> tuple[list[object], dict[str, object]]:
+        keywords, count = dict(call.keywords), len(call.arguments)
+        given = each(self.meaning, [*call.arguments, *keywords.values()])
+        return given[:count], dict(zip(keywords, given[count:], strict=True))
+
+    def meaning(self, tree: Tree) -> Any:
+        """A constant, a value, a condition, or what else the catalog has."""
+        if isinstance(tree, Constant):
+            return tree.value
+        if isinstance(tree, Name):
+            thing = self._look_up(tree.text)
+            if tree.negative and (isinstance(thing, bool) or not isinstance(thing, int | float)):
+                raise DefinitionError(f"-{tree.text}: only a number or a parameter takes a sign.")
+            return -thing if tree.negative else thing
+        if isinstance(tree, Logic):
+            terms = each(self.condition, tree.terms)
+            return (
+                ~terms[0] if tree.word == "not" else (And if tree.word == "and" else Or).of(terms)
+            )
+        if isinstance(tree, Chain):
+            operands = each(self._operand, tree.operands)
+            return And.of(map(_compare, operands, tree.symbols, operands[1:]))
+        if isinstance(tree, Items):
+            return _collection(tree.bracket, each(self.meaning, tree.items))
+        if tree.name in _TIMED:
+            return self._timed(tree)
+        if tree.name in _WORDS and not tree.arguments and not tree.keywords:
+            return _WORDS[tree.name]
+        cls = self._look_up(tree.name)
+        if not isinstance(cls, type):
+            raise DefinitionError(f"{tree.name} takes no arguments. Leave the brackets out.")
+        return construct(cls, *self.arguments(tree))
+
+    def _look_up(self, name: str) -> Any:
+        catalog, head = self._catalog, name.partition(".")[0]
+        is_field = head in self._fields
+        is_word = name in _WORDS or name.lower() in CONSTANTS
+        if name in self._params and (is_field or is_word or name in catalog._terms):
+            rival = "field" if is_field else "built-in word" if is_word else "name in the catalog"
+            raise DefinitionError(
+                f"{name} is both a parameter and a {rival}. Rename the parameter."
+            )
+        if is_word and is_field:
+            other = f", or {name}() for the built-in" if name in _WORDS else ""
+            raise DefinitionError(
+                f"{name} is both built in and a field. Write ctx.{name} for the field{other}."
+            )
+        if is_word:
+            return _WORDS[name] if name in _WORDS else CONSTANTS[name.lower()]
+        if name in self._params:
+            return deepcopy(self._params[name])
+        if name in catalog._terms:
+            return catalog._terms[name]
+        if is_field or name.startswith(("ctx.", "_")):
+            path = name if is_field else name.removeprefix("ctx.")
+            if path not in self._paths:
+                self._paths[path] = field_value(catalog._context, path)
+            return self._paths[path]
+        if isinstance(catalog._states.get(name), type):
+            return catalog._states[name]
+        raise DefinitionError(self._unknown(name, head))
+
+    def _unknown(self, name: str, head: str) -> str:
+        context = self._catalog._context
+        if name in _TIMED:
+            return f"{name} needs brackets. Write {name}(...)."
+        if name in self._own_states or name in self._catalog._states:
+            return f"{name} is a state. Write is_in({name})."
+        if any(hasattr(cls, head) for cls in classes_of(context)):
+            return f"{name}: a file cannot use a method. Put a function in the catalog."
+        fields = [field + name[len(head) :] for field in self._fields]
+        known = [*self._params, *self._catalog._terms, *fields, *_WORDS, *_TIMED]
+        return (
+            f"{brief(name)} is not in the catalog, the parameters or {type_name(context)}."
+            + suggestion(name, known, "Add it to one, or put text in quotes.")
+        )
+
+    def _timed(self, call: Call) -> Expr[Any]:
+        given = bind_arguments(call.name, _TIMED[call.name], call.arguments, dict(call.keywords))
+        trees = given.arguments
+        if call.name == "is_in":
+            return is_in(self.reference(trees["reference"]))
+        if call.name == "latch":
+            # A brain keeps one memory for each latch object.
+            key = trees["on"], trees["off"]
+            if key not in self._latches:
+                on, off = each(self.condition, key)
+                self._latches[key] = latch(on=on, off=off)
+            return self._latches[key]
+        seconds = convert(self.meaning(trees["seconds"]), float)
+        if call.name == "after":
+            return after(seconds)
+        return held_for(self.condition(trees["cond"]), seconds)
+
+    def _operand(self, tree: Tree) -> object:
+        thing = self.meaning(tree)
+        if isinstance(thing, Expr):
+            raise DefinitionError(
+                f"`{thing}` is a condition, not a value. Write it alone, or after `not`."
+            )
+        is_function = callable(thing) and not isinstance(thing, type | Value)
+        return FunctionValue(thing) if is_function else thing
+
+
+def each(read: Callable[[Any], T], items: Iterable[object]) -> list[T]:
+    """Read every item, and raise for all that are wrong together."""
+    results: list[T] = []
+    faults: list[str] = []
+    for item in items:
+        try:
+            results.append(read(item))
+        except DefinitionError as error:
+            faults += messages_of(error)
+            if len(faults) > MAX_PROBLEMS:
+                break
+    if faults:
+        raise Faults(*dict.fromkeys(faults))
+    return results
+
+
+def _shown(tree: Tree, thing: object) -> str:
+    return tree.text if isinstance(tree, Name) else brief(thing)
+
+
+def _collection(bracket: str, items: list[object]) -> object:
+    if any(isinstance(item, Value) for item in items):
+        raise DefinitionError("a list holds fixed values only. Compare each field by itself.")
+    if bracket != "{":
+        return items if bracket == "[" else tuple(items)
+    try:
+        table = dict(zip(items[::2], items[1::2], strict=True))
+    except TypeError:
+        raise DefinitionError("a key in { } is a list or a table. Give text or a number.") from None
+    if 2 * len(table) < len(items):
+        raise DefinitionError("a key in { } is given twice. Keep one.")
+    return table
+
+
+def _compare(left: object, symbol: str, right: object) -> Expr[Any]:
+    if not isinstance(left, Value):
+        if isinstance(right, Value):
+            return _compare(right, _MIRRORED[symbol], left)
+        try:
+            return always if OPERATORS[symbol](left, right) else never
+        except (TypeError, ValueError):
+            raise DefinitionError(
+                f"{brief(left)} {symbol} {brief(right)} cannot be decided. Compare like with like."
+            ) from None
+    comparison = Compare(left, symbol, right)
+    if right is None and symbol not in ("==", "!="):
+        raise DefinitionError(f"`{comparison}`: None has no order. Use == or !=.")
+    annotation = annotation_of_value(left)
+    classes = [type(right)] if right is not None else []
+    ours = _kinds(classes_of(annotation))
+    theirs = _kinds(classes_of(annotation_of_value(right)) if isinstance(right, Value) else classes)
+    if ours and theirs and ours.isdisjoint(theirs):
+        fix = "Write a number with a point and no quotes" if Real in ours else "Compare it with one"
+        raise DefinitionError(f"`{comparison}`: {left} is {type_name(annotation)}. {fix}.")
+    return comparison
+
+
+def _kinds(classes: list[type]) -> set[type]:
+    """What these classes compare with; empty unless all are numbers, text or enums."""
+    kinds: set[type] = set()
+    for cls in classes:
+        found: list[type] = [kind for kind in (Real, str) if issubclass(cls, kind)]
+        if issubclass(cls, Enum):
+            found.append(Enum)
+        if not found:
+            return set()
+        kinds.update(found)
+    return kinds

@@ -1,0 +1,285 @@
+"""From a machine file to a machine, with every problem reported at once."""
+
+import re
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from enum import Enum
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+from unicodedata import normalize
+
+from aikit.chart.build import Chart, Problem, check
+from aikit.chart.configuration import Configuration
+from aikit.chart.definition import MAX_LEVELS, Definition
+from aikit.chart.references import name_of
+from aikit.chart.routes import Planner
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.files import tables
+from aikit.files.arguments import convert
+from aikit.files.catalog import Catalog
+from aikit.files.documents import read_bytes, read_document
+from aikit.files.expressions import Vocabulary
+from aikit.files.members import Members, renamed
+from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestion
+from aikit.files.rules import UNREAD, RuleReader
+from aikit.files.tables import Table
+from aikit.machine import Machine, Parallel, StateMachine
+from aikit.state import label
+
+C = TypeVar("C")
+
+FORMAT = 1
+
+_MACHINE_KEYS = ("states", "regions", "initial", "final", "global_state", "rules")
+_FILE_KEYS = ("format", "name", "settle", "params", "empty", "named", "machines")
+_ABOVE = "a key of the whole file. In TOML, write it above the first [heading]."
+# The chart's advice is for the Python builder.
+_REWORDED = {
+    r"Use go\(\)": "Use `go`",
+    r"Enter it with an instance, as in Go\((.*)\),": r"Write it as \1,",
+    r"Give an instance\.": "Write them in brackets after its name.",
+    "tuple of targets": "list of targets",
+    r"(?<![\w'])ANY(?![\w'])": "'*'",
+}
+
+
+def load_machine(
+    path: str | PathLike[str], catalog: Catalog[C], *, params: Mapping[str, object] | None = None
+) -> Machine[C]:
+    """The machine in a TOML, JSON or YAML file. `params` override the file's own.
+
+    One DefinitionError lists all that is wrong. Rules can be added until the first start.
+    """
+    return load(checked_path(path), catalog, params, read_bytes)
+
+
+def checked_path(path: object) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise WrongTypeError(f"{brief(path)} is not a path. Give a file's name, then the catalog.")
+    return Path(path)
+
+
+def load(
+    path: Path,
+    catalog: Catalog[C],
+    params: Mapping[str, object] | None,
+    read: Callable[[Path], bytes | str],
+) -> Machine[C]:
+    """`read` gives the content of the file, and of the scripts that it names."""
+    if not isinstance(catalog, Catalog):
+        raise WrongTypeError(f"{label(catalog)} is not a catalog. Give Catalog(Context, ...).")
+    problems = Problems(str(path))
+    try:
+        top = Table(read_document(path, read(path), problems), (), problems)
+        _check_format(top)
+        machine = _Loader(top, catalog, params or {}, path, read).load()
+    except Unreadable as last:
+        raise problems.error(last) from None
+    if problems:
+        raise problems.error()
+    return machine
+
+
+def _check_format(top: Table) -> None:
+    version = top.get("format", partial(convert, annotation=int))
+    if version is not None and version != FORMAT:
+        fix = "Upgrade aikit" if version > FORMAT else f"Write {FORMAT}"
+        top.problems.add(("format",), f"it is {version}, and this aikit reads {FORMAT}. {fix}.")
+    if not top.is_table or version not in (None, FORMAT):
+        raise Unreadable("")
+
+
+class _Loader:
+    def __init__(
+        self,
+        top: Table,
+        catalog: Catalog[Any],
+        overrides: Mapping[str, object],
+        path: Path,
+        read: Callable[[Path], bytes | str],
+    ) -> None:
+        self._top, self._problems, self._catalog, self._path = top, top.problems, catalog, path
+        self._machines, self._named = top.table("machines"), top.table("named")
+        self._own = self._own_names()
+        self._made: dict[str, Any] = {}  # each of the file's own names as a member
+        self._open: list[str] = []  # the machines that are being built, outermost first
+        self._places: dict[object, KeyPath] = {}  # by the id of a machine or rule, or for a limit
+
+        def script(name: str) -> tuple[Path, bytes | str]:
+            found = path.parent / name.strip().replace("\\", "/")
+            return found, read(found)
+
+        params = self._params(overrides)
+        vocabulary = Vocabulary(catalog, params, self._own)
+        self._members = Members(catalog, vocabulary, self._own, script)
+        self._rules = RuleReader(catalog, params, vocabulary, self._members)
+
+    def load(self) -> Machine[Any]:
+        top = self._top
+        top.allow((*_MACHINE_KEYS, *_FILE_KEYS))
+        machine = self._machine(top.get("name", _state_name) or self._path.stem, top)
+        for name in self._own:
+            self._member(name)  # what nothing uses yet is checked too
+        found = check(machine)
+        if isinstance(found, Chart):
+            try:
+                Planner(Configuration, {}).enter(found.root, ())
+            except DefinitionError as error:
+                self._problems.add(("initial" if "initial" in top else "states",), _reword(error))
+        else:
+            for problem in found:
+                self._report(problem)
+        return machine
+
+    def _own_names(self) -> dict[str, KeyPath]:
+        own: dict[str, KeyPath] = {}
+        written: list[tuple[KeyPath, object]] = self._top.items("empty")
+        written += [((*t.path, key), key) for t in (self._machines, self._named) for key in t]
+        for path, given in written:
+            with self._problems.at(path):
+                name = _state_name(given)
+                if own.setdefault(name, path) != path:
+                    raise DefinitionError(f"{name!r} is in `{own[name][0]}` already. Keep one.")
+        return own
+
+    def _params(self, overrides: Mapping[str, object]) -> dict[str, object]:
+        table, params = self._top.table("params"), {}
+        for key in table:
+            params[normalize("NFKC", key)] = table.get(key, lambda given: given)
+            if not key.isidentifier():
+                self._problems.add(
+                    ("params", key),
+                    "a condition cannot spell this name. Use letters, digits and _.",
+                )
+            elif key in _MACHINE_KEYS:
+                self._problems.add(("params", key), f"it is not a parameter but {_ABOVE}")
+        for key in overrides.keys() - params.keys():
+            fix = suggestion(str(key), params, "Give it a value in the file first.")
+            self._problems.add(("params",), f"there is no {brief(key)} to override.{fix}")
+        return {**params, **overrides}
+
+    def _machine(self, name: str, table: Table) -> Machine[Any]:
+        listed = "regions" if "regions" in table and "states" not in table else "states"
+        members: Any = self._listed(table, listed)
+        options: dict[str, Any] = {
+            "global_state": table.get("global_state", self._global_state),
+            "settle": table is self._top
+            and bool(table.get("settle", partial(convert, annotation=bool))),
+        }
+        if listed == "states":
+            options["initial"] = table.get("initial", self._members.destination)
+            options["final"] = table.each("final", self._members.reference)
+        for key in ("regions",) if listed == "states" else ("initial", "final"):
+            if key in table:
+                self._problems.add((*table.path, key), f"it does not go with `{listed}`. Keep one.")
+        kind = StateMachine if listed == "states" else Parallel
+        try:
+            machine: Machine[Any] = kind(name, *members, **options)
+        except DefinitionError as error:
+            raise Unreadable(str(error), self._problems.lines.get(table.path)) from None
+        self._places[id(machine)] = table.path
+        for path, item in table.items("rules"):
+            rules, limits = len(machine._rules), len(machine._limits)
+            self._rules.add(machine, Table(item, path, self._problems))
+            for rule in machine._rules[rules:]:
+                self._places[id(rule)] = path
+            for member, _ in machine._limits[limits:]:
+                self._places[id(machine), f"limit({label(member)})"] = path
+        return machine
+
+    def _listed(self, table: Table, key: str) -> list[object]:
+        members: dict[str, object] = {}
+        strangers = []
+        for path, item in table.items(key):
+            with self._problems.at(path):
+                text = tables.text(item)
+                try:
+                    member = self._member(text)
+                except DefinitionError:
+                    strangers.append(text.partition("(")[0].strip().replace("/", " ") or "?")
+                    raise
+                if name_of(member) in members:
+                    raise DefinitionError(
+                        f"{name_of(member)!r} is listed twice. To use a state twice, give it "
+                        "another name under [named]."
+                    )
+                members[name_of(member)] = member
+        if not table.items(key) and table.is_table:
+            self._problems.add((*table.path, key), "the machine has none. List at least one.")
+            raise Unreadable("")
+        # Empty states stand in for what is unknown, and for what was meant, so that the rules that
+        # name either are checked and not blamed.
+        for name in strangers:
+            known = {each.casefold(): each for each in (*self._own, *self._catalog._states)}
+            for near in (name, *map(known.get, get_close_matches(name.casefold(), known, n=1))):
+                members.setdefault(str(near), near)
+        return list(members.values()) or ["?"]
+
+    def _member(self, text: str) -> Any:
+        name = tables.name(text)
+        if name not in self._own:
+            return self._members.member(text if self._members.is_call(text) else name)
+        if name in self._open:
+            loop = " -> ".join([*self._open[self._open.index(name) :], name])
+            raise DefinitionError(f"a machine contains itself: {loop}. Break the loop.")
+        if name not in self._made:
+            if sum(each in self._machines for each in self._open) >= MAX_LEVELS:
+                raise Unreadable(f"its machines are nested over {MAX_LEVELS} deep. Flatten them.")
+            self._open.append(name)
+            self._made[name] = self._define(name) or name
+            self._open.pop()
+        return self._made[name]
+
+    def _define(self, name: str) -> object:
+        if name in self._machines:
+            table = self._machines.table(name)
+            table.allow(_MACHINE_KEYS, lambda key: f"It is {_ABOVE}" if key in _FILE_KEYS else "")
+            return self._machine(name, table)
+        return self._named.get(name, lambda given: renamed(name, self._content(given)))
+
+    def _content(self, given: object) -> object:
+        text = tables.text(given)
+        if tables.name(text) in self._machines:
+            return self._member(text)
+        return self._members.content(text)
+
+    def _global_state(self, given: object) -> object:
+        member = self._member(tables.text(given))
+        if isinstance(member, str) and member in self._named:
+            return None  # its definition has been reported
+        if isinstance(getattr(member, "member", member), str | Enum | Definition):
+            raise DefinitionError(f"{brief(given)} has no hooks of its own. Name a state that has.")
+        return member
+
+    def _report(self, problem: Problem) -> None:
+        if problem.rule is not None and problem.text.startswith(label(UNREAD)):
+            return
+        owner = id(problem.node.definition)
+        path = self._places.get(id(problem.rule), self._places.get((owner, problem.what)))
+        if path is None and owner in self._places:
+            option = problem.what.partition("=")[0]
+            path = (*self._places[owner], option if option in _MACHINE_KEYS else "states")
+        if path is None:
+            self._problems.add((), f"in the catalog: {problem}")
+        else:
+            self._problems.add(path, _reword(f"{_subject(problem)}: {problem.text}"))
+
+
+def _subject(problem: Problem) -> str:
+    return problem.what.replace(label(UNREAD), "...") or problem.node.name
+
+
+def _reword(message: object) -> str:
+    text = str(message)
+    for python, file in _REWORDED.items():
+        text = re.sub(python, file, text)
+    return text
+
+
+def _state_name(given: object) -> str:
+    name = tables.name(given)
+    if "/" in name or name == "*":
+        raise DefinitionError(f"{brief(name)} cannot be a name: / and * have meanings. Rename it.")
+    return name

@@ -1,0 +1,123 @@
+"""The states that a file names: as members, as references, and as targets."""
+
+import re
+from collections.abc import Callable, Collection
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from aikit.chart.definition import Named, history, named
+from aikit.chart.references import name_of
+from aikit.errors import DefinitionError
+from aikit.files import tables
+from aikit.files.arguments import bind_arguments, convert
+from aikit.files.catalog import Catalog
+from aikit.files.expressions import Vocabulary
+from aikit.files.lua import script_class
+from aikit.files.problems import brief, suggestion
+from aikit.files.syntax import Call, Items, Tree, parse
+from aikit.state import State
+
+_CALL = re.compile(r"[^\s()]++\s*+\(")
+
+
+class Members:
+    """`own` are the names that the file defines. `script` reads a file that lies beside it."""
+
+    def __init__(
+        self,
+        catalog: Catalog[Any],
+        vocabulary: Vocabulary,
+        own: Collection[str],
+        script: Callable[[str], tuple[Path, bytes | str]],
+    ) -> None:
+        self._states, self._vocabulary, self._script = catalog._states, vocabulary, script
+        self._own = own
+
+    def is_call(self, text: str) -> bool:
+        """A name may have brackets in it, so whatever is a known name is not a call."""
+        last = text.rpartition("/")[2]
+        return bool(_CALL.match(text)) and last not in self._own and last not in self._states
+
+    def member(self, text: str) -> Any:
+        """A catalog's state or a call, under the name that the file has for it."""
+        content = self.content(text)
+        if self.is_call(text):
+            return named(type(content).__name__, content)
+        if isinstance(content, Enum):
+            return content
+        if isinstance(content, State) or name_of(content) != text:
+            return renamed(text, content)
+        return content
+
+    def content(self, text: str) -> Any:
+        if not self.is_call(text):
+            return self._listed(tables.name(text))
+        call = _call(text)
+        if call.name != "lua":
+            return self._configured(call)
+        arguments, data = self._vocabulary.arguments(call)
+        if len(arguments) != 1 or not isinstance(arguments[0], str):
+            raise DefinitionError("write lua('script.lua'), with any data as name=value after it.")
+        return script_class(*self._script(arguments[0]))(convert(data, dict[str, Any]))
+
+    def reference(self, given: object) -> str:
+        """A name or a path, in which an enum member may have its class in front."""
+        steps = [step.strip() for step in tables.name(given).split("/")]
+        known = [None if step in self._own else self._states.get(step) for step in steps]
+        pairs = zip(steps, known, strict=True)
+        return "/".join(each.name if isinstance(each, Enum) else step for step, each in pairs)
+
+    def destination(self, given: object) -> Any:
+        """One target, or a list of them in different regions."""
+        if isinstance(given, list):
+            return tuple(self._target(item) for item in given)
+        return self._target(given)
+
+    def _target(self, given: object) -> object:
+        text = tables.text(given)
+        return self._place(_call(text)) if self.is_call(text) else self.reference(text)
+
+    def _place(self, tree: Tree) -> Any:
+        if isinstance(tree, Items) and tree.bracket != "{":
+            return tuple(map(self._place, tree.items))
+        if not isinstance(tree, Call):
+            return self._vocabulary.reference(tree)
+        if tree.name != "history":
+            return self._configured(tree)
+        trees = bind_arguments("history", history, tree.arguments, dict(tree.keywords)).arguments
+        machine: Any = self._vocabulary.reference(trees["machine"])
+        deep = "deep" in trees and convert(self._vocabulary.meaning(trees["deep"]), bool)
+        default = self._place(trees["default"]) if "default" in trees else None
+        return history(machine, deep=deep, default=default)
+
+    def _configured(self, call: Call) -> Any:
+        if call.name in ("lua", "history"):
+            use = "Define it under [named]" if call.name == "lua" else "Use it as a target"
+            raise DefinitionError(f"{call.name}() cannot stand here. {use}.")
+        cls = self._listed(call.name)
+        if not isinstance(cls, type):
+            raise DefinitionError(f"{call.name} takes no arguments. Leave the brackets out.")
+        return self._vocabulary.instance(cls, call)
+
+    def _listed(self, name: str) -> object:
+        if name not in self._states:
+            known = [each for each in (*self._own, *self._states) if each != name]
+            fix = suggestion(name, known, "Add it to the catalog, or list it in `empty`.")
+            raise DefinitionError(f"the catalog has no state {brief(name)}.{fix}")
+        return self._states[name]
+
+
+def renamed(name: str, content: Any) -> object:
+    """`content` as a member called `name`, whatever it was called before."""
+    if isinstance(content, str | Enum):
+        return name
+    inner: Any = content.member if isinstance(content, Named) else content
+    return named(name, inner)
+
+
+def _call(text: str) -> Call:
+    tree = parse(text)
+    if not isinstance(tree, Call):
+        raise DefinitionError(f"{brief(text)} is not a state. Give one name or one call.")
+    return tree

@@ -1,0 +1,148 @@
+"""One entry of `rules`, which stands for one call of go, push, pop, require or limit."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from aikit.chart.definition import ANY
+from aikit.clock import checked_duration
+from aikit.conditions.tree import always
+from aikit.errors import DefinitionError
+from aikit.files import tables
+from aikit.files.arguments import convert
+from aikit.files.catalog import Catalog
+from aikit.files.expressions import Vocabulary
+from aikit.files.fields import check_tokens
+from aikit.files.members import Members
+from aikit.files.problems import brief, suggestion
+from aikit.files.syntax import parse
+from aikit.files.tables import Table
+from aikit.machine import Machine
+
+_OPTIONS = ("when", "on", "where", "do", "priority", "cooldown", "force", "name")
+# For each verb, the keys that it needs and those that it may have.
+_VERBS = {
+    "go": (("from",), (*_OPTIONS, "clear")),
+    "push": (("from",), _OPTIONS),
+    "pop": ((), _OPTIONS),
+    "require": (("when", "via"), ()),
+    "limit": (("tokens",), ()),
+}
+_KEYS = (*_VERBS, "from", *_OPTIONS, "clear", "via", "tokens")
+# Stands for a target that could not be read, so that the rest of its rule is still checked.
+UNREAD = object()
+
+
+class RuleReader:
+    def __init__(
+        self,
+        catalog: Catalog[Any],
+        params: Mapping[str, object],
+        vocabulary: Vocabulary,
+        members: Members,
+    ) -> None:
+        self._events, self._params = catalog._events, params
+        self._vocabulary, self._members = vocabulary, members
+
+    def add(self, machine: Machine[Any], table: Table) -> None:
+        """Add as much of the rule as can be read, for the chart to check its states."""
+        verb = self._verb(table)
+        options = self._options(table)
+        tokens = table.get("tokens", self._tokens)
+        if verb is None:
+            return
+        if verb == "limit":
+            member = table.get(verb, self._members.reference)
+            if member and tokens is not None:
+                machine.limit(member, tokens)
+            return
+        source = table.get("from" if verb in ("go", "push") else verb, self._sources)
+        to: Any = UNREAD
+        if verb != "pop":
+            found = table.get("via" if verb == "require" else verb, self._members.destination)
+            to = UNREAD if found is None else found
+        if source is None:
+            return
+        if verb == "require":
+            machine.require(source, options.get("when", always), via=to)
+            return
+        options = {key: item for key, item in options.items() if key in _VERBS[verb][1]}
+        getattr(machine, verb)(source, **options, **({} if verb == "pop" else {"to": to}))
+
+    def _verb(self, table: Table) -> str | None:
+        verbs = [verb for verb in _VERBS if verb in table]
+        if len(verbs) != 1:
+            if table.allow(_KEYS) and table.is_table:
+                has = " and ".join(verbs) or "no verb"
+                fix = f"Give it exactly one of {', '.join(_VERBS)}."
+                table.problems.add(table.path, f"the rule has {has}. {fix}")
+            return None
+        verb = verbs[0]
+        needed, optional = _VERBS[verb]
+        if table.allow((verb, *needed, *optional), partial(_misplaced, verb)):
+            for key in (key for key in needed if key not in table):
+                table.problems.add(table.path, f"`{verb}` needs `{key}`. Add it.")
+        return verb
+
+    def _options(self, table: Table) -> dict[str, Any]:
+        options: dict[str, Any] = {
+            "when": table.get("when", lambda given: self._vocabulary.condition(_tree(given))),
+            "where": table.get("where", self._function),
+            "do": table.get("do", self._function),
+            "priority": table.get("priority", lambda given: self._number(given, int)),
+            "cooldown": table.get("cooldown", self._cooldown),
+            "force": table.get("force", partial(convert, annotation=bool)),
+            "clear": table.get("clear", partial(convert, annotation=bool)),
+            "name": table.get("name", tables.name),
+        }
+        if "on" in table:
+            # Events that could not be read leave it an event rule, so that `where` is not blamed.
+            events = table.each("on", self._event)
+            options["on"] = events or ([object] if table.items("on") else [])
+        return {key: item for key, item in options.items() if item is not None}
+
+    def _sources(self, given: object) -> Any:
+        if isinstance(given, list):
+            return [self._sources(tables.text(item)) for item in given]
+        reference = self._members.reference(given)
+        return ANY if reference == "*" else reference
+
+    def _event(self, given: object) -> object:
+        name = tables.name(given)
+        if name not in self._events:
+            fix = suggestion(name, self._events, "Add its class, or that string, to the catalog.")
+            raise DefinitionError(f"the catalog has no event {brief(name)}.{fix}")
+        return self._events[name]
+
+    def _function(self, given: object) -> object:
+        return self._vocabulary.function(_tree(given))
+
+    def _tokens(self, given: object) -> Any:
+        tokens = self._function(given)
+        check_tokens(tokens)
+        return tokens
+
+    def _cooldown(self, given: object) -> float:
+        return checked_duration(self._number(given, float), "the cooldown")
+
+    def _number(self, given: object, kind: type) -> Any:
+        """A number, or the name of a parameter that is one."""
+        if isinstance(given, str) and (name := tables.name(given)).isidentifier():
+            if name not in self._params:
+                fix = suggestion(name, self._params, "Give a number, or add it to `params`.")
+                raise DefinitionError(f"there is no parameter {brief(name)}.{fix}")
+            given = self._params[name]
+        number = convert(given, kind)
+        if isinstance(number, int) and abs(number) > 2**63:
+            raise DefinitionError(f"{brief(number)} is too large. Give a smaller number.")
+        return number
+
+
+def _tree(given: object) -> Any:
+    return parse(tables.text(given))
+
+
+def _misplaced(verb: str, key: str) -> str:
+    if key == "from":
+        return f"Name the state with `{verb}` itself."
+    return f"`{verb}` does not take it. Leave it out." if key in _KEYS else ""

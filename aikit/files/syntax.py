@@ -1,0 +1,273 @@
+"""The grammar of conditions and calls: from text to a tree, with no name looked up yet."""
+
+from __future__ import annotations
+
+import re
+import sys
+from math import inf, nan
+from typing import NoReturn, TypeAlias
+from unicodedata import normalize
+
+from attrs import frozen
+
+from aikit.conditions.tree import MAX_DEPTH, MAX_TERMS
+from aikit.conditions.values import OPERATORS
+from aikit.errors import DefinitionError
+from aikit.files.problems import brief
+
+
+@frozen
+class Constant:
+    value: object
+
+
+@frozen
+class Name:
+    text: str  # with its dots
+    negative: bool = False
+
+
+@frozen
+class Call:
+    name: str
+    arguments: tuple[Tree, ...]
+    keywords: tuple[tuple[str, Tree], ...]
+
+
+@frozen
+class Items:
+    """A list, a tuple, or a dict with its keys and values in turn."""
+
+    bracket: str
+    items: tuple[Tree, ...]
+
+
+@frozen
+class Chain:
+    """One comparison, or several, as in 0 < hp < 20."""
+
+    operands: tuple[Tree, ...]
+    symbols: tuple[str, ...]
+
+
+@frozen
+class Logic:
+    word: str  # and, or, not
+    terms: tuple[Tree, ...]
+
+
+Tree: TypeAlias = Constant | Name | Call | Items | Chain | Logic
+
+LOGIC = ("and", "or", "not")
+CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": inf, "nan": nan}
+
+_DIGITS = r"[0-9]++(?:_[0-9]++)*+"
+_TOKEN = re.compile(
+    rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?)"
+    r"""|(?P<text>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')"""
+    r"|(?P<name>(?:[\w.]|[^\x00-\x7f\s])++)"
+    r"|(?P<sign>===|=<|=>|<>|~=|&&|\|\||[<>=!]=|\S)",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_FIXES = {
+    sign: fix
+    for signs, fix in {
+        "= ===": "Write == to compare.",
+        "=< ≤": "Write <=.",
+        "=> ≥": "Write >=.",
+        "<> ~= ≠": "Write !=.",
+        "& &&": "Write `and`.",
+        "| ||": "Write `or`.",
+        "! ~": "Write `not`.",
+        "is": "Write == or !=.",
+        "in": "Compare with each, joined by `or`.",
+        "+ - * / % ^": "A file has no arithmetic. Put a @value function in the catalog.",
+        "− –": "Write a plain minus sign.",
+        "“ ” ‘ ’ „": "Use straight quotes.",
+        "' \"": "Close the quotes.",
+        "[": "A file cannot index. Put a @value function in the catalog.",
+    }.items()
+    for sign in signs.split()
+}
+
+
+@frozen
+class _Token:
+    kind: str
+    text: str
+    start: int
+
+
+def parse(text: str) -> Tree:
+    """The tree of a whole text, or a DefinitionError that says where it goes wrong."""
+    return _Parser(text).whole()
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._matches = _TOKEN.finditer(text)
+        self._depth = self._atoms = 0
+        self._last = self._token = self._scan()
+        self._next = self._scan()
+
+    def whole(self) -> Tree:
+        tree = self._expression()
+        self._refuse_decimal_comma()
+        if self._token.kind != "end":
+            self._unexpected("`and`, `or` or a comparison")
+        return tree
+
+    def _expression(self) -> Tree:
+        """Loops stand in for a method to each precedence, so that deep brackets fit the stack."""
+        alternatives: list[Tree] = []
+        terms: list[Tree] = []
+        while True:
+            negations = 0
+            while self._accept("not"):
+                negations += 1
+                self._descend(1)
+            operands, symbols = [self._atom()], []
+            while self._token.text in OPERATORS:
+                symbols.append(self._take().text)
+                operands.append(self._atom())
+            term = Chain(tuple(operands), tuple(symbols)) if symbols else operands[0]
+            for _ in range(negations):
+                term = Logic("not", (term,))
+            self._descend(-negations)
+            terms.append(term)
+            if not self._accept("and"):
+                alternatives.append(_joined("and", terms))
+                terms = []
+                if not self._accept("or"):
+                    return _joined("or", alternatives)
+
+    def _atom(self) -> Tree:
+        self._atoms += 1
+        if self._atoms > 4 * MAX_TERMS:
+            self._fail(f"there are over {MAX_TERMS:,} terms", "Use a @condition function.")
+        if self._token.text in _CLOSING:
+            bracket = self._take().text
+            items, _, commas = self._items(bracket, call=False)
+            is_group = bracket == "(" and len(items) == 1 and not commas
+            return items[0] if is_group else Items(bracket, items)
+        if self._token.kind == "text":
+            text = _ESCAPE.sub(self._unescape, self._token.text[1:-1])
+            self._take()
+            return Constant(text)
+        negative = self._token.text in ("-", "+") and self._take().text == "-"
+        if self._token.kind == "number":
+            number = self._number()
+            return Constant(-number if negative else number)
+        name = self._name()
+        if self._token.text != "(" or negative:
+            return Name(name, negative)
+        self._take()
+        return Call(name, *self._items("(", call=True)[:2])
+
+    def _items(
+        self, bracket: str, *, call: bool
+    ) -> tuple[tuple[Tree, ...], tuple[tuple[str, Tree], ...], int]:
+        """What stands up to the closing bracket: the items, the keywords, and how many commas."""
+        self._descend(1)
+        items: list[Tree] = []
+        keywords: dict[str, Tree] = {}
+        commas = 0
+        while not self._accept(_CLOSING[bracket]):
+            if call and self._token.kind == "name" and self._next.text == "=":
+                if normalize("NFKC", self._token.text) in keywords:
+                    self._fail(f"{self._token.text} is given twice", "Keep one.")
+                keyword = self._name()
+                self._take()
+                keywords[keyword] = self._expression()
+            elif keywords:
+                self._unexpected("name=value, as after any other keyword,")
+            else:
+                items.append(self._expression())
+                if bracket == "{":
+                    if not self._accept(":"):
+                        self._unexpected("a colon")
+                    items.append(self._expression())
+            if bracket == "(":
+                self._refuse_decimal_comma()
+            if self._accept(","):
+                commas += 1
+            elif self._token.text != _CLOSING[bracket]:
+                self._unexpected(f"a comma or {_CLOSING[bracket]}")
+        self._descend(-1)
+        return tuple(items), tuple(keywords.items()), commas
+
+    def _number(self) -> float:
+        text = self._token.text
+        if len(text) > 1000:
+            self._fail("the number is too long", "Write it with an exponent.")
+        self._take()
+        return int(text) if text.replace("_", "").isdigit() else float(text)
+
+    def _name(self) -> str:
+        name = normalize("NFKC", self._token.text)
+        if self._token.kind != "name" or not all(map(str.isidentifier, name.split("."))):
+            self._unexpected("a name or a value")
+        self._take()
+        return name
+
+    def _unescape(self, match: re.Match[str]) -> str:
+        code = match[1]
+        if len(code) > 1 and int(code[1:], 16) <= sys.maxunicode:
+            return chr(int(code[1:], 16))
+        if code not in _ESCAPED:
+            self._fail(f"\\{code} is not an escape", "Write \\\\ for a backslash.")
+        return _ESCAPED[code]
+
+    def _refuse_decimal_comma(self) -> None:
+        left, comma, right = self._last, self._token, self._next
+        touch = right.start == left.start + len(left.text) + 1
+        if comma.text == "," and touch and left.text.isdigit() and right.kind == "number":
+            self._fail(
+                f"{left.text},{right.text} may be one number or two",
+                f"Write {left.text}.{right.text} for a decimal, thousands without a separator, "
+                "and a space after a comma between two values.",
+            )
+
+    def _scan(self) -> _Token:
+        match = next(self._matches, None)
+        if match is None:
+            return _Token("end", "", len(self._text))
+        if match[0].lower() in LOGIC:
+            return _Token("sign", match[0].lower(), match.start())
+        return _Token(match.lastgroup or "", match[0], match.start())
+
+    def _take(self) -> _Token:
+        self._last, self._token, self._next = self._token, self._next, self._scan()
+        return self._last
+
+    def _accept(self, sign: str) -> bool:
+        found = self._token.text == sign
+        if found:
+            self._take()
+        return found
+
+    def _descend(self, levels: int) -> None:
+        self._depth += levels
+        # One more than a condition's own limit, for the brackets of a call at the bottom.
+        if self._depth > MAX_DEPTH + 1:
+            self._fail(f"it is nested over {MAX_DEPTH} levels deep", "Flatten it.")
+
+    def _unexpected(self, wanted: str) -> NoReturn:
+        token = self._token
+        if token.kind == "end":
+            self._fail(f"the text ends where {wanted} should follow", "Complete it.")
+        signs = [token.text.lower(), *(token.text if token.kind == "name" else "")]
+        fix = next((_FIXES[sign] for sign in signs if sign in _FIXES), "")
+        self._fail(f"{brief(token.text)} cannot stand here", fix or f"Write {wanted}.")
+
+    def _fail(self, cause: str, fix: str) -> NoReturn:
+        column = self._token.start + 1
+        raise DefinitionError(f"{brief(self._text)}, character {column}: {cause}. {fix}")
+
+
+def _joined(word: str, terms: list[Tree]) -> Tree:
+    return terms[0] if len(terms) == 1 else Logic(word, tuple(terms))
