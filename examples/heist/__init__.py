@@ -1,0 +1,1 @@
+"""A small stealth game. Only `examples.heist.host` knows pygame."""

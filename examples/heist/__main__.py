@@ -1,0 +1,44 @@
+"""Sneak past two squads of guards, steal the diamond, and get out."""
+
+import argparse
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from aikit import AikitError
+from examples.heist.session import Session
+from examples.heist.states import MACHINE_FILE
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m examples.heist", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=1, help="for where guards search and which way they circle")
+    add("--machine", type=Path, default=MACHINE_FILE, metavar="FILE", help="the guards' machine")
+    add("--folder", type=Path, default=Path(), help="for the quick-save and the replay")
+    add("--overlay", action="store_true", help="start with the overlay open")
+    add("--frames", type=int, metavar="N", help="let a script play N frames, with no window")
+    add("--screenshot", type=Path, metavar="FILE", help="with --frames: save the last, as a PNG")
+    options = parser.parse_args(arguments)
+    if options.frames is None and options.screenshot:
+        parser.error("--screenshot needs --frames N")
+    if options.frames is not None and options.frames < 0:
+        parser.error(f"--frames is {options.frames}. Give 0 or more.")
+    if find_spec("pygame") is None:
+        raise SystemExit('The heist needs pygame-ce. Install it with: pip install -e ".[examples]"')
+
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    from examples.heist.host.app import play, rehearse
+
+    try:
+        session = Session(options.folder, machine_file=options.machine, seed=options.seed)
+        if options.frames is None:
+            play(session, overlay=options.overlay)
+        else:
+            print(rehearse(session, options.frames, options.screenshot, overlay=options.overlay))
+    except (AikitError, OSError) as error:
+        raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The window, the keys and the drawing: all that knows pygame."""

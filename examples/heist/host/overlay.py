@@ -1,0 +1,123 @@
+"""What the guards think: their stacks, their squads' boards, and why one is not in a state."""
+
+from collections.abc import Iterator
+
+from attrs import define
+from pygame import Rect, Surface, draw
+
+from aikit import AikitError, Brain
+from aikit.blackboard import Blackboard
+from aikit.debug import why_not
+from examples.heist.game import Game
+from examples.heist.geometry import Vec
+from examples.heist.guard import ATTACKERS, LAST_KNOWN, SEEN, Guard
+from examples.heist.host import paint
+from examples.heist.host.paint import DIM, GREEN, GREY, NIGHT, SQUADS, WHITE, Colour, write
+from examples.heist.host.stage import Stage
+from examples.heist.level import POSTS
+
+TARGETS = ("Attack", "hunt", "Search", "Flee", "investigate", "Stare", "Patrol")
+LINE = 16
+
+
+@define
+class Overlay:
+    guard: str = POSTS[0].name
+    target: str = TARGETS[0]
+
+    def turn_target(self, by: int) -> None:
+        self.target = TARGETS[(TARGETS.index(self.target) + by) % len(TARGETS)]
+
+    def draw(self, screen: Surface, stage: Stage, game: Game) -> None:
+        self._label_guards(stage, game)
+        view = stage.screen.get_rect(topleft=stage.screen.get_abs_offset())
+        side = Rect(view.right, view.top, screen.width - view.right, screen.height - view.top)
+        below = Rect(0, view.bottom, view.width, screen.height - view.bottom)
+        screen.fill(NIGHT, side)
+        screen.fill(NIGHT, below)
+        for index, (name, board) in enumerate(game.squads.items()):
+            area = Rect(side.x, side.y + index * side.height // 2, side.width, side.height // 2)
+            self._squad(_panel(screen, area, SQUADS[name]), board, game)
+        self._why_not(_panel(screen, below, paint.EDGE), game.guards[self.guard])
+
+    def _label_guards(self, stage: Stage, game: Game) -> None:
+        chosen = game.guards[self.guard].ctx
+        route = [stage.pixel(Vec.centre(cell)) for cell in chosen.post.route]
+        for waypoint in route:
+            draw.aacircle(stage.screen, SQUADS[chosen.post.squad], waypoint, 4, 2)
+        draw.aacircle(stage.screen, WHITE, stage.pixel(chosen.body.at), 0.7 * stage.tile, 1)
+        for name, brain in game.guards.items():
+            x, y = stage.pixel(brain.ctx.body.at + Vec(0, 1.15))
+            write(stage.screen, name, 18, NIGHT, center=(x + 1, y + 1))
+            write(stage.screen, name, 18, WHITE, center=(x, y))
+
+    def _squad(self, panel: Surface, board: Blackboard, game: Game) -> None:
+        write(panel, f"{board.name.upper()} SQUAD", 24, SQUADS[board.name], topleft=(8, 6))
+        for row, (key, text) in enumerate(_entries(board)):
+            write(panel, key, 19, DIM, topleft=(8, 32 + 19 * row))
+            write(panel, text, 19, WHITE, topleft=(92, 32 + 19 * row))
+        y = 96
+        for number, (name, brain) in enumerate(game.guards.items(), 1):
+            if brain.ctx.post.squad == board.name:
+                area = Rect(0, y, panel.width, 68)
+                if name == self.guard:
+                    draw.rect(panel, (34, 41, 66), area, border_radius=6)
+                _guard(panel, area, number, brain)
+                y += area.height + 2
+
+    def _why_not(self, panel: Surface, brain: Brain[Guard]) -> None:
+        call = write(
+            panel, f'why_not({brain.name}, "{self.target}")', 22, paint.GOLD, topleft=(8, 4)
+        )
+        write(panel, "1-6: guard    Q, E: state", 18, DIM, topright=(panel.width - 8, 6))
+        try:
+            report = why_not(brain, self.target)
+        except AikitError as error:  # an edit has removed that state
+            write(panel, str(error), 19, GREY, panel.width - 16, topleft=(8, 32))
+            return
+        write(panel, report.summary, 22, WHITE, topleft=(call.right + 16, 4))
+        top, x, width = 32, 8, panel.width // min(2, len(report.verdicts) or 1) - 16
+        y = top
+        for verdict in report.verdicts:
+            lines = str(verdict).splitlines()
+            if y > top and y + LINE * len(lines) > panel.height:
+                x, y = x + width + 16, top
+            for line in lines:
+                y = write(panel, line, 20, _colour(line), width, topleft=(x, y)).bottom + 3
+            y += 4
+
+
+def _panel(screen: Surface, area: Rect, edge: Colour) -> Surface:
+    paint.card(screen, area.inflate(-10, -10), paint.mix(edge, paint.EDGE, 0.5))
+    return screen.subsurface(area.inflate(-24, -24))
+
+
+def _entries(board: Blackboard) -> Iterator[tuple[str, str]]:
+    for key in (SEEN, LAST_KNOWN):
+        yield key.name, f"{board[key]}, {board.age(key):.1f} s ago" if key in board else "-"
+    pool = board[ATTACKERS]
+    yield ATTACKERS.name, f"{pool.free} of {pool.capacity} free"
+
+
+def _guard(panel: Surface, area: Rect, number: int, brain: Brain[Guard]) -> None:
+    body, colour = brain.ctx.body, paint.mood(brain)[0]
+    write(panel, f"{number}  {brain.name}", 22, WHITE, topleft=(8, area.y + 9))
+    for x, name, share, fill in (
+        (84, "suspicion", body.suspicion, paint.AMBER),
+        (204, "nerve", body.nerve / 100, paint.VIOLET),
+    ):
+        label = write(panel, name, 17, DIM, topleft=(x, area.y + 11))
+        paint.meter(panel, Rect(label.right + 6, area.y + 14, 44, 5), share, fill)
+    x = 8
+    for name in (*brain.stack[:-1], brain.active[0]):
+        awake = name == brain.active[0]
+        image = paint.lettering(name, 19, NIGHT if awake else GREY)
+        chip = Rect(x, area.y + 35, image.width + 12, 22)
+        draw.rect(panel, colour if awake else paint.EDGE, chip, border_radius=5)
+        panel.blit(image, image.get_rect(center=chip.center))
+        x = chip.right + 4
+
+
+def _colour(line: str) -> Colour:
+    marks = {"[yes]": GREEN, "[no]": (255, 140, 140), "[-]": DIM}
+    return marks.get(line.split(maxsplit=1)[0], GREY) if line.strip() else GREY
