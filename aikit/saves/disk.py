@@ -2,13 +2,11 @@
 
 import json
 import os
-import shutil
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
-from uuid import uuid4
 
+from aikit.atomic import write_atomically
 from aikit.errors import WrongTypeError
 from aikit.saves.places import SaveError
 from aikit.saves.records import FORMAT, check_version
@@ -25,23 +23,7 @@ def dump(data: dict[str, Any], path: str | os.PathLike[str]) -> None:
         text = json.dumps(data, allow_nan=False, separators=(",", ":"))
     except (TypeError, ValueError, RecursionError) as error:
         raise SaveError(f"{path}: the data is not plain JSON: {error}.") from None
-    target = Path(path).resolve()
-    # In the same folder, since only there is the rename sure to be atomic.
-    draft = target.with_name(f".{uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(f"{text}\n".encode())
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):  # there is no old file, or its system has no modes
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
-    except BaseException as error:
-        with suppress(OSError):
-            draft.unlink()
-        if isinstance(error, OSError) and error.filename is not None:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
+    write_atomically(path, f"{text}\n".encode())
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Place:
         return Place(key, self, False, self.depth + 1)
 
     def chain(self) -> list[Place]:
-        places = [self]
+        places: list[Place] = [self]
         while (parent := places[-1].parent) is not None:
             places.append(parent)
         return places[::-1]

@@ -24,7 +24,7 @@ class Shape:
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls
-        self.is_tuple = issubclass(cls, tuple) and hasattr(cls, "_fields")
+        self.is_tuple = tuple in cls.__mro__ and hasattr(cls, "_fields")
         self.slots = {
             name: slot
             for base in reversed(cls.__mro__)

@@ -83,9 +83,9 @@ class Writer:
             return value.name
         if isinstance(value, type):
             return self.name_for(value, expected, place)
-        if cls is Tokens:
+        if isinstance(value, Tokens) and cls is Tokens:
             return self._pool(value, place)
-        if cls is Message:
+        if isinstance(value, Message):
             if value._mailbox is not None and value._mailbox is not self.mailbox:
                 raise place.error("its message is waiting in a world. Save that world as a whole.")
             return self.numbers.get(value)

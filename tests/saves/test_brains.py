@@ -20,6 +20,7 @@ from aikit import (
     state,
 )
 from aikit.blackboard import Blackboard, Key
+from aikit.files import lua_state
 from aikit.saves import SaveError, restore, revive, save
 from tests.saves.support import saved
 
@@ -162,6 +163,16 @@ def test_revive_checks_what_the_states_need():
     data = saved(machine.start(Blackboard(keys=Needy.needs)))
     with pytest.raises(MissingError, match="hp"):
         revive(machine, Blackboard(), data)
+
+
+def test_a_scripted_state_continues_with_its_data(tmp_path):
+    pytest.importorskip("lupa")
+    script = tmp_path / "count.lua"
+    script.write_text("function update(self) self.seen = {(self.seen or {0})[1] + 1, 0.5} end")
+    machine = StateMachine("m", counting := lua_state(script))
+    twin = revive(machine, None, save_of(machine, ticks=2))
+    twin.tick(1)
+    assert twin.find(counting).data == {"seen": [3, 0.5]}
 
 
 # Tokens

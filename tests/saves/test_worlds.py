@@ -7,6 +7,7 @@ import pytest
 from attrs import evolve
 
 from aikit import AikitError, State, StateMachine, Tokens, World, state
+from aikit.debug import Recorder
 from aikit.saves import SaveError, dump, restore, save
 from tests.saves import squad
 from tests.saves.squad import AMMO, SEEN, TURNS, TYPES, Game, Spot, in_mid_fight
@@ -40,6 +41,7 @@ def test_a_new_world_continues_as_the_old_one_does(game, data):
 def test_a_new_process_continues_as_the_old_one_does(game, data, tmp_path):
     dump(data, tmp_path / "save.json")
     program = f"""
+from aikit.debug import Recorder
 from aikit.saves import load, restore
 from tests.saves.squad import TYPES, Game
 game = Game()
@@ -218,6 +220,14 @@ def test_global_states_whose_classes_share_a_name_stay_apart():
     classes = [type(brain.find(State)) for brain in brains]
     restore(world, saved(world))
     assert [type(brain.find(State)) for brain in brains] == classes
+
+
+def test_a_recorder_keeps_following_the_restored_and_the_revived(game, data):
+    Recorder(game.world)
+    game.despawn("bo")
+    restore(game.world, data, types=TYPES, spawn=game.cast)
+    assert all(brain._tracer and brain._config.runtime.traced for brain in game.world)
+    assert future(game) == future(in_mid_fight())
 
 
 def test_a_watcher_hears_of_revived_brains_alone(game, data):
