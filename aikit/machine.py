@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
+from importlib import import_module
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from aikit.chart.definition import (
@@ -90,6 +91,10 @@ class Machine(Definition[C]):
         brain: Brain[C] = Brain(self._runtime or runtime_of(self), ctx, name or self._name)
         steps.start(brain, at)
         return brain
+
+    @property  # so that a notebook does not call it on an alias such as StateMachine[Guard]
+    def _repr_mimebundle_(self) -> Callable[..., object]:
+        return lambda **_: import_module("aikit.debug.diagrams").mimebundle(self)
 
     def _add(self, op: Op, source: object, options: Any, **fixed: Any) -> None:
         for option in options.keys() - RuleOptions.__annotations__.keys():
