@@ -4,6 +4,7 @@ from attrs import define
 
 from aikit import World, bind
 from aikit.blackboard import Blackboard, Key
+from aikit.debug import Recorder
 from aikit.services import ServiceLocator
 from benchmarks import guards, peers
 from benchmarks.guards import Guard, outcome
@@ -85,6 +86,7 @@ def ours(distances, ticks):
         "`@condition` functions": bare(guards.machine(guards.BY_FUNCTION), plain(), ticks),
         "states with data": bare(guards.machine(visits=0), plain(), ticks),
         "through `World`": in_world(plain(), ticks),
+        "through `World`, recorded": in_world(plain(), ticks, lambda w: Recorder(w, window=60)),
         "locator-bound context": bare(guards.machine(), from_locator(distances), ticks),
         "one field on a blackboard": bare(
             guards.machine(), from_boards(distances, ["distance"]), ticks

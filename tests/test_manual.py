@@ -3,19 +3,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 
 
-def first_block(language):
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
-    return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
-
-
-def test_the_example_prints_what_the_readme_says(tmp_path):
-    printed = subprocess.check_output(
-        [sys.executable, "-c", first_block("python")], cwd=tmp_path, text=True
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_examples_print_what_the_page_says(page, tmp_path):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    code, output = (
+        "".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("python", "text")
     )
-    assert printed == first_block("text")
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == output
 
 
 def test_every_link_in_the_manual_leads_somewhere():
