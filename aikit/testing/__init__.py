@@ -1,0 +1,26 @@
+"""Property tests for conditions and machines, provider contracts, and chart coverage."""
+
+try:
+    import hypothesis as _hypothesis  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "aikit.testing needs Hypothesis. Install the extra: pip install 'aikit-games[testing]'",
+        name=error.name,
+    ) from error
+
+from aikit.testing.assertions import assert_equivalent, assert_exclusive, assert_implies
+from aikit.testing.coverage import Coverage
+from aikit.testing.flicker import assert_no_flicker
+from aikit.testing.providers import PROVIDERS
+from aikit.testing.strategies import conditions, contexts
+
+__all__ = [
+    "PROVIDERS",
+    "Coverage",
+    "assert_equivalent",
+    "assert_exclusive",
+    "assert_implies",
+    "assert_no_flicker",
+    "conditions",
+    "contexts",
+]

@@ -1,0 +1,95 @@
+"""The constants that conditions mention, and the fields that they seem to be about."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from enum import Enum
+from inspect import getattr_static
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from attrs import Factory, define
+
+from aikit.annotations import field_names
+from aikit.conditions.functions import Predicate
+from aikit.conditions.thresholds import is_number
+from aikit.conditions.timed import NeedsBrain
+from aikit.conditions.tree import Constant, Expr, walk
+from aikit.conditions.values import Compare, FunctionValue, PathValue, Truthy
+
+_MAX_DEPTH = 4
+
+
+@define
+class Hint:
+    """What one term mentions. Paths are certain; names are what its code happens to use."""
+
+    paths: list[str] = Factory(list)
+    names: set[str] = Factory(set)
+    constants: list[object] = Factory(list)
+
+
+def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
+    terms = {id(term): term for cond in conditions for term in walk(cond)}
+    for term in terms.values():
+        if term._parts() or isinstance(term, NeedsBrain | Constant):
+            continue
+        hint = Hint()
+        if isinstance(term, Compare):
+            subjects: list[object] = [term.left, term.right]
+        else:
+            subjects = [term.value if isinstance(term, Truthy) else term]
+        for subject in subjects:
+            _read(subject, hint, 0, set())
+        yield hint
+
+
+def _read(thing: object, hint: Hint, depth: int, seen: set[int]) -> None:
+    if is_number(thing) or isinstance(thing, str | Enum | bool):
+        hint.constants.append(thing)
+        return
+    if depth > _MAX_DEPTH or id(thing) in seen or isinstance(thing, type | ModuleType):
+        return
+    seen.add(id(thing))
+    if isinstance(thing, PathValue):
+        hint.paths.append(thing.path)
+        return
+    for part in _parts(thing, hint):
+        _read(part, hint, depth + 1, seen)
+
+
+def _parts(thing: Any, hint: Hint) -> Iterator[object]:
+    if isinstance(thing, Predicate | FunctionValue):
+        yield thing.function
+    elif isinstance(thing, set | frozenset):
+        yield from sorted(thing, key=repr)  # so that every run draws the same examples
+    elif isinstance(thing, list | tuple):
+        yield from thing
+    elif isinstance(thing, FunctionType):
+        yield from _used_by(thing, thing.__code__, hint)
+        yield from (*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values())
+        for cell in thing.__closure__ or ():
+            with suppress(ValueError):  # a cell that is still empty
+                yield cell.cell_contents
+    elif isinstance(thing, Expr) or callable(thing):
+        # A strategy object, a partial or a bound method: its code and its data.
+        names = [*field_names(type(thing)), *getattr(thing, "__dict__", ())]
+        names += ["func", "args", "__func__", "__self__"]
+        yield from (getattr(thing, name, None) for name in dict.fromkeys(names))
+        yield from getattr(thing, "keywords", {}).values()
+        yield getattr_static(thing, "evaluate" if isinstance(thing, Expr) else "__call__", None)
+
+
+def _used_by(function: FunctionType, code: CodeType, hint: Hint) -> Iterator[object]:
+    hint.names.update(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _used_by(function, constant, hint)
+        elif constant != function.__doc__:
+            yield constant
+    for name in code.co_names:
+        used = function.__globals__.get(name)
+        if not isinstance(used, FunctionType) or used.__module__ == function.__module__:
+            yield used
+        # As in `config.SIGHT`.
+        settings = (getattr_static(used, each, None) for each in code.co_names)
+        yield from filter(is_number, settings) if used is not None else ()
