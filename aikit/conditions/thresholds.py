@@ -73,7 +73,9 @@ def span_of(term: Expr[Any]) -> Span | None:
         return Span(value, high=(ceil(number) - 1, 0) if whole else (number, -1))
     if symbol == ">":
         return Span(value, low=(floor(number) + 1, 0) if whole else (number, 1))
-    return Span(value, high=(number, 0)) if symbol == "<=" else Span(value, low=(number, 0))
+    if symbol == "<=":
+        return Span(value, high=(floor(number) if whole else number, 0))
+    return Span(value, low=(ceil(number) if whole else number, 0))
 
 
 class Reasoner:

@@ -98,6 +98,9 @@ class _Shadows:
         vetoers = (node for node in nodes if "can_exit" in node.blueprint.hooks)
         self._vetoing = {above for node in vetoers for above in node.lineage[:-1]}
         self._shadows: dict[Move, Move] = {}
+        self._blockers: dict[tuple[Node, str], Move] = {}
+        for node in nodes:
+            self._note_blockers(node)
 
     def findings(self) -> Iterator[Finding]:
         # For each machine, the sure rules that are tried before its members' own, by trigger.
@@ -176,18 +179,40 @@ class _Shadows:
             vetoed_alike = late.targets and not late.force and static_scope(late) is scope
             if not vetoed_alike:
                 return False
-        if not early.yields:
+        if _rule(early).on:
             return True
+
         # An ANY rule whose target is there already does not fire, and blocks only some rules.
-        among_any = late.source is early.source
-        member = early.source if among_any else early.source.child_towards(late.source)
-        target = early.targets[0].node
-        if early.op == "go" and not (member.contains(target) or target is early.source):
-            return True
-        if among_any and target.final and target.parent is early.source:
-            return True
+        among_any = early.from_any and late.from_any and late.source is early.source
+        member = early.source
+        if early.from_any and not among_any:
+            member = member.child_towards(late.source)
         same_level = among_any or (member is late.source and not late.from_any)
-        return same_level and can_block(early, late)
+        # Whatever keeps `early` back then keeps `late` back too.
+        if same_level and (can_block(early, late) if early.from_any else not late.enters_final):
+            return True
+        if among_any:
+            places = [(member, "somewhere")]
+        else:
+            places = [(member, "here"), (member.parent or member, "everywhere")]
+        blockers = filter(None, map(self._blockers.get, places))
+        if early.from_any:  # it may be the very rule whose target is there
+            return not any(blocker.rank <= early.rank for blocker in blockers)
+        return not any(can_block(blocker, early) for blocker in blockers)
+
+    def _note_blockers(self, machine: Node) -> None:
+        """Keep the best of the ANY rules that may find their target there, by where they may."""
+        for move in sorted(machine.any_moves, key=lambda move: move.rank):
+            if not (move.yields and move.targets):
+                continue
+            target = move.targets[0].node
+            if move.op == "push" or target is machine:
+                places = [(machine, "everywhere"), (machine, "somewhere")]
+            else:
+                member = machine.child_towards(target)
+                places = [] if member.final else [(member, "here"), (machine, "somewhere")]
+            for place in places:
+                self._blockers.setdefault(place, move)
 
 
 def _overlaps(chart: Chart) -> Iterator[Finding]:
@@ -261,4 +286,5 @@ def _terms(move: Move) -> Iterator[Expr[Any]]:
 
 def _quoted(move: Move) -> str:
     rule = _rule(move)
-    return f"`{rule.text}`" if rule.when is None else f"`{rule.text} when {rule.when}`"
+    text = rule.text if rule.when is None else f"{rule.text} when {rule.when}"
+    return f"`{text}`" if rule.name is None else f"{rule.name!r} (`{text}`)"
