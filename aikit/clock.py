@@ -13,7 +13,7 @@ def checked_duration(value: float, what: str) -> float:
     try:
         if 0 <= value < inf:
             return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise not_a_duration(value, what)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from unicodedata import normalize
 
 __all__ = [
     "AikitError",
@@ -47,8 +48,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers the nearest names; empty if none is near."""
     by_folded: dict[str, list[str]] = {}
     for candidate in dict.fromkeys(known):
-        by_folded.setdefault(candidate.casefold(), []).append(candidate)
-    folded = name.casefold()
+        by_folded.setdefault(normalize("NFKC", candidate).casefold(), []).append(candidate)
+    folded = normalize("NFKC", name).casefold()
     near = [folded] if folded in by_folded else get_close_matches(folded, by_folded, n=3)
     options = [repr(candidate) for match in near for candidate in by_folded[match]]
     return f" Did you mean {' or '.join(options)}?" if options else ""
