@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from collections import abc, deque
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
@@ -20,6 +21,7 @@ from aikit.typecheck import alternatives, fits, runtime_class
 
 T = TypeVar("T")
 
+_QUOTED = re.compile(r"true|false|[-+.,0-9 ]+", re.IGNORECASE)
 _COLLECTIONS = (
     *(list, tuple, set, frozenset, deque, dict),
     *(abc.Sequence, abc.MutableSequence, abc.MutableSet, abc.Mapping, abc.MutableMapping),
@@ -145,7 +147,7 @@ def _same_shape(given: Any, made: Any) -> bool:
 def _misfit(given: object, annotation: object) -> DefinitionError:
     wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
     fix = next((text for cls, text in wanted.items() if cls is annotation), type_name(annotation))
-    if isinstance(given, str) and annotation in (bool, int, float):
+    if isinstance(given, str) and annotation in (bool, int, float) and _QUOTED.fullmatch(given):
         fix += ", with a decimal point and no quotes" if "," in given else ", without quotes"
     return DefinitionError(f"{brief(given)} does not fit. Give {fix}.")
 

@@ -6,20 +6,10 @@ import tomllib
 from pathlib import Path
 
 from aikit.files.outline import Outline
-from aikit.files.problems import MAX_BYTES, KeyPath, Problems, Unreadable, brief
+from aikit.files.problems import MAX_BYTES, KeyPath, Problems, Unreadable, brief, typing_hint
 from aikit.files.yaml import read_yaml
 
 _SUFFIXES = (".toml", ".json", ".yaml", ".yml")
-# What the line that a parser stopped at may show, once its quoted text is taken out.
-_HINTS = (
-    (r"[=:]\s*[-+]?\d+,\d", "Write a decimal number with a point, and no thousands separator."),
-    (r"[“”‘’„]", "Use straight quotes."),
-    (r"[^\S \t\n]|[\u200b\ufeff]", "The line has an unusual or invisible space. Type it again."),
-    (r"\b(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
-    (r"//|/\*", "Take the comment out: JSON has none, and TOML's begin with #."),
-    (r"^(<{7}|={7}|>{7})", "Finish the merge."),
-    (r"[^\x00-\x7f].*=", "Put a key in quotes unless it is all ASCII letters, digits, _ and -."),
-)
 
 
 def read_bytes(path: Path) -> bytes | str:
@@ -93,8 +83,10 @@ def _syntax_error(error: ValueError, text: str, language: str) -> Unreadable:
         fix = "Mend that value."
     else:
         line = lines[number - 1]
-        bare = re.sub(r'"(?:[^"\\]|\\.)*+"', '""', line[:1000])
-        hints = (hint for pattern, hint in _HINTS if re.search(pattern, bare))
-        fix = next(hints, "Check the quotes, commas and brackets here and just before.")
+        before = "\n".join([*lines[: number - 1], line[: int(place[2])] if place else ""])
+        if re.search(r",\s*[]}]$", before[-200:]):
+            fix = "Take out the comma before the closing bracket."
+        else:
+            fix = typing_hint(line) or "Check the quotes, commas and brackets here and just before."
         cause += f", in {brief(line.strip())}"
     return Unreadable(f"not valid {language}: {cause}. {fix}", number)

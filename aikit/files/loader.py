@@ -104,6 +104,7 @@ class _Loader:
         self._machines, self._named = top.table("machines"), top.table("named")
         self._own = self._own_names()
         self._made: dict[str, Any] = {}  # each of the file's own names as a member
+        self._built: list[tuple[Machine[Any], Table]] = []
         self._open: list[str] = []  # the machines that are being built, outermost first
         self._places: dict[object, KeyPath] = {}  # by the id of a machine or rule, or for a limit
 
@@ -122,6 +123,8 @@ class _Loader:
         machine = self._machine(top.get("name", _state_name) or self._path.stem, top)
         for name in self._own:
             self._member(name)  # what nothing uses yet is checked too
+        for each, table in self._built:
+            self._add_rules(each, table)
         found = check(machine)
         if isinstance(found, Chart):
             try:
@@ -148,12 +151,14 @@ class _Loader:
         table, params = self._top.table("params"), {}
         for key in table:
             params[normalize("NFKC", key)] = table.get(key, lambda given: given)
-            if not key.isidentifier():
+            if key.isdigit():
+                self._problems.add(("params", key), "if it follows a decimal comma, write a point.")
+            elif not key.isidentifier():
                 self._problems.add(
                     ("params", key),
                     "a condition cannot spell this name. Use letters, digits and _.",
                 )
-            elif key in _MACHINE_KEYS:
+            elif key in (*_MACHINE_KEYS, *_FILE_KEYS):
                 self._problems.add(("params", key), f"it is not a parameter but {_ABOVE}")
         for key in overrides.keys() - params.keys():
             fix = suggestion(str(key), params, "Give it a value in the file first.")
@@ -180,6 +185,10 @@ class _Loader:
         except DefinitionError as error:
             raise Unreadable(str(error), self._problems.lines.get(table.path)) from None
         self._places[id(machine)] = table.path
+        self._built.append((machine, table))
+        return machine
+
+    def _add_rules(self, machine: Machine[Any], table: Table) -> None:
         for path, item in table.items("rules"):
             rules, limits = len(machine._rules), len(machine._limits)
             self._rules.add(machine, Table(item, path, self._problems))
@@ -187,7 +196,6 @@ class _Loader:
                 self._places[id(rule)] = path
             for member, _ in machine._limits[limits:]:
                 self._places[id(machine), f"limit({label(member)})"] = path
-        return machine
 
     def _listed(self, table: Table, key: str) -> list[object]:
         members: dict[str, object] = {}

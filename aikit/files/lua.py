@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import copyreg
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from functools import partial
+from operator import setitem
 from os import PathLike
 from pathlib import Path
+from types import BuiltinMethodType, MethodType
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -56,12 +59,12 @@ class Script:
             ) from None
         self.path, self.source, self._type_of = path, source, lua54.lua_type
         self._lua = lua54.LuaRuntime(
-            register_eval=False, register_builtins=False, attribute_handlers=(getattr, self._set)
+            register_eval=False, register_builtins=False, attribute_handlers=(self._get, self._set)
         )
         self._call, self._line_of = self._lua.execute(_CALLER)
         names = self._lua.globals()
-        names.Go = lambda target, options=None: self._command(Go, options, target)
-        names.Push = lambda target, options=None: self._command(Push, options, target)
+        names.Go = lambda target=None, options=None: self._command(Go, options, target)
+        names.Push = lambda target=None, options=None: self._command(Push, options, target)
         names.Pop = lambda options=None: self._command(Pop, options)
         given = set(names)
         try:
@@ -131,8 +134,25 @@ class Script:
             raise _Unfit("the target is not a name. Give a state's name, in quotes.")
         return kind(*[tuple(p) if isinstance(p, list) else p for p in places], **given)
 
-    def _set(self, owner: object, name: str, item: object) -> None:
-        setattr(owner, name, self._from_lua(item, 0))
+    def _get(self, owner: Any, name: object) -> object:
+        if not isinstance(name, str) or (isinstance(owner, Mapping) and name in owner):
+            return owner[name]
+        found = getattr(owner, name, None) if isinstance(owner, Mapping) else getattr(owner, name)
+        if not isinstance(found, MethodType | BuiltinMethodType):
+            return found
+        # lupa takes both `a:f()` and `a.f()` only for methods written in Python.
+        return MethodType(partial(self._invoke, found), owner)
+
+    def _invoke(self, method: Callable[..., object], owner: object, *arguments: object) -> object:
+        return method(
+            *[self._from_lua(a, 0) if self._type_of(a) == "table" else a for a in arguments]
+        )
+
+    def _set(self, owner: Any, name: object, item: object) -> None:
+        if isinstance(name, str) and not isinstance(owner, Mapping):
+            setattr(owner, name, self._from_lua(item, 0))
+        else:
+            setitem(owner, name, self._from_lua(item, 0))
 
     def _to_lua(self, item: object, level: int) -> object:
         if type(item) not in (dict, list):

@@ -45,7 +45,9 @@ class Members:
         if self.is_call(text):
             return named(type(content).__name__, content)
         if isinstance(content, Enum):
-            return content
+            # With state(Mode.IDLE, ...) in the catalog too, the member must not lose its hooks.
+            dressed = self._states.get(content.name)
+            return dressed if getattr(dressed, "name", None) is content else content
         if isinstance(content, State) or name_of(content) != text:
             return renamed(text, content)
         return content

@@ -3,8 +3,10 @@
 This runs before the parser, so it takes any text, and refuses nesting that would exhaust the stack.
 """
 
+import json
 import re
 from collections import Counter
+from contextlib import suppress
 
 from attrs import define
 
@@ -61,7 +63,7 @@ class Outline:
             if token in ("=", ":"):
                 self._value, self._keys = self._assign((*inner.path, *self._keys)), []
             else:
-                self._keys.append(token[1:-1] if token[0] in "\"'" else token)
+                self._keys.append(_unquoted(token))
                 check_levels(len(inner.path) + len(self._keys), self._line)
         else:
             if self._value is None and inner.count is not None:
@@ -94,3 +96,10 @@ class Outline:
                 break
             self._lines[path[:length]] = self._line
         return path
+
+
+def _unquoted(token: str) -> str:
+    if token[0] == '"' and "\\" in token:
+        with suppress(ValueError):
+            return str(json.loads(token))
+    return token[1:-1] if token[0] in "\"'" else token

@@ -1,5 +1,6 @@
 """Gathering all that is wrong with a file, each problem with its place."""
 
+import re
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from reprlib import Repr
@@ -11,6 +12,18 @@ MAX_BYTES = 5_000_000
 MAX_LEVELS = 100
 MAX_PROBLEMS = 200
 _MAX_LISTED = 12
+
+# What the line that a parser stopped at may show, once its quoted text is taken out.
+_HINTS = (
+    (r"^```", "Take out the Markdown fence."),
+    (r"^(<{7}|={7}|>{7})", "Finish the merge."),
+    (r"[=:]\s*[-+]?\d+,\d", "Write a decimal number with a point, and no thousands separator."),
+    (r"[“”‘’„]", "Use straight quotes."),
+    (r"[^\S \t\n]|[\u200b\ufeff]", "The line has an unusual or invisible space. Type it again."),
+    (r'(=|":)\s*(True|False|TRUE|FALSE)\b', "Write true and false in lower case."),
+    (r"//|/\*", "Take the comment out: JSON has none, and elsewhere they begin with #."),
+    (r"[^\x00-\x7f].*=", "Put a key in quotes unless it is all ASCII letters, digits, _ and -."),
+)
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 
@@ -94,6 +107,12 @@ def brief(thing: object) -> str:
     short.maxstring = short.maxother = 70
     short.maxlevel = 3
     return short.repr(thing)
+
+
+def typing_hint(line: str) -> str:
+    """The fix for a common slip in a line that did not parse; empty if it shows none."""
+    bare = re.sub(r'"(?:[^"\\]|\\.)*+"', '""', line[:1000])
+    return next((hint for pattern, hint in _HINTS if re.search(pattern, bare)), "")
 
 
 def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:

@@ -1,6 +1,7 @@
 """Reading a file's tables key by key. What is wrong is noted, and reads as absent."""
 
 from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -21,8 +22,10 @@ _HABITS = {
 
 
 def text(given: object) -> str:
+    if given is None:
+        raise DefinitionError("it has no value. Give one, or leave it out.")
     if not isinstance(given, str):
-        fix = "Give text" if isinstance(given, list | dict | None) else "Put it in quotes"
+        fix = "Give text" if isinstance(given, list | dict) else "Put it in quotes"
         raise DefinitionError(f"{brief(given)} is not text. {fix}.")
     if not given.strip():
         raise DefinitionError("the text is empty. Fill it in, or leave it out.")
@@ -61,8 +64,10 @@ class Table:
         for key in strangers:
             if key.isdigit():
                 fix = " If it follows a decimal comma, write a point."
-            elif said := advice(key) or _HABITS.get(key):
+            elif said := advice(key):
                 fix = f" {said}"
+            elif (near := get_close_matches(key, [*known, *_HABITS], n=1)) and near[0] in _HABITS:
+                fix = f" {_HABITS[near[0]]}"
             else:
                 fix = suggestion(key, known)
             self.problems.add((*self.path, key), f"no such key.{fix}")

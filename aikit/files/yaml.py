@@ -6,7 +6,15 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.files.problems import MAX_BYTES, KeyPath, Problems, Unreadable, brief, check_levels
+from aikit.files.problems import (
+    MAX_BYTES,
+    KeyPath,
+    Problems,
+    Unreadable,
+    brief,
+    check_levels,
+    typing_hint,
+)
 
 # The core schema of YAML 1.2, in which `on`, `No` and `1:30` are text.
 _WORDS = {
@@ -40,7 +48,10 @@ def read_yaml(text: str, problems: Problems) -> object:
         elif "\\t" in cause:
             fix = "Indent with spaces."
         else:
-            fix = "Check the indentation and brackets, and put text that has a colon in quotes."
+            # A key that was not recognised is noticed on the next line.
+            near = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+            usual = "Check the indentation and brackets, and put text that has a colon in quotes."
+            fix = next(filter(None, map(typing_hint, reversed(near))), usual)
         raise Unreadable(f"not valid YAML: {cause}. {fix}", mark and mark.line + 1) from None
 
 

@@ -24,6 +24,7 @@ from aikit import (
     is_in,
     latch,
     named,
+    state,
     value,
 )
 from aikit.blackboard import Blackboard, Key
@@ -244,6 +245,12 @@ def test_a_catalog_is_a_decorator_and_takes_names_by_keyword(load):
     assert brain.active == ("Hunt",) and calm(None)
     brain.tick(1)
     assert brain.find(game.Wait) == game.Wait(3)
+
+
+def test_an_enum_member_has_the_hooks_that_the_catalog_gives_it(load):
+    catalog = Catalog(Guard, Mood, state(Mood.ANGRY, enter=game.shout))
+    brain = load('states = "Mood.ANGRY"', catalog=catalog).start(Guard())
+    assert brain.state is Mood.ANGRY and brain.ctx.log == ["shout"]
 
 
 def test_keys_are_read_from_a_board_that_is_the_context(load):

@@ -1,0 +1,167 @@
+"""Reloads between generated versions of a file, with hooks that check their own order."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from attrs import Factory, define
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from aikit import State, Tokens
+from aikit.engine.snapshot import capture
+from aikit.files import Catalog, Watcher
+
+
+class Boom(Exception):
+    pass
+
+
+@define
+class Agent:
+    pool: Tokens
+    flag: bool = False
+    brittle: bool = False
+    live: dict = Factory(dict)
+    faults: list = Factory(list)
+
+
+@define(eq=False)
+class Strict(State[Agent]):
+    tuning: int = 0
+    phase: str = "new"
+
+    def step(self, ctx, allowed, phase):
+        if self.phase not in allowed:
+            ctx.faults.append(f"{self.phase} -> {phase}")
+        self.phase = phase
+        ctx.live[id(self)] = self
+        if phase == "exited":
+            del ctx.live[id(self)]
+        if ctx.brittle:
+            raise Boom
+
+    def enter(self, ctx):
+        self.step(ctx, ["new"], "awake")
+
+    def suspend(self, ctx):
+        self.step(ctx, ["awake"], "suspended")
+
+    def resume(self, ctx):
+        self.step(ctx, ["suspended"], "awake")
+
+    def exit(self, ctx):
+        self.step(ctx, ["awake", "suspended"], "exited")
+
+
+class Other(Strict):
+    pass
+
+
+LEAVES = ["Strict", "Strict", "Strict(tuning=1)", "Other"]
+
+
+def version(choose):
+    """A file. `choose(question, options)` mostly answers as it did for the last version."""
+    machines, named = {}, {}
+
+    def machine(name):
+        members = [name + c for c in "abc" if choose((name, c), [True] * 4 + [False])]
+        members = members or [name + "a"]
+        inner = [m for m in members if len(m) < 3 and choose((m, "nests"), [True, False])]
+        machines.update({member: machine(member) for member in inner})
+        named.update({m: choose((m, "class"), LEAVES) for m in members if m not in inner})
+        table = {}
+        if own := choose((name, "global"), [None, *LEAVES]):
+            table["global_state"] = own
+        limited = [m for m in members if choose((m, "limit"), [False] * 5 + [True])]
+        rules = table["rules"] = [{"limit": member, "tokens": "pool"} for member in limited]
+        if choose((name, "parallel"), [False, False, True]):
+            return {"regions": members, **table}
+        final = [m for m in members if choose((m, "final"), [False] * 7 + [True])]
+        first, last = members[0], members[-1]
+        if first != last and last not in final and choose((name, "requires"), [True, False]):
+            rules.append({"require": first, "when": "flag", "via": last})
+        for member in inner:
+            deep = choose((member, "deep"), [True, False])
+            back = f"history({member}, deep={deep})"
+            rules.append({"from": "*", "go": back, "when": "held_for(flag, 1)", "cooldown": 3})
+        initial = choose((name, "initial"), [0, -1])
+        return {"states": members, "final": final, "initial": members[initial], **table}
+
+    top = machine("")
+    return {**top, "machines": machines, "named": named, "settle": choose("settle", [False, True])}
+
+
+def check_legal(brain, machine):
+    ctx, config = brain.ctx, brain._config
+    assert ctx.faults == []
+    if not brain.running:
+        assert ctx.live == {}
+        return 0
+    assert config.runtime is machine._runtime and brain._queue is None
+    entries, expected = capture(brain).active, {}
+    for (part, awake), entry in zip(config.walk(), entries, strict=True):
+        node, members = part.node, [member.node for member in part.members]
+        if node.parallel:
+            assert members == list(node.children.values())
+        else:
+            assert bool(members) == bool(node.children) and len(set(members)) == len(members)
+            assert not any(member.final for member in members[1:])
+        assert len(entry.tokens) == len(node.limits)
+        assert 0 <= entry.clock <= brain._now
+        if node.blueprint.cls:
+            assert type(entry.instance) is node.blueprint.cls
+            expected[id(entry.instance)] = "awake" if awake else "suspended"
+    assert {key: state.phase for key, state in ctx.live.items()} == expected
+    return sum(len(entry.tokens) for entry in entries)
+
+
+def play(random, brain, names):
+    for _ in range(8):
+        brain.ctx.flag = random.random() < 0.5
+        act = random.choice([brain.go, brain.push, brain.push, brain.tick, brain.tick])
+        name = random.choice(names)
+        node = next(n for n in brain._config.runtime.chart.nodes.values() if n.name == name)
+        if act == brain.tick:
+            brain.tick(1)
+        elif not any(step.final for step in node.lineage):
+            act(name)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.randoms(use_true_random=True))
+def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
+    answers = {}
+
+    def choose(question, options):
+        if question not in answers or random.random() < 0.15:
+            answers[question] = random.choice(options)
+        return answers[question]
+
+    with TemporaryDirectory() as folder:
+        path, pool = Path(folder, "agent.json"), Tokens(1000)
+        path.write_text(json.dumps(data := version(choose)))
+        watcher = Watcher(path, Catalog(Agent, Strict, Other))
+        brains = [watcher.machine.start(Agent(pool)) for _ in range(2)]
+        for _ in range(pool.free - random.randint(0, 2)):
+            pool._take(("others", ""))
+        spare = pool.capacity - pool._holders["others", ""]
+        for _ in range(4):
+            for brain in filter(lambda brain: brain.running, brains):
+                play(random, brain, [*data["machines"], *data["named"]])
+                brain.ctx.brittle = random.random() < 0.2
+            path.write_text(json.dumps(data := version(choose)))
+            try:
+                watcher.reload()
+            except ExceptionGroup as group:
+                assert all(isinstance(e, Boom) or "stopped" in str(e) for e in group.exceptions)
+            assert watcher.error is None
+            held = sum(check_legal(brain, watcher.machine) for brain in brains)
+            assert pool.free == spare - held >= 0 and pool._promised == 0
+            for brain in brains:
+                brain.ctx.brittle = False
+    for brain in brains:
+        brain.stop()
+        check_legal(brain, watcher.machine)
+    assert pool.free == spare
