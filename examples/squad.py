@@ -14,6 +14,7 @@ from attrs import define
 
 from aikit import Change, State, StateMachine, Tokens, World, bind, condition, held_for, value
 from aikit.blackboard import Key, Write
+from aikit.debug import Recorder
 from aikit.services import ServiceLocator
 
 Cell = tuple[int, int]
@@ -200,6 +201,15 @@ def narrate(world: World) -> None:
         brain.observe(report)
 
 
+def record(world: World, intruder: Intruder) -> Recorder:
+    return Recorder(
+        world,
+        position=lambda ctx: ctx.body.at,
+        markers=lambda: {"intruder": intruder.body.at if intruder.inside else None},
+        walls=[(x - 0.5, y - 0.5, 1, 1) for x, y in sorted(WALLS)],
+    )
+
+
 def play(world: World, intruder: Intruder, seconds: float) -> None:
     nav = GridPathfinder()
     for _ in range(round(seconds / DT)):
@@ -213,13 +223,18 @@ def play(world: World, intruder: Intruder, seconds: float) -> None:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--replay", metavar="FILE", help="also write a replay page, as HTML")
     options = parser.parse_args(arguments)
 
     world, intruder = build(options.seed)
     narrate(world)
+    recorder = record(world, intruder) if options.replay else None
     play(world, intruder, seconds=25)
     calm = [brain.name for brain in world if brain.previous is None]
     print(f"Never alerted: {', '.join(calm)}.")
+    if recorder is not None:
+        recorder.write_replay(options.replay, title="Squad")
+        print(f"Open {options.replay} in a browser.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,68 @@
+"""Which states a rule leads to, as the engine's own planner has it."""
+
+from collections.abc import Iterable, Mapping
+
+from aikit.chart.configuration import Configuration, Record
+from aikit.chart.nodes import Move, Node
+from aikit.chart.routes import Obstacle, Planner, Route, scope_of
+from aikit.errors import DefinitionError
+
+
+def arrivals(move: Move, config: Configuration | None, wanted: Iterable[Node]) -> dict[Node, str]:
+    """Those of `wanted` that `move` would wake from `config`, each with how; "" if it names them.
+
+    What history holds is left open: a state counts if history could lead there.
+    """
+    route = _route(move, config, {})
+    entered = {node for node, _ in route.entered}
+    named = {node for target in move.targets for node in target.node.lineage}
+    found = {}
+    for node in wanted:
+        if node in route.resumed:
+            found[node] = "by resuming it"
+        elif node in entered and node in named:
+            found[node] = ""
+        elif any(machine.is_above(node) for machine in route.recalled):
+            history = dict.fromkeys(node.lineage[:-1], (node,))
+            if node in entered or node in dict(_route(move, config, history).entered):
+                found[node] = "by history"
+        elif node in entered:
+            by_history = any(each.history and each.node.is_above(node) for each in move.targets)
+            found[node] = "by history" if by_history else "by default entry"
+    return found
+
+
+def _route(move: Move, config: Configuration | None, history: Mapping[Node, Record]) -> Route:
+    planner = Planner(Configuration, history)
+    is_awake = config is not None and (move.source is None or config.awake(move.source))
+    scope = scope_of(config, move) if config is not None and is_awake else None
+    try:
+        if isinstance(scope, Configuration):
+            planner.change(scope, move)
+        elif move.targets:
+            planner.enter(_first_entered(move), move.targets)
+        elif config is not None and scope is not Obstacle.NOTHING_BELOW:
+            planner.route.resumed += _uncovered(move, config)
+    except DefinitionError:
+        return Route()  # history would lead to a state that cannot be entered bare
+    return planner.route
+
+
+def _first_entered(move: Move) -> Node:
+    first, source = move.targets[0].node, move.source
+    start = first if source is None else source if move.from_any else source.parent or source
+    scope = start.machine_above(move.targets)
+    return scope if scope.parallel or first is scope else scope.child_towards(first)
+
+
+def _uncovered(move: Move, config: Configuration) -> list[Node]:
+    """What a pop would resume, were its source awake: in its own place, or else on top."""
+    assert move.source
+    parts = {part.node: part for part, _ in config.walk()}
+    for machine in reversed(move.source.lineage if move.from_any else move.source.lineage[:-1]):
+        stack = parts[machine].members if machine in parts and machine.has_stack else ()
+        holding = (at for at, part in enumerate(stack) if part.node.contains(move.source))
+        below = next(holding, len(stack) - 1) - 1
+        if below >= 0:
+            return [part.node for part, awake in stack[below].walk() if awake]
+    return []

@@ -1,0 +1,146 @@
+// Where everyone was, with y pointing down as on a screen.
+
+const TRAIL_FRAMES = 60;
+const MAX_NAMED = 24;
+
+function pointAt({ first, x, y }, frame) {
+  return Number.isFinite(x[frame - first]) ? [x[frame - first], y[frame - first]] : null;
+}
+
+class MapView {
+  constructor(replay, { onChoose }) {
+    this.replay = replay;
+    const paths = [...replay.agents, ...replay.markers].map((each) => each.path);
+    const corners = (axis) => replay.walls.map((wall) => wall.filter((_, at) => at % 2 === axis));
+    this.xs = MapView.extent([...paths.map((path) => path.x), ...corners(0)]);
+    this.ys = MapView.extent([...paths.map((path) => path.y), ...corners(1)]);
+    this.isEmpty = this.xs[0] > this.xs[1];
+    this.colours = { text: theme("text"), dim: theme("dim"), back: theme("panel") };
+    this.dots = [];
+    $("map-panel").hidden = this.isEmpty;
+    $("map").onclick = ({ offsetX, offsetY }) => {
+      const away = (dot) => Math.hypot(dot.x - offsetX, dot.y - offsetY);
+      const [nearest] = this.dots.filter((dot) => away(dot) < 20).sort((a, b) => away(a) - away(b));
+      if (nearest) onChoose(nearest.index);
+    };
+    new ResizeObserver(() => this.show(this.chosen, this.frame)).observe($("map-panel"));
+  }
+
+  static extent(columns) {
+    let [low, high] = [Infinity, -Infinity];
+    for (const column of columns) {
+      for (let at = 0; at < column.length; at++) {
+        if (column[at] < low) low = column[at];
+        if (column[at] > high) high = column[at];
+      }
+    }
+    return [low, high];
+  }
+
+  show(chosen, frame) {
+    Object.assign(this, { chosen, frame });
+    if (this.isEmpty) return;
+    const { pen, width, height } = blankCanvas($("map"));
+    const [[left, right], [top, bottom]] = [this.xs, this.ys];
+    const fit = Math.min((width - 48) / (right - left), (height - 48) / (bottom - top));
+    const scale = Number.isFinite(fit) ? fit : 1;
+    this.pen = pen;
+    this.project = ([x, y]) => [
+      width / 2 + (x - (left + right) / 2) * scale,
+      height / 2 + (y - (top + bottom) / 2) * scale,
+    ];
+    Object.assign(pen, { lineJoin: "round", lineCap: "round", textAlign: "center" });
+    this.labels = [];
+    this.drawWalls();
+    this.drawAgents();
+    this.drawMarkers();
+    this.drawLabels();
+  }
+
+  drawWalls() {
+    const { pen } = this;
+    Object.assign(pen, { fillStyle: "#333e50", strokeStyle: "#333e50" });
+    for (const wall of this.replay.walls) {
+      pen.beginPath();
+      for (let at = 0; at < wall.length; at += 2) pen.lineTo(...this.project(wall.slice(at, at + 2)));
+      const isSolid = wall[0] === wall.at(-2) && wall[1] === wall.at(-1);
+      if (isSolid) pen.fill();
+      pen.lineWidth = isSolid ? 1 : 4;
+      pen.stroke();
+    }
+  }
+
+  drawAgents() {
+    const { pen, replay, frame } = this;
+    const areFew = replay.agents.length <= MAX_NAMED;
+    this.dots = [];
+    replay.agents.forEach((agent, index) => {
+      const point = pointAt(agent.path, frame);
+      if (!point) return;
+      const [x, y] = this.project(point);
+      const colour = replay.colours.get(replay.stackAt(agent, frame)?.active[0]) ?? this.colours.dim;
+      if (areFew || index === this.chosen) this.drawTrail(agent.path, colour);
+      this.dots.push({ index, x, y, colour, name: agent.name });
+    });
+    const radius = areFew ? 8 : 4.5;
+    const isChosen = (dot) => dot.index === this.chosen;
+    for (const dot of this.dots.sort((a, b) => isChosen(a) - isChosen(b))) {
+      pen.beginPath();
+      pen.arc(dot.x, dot.y, radius, 0, 2 * Math.PI);
+      pen.fillStyle = dot.colour;
+      pen.strokeStyle = isChosen(dot) ? this.colours.text : this.colours.back;
+      pen.lineWidth = isChosen(dot) ? 6 : 3;
+      pen.stroke();
+      pen.fill();
+      if (areFew || isChosen(dot)) this.labels.unshift(dot);
+    }
+  }
+
+  drawMarkers() {
+    const { pen, replay } = this;
+    for (const { name, path } of replay.markers) {
+      const point = pointAt(path, this.frame);
+      if (!point) continue;
+      const [x, y] = this.project(point);
+      pen.beginPath();
+      for (const [dx, dy] of [[0, -7], [7, 0], [0, 7], [-7, 0]]) pen.lineTo(x + dx, y + dy);
+      pen.fillStyle = this.colours.text;
+      pen.fill();
+      if (replay.markers.length > MAX_NAMED) continue;
+      this.drawTrail(path, this.colours.text);
+      this.labels.push({ name, x, y });
+    }
+  }
+
+  drawTrail(path, colour) {
+    const { pen } = this;
+    pen.beginPath();
+    for (let frame = this.frame; frame > this.frame - TRAIL_FRAMES; frame--) {
+      const point = pointAt(path, frame);
+      if (!point) break;
+      pen.lineTo(...this.project(point));
+    }
+    Object.assign(pen, { strokeStyle: colour, lineWidth: 2, globalAlpha: 0.35 });
+    pen.stroke();
+    pen.globalAlpha = 1;
+  }
+
+  /** Each name takes the first place around its dot that is clear of dots and of other names. */
+  drawLabels() {
+    const { pen } = this;
+    const taken = this.labels.map(({ x, y }) => ({ x, y, half: 8 }));
+    Object.assign(pen, { fillStyle: this.colours.text, strokeStyle: this.colours.back, lineWidth: 3 });
+    for (const { name, x, y } of this.labels) {
+      const half = pen.measureText(name).width / 2 + 2;
+      const places = [[0, -19], [0, 20], [half + 13, 0], [-half - 13, 0], [0, -33], [0, 34]]
+        .map(([dx, dy]) => ({ x: x + dx, y: y + dy, half }));
+      const isClear = (place) => taken.every(
+        (other) => Math.abs(other.x - place.x) >= other.half + half || Math.abs(other.y - place.y) >= 14,
+      );
+      const place = places.find(isClear) ?? places[0];
+      taken.push(place);
+      pen.strokeText(name, place.x, place.y);
+      pen.fillText(name, place.x, place.y);
+    }
+  }
+}
