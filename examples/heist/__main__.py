@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,10 +25,10 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error("--screenshot needs --frames N")
     if options.frames is not None and options.frames < 0:
         parser.error(f"--frames is {options.frames}. Give 0 or more.")
-    if find_spec("pygame") is None:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    if not (find_spec("pygame") and hasattr(import_module("pygame"), "IS_CE")):
         raise SystemExit('The heist needs pygame-ce. Install it with: pip install -e ".[examples]"')
 
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     from examples.heist.host.app import play, rehearse
 
     try:

@@ -39,6 +39,7 @@ class App:
         self._notice_left = self._owed = self._since_poll = 0.0
         self._held: set[int] = set()
         self._throw: tuple[Item | None, Vec | None] = None, None
+        self._pointer: tuple[int, int] | None = None
         level = session.game.level
         layers = scenery.paint(level)
         self._stages = [
@@ -69,6 +70,8 @@ class App:
     def draw(self) -> None:
         game, view = self.session.game, self.stage.screen
         self.stage.draw(game)
+        if self._pointer and not self.paused and game.scene.outcome is None:
+            self.stage.draw_aim(game, self._pointer)
         hud.status_bar(self.screen, game)
         if self.shows_overlay:
             self.overlay.draw(self.screen, self.stage, game)
@@ -100,6 +103,8 @@ class App:
             self._press(event.key)
         elif event.type == pygame.KEYUP:
             self._held.discard(event.key)
+        elif event.type in (pygame.MOUSEMOTION, pygame.WINDOWLEAVE):
+            self._pointer = event.pos if event.type == pygame.MOUSEMOTION else None
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button in _THROW_BUTTONS:
             view = self.stage.screen
             on_stage = view.get_rect(topleft=view.get_abs_offset()).collidepoint(event.pos)

@@ -1,12 +1,13 @@
 """What the guards think: their stacks, their squads' boards, and why one is not in a state."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from attrs import define
 from pygame import Rect, Surface, draw
 
 from aikit import AikitError, Brain
-from aikit.blackboard import Blackboard
+from aikit.blackboard import Blackboard, Key
 from aikit.debug import why_not
 from examples.heist.game import Game
 from examples.heist.geometry import Vec
@@ -17,7 +18,7 @@ from examples.heist.host.stage import Stage
 from examples.heist.level import POSTS
 
 TARGETS = ("Attack", "hunt", "Search", "Flee", "investigate", "Stare", "Patrol")
-LINE = 16
+ROWS = 7  # of a report, in one column
 
 
 @define
@@ -66,9 +67,8 @@ class Overlay:
                 y += area.height + 2
 
     def _why_not(self, panel: Surface, brain: Brain[Guard]) -> None:
-        call = write(
-            panel, f'why_not({brain.name}, "{self.target}")', 22, paint.GOLD, topleft=(8, 4)
-        )
+        question = f'why_not({brain.name}, "{self.target}")'
+        call = write(panel, question, 22, paint.GOLD, topleft=(8, 4))
         write(panel, "1-6: guard    Q, E: state", 18, DIM, topright=(panel.width - 8, 6))
         try:
             report = why_not(brain, self.target)
@@ -76,15 +76,14 @@ class Overlay:
             write(panel, str(error), 19, GREY, panel.width - 16, topleft=(8, 32))
             return
         write(panel, report.summary, 22, WHITE, topleft=(call.right + 16, 4))
-        top, x, width = 32, 8, panel.width // min(2, len(report.verdicts) or 1) - 16
-        y = top
-        for verdict in report.verdicts:
-            lines = str(verdict).splitlines()
-            if y > top and y + LINE * len(lines) > panel.height:
-                x, y = x + width + 16, top
-            for line in lines:
-                y = write(panel, line, 20, _colour(line), width, topleft=(x, y)).bottom + 3
-            y += 4
+        lines = [line for verdict in report.verdicts for line in str(verdict).splitlines()]
+        width = panel.width // (1 if len(lines) <= ROWS else 2) - 16
+        x, y = 8, 30
+        for line in lines:
+            image = paint.lettering(line, 20, _colour(line), width)
+            if y + image.height > panel.height:
+                x, y = x + width + 16, 30
+            y = panel.blit(image, (x, y)).bottom + 2
 
 
 def _panel(screen: Surface, area: Rect, edge: Colour) -> Surface:
@@ -93,7 +92,8 @@ def _panel(screen: Surface, area: Rect, edge: Colour) -> Surface:
 
 
 def _entries(board: Blackboard) -> Iterator[tuple[str, str]]:
-    for key in (SEEN, LAST_KNOWN):
+    fading: list[Key[Any]] = [SEEN, LAST_KNOWN]
+    for key in fading:
         yield key.name, f"{board[key]}, {board.age(key):.1f} s ago" if key in board else "-"
     pool = board[ATTACKERS]
     yield ATTACKERS.name, f"{pool.free} of {pool.capacity} free"

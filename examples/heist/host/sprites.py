@@ -6,6 +6,7 @@ from functools import lru_cache
 import pygame
 from pygame import Surface, draw
 
+from examples.heist.geometry import Vec
 from examples.heist.host.paint import GOLD, GREEN, ICE, NIGHT, RED, WHITE, Colour, dimmed, mix
 from examples.heist.things import Person
 
@@ -80,12 +81,8 @@ def icon(name: str, size: int, lit: bool = True) -> Surface:
         draw.circle(image, (226, 232, 244), (64, 64), 52)
         draw.circle(image, (140, 150, 176), (64, 64), 36, 8)
     else:
-        spikes = [(k * math.tau / 16, 22 if k % 2 else 62) for k in range(16)]
-        draw.polygon(
-            image,
-            (210, 186, 255),
-            [(64 + r * math.cos(a), 64 + r * math.sin(a)) for a, r in spikes],
-        )
+        spikes = [Vec.polar(k * math.tau / 16, 22 if k % 2 else 62) for k in range(16)]
+        draw.polygon(image, (210, 186, 255), [(64 + tip.x, 64 + tip.y) for tip in spikes])
     if not lit:
         image = pygame.transform.grayscale(image)
         image.fill((80, 86, 110, 255), special_flags=pygame.BLEND_RGBA_MULT)

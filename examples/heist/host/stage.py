@@ -7,7 +7,7 @@ import pygame
 from pygame import Rect, Surface, draw
 
 from aikit import Brain
-from examples.heist.game import RIPPLE_TIME, Game
+from examples.heist.game import RIPPLE_TIME, THROW_REACH, Game
 from examples.heist.geometry import Vec
 from examples.heist.guard import LAST_KNOWN, Guard, doing
 from examples.heist.host import paint, sprites
@@ -19,11 +19,11 @@ RAYS = 24
 _RIPPLES = {"coin": WHITE, "step": paint.GREY, "alarm": RED, "gold": GOLD, "hit": RED}
 
 
-def cone(level: Level, body: Body) -> list[Vec]:
+def cone(level: Level, body: Body, reach: float) -> list[Vec]:
     """The outline of what a guard sees."""
 
     def ray(angle: float) -> tuple[float, float]:
-        return angle, level.sight(body.at, angle, body.sight)
+        return angle, level.sight(body.at, angle, reach)
 
     def between(a: tuple[float, float], b: tuple[float, float]) -> list[tuple[float, float]]:
         # More rays where the length jumps, so that a corner's shadow does not flicker.
@@ -32,7 +32,8 @@ def cone(level: Level, body: Body) -> list[Vec]:
         middle = ray((a[0] + b[0]) / 2)
         return between(a, middle) + between(middle, b)
 
-    rays = [ray(body.facing + body.spread * (2 * i / RAYS - 1)) for i in range(RAYS + 1)]
+    spread = min(body.spread, math.pi)
+    rays = [ray(body.facing + spread * (2 * i / RAYS - 1)) for i in range(RAYS + 1)]
     rays[1:] = [each for a, b in pairwise(rays) for each in between(a, b)]
     return [body.at, *(body.at + Vec.polar(*each) for each in rays)]
 
@@ -73,6 +74,15 @@ class Stage:
         for brain in game.guards.values():
             self._sign(brain, time)
 
+    def draw_aim(self, game: Game, pointer: tuple[int, int]) -> None:
+        """A dotted line to where a throw would land."""
+        start = game.scene.thief.at
+        way = game.level.landing(start, self.place(pointer), THROW_REACH) - start
+        for dot in range(2, round(2 * way.length)):
+            at = start + Vec.polar(way.angle, dot / 2)
+            draw.aacircle(self.screen, paint.DIM, self.pixel(at), 2)
+        draw.aacircle(self.screen, paint.GREY, self.pixel(start + way), 0.2 * self.tile, 1)
+
     def _put(self, image: Surface, at: Vec) -> None:
         self.screen.blit(image, image.get_rect(center=self.pixel(at)))
 
@@ -86,9 +96,9 @@ class Stage:
         body = brain.ctx.body
         # The file may ask for any sight at all, and the picture of its light must stay small.
         reach = min(body.sight, level.height)
-        if body.dazzled or not reach > 0.1 or not 0 < body.spread < math.inf:
+        if body.dazzled or not (reach > 0.1 and body.spread > 0):
             return
-        points = [self.pixel(point) for point in cone(level, body)]
+        points = [self.pixel(point) for point in cone(level, body, reach)]
         across, down = zip(*points, strict=True)
         left, top = int(min(across)), int(min(down))
         beam = Surface((int(max(across)) - left + 2, int(max(down)) - top + 2))
@@ -109,10 +119,8 @@ class Stage:
             self._icon("coin", at, 0.35)
         if scene.diamond is None:
             pulse = time % 1
-            colour = dimmed(paint.GREEN, 1 - 0.7 * pulse)
-            draw.aacircle(
-                self.screen, colour, self.pixel(game.level.exit), (0.7 + pulse) * self.tile, 2
-            )
+            colour, radius = dimmed(paint.GREEN, 1 - 0.7 * pulse), (0.7 + pulse) * self.tile
+            draw.aacircle(self.screen, colour, self.pixel(game.level.exit), radius, 2)
             return
         self._shine(scene.diamond, 2.2, dimmed(ICE, 0.55))
         self._icon("diamond", scene.diamond + bob, 0.9)
@@ -147,6 +155,8 @@ class Stage:
             image = image.copy()
             image.set_alpha(130)
         self._put(image, thief.at)
+        if not thief.walked:
+            paint.write(self.screen, "YOU", 22, WHITE, center=self.pixel(thief.at - Vec(0, 0.9)))
         if scene.diamond is None:
             self._icon("diamond", thief.at + Vec.polar(thief.facing, -0.36), 0.5)
 
