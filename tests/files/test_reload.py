@@ -321,10 +321,11 @@ def test_a_recorder_and_why_not_carry_on_in_the_new_machine(desk):
     at = desk(states=["Patrol", "Chase"], rules={"from": "Patrol", "go": "Chase", "when": "armed"})
     with Recorder(at.brain) as recorder:
         at.brain.tick(1)
+        at.brain.tick(1)
         why_not(at.brain, "Chase")
         rule = {"from": "Attack", "go": "Dead", "when": "body.hp < 7"}
         assert at.edit(states=["Attack", "Dead"], rules=rule) == ["exit Patrol", "enter Attack"]
         at.brain.tick(1)
         assert at.brain._config.runtime.traced
         assert "armed" in str(recorder.why_not(at.brain, "Chase", tick=1))
-        assert "body.hp is 100" in str(recorder.why_not(at.brain, "Dead", tick=2))
+        assert "body.hp is 100" in str(recorder.why_not(at.brain, "Dead", tick=3))
