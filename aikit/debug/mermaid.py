@@ -56,7 +56,7 @@ _SPECIAL = re.compile(
 
 
 def write(sketch: Sketch) -> str:
-    lines = ["flowchart TB", *_shape(sketch.root, "  "), *map(_arrow, sketch.arrows)]
+    lines = ["flowchart TB", *_shape(sketch.root, "  "), *_links(sketch)]
     members: dict[str, list[str]] = {}
     for shape in sketch.root.walk():
         for name in _classes(shape):
@@ -72,23 +72,30 @@ def _shape(shape: Shape, indent: str) -> Iterator[str]:
         yield f"{indent}  direction TB"
         for inner in shape.inside:
             yield from _shape(inner, f"{indent}  ")
-        if _needs_spacer(shape):
-            yield f'{indent}  subgraph {shape.id}s[" "]'
+        if any(map(_is_outer, shape.inside)):  # see _links
+            yield f'{indent}  subgraph {shape.id}_[" "]'
             yield f"{indent}  end"
-            yield f"{indent}  style {shape.id}s fill:none,stroke:none"
+            yield f"{indent}  style {shape.id}_ fill:none,stroke:none"
         yield f"{indent}end"
     else:
         yield f"{indent}{shape.id}{_BRACKETS[shape.kind].format(_label(shape.lines))}"
 
 
-def _needs_spacer(box: Shape) -> bool:
-    """Whether an inner box has a single box in it, and that one has more.
+def _links(sketch: Sketch) -> list[str]:
+    # Mermaid 11 fails on the innermost of three nested boxes if it meets the middle one before the
+    # outer. It meets first a box's last subgraph, and then the ends of the links, in order. So an
+    # outer box has an empty subgraph after it and at least one link, and links go outermost first.
+    linked = {end for arrow in sketch.arrows for end in (arrow.tail, arrow.head)}
+    links = [(arrow.tail.depth, _arrow(arrow)) for arrow in sketch.arrows]
+    for box in sketch.root.walk():
+        if box.parent and box not in linked and _is_outer(box):
+            links.append((box.depth, f"  {box.parent.id}_ ~~~ {box.id}"))
+    return [text for _, text in sorted(links, key=lambda link: link[0])]
 
-    Mermaid 11 then skips the layout of the innermost, and fails on any arrow that touches them.
-    An empty box beside the single one changes the order that it works in.
-    """
-    boxes = [inner for inner in box.inside if inner.inside]
-    return bool(box.parent) and len(boxes) == 1 and any(inner.inside for inner in boxes[0].inside)
+
+def _is_outer(box: Shape) -> bool:
+    """Whether it has two levels of boxes in it."""
+    return any(innermost.inside for inner in box.inside for innermost in inner.inside)
 
 
 def _arrow(arrow: Arrow) -> str:
@@ -119,5 +126,6 @@ def _label(lines: Sequence[str]) -> str:
     spaced = (re.sub("(?<= ) ", "\N{NO-BREAK SPACE}", line) for line in lines)
     text = "<br>".join(_SPECIAL.sub(lambda found: f"#{ord(found[0])};", line) for line in spaced)
     # While Mermaid works, these pairs stand in for the two ends of a character code.
-    text = text.replace("ﬂ°", "ﬂ<span></span>°").replace("¶ß", "¶<span></span>ß")
+    # An invisible word joiner parts them.
+    text = text.replace("ﬂ°", "ﬂ#8288;°").replace("¶ß", "¶#8288;ß")
     return f'"{text or " "}"'

@@ -48,6 +48,10 @@ class Shape:
     def id(self) -> str:
         return f"n{self.number}"
 
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
     def contains(self, other: Shape | None) -> bool:
         while other and other is not self:
             other = other.parent
