@@ -15,7 +15,7 @@ from aikit.errors import DefinitionError
 from aikit.state import State, label
 
 # What stands furthest from firing is listed last.
-_ORDER = {"fires": -1, "waiting": 1, "done": 2, "suspended": 3, "inactive": 4}
+_ORDER = {"fires": -1, "false": 1, "waiting": 2, "done": 3, "suspended": 4, "inactive": 5}
 
 
 @frozen

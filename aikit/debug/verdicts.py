@@ -118,7 +118,10 @@ def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
         case Obstacle.VETO:
             return "can_exit", f"can_exit of {_name(detail)} refuses"
         case Obstacle.NO_TOKEN:
-            holders = [f"{brain} in {path}" for brain, path in detail.holders[:_MAX_HOLDERS]]
+            holders = [
+                brain if path == detail.node.path else f"{brain} in {path}"
+                for brain, path in detail.holders[:_MAX_HOLDERS]
+            ]
             if len(detail.holders) > _MAX_HOLDERS:
                 holders.append(f"{len(detail.holders) - _MAX_HOLDERS} more")
             held = f"held by {', '.join(holders)}" if holders else f"the pool has {detail.capacity}"

@@ -160,7 +160,7 @@ def test_tokens_are_reported_with_their_holders_and_left_as_they_were():
     ana.tick(0)
     bo.tick(0)
     assert why_not(ana, "C").enters
-    assert only(cy, "B") == ("tokens", "no token is free for B (held by ana in B, bo in B)")
+    assert only(cy, "B") == ("tokens", "no token is free for B (held by ana, bo)")
 
 
 def test_an_event_rule_waits():

@@ -49,3 +49,11 @@ def test_a_lone_guard_fights_and_gives_up_without_alerting_anyone(name, safe):
     assert [brain.name for brain in world if brain.is_in("combat")] == [name]
     squad.play(world, intruder, 25)
     assert world[name].stack == ("Patrol",)
+
+
+def test_it_writes_a_replay_of_the_same_game(capsys, tmp_path):
+    squad.main([])
+    timeline = capsys.readouterr().out
+    squad.main(["--replay", str(tmp_path / "squad.html")])
+    assert capsys.readouterr().out.startswith(timeline)
+    assert "<title>Squad</title>" in (tmp_path / "squad.html").read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
 // One agent in one tick: its stack, its rules, what happened, and its blackboard.
 
 const MARKS = { true: "✓", false: "✗", null: "–" };
-const ORDER = { fires: -1, waiting: 1, done: 2, suspended: 3, inactive: 4 };
+const ORDER = { fires: -1, false: 1, waiting: 2, done: 3, suspended: 4, inactive: 5 };
 const MAX_BOARDS = 20;
 
 const nameOf = (path) => path.slice(path.lastIndexOf("/") + 1);

@@ -65,7 +65,7 @@ class MapView {
       for (let at = 0; at < wall.length; at += 2) pen.lineTo(...this.project(wall.slice(at, at + 2)));
       const isSolid = wall[0] === wall.at(-2) && wall[1] === wall.at(-1);
       if (isSolid) pen.fill();
-      pen.lineWidth = isSolid ? 1 : 4;
+      pen.lineWidth = isSolid ? 2 : 4;
       pen.stroke();
     }
   }
@@ -83,6 +83,7 @@ class MapView {
       this.dots.push({ index, x, y, colour, name: agent.name });
     });
     const radius = areFew ? 8 : 4.5;
+    MapView.fanOut(this.dots, radius);
     const isChosen = (dot) => dot.index === this.chosen;
     for (const dot of this.dots.sort((a, b) => isChosen(a) - isChosen(b))) {
       pen.beginPath();
@@ -93,6 +94,21 @@ class MapView {
       pen.stroke();
       pen.fill();
       if (areFew || isChosen(dot)) this.labels.unshift(dot);
+    }
+  }
+
+  /** Dots on one spot, as on a grid, are set round it so that each can be seen and clicked. */
+  static fanOut(dots, radius) {
+    const spots = new Map();
+    for (const dot of dots) {
+      const spot = `${Math.round(dot.x)},${Math.round(dot.y)}`;
+      if (!spots.get(spot)?.push(dot)) spots.set(spot, [dot]);
+    }
+    for (const crowd of [...spots.values()].filter((each) => each.length > 1)) {
+      crowd.forEach((dot, at) => {
+        dot.x += 1.2 * radius * Math.sin((2 * Math.PI * at) / crowd.length);
+        dot.y -= 1.2 * radius * Math.cos((2 * Math.PI * at) / crowd.length);
+      });
     }
   }
 

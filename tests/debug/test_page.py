@@ -1,0 +1,199 @@
+"""The replay page, in headless Chromium."""
+
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from aikit import Parallel, StateMachine, World, value
+from aikit.blackboard import Key
+from aikit.debug import Recorder, Recording
+from tests.debug.scenario import play
+from tests.support import Probe
+
+ODD_NAMES = ["a b", "a-b", 'a"b', "x: y", "end", "<script>", "巡逻", "{0}", "__proto__", "&amp;"]
+MARKUP = "</script><img src=x onerror=\"document.title='ran'\">{{data}}"
+QUIET = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    driver = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("chromium is not on the PATH")
+    with driver.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+class Replay:
+    def __init__(self, page):
+        self.page = page
+
+    def at(self, agent, frame):
+        self.page.wait_for_selector(f'body[data-shown="{agent}:{frame}"]')
+        return self
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        return self
+
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
+
+    def lane_colour(self, row, share):
+        """The colour that far along a lane, below its text and above its suspended strip."""
+        script = """([row, share]) => {
+            const lanes = document.getElementById("lanes");
+            const y = (row + 0.75) * document.querySelector("#names button").offsetHeight;
+            const pixel = lanes.getContext("2d").getImageData(lanes.width * share, y, 1, 1).data;
+            return pixel[3] ? `rgb(${pixel.slice(0, 3).join(", ")})` : null;
+        }"""
+        return self.page.evaluate(script, [row, share])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a recording. Any error in the page, or request for another file, fails the test."""
+    page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    page.on("pageerror", problems.append)
+    page.on("console", lambda said: said.type == "error" and problems.append(said.text))
+    file = tmp_path / "replay.html"
+    page.on("request", lambda sent: sent.url.startswith(file.as_uri()) or problems.append(sent.url))
+
+    def open_page(recording, address="", **options):
+        recording.write_replay(file, **options)
+        page.goto(file.as_uri() + address)
+        return Replay(page)
+
+    yield open_page
+    page.close()
+    assert problems == []
+
+
+@pytest.mark.parametrize(
+    "recording",
+    [play, lambda: Recording.load(Path(__file__).with_name("version1.aikit"))],
+    ids=["fresh", "version 1"],
+)
+def test_it_shows_the_stack_the_rules_and_the_board_of_one_agent_in_one_tick(show, recording):
+    replay = show(recording(), "#agent=bo&tick=7").at(1, 7)
+    assert replay.texts(".state") == ["combat", "Chase", "Patrolsuspended"]
+    assert replay.texts(".reason") == [
+        "no token is free for combat/Attack (held by ana)",
+        "its condition does not hold",
+        "Patrol is suspended under combat",
+    ]
+    assert replay.texts(".term") == [
+        "✓distance < 1.5 (distance is 0.5)",
+        "✗after(100) (awake for 3)",
+    ]
+    assert replay.texts("td") == ["seen", "(0, 0)", "1", "ana"]
+    assert replay.press("End").at(1, 12).texts("td")[1] == "no value"
+    assert replay.texts("#stack") == ["Stopped."]
+
+
+def test_why_not_lists_the_rules_that_lead_to_the_chosen_state(show):
+    replay = show(play()).at(0, 1)
+    replay.page.select_option("#why", "combat/Attack")
+    replay.page.wait_for_selector("#answer")
+    assert replay.texts("#answer") == ["ana was in Patrol, not combat/Attack."]
+    assert replay.texts(".reason") == ["combat/Chase is not active"]
+    replay.page.fill("#tick", "5")
+    assert replay.press("Enter").at(0, 5).texts("#answer") == ["ana entered combat/Attack."]
+    replay.page.wait_for_url("**#agent=ana&tick=5&why=combat%2FAttack")
+
+
+def test_the_keys_step_through_ticks_changes_and_agents(show):
+    replay = show(play()).at(0, 1)
+    replay.press("ArrowRight").at(0, 2)
+    assert replay.texts(".note .text") == ["'noise'", "push Patrol -> combat/Chase (on 'noise')"]
+    replay.press("Shift+ArrowRight").at(0, 5)
+    replay.press("ArrowDown", "ArrowDown", "ArrowLeft").at(1, 4)
+    replay.press("Shift+ArrowLeft").at(1, 2)
+    replay.press("Home", "ArrowLeft", "ArrowUp").at(0, 0)
+
+
+def test_play_runs_to_the_end_and_the_scrubber_seeks(show):
+    replay = show(play()).at(0, 1)
+    replay.press("Space").at(0, 12)
+    assert replay.page.get_attribute("#play", "aria-pressed") == "false"
+    replay.page.fill("#scrubber", "6")
+    assert replay.at(0, 6).texts("#time") == ["time 3.00"]
+
+
+def test_lanes_have_the_legend_s_colours_and_a_click_chooses_agent_and_tick(show):
+    replay = show(play()).at(0, 1)
+    swatches = replay.page.locator("#legend .swatch")
+    patrol, chase, attack = swatches.evaluate_all("all => all.map(s => s.style.backgroundColor)")
+    assert [replay.lane_colour(0, frame / 13) for frame in (1.5, 3.5, 10)] == [
+        patrol,
+        chase,
+        attack,
+    ]
+    assert [replay.lane_colour(1, frame / 13) for frame in (7.5, 10)] == [chase, None]
+    box = replay.page.locator("#lanes").bounding_box()
+    replay.page.mouse.click(box["x"] + box["width"] * 6.5 / 13, box["y"] + box["height"] * 0.75)
+    replay.at(1, 6)
+
+
+def test_a_click_on_the_map_chooses_the_agent_there(show):
+    replay = show(play()).at(0, 1)
+    box = replay.page.locator("#map").bounding_box()
+    # The wall spans x = -1 to 7, and bo stands at (6, 0), half a unit below the middle.
+    unit = (box["width"] - 48) / 8
+    x, y = box["x"] + 24 + 7 * unit, box["y"] + box["height"] / 2 + unit / 2
+    replay.page.mouse.click(x, y)
+    assert replay.at(1, 1).texts("#agent") == ["bo"]
+
+
+def test_the_last_of_many_agents_can_be_reached_and_there_is_no_map_without_positions(show):
+    m = Parallel("m", StateMachine("legs", "Walk", "Run"), StateMachine("arms", "Rest"))
+    m.go("Walk", to="Run")
+    world = World()
+    recorder = Recorder(world)
+    world.tick(1)
+    world.tick(1)
+    for number in range(100):
+        world.spawn(f"agent {number}", m, None)
+    world.tick(1)
+    replay = show(recorder, "#agent=agent+99&tick=1").at(99, 1)
+    assert replay.texts("#stack") == ["Not spawned yet."]
+    assert replay.press("End").at(99, 3).texts(".state") == ["legs", "Run", "arms", "Rest"]
+    assert replay.page.evaluate("document.getElementById('lanes-scroll').scrollTop") > 0
+    assert replay.page.is_hidden("#map")
+
+
+def test_users_text_stays_text(show):
+    m = StateMachine(MARKUP.replace("/", ""), *ODD_NAMES)
+    for source, target in pairwise(ODD_NAMES):
+        m.go(source, to=target, when=value(Probe, "x").ne("{1}"), name=f"{MARKUP} {target}")
+    world = World()
+    world.spawn(MARKUP, m, Probe(x="<b>{0}</b>"))
+    recorder = Recorder(world, markers=lambda: {MARKUP: (0, 0)})
+    world.board[Key(MARKUP, str)] = "<i>"
+    for _ in ODD_NAMES:
+        world.tick(1)
+
+    replay = show(recorder, "#tick=0", title=MARKUP)
+    for frame, name in enumerate(ODD_NAMES):
+        assert replay.at(0, frame).texts(".state") == [name]
+        assert not frame or replay.texts(".title")[0].endswith(f"[{MARKUP} {name}]")
+        assert not frame or replay.texts(".term")[0] == "✓x != '{1}' (x is '<b>{0}</b>')"
+        replay.press("ArrowRight")
+    assert replay.texts("#legend > span") == replay.texts("#why option")[1:] == ODD_NAMES
+    assert replay.texts("h1, #names button, #agent") == [MARKUP] * 3
+    assert replay.texts("td")[:2] == [MARKUP, "'<i>'"]
+    assert (replay.page.title(), replay.texts("img, i")) == (MARKUP, [])
+
+
+def test_an_empty_recording_says_so(show):
+    replay = show(Recorder(World()))
+    replay.page.wait_for_selector("text=No agents were recorded")
+    replay.press("ArrowDown", "Shift+ArrowRight", "+", "Space")
+    assert replay.page.is_hidden("#problems")

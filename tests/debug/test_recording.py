@@ -1,0 +1,183 @@
+import gzip
+import json
+import os
+from itertools import accumulate
+from pathlib import Path
+
+import pytest
+
+from aikit import DefinitionError, StateMachine, World, value
+from aikit.blackboard import Key
+from aikit.debug import Recorder, Recording
+from aikit.saves import restore, save
+from tests.debug.scenario import play
+from tests.support import Probe
+
+# Written by the first release from `play`. It must never be written again.
+SAMPLE = Path(__file__).with_name("version1.aikit")
+
+
+def parsed(path):
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def write(recorder):
+        recorder.save(tmp_path / "game.aikit")
+        Recording.load(tmp_path / "game.aikit")
+        return parsed(tmp_path / "game.aikit")
+
+    return write
+
+
+def turn_at(data, agent, frame):
+    """Read a turn as docs/replay.md says to."""
+    values = iter(agent["values"])
+    for start, number in zip(agent["frames"], agent["scenes"], strict=True):
+        if start <= frame:
+            scene = data["scenes"][number]
+            own = [next(values) for _ in range(scene["values"])]
+    return scene, own
+
+
+def test_a_recording_of_version_1_still_opens(tmp_path):
+    recording = Recording.load(SAMPLE)
+    assert (recording.agents, recording.ticks) == (("ana", "bo"), tuple(range(13)))
+    recording.write_replay(tmp_path / "old.html")
+    assert "<title>old</title>" in (tmp_path / "old.html").read_text(encoding="utf-8")
+
+
+def test_the_file_holds_the_verdicts_that_the_recorder_gives(saved):
+    recorder = play()
+    data = saved(recorder)
+    for agent in data["agents"]:
+        for tick in range(2, 5):
+            scene, values = turn_at(data, agent, tick)
+            verdicts = [data["verdicts"][number] for number in scene["verdicts"]]
+            (found,) = (each for each in verdicts if "combat/Attack" in each["leads"])
+            (wanted,) = recorder.why_not(agent["name"], "Attack", tick=tick).verdicts
+            assert found["reason"].format(*values) == wanted.reason
+            assert found["terms"][0]["text"].format(*values) == wanted.condition.text
+
+
+def test_paths_are_steps_with_gaps(saved):
+    data = saved(play())
+    steps = data["agents"][1]["path"]["x"]
+    assert [round(x * data["unit"], 3) for x in accumulate(steps)] == [
+        *(6, 6, 6, 4.75, 3.5, 2.25, 1, 0.5, 0.5)
+    ]
+    assert data["markers"][0]["path"]["x"][2:5] == [0, None, 0]
+
+
+def test_a_value_written_before_the_window_keeps_its_age_and_its_writer(saved):
+    key, world = Key("orders", str), World()
+    recorder = Recorder(world, window=5)
+    for tick in range(300):
+        if tick in (2, 3):
+            world.board[key] = f"hold {tick}"
+        world.tick(1)
+    assert saved(recorder)["boards"][0]["keys"] == [
+        {
+            "name": "orders",
+            "frames": [0],
+            "times": [3],
+            "values": ["'hold 3'"],
+            "writers": ["the game, through root"],
+        }
+    ]
+
+
+def test_an_agent_that_left_before_the_window_is_left_out(saved):
+    assert [agent["name"] for agent in saved(play(window=4))["agents"]] == ["ana"]
+
+
+def test_a_restore_sets_the_ticks_back_and_both_runs_are_kept(saved):
+    m = StateMachine("m", "Low", "High")
+    m.go("Low", to="High", when=value(Probe, "x") > 9)
+    key, world = Key("score", int), World()
+    brain = world.spawn("ana", m, Probe())
+    recorder = Recorder(world)
+    world.board[key] = 1
+    world.tick(1)
+    checkpoint = save(world)
+    world.board[key] = 2
+    for brain.ctx.x in (2, 3):
+        world.tick(1)
+    restore(world, checkpoint)
+    brain.ctx.x = 7
+    world.tick(1)
+
+    assert recorder.ticks == (0, 1, 2, 3, 2)
+    assert "(x is 7)" in str(recorder.why_not("ana", "High", tick=2))
+    assert "(x is 3)" in str(recorder.why_not("ana", "High", tick=3))
+    (score,) = saved(recorder)["boards"][0]["keys"]
+    assert (score["frames"], score["values"], score["times"]) == ([0, 1, 4], [1, 2, 1], [0, 1, 0])
+
+
+def test_numbers_that_json_lacks_are_kept_as_text(saved):
+    m = StateMachine("m", "A", "B")
+    m.go("A", to="B", when=value(Probe, "x").eq(0))
+    brain = m.start(Probe())
+    recorder = Recorder(brain)
+    for brain.ctx.x in (float("nan"), float("inf"), 2**64, 0.1 + 0.2):
+        brain.tick(1)
+    assert saved(recorder)["agents"][0]["values"] == ["nan", "inf", str(2**64), 0.1 + 0.2]
+
+
+def test_a_file_cut_short_anywhere_is_refused(tmp_path):
+    whole, file = SAMPLE.read_bytes(), tmp_path / "cut.aikit"
+    for size in (*range(2, len(whole), 50), len(whole) - 1):
+        file.write_bytes(whole[:size])
+        with pytest.raises(DefinitionError, match=r"cut\.aikit: the recording is cut short"):
+            Recording.load(file)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not an aikit recording"),
+        (b"<html>", "not an aikit recording"),
+        (gzip.compress(b"[]"), "not an aikit recording"),
+        (gzip.compress(b"{"), "damaged"),
+        (gzip.compress(b"[" * 100_000), "damaged"),
+        (b"\x1f\x8b" + bytes(40), "damaged"),
+    ],
+    ids=["empty", "a page", "other JSON", "broken JSON", "deep JSON", "broken gzip"],
+)
+def test_what_is_no_recording_is_refused(tmp_path, content, message):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(DefinitionError, match=message):
+        Recording.load(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda data: data.update(version=2), "format version 2, .* reads 1. Upgrade"),
+        (lambda data: data.update(version="1"), "its version is '1'"),
+        (lambda data: data.pop("scenes"), r"missing @ \$.scenes"),
+        (lambda data: data["agents"][0].update(name=5), r"\$.agents\[0\].name"),
+        (lambda data: data["agents"][1]["scenes"].append(999), "'bo' refers to an entry"),
+        (lambda data: data["agents"][1]["values"].pop(), "'bo' do not line up"),
+        (lambda data: data["times"].pop(), "ticks and times"),
+    ],
+)
+def test_a_newer_or_damaged_recording_is_refused_with_the_place(tmp_path, edit, message):
+    data = parsed(SAMPLE)
+    edit(data)
+    (tmp_path / "file").write_bytes(gzip.compress(json.dumps(data).encode()))
+    with pytest.raises(DefinitionError, match=message):
+        Recording.load(tmp_path / "file")
+
+
+@pytest.mark.parametrize("write", [Recorder.save, Recorder.write_replay])
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch, write):
+    def disk_is_full(_):
+        raise OSError("no space left")
+
+    (tmp_path / "file").write_text("old")
+    monkeypatch.setattr(os, "fsync", disk_is_full)
+    with pytest.raises(OSError, match="no space"):
+        write(play(), tmp_path / "file")
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("file", "old")]
