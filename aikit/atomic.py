@@ -1,5 +1,6 @@
 """Writing a file whole, or not at all."""
 
+import errno
 import os
 import shutil
 from contextlib import suppress
@@ -10,6 +11,9 @@ from uuid import uuid4
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Whatever goes wrong, the file holds either all of its old content or all of the new."""
     target = Path(path).resolve()
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        # A rename would put a plain file in the place of the pipe or device.
+        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
     # In the same folder, since only there is the rename sure to be atomic.
     draft = target.with_name(f".{uuid4().hex}.tmp")
     try:

@@ -4,7 +4,7 @@ from math import inf
 
 from aikit.errors import DefinitionError
 
-# Sixty steps of 1/60 do not sum to exactly 1. A deadline counts as reached this much early.
+# A board's clock compensates for rounding, so its deadlines need only this fixed allowance.
 EPSILON = 1e-9
 
 

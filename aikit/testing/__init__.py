@@ -4,7 +4,7 @@ try:
     import hypothesis as _hypothesis  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "aikit.testing needs Hypothesis. Install the extra: pip install 'aikit-games[testing]'",
+        'aikit.testing needs Hypothesis. In a clone of aikit, run: pip install ".[testing]"',
         name=error.name,
     ) from error
 

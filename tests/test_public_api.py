@@ -1,0 +1,104 @@
+"""The public names and signatures, as recorded in public_api.txt. Run this file to record anew."""
+
+import argparse
+import inspect
+import re
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+
+import attrs
+
+from aikit import cli, value
+from aikit.machine import RuleOptions
+
+RECORD = Path(__file__).with_name("public_api.txt")
+REFERENCE = Path(__file__).parent.parent / "docs" / "reference.md"
+PACKAGES = ["", ".blackboard", ".services", ".saves", ".files", ".debug", ".testing"]
+# Users are handed these and never construct them, so their constructors are free to change.
+MADE_BY_AIKIT = re.findall(r"`(\w+)(?:\[C])?` \*", REFERENCE.read_text(encoding="utf-8"))
+# What users can call through an operator, a statement or a builtin.
+SPECIAL = {
+    f"__{name}__"
+    for name in (
+        *("getitem", "setitem", "delitem", "contains", "iter", "len", "enter", "exit", "call"),
+        *("and", "or", "invert", "lt", "le", "gt", "ge"),
+    )
+}
+
+
+def exported():
+    for suffix in PACKAGES:
+        module = import_module(f"aikit{suffix}")
+        yield from ((module.__name__, name, getattr(module, name)) for name in module.__all__)
+
+
+def signature(function):
+    """Names, kinds and defaults. The checkers' tests cover annotations."""
+    parameters = []
+    for each in inspect.signature(function).parameters.values():
+        if each.kind is each.VAR_KEYWORD and "RuleOptions" in str(each.annotation):
+            parameters += [
+                inspect.Parameter(n, each.KEYWORD_ONLY, default=...)
+                for n in RuleOptions.__annotations__
+            ]
+            continue
+        plain = each.default is each.empty or isinstance(
+            each.default, int | float | str | tuple | None
+        )
+        parameters.append(
+            each.replace(annotation=each.empty, default=each.default if plain else ...)
+        )
+    return str(inspect.Signature(parameters)).replace("Ellipsis", "...")
+
+
+def members(path, cls):
+    fields = [field.name for field in attrs.fields(cls)] if attrs.has(cls) else []
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("aikit")]
+    for name in sorted({*fields, *(name for base in ours for name in vars(base))}):
+        if not name.startswith("_") or name in SPECIAL:
+            member = inspect.getattr_static(cls, name, None)
+            member = getattr(member, "__func__", member)
+            yield f"{path}.{name}{signature(member) if inspect.isfunction(member) else ''}"
+
+
+def flags(parser, path):
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, command in action.choices.items():
+                yield from flags(command, f"{path} {name}")
+        else:
+            choices = f" {{{','.join(action.choices)}}}" if action.choices else ""
+            yield f"{path} {'/'.join(action.option_strings) or action.dest}{choices}"
+
+
+def describe():
+    for module, name, thing in exported():
+        path = f"{module}.{name}"
+        if inspect.isclass(thing) and issubclass(thing, Exception):
+            yield f"{path}: {', '.join(sorted(b.__name__ for b in thing.__mro__[1:-2]))}"
+        elif inspect.isclass(thing) and not issubclass(thing, Enum):
+            made = name not in [*MADE_BY_AIKIT, "Provider"] and inspect.isfunction(thing.__init__)
+            yield f"{path}{signature(thing.__init__) if made else ''}"
+            yield from members(path, thing)
+        else:
+            yield f"{path}{signature(thing) if inspect.isfunction(thing) else ''}"
+    yield from members("aikit.value(...)", type(value(len)).__base__)
+    yield from flags(cli._parser(), "$ aikit")
+
+
+def test_the_public_signatures_are_as_recorded():
+    assert list(describe()) == RECORD.read_text(encoding="utf-8").splitlines()
+
+
+def test_the_reference_lists_every_public_name_under_its_module():
+    sections = re.split(r"^## `(.*)`$", REFERENCE.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    by_module = dict(zip(sections[1::2], sections[2::2], strict=True))
+    missing = [
+        name for module, name, _ in exported() if not re.search(rf"`{name}\b", by_module[module])
+    ]
+    assert missing == []
+
+
+if __name__ == "__main__":
+    RECORD.write_text("\n".join(describe()) + "\n", encoding="utf-8")
