@@ -23,6 +23,7 @@ class Blueprint:
     shared: Any = None  # has each of `hooks` as an attribute
     make: Callable[[], Any] | None = None
     needs: tuple[object, ...] = ()
+    configured: Any = None  # the instance that `make` copies, if it was declared as one
 
     @property
     def holds_data(self) -> bool:
@@ -70,7 +71,7 @@ def blueprint_of(member: object) -> Blueprint:
     if _holds_no_data(cls):
         return attrs.evolve(described, shared=cls())
     if member is not cls:
-        return attrs.evolve(described, make=partial(deepcopy, member))
+        return attrs.evolve(described, make=partial(deepcopy, member), configured=member)
     return attrs.evolve(described, make=cls if takes(cls, 0) else None)
 
 
@@ -80,7 +81,8 @@ def swappable(member: object) -> Blueprint:
     if plain.needs_arguments:
         raise DefinitionError("its constructor needs arguments. Give an instance.")
     make = plain.make or plain.cls or partial(FunctionState, plain.shared)
-    return Blueprint(frozenset(HOOKS), plain.cls or FunctionState, make=make, needs=plain.needs)
+    cls = plain.cls or FunctionState
+    return attrs.evolve(plain, hooks=frozenset(HOOKS), cls=cls, shared=None, make=make)
 
 
 def takes(function: Callable[..., object], count: int) -> bool:

@@ -1,8 +1,7 @@
 """Whether a state is the same in two versions of a machine, and what becomes of its data."""
 
 from contextlib import suppress
-from copy import copy, deepcopy
-from functools import partial
+from copy import copy
 from typing import Any
 
 from aikit.annotations import field_names
@@ -57,8 +56,7 @@ def _follows(was: object, now: object, own: object) -> bool:
 
 def _fresh(blueprint: Blueprint, other: Blueprint) -> Any:
     """An instance as an entry would make it; None if neither version is configured."""
-    makers = (blueprint.make, other.make)
-    if any(isinstance(make, partial) and make.func is deepcopy for make in makers):
+    if blueprint.configured is not None or other.configured is not None:
         with suppress(Exception):  # it will be raised, and blamed, at the state's next entry
             return blueprint.make and blueprint.make()
     return None

@@ -1,8 +1,7 @@
 """One brain, to a record and back."""
 
+import json
 from collections.abc import Callable, Collection
-from copy import deepcopy
-from functools import partial
 from typing import Any
 
 from aikit.chart.blueprint import FunctionState
@@ -13,10 +12,10 @@ from aikit.engine.core import Core
 from aikit.engine.snapshot import Active, Snapshot, capture
 from aikit.errors import UsageError
 from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
-from aikit.saves.places import Place
+from aikit.saves.places import Place, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
-from aikit.saves.writing import Writer
+from aikit.saves.writing import EXTRA, Writer
 from aikit.state import HOOKS, State
 
 
@@ -90,12 +89,6 @@ def _place(name: str, node: Node) -> Place:
     return Place(f"brain {name!r}, {role} {node.full_path!r}")
 
 
-def _configured(node: Node) -> Any:
-    """The instance that each entry copies, if the state was declared as one."""
-    make = node.blueprint.make
-    return make.args[0] if isinstance(make, partial) and make.func is deepcopy else None
-
-
 def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> dict[str, Any]:
     if not node.blueprint.holds_data:
         return {}
@@ -111,10 +104,27 @@ def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> d
     # Elsewhere the path tells the class, so that a class may be renamed freely.
     is_named = node.parent is None or cls is not node.blueprint.cls
     declared = known.expected_of(node.blueprint.cls)
+    model = node.blueprint.configured
+    data = writer.content(instance, known.anything, place, model)
+    has_model = type(model) is cls and not known.hook_for(cls)
     return {
         "type": writer.name_for(cls, declared, place) if is_named else None,
-        "data": writer.content(instance, known.anything, place, _configured(node)),
+        "data": data,
+        "as_configured": _unchanged(data, model, writer, place) if has_model else None,
     }
+
+
+def _unchanged(
+    data: dict[str, Any], model: object, writer: Writer, place: Place
+) -> list[str] | None:
+    """The fields that the agent has left as they were configured, and so follow later tuning."""
+    try:
+        given = writer.content(model, writer.known.anything, place, model)
+    except SaveError:
+        return None
+    # As text, since 1, 1.0 and True are equal and yet must each come back as they were.
+    fields = [name for name in data if name in given and not name.startswith(EXTRA)]
+    return [name for name in fields if json.dumps(data[name]) == json.dumps(given[name])] or None
 
 
 def _code_of(declared: object) -> list[object]:
@@ -150,9 +160,11 @@ def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -
         with place.running("its constructor"):
             return blueprint.make()
     model: Callable[[], object] | None = None
-    if type(_configured(node)) is cls:
-        model = blueprint.make
     data = {} if saved is None or (saved.data is None and saved.type is None) else saved.data
+    if type(blueprint.configured) is cls:
+        model = blueprint.make
+        if saved and saved.as_configured and isinstance(data, dict):
+            data = {name: item for name, item in data.items() if name not in saved.as_configured}
     return reader.content(cls, data, reader.known.anything, place, model)
 
 

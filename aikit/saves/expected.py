@@ -21,6 +21,7 @@ class Expected:
         self._options = [option for each in annotations or [Any] for option in alternatives(each)]
         self._exact = {runtime_class(option) for option in self._options}
         self._has_typed_dict = any(map(is_typeddict, self._options))
+        self._has_fixed_tuple = any(_length(option) is not None for option in self._options)
         self._inner: dict[object, Expected] = {}
         self.classes = [cls for option in self._options for cls in _mentioned(option)]
         # Python counts a bool as a number, but `true` in a file is no waypoint.
@@ -38,7 +39,7 @@ class Expected:
 
     def item(self, cls: type, index: int = 0) -> Expected:
         """For an item of a collection, or a key of a mapping."""
-        position = index if cls is tuple else 0
+        position = index if cls is tuple and self._has_fixed_tuple else 0
         return self._derive(cls, position, lambda option: _item(option, position))
 
     def value(self, cls: type, key: object) -> Expected:

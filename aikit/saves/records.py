@@ -33,6 +33,7 @@ class SavedState:
     type: str | None = None
     functions: str | None = None
     data: Any = None
+    as_configured: list[str] | None = None
 
 
 @frozen

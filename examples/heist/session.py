@@ -6,7 +6,7 @@ from aikit import AikitError, saves
 from aikit.debug import Recorder
 from aikit.files import Watcher
 from examples.heist.game import Controls, Game
-from examples.heist.states import MACHINE_FILE, Patrol, Watch, catalog
+from examples.heist.states import MACHINE_FILE, catalog
 from examples.heist.things import Noise
 
 REPLAY_TICKS = 60 * 60
@@ -26,6 +26,11 @@ class Session:
     def problem(self) -> str | None:
         """What is wrong with the machine's file, for as long as it is."""
         return self._fault if self._watcher.error is None else str(self._watcher.error)
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The paths of the machine's states, as the file has them now."""
+        return self._watcher.machine.paths
 
     def step(self, controls: Controls) -> None:
         try:
@@ -57,17 +62,12 @@ class Session:
         return f"Saved to {self.save_file}"
 
     def quick_load(self) -> str:
-        lasting = self._lasting_states()
         try:
             saves.restore(self.game.world, saves.load(self.save_file), types=[Noise])
         except FileNotFoundError:
             return "There is no quick-save yet"
         except (OSError, AikitError) as error:
             return f"Not loaded: {error}"
-        # A save holds a state's arguments too. Those of the file as it is now should win.
-        for (before, names), (after, _) in zip(lasting, self._lasting_states(), strict=True):
-            for name in names if before and after else ():
-                setattr(after, name, getattr(before, name))
         return f"Loaded {self.save_file}"
 
     def write_replay(self) -> str:
@@ -76,12 +76,6 @@ class Session:
         except OSError as error:
             return f"No replay: {error}"
         return f"Wrote {self.replay_file}"
-
-    def _lasting_states(self) -> list[tuple[object, tuple[str, ...]]]:
-        """The states that are entered only once, each with the fields that the file sets."""
-        tuned = {Watch: ("sight", "degrees", "certain_after"), Patrol: ("speed", "pause")}
-        brains = self.game.guards.values()
-        return [(brain.find(cls), names) for brain in brains for cls, names in tuned.items()]
 
     def _begin(self) -> None:
         self.game = game = Game(self._watcher.machine, seed=self._seed)

@@ -379,3 +379,21 @@ def test_a_state_or_a_machine_that_gained_data_gets_it_fresh():
     data = save_of(StateMachine("m", "Walk"))
     twin = revive(StateMachine("m", named("Walk", Walk(7)), global_state=Night), context(), data)
     assert (twin.find(Walk), twin.find(Night)) == (Walk(7), Night())
+
+
+def test_arguments_follow_later_tuning_unless_the_agent_changed_them():
+    @define
+    class Run(State):
+        speed: float
+        stamina: float
+
+    def tuned(member):
+        return StateMachine("m", named("Run", member))
+
+    brain = tuned(Run(1.0, 10.0)).start(None)
+    brain.find(Run).stamina = 4.0
+    data = save(brain)
+    twin = revive(tuned(Run(2.0, 20.0)), None, data)
+    assert (twin.state, twin.find(Run)) == (Run, Run(2.0, 4.0))
+    unconfigured = StateMachine("m", "idle", Run)
+    assert revive(unconfigured, None, data).find(Run) == Run(1.0, 4.0)
