@@ -19,7 +19,7 @@ class Explanation:
         return "\n".join(self._lines(""))
 
     def _lines(self, indent: str) -> Iterator[str]:
-        skipped = " (not evaluated)" if self.holds is None else ""
+        skipped = " (not evaluated)" if self.holds is None and not self.children else ""
         yield f"{indent}{_MARKS[self.holds]} {self.text}{skipped}"
         for child in self.children:
             yield from child._lines(indent + "  ")

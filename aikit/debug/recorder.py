@@ -93,7 +93,7 @@ class Recorder:
         found = frame_of(reel, name, frames[tick])
         if found is None:
             raise MissingError(f"{name!r} was not in the world at tick {tick}. Ask about another.")
-        return report(name, read(*found), target, tick=tick)
+        return report(name, read(*found).as_ticked(), target, tick=tick)
 
     def history(self, agent: str | Brain[Any] | None = None, /) -> list[Happening]:
         """The changes, events, writes and errors in the window, of one agent or of all.

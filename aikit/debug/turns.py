@@ -83,6 +83,11 @@ class Turn:
     def changes(self) -> list[Fired]:
         return [each for step in self.steps for each in step.happened if isinstance(each, Fired)]
 
+    def as_ticked(self) -> "Turn":
+        """Only the steps on the chart that the tick ran, though a reload may have followed it."""
+        root = next((s.config.node for s in self.steps if s.kind == "tick"), self.after.node)
+        return Turn([step for step in self.steps if step.config.node is root])
+
 
 def split(trace: Iterable[Any]) -> Iterator[tuple[int, Shape, list[Any]]]:
     """Each frame of a trace that has anything in it, as its number, its shape and its values."""

@@ -19,6 +19,7 @@ from aikit.blackboard import Blackboard, Key
 from aikit.debug import Recorder
 from aikit.engine.runtime import runtime_of
 from aikit.engine.snapshot import capture, install
+from aikit.files import Catalog, Watcher
 from tests.support import Probe, fail, flag, started
 
 x = value(Probe, "x")
@@ -356,3 +357,15 @@ def test_an_unknown_agent_gets_a_suggestion():
     world.spawn("guard3", climber(), Probe())
     with pytest.raises(MissingError, match="Did you mean 'guard3'"):
         Recorder(world).why_not("gaurd3", "High")
+
+
+def test_the_tick_before_a_reload_is_explained_by_the_machine_that_ran_it(tmp_path):
+    path = tmp_path / "m.toml"
+    path.write_text('states = ["a", "b"]\nrules = [{ from = "a", go = "b", when = "x > 5" }]')
+    watcher = Watcher(path, Catalog(Probe, "a", "b"))
+    brain, _ = started(watcher.machine, x=3)
+    recorder = Recorder(brain)
+    brain.tick(1)
+    path.write_text('states = ["a"]')
+    assert watcher.reload()
+    assert "x > 5 (x is 3)" in str(recorder.why_not(brain, "b", tick=1))
