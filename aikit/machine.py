@@ -5,6 +5,7 @@ from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
+from aikit.chart.build import chart_of
 from aikit.chart.definition import (
     AnySource,
     DeclaredRule,
@@ -43,6 +44,11 @@ class RuleOptions(TypedDict, Generic[C], total=False):
 
 class Machine(Definition[C]):
     """The rules and the start that both kinds of machine have."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The path of every state and machine below this one, in the order of declaration."""
+        return tuple(chart_of(self).nodes)[1:]
 
     def go(
         self,

@@ -119,6 +119,9 @@ class _Builder:
             _check_member(member, declared)
             if not isinstance(content, Definition | str | Enum):
                 node.blueprint = self._blueprint(content)
+                cls = node.blueprint.cls
+                if cls and type(declared) is str and declared == cls.__name__:
+                    node.declared = cls  # giving a state arguments does not rename it
         if isinstance(content, Definition):
             node.definition, node.parallel = content, content._parallel
             for child in content._members:

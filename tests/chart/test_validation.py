@@ -166,3 +166,9 @@ def test_needs_are_checked_at_start_before_anything_is_entered():
     services.register(Probe, Probe())
     assert StateMachine("m", Walk).start(services).running
     assert StateMachine("m", Look).start(Blackboard(keys=[seen])).running
+
+
+def test_paths_lists_every_state_and_leaves_the_machine_editable():
+    m = StateMachine("m", "idle", guard()[1])
+    assert m.paths == ("idle", "combat", "combat/Chase", "combat/Attack")
+    m.go("idle", to=Chase)

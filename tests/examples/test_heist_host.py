@@ -132,11 +132,11 @@ def test_the_overlay_shows_stacks_boards_and_why_not(app, shown):
     press(app, pygame.K_2)
     press(app, pygame.K_e)
     text = shown()
-    assert 'why_not(bo, "hunt")' in text
+    assert 'why_not(bo, "hunt/Search")' in text
     assert "\nPatrol\nhunt/Chase\n" in text
     assert "seen\n(15.5, 10.5) by ana" in text
     press(app, pygame.K_q)
-    assert 'why_not(bo, "Attack")' in shown()
+    assert 'why_not(bo, "hunt/Attack")' in shown()
     press(app, pygame.K_TAB)
     assert "why_not" not in shown()
 
@@ -146,8 +146,8 @@ def test_drawing_changes_nothing(app):
     for _ in range(18):
         app.frame(0.1)
     before = saves.save(app.session.game.world)
-    for _ in range(7):
-        app.overlay.turn_target(1)
+    for _ in app.session.states:
+        app.overlay.turn_target(1, app.session.states)
         app.draw()
     assert saves.save(app.session.game.world) == before
 

@@ -132,7 +132,7 @@ class App:
         elif 0 <= key - pygame.K_1 < len(names):
             self.overlay.guard, self.shows_overlay = names[key - pygame.K_1], True
         elif key in (pygame.K_q, pygame.K_e):
-            self.overlay.turn_target(1 if key == pygame.K_e else -1)
+            self.overlay.turn_target(1 if key == pygame.K_e else -1, self.session.states)
         elif key == pygame.K_ESCAPE:
             self.running = False
 

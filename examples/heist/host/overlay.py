@@ -17,17 +17,17 @@ from examples.heist.host.paint import DIM, GREEN, GREY, NIGHT, SQUADS, WHITE, Co
 from examples.heist.host.stage import Stage
 from examples.heist.level import POSTS
 
-TARGETS = ("Attack", "hunt", "Search", "Flee", "investigate", "Stare", "Patrol")
 ROWS = 7  # of a report, in one column
 
 
 @define
 class Overlay:
     guard: str = POSTS[0].name
-    target: str = TARGETS[0]
+    target: str = "hunt/Attack"
 
-    def turn_target(self, by: int) -> None:
-        self.target = TARGETS[(TARGETS.index(self.target) + by) % len(TARGETS)]
+    def turn_target(self, by: int, states: tuple[str, ...]) -> None:
+        at = states.index(self.target) if self.target in states else 0
+        self.target = states[(at + by) % len(states)]
 
     def draw(self, screen: Surface, stage: Stage, game: Game) -> None:
         self._label_guards(stage, game)
