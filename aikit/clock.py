@@ -15,11 +15,7 @@ def checked_duration(value: float, what: str) -> float:
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise not_a_duration(value, what)
-
-
-def not_a_duration(value: object, what: str) -> DefinitionError:
-    return DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")
+    raise DefinitionError(f"{what} is {value!r}. Give a finite number, 0 or more.")
 
 
 def earliest(duration: float) -> float:

@@ -1,6 +1,7 @@
 """The errors that aikit raises, and the wording that they share."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from unicodedata import normalize
 
@@ -59,3 +60,9 @@ def list_problems(subject: str, problems: Sequence[str]) -> str:
     """One message for all that is wrong with a subject, a problem to a line."""
     count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
     return "\n  ".join([f"{subject} has {count}", *problems])
+
+
+def add_note(error: BaseException, note: str) -> None:
+    """Say where a user's exception came from, unless it is frozen and takes no notes."""
+    with suppress(AttributeError):
+        error.add_note(note)

@@ -1,9 +1,12 @@
 """What users build with: StateMachine and Parallel."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
 from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+
+import attrs
 
 from aikit.chart.build import chart_of
 from aikit.chart.definition import (
@@ -94,6 +97,8 @@ class Machine(Definition[C]):
         """Enter the initial state, or `at`. The first start checks and freezes the machine."""
         if name is not None and not isinstance(name, str):
             raise DefinitionError(f"{self._name}: start(name={name!r}): give the name as text.")
+        if isinstance(ctx, type) and (attrs.has(ctx) or is_dataclass(ctx)):
+            raise DefinitionError(f"{self._name}: start({label(ctx)}): give an instance of it.")
         brain: Brain[C] = Brain(self._runtime or runtime_of(self), ctx, name or self._name)
         steps.start(brain, at)
         return brain

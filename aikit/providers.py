@@ -14,6 +14,7 @@ from aikit.errors import (
     DefinitionError,
     MissingError,
     WrongTypeError,
+    add_note,
     did_you_mean,
     list_problems,
 )
@@ -138,7 +139,7 @@ def _ask(provider: Provider, cls: type, field: _Field, annotation: object) -> ob
     try:
         value = provider.provide(field.keyword, annotation)
     except Exception as error:
-        error.add_note(f"while bind() asked {provider!r} for {cls.__name__}.{field.keyword}")
+        add_note(error, f"while bind() asked {provider!r} for {cls.__name__}.{field.keyword}")
         raise
     unchecked = value is ABSENT or isinstance(value, Live) or field.converted
     if not unchecked and not stands_in(value, annotation):
@@ -177,9 +178,10 @@ def _build(cls: Any, fields: Mapping[str, _Field], values: dict[str, object]) ->
         cls.__init__(ctx, **values)
     except Exception as error:
         if empty := [keyword for keyword, value in values.items() if value is ABSENT]:
-            error.add_note(
+            add_note(
+                error,
                 f"{cls.__name__} was built with ABSENT for {', '.join(empty)}, which had no value "
-                "yet. Write one before bind(), or give the key or the field a default."
+                "yet. Write one before bind(), or give the key or the field a default.",
             )
         raise
     connect(ctx, [(source, field.make_default(ctx)) for field, source in live.items()])

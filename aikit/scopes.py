@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
-from aikit.errors import UsageError
+from aikit.errors import UsageError, add_note
 
 
 class Scope:
@@ -75,5 +75,5 @@ def raise_first(errors: Sequence[BaseException], what: str) -> None:
     """Raise the first of the errors that a round of calls gathered, noting the next few."""
     if errors:
         for later in errors[1:6]:
-            errors[0].add_note(f"A later {what} raised too: {later!r}")
+            add_note(errors[0], f"A later {what} raised too: {later!r}")
         raise errors[0]

@@ -13,9 +13,9 @@ class Tokens:
     __slots__ = ("_capacity", "_held", "_holders", "_promised")
 
     def __init__(self, capacity: int) -> None:
-        if isinstance(capacity, bool) or not isinstance(capacity, int) or capacity < 0:
+        if isinstance(capacity, bool) or not hasattr(capacity, "__index__") or capacity < 0:
             raise DefinitionError(f"Tokens({capacity!r}): give a whole number, 0 or more.")
-        self._capacity = capacity
+        self._capacity = int(capacity)
         self._held = 0
         # Names, not brains: copying one brain's context must not copy the rest of its squad.
         self._holders: Counter[Holder] = Counter()
@@ -34,6 +34,10 @@ class Tokens:
 
     def __repr__(self) -> str:
         return f"<Tokens: {self.free} of {self._capacity} free>"
+
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        # A copy has no change under way that would ever redeem a promise.
+        return None, {name: getattr(self, name) for name in self.__slots__} | {"_promised": 0}
 
     def _take(self, holder: Holder) -> None:
         self._held += 1

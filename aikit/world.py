@@ -8,6 +8,7 @@ from attrs import define
 
 from aikit.blackboard import Blackboard
 from aikit.clock import checked_duration, earliest
+from aikit.engine import steps
 from aikit.engine.brain import Brain
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean
 from aikit.machine import Machine
@@ -29,12 +30,15 @@ class Agent:
     owed: float = 0.0  # the time that has passed since its last
 
     def tick(self, dt: float) -> None:
+        # Its clock runs on every tick, so that what an event enters is timed from that event.
+        if not steps.pass_time(self.brain, dt):
+            return
         self.owed += dt
         if self.wait:
             self.wait -= 1
         else:
             owed, self.owed, self.wait = self.owed, 0.0, self.every - 1
-            self.brain.tick(owed)
+            steps.catch_up(self.brain, owed)
 
 
 class Watcher(Protocol):
@@ -83,14 +87,16 @@ class World:
         """Start a brain. With `every=4` it gets each fourth tick, with the time of all four."""
         place = f"world.spawn({name!r})"
         if not isinstance(name, str) or not name:
-            raise DefinitionError(f"{place}: give the name as text.")
+            raise DefinitionError(
+                f"{place}: give a name as text, then the machine, then the context."
+            )
         if not isinstance(machine, Machine):
             raise DefinitionError(
                 f"{place}: {label(machine)} is not a machine. Give a StateMachine."
             )
         if group is not None and not isinstance(group, str):
             raise DefinitionError(f"{place}: group is {group!r}. Give its name as text.")
-        if not isinstance(every, int) or every < 1:
+        if not hasattr(every, "__index__") or every < 1:
             raise DefinitionError(f"{place}: every is {every!r}. Give a whole number, 1 or more.")
         if name in self._agents:
             raise DefinitionError(
@@ -99,14 +105,16 @@ class World:
 
         self._changing += 1
         try:
-            brain = machine.start(ctx, name=name)
+            brain, every = machine.start(ctx, name=name), int(every)
         finally:
             self._changing -= 1
         if name in self._agents:
             brain.stop()
             raise DefinitionError(f"{place}: its own enter hook spawned that name. Use another.")
         self._spawned += 1
-        self._enlist(Agent(brain, self._spawned, group, every, self._paced[every] % every))
+        # Turns are dealt by the world's tick count, so that it does not matter when each came.
+        wait = (self._paced[every] - self._ticks) % every
+        self._enlist(Agent(brain, self._spawned, group, every, wait))
         self._paced[every] += 1
         return brain
 

@@ -11,7 +11,7 @@ from attrs import define, frozen
 
 from aikit.blackboard.key import Key
 from aikit.clock import EPSILON
-from aikit.errors import UsageError
+from aikit.errors import UsageError, add_note
 from aikit.live import ABSENT, NO_CLASSES, Absent, Store
 from aikit.scopes import raise_first
 
@@ -184,7 +184,7 @@ class Tree:
                         try:
                             observer.call(write)
                         except Exception as error:
-                            error.add_note(f"in an observer of key {write.key.name!r}")
+                            add_note(error, f"in an observer of key {write.key.name!r}")
                             errors.append(error)
         finally:
             self.round = 0

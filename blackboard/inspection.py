@@ -103,17 +103,7 @@ def boards_of(ctx: object) -> list[Blackboard]:
     """The boards that a context was bound to, or the context itself if it is one."""
     if isinstance(ctx, Blackboard):
         return [ctx]
-    return list({port.board: None for port in _ports_of(ctx).values()})
-
-
-def live_entries(ctx: object) -> dict[str, Entry]:
-    """For each field of a context that a board supplies, the key where it lives."""
-    cells = {name: port.cell for name, port in _ports_of(ctx).items()}
-    return {name: Entry(c.board, c.key, c.stored, c.written) for name, c in cells.items()}
-
-
-def _ports_of(ctx: object) -> dict[str, Port]:
-    return {name: each for name, each in sources_of(ctx).items() if isinstance(each, Port)}
+    return list({each.board: None for each in sources_of(ctx).values() if isinstance(each, Port)})
 
 
 def _all_cells(board: Blackboard) -> list[Cell]:

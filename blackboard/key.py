@@ -1,7 +1,6 @@
 """Keys: the name, type and lifetime of one value on a blackboard."""
 
 import builtins
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
@@ -127,10 +126,11 @@ def _check_default(name: str, annotation: object, default: object, factory: obje
             f"key {name!r}: the default is {misfit(default, annotation)}. "
             f"Give {type_name(annotation)}, or widen the key's type."
         )
-    if fits(default, list | dict | set | bytearray | deque):
+    if type(default).__hash__ is None:  # the sign of a mutable class, as dataclasses read it
         kind = type(default).__name__
         raise DefinitionError(
-            f"key {name!r}: every board would share the one default {kind}. Use factory={kind}."
+            f"key {name!r}: every board would share the one default {kind}. "
+            f"Use factory={kind}, or a function that makes it."
         )
 
 

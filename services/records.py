@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from attrs import Factory, define
 
 from aikit.annotations import type_name
-from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
+from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean
 from aikit.scopes import raise_first
 from aikit.typecheck import (
     alternatives,
@@ -106,7 +106,7 @@ def clean_up_all(doomed: Iterable[Built]) -> None:
         try:
             built.clean_up()
         except BaseException as error:
-            error.add_note(f"in the clean-up of {built.registration.service}")
+            add_note(error, f"in the clean-up of {built.registration.service}")
             errors.append(error)
     raise_first(errors, "clean-up")
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from aikit import AikitError, MissingError, StateMachine, World, state
+from aikit import AikitError, MissingError, StateMachine, World, after, state
 from aikit.blackboard import Key
 from tests.support import fail
 
@@ -137,3 +137,27 @@ def test_a_mistake_leaves_the_world_as_it_was(mistake):
 def test_an_unknown_name_offers_the_nearest():
     with pytest.raises(MissingError, match="Did you mean 'ana'"):
         populated(["ana"])[0]["anna"]
+
+
+@pytest.mark.parametrize("gap", [1, 2, 3, 4])
+def test_every_spreads_brains_that_are_spawned_over_time(gap):
+    world, log = World(), []
+    for name in "abcdefgh":
+        world.spawn(name, listener(log, name), None, every=4)
+        for _ in range(gap):
+            world.tick(1)
+    for _ in range(4):
+        log.clear()
+        world.tick(1)
+        assert len(log) == 2
+
+
+def test_with_every_a_state_is_timed_from_the_event_that_entered_it():
+    m, world = StateMachine("m", "up", "stunned"), World()
+    m.go("up", to="stunned", on="hit")
+    m.go("stunned", to="up", when=after(9))
+    brain = world.spawn("a", m, None, every=10)
+    world.post("hit", delay=11)
+    for _ in range(11):
+        world.tick(1)
+    assert (brain.state, brain.time_in_state) == ("stunned", 1)

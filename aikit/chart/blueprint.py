@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, get_origin
 
 import attrs
 from attrs import frozen
@@ -49,6 +49,7 @@ def blueprint_of(member: object) -> Blueprint:
     """The blueprint of a State class, an instance (to be copied) or a `state(...)`."""
     if isinstance(member, Named):
         member = member.member
+    member = get_origin(member) or member  # Wait[Guard] is Wait
     if isinstance(member, state):
         hooks = frozenset(hook for hook in HOOKS if getattr(member, hook) is not None)
         for hook in sorted(hooks):
@@ -62,6 +63,13 @@ def blueprint_of(member: object) -> Blueprint:
     for hook in sorted(hooks):
         if inspect.isfunction(inspect.getattr_static(cls, hook)):
             check_takes(getattr(cls, hook), hook, ("self", *HOOKS[hook]))
+        elif not callable(getattr(cls, hook)):
+            raise DefinitionError(f"its attribute {hook!r} has the name of a hook. Rename it.")
+    for hook in HOOKS:
+        if hook not in hooks and inspect.isfunction(getattr(cls, f"on_{hook}", None)):
+            raise DefinitionError(f"on_{hook} is no hook, and would never run. Call it {hook}.")
+    if inspect.isabstract(cls):
+        raise DefinitionError("it is abstract. Give a subclass that defines every method.")
     needs = getattr(member, "needs", ())
     if not isinstance(needs, tuple | list):
         raise DefinitionError(
@@ -71,6 +79,12 @@ def blueprint_of(member: object) -> Blueprint:
     if _holds_no_data(cls):
         return attrs.evolve(described, shared=cls())
     if member is not cls:
+        try:
+            deepcopy(member)
+        except TypeError as error:
+            raise DefinitionError(
+                f"it is copied at each entry, but {error}. Reach that through the context."
+            ) from None
         return attrs.evolve(described, make=partial(deepcopy, member), configured=member)
     return attrs.evolve(described, make=cls if takes(cls, 0) else None)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum
-from typing import Any
+from enum import Enum, EnumType
+from typing import Any, get_origin
 
 from attrs import frozen
 
@@ -102,6 +102,7 @@ class _Builder:
             self._problems.append(Problem(node, what, str(error), rule))
 
     def _add(self, member: object, parent: Node | None) -> Node:
+        member = get_origin(member) or member
         declared = member.name if isinstance(member, Named | state | Definition) else member
         node = Node(name_of(member), member, declared, parent, len(self._nodes))
         self._nodes.append(node)
@@ -185,6 +186,8 @@ class _Builder:
 def _check_member(member: object, declared: object) -> None:
     if isinstance(member, State):
         raise DefinitionError("an instance needs a name. Wrap it in named('name', ...).")
+    if isinstance(member, list | tuple | EnumType):
+        raise DefinitionError("give the members one by one, or unpack them with *.")
     if member is ANY:
         raise DefinitionError("ANY is a source for rules, not a member. Leave it out.")
     if isinstance(member, Named | state | Definition | str | Enum):

@@ -115,6 +115,7 @@ class Definition(Generic[C_contra]):
     """What StateMachine and Parallel have in common. As a member, it fits any larger context."""
 
     _parallel: bool
+    _unpickled = False
     # While a file watcher owns the machine: a weak dict of every brain that is made on it.
     _brains: Any = None
 
@@ -128,6 +129,11 @@ class Definition(Generic[C_contra]):
         global_state: object,
         settle: bool,
     ) -> None:
+        if not isinstance(name, str | Enum):
+            raise DefinitionError(
+                f"a machine's first argument is its name, and {label(name)} is not text. "
+                "Write StateMachine('name', ...)."
+            )
         self._name = name
         self._members = members
         self._initial = initial
@@ -161,13 +167,20 @@ class Definition(Generic[C_contra]):
         return self
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_runtime": None, "_brains": None}
+        return {**self.__dict__, "_runtime": None, "_brains": None, "_unpickled": True}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A rule may lead back to brains, as a bound method of the game does. They load first.
+        waiting = self.__dict__.pop("_waiting", ())
+        self.__dict__.update(state)
+        for finish_loading in waiting:
+            finish_loading()
 
     def _check_editable(self, edit: object) -> None:
         if self._frozen:
             raise FrozenError(
-                f"machine {self._name!r}: {edit}: the machine is frozen, because a brain has "
-                "been started on it. Add every rule before the first start()."
+                f"machine {self._name!r}: {edit}: the machine is frozen, because it has "
+                "been started. Add every rule before the first start()."
             )
 
 

@@ -6,6 +6,7 @@ from copy import deepcopy
 from enum import Enum
 from functools import partial
 from itertools import pairwise
+from typing import get_origin
 
 from aikit.chart.definition import ANY, Definition, History, Named, state
 from aikit.chart.nodes import Node, Target
@@ -20,6 +21,9 @@ class Directory:
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = list(nodes)
+        self._unpickled = any(
+            node.definition and node.definition._unpickled for node in self._nodes
+        )
         self._by_name: dict[str, list[Node]] = {}
         self._by_member: dict[int, list[Node]] = {}
         # What a named() wraps. It answers only where nothing is that member itself.
@@ -88,10 +92,15 @@ class Directory:
 
     def _matches(self, reference: object, scope: Node) -> list[Node]:
         """A direct member, or a whole path from `scope`, wins over anything deeper."""
+        reference = get_origin(reference) or reference  # Wait[Guard] is Wait
         if not isinstance(reference, str) or isinstance(reference, Enum):
             found = _below(self._by_member.get(id(reference), []), scope) or _below(
                 self._by_content.get(id(reference), []), scope
             )
+            if not found and self._unpickled and isinstance(reference, Definition | Named | state):
+                # Hooks name the members of the module's machine, of which these are copies.
+                namesakes = _below(self._by_name.get(name_of(reference), []), scope)
+                found = [node for node in namesakes if type(node.member) is type(reference)]
             return [node for node in found if node.parent is scope] or found
         steps = reference.split("/")
         node: Node | None = scope

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from enum import Enum
-from math import isfinite
+from numbers import Integral
 from typing import Any, TypeVar
 
 from aikit.chart.blueprint import check_takes, takes
@@ -12,7 +12,7 @@ from aikit.chart.nodes import Move, Node, Rule, Sampler, Target
 from aikit.chart.references import Directory
 from aikit.clock import checked_duration
 from aikit.conditions.functions import Predicate
-from aikit.conditions.timed import HeldFor, IsIn, Latch
+from aikit.conditions.timed import HeldFor, IsIn, Latch, after, is_in
 from aikit.conditions.tree import Condition, Expr, walk
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
@@ -70,8 +70,8 @@ class RuleReader:
             wanted = ("ctx", "event") if rule.do_takes_event else ("ctx",)
             self._try(check_takes, declared.do, "do", wanted)
         rule.cooldown = self._try(checked_duration, declared.cooldown, "cooldown") or 0
-        if isinstance(declared.priority, int | float) and isfinite(declared.priority):
-            rule.priority = declared.priority
+        if isinstance(declared.priority, Integral):
+            rule.priority = int(declared.priority)
         else:
             self.problems.append(f"priority is {declared.priority!r}. Give a whole number.")
         for option, given in (("force", declared.force), ("clear", declared.clear)):
@@ -86,7 +86,9 @@ class RuleReader:
     def _condition(self) -> Expr[Any]:
         when = as_condition(self._declared.when)
         for term in walk(when):
-            if isinstance(term, Predicate):
+            if isinstance(term, Predicate) and any(term.function is f for f in (after, is_in)):
+                self.problems.append(f"{term} needs its argument. Write {term}(...).")
+            elif isinstance(term, Predicate):
                 self._try(check_takes, term.function, f"the condition {term}", ("ctx",))
             elif isinstance(term, IsIn):
                 try:
@@ -96,6 +98,8 @@ class RuleReader:
                     self.problems.append(f"{term}: {error}")
             elif getattr(type(term), "evaluate", None) is Condition.evaluate:
                 self.problems.append(f"{type(term).__name__} must define evaluate(self, ctx).")
+            elif not type(term).__module__.startswith("aikit."):
+                self._try(check_takes, term.evaluate, f"evaluate of {term}", ("ctx",))
         return ~when if self._declared.requirement else when
 
     def _sources(self) -> list[Node]:
@@ -201,6 +205,15 @@ def _events(on: object) -> tuple[object, ...]:
             f"on is {label(on)}. Give an event class, a string, an enum member or a list of "
             "them; `where` can test an event's fields."
         )
+    for event in events:
+        try:
+            if isinstance(event, type):
+                issubclass(object, event)
+        except TypeError:
+            raise DefinitionError(
+                f"an event's class does not tell whether it is a {label(event)}. Give a base "
+                "class, or on=object with a `where`."
+            ) from None
     return events
 
 

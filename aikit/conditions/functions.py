@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
+from aikit.conditions.spelling import spelt
 from aikit.conditions.tree import Condition
 from aikit.errors import WrongTypeError
 from aikit.state import label
@@ -16,7 +17,7 @@ X = TypeVar("X")
 
 
 def function_name(function: object) -> str:
-    return getattr(function, "__name__", None) or label(function)
+    return getattr(function, "__name__", None) or spelt(function)
 
 
 def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:

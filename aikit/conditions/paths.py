@@ -1,5 +1,6 @@
 """Checking an attribute path, such as "body.hp", against a context's annotations."""
 
+from inspect import isfunction
 from keyword import iskeyword
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -33,6 +34,11 @@ def check_path(context: object, path: str) -> object:
             known = [name for cls in owners for name in _attributes(cls) if name[0] != "_"]
             fix = did_you_mean(step, known) or " Annotate it, or write a @value function."
             raise DefinitionError(f"{place}: {type_name(annotation)} has no {step!r}.{fix}")
+        if isfunction(getattr(owner, step, None)) and step not in field_names(owner):
+            raise DefinitionError(
+                f"{place}: {step!r} is a method, and a path calls nothing. Make it a @property, "
+                f"or write value({owner.__name__}.{step})."
+            )
         annotation = _annotation(owner, step)
     return annotation
 

@@ -1,7 +1,13 @@
-"""Constants and strategy objects as the text that a machine file would have for them."""
+"""Constants and strategy objects as the text that a machine file would have for them.
+
+Saves identify latches by this text, so it holds no address and follows no hash order.
+"""
 
 import dataclasses
+import re
 from enum import Enum
+from functools import partial
+from inspect import isroutine
 from reprlib import recursive_repr
 from typing import Any
 
@@ -31,6 +37,13 @@ def spelt(thing: Any) -> str:
         return f"[{', '.join(map(spelt, thing))}]"
     if type(thing) is tuple:
         return f"({', '.join(map(spelt, thing))}{',' if len(thing) == 1 else ''})"
+    if type(thing) in (set, frozenset) and thing:
+        return "{" + ", ".join(sorted(map(spelt, thing))) + "}"
+    if isinstance(thing, partial):
+        keywords = [f"{name}={spelt(item)}" for name, item in thing.keywords.items()]
+        return f"{spelt(thing.func)}({', '.join([*map(spelt, thing.args), *keywords])})"
+    if isroutine(thing):
+        return str(getattr(thing, "__name__", None) or label(thing))
     return as_call(thing)
 
 
@@ -44,6 +57,6 @@ def as_call(thing: Any) -> str:
             each.name: each.name for each in dataclasses.fields(cls) if each.init and each.repr
         }
     else:
-        return label(thing)
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", label(thing))
     arguments = [f"{keyword}={spelt(getattr(thing, name))}" for keyword, name in names.items()]
     return f"{cls.__name__}({', '.join(arguments)})"

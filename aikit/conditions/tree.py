@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, T
 from attrs import field, frozen
 
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.spelling import Spelt, as_call
+from aikit.conditions.spelling import Spelt, as_call, spelt
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.state import label
 
 C_contra = TypeVar("C_contra", contravariant=True)
 R_co = TypeVar("R_co", covariant=True)
@@ -123,11 +122,15 @@ def checked(term: object) -> Expr[Any]:
         return term
     if isinstance(term, type):
         fix = "Give an instance of it"
+    elif isinstance(term, str | property):
+        fix = (
+            "Compare a value, as in value(Guard, 'hp') < 3; aikit.files.parse_condition reads text"
+        )
     elif isroutine(term):
         fix = "Wrap a function in condition()"
     else:
-        fix = "Put each comparison in brackets, as in alerted & (hp > 20), and use .eq() for =="
-    raise WrongTypeError(f"{label(term)} is not a condition. {fix}.")
+        fix = "Put comparisons in brackets, as in alerted & (hp > 20); use .eq(), .ne() for ==, !="
+    raise WrongTypeError(f"{spelt(term)} is not a condition. {fix}.")
 
 
 @frozen

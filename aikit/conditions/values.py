@@ -96,6 +96,9 @@ class Value(Spelt, Generic[R_co, T_co]):
             "and join comparisons with &, | and ~."
         )
 
+    if not TYPE_CHECKING:
+        __invert__ = __bool__  # which raises, with the advice to compare it
+
     def _reader(self) -> Callable[[Any], Any]:
         raise NotImplementedError
 

@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 from aikit.chart.blueprint import swappable
 from aikit.chart.definition import Definition, Destination, GlobalState
 from aikit.chart.nodes import Node
-from aikit.clock import not_a_duration
 from aikit.engine import steps
 from aikit.engine.changes import Change, attempt
 from aikit.engine.commands import key_of, move_for
@@ -42,12 +41,10 @@ class Brain(Core, Generic[C_co]):
         """Advance time by `dt`, check the rules, and update the awake states."""
         # Every instruction here is paid by each agent on each frame. So this and `send` spell out
         # what steps.request does, and infinity is a literal.
-        try:
-            if not (self._queue is None and dt >= 0.0 and dt < 1e999):
-                raise ValueError
+        if self._queue is None and type(dt) is float and dt >= 0.0 and dt < 1e999:
             self._now += dt
-        except (TypeError, ValueError):
-            return self._refuse_tick(dt)
+        elif not steps.pass_time(self, dt):
+            return None
         self._queue = False
         tick = self._config.tick  # called in one expression, it would be sought as a method first
         try:
@@ -97,10 +94,11 @@ class Brain(Core, Generic[C_co]):
         try:
             if not root.blueprint.holds_data:
                 raise DefinitionError("the root has none. Give the machine a global_state.")
-            make = swappable(state).make
+            blueprint = swappable(state)
         except DefinitionError as error:
             raise DefinitionError(f"{root.name}: set_global({label(state)}): {error}") from None
-        make = (lambda: state) if isinstance(state, State) else make
+        steps.check_needs(self._ctx, [(root, need) for need in blueprint.needs])
+        make = (lambda: state) if isinstance(state, State) else blueprint.make
         return steps.request(self, "set_global", state, steps.swap_global, self, make)
 
     def stop(self) -> bool:
@@ -187,10 +185,18 @@ class Brain(Core, Generic[C_co]):
         return lambda **_: import_module("aikit.debug.diagrams").mimebundle(self)
 
     def __getstate__(self) -> tuple[Definition[Any], object, str, Snapshot]:
+        if self._memory and self._memory.promised:
+            raise UsageError(
+                f"brain {self._name!r} cannot be copied in the middle of a change that takes "
+                "tokens. Copy it between ticks, or from an observer."
+            )
         return self._config.runtime.chart.definition, self._ctx, self._name, capture(self)
 
     def __setstate__(self, state: tuple[Definition[Any], object, str, Snapshot]) -> None:
         definition, ctx, name, snapshot = state
+        if "_runtime" not in vars(definition):
+            vars(definition).setdefault("_waiting", []).append(partial(self.__setstate__, state))
+            return
         runtime = runtime_of(definition)
         Brain.__init__(self, runtime, ctx, name)
         install(self, runtime, snapshot)
@@ -200,16 +206,6 @@ class Brain(Core, Generic[C_co]):
             f"a shallow copy of brain {self._name!r} would share its states' data and its "
             "tokens. Use copy.deepcopy."
         )
-
-    def _refuse_tick(self, dt: float) -> None:
-        if not self.running:
-            return
-        if self._queue is None:
-            raise not_a_duration(dt, f"brain {self._name!r}: dt") from None
-        raise UsageError(
-            f"brain {self._name!r} was ticked from inside one of its own hooks. "
-            "Tick it from the game loop only; use send or a command here."
-        ) from None
 
     def _resolve(self, ref: object) -> Node:
         runtime = self._config.runtime

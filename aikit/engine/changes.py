@@ -83,7 +83,8 @@ def perform(
     if script.arrive:
         failure = _run(brain, script.arrive, failure)
     if brain._observers and move is not None:
-        failure = _notify(brain, move, before, failure)
+        raised = notify(brain, move.op, before, move.cause)
+        failure = raised[0] if failure is None and raised else failure
     if failure is not None:
         raise failure
     return script.scopes
@@ -119,14 +120,17 @@ def _run(
                 result = call(brain, node)
             else:
                 result = getattr(brain._slots[subject], hook)(brain._ctx)
-            if result is not None and isinstance(result, Go | Push | Pop):
-                raise DefinitionError(
-                    f"{hook} returned {result}. Only update and handle return commands."
-                )
+            if result is not None:
+                _refuse_command(result, hook)
         except BaseException as error:
             blame(error, brain, node, f"hook {hook}")
             failure = error if failure is None else failure
     return failure
+
+
+def _refuse_command(result: object, role: str) -> None:
+    if isinstance(result, Go | Push | Pop):
+        raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
 
 
 def _take_effect(
@@ -141,22 +145,22 @@ def _take_effect(
         memory(brain).spent.add(rule)
     if rule.do is not None and not runtime.muted:
         try:
-            rule.do(*((brain._ctx, event) if rule.do_takes_event else (brain._ctx,)))
+            arguments = (brain._ctx, event) if rule.do_takes_event else (brain._ctx,)
+            _refuse_command(rule.do(*arguments), "do")
         except BaseException as error:
             blame(error, brain, move.source, f"`do` of the rule `{rule.text}`")
             return error if failure is None else failure
     return failure
 
 
-def _notify(
-    brain: Any, move: Move, before: Configuration, failure: BaseException | None
-) -> BaseException | None:
-    change = Change(brain, move.op, before.active, brain._config.active, move.cause)
+def notify(brain: Any, op: Op, before: Configuration, cause: str) -> list[BaseException]:
+    """Tell every observer, and return what they raised."""
+    change, raised = Change(brain, op, before.active, brain._config.active, cause), []
     for observer in brain._observers:
         try:
             if observer in brain._observers:  # an earlier one may have unsubscribed it
                 observer(change)
         except BaseException as error:
             blame(error, brain, brain._config.leaf, "an observer")
-            failure = error if failure is None else failure
-    return failure
+            raised.append(error)
+    return raised

@@ -1,11 +1,12 @@
 """From a command, or a call on the brain, to the move that it asks for."""
 
 from enum import Enum
+from typing import get_origin
 
 from attrs import evolve
 
 from aikit.chart.build import Chart
-from aikit.chart.definition import History, Op
+from aikit.chart.definition import Definition, History, Named, Op, state
 from aikit.chart.nodes import Move, Node
 from aikit.engine.changes import Given, attempt
 from aikit.engine.core import Changed, Core, blame
@@ -61,8 +62,10 @@ def key_of(place: object) -> object:
     if isinstance(place, History):
         # An instance in a default is copied from the cached move, so only it can stand for itself.
         return "history", key_of(place.machine), place.deep, _default_key(place.default)
-    # What resolves is a member, which the chart keeps alive, so its id stays its own.
-    return id(place)
+    if isinstance(place, Definition | Named | state):
+        return place
+    # What else resolves is kept alive by the chart, so its id stays its own.
+    return id(get_origin(place) or place)
 
 
 def _default_key(default: object) -> object:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from attrs import Factory, define, frozen
@@ -12,6 +11,7 @@ from aikit.chart.configuration import Configuration, Record
 from aikit.chart.nodes import Move, Node, Rule, Sampler
 from aikit.chart.routes import Obstacle
 from aikit.engine.seen import described
+from aikit.errors import add_note
 from aikit.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -140,5 +140,4 @@ def blame(error: BaseException, brain: Core, node: Node, doing: str) -> None:
     """Note on the user's exception where it came from."""
     if brain._tracer is not None:
         brain._tracer.log(Failure(described(error), f"{node.path or node.name}, {doing}"))
-    with suppress(AttributeError):  # a frozen exception takes no notes
-        error.add_note(f"in brain {brain._name!r}, state {node.full_path!r}, {doing}")
+    add_note(error, f"in brain {brain._name!r}, state {node.full_path!r}, {doing}")

@@ -12,7 +12,8 @@ from aikit.engine.checks import Claims, admit, admit_tokens, is_ready, outcome_o
 from aikit.engine.commands import read_command
 from aikit.engine.core import Core, blame, instance_of, refuse
 from aikit.engine.scripts import Script
-from aikit.state import Go, Pop, Push, State
+from aikit.errors import DefinitionError
+from aikit.state import Go, Pop, Push, State, label
 
 # A rule with the test that it must pass first, if any; or a node whose `handle` is asked.
 Listener: TypeAlias = tuple[Move, Callable[[Core, object], bool] | None] | tuple[None, Node]
@@ -42,6 +43,10 @@ def dispatch(brain: Core, event: object) -> bool:
             perform(brain, move, script, after, None, event, None)
         return True
 
+    if key is type and event in config.runtime.named_events:
+        raise DefinitionError(
+            f"brain {brain._name!r}: send({label(event)}) gives the class. Send an instance."
+        )
     choices: list[Choice] = []
     taken = _choose(brain, config, key, event, choices)
     if len(choices) == 1:
@@ -116,7 +121,8 @@ def _ask(brain: Core, node: Node, event: object) -> tuple[Move, Given] | bool:
     except BaseException as error:
         blame(error, brain, node, "hook handle")
         raise
-    return answer is True
+    # NumPy's True counts too; nothing else is asked for its truth.
+    return type(answer).__name__ in ("bool", "bool_") and bool(answer)
 
 
 def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[Choice]:

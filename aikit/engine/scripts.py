@@ -77,7 +77,7 @@ def _leave(route: Route) -> Iterator[Step]:
     for node, awake in route.exited:
         yield from _hook(node, "exit", awake=awake)
         if node.limits:
-            yield _chore(_release_tokens, node)
+            yield _chore(release_tokens, node)
     for node in route.suspended:
         yield from _hook(node, "suspend")
 
@@ -171,7 +171,7 @@ def _keep_history(record: Record, brain: Core, node: Node) -> None:
         brain._memory.history.pop(node, None)
 
 
-def _release_tokens(brain: Core, node: Node) -> None:
+def release_tokens(brain: Core, node: Node) -> None:
     for pool in memory(brain).tokens.pop(node, ()):
         pool._release((brain._name, node.path))
 

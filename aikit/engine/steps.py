@@ -1,16 +1,17 @@
 """A brain's life in steps: its start and stop, and the queue that keeps steps from nesting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from aikit.chart.build import Chart
+from aikit.chart.nodes import Node
+from aikit.clock import checked_duration
 from aikit.engine.changes import perform
 from aikit.engine.checks import Shortage, claim_tokens
 from aikit.engine.commands import move_for
 from aikit.engine.core import Core, Request, blame
-from aikit.errors import MissingError, UsageError, list_problems
+from aikit.errors import DefinitionError, MissingError, UsageError, list_problems
 from aikit.state import label
 
 MAX_QUEUED_STEPS = 1000
@@ -27,6 +28,32 @@ def request(
         return False
     if brain._tracer is not None:
         brain._tracer.note(brain, kind)
+    return _step(brain, action, *arguments)
+
+
+def pass_time(brain: Core, dt: float) -> bool:
+    """Advance a brain's clock between steps. False if it has stopped."""
+    if not brain._config.members:
+        return False
+    if brain._queue is not None:
+        raise UsageError(
+            f"brain {brain._name!r} was ticked from inside one of its own hooks. "
+            "Tick it from the game loop only; use send or a command here."
+        )
+    # As a Python float, or NumPy's float32 would take the whole clock down to its precision.
+    try:
+        brain._now += checked_duration(dt, "dt")
+    except DefinitionError as error:
+        raise DefinitionError(f"brain {brain._name!r}: {error}") from None
+    return True
+
+
+def catch_up(brain: Core, dt: float) -> None:
+    """Tick a brain whose clock `pass_time` has kept current, and give its updates `dt`."""
+    _step(brain, brain._config.tick, brain, dt)
+
+
+def _step(brain: Core, action: Callable[..., object], *arguments: Any) -> bool:
     brain._queue = False
     try:
         result = action(*arguments)
@@ -62,7 +89,7 @@ def abandon(brain: Core) -> None:
 def start(brain: Core, at: object) -> None:
     runtime = brain._config.runtime
     if runtime.chart.needs:
-        check_needs(brain._ctx, runtime.chart)
+        check_needs(brain._ctx, runtime.chart.needs)
     move, given = (None, None) if at is None else move_for(brain, None, "go", at, None, False)
     script, after = runtime.start(move)
     claims = claim_tokens(brain, script) if script.limited else None
@@ -81,13 +108,15 @@ def start(brain: Core, at: object) -> None:
         raise
 
 
-def check_needs(ctx: object, chart: Chart) -> None:
+def check_needs(ctx: object, needs: Sequence[tuple[Node, object]]) -> None:
     """Raise if the context is a locator or a blackboard that lacks what a state needs."""
     unmet = getattr(type(ctx), "_unmet", None)
-    found = ((node, unmet(ctx, need)) for node, need in chart.needs) if unmet else ()
+    found = ((node, unmet(ctx, need)) for node, need in needs) if unmet else ()
     problems = [f"{node.full_path}: {problem}" for node, problem in found if problem]
     if problems:
-        raise MissingError(list_problems(f"the context of {chart.root.name!r}", problems))
+        raise MissingError(
+            list_problems(f"the context of {needs[0][0].lineage[0].name!r}", problems)
+        )
 
 
 def stop(brain: Core) -> bool:

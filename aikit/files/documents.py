@@ -84,7 +84,7 @@ def _syntax_error(error: ValueError, text: str, language: str) -> Unreadable:
     else:
         line = lines[number - 1]
         before = "\n".join([*lines[: number - 1], line[: int(place[2])] if place else ""])
-        if re.search(r",\s*[]}]$", before[-200:]):
+        if "trailing comma" in str(error) or re.search(r",\s*[]}]$", before[-200:]):
             fix = "Take out the comma before the closing bracket."
         else:
             fix = typing_hint(line) or "Check the quotes, commas and brackets here and just before."

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from attrs import Factory, define
 
-from aikit.errors import AikitError, DefinitionError, did_you_mean
+from aikit.errors import AikitError, DefinitionError, add_note, did_you_mean
 from aikit.files.documents import decode, read_bytes
 from aikit.files.problems import MAX_LEVELS, Unreadable, brief
 from aikit.state import HOOKS, Go, Pop, Push, State
@@ -102,7 +102,7 @@ class Script:
         problem, line = result[1], result[2]
         place = f"{self.path}:{line}" if line else str(self.path)
         if isinstance(problem, BaseException) and not isinstance(problem, _Unfit):
-            problem.add_note(f"in the script {place}")
+            add_note(problem, f"in the script {place}")
             raise problem
         cause = re.sub(rf"^{_CHUNK}:\d+: ", "", str(problem)).replace(_CHUNK, str(self.path))
         raise ScriptError(f"{place}: {cause}")

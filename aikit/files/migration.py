@@ -11,10 +11,11 @@ from aikit.chart.build import Chart
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Planner
 from aikit.engine import steps
-from aikit.engine.changes import Change, attempt
+from aikit.engine.changes import attempt, notify
 from aikit.engine.commands import move_for
 from aikit.engine.core import Core, Request, blame, instance_of, memory
 from aikit.engine.runtime import Runtime
+from aikit.engine.scripts import release_tokens
 from aikit.engine.snapshot import Active, Snapshot, capture, install
 from aikit.errors import DefinitionError, UsageError
 from aikit.files.placing import Place, Placer, kind_of
@@ -71,7 +72,7 @@ class _Migration:
         self._arrive(self._root, True)
         if brain._config.active != self._before.active:
             brain._previous = self._runtime.chart.nodes.get(self._before.leaf.path)
-            self._notify()
+            self._errors += notify(self._brain, "go", self._before, "reload")
 
     def _leave(self) -> None:
         planner = Planner(self._before.runtime.make, {})
@@ -82,13 +83,9 @@ class _Migration:
             if node not in kept:
                 self._call(node, "exit")
             if node not in continued:
-                self._release(node)
+                release_tokens(self._brain, node)
         for node in list(memory(self._brain).tokens):
-            self._release(node)
-
-    def _release(self, node: Node) -> None:
-        for pool in memory(self._brain).tokens.pop(node, ()):
-            pool._release((self._brain._name, node.path))
+            release_tokens(self._brain, node)
 
     def _snapshot(self, old: Snapshot) -> Snapshot:
         chart, now = self._runtime.chart, old.now
@@ -142,17 +139,6 @@ class _Migration:
                 getattr(instance_of(self._brain, node), hook)(self._brain._ctx)
             except BaseException as error:
                 blame(error, self._brain, node, f"hook {hook}")
-                self._errors.append(error)
-
-    def _notify(self) -> None:
-        brain: Any = self._brain
-        change = Change(brain, "go", self._before.active, brain._config.active, "reload")
-        for observer in brain._observers:
-            try:
-                if observer in brain._observers:
-                    observer(change)
-            except BaseException as error:
-                blame(error, brain, brain._config.leaf, "an observer")
                 self._errors.append(error)
 
     def _reissued(self, request: Request) -> Request:

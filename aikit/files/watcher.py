@@ -114,7 +114,7 @@ class Watcher(Generic[C]):
         chart = chart_of(new)
         for brain in brains if chart.needs else ():
             try:
-                check_needs(brain.ctx, chart)
+                check_needs(brain.ctx, chart.needs)
             except MissingError as error:
                 raise DefinitionError(f"{self._path}: for brain {brain.name!r}, {error}") from None
 

@@ -88,7 +88,7 @@ def revive(
         raise WrongTypeError(f"revive(name={name!r}): give the name as text.")
     saved = from_data(data, SavedBrain)
     brain: Brain[C] = Brain(runtime_of(machine), ctx, name or saved.name)
-    check_needs(ctx, chart_in(brain))
+    check_needs(ctx, chart_in(brain).needs)
     _restore_brain(brain, saved, Reader(Known(types), Renames(renamed)))
     return brain
 

@@ -11,7 +11,7 @@ from aikit.engine.brain import Brain
 from aikit.engine.runtime import runtime_of
 from aikit.engine.snapshot import Snapshot
 from aikit.engine.steps import check_needs
-from aikit.errors import UsageError, WrongTypeError, list_problems
+from aikit.errors import UsageError, WrongTypeError, add_note, list_problems
 from aikit.machine import Machine
 from aikit.mail import Message
 from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
@@ -90,7 +90,7 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
         leaving = [brain for brain in world if brain not in staying]
         new = [brain for brain in brains if brain not in world]
         for brain in new:
-            check_needs(brain.ctx, chart_in(brain))
+            check_needs(brain.ctx, chart_in(brain).needs)
         plan += [(brain, Snapshot(brain._now, [])) for brain in leaving]
         claim_tokens(plan)
 
@@ -141,7 +141,7 @@ def _unstarted(name: str, spawn: Spawn) -> Brain[Any]:
     try:
         given: Any = spawn(name)
     except Exception as error:
-        error.add_note(f"in spawn({name!r}), while restoring a world")
+        add_note(error, f"in spawn({name!r}), while restoring a world")
         raise
     if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], Machine)):
         raise WrongTypeError(f"spawn({name!r}) gave {label(given)}. Return (machine, context).")

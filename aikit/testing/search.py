@@ -7,7 +7,7 @@ from hypothesis import Phase, Verbosity, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
-from aikit.errors import DefinitionError, WrongTypeError
+from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.state import label
 from aikit.testing.strategies import contexts
 
@@ -37,7 +37,7 @@ def smallest_fault(
         try:
             fault = examine(ctx)
         except Exception as error:
-            error.add_note(f"with the context {ctx!r}")
+            add_note(error, f"with the context {ctx!r}")
             raise
         if fault is not None:
             faults[:] = [fault]  # Hypothesis tries the smallest last

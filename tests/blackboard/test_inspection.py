@@ -2,7 +2,7 @@ import pytest
 from attrs import define, evolve
 
 from aikit.blackboard import Blackboard, Key, Write
-from aikit.blackboard.inspection import Entry, boards_of, entries, live_entries, stage, tap, time_of
+from aikit.blackboard.inspection import Entry, boards_of, entries, stage, tap, time_of
 from aikit.errors import AikitError, UsageError
 from aikit.providers import ABSENT, bind
 
@@ -88,11 +88,7 @@ def test_a_tap_sees_the_whole_tree_and_later_boards_until_it_ends(root, ana):
     ]
 
 
-def test_a_context_tells_where_it_reads_from(root, ana):
+def test_a_context_tells_where_it_reads_from(ana):
     ctx = bind(Guard, ana)
     assert boards_of(ctx) == boards_of(ana) == [ana]
-    assert {name: entry.board for name, entry in live_entries(ctx).items()} == {
-        "hp": ana,
-        "seen": root,
-    }
     assert boards_of(Guard(1, "x")) == []

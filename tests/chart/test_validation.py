@@ -1,5 +1,9 @@
+from abc import ABC, abstractmethod
 from enum import Enum, StrEnum
+from threading import Lock
+from typing import Protocol, TypeVar, runtime_checkable
 
+import numpy as np
 import pytest
 from attrs import define
 
@@ -11,6 +15,9 @@ from aikit import (
     Parallel,
     State,
     StateMachine,
+    Tokens,
+    World,
+    after,
     history,
     is_in,
     named,
@@ -45,6 +52,29 @@ class Forgetful(State):
 
 class Blank(Condition):
     pass
+
+
+class Foreign(State):
+    def on_enter(self, ctx): ...
+
+
+@define
+class Door(State):
+    exit: int = 0
+
+
+class Abstract(State, ABC):
+    @abstractmethod
+    def act(self): ...
+
+
+class Contextless(Condition):
+    def evaluate(self): ...
+
+
+@runtime_checkable
+class Hurts(Protocol):
+    amount: int
 
 
 def guard():
@@ -83,7 +113,11 @@ def test_every_problem_is_listed_at_once_and_the_machine_stays_editable():
         ({"when": Blank()}, "must define evaluate"),
         ({"when": lambda: True}, r"must take \(ctx\)"),
         ({"when": is_in("Chas")}, "Did you mean 'Chase'"),
+        ({"when": Contextless()}, r"must take \(ctx\)"),
+        ({"when": after}, r"Write after\(\.\.\.\)"),
+        ({"when": "x > 1"}, "parse_condition"),
         ({"on": 3}, "on is 3"),
+        ({"on": Hurts}, "does not tell whether it is a Hurts"),
         ({"where": lambda ctx, event: True}, "there is no `on`"),
         ({"do": lambda ctx, event: None}, r"do must take \(ctx\)"),
         ({"cooldown": -1}, "cooldown is -1"),
@@ -109,6 +143,11 @@ def test_a_bad_rule_says_what_is_wrong(options, message):
         ([Wait(1)], "needs a name"),
         ([Wait], "would be entered bare"),
         ([42], "not a state"),
+        ([["a", "b"]], "one by one"),
+        ([Foreign], "Call it enter"),
+        ([Door], "'exit' has the name of a hook"),
+        ([Abstract], "abstract"),
+        ([named("a", Wait(Lock()))], "copied at each entry"),
         ([Forgetful], r"update must take \(self, ctx, dt\)"),
         ([state("a", enter=3)], "enter is 3"),
         ([StateMachine("inner", "a", settle=True)], "for the root"),
@@ -163,6 +202,8 @@ def test_needs_are_checked_at_start_before_anything_is_entered():
     for needy, ctx in ((Look, Blackboard().child("squad")), (Walk, services)):
         with pytest.raises(MissingError, match=f"m/{needy.__name__}"):
             StateMachine("m", logged("a"), needy).start(ctx)
+    with pytest.raises(MissingError, match="Probe"):
+        StateMachine("m", "a", global_state=Chase).start(services).set_global(Walk)
     services.register(Probe, Probe())
     assert StateMachine("m", Walk).start(services).running
     assert StateMachine("m", Look).start(Blackboard(keys=[seen])).running
@@ -172,3 +213,28 @@ def test_paths_lists_every_state_and_leaves_the_machine_editable():
     m = StateMachine("m", "idle", guard()[1])
     assert m.paths == ("idle", "combat", "combat/Chase", "combat/Attack")
     m.go("idle", to=Chase)
+
+
+def test_a_contexts_class_and_a_missing_name_are_pointed_out():
+    with pytest.raises(DefinitionError, match="give an instance"):
+        StateMachine("m", "a").start(Probe)
+    with pytest.raises(DefinitionError, match="first argument is its name"):
+        StateMachine(Chase, Attack)
+
+
+def test_a_generic_state_is_its_class_with_or_without_its_parameter():
+    class Idle(State[TypeVar("T")]):
+        pass
+
+    brain, _ = started(StateMachine("m", "a", Idle[Probe]))
+    assert brain.go(Idle[Probe]) and brain.is_in(Idle) and brain.state is Idle
+
+
+def test_numpy_integers_are_whole_numbers():
+    m, two = StateMachine("m", "a", "b", "c"), np.int64(2)
+    m.go("a", to="b")
+    m.go("a", to="c", priority=two)
+    world = World()
+    world.spawn("ana", m, None, every=two)
+    world.tick(1)
+    assert (world["ana"].state, Tokens(two).free) == ("c", 2)

@@ -22,6 +22,8 @@ from aikit import (
 class Body:
     hp: int
 
+    def is_dead(self): ...
+
     @property
     def twin(self) -> "Body":
         return self
@@ -88,7 +90,13 @@ def test_exactly_one_of_a_condition_and_its_negation_holds(result):
 
 @pytest.mark.parametrize(
     "mistake",
-    [lambda: alerted and hp > 1, lambda: not alerted, lambda: 0 < hp < 20, lambda: bool(hp)],
+    [
+        lambda: alerted and hp > 1,
+        lambda: not alerted,
+        lambda: 0 < hp < 20,
+        lambda: bool(hp),
+        lambda: ~hp,
+    ],
 )
 def test_pythons_own_logic_cannot_pass_silently(mistake):
     with pytest.raises(DefinitionError, match="no truth value"):
@@ -121,6 +129,7 @@ def test_a_path_follows_fields_options_and_properties(path):
     [
         (Guard, "body.hpp", "Body has no 'hpp'. Did you mean 'hp'"),
         (Guard, "target.twin.mana", "has no 'mana'"),
+        (Guard, "body.is_dead", "is a method"),
         (HasBody, "bdy", "Did you mean 'body'"),
         *((object, path, "attribute names") for path in ("", "a[0]", "a()", "a.class", "a b", "ﬁ")),
     ],

@@ -191,3 +191,16 @@ def test_a_command_brings_its_instance():
     brain.send(noise)
     assert brain.find(Investigate).noise is noise
     assert ticked(brain) == "exit a"
+
+
+def test_sending_an_events_class_is_a_mistake():
+    m = StateMachine("m", "a", "b")
+    m.go("a", to="b", on=Noise)
+    with pytest.raises(AikitError, match="Send an instance"):
+        started(m)[0].send(Noise)
+
+
+@pytest.mark.parametrize(("answer", "handled"), [(np.True_, True), (np.False_, False), (1, False)])
+def test_only_true_means_handled(answer, handled):
+    brain, _ = started(StateMachine("m", logged("a", handle=lambda ctx, event: answer)))
+    assert brain.send("e") is handled

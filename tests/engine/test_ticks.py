@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from aikit import ANY, AikitError, DefinitionError, Go, Parallel, Pop, Push, StateMachine, always
@@ -152,3 +153,17 @@ def test_a_command_from_enter_is_not_silently_dropped():
     m = StateMachine("m", logged("a", enter=lambda ctx: Go("b")), "b")
     with pytest.raises(DefinitionError, match="Only update and handle return commands"):
         started(m)
+
+
+def test_a_float32_dt_does_not_cost_the_clock_its_precision():
+    brain, _ = started(StateMachine("m", "a"))
+    brain.tick(1e9)
+    brain.tick(np.float32(0.5))
+    assert brain.time_in_state - 1e9 == 0.5
+
+
+def test_a_command_from_do_is_not_silently_dropped():
+    m = StateMachine("m", "a", "b")
+    m.go("a", to="b", do=lambda ctx: Pop())
+    with pytest.raises(DefinitionError, match="do returned Pop"):
+        started(m)[0].tick(1)
