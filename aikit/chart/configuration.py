@@ -19,11 +19,12 @@ class Configuration:
 
     __slots__ = (
         *("_active", "leaf", "members", "node", "pushed_by"),
-        *("listeners", "outcomes", "regions", "run", "runtime", "scripts", "tick"),
+        *("checked_dt", "listeners", "outcomes", "regions", "run", "runtime", "scripts", "tick"),
     )
 
     # The engine's caches. They live here so that the hot path reaches them in one step.
     runtime: Any
+    checked_dt: float
     tick: Callable[[Any, float], object]
     run: Callable[[Any, float], Any]
     regions: tuple[Configuration, ...]

@@ -40,13 +40,17 @@ class Brain(Core, Generic[C_co]):
     def tick(self, dt: float) -> None:
         """Advance time by `dt`, check the rules, and update the awake states."""
         # Every instruction here is paid by each agent on each frame. So this and `send` spell out
-        # what steps.request does, and infinity is a literal.
-        if self._queue is None and type(dt) is float and dt >= 0.0 and dt < 1e999:
+        # what steps.request does, and the one `dt` that a frame gives to all is checked only once.
+        config = self._config
+        if dt is config.checked_dt and self._queue is None:
+            self._now += dt
+        elif type(dt) in (float, int) and 0 <= dt < 1e308 and self._queue is None:
+            config.checked_dt = dt
             self._now += dt
         elif not steps.pass_time(self, dt):
             return None
         self._queue = False
-        tick = self._config.tick  # called in one expression, it would be sought as a method first
+        tick = config.tick  # called in one expression, it would be sought as a method first
         try:
             tick(self, dt)
         except BaseException:

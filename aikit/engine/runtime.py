@@ -178,7 +178,7 @@ class Runtime:
         if parent is not None and not parent.parallel:
             return config  # no lane begins here
         lane = config.lane()
-        config.listeners = {}
+        config.listeners, config.checked_dt = {}, 0.0
         config.regions = lane[-1].members
         if config.members or parent:
             config.run = self._lane(lane)

@@ -167,3 +167,13 @@ def test_a_command_from_do_is_not_silently_dropped():
     m.go("a", to="b", do=lambda ctx: Pop())
     with pytest.raises(DefinitionError, match="do returned Pop"):
         started(m)[0].tick(1)
+
+
+def test_a_dt_that_was_accepted_before_does_not_tick_a_stopped_or_busy_brain():
+    dt = 0.5
+    m = StateMachine("m", logged("a", update=lambda ctx, dt: ctx.brain.tick(dt)))
+    brain, ctx = started(m)
+    with pytest.raises(AikitError, match="inside one of its own hooks"):
+        brain.tick(dt)
+    brain.stop()
+    assert (ctx.take(), ticked(brain, dt)) == ("update a, exit a", "")
