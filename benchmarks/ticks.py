@@ -43,6 +43,20 @@ def bare(machine, contexts, ticks):
     return ticking(brains, ticks, lambda: outcomes(brains))
 
 
+def generated_only(contexts, ticks):
+    """For the profile: the rules and updates, without the clock and guards of `Brain.tick`."""
+    machine = guards.machine()
+    brains = [machine.start(ctx) for ctx in contexts]
+
+    def run():
+        for _ in range(ticks):
+            for brain in brains:
+                generated = brain._config.tick
+                generated(brain, 1.0)
+
+    return Contender(run, len(brains) * ticks, lambda: outcomes(brains))
+
+
 def in_world(contexts, ticks, prepare=id):
     world, machine = World(), guards.machine()
     for number, ctx in enumerate(contexts):
@@ -82,6 +96,7 @@ def ours(distances, ticks):
             floor, ticks, lambda: [outcome(guards.NAMES[g.state], g) for g in floor]
         ),
         "path values": bare(guards.machine(), plain(), ticks),
+        "path values, the generated part alone": generated_only(plain(), ticks),
         "three levels deep": bare(guards.machine(deep=True), plain(), ticks),
         "`@condition` functions": bare(guards.machine(guards.BY_FUNCTION), plain(), ticks),
         "states with data": bare(guards.machine(visits=0), plain(), ticks),
