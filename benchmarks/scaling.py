@@ -2,8 +2,9 @@
 
 import gc
 import tracemalloc
+from functools import partial
 
-from aikit import World, bind
+from aikit import StateMachine, World, all_of, bind
 from aikit.blackboard import Key
 from benchmarks import guards
 from benchmarks.guards import Guard
@@ -72,6 +73,62 @@ def by_waiting(size):
     )
 
 
+def wide(states):
+    return guards.ring(states).start(Guard(50.0))
+
+
+def long(terms):
+    machine = StateMachine("long", "a", "b")
+    machine.go("a", to="b", when=all_of(*(guards.hp > -number for number in range(terms))))
+    return machine.start(Guard(50.0))
+
+
+def deep(levels):
+    machine = "core"
+    for level in range(levels):
+        machine = StateMachine(str(level), machine, "side")
+    return machine.start(None)
+
+
+def crowded(agents):
+    world, machine = World(), guards.machine()
+    for number in range(agents):
+        world.spawn(str(number), machine, Guard(50.0))
+    return world
+
+
+def building(size):
+    """Time and memory for each unit, at a tenth of the size and at the whole."""
+    for unit, build, most in [
+        ("state", wide, size.states),
+        ("term", long, size.states // 10),
+        ("level", deep, 100),
+        ("agent", crowded, size.scale),
+    ]:
+        counts = most // 10, most
+        cost = race({n: Contender(partial(build, n), n, list) for n in counts}, 3, same_work=False)
+        small, large = (_bytes_kept(partial(build, n)) / n for n in counts)
+        span = f"each {unit}, {counts[0]:,} to {most:,}"
+        yield [
+            span,
+            ns(cost[most]),
+            times(*reversed(cost.values())),
+            f"{large:,.0f}",
+            times(large, small),
+        ]
+
+
+def _bytes_kept(build):
+    gc.collect()
+    tracemalloc.start()
+    kept = build()
+    gc.collect()
+    used = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    del kept
+    return used
+
+
 def soak(ticks):
     """Bytes in use at each quarter of a run in which agents, boards and observers come and go."""
     world, machine, key = World(), guards.machine(), Key("effort", float, default=0.0, ttl=50.0)
@@ -102,5 +159,6 @@ def report(size):
     measured = [*by_agents(size), *by_states(size), *by_waiting(size)]
     rows = [[work, ns(small), ns(large), times(large, small)] for work, small, large in measured]
     table("Scaling", ["Work", "Small", "Large", "Growth"], rows)
+    table("Building and starting", ["Of", "Time", "Growth", "Bytes", "Growth"], building(size))
     used = ", ".join(f"{each / 1000:.0f} kB" for each in soak(size.soak))
     print(f"\nMemory at each quarter of {size.soak:,} ticks of spawning and despawning: {used}.")
