@@ -18,7 +18,7 @@ class Size:
 
 
 FULL = Size()
-CHECK = Size(guards=10, ticks=60, rounds=2, scale=200, states=40, soak=2000)
+CHECK = Size(guards=10, ticks=60, rounds=2, scale=200, states=400, soak=2000)
 
 
 @frozen
