@@ -79,14 +79,19 @@ def blueprint_of(member: object) -> Blueprint:
     if _holds_no_data(cls):
         return attrs.evolve(described, shared=cls())
     if member is not cls:
-        try:
-            deepcopy(member)
-        except TypeError as error:
-            raise DefinitionError(
-                f"it is copied at each entry, but {error}. Reach that through the context."
-            ) from None
         return attrs.evolve(described, make=partial(deepcopy, member), configured=member)
     return attrs.evolve(described, make=cls if takes(cls, 0) else None)
+
+
+def copyable(blueprint: Blueprint) -> Blueprint:
+    """Return a declared state's blueprint, or raise if its instance cannot be copied."""
+    try:
+        deepcopy(blueprint.configured)
+    except TypeError as error:
+        raise DefinitionError(
+            f"it is copied at each entry, but {error}. Reach that through the context."
+        ) from None
+    return blueprint
 
 
 def swappable(member: object) -> Blueprint:

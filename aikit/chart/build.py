@@ -7,7 +7,7 @@ from typing import Any, get_origin
 
 from attrs import frozen
 
-from aikit.chart.blueprint import Blueprint, blueprint_of, check_takes, swappable
+from aikit.chart.blueprint import Blueprint, blueprint_of, check_takes, copyable, swappable
 from aikit.chart.configuration import Configuration
 from aikit.chart.definition import ANY, DeclaredRule, Definition, Named, state
 from aikit.chart.nodes import Node, Rule, Sampler
@@ -132,7 +132,7 @@ class _Builder:
 
     def _blueprint(self, content: object) -> Blueprint:
         if not isinstance(content, type):
-            return blueprint_of(content)
+            return copyable(blueprint_of(content))
         if content not in self._classes:
             self._classes[content] = blueprint_of(content)
         return self._classes[content]
@@ -144,7 +144,7 @@ class _Builder:
             self._problems.append(Problem(node, "", "settle=True is for the root. Move it there."))
         if definition._global_state is not None:
             with self._noting(node, f"global_state={label(definition._global_state)}"):
-                blueprint = swappable(definition._global_state)
+                blueprint = copyable(swappable(definition._global_state))
                 node.blueprint = (
                     blueprint_of(definition._global_state) if node.parent else blueprint
                 )

@@ -1,3 +1,5 @@
+from threading import Lock
+
 import pytest
 from attrs import define
 
@@ -184,3 +186,9 @@ def test_set_global_swaps_only_the_global_state():
     assert (brain.find(Count) is mine, ctx.take()) == (True, "exit night")
     with pytest.raises(AikitError, match="the root has none"):
         started(StateMachine("m", "a"))[0].set_global(Count)
+
+
+def test_set_global_takes_an_instance_that_could_not_be_copied():
+    brain, _ = started(StateMachine("m", "a", global_state=Count))
+    mine = Count(Lock())
+    assert brain.set_global(mine) and brain.find(Count) is mine
