@@ -19,6 +19,7 @@ from typing import (
     get_type_hints,
 )
 
+import attrs
 from typing_extensions import Format, get_annotations
 
 from aikit.errors import DefinitionError, did_you_mean
@@ -57,6 +58,19 @@ def annotation_of(cls: Any, name: str) -> object:
         f"{plain.__name__} has no annotated attribute {name!r}."
         f"{did_you_mean(name, field_names(plain))}"
     )
+
+
+def annotation_or_any(cls: object, name: str) -> object:
+    """Like `annotation_of`, but `Any` if there is none, or it names what only checkers import."""
+    try:
+        return annotation_of(cls, name)
+    except DefinitionError:
+        return Any
+
+
+def is_record(cls: type) -> bool:
+    """Whether it is an attrs class, a dataclass or a named tuple."""
+    return attrs.has(cls) or dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")
 
 
 def type_name(annotation: object) -> str:

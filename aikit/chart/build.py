@@ -13,7 +13,7 @@ from aikit.chart.definition import ANY, DeclaredRule, Definition, Named, state
 from aikit.chart.nodes import Node, Rule, Sampler
 from aikit.chart.references import Directory, name_of
 from aikit.chart.routes import Planner
-from aikit.chart.rules import RuleReader, add_samplers, assign_keys, static_scope
+from aikit.chart.rules import RuleReader, add_samplers, assign_keys
 from aikit.errors import DefinitionError, list_problems
 from aikit.state import State, label
 
@@ -200,9 +200,7 @@ def _check_enterable(rule: Rule) -> None:
     """Raise if the rule would enter a state without the arguments that it needs."""
     for move in rule.moves:
         if move.targets:
-            scope, first = static_scope(move), move.targets[0].node
-            start = scope if scope.parallel or first is scope else scope.child_towards(first)
-            Planner(Configuration, {}).enter(start, move.targets)
+            Planner(Configuration, {}).enter(move.first_entered, move.targets)
 
 
 def _assign_slots(node: Node, slot: int) -> int:

@@ -137,6 +137,20 @@ class Move:
     mentions: dict[int, Node] = Factory(dict)
 
     @property
+    def scope(self) -> Node:
+        """The machine that a go or push acts on. With no source, that is if it is awake."""
+        source = self.source
+        if source is None:
+            return self.targets[0].node.machine_above(self.targets)
+        return (source if self.from_any else source.parent or source).machine_above(self.targets)
+
+    @property
+    def first_entered(self) -> Node:
+        """The member of `scope` that holds the targets, or the root if it starts again."""
+        scope, first = self.scope, self.targets[0].node
+        return scope if scope.parallel or first is scope else scope.child_towards(first)
+
+    @property
     def is_requirement(self) -> bool:
         return self.rule is not None and self.rule.requirement and self.op == "push"
 

@@ -50,12 +50,9 @@ def scope_of(root: Configuration, move: Move) -> Configuration | Obstacle:
                 return part
         return Obstacle.NOTHING_BELOW
 
-    if source is None:
-        node = move.targets[0].node.machine_above(move.targets)
-        while node.parent and root.awake(node) is None:
-            node = node.parent.machine_above(move.targets)
-    else:
-        node = (source if move.from_any else source.parent or source).machine_above(move.targets)
+    node = move.scope
+    while source is None and node.parent and root.awake(node) is None:
+        node = node.parent.machine_above(move.targets)
     scope = root.at(node)
 
     if move.op == "push":

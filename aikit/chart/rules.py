@@ -136,7 +136,7 @@ class RuleReader:
             mentions=self._mentions,
         )
         if targets:
-            below = len(static_scope(move).lineage)
+            below = len(move.scope.lineage)
             move.enters_final = any(n.final for t in targets for n in t.node.lineage[below:])
         if rule.op == "push" and pushed_member(move).final:
             raise DefinitionError("a final state cannot be pushed. Use go().")
@@ -181,16 +181,9 @@ class RuleReader:
         self.rules.append(rule)
 
 
-def static_scope(move: Move) -> Node:
-    """The machine that a rule's go or push acts on."""
-    assert move.source
-    start = move.source if move.from_any else move.source.parent or move.source
-    return start.machine_above(move.targets)
-
-
 def pushed_member(move: Move) -> Node:
     """The member that a rule's push puts on the stack."""
-    scope, first = static_scope(move), move.targets[0].node
+    scope, first = move.scope, move.targets[0].node
     if not scope.has_stack or first is scope:
         raise DefinitionError(
             "no StateMachine lies above both ends, so there is no stack. Use go()."

@@ -6,7 +6,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 from unicodedata import normalize
 
-from aikit.annotations import annotation_of, field_names, type_name
+from aikit.annotations import annotation_or_any, field_names, type_name
 from aikit.errors import DefinitionError, did_you_mean
 
 MAX_STEPS = 100
@@ -39,7 +39,7 @@ def check_path(context: object, path: str) -> object:
                 f"{place}: {step!r} is a method, and a path calls nothing. Make it a @property, "
                 f"or write value({owner.__name__}.{step})."
             )
-        annotation = _annotation(owner, step)
+        annotation = annotation_or_any(owner, step)
     return annotation
 
 
@@ -67,10 +67,3 @@ def _is_open(cls: type) -> bool:
 
 def _attributes(cls: type) -> list[str]:
     return [*field_names(cls), *dir(cls)]
-
-
-def _annotation(cls: type, name: str) -> object:
-    try:
-        return annotation_of(cls, name)
-    except DefinitionError:
-        return Any  # as for a type that only the checker imports: the rest is taken on trust

@@ -40,19 +40,12 @@ def _route(move: Move, config: Configuration | None, history: Mapping[Node, Reco
         if isinstance(scope, Configuration):
             planner.change(scope, move)
         elif move.targets:
-            planner.enter(_first_entered(move), move.targets)
+            planner.enter(move.first_entered, move.targets)
         elif config is not None and scope is not Obstacle.NOTHING_BELOW:
             planner.route.resumed += _uncovered(move, config)
     except DefinitionError:
         return Route()  # history would lead to a state that cannot be entered bare
     return planner.route
-
-
-def _first_entered(move: Move) -> Node:
-    first, source = move.targets[0].node, move.source
-    start = first if source is None else source if move.from_any else source.parent or source
-    scope = start.machine_above(move.targets)
-    return scope if scope.parallel or first is scope else scope.child_towards(first)
 
 
 def _uncovered(move: Move, config: Configuration) -> list[Node]:

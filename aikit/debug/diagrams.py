@@ -13,8 +13,6 @@ from aikit.engine.core import instance_of
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.state import label
 
-__all__ = ["to_dot", "to_mermaid"]
-
 # JupyterLab's limit. Past it, Mermaid draws an error in place of the diagram.
 _MAX_CHARACTERS = 100_000
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Move, Node, Target
-from aikit.chart.rules import static_scope
 from aikit.debug.hookscan import UNKNOWN, HookScanner, Order
 from aikit.errors import DefinitionError
 
@@ -129,6 +128,6 @@ def _ends(move: Move) -> tuple[Node, Node | None]:
     assert move.source
     if not move.targets:
         return move.source, None
-    scope, target = static_scope(move), move.targets[0].node
+    scope, target = move.scope, move.targets[0].node
     start, end = (n if n is scope else scope.child_towards(n) for n in (move.source, target))
     return start, end

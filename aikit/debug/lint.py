@@ -10,7 +10,7 @@ from attrs import frozen
 from aikit.chart.build import Chart, chart_of
 from aikit.chart.definition import Definition, Destination
 from aikit.chart.nodes import Move, Node, Rule
-from aikit.chart.rules import pushed_member, static_scope
+from aikit.chart.rules import pushed_member
 from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import Reasoner
 from aikit.conditions.timed import After, NeedsBrain
@@ -20,8 +20,6 @@ from aikit.engine.checks import can_block
 from aikit.engine.events import event_key
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.state import label
-
-__all__ = ["Finding", "lint"]
 
 # How many rules one rule is compared with, so that time stays linear in the size of the chart.
 _RIVALS = 30
@@ -174,9 +172,9 @@ class _Shadows:
             isinstance(term, NeedsBrain) and not isinstance(term, After) for term in _terms(early)
         ):
             return False  # `done` and `held_for` speak of their own source
-        scope = static_scope(early)
+        scope = early.scope
         if scope in self._vetoing and not early.force:
-            vetoed_alike = late.targets and not late.force and static_scope(late) is scope
+            vetoed_alike = late.targets and not late.force and late.scope is scope
             if not vetoed_alike:
                 return False
         if _rule(early).on:
@@ -242,7 +240,7 @@ def _overlaps(chart: Chart) -> Iterator[Finding]:
                 seen.add(pair)
                 yield Finding(
                     "overlap",
-                    static_scope(there).full_path,
+                    there.scope.full_path,
                     f"{_quoted(there)} and {_quoted(back)} both hold while {span}, so the agent "
                     "changes state on every tick.",
                     "Leave a gap between the thresholds.",
@@ -253,7 +251,7 @@ def _stays_within(move: Move, machine: Node | None) -> bool:
     """Whether the move leaves its source for another member of that machine."""
     if not move.targets:
         return True
-    return static_scope(move) is machine and move.targets[0].node is not move.source
+    return move.scope is machine and move.targets[0].node is not move.source
 
 
 def _is_instant(move: Move) -> bool:

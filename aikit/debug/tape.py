@@ -18,7 +18,7 @@ from aikit.debug.boards import BoardLog, Place, Written
 from aikit.debug.maps import Point, checked_point
 from aikit.debug.turns import Mark
 from aikit.engine.brain import Brain
-from aikit.engine.core import Core
+from aikit.engine.core import Core, is_in_step
 from aikit.engine.events import event_key
 from aikit.engine.seen import described, shown
 from aikit.errors import UsageError
@@ -56,7 +56,7 @@ class Track:
 
     @property
     def is_busy(self) -> bool:
-        return self.brain._queue is not None and bool(self.brain._config.members)
+        return is_in_step(self.brain)
 
     def tick(self, brain: Core, dt: float) -> None:
         tape, log = self.tape, self.log
@@ -282,7 +282,7 @@ def _check_free(world: World | None, brains: list[Brain[Any]]) -> None:
             raise UsageError(
                 f"brain {brain.name!r} has a Recorder already. Use that one, or close it first."
             )
-        if brain.running and brain._queue is not None:
+        if is_in_step(brain):
             raise UsageError(
                 f"a Recorder cannot start inside a hook of brain {brain.name!r}. "
                 "Start it between ticks."

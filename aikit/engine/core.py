@@ -122,6 +122,10 @@ def memory(brain: Core) -> Memory:
     return brain._memory
 
 
+def is_in_step(brain: Core) -> bool:
+    return brain._queue is not None and bool(brain._config.members)
+
+
 def instance_of(brain: Core, node: Node) -> Any:
     """What has the hooks of an active node, awake or suspended."""
     if not node.blueprint.holds_data:

@@ -1,6 +1,5 @@
 """Calling a catalog's class with a file's values, which must fit its annotations as they are."""
 
-import dataclasses
 import inspect
 import re
 from collections import abc, deque
@@ -9,10 +8,9 @@ from enum import Enum
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
-import attrs
 from cattrs import Converter
 
-from aikit.annotations import annotation_of, type_name
+from aikit.annotations import annotation_of, is_record, type_name
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value, as_condition
 from aikit.errors import DefinitionError
@@ -117,9 +115,9 @@ def _single(given: Any, annotation: Any) -> object:
             fix = suggestion(name, cls.__members__)
             raise DefinitionError(f"{cls.__name__} has no member {brief(name)}.{fix}")
         return cls[name]
-    if _is_record(cls) and isinstance(given, dict) and all(isinstance(k, str) for k in given):
+    if is_record(cls) and isinstance(given, dict) and all(isinstance(k, str) for k in given):
         return construct(cls, (), given)
-    if _is_record(cls) and isinstance(given, list | tuple):
+    if is_record(cls) and isinstance(given, list | tuple):
         return construct(cls, given, {})
     raise _misfit(given, annotation)
 
@@ -150,10 +148,6 @@ def _misfit(given: object, annotation: object) -> DefinitionError:
     if isinstance(given, str) and annotation in (bool, int, float) and _QUOTED.fullmatch(given):
         fix += ", with a decimal point and no quotes" if "," in given else ", without quotes"
     return DefinitionError(f"{brief(given)} does not fit. Give {fix}.")
-
-
-def _is_record(cls: type) -> bool:
-    return attrs.has(cls) or dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")
 
 
 def _has_signature(cls: type) -> bool:

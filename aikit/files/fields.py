@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.annotations import annotation_of, field_names, type_name
+from aikit.annotations import annotation_or_any, field_names, type_name
 from aikit.blackboard import Blackboard, Key
 from aikit.conditions.paths import classes_of
 from aikit.conditions.values import PathValue, Value, value
@@ -33,7 +33,7 @@ def annotation_at(context: object, path: str) -> object:
             owner = ".".join(steps[:index]) or type_name(context)
             raise DefinitionError(f"{brief(path)}: {_why_not(step, annotation, owner, known)}")
         owner_class = next(cls for cls in classes_of(annotation) if step in _declared(cls))
-        annotation = _annotation(owner_class, step)
+        annotation = annotation_or_any(owner_class, step)
     return annotation
 
 
@@ -61,7 +61,9 @@ def key_value(context: object, key: Key[Any]) -> Value[Any, Any]:
     if _is_board(context):
         return KeyValue(key)
     fields = {
-        name: _annotation(cls, name) for cls in classes_of(context) for name in public_fields(cls)
+        name: annotation_or_any(cls, name)
+        for cls in classes_of(context)
+        for name in public_fields(cls)
     }
     for name, annotation in fields.items():
         if any(isinstance(extra, Key) and extra == key for extra in annotated_with(annotation)):
@@ -103,13 +105,6 @@ def _read(board: str, key: Key[Any], ctx: object) -> object:
 
 def _is_board(annotation: object) -> bool:
     return any(issubclass(cls, Blackboard) for cls in classes_of(annotation))
-
-
-def _annotation(cls: type, name: str) -> object:
-    try:
-        return annotation_of(cls, name)
-    except DefinitionError:
-        return Any
 
 
 def _declared(cls: type) -> dict[str, None]:

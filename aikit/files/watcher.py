@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from aikit.chart.build import chart_of
 from aikit.engine.brain import Brain
+from aikit.engine.core import is_in_step
 from aikit.engine.runtime import runtime_of
 from aikit.engine.steps import check_needs
 from aikit.errors import DefinitionError, MissingError, UsageError
@@ -89,7 +90,7 @@ class Watcher(Generic[C]):
     def _reload(self, known: Contents) -> bool:
         brains = [brain for brain in self._brains if brain.running]
         for brain in brains:
-            if brain._queue is not None:
+            if is_in_step(brain):
                 raise UsageError(
                     f"{self._path} was reloaded from inside a hook of brain {brain.name!r}. "
                     "Poll the watcher from the game loop, between ticks."

@@ -8,7 +8,7 @@ from aikit.chart.blueprint import FunctionState
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Node
 from aikit.chart.references import name_of
-from aikit.engine.core import Core
+from aikit.engine.core import Core, is_in_step
 from aikit.engine.snapshot import Active, Snapshot, capture
 from aikit.errors import UsageError
 from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
@@ -25,7 +25,7 @@ def chart_in(brain: Core) -> Chart:
 
 
 def check_idle(brain: Core, verb: str) -> None:
-    if brain._queue is not None and brain._config.members:
+    if is_in_step(brain):
         raise UsageError(
             f"cannot {verb} while brain {brain._name!r} is in one of its hooks. "
             "Set a flag here, and do it from the game loop between ticks."

@@ -7,8 +7,7 @@ from typing import Any, Literal, NotRequired, Required, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
-from aikit.annotations import annotation_of, type_name
-from aikit.errors import DefinitionError
+from aikit.annotations import annotation_or_any, type_name
 from aikit.typecheck import alternatives, class_fits, fits, runtime_class
 
 _CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
@@ -50,7 +49,7 @@ class Expected:
     def field(self, cls: type, name: str) -> Expected:
         if (cls, name) not in self._inner:
             alias = next((each for each in self._options if get_origin(each) is cls), cls)
-            self._inner[cls, name] = Expected(_annotation(alias, name))
+            self._inner[cls, name] = Expected(annotation_or_any(alias, name))
         return self._inner[cls, name]
 
     def _for(self, cls: type) -> list[object]:
@@ -93,14 +92,7 @@ def _item(option: object, index: int) -> object:
 
 def _value(option: object, key: str | None) -> object:
     if key is not None and is_typeddict(option):
-        found = _annotation(option, key)
+        found = annotation_or_any(option, key)
         return get_args(found)[0] if get_origin(found) in (Required, NotRequired) else found
     args = _arguments(option) if runtime_class(option) is not object else ()
     return args[1] if len(args) == 2 else Any
-
-
-def _annotation(cls: object, name: str) -> object:
-    try:
-        return annotation_of(cls, name)
-    except DefinitionError:
-        return Any  # it has none, or names something that is only imported for checkers

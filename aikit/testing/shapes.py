@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import sys
 from bisect import bisect_left
@@ -20,7 +19,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
 
-from aikit.annotations import annotation_of, type_name
+from aikit.annotations import annotation_of, is_record, type_name
 from aikit.conditions.thresholds import is_number
 from aikit.errors import DefinitionError, UsageError
 from aikit.typecheck import alternatives
@@ -210,7 +209,7 @@ class Shapes:
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
         is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
-        if not issubclass(cls, Enum) and (_is_record(cls) or not is_standard):
+        if not issubclass(cls, Enum) and (is_record(cls) or not is_standard):
             return self.record(option, path)
         try:
             strategy = st.from_type(option)
@@ -255,7 +254,7 @@ def _fields(annotation: object, cls: Any) -> list[_Field] | None:
             fields.append((each.name, name, _annotation(annotation, cls, name), required))
     # A class that does not say what it takes may be a handle on anything, such as a window.
     typed = fields and all(hint is not Any for _, _, hint, required in fields if required)
-    return fields if _is_record(cls) or (typed and not inspect.isabstract(cls)) else None
+    return fields if is_record(cls) or (typed and not inspect.isabstract(cls)) else None
 
 
 def _protocol_fields(annotation: object, cls: type) -> list[_Field]:
@@ -272,10 +271,6 @@ def _annotation(annotation: object, cls: Any, name: str) -> object:
         return get_type_hints(cls.__init__).get(name, Any)
     except (NameError, TypeError):
         return Any
-
-
-def _is_record(cls: type) -> bool:
-    return attrs.has(cls) or dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")
 
 
 def _always(value: object) -> Maker:
