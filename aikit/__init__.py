@@ -1,7 +1,6 @@
 """Typed state machines, blackboards and services for game and simulation AI."""
 
-from aikit.chart.definition import ANY, Member, history, named
-from aikit.chart.definition import state as state
+from aikit.chart.definition import ANY, Member, history, named, state
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import condition
 from aikit.conditions.timed import after, done, held_for, is_in, latch
@@ -19,7 +18,7 @@ from aikit.errors import (
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.mail import Message
 from aikit.providers import ABSENT, Live, Provider, bind
-from aikit.state import Command, Go, Pop, Push, State
+from aikit.states import Command, Go, Pop, Push, State
 from aikit.tokens import Tokens
 from aikit.world import World
 

@@ -15,11 +15,11 @@ from traceback import extract_tb
 from types import ModuleType
 from typing import Any, get_args
 
-from aikit.atomic import write_atomically
 from aikit.chart.build import chart_of
 from aikit.chart.definition import Definition
+from aikit.common.atomic import write_atomically
 from aikit.debug import Recording, lint, to_dot, to_mermaid
-from aikit.debug.lint import Finding
+from aikit.debug.linting.findings import Finding
 from aikit.engine.brain import Brain
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.files import Catalog, load_machine

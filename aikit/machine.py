@@ -23,7 +23,7 @@ from aikit.engine import steps
 from aikit.engine.brain import Brain
 from aikit.engine.runtime import runtime_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
-from aikit.state import label
+from aikit.states import label
 from aikit.tokens import Tokens
 
 C = TypeVar("C")
@@ -105,7 +105,7 @@ class Machine(Definition[C]):
 
     @property  # so that a notebook does not call it on an alias such as StateMachine[Guard]
     def _repr_mimebundle_(self) -> Callable[..., object]:
-        return lambda **_: import_module("aikit.debug.diagrams").mimebundle(self)
+        return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
     def _add(self, op: Op, source: object, options: Any, **fixed: Any) -> None:
         for option in options.keys() - RuleOptions.__annotations__.keys():

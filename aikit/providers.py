@@ -8,7 +8,6 @@ from typing import Any, Protocol, TypeVar, cast, get_origin
 
 import attrs
 
-from aikit.annotations import annotation_of, type_name
 from aikit.errors import (
     AikitError,
     DefinitionError,
@@ -19,7 +18,8 @@ from aikit.errors import (
     list_problems,
 )
 from aikit.live import ABSENT, Live, blank_context, connect
-from aikit.typecheck import fits, misfit, stands_in
+from aikit.reflection.annotations import annotation_of, type_name
+from aikit.reflection.typecheck import fits, misfit, stands_in
 
 __all__ = ["ABSENT", "Live", "Provider", "bind"]
 

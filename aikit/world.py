@@ -7,13 +7,13 @@ from typing import Any, Protocol, TypeVar
 from attrs import define
 
 from aikit.blackboard import Blackboard
-from aikit.clock import checked_duration, earliest
+from aikit.common.clock import checked_duration, earliest
 from aikit.engine import steps
 from aikit.engine.brain import Brain
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean
 from aikit.machine import Machine
 from aikit.mail import Mailbox, Message
-from aikit.state import label
+from aikit.states import label
 
 C = TypeVar("C")
 

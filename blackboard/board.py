@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from typing import Any, TypeVar, cast, overload
 
-from aikit.annotations import type_name
 from aikit.blackboard.cells import Cell, Observer, Tree, Write
 from aikit.blackboard.key import Key, checked_key
 from aikit.blackboard.port import LiveKey, Port
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
+from aikit.common.scopes import Scope
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, WrongTypeError, did_you_mean
 from aikit.live import ABSENT
-from aikit.scopes import Scope
-from aikit.typecheck import annotated_with, is_subtype
+from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import annotated_with, is_subtype
 
 T = TypeVar("T")
 F = TypeVar("F")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from attrs import define, frozen
 
 from aikit.blackboard.key import Key
-from aikit.clock import EPSILON
+from aikit.common.clock import EPSILON
+from aikit.common.scopes import raise_first
 from aikit.errors import UsageError, add_note
 from aikit.live import ABSENT, NO_CLASSES, Absent, Store
-from aikit.scopes import raise_first
 
 if TYPE_CHECKING:
     from aikit.blackboard.board import Blackboard

@@ -14,7 +14,7 @@ from aikit.blackboard.board import Blackboard
 from aikit.blackboard.cells import Cell, Write
 from aikit.blackboard.key import Key
 from aikit.blackboard.port import Port
-from aikit.clock import EPSILON, checked_duration
+from aikit.common.clock import EPSILON, checked_duration
 from aikit.errors import DefinitionError, MissingKeyError, UsageError
 from aikit.live import ABSENT, NO_CLASSES, sources_of
 

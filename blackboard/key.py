@@ -8,11 +8,11 @@ from typing import Any, Generic, Self, TypeVar
 from attrs import frozen
 from typing_extensions import TypeForm
 
-from aikit.annotations import type_name
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.live import ABSENT, Absent
-from aikit.typecheck import class_fits, fits, is_type, misfit
+from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import class_fits, fits, is_type, misfit
 
 T = TypeVar("T")
 

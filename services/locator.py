@@ -9,6 +9,7 @@ from typing import Any, NewType, Self, TypeVar, cast
 
 from typing_extensions import TypeForm
 
+from aikit.common.scopes import Scope
 from aikit.errors import (
     DefinitionError,
     MissingServiceError,
@@ -17,7 +18,7 @@ from aikit.errors import (
     did_you_mean,
 )
 from aikit.live import ABSENT
-from aikit.scopes import Scope
+from aikit.reflection.typecheck import alternatives, is_type, runtime_class
 from aikit.services.records import (
     Built,
     Lifetime,
@@ -28,7 +29,6 @@ from aikit.services.records import (
     checked_service,
     clean_up_all,
 )
-from aikit.typecheck import alternatives, is_type, runtime_class
 
 T = TypeVar("T")
 F = TypeVar("F")

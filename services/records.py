@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from attrs import Factory, define
 
-from aikit.annotations import type_name
+from aikit.common.scopes import raise_first
 from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean
-from aikit.scopes import raise_first
-from aikit.typecheck import (
+from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import (
     alternatives,
     fits,
     is_type,

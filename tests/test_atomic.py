@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from aikit.atomic import write_atomically
+from aikit.common.atomic import write_atomically
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from aikit.chart.definition import Named, state
 from aikit.errors import DefinitionError
-from aikit.state import HOOKS, State, label
+from aikit.states import HOOKS, State, label
 
 
 @frozen(eq=False)

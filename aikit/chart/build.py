@@ -15,7 +15,7 @@ from aikit.chart.references import Directory, name_of
 from aikit.chart.routes import Planner
 from aikit.chart.rules import RuleReader, add_samplers, assign_keys
 from aikit.errors import DefinitionError, list_problems
-from aikit.state import State, label
+from aikit.states import State, label
 
 
 @frozen(eq=False)

@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 from attrs import field, frozen
 
 from aikit.errors import DefinitionError, UsageError
-from aikit.state import Command, State, label
+from aikit.states import Command, State, label
 
 C_contra = TypeVar("C_contra", contravariant=True)
 X = TypeVar("X")

@@ -11,7 +11,7 @@ from typing import get_origin
 from aikit.chart.definition import ANY, Definition, History, Named, state
 from aikit.chart.nodes import Node, Target
 from aikit.errors import DefinitionError, did_you_mean
-from aikit.state import State, label
+from aikit.states import State, label
 
 _MAX_LISTED = 12
 

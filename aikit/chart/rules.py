@@ -10,13 +10,13 @@ from aikit.chart.blueprint import check_takes, takes
 from aikit.chart.definition import ANY, DeclaredRule
 from aikit.chart.nodes import Move, Node, Rule, Sampler, Target
 from aikit.chart.references import Directory
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
 from aikit.conditions.functions import Predicate
 from aikit.conditions.timed import HeldFor, IsIn, Latch, after, is_in
 from aikit.conditions.tree import Condition, Expr, walk
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
-from aikit.state import label
+from aikit.states import label
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from aikit.conditions.spelling import spelt
+from aikit.conditions.text import spelt
 from aikit.conditions.tree import Condition
 from aikit.errors import WrongTypeError
-from aikit.state import label
+from aikit.states import label
 
 C_contra = TypeVar("C_contra", contravariant=True)
 X = TypeVar("X")

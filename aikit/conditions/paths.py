@@ -6,8 +6,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 from unicodedata import normalize
 
-from aikit.annotations import annotation_or_any, field_names, type_name
 from aikit.errors import DefinitionError, did_you_mean
+from aikit.reflection.annotations import annotation_or_any, field_names, type_name
 
 MAX_STEPS = 100
 

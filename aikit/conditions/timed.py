@@ -5,11 +5,11 @@ from typing import Any, TypeVar, overload
 
 from attrs import frozen
 
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
 from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper
 from aikit.conditions.values import as_condition
 from aikit.errors import UsageError
-from aikit.state import label
+from aikit.states import label
 
 R = TypeVar("R")
 S = TypeVar("S")

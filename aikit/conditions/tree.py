@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, T
 from attrs import field, frozen
 
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.spelling import Spelt, as_call, spelt
+from aikit.conditions.text import Spelt, as_call, spelt
 from aikit.errors import DefinitionError, WrongTypeError
 
 C_contra = TypeVar("C_contra", contravariant=True)

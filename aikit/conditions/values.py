@@ -12,10 +12,10 @@ from typing_extensions import TypeForm
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
-from aikit.conditions.spelling import Spelt, spelt
+from aikit.conditions.text import Spelt, spelt
 from aikit.conditions.tree import Condition, Expr, Needs, checked
 from aikit.errors import WrongTypeError
-from aikit.state import label
+from aikit.states import label
 
 R_co = TypeVar("R_co", covariant=True)
 T_co = TypeVar("T_co", covariant=True)

@@ -1,14 +1,14 @@
 """Why an agent did what it did: explanations, recordings, replays, diagrams and lint."""
 
-from aikit.debug.diagrams import to_dot, to_mermaid
-from aikit.debug.flicker import Flicker
-from aikit.debug.lint import Finding, lint
+from aikit.debug.diagram.api import to_dot, to_mermaid
+from aikit.debug.explain.dry_run import why_not
+from aikit.debug.explain.reports import WhyNot
+from aikit.debug.explain.verdicts import Verdict
+from aikit.debug.linting.findings import Finding, lint
 from aikit.debug.logs import log_changes
-from aikit.debug.recorder import Happening, Recorder
-from aikit.debug.recording import Recording
-from aikit.debug.rehearsal import why_not
-from aikit.debug.reports import WhyNot
-from aikit.debug.verdicts import Verdict
+from aikit.debug.record.flicker import Flicker
+from aikit.debug.record.recorder import Happening, Recorder
+from aikit.debug.replay.recording import Recording
 
 __all__ = [
     "Finding",

@@ -7,7 +7,7 @@ from typing import Any
 from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
 from aikit.errors import WrongTypeError
-from aikit.state import label
+from aikit.states import label
 from aikit.world import World
 
 

@@ -16,7 +16,7 @@ from aikit.engine.events import dispatch
 from aikit.engine.runtime import Runtime, runtime_of
 from aikit.engine.snapshot import Snapshot, capture, install
 from aikit.errors import DefinitionError, UsageError
-from aikit.state import State, label
+from aikit.states import State, label
 
 C_co = TypeVar("C_co", covariant=True)
 S = TypeVar("S", bound=State[Any])
@@ -186,7 +186,7 @@ class Brain(Core, Generic[C_co]):
 
     @property  # so that a notebook does not call it on an alias such as Brain[Guard]
     def _repr_mimebundle_(self) -> Callable[..., object]:
-        return lambda **_: import_module("aikit.debug.diagrams").mimebundle(self)
+        return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
     def __getstate__(self) -> tuple[Definition[Any], object, str, Snapshot]:
         if self._memory and self._memory.promised:

@@ -12,9 +12,9 @@ from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node
 from aikit.engine.checks import Claims, admit
 from aikit.engine.core import Changed, Core, Fired, blame, memory, refuse
-from aikit.engine.scripts import BRAIN, CONTEXT, Script, Step
+from aikit.engine.transitions import BRAIN, CONTEXT, Script, Step
 from aikit.errors import DefinitionError
-from aikit.state import Go, Pop, Push
+from aikit.states import Go, Pop, Push
 
 if TYPE_CHECKING:
     from aikit.engine.brain import Brain

@@ -8,9 +8,9 @@ from attrs import frozen
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Obstacle
-from aikit.clock import earliest
+from aikit.common.clock import earliest
 from aikit.engine.core import Core, blame, instance_of, memory, refuse
-from aikit.engine.scripts import Script
+from aikit.engine.transitions import Script
 from aikit.errors import WrongTypeError
 from aikit.tokens import Tokens
 

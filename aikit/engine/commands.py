@@ -11,7 +11,7 @@ from aikit.chart.nodes import Move, Node
 from aikit.engine.changes import Given, attempt
 from aikit.engine.core import Changed, Core, blame
 from aikit.errors import DefinitionError
-from aikit.state import Go, Pop, Push, State, label
+from aikit.states import Go, Pop, Push, State, label
 
 
 def obey(brain: Core, node: Node, command: object) -> Changed:

@@ -10,7 +10,7 @@ from attrs import Factory, define, frozen
 from aikit.chart.configuration import Configuration, Record
 from aikit.chart.nodes import Move, Node, Rule, Sampler
 from aikit.chart.routes import Obstacle
-from aikit.engine.seen import described
+from aikit.conditions.readings import described
 from aikit.errors import add_note
 from aikit.tokens import Tokens
 

@@ -11,9 +11,9 @@ from aikit.engine.changes import Given, perform
 from aikit.engine.checks import Claims, admit, admit_tokens, is_ready, outcome_of
 from aikit.engine.commands import read_command
 from aikit.engine.core import Core, blame, instance_of, refuse
-from aikit.engine.scripts import Script
+from aikit.engine.transitions import Script
 from aikit.errors import DefinitionError
-from aikit.state import Go, Pop, Push, State, label
+from aikit.states import Go, Pop, Push, State, label
 
 # A rule with the test that it must pass first, if any; or a node whose `handle` is asked.
 Listener: TypeAlias = tuple[Move, Callable[[Core, object], bool] | None] | tuple[None, Node]

@@ -3,13 +3,13 @@
 from typing import Any
 
 from aikit.chart.nodes import Move, Node, Sampler
-from aikit.clock import earliest
+from aikit.common.clock import earliest
 from aikit.conditions.functions import Predicate
+from aikit.conditions.readings import PLAIN, shown
 from aikit.conditions.timed import After, Done, HeldFor, IsIn, Latch
 from aikit.conditions.tree import Constant, Expr, Junction, Not
 from aikit.conditions.values import Compare, PathValue, Truthy, Value
 from aikit.engine.core import Core, memory
-from aikit.engine.seen import PLAIN, shown
 from aikit.engine.source import Source
 
 

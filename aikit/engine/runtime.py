@@ -13,8 +13,8 @@ from aikit.engine.checks import Outcome
 from aikit.engine.core import Changed, Core
 from aikit.engine.events import event_key
 from aikit.engine.hotpath import write_lane, write_test
-from aikit.engine.scripts import BRAIN, Script, write_script
 from aikit.engine.settling import settle
+from aikit.engine.transitions import BRAIN, Script, write_script
 from aikit.errors import DefinitionError
 
 # Stacks and regions combine without bound, so the caches start again past this many entries,

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from aikit.chart.nodes import Node
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
 from aikit.engine.changes import perform
 from aikit.engine.checks import Shortage, claim_tokens
 from aikit.engine.commands import move_for
 from aikit.engine.core import Core, Request, blame
 from aikit.errors import DefinitionError, MissingError, UsageError, list_problems
-from aikit.state import label
+from aikit.states import label
 
 MAX_QUEUED_STEPS = 1000
 

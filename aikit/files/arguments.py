@@ -10,12 +10,12 @@ from typing import Any, TypeVar, get_type_hints
 
 from cattrs import Converter
 
-from aikit.annotations import annotation_of, is_record, type_name
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value, as_condition
 from aikit.errors import DefinitionError
 from aikit.files.problems import Faults, brief, messages_of, suggestion
-from aikit.typecheck import alternatives, fits, runtime_class
+from aikit.reflection.annotations import annotation_of, is_record, type_name
+from aikit.reflection.typecheck import alternatives, fits, runtime_class
 
 T = TypeVar("T")
 

@@ -6,7 +6,6 @@ from unicodedata import normalize
 
 from typing_extensions import TypeForm
 
-from aikit.annotations import type_name
 from aikit.blackboard import Key
 from aikit.chart.definition import Definition, Named, state
 from aikit.chart.references import name_of
@@ -17,7 +16,8 @@ from aikit.conditions.values import Value
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files.fields import key_value
 from aikit.files.syntax import CONSTANTS, LOGIC
-from aikit.state import State, label
+from aikit.reflection.annotations import type_name
+from aikit.states import State, label
 
 C = TypeVar("C")
 T = TypeVar("T")

@@ -6,7 +6,6 @@ from enum import Enum
 from numbers import Real
 from typing import Any, TypeVar
 
-from aikit.annotations import type_name
 from aikit.conditions.paths import classes_of
 from aikit.conditions.timed import after, done, held_for, is_in, latch
 from aikit.conditions.tree import And, Expr, Or, always, never
@@ -17,7 +16,8 @@ from aikit.files.catalog import Catalog
 from aikit.files.fields import annotation_of_value, field_value, public_fields
 from aikit.files.problems import MAX_PROBLEMS, Faults, brief, messages_of, suggestion
 from aikit.files.syntax import CONSTANTS, Call, Chain, Constant, Items, Logic, Name, Tree, parse
-from aikit.state import label
+from aikit.reflection.annotations import type_name
+from aikit.states import label
 
 T = TypeVar("T")
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.annotations import annotation_or_any, field_names, type_name
 from aikit.blackboard import Blackboard, Key
 from aikit.conditions.paths import classes_of
 from aikit.conditions.values import PathValue, Value, value
 from aikit.errors import DefinitionError
 from aikit.files.problems import brief, suggestion
+from aikit.reflection.annotations import annotation_or_any, field_names, type_name
+from aikit.reflection.typecheck import annotated_with
 from aikit.tokens import Tokens
-from aikit.typecheck import annotated_with
 
 
 def public_fields(annotation: object) -> list[str]:

@@ -26,7 +26,7 @@ from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestio
 from aikit.files.rules import UNREAD, RuleReader
 from aikit.files.tables import Table
 from aikit.machine import Machine, Parallel, StateMachine
-from aikit.state import label
+from aikit.states import label
 
 C = TypeVar("C")
 

@@ -19,7 +19,7 @@ from attrs import Factory, define
 from aikit.errors import AikitError, DefinitionError, add_note, did_you_mean
 from aikit.files.documents import decode, read_bytes
 from aikit.files.problems import MAX_LEVELS, Unreadable, brief
-from aikit.state import HOOKS, Go, Pop, Push, State
+from aikit.states import HOOKS, Go, Pop, Push, State
 
 # Lua shortens a long chunk name, so the path is put into its messages afterwards.
 _CHUNK = "<script>"

@@ -16,7 +16,7 @@ from aikit.files.expressions import Vocabulary
 from aikit.files.lua import script_class
 from aikit.files.problems import brief, suggestion
 from aikit.files.syntax import Call, Items, Tree, parse
-from aikit.state import State
+from aikit.states import State
 
 _CALL = re.compile(r"[^\s()]++\s*+\(")
 

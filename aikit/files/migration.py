@@ -15,8 +15,8 @@ from aikit.engine.changes import attempt, notify
 from aikit.engine.commands import move_for
 from aikit.engine.core import Core, Request, blame, instance_of, memory
 from aikit.engine.runtime import Runtime
-from aikit.engine.scripts import release_tokens
 from aikit.engine.snapshot import Active, Snapshot, capture, install
+from aikit.engine.transitions import release_tokens
 from aikit.errors import DefinitionError, UsageError
 from aikit.files.placing import Place, Placer, kind_of
 from aikit.files.tuning import retuned

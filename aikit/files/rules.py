@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from aikit.chart.definition import ANY
-from aikit.clock import checked_duration
+from aikit.common.clock import checked_duration
 from aikit.conditions.tree import always
 from aikit.errors import DefinitionError
 from aikit.files import tables

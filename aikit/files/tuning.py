@@ -4,10 +4,10 @@ from contextlib import suppress
 from copy import copy
 from typing import Any
 
-from aikit.annotations import field_names
 from aikit.chart.blueprint import Blueprint, FunctionState
 from aikit.conditions.thresholds import same
 from aikit.files.lua import LuaState
+from aikit.reflection.annotations import field_names
 
 _ABSENT = object()
 

@@ -12,11 +12,11 @@ from aikit.engine.core import Core, is_in_step
 from aikit.engine.snapshot import Active, Snapshot, capture
 from aikit.errors import UsageError
 from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
-from aikit.saves.places import Place, SaveError
+from aikit.saves.locations import Place, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
 from aikit.saves.writing import EXTRA, Writer
-from aikit.state import HOOKS, State
+from aikit.states import HOOKS, State
 
 
 def chart_in(brain: Core) -> Chart:

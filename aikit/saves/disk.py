@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NoReturn
 
-from aikit.atomic import write_atomically
+from aikit.common.atomic import write_atomically
 from aikit.errors import WrongTypeError
-from aikit.saves.places import SaveError
+from aikit.saves.locations import SaveError
 from aikit.saves.records import FORMAT, check_version
 
 

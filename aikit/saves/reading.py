@@ -11,14 +11,14 @@ from typing import Any
 from aikit.chart.blueprint import takes
 from aikit.errors import did_you_mean
 from aikit.mail import Message
-from aikit.saves.expected import Expected
-from aikit.saves.known import COLLECTIONS, MAPPINGS, Known
-from aikit.saves.places import Place
+from aikit.reflection.typecheck import misfit
+from aikit.saves.expected_types import Expected
+from aikit.saves.locations import Place
+from aikit.saves.registry import COLLECTIONS, MAPPINGS, Known
 from aikit.saves.renames import Renames
 from aikit.saves.shapes import Shape
 from aikit.saves.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
-from aikit.typecheck import misfit
 
 
 class Reader:

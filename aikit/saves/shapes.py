@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from aikit.annotations import field_names
+from aikit.reflection.annotations import field_names
 
 _HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 # A cached hash is wrong in another process, and typing's note of `Box[int]()` is no data.

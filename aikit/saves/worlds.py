@@ -16,13 +16,13 @@ from aikit.machine import Machine
 from aikit.mail import Message
 from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.places import Place, SaveError
+from aikit.saves.locations import Place, SaveError
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedAgent, SavedMessage, SavedPace, SavedWorld
 from aikit.saves.shapes import Shape
 from aikit.saves.writing import Writer
-from aikit.state import label
+from aikit.states import label
 from aikit.world import Agent, World
 
 Spawn: TypeAlias = Callable[[str], tuple[Machine[Any], Any]]

@@ -8,12 +8,12 @@ from math import isfinite
 from typing import Any
 
 from aikit.mail import Mailbox, Message
-from aikit.saves.expected import Expected
-from aikit.saves.known import COLLECTIONS, MAPPINGS, Hook, Known
-from aikit.saves.places import Place, SaveError
+from aikit.reflection.typecheck import misfit
+from aikit.saves.expected_types import Expected
+from aikit.saves.locations import Place, SaveError
+from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Known
 from aikit.saves.shapes import Shape
 from aikit.tokens import Tokens
-from aikit.typecheck import misfit
 
 UNSET = "$"
 EXTRA = "+"

@@ -6,7 +6,7 @@ from aikit.chart.definition import Definition
 from aikit.chart.nodes import Move, Node, Rule
 from aikit.engine.runtime import runtime_of
 from aikit.errors import UsageError, WrongTypeError
-from aikit.state import label
+from aikit.states import label
 
 
 class Coverage:

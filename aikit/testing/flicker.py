@@ -16,7 +16,7 @@ from aikit.engine.checks import Shortage, claim_tokens
 from aikit.engine.core import Core, Fired, memory
 from aikit.engine.runtime import Runtime
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.state import label
+from aikit.states import label
 from aikit.testing.assertions import Contexts
 from aikit.testing.search import EXAMPLES, smallest_fault, strategy_for
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from attrs import Factory, define
 
-from aikit.annotations import field_names
 from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Constant, Expr, walk
 from aikit.conditions.values import Compare, FunctionValue, PathValue, Truthy
+from aikit.reflection.annotations import field_names
 
 _MAX_DEPTH = 4
 

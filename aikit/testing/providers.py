@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
-from aikit.annotations import type_name
 from aikit.blackboard import Blackboard, Key
 from aikit.providers import _check_given, _checked_class, _fields, _if_resolved, bind
+from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import alternatives, annotated_with, fits
 from aikit.services import ServiceLocator
-from aikit.typecheck import alternatives, annotated_with, fits
 
 C = TypeVar("C")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from aikit.errors import DefinitionError, WrongTypeError, add_note
-from aikit.state import label
+from aikit.states import label
 from aikit.testing.strategies import contexts
 
 EXAMPLES = 500

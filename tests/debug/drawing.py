@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from attrs import frozen
 
-from aikit.debug.diagrams import to_dot, to_mermaid
+from aikit.debug.diagram.api import to_dot, to_mermaid
 
 MODULES = Path(__file__).parent / "mermaid" / "node_modules"
 TOOLS = ["graphviz", "mermaid", "mermaid-jupyterlab"]

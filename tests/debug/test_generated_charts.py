@@ -6,7 +6,7 @@ from attrs import asdict
 from hypothesis import given
 
 from aikit.debug import Recorder, Recording, why_not
-from aikit.debug.verdicts import title
+from aikit.debug.explain.verdicts import title
 from aikit.engine.core import Fired
 from aikit.engine.snapshot import capture
 from tests.model import build

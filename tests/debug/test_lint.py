@@ -28,7 +28,7 @@ from aikit import (
     value,
 )
 from aikit.conditions.thresholds import Reasoner
-from aikit.debug.lint import lint
+from aikit.debug.linting.findings import lint
 from aikit.testing import Coverage, conditions, contexts
 from examples import bot, entities, guard, lumberjack, sentry
 

@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 import pytest
 
-from aikit.annotations import annotation_of
 from aikit.blackboard import Blackboard, Key
 from aikit.errors import MissingError
 from aikit.providers import bind
+from aikit.reflection.annotations import annotation_of
 from aikit.services import ServiceLocator
 
 

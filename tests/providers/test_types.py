@@ -23,9 +23,9 @@ import numpy as np
 import pytest
 from typing_extensions import TypeAliasType
 
-from aikit.annotations import annotation_of, field_names, type_name
 from aikit.errors import DefinitionError
-from aikit.typecheck import fits, is_subtype
+from aikit.reflection.annotations import annotation_of, field_names, type_name
+from aikit.reflection.typecheck import fits, is_subtype
 
 T = TypeVar("T")
 Id = NewType("Id", int)

@@ -203,6 +203,6 @@ def test_bad_leaves_are_refused(leaves, options):
 
 
 def test_without_hypothesis_the_import_names_the_extra_and_lint_still_works():
-    code = "import sys; sys.modules['hypothesis'] = None; import aikit.debug.lint, aikit.testing"
+    code = "import sys; sys.modules['hypothesis'] = None; import aikit.debug, aikit.testing"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stderr.endswith('run: pip install ".[testing]"\n')

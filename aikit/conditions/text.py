@@ -1,0 +1,62 @@
+"""Constants and strategy objects as the text that a machine file would have for them.
+
+Saves identify latches by this text, so it holds no address and follows no hash order.
+"""
+
+import dataclasses
+import re
+from enum import Enum
+from functools import partial
+from inspect import isroutine
+from reprlib import recursive_repr
+from typing import Any
+
+import attrs
+
+from aikit.states import label
+
+
+class Spelt:
+    """A condition or a value: its `str` is its text."""
+
+    __slots__ = ()
+
+
+@recursive_repr()
+def spelt(thing: Any) -> str:
+    """Like repr, but enum members, classes, conditions and values go by name, at any depth."""
+    if isinstance(thing, Spelt):
+        return str(thing)
+    if isinstance(thing, type | Enum):
+        return label(thing)
+    if isinstance(thing, float):
+        return repr(float(thing))  # NumPy's floats print their class
+    if type(thing) is dict:
+        return "{" + ", ".join(f"{spelt(key)}: {spelt(thing[key])}" for key in thing) + "}"
+    if type(thing) is list:
+        return f"[{', '.join(map(spelt, thing))}]"
+    if type(thing) is tuple:
+        return f"({', '.join(map(spelt, thing))}{',' if len(thing) == 1 else ''})"
+    if type(thing) in (set, frozenset) and thing:
+        return "{" + ", ".join(sorted(map(spelt, thing))) + "}"
+    if isinstance(thing, partial):
+        keywords = [f"{name}={spelt(item)}" for name, item in thing.keywords.items()]
+        return f"{spelt(thing.func)}({', '.join([*map(spelt, thing.args), *keywords])})"
+    if isroutine(thing):
+        return str(getattr(thing, "__name__", None) or label(thing))
+    return as_call(thing)
+
+
+def as_call(thing: Any) -> str:
+    """The call that makes an attrs or dataclass instance, less the fields that its repr hides."""
+    cls = type(thing)
+    if attrs.has(cls):
+        names = {each.alias: each.name for each in attrs.fields(cls) if each.init and each.repr}
+    elif dataclasses.is_dataclass(cls):
+        names = {
+            each.name: each.name for each in dataclasses.fields(cls) if each.init and each.repr
+        }
+    else:
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", label(thing))
+    arguments = [f"{keyword}={spelt(getattr(thing, name))}" for keyword, name in names.items()]
+    return f"{cls.__name__}({', '.join(arguments)})"

@@ -1,0 +1,1 @@
+"""Machines as Mermaid and Graphviz diagrams."""

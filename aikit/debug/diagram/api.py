@@ -1,0 +1,65 @@
+"""`to_mermaid` and `to_dot`: a machine as a diagram, or a brain as its machine with its place."""
+
+from typing import Any
+
+from aikit.chart.blueprint import FunctionState
+from aikit.chart.build import chart_of
+from aikit.chart.definition import Definition
+from aikit.chart.nodes import Node
+from aikit.debug.diagram import dot, mermaid
+from aikit.debug.diagram.model import Sketch, Status, global_note, shown
+from aikit.engine.brain import Brain
+from aikit.engine.core import instance_of
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.states import label
+
+# JupyterLab's limit. Past it, Mermaid draws an error in place of the diagram.
+_MAX_CHARACTERS = 100_000
+
+
+def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
+    """The Mermaid text that draws a machine, or a brain with its awake and suspended states.
+
+    Nothing is run or frozen. A machine that could not start raises its DefinitionError.
+    """
+    # Once an arrow crosses a border, Mermaid 11 piles up captions and runs arrows through states.
+    return mermaid.write(_sketch(subject, "to_mermaid", crossing=False))
+
+
+def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
+    """The same diagram as `to_mermaid` gives, in Graphviz's DOT language."""
+    return dot.write(_sketch(subject, "to_dot", crossing=True))
+
+
+def mimebundle(subject: Definition[Any] | Brain[Any]) -> dict[str, str]:
+    """What a notebook displays: the diagram, or else the reason that there is none."""
+    try:
+        text = to_mermaid(subject)
+    except DefinitionError as error:
+        return {"text/plain": str(error)}
+    if len(text) > _MAX_CHARACTERS:
+        return {"text/plain": f"{subject!r} is too large for Mermaid. Use aikit.debug.to_dot."}
+    return {"text/vnd.mermaid": text}
+
+
+def _sketch(subject: object, caller: str, *, crossing: bool) -> Sketch:
+    if isinstance(subject, Definition):
+        return Sketch(chart_of(subject), {}, None, crossing=crossing)
+    if not isinstance(subject, Brain):
+        raise WrongTypeError(
+            f"{caller}({label(subject)}): give a StateMachine, a Parallel or a Brain."
+        )
+    chart = subject._config.runtime.chart
+    notes = [] if subject.name == chart.root.name else [f"brain: {shown(subject.name)}"]
+    if not subject.running:
+        return Sketch(chart, {}, [*notes, "stopped"], crossing=crossing)
+    # `set_global` may have replaced the one that was declared.
+    state = instance_of(subject, chart.root)
+    if state is not None:
+        notes.append(global_note(state.declared if isinstance(state, FunctionState) else state))
+    statuses: dict[Node, Status] = {
+        part.node: "awake" if awake else "suspended"
+        for part, awake in subject._config.walk()
+        if part.node.parent
+    }
+    return Sketch(chart, statuses, notes, crossing=crossing)

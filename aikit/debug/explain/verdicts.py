@@ -1,0 +1,230 @@
+"""What became of one rule in one turn, and why."""
+
+from collections.abc import Iterator
+from textwrap import indent
+from typing import Literal, TypeAlias
+
+from attrs import frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Move, Node
+from aikit.chart.routes import Obstacle
+from aikit.conditions.explanation import Explanation
+from aikit.debug.explain.frames import Attempt, Step, Turn, duration
+from aikit.engine.core import Failure, Fired, Refusal
+from aikit.engine.events import event_key
+from aikit.states import label
+
+Status: TypeAlias = Literal[
+    "fires",
+    "false",
+    "error",
+    "cooldown",
+    "can_exit",
+    "tokens",
+    "blocked",
+    "filtered",
+    "refused",
+    "outranked",
+    "stalled",
+    "waiting",
+    "unticked",
+    "done",
+    "suspended",
+    "inactive",
+]
+
+_MAX_HOLDERS = 8
+
+
+@frozen
+class Verdict:
+    """What becomes of one rule or command.
+
+    `status` is for programs, and `reason` for people. `condition` is None if there is no `when`,
+    or no record of its values.
+    """
+
+    rule: str
+    status: Status
+    reason: str
+    condition: Explanation | None = None
+
+    @property
+    def fires(self) -> bool:
+        """Whether it makes its change."""
+        return self.status == "fires"
+
+    def __str__(self) -> str:
+        tree = "" if self.condition is None else "\n" + indent(str(self.condition), "  ")
+        return f"{self.rule}: {self.reason}{tree}"
+
+
+def title(move: Move) -> str:
+    rule = move.rule
+    if rule is None:
+        targets = ", ".join(map(str, move.targets))
+        return f"{move.cause} -> {targets}" if targets else move.cause
+    return f"{rule.text} [{rule.name}]" if rule.name else rule.key
+
+
+def judge(turn: Turn, moves: list[Move]) -> tuple[Verdict, Move]:
+    """The verdict on the moves of one rule, and the one of them that came closest to firing."""
+    attempts = [each for step in turn.steps for each in step.attempts if each.move in moves]
+    if attempts:
+        best = max(reversed(attempts), key=_weight)
+        return Verdict(title(best.move), *_of_attempt(best), best.condition), best.move
+    move = max(moves, key=lambda move: _presence(turn, move))
+    return Verdict(title(move), *_of_unreached(turn, move)), move
+
+
+def was_attempted(turn: Turn) -> set[Move]:
+    return {each.move for step in turn.steps for each in step.attempts}
+
+
+def _weight(attempt: Attempt) -> int:
+    """Under `settle`, a rule is looked at in every pass. Of equals, the last look counts."""
+    if isinstance(attempt.outcome, Fired):
+        return 3
+    if attempt.outcome is not None:
+        return 2
+    return 0 if attempt.holds else 1
+
+
+def _presence(turn: Turn, move: Move) -> int:
+    if any(_is_live(move, config) for config in turn.configs):
+        return 2
+    return any(part.node is move.source for part, _ in turn.after.walk())
+
+
+def _of_attempt(attempt: Attempt) -> tuple[Status, str]:
+    outcome = attempt.outcome
+    if isinstance(outcome, Fired):
+        return "fires", "it fires"
+    if isinstance(outcome, Failure):
+        return "error", f"{outcome.error} (raised in {outcome.place})"
+    if isinstance(outcome, Refusal):
+        return _of_refusal(outcome)
+    if attempt.holds:
+        return "outranked", "its condition holds, but another change comes first"
+    return "false", "its condition does not hold"
+
+
+def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
+    detail = refusal.detail
+    match refusal.obstacle:
+        case Obstacle.COOLDOWN:
+            return "cooldown", f"it is cooling down, with {duration(detail)} left"
+        case Obstacle.VETO:
+            return "can_exit", f"can_exit of {_name(detail)} refuses"
+        case Obstacle.NO_TOKEN:
+            holders = [
+                brain if path == detail.node.path else f"{brain} in {path}"
+                for brain, path in detail.holders[:_MAX_HOLDERS]
+            ]
+            if len(detail.holders) > _MAX_HOLDERS:
+                holders.append(f"{len(detail.holders) - _MAX_HOLDERS} more")
+            held = f"held by {', '.join(holders)}" if holders else f"the pool has {detail.capacity}"
+            return "tokens", f"no token is free for {_name(detail.node)} ({held})"
+        case Obstacle.BLOCKED:
+            return "blocked", f"blocked by `{title(detail)}`, which still holds"
+        case Obstacle.CONFLICT:
+            return "outranked", f"outranked by `{title(detail)}`, in an earlier region"
+        case Obstacle.FILTERED:
+            return "filtered", refusal.obstacle.value
+        case Obstacle.DONE:
+            return "done", refusal.obstacle.value
+    return "refused", refusal.obstacle.value
+
+
+def _of_unreached(turn: Turn, move: Move) -> tuple[Status, str]:
+    assert move.rule and move.source
+    if not any(_is_live(move, config) for config in turn.configs):
+        return _of_dormant(turn.configs[0] if turn.configs else turn.after, move)
+    if move.rule.on:
+        for step in turn.steps:
+            if step.event and _is_live(move, step.config) and _hears(move, step.event):
+                fired = next((each for each in step.happened if isinstance(each, Fired)), None)
+                if fired is None and step.happened:
+                    return "error", f"an exception ends the delivery of {step.text} first"
+                taker = f"`{title(fired.move)}`" if fired else "a state's handle"
+                return "outranked", f"{taker} takes {step.text} first"
+        return "waiting", f"it is waiting for the event {' or '.join(map(label, move.rule.on))}"
+    ticks = [step for step in turn.steps if step.kind == "tick"]
+    for step in ticks:
+        for found in _cuts(step, move):
+            return found
+    if not ticks:
+        return "unticked", "the brain sits this tick out"
+    return "inactive", f"{_name(move.source)} is not awake when the tick begins"
+
+
+def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
+    source = move.source
+    assert source
+    if not config.members:
+        return "inactive", "the brain is stopped"
+    if config.awake(source) is not None:
+        if move.from_any:
+            return "done", f"{_name(source)} is done, so its ANY rules have stopped"
+        return "inactive", f"{_name(source)} was not pushed by this requirement"
+    # The outermost step towards the source that is not awake shows what is in its place.
+    machine = next(part for node in reversed(source.lineage) if (part := config.awake(node)))
+    top = _name(machine.members[-1].node)
+    if any(part.node is source for part, _ in config.walk()):
+        return "suspended", f"{_name(source)} is suspended under {top}"
+    return "inactive", f"{_name(source)} is not active; {top} is"
+
+
+def _cuts(step: Step, move: Move) -> Iterator[tuple[Status, str]]:
+    """What kept a tick from reaching a polled rule, the likeliest first."""
+    if not (_is_live(move, step.config) or step.config.runtime.chart.settle):
+        return
+    for attempt in step.attempts:
+        other, outcome = attempt.move, attempt.outcome
+        if isinstance(outcome, Fired) and _is_live(move, outcome.before):
+            ours, theirs = _level(move, outcome.before), _level(other, outcome.before)
+            if other.rule and not other.rule.on and theirs is ours:
+                yield "outranked", f"outranked by `{title(other)}`"
+            elif other.rule and theirs.is_above(ours):
+                yield "outranked", f"the outer rule `{title(other)}` fires first"
+            elif outcome.after.awake(ours) is not outcome.before.awake(ours):
+                yield "outranked", f"`{title(other)}` changes the state first"
+    if step.happened and isinstance(failure := step.happened[-1], Failure):
+        yield "error", f"{failure.error} ends the tick first (raised in {failure.place})"
+    for attempt in reversed(step.attempts) if any(_is_live(move, c) for c in step.configs) else ():
+        goal = attempt.move.source if attempt.move.is_requirement else None
+        is_unmet = attempt.holds and not isinstance(attempt.outcome, Fired)
+        if is_unmet and goal and move.source and goal.contains(move.source):
+            yield "stalled", f"the requirement `{title(attempt.move)}` stalls {_name(goal)}"
+    # A change that leaves the same states awake, or that touches only part of a region.
+    for fired in reversed(step.happened):
+        if isinstance(fired, Fired) and _is_live(move, fired.before):
+            yield "outranked", f"`{title(fired.move)}` changes the state first"
+
+
+def _level(move: Move, config: Configuration) -> Node:
+    """The member at whose level a rule is checked."""
+    source = move.source or config.node
+    part = config.awake(source)
+    return part.members[-1].node if move.from_any and part and part.members else source
+
+
+def _is_live(move: Move, config: Configuration) -> bool:
+    """Whether the rule is among those that the engine ranks in this configuration."""
+    part = config.awake(move.source) if move.source and config.members else None
+    if part is not None and move.from_any:
+        part = part.members[-1]
+    return part is not None and move in part.node.level(part.pushed_by)
+
+
+def _hears(move: Move, event: tuple[type, object]) -> bool:
+    assert move.rule
+    cls, key = event
+    return any(
+        on in cls.__mro__ if isinstance(on, type) else event_key(on) == key for on in move.rule.on
+    )
+
+
+def _name(node: Node) -> str:
+    return node.path or node.name

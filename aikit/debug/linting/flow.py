@@ -1,0 +1,133 @@
+"""Where an agent can get to: a chart's rules and its hooks' commands, taken as one graph."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from aikit.chart.build import Chart
+from aikit.chart.nodes import Move, Node, Target
+from aikit.debug.linting.hookscan import UNKNOWN, HookScanner, Order
+from aikit.errors import DefinitionError
+
+_BY_THE_GAME = "a call on the brain"
+
+
+class Flow:
+    """Assumes that any condition can hold. A go or push with no targets may lead anywhere."""
+
+    def __init__(self, chart: Chart, entries: Iterable[tuple[Target, ...]]) -> None:
+        self._chart = chart
+        self._moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
+        scanner, root = HookScanner(), chart.root
+        for node in chart.nodes.values():
+            hooks = node.definition._global_state if node.definition else node.member
+            self._add(node, scanner.orders_of(hooks))
+        self._add(root, scanner.calls_on_brains(), cause=_BY_THE_GAME)
+        self._moves[root] += [Move("go", root, each, True, from_any=True) for each in entries]
+
+        self.reached = self._reach()
+        self._live = [move for node in self.reached for move in self._moves[node]]
+        # A machine stands for all its members.
+        self._pushers = {_ends(move)[0] for move in self._live if move.op == "push"}
+        self._pushes_anywhere = any(m.op == "push" and not m.targets for m in self._live)
+
+    def may_be_suspended(self, member: Node) -> bool:
+        return self._pushes_anywhere or member in self._pushers or member.parent in self._pushers
+
+    def dead_ends(self) -> Iterator[Node]:
+        """The leaves that an agent can enter and never leave, though they are not final."""
+        # Where each node's moves lead; None stands for "out of it".
+        ways: defaultdict[Node, set[Node | None]] = defaultdict(set)
+        for move in self._live:
+            assert move.source
+            ends: list[Node | None] = [target.node for target in move.targets]
+            for end in ends or [None]:
+                ways[move.source].add(end)
+                for above in move.source.lineage[:-1]:
+                    # Leaving one region leaves them all.
+                    region = above.child_towards(move.source)
+                    if above.parallel and not (end and region.is_above(end)):
+                        ways[above].add(None)
+        for node in self._chart.nodes.values():
+            if node.children or node not in self.reached:
+                continue
+            machine = next((n for n in reversed(node.lineage) if len(n.children) > 1), None)
+            if machine is None or machine.parallel or any(n.final for n in node.lineage):
+                continue  # it has no alternative, so it is meant to last
+            if all(ways[above] <= {node} for above in node.lineage):
+                yield node
+
+    def endless_pushes(self) -> Iterator[tuple[Move, Node]]:
+        """The pushes after which nothing ever resumes, each with the member that it pushes."""
+        # A member returns if it pops, or can go to one that returns. (machine, True) stands for
+        # all the members of a machine, so that an ANY rule is one edge and not one for each.
+        comes_from: defaultdict[Node, list[tuple[Node, bool]]] = defaultdict(list)
+        pending: list[tuple[Node, bool]] = []
+        for move in self._live:
+            assert move.source
+            start, end = _ends(move)
+            if end is None and move.op != "push" and not move.releases:
+                pending += [(node, False) for node in move.source.lineage]
+                pending.append((move.source, move.from_any))
+            elif end and move.op == "go" and not move.clear:
+                # A go to a member that is suspended resumes it.
+                resumes = end in self._pushers and end is not start
+                (pending if resumes else comes_from[end]).append((start, start is end.parent))
+        returning: set[tuple[Node, bool]] = set()
+        while pending:
+            node, members = item = pending.pop()
+            if item not in returning:
+                returning.add(item)
+                below = [(child, False) for child in node.children.values()] if members else []
+                pending += below or comes_from[node]
+        for move in self._live:
+            end = _ends(move)[1]
+            # A requirement pops by itself, and what the game pushes, the game may pop.
+            managed = move.is_requirement or move.cause == _BY_THE_GAME
+            if move.op == "push" and end and (end, False) not in returning and not managed:
+                yield move, end
+
+    def _add(self, issuer: Node, orders: Iterable[Order], cause: str = "") -> None:
+        is_global = issuer.definition is not None
+        for order in orders:
+            targets: tuple[Target, ...] = ()
+            if order.op != "pop" and order.target is not UNKNOWN:
+                try:
+                    targets = self._chart.directory.targets(order.target, issuer, outwards=True)
+                except DefinitionError:
+                    continue  # a state that several machines share may name what this one lacks
+            clear = is_global and order.op == "go"
+            move = Move(order.op, issuer, targets, clear, from_any=is_global, cause=cause)
+            self._moves[issuer].append(move)
+
+    def _reach(self) -> dict[Node, None]:
+        reached: dict[Node, None] = {}
+        filled: set[Node] = set()
+        pending = [Target(self._chart.root)]
+        while pending:
+            target = pending.pop()
+            for node in reversed(target.node.lineage):
+                if node in reached:
+                    break
+                reached[node] = None
+                pending += map(Target, node.children.values()) if node.parallel else ()
+                for move in self._moves[node]:
+                    if move.op != "pop" and not move.targets:
+                        return dict.fromkeys(self._chart.nodes.values())
+                    pending += move.targets
+            node = target.node
+            if target.default:
+                pending += target.default
+            elif node.children and node not in filled:
+                filled.add(node)
+                pending += node.initial or [Target(next(iter(node.children.values())))]
+        return reached
+
+
+def _ends(move: Move) -> tuple[Node, Node | None]:
+    """The members that a move leaves and enters. From ANY, it leaves the machine itself."""
+    assert move.source
+    if not move.targets:
+        return move.source, None
+    scope, target = move.scope, move.targets[0].node
+    start, end = (n if n is scope else scope.child_towards(n) for n in (move.source, target))
+    return start, end

@@ -1,0 +1,1 @@
+"""Following a running game, and keeping its last ticks."""

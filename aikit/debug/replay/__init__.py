@@ -1,0 +1,1 @@
+"""A recording as a file, and the page that shows it."""

@@ -1,0 +1,111 @@
+"""Save, restore and revive."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+from aikit.blackboard import Blackboard
+from aikit.engine.brain import Brain
+from aikit.engine.runtime import runtime_of
+from aikit.engine.steps import check_needs
+from aikit.errors import WrongTypeError
+from aikit.machine import Machine
+from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
+from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
+from aikit.saves.pools import carry_out, claim_tokens
+from aikit.saves.reading import Reader
+from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
+from aikit.saves.registry import Known, Listed
+from aikit.saves.renames import Renames
+from aikit.saves.worlds import Spawn, check_resting, restore_world, write_world
+from aikit.saves.writing import Writer
+from aikit.states import label
+from aikit.world import World
+
+C = TypeVar("C")
+
+Subject: TypeAlias = Brain[Any] | Blackboard | World
+
+
+def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
+    """Plain JSON data for a brain, a board with those below it, or a world. Call it between ticks.
+
+    `types` lists the classes and `state(...)` objects that no annotation or machine mentions, and
+    a `Hook` for each class that needs one. A value that would not come back is a `SaveError`.
+    """
+    _check_between_steps(subject, "save")
+    writer = Writer(Known(types))
+    if isinstance(subject, World):
+        return to_data(write_world(subject, writer))
+    if isinstance(subject, Blackboard):
+        return to_data(write_tree(subject, writer))
+    writer.known.learn(chart_in(subject))
+    return to_data(write_brain(subject, writer))
+
+
+def restore(
+    subject: Subject,
+    data: dict[str, Any],
+    *,
+    types: Iterable[Listed] = (),
+    renamed: Mapping[str, str | None] | None = None,
+    spawn: Spawn | None = None,
+) -> None:
+    """Put `subject` back as it was saved. No hook or observer runs, and an error changes nothing.
+
+    `types` is as for `save`, and may also list keys that a root board has not declared yet.
+    `renamed` maps old paths and names to new ones, or to None to forget them. For a world,
+    `spawn(name)` gives the (machine, context) of each saved agent that is not there now.
+    """
+    _check_between_steps(subject, "restore")
+    if spawn is not None and not (callable(spawn) and isinstance(subject, World)):
+        raise WrongTypeError(
+            f"restore({subject!r}, spawn={label(spawn)}): only a world takes spawn, "
+            "as a function from a name to its (machine, context)."
+        )
+    reader = Reader(Known(types), Renames(renamed))
+    if isinstance(subject, World):
+        restore_world(subject, from_data(data, SavedWorld), reader, spawn)
+    elif isinstance(subject, Blackboard):
+        with undone_on_error(subject):
+            restore_tree(subject, from_data(data, SavedTree), reader)
+    else:
+        _restore_brain(subject, from_data(data, SavedBrain), reader)
+
+
+def revive(
+    machine: Machine[C],
+    ctx: C,
+    data: dict[str, Any],
+    *,
+    name: str | None = None,
+    types: Iterable[Listed] = (),
+    renamed: Mapping[str, str | None] | None = None,
+) -> Brain[C]:
+    """A new brain in a saved state, by default under the saved name. See `restore`."""
+    if not isinstance(machine, Machine):
+        raise WrongTypeError(f"revive({label(machine)}): give a StateMachine or a Parallel.")
+    if name is not None and not isinstance(name, str):
+        raise WrongTypeError(f"revive(name={name!r}): give the name as text.")
+    saved = from_data(data, SavedBrain)
+    brain: Brain[C] = Brain(runtime_of(machine), ctx, name or saved.name)
+    check_needs(ctx, chart_in(brain).needs)
+    _restore_brain(brain, saved, Reader(Known(types), Renames(renamed)))
+    return brain
+
+
+def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
+    reader.known.learn(chart_in(brain))
+    plan = [(brain, read_brain(saved, chart_in(brain), reader))]
+    claim_tokens(plan)
+    carry_out(plan)
+
+
+def _check_between_steps(subject: object, verb: str) -> None:
+    if isinstance(subject, World):
+        check_resting(subject, verb)
+    elif isinstance(subject, Blackboard):
+        check_quiet(subject, verb)
+    elif isinstance(subject, Brain):
+        check_idle(subject, verb)
+    else:
+        raise WrongTypeError(f"{verb}({label(subject)}): give a Brain, a Blackboard or a World.")
