@@ -41,7 +41,7 @@ class Agent:
             steps.catch_up(self.brain, owed)
 
 
-class Watcher(Protocol):
+class Follower(Protocol):
     """A tool that follows a world."""
 
     def spawned(self, brain: Brain[Any]) -> None: ...
@@ -64,7 +64,7 @@ class World:
         self._roster: tuple[Brain[Any] | Agent, ...] | None = None
         self._ticking = False
         self._changing = 0  # spawns and despawns under way, whose hooks must not save the world
-        self._watchers: tuple[Watcher, ...] = ()
+        self._followers: tuple[Follower, ...] = ()
 
     @property
     def board(self) -> Blackboard:
@@ -160,8 +160,8 @@ class World:
             self._advance(dt, errors)
         finally:
             self._ticking = False
-            for watcher in self._watchers:
-                watcher.tick_ends()
+            for follower in self._followers:
+                follower.tick_ends()
         if errors:
             raise ExceptionGroup(f"tick {self._ticks} of the world raised", errors)
 
@@ -191,7 +191,7 @@ class World:
         return f"<World: {len(self)} brains at tick {self._ticks}>"
 
     def __getstate__(self) -> dict[str, object]:
-        at_rest = {"_roster": None, "_ticking": False, "_changing": 0, "_watchers": ()}
+        at_rest = {"_roster": None, "_ticking": False, "_changing": 0, "_followers": ()}
         return self.__dict__ | at_rest
 
     def _advance(self, dt: float, errors: list[Exception]) -> None:
@@ -202,8 +202,8 @@ class World:
         self._ticks += 1
         self._time += dt
         due = self._mailbox.take_due(self._time)
-        for watcher in self._watchers:
-            watcher.tick_begins(dt)
+        for follower in self._followers:
+            follower.tick_begins(dt)
 
         try:
             self._board.advance(dt)
@@ -235,8 +235,8 @@ class World:
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
         self._roster = None
-        for watcher in self._watchers:
-            watcher.spawned(agent.brain)
+        for follower in self._followers:
+            follower.spawned(agent.brain)
 
     def _discharge(self, name: str) -> Agent:
         agent = self._agents.pop(name)

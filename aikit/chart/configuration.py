@@ -19,7 +19,16 @@ class Configuration:
 
     __slots__ = (
         *("_active", "leaf", "members", "node", "pushed_by"),
-        *("checked_dt", "listeners", "outcomes", "regions", "run", "runtime", "scripts", "tick"),
+        *(
+            "checked_dt",
+            "listeners",
+            "outcomes",
+            "regions",
+            "run",
+            "runtime",
+            "transitions",
+            "tick",
+        ),
     )
 
     # The engine's caches. They live here so that the hot path reaches them in one step.
@@ -29,7 +38,7 @@ class Configuration:
     run: Callable[[Any, float], Any]
     regions: tuple[Configuration, ...]
     outcomes: dict[object, Any]
-    scripts: dict[object, Any]
+    transitions: dict[object, Any]
     listeners: dict[object, Any]
 
     def __init__(

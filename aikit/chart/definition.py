@@ -189,6 +189,6 @@ class FrozenError(DefinitionError, UsageError):
 
 
 Member: TypeAlias = type[State[X]] | Definition[X] | state[X] | Named[X] | str | Enum
-Place: TypeAlias = Member[X] | State[X] | History[X]
-Destination: TypeAlias = Place[X] | tuple[Place[X], ...]
+OneTarget: TypeAlias = Member[X] | State[X] | History[X]
+Destination: TypeAlias = OneTarget[X] | tuple[OneTarget[X], ...]
 GlobalState: TypeAlias = type[State[X]] | State[X] | state[X] | Named[X]

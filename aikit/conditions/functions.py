@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from aikit.conditions.text import spelt
+from aikit.conditions.text import as_text
 from aikit.conditions.tree import Condition
 from aikit.errors import WrongTypeError
 from aikit.states import label
@@ -17,7 +17,7 @@ X = TypeVar("X")
 
 
 def function_name(function: object) -> str:
-    return getattr(function, "__name__", None) or spelt(function)
+    return getattr(function, "__name__", None) or as_text(function)
 
 
 def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:

@@ -16,32 +16,32 @@ import attrs
 from aikit.states import label
 
 
-class Spelt:
+class HasText:
     """A condition or a value: its `str` is its text."""
 
     __slots__ = ()
 
 
 @recursive_repr()
-def spelt(thing: Any) -> str:
+def as_text(thing: Any) -> str:
     """Like repr, but enum members, classes, conditions and values go by name, at any depth."""
-    if isinstance(thing, Spelt):
+    if isinstance(thing, HasText):
         return str(thing)
     if isinstance(thing, type | Enum):
         return label(thing)
     if isinstance(thing, float):
         return repr(float(thing))  # NumPy's floats print their class
     if type(thing) is dict:
-        return "{" + ", ".join(f"{spelt(key)}: {spelt(thing[key])}" for key in thing) + "}"
+        return "{" + ", ".join(f"{as_text(key)}: {as_text(thing[key])}" for key in thing) + "}"
     if type(thing) is list:
-        return f"[{', '.join(map(spelt, thing))}]"
+        return f"[{', '.join(map(as_text, thing))}]"
     if type(thing) is tuple:
-        return f"({', '.join(map(spelt, thing))}{',' if len(thing) == 1 else ''})"
+        return f"({', '.join(map(as_text, thing))}{',' if len(thing) == 1 else ''})"
     if type(thing) in (set, frozenset) and thing:
-        return "{" + ", ".join(sorted(map(spelt, thing))) + "}"
+        return "{" + ", ".join(sorted(map(as_text, thing))) + "}"
     if isinstance(thing, partial):
-        keywords = [f"{name}={spelt(item)}" for name, item in thing.keywords.items()]
-        return f"{spelt(thing.func)}({', '.join([*map(spelt, thing.args), *keywords])})"
+        keywords = [f"{name}={as_text(item)}" for name, item in thing.keywords.items()]
+        return f"{as_text(thing.func)}({', '.join([*map(as_text, thing.args), *keywords])})"
     if isroutine(thing):
         return str(getattr(thing, "__name__", None) or label(thing))
     return as_call(thing)
@@ -58,5 +58,5 @@ def as_call(thing: Any) -> str:
         }
     else:
         return re.sub(r" at 0x[0-9a-fA-F]+", "", label(thing))
-    arguments = [f"{keyword}={spelt(getattr(thing, name))}" for keyword, name in names.items()]
+    arguments = [f"{keyword}={as_text(getattr(thing, name))}" for keyword, name in names.items()]
     return f"{cls.__name__}({', '.join(arguments)})"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, T
 from attrs import field, frozen
 
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.text import Spelt, as_call, spelt
+from aikit.conditions.text import HasText, as_call, as_text
 from aikit.errors import DefinitionError, WrongTypeError
 
 C_contra = TypeVar("C_contra", contravariant=True)
@@ -31,7 +31,7 @@ class Needs(Protocol[C_contra]):
     def __call__(self, ctx: C_contra, /) -> bool: ...
 
 
-class Expr(Spelt, Generic[R_co]):
+class Expr(HasText, Generic[R_co]):
     """Any condition. Its type parameter is the union of what its terms need."""
 
     __slots__ = ()
@@ -130,7 +130,7 @@ def checked(term: object) -> Expr[Any]:
         fix = "Wrap a function in condition()"
     else:
         fix = "Put comparisons in brackets, as in alerted & (hp > 20); use .eq(), .ne() for ==, !="
-    raise WrongTypeError(f"{spelt(term)} is not a condition. {fix}.")
+    raise WrongTypeError(f"{as_text(term)} is not a condition. {fix}.")
 
 
 @frozen

@@ -12,7 +12,7 @@ from typing_extensions import TypeForm
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
-from aikit.conditions.text import Spelt, spelt
+from aikit.conditions.text import HasText, as_text
 from aikit.conditions.tree import Condition, Expr, Needs, checked
 from aikit.errors import WrongTypeError
 from aikit.states import label
@@ -68,7 +68,7 @@ class _Comparison:
         return _Comparer(value, self._symbol)
 
 
-class Value(Spelt, Generic[R_co, T_co]):
+class Value(HasText, Generic[R_co, T_co]):
     """Something read from the context. Compare it with a constant or another value."""
 
     __slots__ = ()
@@ -158,7 +158,7 @@ class Compare(Condition[Any]):
         return bool(OPERATORS[self.symbol](*self._operands(ctx)))
 
     def __str__(self) -> str:
-        return f"{self.left} {self.symbol} {spelt(self.right)}"
+        return f"{self.left} {self.symbol} {as_text(self.right)}"
 
     def describe(self, left: object, right: object) -> str:
         """The text, with the operands that were seen."""

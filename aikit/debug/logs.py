@@ -47,7 +47,7 @@ class _Subscriber:
     def __init__(self, world: World, observer: Callable[[Change], None]) -> None:
         self._world, self._observer = world, observer
         self._ends: dict[Brain[Any], Callable[[], None]] = {}
-        world._watchers += (self,)
+        world._followers += (self,)
         for brain in world:
             self.spawned(brain)
 
@@ -62,6 +62,6 @@ class _Subscriber:
     def tick_ends(self) -> None: ...
 
     def close(self) -> None:
-        self._world._watchers = tuple(each for each in self._world._watchers if each is not self)
+        self._world._followers = tuple(each for each in self._world._followers if each is not self)
         while self._ends:
             self._ends.popitem()[1]()

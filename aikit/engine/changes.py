@@ -12,7 +12,7 @@ from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node
 from aikit.engine.checks import Claims, admit
 from aikit.engine.core import Changed, Core, Fired, blame, memory, refuse
-from aikit.engine.transitions import BRAIN, CONTEXT, Script, Step
+from aikit.engine.transitions import BRAIN, CONTEXT, Step, Transition
 from aikit.errors import DefinitionError
 from aikit.states import Go, Pop, Push
 
@@ -40,59 +40,59 @@ class Change:
 def attempt(brain: Core, move: Move, event: object = None, given: Given = None) -> Changed:
     """Apply `move` unless it is refused."""
     config = brain._config
-    script, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
-    if script is None:
+    transition, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
+    if transition is None:
         refuse(brain, move, after)
         return None
     claims = None
-    if script.checked and (claims := admit(brain, move, script)) is None:
+    if transition.checked and (claims := admit(brain, move, transition)) is None:
         return None
-    return perform(brain, move, script, after, claims, event, given)
+    return perform(brain, move, transition, after, claims, event, given)
 
 
 def perform(
     brain: Core,
     move: Move | None,
-    script: Script,
+    transition: Transition,
     after: Configuration,
     claims: Claims | None = None,
     event: object = None,
     given: Given = None,
 ) -> tuple[Node, ...]:
-    """Run a script that has been admitted. `move` is None for start and stop."""
+    """Run a transition that has been admitted. `move` is None for start and stop."""
     # Constructors run first, so that one that raises leaves everything as it was.
-    fresh = _construct(brain, script, given) if script.fresh else None
+    fresh = _construct(brain, transition, given) if transition.fresh else None
     if claims:
         _promise(brain, claims)
-    failure = _run(brain, script.leave, None) if script.leave else None
+    failure = _run(brain, transition.leave, None) if transition.leave else None
 
     slots, now, before = brain._slots, brain._now, brain._config
     if fresh:
         for slot, instance in fresh:
             slots[slot] = instance
-    for slot in script.clocks:
+    for slot in transition.clocks:
         slots[slot] = now
     brain._config = after
     if move is not None:
         brain._previous = before.leaf
-        if script.has_effects:
+        if transition.has_effects:
             failure = _take_effect(brain, move, event, failure)
         if brain._tracer is not None:
             brain._tracer.log(Fired(move, before, after))
 
-    if script.arrive:
-        failure = _run(brain, script.arrive, failure)
+    if transition.arrive:
+        failure = _run(brain, transition.arrive, failure)
     if brain._observers and move is not None:
         raised = notify(brain, move.op, before, move.cause)
         failure = raised[0] if failure is None and raised else failure
     if failure is not None:
         raise failure
-    return script.scopes
+    return transition.scopes
 
 
-def _construct(brain: Core, script: Script, given: Given) -> list[tuple[int, Any]]:
+def _construct(brain: Core, transition: Transition, given: Given) -> list[tuple[int, Any]]:
     fresh = []
-    for node, make in script.fresh:
+    for node, make in transition.fresh:
         try:
             fresh.append((node.slot, make() if make else (given or {})[node]))
         except BaseException as error:

@@ -10,12 +10,12 @@ from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Obstacle
 from aikit.common.clock import earliest
 from aikit.engine.core import Core, blame, instance_of, memory, refuse
-from aikit.engine.transitions import Script
+from aikit.engine.transitions import Transition
 from aikit.errors import WrongTypeError
 from aikit.tokens import Tokens
 
-# A script with the configuration that it leads to; or None, with what is in the way.
-Outcome: TypeAlias = tuple[Script, Configuration] | tuple[None, Obstacle]
+# A transition with the configuration that it leads to; or None, with what is in the way.
+Outcome: TypeAlias = tuple[Transition, Configuration] | tuple[None, Obstacle]
 Claims: TypeAlias = dict[Node, list[Tokens]]
 
 
@@ -66,9 +66,9 @@ def is_blocked(brain: Core, blocker: Move, move: Move) -> bool:
     return False
 
 
-def admit(brain: Core, move: Move, script: Script) -> Claims | None:
+def admit(brain: Core, move: Move, transition: Transition) -> Claims | None:
     """The tokens that the change needs, or None if it cannot have them or is vetoed."""
-    for node in script.vetoers:
+    for node in transition.vetoers:
         try:
             willing = bool(instance_of(brain, node).can_exit(brain._ctx))
         except BaseException as error:
@@ -77,25 +77,25 @@ def admit(brain: Core, move: Move, script: Script) -> Claims | None:
         if not willing:
             refuse(brain, move, Obstacle.VETO, node)
             return None
-    return admit_tokens(brain, move, script)
+    return admit_tokens(brain, move, transition)
 
 
-def admit_tokens(brain: Core, move: Move, script: Script) -> Claims | None:
-    claims = claim_tokens(brain, script)
+def admit_tokens(brain: Core, move: Move, transition: Transition) -> Claims | None:
+    claims = claim_tokens(brain, transition)
     if isinstance(claims, Shortage):
         refuse(brain, move, Obstacle.NO_TOKEN, claims)
         return None
     return claims
 
 
-def claim_tokens(brain: Core, script: Script) -> Claims | Shortage:
-    """The pools that the script takes a token from. Those that it releases count as free."""
-    if not script.limited:
+def claim_tokens(brain: Core, transition: Transition) -> Claims | Shortage:
+    """The pools that the transition takes a token from. Those that it releases count as free."""
+    if not transition.limited:
         return {}
-    claims = {node: pools_of(brain, node) for node in script.limited}
+    claims = {node: pools_of(brain, node) for node in transition.limited}
     held = memory(brain).tokens
     wanted: Counter[Tokens] = Counter()
-    wanted.subtract(pool for node in script.releasing for pool in held.get(node, ()))
+    wanted.subtract(pool for node in transition.releasing for pool in held.get(node, ()))
     for node, pools in claims.items():
         for pool in pools:
             wanted[pool] += 1

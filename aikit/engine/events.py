@@ -11,13 +11,13 @@ from aikit.engine.changes import Given, perform
 from aikit.engine.checks import Claims, admit, admit_tokens, is_ready, outcome_of
 from aikit.engine.commands import read_command
 from aikit.engine.core import Core, blame, instance_of, refuse
-from aikit.engine.transitions import Script
+from aikit.engine.transitions import Transition
 from aikit.errors import DefinitionError
 from aikit.states import Go, Pop, Push, State, label
 
 # A rule with the test that it must pass first, if any; or a node whose `handle` is asked.
 Listener: TypeAlias = tuple[Move, Callable[[Core, object], bool] | None] | tuple[None, Node]
-Choice: TypeAlias = tuple[Move, Script, Configuration, Claims | None, Given]
+Choice: TypeAlias = tuple[Move, Transition, Configuration, Claims | None, Given]
 
 _NAMED = (str, Enum)  # the events that are matched by what they are, and not only by class
 
@@ -39,8 +39,8 @@ def dispatch(brain: Core, event: object) -> bool:
 
     certain = config.outcomes.get(key)
     if certain:
-        for move, script, after in certain:
-            perform(brain, move, script, after, None, event, None)
+        for move, transition, after in certain:
+            perform(brain, move, transition, after, None, event, None)
         return True
 
     if key is type and event in config.runtime.named_events:
@@ -50,14 +50,16 @@ def dispatch(brain: Core, event: object) -> bool:
     choices: list[Choice] = []
     taken = _choose(brain, config, key, event, choices)
     if len(choices) == 1:
-        move, script, after, claims, given = choices[0]
-        perform(brain, move, script, after, claims, event, given)
+        move, transition, after, claims, given = choices[0]
+        perform(brain, move, transition, after, claims, event, given)
     elif choices:
         choices = _apply_in_order(brain, choices, event)
     if certain is None:
         # Where no user code had a say, the same changes will follow next time.
         runtime = config.runtime
-        fixed = {m for m, script, *_ in choices if not (script.checked or runtime.recalls(m))}
+        fixed = {
+            m for m, transition, *_ in choices if not (transition.checked or runtime.recalls(m))
+        }
         repeats = not runtime.traced and _leads_everywhere(fixed, config, key)
         config.outcomes[key] = [choice[:3] for choice in choices] if repeats else []
     return taken
@@ -101,12 +103,12 @@ def _choose(
             move, given = answer
         elif extra is not None and not extra(brain, event):
             continue
-        script, after = brain._config.outcomes.get(move) or outcome_of(brain, move)
+        transition, after = brain._config.outcomes.get(move) or outcome_of(brain, move)
         claims = None
-        if script is None:
+        if transition is None:
             refuse(brain, move, after)  # type: ignore[arg-type]
-        elif not script.checked or (claims := admit(brain, move, script)) is not None:
-            choices.append((move, script, after, claims, given))  # type: ignore[arg-type]
+        elif not transition.checked or (claims := admit(brain, move, transition)) is not None:
+            choices.append((move, transition, after, claims, given))  # type: ignore[arg-type]
             return True
     return False
 
@@ -139,14 +141,14 @@ def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[C
             refuse(brain, move, Obstacle.CONFLICT, rival)
             continue
         # An earlier change may have taken the last token, or started a shared cooldown.
-        script, after = outcome_of(brain, move)
-        if script is None or not is_ready(brain, move):
+        transition, after = outcome_of(brain, move)
+        if transition is None or not is_ready(brain, move):
             continue
-        claims = admit_tokens(brain, move, script)
+        claims = admit_tokens(brain, move, transition)
         if claims is not None:
             assert isinstance(after, Configuration)
-            perform(brain, move, script, after, claims, event, given)
-            applied.append((move, script, after, claims, given))
+            perform(brain, move, transition, after, claims, event, given)
+            applied.append((move, transition, after, claims, given))
             winners[scope] = move
             for node in scope.lineage:
                 above[node] = move

@@ -1,4 +1,4 @@
-"""What all brains of one machine share: configurations, scripts and generated code, made lazily."""
+"""What all brains of one machine share: configurations, transitions and generated code."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,7 +14,7 @@ from aikit.engine.core import Changed, Core
 from aikit.engine.events import event_key
 from aikit.engine.hotpath import write_lane, write_test
 from aikit.engine.settling import settle
-from aikit.engine.transitions import BRAIN, Script, write_script
+from aikit.engine.transitions import BRAIN, Transition, write_transition
 from aikit.errors import DefinitionError
 
 # Stacks and regions combine without bound, so the caches start again past this many entries,
@@ -41,7 +41,7 @@ class Runtime:
         self._lanes: dict[object, Callable[[Core, float], Changed]] = {}
         self._tests: dict[Move, Callable[[Core], bool]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
-        self._starts: dict[Move | None, tuple[Script, Configuration]] = {}
+        self._starts: dict[Move | None, tuple[Transition, Configuration]] = {}
         self._cached = 0
         self.empty = self._equipped(Configuration(chart.root))
 
@@ -58,12 +58,12 @@ class Runtime:
     def set_witnesses(self, witnesses: tuple[Witness, ...]) -> None:
         """Have these told of every real change, on each variant and for brains already running.
 
-        They are a step in each script, so the scripts are written afresh, and none costs nothing.
+        They are a step in each cached transition, so the cache is cleared.
         """
         for runtime in {self, *self._variants.values()}:
             runtime.witnesses, runtime._starts = witnesses, {}
             for config in runtime._configurations.values():
-                config.outcomes, config.scripts = {}, {}
+                config.outcomes, config.transitions = {}, {}
 
     def make(
         self, node: Node, members: tuple[Configuration, ...], pushed_by: Rule | None
@@ -99,8 +99,8 @@ class Runtime:
             if isinstance(scope, Obstacle):
                 outcome = None, scope
             else:
-                script, after = self._script(scope, move, history)
-                outcome = script, replaced(root, after, self.make)
+                transition, after = self._transition(scope, move, history)
+                outcome = transition, replaced(root, after, self.make)
             self._spend(1)
             root.outcomes[self._key(move, history)] = outcome
         return outcome
@@ -109,7 +109,7 @@ class Runtime:
         """Whether what `move` does has been found to depend on a brain's history."""
         return move in self._recalls
 
-    def start(self, at: Move | None) -> tuple[Script, Configuration]:
+    def start(self, at: Move | None) -> tuple[Transition, Configuration]:
         if at not in self._starts:
             planner = Planner(self.make, {})
             targets: tuple[Target, ...] = at.targets if at else ()
@@ -120,19 +120,21 @@ class Runtime:
             self._starts[at] = self._write(planner, self.chart.root, None), after
         return self._starts[at]
 
-    def stop(self, config: Configuration) -> Script:
-        if "stop" not in config.scripts:
+    def stop(self, config: Configuration) -> Transition:
+        if "stop" not in config.transitions:
             planner = Planner(self.make, {})
             planner.exit(config)
-            config.scripts["stop"] = self._write(planner, config.node, None)
-        script: Script = config.scripts["stop"]
-        return script
+            config.transitions["stop"] = self._write(planner, config.node, None)
+        transition: Transition = config.transitions["stop"]
+        return transition
 
-    def _script(
+    def _transition(
         self, scope: Configuration, move: Move, history: Mapping[Node, Record]
-    ) -> tuple[Script, Configuration]:
-        """A script depends on its own machine alone, so other regions may be in any state."""
-        found: tuple[Script, Configuration] | None = scope.scripts.get(self._key(move, history))
+    ) -> tuple[Transition, Configuration]:
+        """A transition depends on its own machine alone, so other regions may be in any state."""
+        found: tuple[Transition, Configuration] | None = scope.transitions.get(
+            self._key(move, history)
+        )
         if found is None:
             planner = Planner(self.make, history)
             try:
@@ -145,7 +147,7 @@ class Runtime:
                 self._recalls[move] = tuple(dict.fromkeys([*known, *planner.route.recalled]))
             found = self._write(planner, scope.node, move), after
             self._spend(len(found[0].leave) + len(found[0].clocks))
-            scope.scripts[self._key(move, history)] = found
+            scope.transitions[self._key(move, history)] = found
         return found
 
     def _key(self, move: Move, history: Mapping[Node, Record]) -> object:
@@ -153,13 +155,15 @@ class Runtime:
         recalls = self._recalls.get(move)
         return move if recalls is None else (move, *map(history.get, recalls))
 
-    def _write(self, planner: Planner, scope: Node, move: Move | None) -> Script:
+    def _write(self, planner: Planner, scope: Node, move: Move | None) -> Transition:
         route = planner.route
-        script = write_script(route, scope, move, settle=self.chart.settle, muted=self.muted)
+        transition = write_transition(
+            route, scope, move, settle=self.chart.settle, muted=self.muted
+        )
         if self.witnesses and not self.muted:
             tell = partial(self._tell, tuple(node for node, _ in route.entered), move)
-            script.arrive = ((tell, BRAIN, scope, ""), *script.arrive)
-        return script
+            transition.arrive = ((tell, BRAIN, scope, ""), *transition.arrive)
+        return transition
 
     def _tell(self, entered: tuple[Node, ...], move: Move | None, *_: object) -> None:
         for witness in self.witnesses:
@@ -170,10 +174,10 @@ class Runtime:
         if self._cached > _CACHE_SIZE + _CACHE_SIZE_PER_NODE * len(self.chart.nodes):
             old, self._configurations, self._cached = self._configurations, {}, 0
             for config in list(old.values()):
-                config.outcomes, config.scripts = {}, {}
+                config.outcomes, config.transitions = {}, {}
 
     def _equipped(self, config: Configuration) -> Configuration:
-        config.runtime, config.outcomes, config.scripts = self, {}, {}
+        config.runtime, config.outcomes, config.transitions = self, {}, {}
         parent = config.node.parent
         if parent is not None and not parent.parallel:
             return config  # no lane begins here

@@ -91,8 +91,8 @@ def start(brain: Core, at: object) -> None:
     if runtime.chart.needs:
         check_needs(brain._ctx, runtime.chart.needs)
     move, given = (None, None) if at is None else move_for(brain, None, "go", at, None, False)
-    script, after = runtime.start(move)
-    claims = claim_tokens(brain, script) if script.limited else None
+    transition, after = runtime.start(move)
+    claims = claim_tokens(brain, transition) if transition.limited else None
     if isinstance(claims, Shortage):
         raise UsageError(
             f"{claims.node.full_path}: brain {brain._name!r} cannot start here, because all "
@@ -100,7 +100,7 @@ def start(brain: Core, at: object) -> None:
         )
     brain._queue = False
     try:
-        perform(brain, None, script, after, claims, None, given)
+        perform(brain, None, transition, after, claims, None, given)
         finish(brain)
     except BaseException:
         if brain._config.members:

@@ -18,7 +18,7 @@ CONTEXT, BRAIN = -1, -2
 
 
 @define
-class Script:
+class Transition:
     scopes: tuple[Node, ...]  # the machine that changes, as a `Changed`
     vetoers: tuple[Node, ...]
     limited: tuple[Node, ...]  # entered, and in need of tokens
@@ -33,7 +33,7 @@ class Script:
 
 @define
 class _Unbuilt:
-    """Stands in for a state that a muted script enters, as its constructor may have effects."""
+    """Stands in for a state that a muted transition enters, as its constructor may have effects."""
 
     make: Any
 
@@ -41,17 +41,17 @@ class _Unbuilt:
         return self.make().can_exit(ctx)
 
 
-def write_script(
+def write_transition(
     route: Route, scope: Node, move: Move | None, *, settle: bool, muted: bool
-) -> Script:
-    """`move` is None for start and stop. A muted script keeps the books and calls no hook."""
+) -> Transition:
+    """`move` is None for start and stop. A muted transition keeps the books and calls no hook."""
     rule = move.rule if move else None
     leaving = [node for node, awake in route.exited if awake] + route.suspended
     asked = [] if move is None or move.force else leaving
     vetoers = tuple(node for node in asked if "can_exit" in node.blueprint.hooks)
     limited = tuple(node for node, _ in route.entered if node.limits)
     leave, arrive = [*_leave(route), *_books(route, move, settle)], list(_arrive(route))
-    return Script(
+    return Transition(
         scopes=(scope,),
         vetoers=vetoers,
         limited=limited,

@@ -47,7 +47,7 @@ class ScriptError(AikitError, RuntimeError):
     """A Lua hook failed. The message begins with the script's file and line."""
 
 
-class Script:
+class LuaScript:
     """One script, running in a Lua interpreter of its own."""
 
     def __init__(self, path: Path, source: str) -> None:
@@ -77,7 +77,7 @@ class Script:
         self._check_hooks(own)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Script, (self.path, self.source)
+        return LuaScript, (self.path, self.source)
 
     def run(self, hook: str, state: LuaState, *arguments: object) -> Any:
         """Call a hook with a table of the state's data, and keep what it made of that."""
@@ -204,7 +204,7 @@ class LuaState(State[Any]):
 
     data: dict[str, Any] = Factory(dict)
 
-    _script: ClassVar[Script]
+    _script: ClassVar[LuaScript]
 
 
 class _ScriptClass(type):
@@ -241,7 +241,7 @@ def script_class(path: Path, content: bytes | str, name: str | None = None) -> t
 def _class_for(path: Path, source: str, name: str) -> type[LuaState]:
     cls: Any = _CLASSES.get((path, source, name))
     if cls is None:
-        script = Script(path, source)
+        script = LuaScript(path, source)
         body = {"__slots__": (), "_script": script, **{h: _method(h) for h in script.hooks}}
         cls = _CLASSES[path, source, name] = _ScriptClass(name, (LuaState,), body)  # type: ignore[assignment]
     return cls  # type: ignore[no-any-return]

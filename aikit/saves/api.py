@@ -14,7 +14,7 @@ from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
-from aikit.saves.registry import Known, Listed
+from aikit.saves.registry import Listed, Registry
 from aikit.saves.renames import Renames
 from aikit.saves.worlds import Spawn, check_resting, restore_world, write_world
 from aikit.saves.writing import Writer
@@ -33,12 +33,12 @@ def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     a `Hook` for each class that needs one. A value that would not come back is a `SaveError`.
     """
     _check_between_steps(subject, "save")
-    writer = Writer(Known(types))
+    writer = Writer(Registry(types))
     if isinstance(subject, World):
         return to_data(write_world(subject, writer))
     if isinstance(subject, Blackboard):
         return to_data(write_tree(subject, writer))
-    writer.known.learn(chart_in(subject))
+    writer.registry.learn(chart_in(subject))
     return to_data(write_brain(subject, writer))
 
 
@@ -62,7 +62,7 @@ def restore(
             f"restore({subject!r}, spawn={label(spawn)}): only a world takes spawn, "
             "as a function from a name to its (machine, context)."
         )
-    reader = Reader(Known(types), Renames(renamed))
+    reader = Reader(Registry(types), Renames(renamed))
     if isinstance(subject, World):
         restore_world(subject, from_data(data, SavedWorld), reader, spawn)
     elif isinstance(subject, Blackboard):
@@ -89,12 +89,12 @@ def revive(
     saved = from_data(data, SavedBrain)
     brain: Brain[C] = Brain(runtime_of(machine), ctx, name or saved.name)
     check_needs(ctx, chart_in(brain).needs)
-    _restore_brain(brain, saved, Reader(Known(types), Renames(renamed)))
+    _restore_brain(brain, saved, Reader(Registry(types), Renames(renamed)))
     return brain
 
 
 def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
-    reader.known.learn(chart_in(brain))
+    reader.registry.learn(chart_in(brain))
     plan = [(brain, read_brain(saved, chart_in(brain), reader))]
     claim_tokens(plan)
     carry_out(plan)

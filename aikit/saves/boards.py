@@ -10,7 +10,7 @@ from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.inspection import Entry, entries, is_notifying, stage, time_of
 from aikit.errors import UsageError, did_you_mean
 from aikit.live import ABSENT
-from aikit.saves.locations import Place, SaveError
+from aikit.saves.locations import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBoard, SavedTree, SavedValue
 from aikit.saves.writing import Writer
@@ -30,7 +30,7 @@ def check_quiet(board: Blackboard, verb: str) -> None:
 
 def write_tree(top: Blackboard, writer: Writer) -> SavedTree:
     def write(entry: Entry, written: float) -> SavedValue:
-        expected = writer.known.expected_of(entry.key)
+        expected = writer.registry.expected_of(entry.key)
         try:
             data = writer.write(entry.value, expected, _place(entry.board, entry.key.name))
         except SaveError as error:
@@ -127,8 +127,8 @@ def _by_path(top: Blackboard) -> dict[str, Blackboard]:
     return {paths[board]: board for board in sorted(paths, key=paths.__getitem__)}
 
 
-def _place(board: Blackboard, name: str) -> Place:
-    return Place(f"{board._place}, key {name!r}")
+def _place(board: Blackboard, name: str) -> Location:
+    return Location(f"{board._place}, key {name!r}")
 
 
 def _read_entry(
@@ -152,7 +152,7 @@ def _read_entry(
         raise place.error("it was written in the future. The save is damaged.")
     board.declare(key)
     reader.replacing = board._cells[key.name].stored
-    value = reader.read(saved.value, reader.known.expected_of(key), place)
+    value = reader.read(saved.value, reader.registry.expected_of(key), place)
     reader.replacing = None
     return Entry(board, key, value, saved.written if now == then else now - (then - saved.written))
 
@@ -161,4 +161,4 @@ def _key_named(board: Blackboard, name: str, reader: Reader) -> Key[Any] | None:
     if name in board._cells:
         return board._cells[name].key
     # A write declares a key on a root, so one in a new process may not have met it yet.
-    return reader.known.keys.get(name) if board._parent is None else None
+    return reader.registry.keys.get(name) if board._parent is None else None

@@ -12,7 +12,7 @@ from aikit.engine.core import Core, is_in_step
 from aikit.engine.snapshot import Active, Snapshot, capture
 from aikit.errors import UsageError
 from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
-from aikit.saves.locations import Place, SaveError
+from aikit.saves.locations import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
 from aikit.saves.writing import EXTRA, Writer
@@ -84,18 +84,18 @@ def read_brain(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
     )
 
 
-def _place(name: str, node: Node) -> Place:
+def _place(name: str, node: Node) -> Location:
     role = "state" if node.definition is None else "global state of"
-    return Place(f"brain {name!r}, {role} {node.full_path!r}")
+    return Location(f"brain {name!r}, {role} {node.full_path!r}")
 
 
 def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> dict[str, Any]:
     if not node.blueprint.holds_data:
         return {}
-    place, known, cls = _place(brain._name, node), writer.known, type(instance)
+    place, registry, cls = _place(brain._name, node), writer.registry, type(instance)
     if cls is FunctionState:
         name = name_of(instance.declared.name)
-        if _code_of(known.functions(name, chart_in(brain))) != _code_of(instance.declared):
+        if _code_of(registry.functions(name, chart_in(brain))) != _code_of(instance.declared):
             raise place.error(
                 f"a restore could not find state({name!r}). Give it a name of its own, and add "
                 "it to types=[...] when you save and when you restore."
@@ -103,10 +103,10 @@ def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> d
         return {"functions": name}
     # Elsewhere the path tells the class, so that a class may be renamed freely.
     is_named = node.parent is None or cls is not node.blueprint.cls
-    declared = known.expected_of(node.blueprint.cls)
+    declared = registry.expected_of(node.blueprint.cls)
     model = node.blueprint.configured
-    data = writer.content(instance, known.anything, place, model)
-    has_model = type(model) is cls and not known.hook_for(cls)
+    data = writer.content(instance, registry.anything, place, model)
+    has_model = type(model) is cls and not registry.hook_for(cls)
     return {
         "type": writer.name_for(cls, declared, place) if is_named else None,
         "data": data,
@@ -115,11 +115,11 @@ def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> d
 
 
 def _unchanged(
-    data: dict[str, Any], model: object, writer: Writer, place: Place
+    data: dict[str, Any], model: object, writer: Writer, place: Location
 ) -> list[str] | None:
     """The fields that the agent has left as they were configured, and so follow later tuning."""
     try:
-        given = writer.content(model, writer.known.anything, place, model)
+        given = writer.content(model, writer.registry.anything, place, model)
     except SaveError:
         return None
     # As text, since 1, 1.0 and True are equal and yet must each come back as they were.
@@ -133,7 +133,7 @@ def _code_of(declared: object) -> list[object]:
     return [getattr(hook, "__code__", type(hook)) for hook in hooks]
 
 
-def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -> Any:
+def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Location) -> Any:
     node, saved, blueprint = fitted.node, fitted.saved, fitted.node.blueprint
     if not blueprint.holds_data:
         if saved and saved.data not in (None, {}):
@@ -143,16 +143,16 @@ def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -
             )
         return None
     if saved and saved.functions is not None and node.parent is None:
-        known, name = reader.known, saved.functions
-        declared = known.functions(name, chart)
-        declared = declared or known.functions(reader.renames.name(name) or name, chart)
+        registry, name = reader.registry, saved.functions
+        declared = registry.functions(name, chart)
+        declared = declared or registry.functions(reader.renames.name(name) or name, chart)
         if declared is None:
             raise place.error(f"state({name!r}) is not known here. Add it to types=[...].")
         return FunctionState(declared)
 
     cls: Any = blueprint.cls
     if saved and saved.type is not None:
-        cls = reader.class_named(saved.type, reader.known.expected_of(cls), place)
+        cls = reader.class_named(saved.type, reader.registry.expected_of(cls), place)
         base: Any = blueprint.cls if node.parent else State
         if not issubclass(cls, base) or cls is FunctionState:
             raise place.error(f"the save has a {cls.__name__}, which is no {base.__name__}.")
@@ -165,7 +165,7 @@ def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Place) -
         model = blueprint.make
         if saved and saved.as_configured and isinstance(data, dict):
             data = {name: item for name, item in data.items() if name not in saved.as_configured}
-    return reader.content(cls, data, reader.known.anything, place, model)
+    return reader.content(cls, data, reader.registry.anything, place, model)
 
 
 def _clock(fitted: Fitted, now: float) -> float:
@@ -176,7 +176,7 @@ def _clock(fitted: Fitted, now: float) -> float:
 
 
 def _check_times(saved: SavedBrain) -> None:
-    place = Place(f"brain {saved.name!r}")
+    place = Location(f"brain {saved.name!r}")
     if saved.time < 0:
         raise place.error(f"its time is {saved.time}. The save is damaged.")
     moments = [(s.path, s.clock if s.awake else saved.time - s.clock) for s in saved.states]

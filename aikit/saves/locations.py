@@ -18,22 +18,22 @@ class SaveError(AikitError, ValueError):
 
 
 @define
-class Place:
+class Location:
     """A chain of fields and items, which starts at a text such as "brain 'ana', state 'Patrol'"."""
 
     step: object
-    parent: Place | None = None
+    parent: Location | None = None
     is_field: bool = False
     depth: int = 0
 
-    def field(self, name: str) -> Place:
-        return Place(name, self, True, self.depth + 1)
+    def field(self, name: str) -> Location:
+        return Location(name, self, True, self.depth + 1)
 
-    def item(self, key: object) -> Place:
-        return Place(key, self, False, self.depth + 1)
+    def item(self, key: object) -> Location:
+        return Location(key, self, False, self.depth + 1)
 
-    def chain(self) -> list[Place]:
-        places: list[Place] = [self]
+    def chain(self) -> list[Location]:
+        places: list[Location] = [self]
         while (parent := places[-1].parent) is not None:
             places.append(parent)
         return places[::-1]

@@ -13,8 +13,8 @@ from aikit.errors import did_you_mean
 from aikit.mail import Message
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
-from aikit.saves.locations import Place
-from aikit.saves.registry import COLLECTIONS, MAPPINGS, Known
+from aikit.saves.locations import Location
+from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
 from aikit.saves.shapes import Shape
 from aikit.saves.writing import EXTRA, UNSET
@@ -24,13 +24,13 @@ from aikit.tokens import Tokens
 class Reader:
     """Reads the values of one save. It changes nothing that exists."""
 
-    def __init__(self, known: Known, renames: Renames) -> None:
-        self.known, self.renames = known, renames
+    def __init__(self, registry: Registry, renames: Renames) -> None:
+        self.registry, self.renames = registry, renames
         self.messages: dict[int, Message] = {}
         self.replacing: object = None  # what the key that is being read holds now
         self._pools: dict[int, Tokens] = {}
 
-    def read(self, data: Any, expected: Expected, place: Place) -> Any:
+    def read(self, data: Any, expected: Expected, place: Location) -> Any:
         value = self._value(data, expected, place)
         if not expected.admits(value) or (type(data) is bool and expected.counts_bool_as_number):
             raise place.error(f"the save has {misfit(value, object)}, where {expected} is wanted.")
@@ -41,12 +41,12 @@ class Reader:
         cls: Any,
         data: Any,
         expected: Expected,
-        place: Place,
+        place: Location,
         model: Callable[[], object] | None = None,
     ) -> Any:
         """A `cls` from what stands under its tag. `model` makes one to take new fields from."""
-        if hook := self.known.hook_for(cls):
-            plain = self.read(data, self.known.anything, place.field("save()"))
+        if hook := self.registry.hook_for(cls):
+            plain = self.read(data, self.registry.anything, place.field("save()"))
             with place.running(f"the hook for {hook.cls.__name__}"):
                 value = hook.load(plain)
             if not isinstance(value, cls):
@@ -68,14 +68,14 @@ class Reader:
             if data is not None and _checked(int, data, place) not in self.messages:
                 raise place.error(f"message {data} is not in the save. It is damaged.")
             return Message(None, None, None, None) if data is None else self.messages[data]
-        if shape := self.known.shape_of(cls):
+        if shape := self.registry.shape_of(cls):
             return self._instance(shape, data, expected, place, model)
         raise place.error(f"a {cls.__name__} cannot be loaded. Give the types that saved it.")
 
-    def class_named(self, name: str, expected: Expected, place: Place) -> type:
-        found = self.known.classes(name, expected)
+    def class_named(self, name: str, expected: Expected, place: Location) -> type:
+        found = self.registry.classes(name, expected)
         if not found:
-            found = self.known.classes(self.renames.name(name) or name, expected)
+            found = self.registry.classes(self.renames.name(name) or name, expected)
         if len(found) != 1:
             raise place.error(
                 f"the save names the class {reprlib.repr(name)}, which is "
@@ -84,7 +84,7 @@ class Reader:
             )
         return found[0]
 
-    def _value(self, data: Any, expected: Expected, place: Place) -> Any:
+    def _value(self, data: Any, expected: Expected, place: Location) -> Any:
         cls = type(data)
         if data is None or cls in (bool, int, str) or (cls is float and isfinite(data)):
             return data
@@ -103,11 +103,11 @@ class Reader:
         ((tag, content),) = data.items()
         return self.content(self.class_named(tag[1:], expected, place), content, expected, place)
 
-    def _items(self, cls: type, data: Any, expected: Expected, place: Place) -> list[Any]:
+    def _items(self, cls: type, data: Any, expected: Expected, place: Location) -> list[Any]:
         items = enumerate(_checked(list, data, place))
         return [self.read(item, expected.item(cls, i), place.item(i)) for i, item in items]
 
-    def _collection(self, cls: Any, data: Any, expected: Expected, place: Place) -> Any:
+    def _collection(self, cls: Any, data: Any, expected: Expected, place: Location) -> Any:
         options = []
         if cls is deque:
             maxlen, data = _parts(data, ("maxlen", "items"), place)
@@ -116,11 +116,13 @@ class Reader:
         with place.running(f"making a {cls.__name__}"):
             return cls(items, *options)
 
-    def _mapping(self, cls: Any, data: Any, expected: Expected, place: Place) -> Any:
+    def _mapping(self, cls: Any, data: Any, expected: Expected, place: Location) -> Any:
         options = []
         if cls is defaultdict:
             factory, data = _parts(data, ("factory", "items"), place)
-            options.append(self.read(factory, self.known.anything, place.field("default_factory")))
+            options.append(
+                self.read(factory, self.registry.anything, place.field("default_factory"))
+            )
         with place.running(f"making a {cls.__name__}"):
             mapping = cls(*options)
             for index, pair in enumerate(_checked(list, data, place)):
@@ -129,7 +131,7 @@ class Reader:
                 mapping[key] = self.read(item, expected.value(cls, key), place.item(key))
         return mapping
 
-    def _pool(self, data: Any, place: Place) -> Tokens:
+    def _pool(self, data: Any, place: Location) -> Tokens:
         """The pool that is there now, if it will do: contexts and other brains may hold it."""
         number, capacity = (
             _checked(int, x, place) for x in _parts(data, ("id", "capacity"), place)
@@ -150,7 +152,7 @@ class Reader:
         shape: Shape,
         data: Any,
         expected: Expected,
-        place: Place,
+        place: Location,
         model: Callable[[], object] | None,
     ) -> Any:
         cls = shape.cls
@@ -191,25 +193,25 @@ def _may_lack(shape: Shape, name: str, constructed: bool) -> bool:
     return not shape.lists_fields and (constructed or inherited)
 
 
-def _checked(cls: type, data: Any, place: Place) -> Any:
+def _checked(cls: type, data: Any, place: Location) -> Any:
     if type(data) is not cls:
         raise place.error(f"the save has {misfit(data, object)}, where {cls.__name__} is wanted.")
     return data
 
 
-def _parts(data: Any, keys: tuple[str, ...], place: Place) -> list[Any]:
+def _parts(data: Any, keys: tuple[str, ...], place: Location) -> list[Any]:
     if _checked(dict, data, place).keys() != set(keys):
         raise place.error(f"the save has {reprlib.repr(data)}, where {keys} are the keys wanted.")
     return [data[key] for key in keys]
 
 
-def _scalar(cls: type, data: Any, place: Place) -> object:
+def _scalar(cls: type, data: Any, place: Location) -> object:
     _checked(bool if cls is bool else str, data, place)
     with place.running(f"reading a {cls.__name__}"):
         return int(data, 16) if cls is int else cls(data)
 
 
-def _member(cls: type[Enum], data: Any, place: Place) -> Enum:
+def _member(cls: type[Enum], data: Any, place: Location) -> Enum:
     if issubclass(cls, Flag):
         with place.running(f"making a {cls.__name__}"):
             return cls(_checked(int, data, place))
@@ -219,7 +221,7 @@ def _member(cls: type[Enum], data: Any, place: Place) -> Enum:
     return cls[data]
 
 
-def _follow(value: Any, place: Place) -> Any:
+def _follow(value: Any, place: Location) -> Any:
     """What lies at `place` inside `value`, or None."""
     with suppress(AttributeError, LookupError, TypeError):
         for each in place.chain()[1:]:

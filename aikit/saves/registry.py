@@ -68,7 +68,7 @@ def full_name(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
-class Known:
+class Registry:
     """What the user listed, what the machines mention, and the standard types."""
 
     def __init__(self, listed: Iterable[Listed]) -> None:

@@ -16,7 +16,7 @@ from aikit.machine import Machine
 from aikit.mail import Message
 from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.locations import Place, SaveError
+from aikit.saves.locations import Location, SaveError
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedAgent, SavedMessage, SavedPace, SavedWorld
@@ -42,7 +42,7 @@ def check_resting(world: World, verb: str) -> None:
 
 def write_world(world: World, writer: Writer) -> SavedWorld:
     for brain in world:
-        writer.known.learn(chart_in(brain))
+        writer.registry.learn(chart_in(brain))
     waiting = sorted(entry for entry in world._mailbox.heap if _may_arrive(entry[2], world))
     writer.mailbox = world._mailbox
     writer.numbers = {message: number for _, number, message in waiting}
@@ -54,7 +54,7 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
     messages = []
     for due, number, each in waiting:
         place = _place(number, each._to, each._group)
-        event = writer.write(each._event, writer.known.anything, place)
+        event = writer.write(each._event, writer.registry.anything, place)
         messages.append(SavedMessage(number, due, each._to, each._group, each._addressee, event))
     paces = [SavedPace(int(every), count) for every, count in sorted(world._paced.items())]
     return SavedWorld(
@@ -74,12 +74,14 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
     with undone_on_error(world.board):
         brains = _cast(world, saved, spawn)
         for brain in brains:
-            reader.known.learn(chart_in(brain))
+            reader.registry.learn(chart_in(brain))
         reader.messages = _handles(world, saved)
         # A limit may find its pool on a board, so the boards go first, and back on a failure.
         unsaved = restore_tree(world.board, saved.blackboard, reader)
         events = [
-            reader.read(each.event, reader.known.anything, _place(each.number, each.to, each.group))
+            reader.read(
+                each.event, reader.registry.anything, _place(each.number, each.to, each.group)
+            )
             for each in saved.messages
         ]
         plan = [
@@ -101,13 +103,13 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
     _refill_mailbox(world, saved, reader.messages, events)
     _enlist(world, saved, brains)
     for brain in new:
-        for watcher in world._watchers:
-            watcher.spawned(brain)
+        for follower in world._followers:
+            follower.spawned(brain)
 
 
-def _place(number: int, to: str | None, group: str | None) -> Place:
+def _place(number: int, to: str | None, group: str | None) -> Location:
     address = repr(to) if to is not None else "all" if group is None else f"group {group!r}"
-    return Place(f"message {number}, to {address}")
+    return Location(f"message {number}, to {address}")
 
 
 def _may_arrive(message: Message, world: World) -> bool:
@@ -176,10 +178,10 @@ def _enlist(world: World, saved: SavedWorld, brains: list[Brain[Any]]) -> None:
     world._time, world._ticks, world._spawned = saved.time, saved.ticks, saved.spawned
     world._paced = Counter({pace.every: pace.spawned for pace in saved.paces})
     world._agents, world._groups, world._roster = {}, {}, None
-    watchers, world._watchers = world._watchers, ()  # they know most of these already
+    followers, world._followers = world._followers, ()  # they know most of these already
     for brain, each in zip(brains, saved.agents, strict=True):
         world._enlist(Agent(brain, each.serial, each.group, each.every, each.wait, each.owed))
-    world._watchers = watchers
+    world._followers = followers
 
 
 def _close_unused(boards: list[Blackboard], brains: list[Brain[Any]]) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from aikit.mail import Mailbox, Message
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
-from aikit.saves.locations import Place, SaveError
-from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Known
+from aikit.saves.locations import Location, SaveError
+from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
 from aikit.saves.shapes import Shape
 from aikit.tokens import Tokens
 
@@ -27,15 +27,15 @@ _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 class Writer:
     """Writes the values of one save. What it accepts, `Reader` gives back."""
 
-    def __init__(self, known: Known) -> None:
-        self.known = known
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
         self.on_board = False
         self.mailbox: Mailbox | None = None
         self.numbers: dict[Message, int] = {}
         self._pools: dict[Tokens, int] = {}
         self._open: set[int] = set()
 
-    def write(self, value: Any, expected: Expected, place: Place) -> Any:
+    def write(self, value: Any, expected: Expected, place: Location) -> Any:
         if not expected.admits(value):
             raise place.error(
                 f"it holds {misfit(value, object)}, but is declared as {expected}. "
@@ -56,17 +56,17 @@ class Writer:
                     key: self.write(item, expected.value(dict, key), place.item(key))
                     for key, item in value.items()
                 }
-            hook = self.known.hook_for(cls)
+            hook = self.registry.hook_for(cls)
             tagged = hook.cls if hook else type if isinstance(value, type) else cls
             content = self.content(value, expected, place)
             return {f"${self.name_for(tagged, expected, place)}": content}
         finally:
             self._open.remove(id(value))
 
-    def content(self, value: Any, expected: Expected, place: Place, model: object = None) -> Any:
+    def content(self, value: Any, expected: Expected, place: Location, model: object = None) -> Any:
         """What stands under a value's tag. `model` is the instance that a state is copied from."""
         cls = type(value)
-        if hook := self.known.hook_for(cls):
+        if hook := self.registry.hook_for(cls):
             return self._hooked(value, hook, place)
         if cls in (bool, int, float, str):
             return _scalar(value, place)
@@ -89,15 +89,15 @@ class Writer:
             if value._mailbox is not None and value._mailbox is not self.mailbox:
                 raise place.error("its message is waiting in a world. Save that world as a whole.")
             return self.numbers.get(value)
-        if shape := self.known.shape_of(cls):
+        if shape := self.registry.shape_of(cls):
             return self._attributes(value, shape, expected, place, model)
         raise place.error(
             f"{misfit(value, object)} cannot be saved. Add Hook({cls.__name__}, save, load) to "
             "types=[...], or the class alone if it is plain Python whose attributes are its data."
         )
 
-    def name_for(self, cls: type, expected: Expected, place: Place) -> str:
-        name = self.known.name_for(cls, expected)
+    def name_for(self, cls: type, expected: Expected, place: Location) -> str:
+        name = self.registry.name_for(cls, expected)
         if name is None:
             raise place.error(
                 f"a restore could not tell which class {cls.__name__} is. "
@@ -105,11 +105,11 @@ class Writer:
             )
         return name
 
-    def _items(self, items: Any, expected: Expected, place: Place) -> list[Any]:
+    def _items(self, items: Any, expected: Expected, place: Location) -> list[Any]:
         cls = type(items)
         return [self.write(x, expected.item(cls, i), place.item(i)) for i, x in enumerate(items)]
 
-    def _mapping(self, mapping: Any, expected: Expected, place: Place) -> Any:
+    def _mapping(self, mapping: Any, expected: Expected, place: Location) -> Any:
         cls = type(mapping)
         pairs = [
             [
@@ -121,10 +121,10 @@ class Writer:
         if cls is not defaultdict:
             return pairs
         at = place.field("default_factory")
-        factory = self.write(mapping.default_factory, self.known.anything, at)
+        factory = self.write(mapping.default_factory, self.registry.anything, at)
         return {"factory": factory, "items": pairs}
 
-    def _hooked(self, value: object, hook: Hook[Any], place: Place) -> Any:
+    def _hooked(self, value: object, hook: Hook[Any], place: Location) -> Any:
         cls, name = type(value), hook.cls.__name__
         with place.running(f"the hook for {name}"):
             plain = hook.save(value)
@@ -132,9 +132,9 @@ class Writer:
                 raise place.error(
                     f"the hook for {name} does not give back a {cls.__name__}. Add a Hook for that."
                 )
-        return self.write(plain, self.known.anything, place.field("save()"))
+        return self.write(plain, self.registry.anything, place.field("save()"))
 
-    def _pool(self, pool: Tokens, place: Place) -> dict[str, int]:
+    def _pool(self, pool: Tokens, place: Location) -> dict[str, int]:
         if not self.on_board and pool not in self._pools:
             raise place.error(
                 "this pool of tokens is on no board in the save, so it would come back as a "
@@ -143,7 +143,7 @@ class Writer:
         return {"id": self._pools.setdefault(pool, len(self._pools)), "capacity": pool.capacity}
 
     def _attributes(
-        self, value: object, shape: Shape, expected: Expected, place: Place, model: object
+        self, value: object, shape: Shape, expected: Expected, place: Location, model: object
     ) -> dict[str, Any]:
         held = shape.attributes(value)
         given = shape.attributes(model) if type(model) is shape.cls else shape.constants
@@ -175,7 +175,7 @@ def _is_bare_key(key: str) -> bool:
     return not key.startswith("$") and _is_plain(key)
 
 
-def _scalar(value: Any, place: Place) -> object:
+def _scalar(value: Any, place: Location) -> object:
     if type(value) is str:
         raise place.error(f"{value!a} has surrogates that JSON would join. Decode it properly.")
     return value if type(value) is bool else hex(value) if type(value) is int else repr(value)

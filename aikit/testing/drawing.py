@@ -124,7 +124,7 @@ class Unfilled:
         return "<unfilled>"
 
 
-class Shapes:
+class DrawingPlan:
     """Plans how to draw one context type, and lists the fields that it came across."""
 
     def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, object]) -> None:

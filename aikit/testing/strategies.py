@@ -13,7 +13,7 @@ from aikit.conditions.tree import Expr, Not, When, all_of, any_of
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
-from aikit.testing.drawing import Scalar, Shapes
+from aikit.testing.drawing import DrawingPlan, Scalar
 from aikit.testing.hints import Hint, hints_in
 
 C = TypeVar("C")
@@ -50,19 +50,19 @@ def contexts(
     hints = list(hints_in(_flattened(conditions)))
     by_path = {keyword.replace("__", "."): given for keyword, given in overrides.items()}
     compared = {path: (*hint.constants, 0)[0] for hint in hints for path in hint.paths}
-    shapes = Shapes(by_path, compared)
-    make = shapes.record(context, "")
+    plan = DrawingPlan(by_path, compared)
+    make = plan.record(context, "")
     if make is None:
         raise WrongTypeError(
             f"{place}: cannot tell how to build it. Give an attrs class, a dataclass or a "
             "Protocol, or write a strategy with st.builds()."
         )
-    for path in sorted(by_path.keys() - set(shapes.paths)):
-        known = [each.replace(".", "__") for each in shapes.paths]
+    for path in sorted(by_path.keys() - set(plan.paths)):
+        known = [each.replace(".", "__") for each in plan.paths]
         keyword = path.replace(".", "__")
         fix = did_you_mean(keyword, known) or f" It takes: {', '.join(known)}."
         raise DefinitionError(f"{place}: {keyword}: no such field to override.{fix}")
-    _suggest(hints, shapes)
+    _suggest(hints, plan)
 
     @st.composite
     def drawn_contexts(draw: st.DrawFn) -> C:
@@ -80,17 +80,17 @@ def _flattened(sources: Iterable[object]) -> Iterator[Expr[Any]]:
             yield as_condition(source)
 
 
-def _suggest(hints: list[Hint], shapes: Shapes) -> None:
+def _suggest(hints: list[Hint], plan: DrawingPlan) -> None:
     """Give each field the constants and the other fields that are mentioned along with it."""
     scalars: defaultdict[str, list[Scalar]] = defaultdict(list)
     constants = [constant for hint in hints for constant in hint.constants]
-    for scalar in shapes.scalars:
+    for scalar in plan.scalars:
         scalars[scalar.path].append(scalar)
         scalar.others = constants
     # What is about no field in particular, as with a property, may be about any.
     loose: list[object] = []
     for hint in hints:
-        paths = [p for p in shapes.paths if p in hint.paths or p.split(".")[-1] in hint.names]
+        paths = [p for p in plan.paths if p in hint.paths or p.split(".")[-1] in hint.names]
         about = [scalar for path in paths for scalar in scalars[path]]
         if not about and not set(paths) & set(hint.paths):
             loose += hint.constants
@@ -99,5 +99,5 @@ def _suggest(hints: list[Hint], shapes: Shapes) -> None:
             scalar.partners += [p for p in paths if p not in (scalar.path, *scalar.partners)]
     # A field must reach its partner's thresholds for the two to meet there.
     own = {path: [c for each in found for c in each.constants] for path, found in scalars.items()}
-    for scalar in shapes.scalars:
+    for scalar in plan.scalars:
         scalar.constants += [c for path in scalar.partners for c in own.get(path, ())] + loose

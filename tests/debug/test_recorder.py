@@ -241,7 +241,7 @@ def test_what_has_left_the_window_is_let_go():
     gc.collect()
     assert sum(ref() is not None for ref in gone) <= 2 * 11
     assert len(recorder.agents) <= 21
-    assert len(recorder._tape.boards.earlier) <= 11
+    assert len(recorder._capture.boards.earlier) <= 11
 
 
 def test_closing_returns_to_the_plain_code_and_keeps_the_record():
@@ -253,7 +253,7 @@ def test_closing_returns_to_the_plain_code_and_keeps_the_record():
     world.board[ALARM] = 1
     recorder.close()
     assert (brain._tracer, brain._config.runtime.traced) == (None, False)
-    assert (world._watchers, world.board._tree.taps) == ((), ())
+    assert (world._followers, world.board._tree.taps) == ((), ())
     assert lines(recorder) == ["tick 1, ana, change: go Low -> High (x > 2)"]
 
 

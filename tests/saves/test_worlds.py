@@ -235,6 +235,6 @@ def test_a_watcher_hears_of_revived_brains_alone(game, data):
         spawned = (heard := []).append
 
     game.despawn("bo")
-    game.world._watchers = (Watcher(),)
+    game.world._followers = (Watcher(),)
     restore(game.world, data, types=TYPES, spawn=game.cast)
     assert Watcher.heard == [game.world["bo"]]

@@ -7,7 +7,7 @@ from aikit.chart.build import chart_of
 from aikit.chart.definition import Definition
 from aikit.chart.nodes import Node
 from aikit.debug.diagram import dot, mermaid
-from aikit.debug.diagram.model import Sketch, Status, global_note, shown
+from aikit.debug.diagram.model import Diagram, Status, global_note, shown
 from aikit.engine.brain import Brain
 from aikit.engine.core import instance_of
 from aikit.errors import DefinitionError, WrongTypeError
@@ -23,12 +23,12 @@ def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
     Nothing is run or frozen. A machine that could not start raises its DefinitionError.
     """
     # Once an arrow crosses a border, Mermaid 11 piles up captions and runs arrows through states.
-    return mermaid.write(_sketch(subject, "to_mermaid", crossing=False))
+    return mermaid.write(_diagram(subject, "to_mermaid", crossing=False))
 
 
 def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
     """The same diagram as `to_mermaid` gives, in Graphviz's DOT language."""
-    return dot.write(_sketch(subject, "to_dot", crossing=True))
+    return dot.write(_diagram(subject, "to_dot", crossing=True))
 
 
 def mimebundle(subject: Definition[Any] | Brain[Any]) -> dict[str, str]:
@@ -42,9 +42,9 @@ def mimebundle(subject: Definition[Any] | Brain[Any]) -> dict[str, str]:
     return {"text/vnd.mermaid": text}
 
 
-def _sketch(subject: object, caller: str, *, crossing: bool) -> Sketch:
+def _diagram(subject: object, caller: str, *, crossing: bool) -> Diagram:
     if isinstance(subject, Definition):
-        return Sketch(chart_of(subject), {}, None, crossing=crossing)
+        return Diagram(chart_of(subject), {}, None, crossing=crossing)
     if not isinstance(subject, Brain):
         raise WrongTypeError(
             f"{caller}({label(subject)}): give a StateMachine, a Parallel or a Brain."
@@ -52,7 +52,7 @@ def _sketch(subject: object, caller: str, *, crossing: bool) -> Sketch:
     chart = subject._config.runtime.chart
     notes = [] if subject.name == chart.root.name else [f"brain: {shown(subject.name)}"]
     if not subject.running:
-        return Sketch(chart, {}, [*notes, "stopped"], crossing=crossing)
+        return Diagram(chart, {}, [*notes, "stopped"], crossing=crossing)
     # `set_global` may have replaced the one that was declared.
     state = instance_of(subject, chart.root)
     if state is not None:
@@ -62,4 +62,4 @@ def _sketch(subject: object, caller: str, *, crossing: bool) -> Sketch:
         for part, awake in subject._config.walk()
         if part.node.parent
     }
-    return Sketch(chart, statuses, notes, crossing=crossing)
+    return Diagram(chart, statuses, notes, crossing=crossing)

@@ -1,9 +1,9 @@
-"""A sketch in Graphviz's DOT language."""
+"""A diagram in Graphviz's DOT language."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from aikit.debug.diagram.model import COLOURS, INK, Arrow, Kind, Line, Shape, Sketch
+from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, Kind, Line
 
 _CAPTION_WIDTH = 36
 # Older releases of Graphviz refuse a string of more than 16 kB, but join several with `+`.
@@ -35,25 +35,25 @@ digraph {{
   edge [fontname=Helvetica, fontsize=10, color="#4b5563", fontcolor="{INK}", arrowsize=0.8]"""
 
 
-def write(sketch: Sketch) -> str:
-    return "\n".join([_HEADER, *_shape(sketch.root, "  "), *map(_arrow, sketch.arrows), "}\n"])
+def write(diagram: Diagram) -> str:
+    return "\n".join([_HEADER, *_figure(diagram.root, "  "), *map(_arrow, diagram.arrows), "}\n"])
 
 
-def _shape(shape: Shape, indent: str) -> Iterator[str]:
-    fill, outline = COLOURS[shape.status]
-    stroke = f'color="{outline}", penwidth={2.5 if shape.status == "awake" else 1}'
-    text = _label(_wrapped(shape.lines) if shape.kind == "caption" else shape.lines)
-    if shape.inside:
-        style = "rounded,filled,dashed" if shape.kind == "region" else "rounded,filled"
-        yield f"{indent}subgraph cluster_{shape.id} {{"
+def _figure(figure: Figure, indent: str) -> Iterator[str]:
+    fill, outline = COLOURS[figure.status]
+    stroke = f'color="{outline}", penwidth={2.5 if figure.status == "awake" else 1}'
+    text = _label(_wrapped(figure.lines) if figure.kind == "caption" else figure.lines)
+    if figure.inside:
+        style = "rounded,filled,dashed" if figure.kind == "region" else "rounded,filled"
+        yield f"{indent}subgraph cluster_{figure.id} {{"
         look = f'style="{style}", fillcolor="{outline}10", {stroke}, margin=14'
         yield f"{indent}  graph [{text}, {look}]"
-        for inner in shape.inside:
-            yield from _shape(inner, f"{indent}  ")
+        for inner in figure.inside:
+            yield from _figure(inner, f"{indent}  ")
         yield f"{indent}}}"
     else:
-        colours = f'fillcolor="{fill}", {stroke}' if shape.kind in ("state", "final") else ""
-        yield f"{indent}{shape.id}{_attributes(text, _SHAPES[shape.kind], colours)}"
+        colours = f'fillcolor="{fill}", {stroke}' if figure.kind in ("state", "final") else ""
+        yield f"{indent}{figure.id}{_attributes(text, _SHAPES[figure.kind], colours)}"
 
 
 def _arrow(arrow: Arrow) -> str:
@@ -85,18 +85,20 @@ def _runs_backwards(arrow: Arrow) -> bool:
     return bool(tails[-1].inside or heads[-1].inside) and tails[-1].number > heads[-1].number
 
 
-def _way_in(shape: Shape) -> Shape:
+def _way_in(figure: Figure) -> Figure:
     """The node that is most likely at the top of a box."""
-    while shape.inside:
-        shape = next(s for s in shape.inside if s.kind != "note")
-    return shape
+    while figure.inside:
+        figure = next(s for s in figure.inside if s.kind != "note")
+    return figure
 
 
-def _way_out(shape: Shape) -> Shape:
+def _way_out(figure: Figure) -> Figure:
     """The node that is most likely at the bottom of a box."""
-    while shape.inside:
-        shape = next(s for s in reversed(shape.inside) if s.inside or s.kind in ("state", "final"))
-    return shape
+    while figure.inside:
+        figure = next(
+            s for s in reversed(figure.inside) if s.inside or s.kind in ("state", "final")
+        )
+    return figure
 
 
 def _attributes(*attributes: str) -> str:

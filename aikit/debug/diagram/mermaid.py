@@ -1,4 +1,4 @@
-"""A sketch as Mermaid text.
+"""A diagram as Mermaid text.
 
 It is a flowchart, because Mermaid's state diagrams have one kind of arrow and no history.
 """
@@ -6,7 +6,7 @@ It is a flowchart, because Mermaid's state diagrams have one kind of arrow and n
 import re
 from collections.abc import Iterator, Sequence
 
-from aikit.debug.diagram.model import COLOURS, INK, Arrow, Kind, Line, Shape, Sketch
+from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, Kind, Line
 
 _BRACKETS: dict[Kind, str] = {
     "state": "({})",
@@ -55,45 +55,45 @@ _SPECIAL = re.compile(
 )
 
 
-def write(sketch: Sketch) -> str:
-    lines = ["flowchart TB", *_shape(sketch.root, "  "), *_links(sketch)]
+def write(diagram: Diagram) -> str:
+    lines = ["flowchart TB", *_figure(diagram.root, "  "), *_links(diagram)]
     members: dict[str, list[str]] = {}
-    for shape in sketch.root.walk():
-        for name in _classes(shape):
-            members.setdefault(name, []).append(shape.id)
+    for figure in diagram.root.walk():
+        for name in _classes(figure):
+            members.setdefault(name, []).append(figure.id)
     for name, ids in members.items():
         lines += [f"  classDef {name} {_STYLES[name]}", f"  class {','.join(ids)} {name}"]
     return "\n".join(lines) + "\n"
 
 
-def _shape(shape: Shape, indent: str) -> Iterator[str]:
-    if shape.inside:
-        yield f"{indent}subgraph {shape.id}[{_label(shape.lines)}]"
+def _figure(figure: Figure, indent: str) -> Iterator[str]:
+    if figure.inside:
+        yield f"{indent}subgraph {figure.id}[{_label(figure.lines)}]"
         yield f"{indent}  direction TB"
-        for inner in shape.inside:
-            yield from _shape(inner, f"{indent}  ")
-        if any(map(_is_outer, shape.inside)):  # see _links
-            yield f'{indent}  subgraph {shape.id}_[" "]'
+        for inner in figure.inside:
+            yield from _figure(inner, f"{indent}  ")
+        if any(map(_is_outer, figure.inside)):  # see _links
+            yield f'{indent}  subgraph {figure.id}_[" "]'
             yield f"{indent}  end"
-            yield f"{indent}  style {shape.id}_ fill:none,stroke:none"
+            yield f"{indent}  style {figure.id}_ fill:none,stroke:none"
         yield f"{indent}end"
     else:
-        yield f"{indent}{shape.id}{_BRACKETS[shape.kind].format(_label(shape.lines))}"
+        yield f"{indent}{figure.id}{_BRACKETS[figure.kind].format(_label(figure.lines))}"
 
 
-def _links(sketch: Sketch) -> list[str]:
+def _links(diagram: Diagram) -> list[str]:
     # Mermaid 11 fails on the innermost of three nested boxes if it meets the middle one before the
     # outer. It meets first a box's last subgraph, and then the ends of the links, in order. So an
     # outer box has an empty subgraph after it and at least one link, and links go outermost first.
-    linked = {end for arrow in sketch.arrows for end in (arrow.tail, arrow.head)}
-    links = [(arrow.tail.depth, _arrow(arrow)) for arrow in sketch.arrows]
-    for box in sketch.root.walk():
+    linked = {end for arrow in diagram.arrows for end in (arrow.tail, arrow.head)}
+    links = [(arrow.tail.depth, _arrow(arrow)) for arrow in diagram.arrows]
+    for box in diagram.root.walk():
         if box.parent and box not in linked and _is_outer(box):
             links.append((box.depth, f"  {box.parent.id}_ ~~~ {box.id}"))
     return [text for _, text in sorted(links, key=lambda link: link[0])]
 
 
-def _is_outer(box: Shape) -> bool:
+def _is_outer(box: Figure) -> bool:
     """Whether it has two levels of boxes in it."""
     return any(innermost.inside for inner in box.inside for innermost in inner.inside)
 
@@ -104,9 +104,9 @@ def _arrow(arrow: Arrow) -> str:
     return f"  {arrow.tail.id} {link}{text} {arrow.head.id}"
 
 
-def _classes(shape: Shape) -> list[str]:
-    status = shape.status or "idle"
-    match shape.kind:
+def _classes(figure: Figure) -> list[str]:
+    status = figure.status or "idle"
+    match figure.kind:
         case "state" | "final":
             return [status]
         case "machine":
@@ -116,7 +116,7 @@ def _classes(shape: Shape) -> list[str]:
         case "start":
             return ["dot"]
         case "note" | "caption":
-            return [shape.kind]
+            return [figure.kind]
         case _:
             return ["mark"]
 

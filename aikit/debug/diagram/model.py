@@ -1,4 +1,4 @@
-"""What a diagram shows, before it is put in any format: shapes, boxes of shapes, and arrows."""
+"""What a diagram shows, before it is put in any format: figures, boxes of figures, and arrows."""
 
 from __future__ import annotations
 
@@ -33,16 +33,16 @@ _UNDRAWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uf
 
 
 @define(eq=False)
-class Shape:
+class Figure:
     """A state or a mark, or a box around others. Its id is made up, so no name is ever syntax."""
 
     number: int
     kind: Kind
     lines: Sequence[str]
-    parent: Shape | None
+    parent: Figure | None
     name: str = ""
     status: Status | None = None
-    inside: list[Shape] = Factory(list)
+    inside: list[Figure] = Factory(list)
 
     @property
     def id(self) -> str:
@@ -52,33 +52,33 @@ class Shape:
     def depth(self) -> int:
         return self.parent.depth + 1 if self.parent else 0
 
-    def contains(self, other: Shape | None) -> bool:
+    def contains(self, other: Figure | None) -> bool:
         while other and other is not self:
             other = other.parent
         return other is self
 
-    def apart_from(self, other: Shape) -> list[Shape]:
-        """This shape and the boxes around it, innermost first, as far as they leave out `other`."""
+    def apart_from(self, other: Figure) -> list[Figure]:
+        """This figure and the boxes around it, innermost first, until one contains `other`."""
         if self.contains(other) or not self.parent:
             return []
         return [self, *self.parent.apart_from(other)]
 
-    def path_from(self, box: Shape) -> str:
+    def path_from(self, box: Figure) -> str:
         parent = self.parent
         if parent is None or parent is box or parent.parent is None:
             return self.name
         return f"{parent.path_from(box)}/{self.name}"
 
-    def walk(self) -> Iterator[Shape]:
+    def walk(self) -> Iterator[Figure]:
         yield self
-        for shape in self.inside:
-            yield from shape.walk()
+        for figure in self.inside:
+            yield from figure.walk()
 
 
 @frozen
 class Arrow:
-    tail: Shape
-    head: Shape
+    tail: Figure
+    head: Figure
     line: Line = "go"
     lines: Sequence[str] = ()
 
@@ -88,7 +88,7 @@ class Arrow:
         return self.head.kind not in ("fork", "caption")
 
 
-class Sketch:
+class Diagram:
     """The diagram of a chart.
 
     `notes` stand in for what the root's definition says of itself. `crossing` is whether arrows
@@ -106,17 +106,17 @@ class Sketch:
         self._crossing = crossing
         self.arrows: list[Arrow] = []
         self._count = 0
-        self._shapes: dict[Node, Shape] = {}
-        self._marks: dict[object, Shape] = {}
-        self._looped: set[Shape] = set()
+        self._figures: dict[Node, Figure] = {}
+        self._marks: dict[object, Figure] = {}
+        self._looped: set[Figure] = set()
 
-        starts: dict[Node, Shape] = {}
+        starts: dict[Node, Figure] = {}
         for node in chart.nodes.values():
             own_notes = notes if node is chart.root and notes is not None else _notes(node)
             self._add_node(node, statuses.get(node), own_notes)
             if node.has_stack:
-                starts[node] = self._add("start", (), self._shapes[node])
-        self.root = self._shapes[chart.root]
+                starts[node] = self._add("start", (), self._figures[node])
+        self.root = self._figures[chart.root]
         for node, start in starts.items():
             targets = node.initial or [Target(next(iter(node.children.values())))]
             self._connect(start, [*map(self._end, targets)], "go", ())
@@ -129,38 +129,38 @@ class Sketch:
                 elif not move.releases:
                     self._add_move(move, rule.op, _caption(rule, move))
 
-    def _add(self, kind: Kind, lines: Sequence[str], parent: Shape | None) -> Shape:
-        shape = Shape(self._count, kind, [*map(_drawable, lines)], parent)
+    def _add(self, kind: Kind, lines: Sequence[str], parent: Figure | None) -> Figure:
+        figure = Figure(self._count, kind, [*map(_drawable, lines)], parent)
         self._count += 1
         if parent:
-            parent.inside.append(shape)
-        return shape
+            parent.inside.append(figure)
+        return figure
 
-    def _mark(self, key: object, kind: Kind, text: str, parent: Shape | None) -> Shape:
+    def _mark(self, key: object, kind: Kind, text: str, parent: Figure | None) -> Figure:
         if (kind, key) not in self._marks:
             self._marks[kind, key] = self._add(kind, [text], parent)
             self._marks[kind, key].name = text
         return self._marks[kind, key]
 
     def _add_node(self, node: Node, status: Status | None, notes: Sequence[str]) -> None:
-        parent = self._shapes[node.parent] if node.parent else None
+        parent = self._figures[node.parent] if node.parent else None
         is_buried = status == "suspended" and not (parent and parent.status == "suspended")
         tags = ["parallel"] * node.parallel + ["suspended"] * is_buried
         if node.children:
             tags += ["final"] * node.final
             title = shown(node.name) + (f" ({', '.join(tags)})" if tags else "")
             is_region = node.parent and node.parent.parallel
-            shape = self._add("region" if is_region else "machine", [title], parent)
+            figure = self._add("region" if is_region else "machine", [title], parent)
             if notes:
-                self._add("note", notes, shape)
+                self._add("note", notes, figure)
         else:
             lines = [shown(node.name), *(f"({tag})" for tag in [*notes, *tags])]
-            shape = self._add("final" if node.final else "state", lines, parent)
-        shape.name, shape.status = shown(node.name), status
-        self._shapes[node] = shape
+            figure = self._add("final" if node.final else "state", lines, parent)
+        figure.name, figure.status = shown(node.name), status
+        self._figures[node] = figure
 
-    def _end(self, target: Target) -> Shape:
-        box = self._shapes[target.node]
+    def _end(self, target: Target) -> Figure:
+        box = self._figures[target.node]
         if not target.history:
             return box
         key = _history_key(target)
@@ -172,7 +172,7 @@ class Sketch:
 
     def _add_move(self, move: Move, line: Line, lines: Sequence[str]) -> None:
         assert move.source
-        tail = self._shapes[move.source]
+        tail = self._figures[move.source]
         if move.from_any:
             tail = self._mark(move.source, "any", "ANY", tail)
         # What a pop uncovers is known only as the brain runs, so it ends at a mark.
@@ -181,7 +181,7 @@ class Sketch:
         ]
         self._connect(tail, heads, line, lines)
 
-    def _connect(self, tail: Shape, heads: list[Shape], line: Line, lines: Sequence[str]) -> None:
+    def _connect(self, tail: Figure, heads: list[Figure], line: Line, lines: Sequence[str]) -> None:
         if not self._crossing:
             self._connect_neighbours(tail, heads, line, lines)
         elif len(heads) == 1:
@@ -196,7 +196,7 @@ class Sketch:
                 self._join(fork, head, line, ())
 
     def _connect_neighbours(
-        self, tail: Shape, heads: list[Shape], line: Line, lines: Sequence[str]
+        self, tail: Figure, heads: list[Figure], line: Line, lines: Sequence[str]
     ) -> None:
         """Join the outermost boxes around the ends, and say in words which ends are meant."""
         head = _box_around(heads)
@@ -207,13 +207,13 @@ class Sketch:
             around = _box_around([tail, head])
             start = end = around if around.parent else outer_tail[0]
         ends = [
-            f"{word} {', '.join(shape.path_from(box) for shape in shapes)}"
-            for word, shapes, box in (("from", [tail], start), ("to", heads, end))
-            if shapes != [box]
+            f"{word} {', '.join(figure.path_from(box) for figure in figures)}"
+            for word, figures, box in (("from", [tail], start), ("to", heads, end))
+            if figures != [box]
         ]
         self._join(start, end, line, [*lines, *ends])
 
-    def _join(self, tail: Shape, head: Shape, line: Line, lines: Sequence[str]) -> None:
+    def _join(self, tail: Figure, head: Figure, line: Line, lines: Sequence[str]) -> None:
         outer = tail if tail.contains(head) else head if head.contains(tail) else None
         if outer and self._crossing and not outer.inside and outer not in self._looped:
             self._looped.add(outer)
@@ -227,10 +227,10 @@ class Sketch:
         self.arrows += [Arrow(tail, caption, line), Arrow(caption, head, line)]
 
 
-def _box_around(shapes: Sequence[Shape]) -> Shape:
-    """The innermost shape that is, or contains, each of these."""
-    box = shapes[0]
-    while box.parent and not all(map(box.contains, shapes)):
+def _box_around(figures: Sequence[Figure]) -> Figure:
+    """The innermost figure that is, or contains, each of these."""
+    box = figures[0]
+    while box.parent and not all(map(box.contains, figures)):
         box = box.parent
     return box
 

@@ -8,7 +8,9 @@ from aikit.chart.routes import Obstacle, Planner, Route, scope_of
 from aikit.errors import DefinitionError
 
 
-def arrivals(move: Move, config: Configuration | None, wanted: Iterable[Node]) -> dict[Node, str]:
+def destinations(
+    move: Move, config: Configuration | None, wanted: Iterable[Node]
+) -> dict[Node, str]:
     """Those of `wanted` that `move` would wake from `config`, each with how; "" if it names them.
 
     What history holds is left open: a state counts if history could lead there.

@@ -10,7 +10,7 @@ from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import described
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, Junction, Not
-from aikit.debug.explain.frames import Turn, read, split
+from aikit.debug.explain.frames import Activity, read, split
 from aikit.debug.explain.reports import WhyNot, report
 from aikit.engine.brain import Brain
 from aikit.engine.core import Core
@@ -30,7 +30,7 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     trace = _Trace()
     with _shadow(brain, trace) as shadow, suppress(Exception):  # the trace has it
         shadow.tick(0)
-    return report(brain.name, trace.turn(), target, peek=partial(_peek, brain))
+    return report(brain.name, trace.activity(), target, peek=partial(_peek, brain))
 
 
 class _Trace:
@@ -42,9 +42,9 @@ class _Trace:
     def event(self, brain: Core, event: object) -> None: ...
     def note(self, brain: Core, kind: str) -> None: ...
 
-    def turn(self) -> Turn:
-        _, shape, values = next(split(self._entries))
-        return read(shape, values)
+    def activity(self) -> Activity:
+        _, pattern, values = next(split(self._entries))
+        return read(pattern, values)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def _peek(brain: Brain[Any], move: Move) -> Explanation | None:
         trace = _Trace()
         with _shadow(brain, trace) as shadow, suppress(Exception):
             shadow._config.runtime.test(move)(shadow)
-            return trace.turn().steps[0].attempts[0].condition
+            return trace.activity().steps[0].attempts[0].condition
     return _without_brain(move.rule.when, brain._ctx)
 
 

@@ -15,8 +15,8 @@ from aikit.conditions.tree import Expr, explain_by
 from aikit.conditions.values import Compare, Truthy, Value
 from aikit.engine.core import Failure, Fired, Refusal
 
-# One frame of a trace with its values taken out. Most frames have the shape of many others.
-Shape: TypeAlias = tuple[object, ...]
+# One frame of a trace with its values taken out. Most frames have the pattern of many others.
+Pattern: TypeAlias = tuple[object, ...]
 _SLOT = object()
 _VALUE_TYPES = frozenset({int, float, str, Shown})
 
@@ -63,7 +63,7 @@ class Step:
 
 
 @define
-class Turn:
+class Activity:
     """What one brain did in one frame: at least one step."""
 
     steps: list[Step]
@@ -83,16 +83,16 @@ class Turn:
     def changes(self) -> list[Fired]:
         return [each for step in self.steps for each in step.happened if isinstance(each, Fired)]
 
-    def as_ticked(self) -> "Turn":
+    def as_ticked(self) -> "Activity":
         """Only the steps on the chart that the tick ran, though a reload may have followed it."""
         root = next((s.config.node for s in self.steps if s.kind == "tick"), self.after.node)
-        return Turn([step for step in self.steps if step.config.node is root])
+        return Activity([step for step in self.steps if step.config.node is root])
 
 
-def split(trace: Iterable[Any]) -> Iterator[tuple[int, Shape, list[Any]]]:
-    """Each frame of a trace that has anything in it, as its number, its shape and its values."""
+def split(trace: Iterable[Any]) -> Iterator[tuple[int, Pattern, list[Any]]]:
+    """Each frame of a trace that has anything in it, as its number, its pattern and its values."""
     frame = -1
-    shape: list[object] = []
+    pattern: list[object] = []
     values: list[Any] = []
     entries = iter(trace)
     for entry in entries:
@@ -103,24 +103,24 @@ def split(trace: Iterable[Any]) -> Iterator[tuple[int, Shape, list[Any]]]:
         elif kind is Configuration or kind is Mark:
             number = next(entries)
             if number != frame:
-                if shape:
-                    yield frame, tuple(shape), values
-                frame, shape, values = number, [], []
+                if pattern:
+                    yield frame, tuple(pattern), values
+                frame, pattern, values = number, [], []
         elif kind is Refusal and entry.obstacle is Obstacle.COOLDOWN:
             values.append(entry.detail)
             entry = Refusal(entry.move, Obstacle.COOLDOWN)
-        shape.append(entry)
-    if shape:
-        yield frame, tuple(shape), values
+        pattern.append(entry)
+    if pattern:
+        yield frame, tuple(pattern), values
 
 
-def read(shape: Shape, values: Sequence[object]) -> Turn:
+def read(pattern: Pattern, values: Sequence[object]) -> Activity:
     """Decode one frame. No user code runs."""
-    return _Reader(shape, values).read()
+    return _Reader(pattern, values).read()
 
 
-def idle(config: Configuration) -> Shape:
-    """The shape of a frame in which a brain was left alone."""
+def idle(config: Configuration) -> Pattern:
+    """The pattern of a frame in which a brain was left alone."""
     return (Mark("idle", config),)
 
 
@@ -133,13 +133,13 @@ class _CutShortError(Exception):
 
 
 class _Reader:
-    def __init__(self, shape: Shape, values: Sequence[object]) -> None:
-        self._rest, self._values = list(reversed(shape)), iter(values)
+    def __init__(self, pattern: Pattern, values: Sequence[object]) -> None:
+        self._rest, self._values = list(reversed(pattern)), iter(values)
         self._steps: list[Step] = []
         self._open: dict[Move, Attempt] = {}  # those that held, and await their outcome
         self._sampled: dict[Sampler, tuple[Explanation, ...]] = {}
 
-    def read(self) -> Turn:
+    def read(self) -> Activity:
         while self._rest:
             entry = self._rest.pop()
             if isinstance(entry, Configuration | Mark):
@@ -155,7 +155,7 @@ class _Reader:
                     self._open.popitem()[1].outcome = entry
             elif entry is _SLOT:
                 next(self._values)
-        return Turn(self._steps)
+        return Activity(self._steps)
 
     def _begin(self, mark: Configuration | Mark) -> None:
         self._open = {}

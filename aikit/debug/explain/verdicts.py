@@ -1,4 +1,4 @@
-"""What became of one rule in one turn, and why."""
+"""What became of one rule in one activity, and why."""
 
 from collections.abc import Iterator
 from textwrap import indent
@@ -10,7 +10,7 @@ from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
-from aikit.debug.explain.frames import Attempt, Step, Turn, duration
+from aikit.debug.explain.frames import Activity, Attempt, Step, duration
 from aikit.engine.core import Failure, Fired, Refusal
 from aikit.engine.events import event_key
 from aikit.states import label
@@ -68,18 +68,18 @@ def title(move: Move) -> str:
     return f"{rule.text} [{rule.name}]" if rule.name else rule.key
 
 
-def judge(turn: Turn, moves: list[Move]) -> tuple[Verdict, Move]:
+def judge(activity: Activity, moves: list[Move]) -> tuple[Verdict, Move]:
     """The verdict on the moves of one rule, and the one of them that came closest to firing."""
-    attempts = [each for step in turn.steps for each in step.attempts if each.move in moves]
+    attempts = [each for step in activity.steps for each in step.attempts if each.move in moves]
     if attempts:
         best = max(reversed(attempts), key=_weight)
         return Verdict(title(best.move), *_of_attempt(best), best.condition), best.move
-    move = max(moves, key=lambda move: _presence(turn, move))
-    return Verdict(title(move), *_of_unreached(turn, move)), move
+    move = max(moves, key=lambda move: _presence(activity, move))
+    return Verdict(title(move), *_of_unreached(activity, move)), move
 
 
-def was_attempted(turn: Turn) -> set[Move]:
-    return {each.move for step in turn.steps for each in step.attempts}
+def was_attempted(activity: Activity) -> set[Move]:
+    return {each.move for step in activity.steps for each in step.attempts}
 
 
 def _weight(attempt: Attempt) -> int:
@@ -91,10 +91,10 @@ def _weight(attempt: Attempt) -> int:
     return 0 if attempt.holds else 1
 
 
-def _presence(turn: Turn, move: Move) -> int:
-    if any(_is_live(move, config) for config in turn.configs):
+def _presence(activity: Activity, move: Move) -> int:
+    if any(_is_live(move, config) for config in activity.configs):
         return 2
-    return any(part.node is move.source for part, _ in turn.after.walk())
+    return any(part.node is move.source for part, _ in activity.after.walk())
 
 
 def _of_attempt(attempt: Attempt) -> tuple[Status, str]:
@@ -137,12 +137,12 @@ def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
     return "refused", refusal.obstacle.value
 
 
-def _of_unreached(turn: Turn, move: Move) -> tuple[Status, str]:
+def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
     assert move.rule and move.source
-    if not any(_is_live(move, config) for config in turn.configs):
-        return _of_dormant(turn.configs[0] if turn.configs else turn.after, move)
+    if not any(_is_live(move, config) for config in activity.configs):
+        return _of_dormant(activity.configs[0] if activity.configs else activity.after, move)
     if move.rule.on:
-        for step in turn.steps:
+        for step in activity.steps:
             if step.event and _is_live(move, step.config) and _hears(move, step.event):
                 fired = next((each for each in step.happened if isinstance(each, Fired)), None)
                 if fired is None and step.happened:
@@ -150,7 +150,7 @@ def _of_unreached(turn: Turn, move: Move) -> tuple[Status, str]:
                 taker = f"`{title(fired.move)}`" if fired else "a state's handle"
                 return "outranked", f"{taker} takes {step.text} first"
         return "waiting", f"it is waiting for the event {' or '.join(map(label, move.rule.on))}"
-    ticks = [step for step in turn.steps if step.kind == "tick"]
+    ticks = [step for step in activity.steps if step.kind == "tick"]
     for step in ticks:
         for found in _cuts(step, move):
             return found

@@ -16,11 +16,11 @@ from aikit.live import ABSENT
 
 
 @define(eq=False)
-class Place:
+class RecordedBoard:
     """A board as a recording knows it, which outlasts the board's closing."""
 
     path: str
-    parent: Place | None
+    parent: RecordedBoard | None
     latest: dict[str, Written] = Factory(dict)  # by key, while it has a value
 
 
@@ -28,11 +28,11 @@ class Place:
 class Written:
     frame: int
     time: float
-    place: Place
+    place: RecordedBoard
     key: str
     value: object  # a plain value, Shown, or ABSENT
     agent: str | None = None
-    through: Place | None = None  # None for an expiry, and for a value that was found there
+    through: RecordedBoard | None = None  # None for an expiry, and for a value that was found there
     found: bool = False  # whether it was read off the board, with no write seen
 
     @property
@@ -55,13 +55,13 @@ class BoardLog:
         self, writes: list[Written], stamp: Callable[[], tuple[int, float, str | None]]
     ) -> None:
         self.writes, self._stamp = writes, stamp
-        self.earlier: dict[tuple[Place, str], Written] = {}
+        self.earlier: dict[tuple[RecordedBoard, str], Written] = {}
         # A restore, a board's closing and a change in place all pass the taps by.
         self.is_stale = False
-        self._places: dict[Blackboard, Place] = {}
+        self._places: dict[Blackboard, RecordedBoard] = {}
         self._untaps: dict[Blackboard, Callable[[], None]] = {}
 
-    def follow(self, board: Blackboard) -> Place:
+    def follow(self, board: Blackboard) -> RecordedBoard:
         """Follow the whole tree of `board`."""
         root = board._chain()[-1]
         if root not in self._untaps and not root._closed:
@@ -121,12 +121,12 @@ class BoardLog:
         else:
             written.place.latest[written.key] = written
 
-    def _place(self, board: Blackboard) -> Place:
+    def _place(self, board: Blackboard) -> RecordedBoard:
         if board not in self._places:
             parent = None
             for each in reversed(board._chain()):
                 if each not in self._places:
-                    self._places[each] = Place(each._path, parent)
+                    self._places[each] = RecordedBoard(each._path, parent)
                 parent = self._places[each]
         return self._places[board]
 

@@ -16,7 +16,7 @@ from attrs import Factory, define
 from aikit.blackboard.inspection import boards_of
 from aikit.conditions.readings import described, shown
 from aikit.debug.explain.frames import Mark
-from aikit.debug.record.boards import BoardLog, Place, Written
+from aikit.debug.record.boards import BoardLog, RecordedBoard, Written
 from aikit.debug.record.maps import Point, checked_point
 from aikit.engine.brain import Brain
 from aikit.engine.core import Core, is_in_step
@@ -24,19 +24,19 @@ from aikit.engine.events import event_key
 from aikit.errors import UsageError
 from aikit.world import World
 
-# The window moves on a reel at a time, so that a tick has no trimming to do.
-_REEL_FRAMES = 128
+# The window moves on a chunk at a time, so that a tick has no trimming to do.
+_CHUNK_FRAMES = 128
 
 
 @define
-class Reel:
+class Chunk:
     """Some frames in a row. Each of its traces begins with a mark, so it can be read alone."""
 
     first: int
     ticks: list[int] = Factory(list)
     times: list[float] = Factory(list)
     traces: dict[str, list[Any]] = Factory(dict)  # by the agent's name
-    places: dict[str, list[Place]] = Factory(dict)  # the boards that each agent is bound to
+    places: dict[str, list[RecordedBoard]] = Factory(dict)  # the boards that each agent is bound to
     writes: list[Written] = Factory(list)
     # By name, flat: frame, x, y, frame, x, y...
     positions: dict[str, list[float]] = Factory(dict)
@@ -47,22 +47,22 @@ class Reel:
 class Track:
     """The tracer of one brain."""
 
-    __slots__ = ("brain", "log", "tape")
+    __slots__ = ("brain", "capture", "log")
 
     log: Callable[[object], None]
 
-    def __init__(self, tape: Tape, brain: Brain[Any]) -> None:
-        self.tape, self.brain = tape, brain
+    def __init__(self, capture: Capture, brain: Brain[Any]) -> None:
+        self.capture, self.brain = capture, brain
 
     @property
     def is_busy(self) -> bool:
         return is_in_step(self.brain)
 
     def tick(self, brain: Core, dt: float) -> None:
-        tape, log = self.tape, self.log
-        tape.current = self
+        capture, log = self.capture, self.log
+        capture.current = self
         log(brain._config)
-        log(tape.frame)
+        log(capture.frame)
 
     def event(self, brain: Core, event: object) -> None:
         key = event_key(event) if isinstance(event, str | Enum) else None
@@ -72,19 +72,21 @@ class Track:
 
     def note(self, brain: Core, kind: str) -> None:
         if kind == "installed":
-            self.tape.boards.is_stale = True
+            self.capture.boards.is_stale = True
         elif kind != "stopped":
             self._take_over()
         self.mark(kind)
 
     def mark(self, kind: str, event: tuple[type, object] | None = None) -> None:
         self.log(Mark(kind, self.brain._config, event))
-        self.log(self.tape.frame)
+        self.log(self.capture.frame)
 
-    def load(self, reel: Reel, kind: str) -> None:
+    def load(self, chunk: Chunk, kind: str) -> None:
         name = self.brain.name
-        self.log = reel.traces.setdefault(name, []).append
-        reel.places[name] = [self.tape.boards.follow(each) for each in boards_of(self.brain.ctx)]
+        self.log = chunk.traces.setdefault(name, []).append
+        chunk.places[name] = [
+            self.capture.boards.follow(each) for each in boards_of(self.brain.ctx)
+        ]
         self.mark(kind)
 
     def release(self) -> None:
@@ -96,10 +98,10 @@ class Track:
 
     def _take_over(self) -> None:
         """One brain's hook may call another brain, which is the writer until it returns."""
-        tape = self.tape
-        waiting = (*tape.callers, tape.current)
-        tape.callers = [each for each in waiting if each and each is not self and each.is_busy]
-        tape.current = self
+        capture = self.capture
+        waiting = (*capture.callers, capture.current)
+        capture.callers = [each for each in waiting if each and each is not self and each.is_busy]
+        capture.current = self
 
 
 class _LoneTrack(Track):
@@ -108,13 +110,13 @@ class _LoneTrack(Track):
     __slots__ = ()
 
     def tick(self, brain: Core, dt: float) -> None:
-        tape = self.tape
-        tape.begin_frame(tape.frame + 1, brain._now)
-        if tape.boards.is_stale:
-            tape.boards.catch_up()
+        capture = self.capture
+        capture.begin_frame(capture.frame + 1, brain._now)
+        if capture.boards.is_stale:
+            capture.boards.catch_up()
         log = self.log
         log(brain._config)
-        log(tape.frame)
+        log(capture.frame)
 
 
 class _Departure:
@@ -135,7 +137,7 @@ def _untrace(brain: Core) -> None:
     brain._config = brain._config.runtime.variant().adopt(brain._config)
 
 
-class Tape:
+class Capture:
     """Follows a world or a brain, and keeps at least its last `window` frames."""
 
     def __init__(
@@ -155,10 +157,10 @@ class Tape:
         self.frame = 0
         self.current: Track | None = None
         self.callers: list[Track] = []
-        self._reel = Reel(0, [self.world.ticks if self.world else 0], [self._now()])
-        self._reel_ends = min(window, _REEL_FRAMES)
-        self.reels = deque([self._reel])
-        self.boards = BoardLog(self._reel.writes, self._stamp)
+        self._chunk = Chunk(0, [self.world.ticks if self.world else 0], [self._now()])
+        self._chunk_ends = min(window, _CHUNK_FRAMES)
+        self.chunks = deque([self._chunk])
+        self.boards = BoardLog(self._chunk.writes, self._stamp)
         # A mistake in the map's functions raises here, before anything is attached.
         for brain in brains:
             self._locate(brain)
@@ -166,7 +168,7 @@ class Tape:
 
         if self.world:
             self.boards.follow(self.world.board)
-            self.world._watchers += (self,)
+            self.world._followers += (self,)
         for brain in brains:
             self._attach(brain, "idle")
 
@@ -178,16 +180,18 @@ class Tape:
     def clock(self) -> Iterator[tuple[int, int, float]]:
         """Each frame in the window, with its tick and its time."""
         first = self.frames.start
-        for reel in self.reels:
+        for chunk in self.chunks:
             for frame, (tick, time) in enumerate(
-                zip(reel.ticks, reel.times, strict=True), reel.first
+                zip(chunk.ticks, chunk.times, strict=True), chunk.first
             ):
                 if frame >= first:
                     yield frame, tick, time
 
     def close(self) -> None:
         if self.world:
-            self.world._watchers = tuple(each for each in self.world._watchers if each is not self)
+            self.world._followers = tuple(
+                each for each in self.world._followers if each is not self
+            )
         for track in self._tracks.values():
             track.release()
         self._tracks, self.current, self.callers = {}, None, []
@@ -199,7 +203,7 @@ class Tape:
 
     def tick_begins(self, dt: float) -> None:
         assert self.world
-        if self.world.ticks != self._reel.ticks[-1] + 1:
+        if self.world.ticks != self._chunk.ticks[-1] + 1:
             self.boards.is_stale = True
         self.begin_frame(self.world.ticks, self.world.time)
 
@@ -209,11 +213,11 @@ class Tape:
 
     def begin_frame(self, tick: int, time: float) -> None:
         frame = self.frame = self.frame + 1
-        if frame == self._reel_ends:
-            self._change_reel()
-        reel = self._reel
-        reel.ticks.append(tick)
-        reel.times.append(time)
+        if frame == self._chunk_ends:
+            self._begin_chunk()
+        chunk = self._chunk
+        chunk.ticks.append(tick)
+        chunk.times.append(time)
         if self._has_map:
             self._draw_map()
 
@@ -224,18 +228,18 @@ class Tape:
         self.current = self.current or track
         brain._tracer = track
         brain._config = brain._config.runtime.variant(traced=True).adopt(brain._config)
-        track.load(self._reel, kind)
+        track.load(self._chunk, kind)
 
-    def _change_reel(self) -> None:
-        reel = self._reel = Reel(self.frame)
-        self._reel_ends += min(self._window, _REEL_FRAMES)
-        self.reels.append(reel)
-        while len(self.reels) > 1 and self.reels[1].first <= self.frames.start:
-            self.boards.forget(self.reels.popleft().writes)
-        self.boards.writes, self.boards.is_stale = reel.writes, True
+    def _begin_chunk(self) -> None:
+        chunk = self._chunk = Chunk(self.frame)
+        self._chunk_ends += min(self._window, _CHUNK_FRAMES)
+        self.chunks.append(chunk)
+        while len(self.chunks) > 1 and self.chunks[1].first <= self.frames.start:
+            self.boards.forget(self.chunks.popleft().writes)
+        self.boards.writes, self.boards.is_stale = chunk.writes, True
         for name, track in list(self._tracks.items()):
             if self.world is None or track.brain in self.world:
-                track.load(reel, "idle")
+                track.load(chunk, "idle")
             else:
                 self._tracks.pop(name).release()
 
@@ -254,19 +258,19 @@ class Tape:
             try:
                 self._locate(track.brain)
             except Exception as error:
-                self._reel.problems.setdefault(f"position: {described(error)}", self.frame)
+                self._chunk.problems.setdefault(f"position: {described(error)}", self.frame)
         try:
             self._locate_markers()
         except Exception as error:
-            self._reel.problems.setdefault(f"markers: {described(error)}", self.frame)
+            self._chunk.problems.setdefault(f"markers: {described(error)}", self.frame)
 
     def _locate(self, brain: Brain[Any]) -> None:
         if self._position is not None and brain._config.members:
-            self._put(self._reel.positions, brain._name, self._position(brain._ctx))
+            self._put(self._chunk.positions, brain._name, self._position(brain._ctx))
 
     def _locate_markers(self) -> None:
         for name, point in self._markers().items() if self._markers else ():
-            self._put(self._reel.markers, str(name), point)
+            self._put(self._chunk.markers, str(name), point)
 
     def _put(self, paths: dict[str, list[float]], name: str, point: Point | None) -> None:
         if point is not None:
@@ -275,7 +279,7 @@ class Tape:
 
 
 def _check_free(world: World | None, brains: list[Brain[Any]]) -> None:
-    if world and any(isinstance(each, Tape) for each in world._watchers):
+    if world and any(isinstance(each, Capture) for each in world._followers):
         raise UsageError("the world has a Recorder already. Use that one, or close it first.")
     for brain in brains:
         if isinstance(brain._tracer, Track):

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from aikit.debug.explain.frames import read
 from aikit.debug.explain.reports import WhyNot, report
-from aikit.debug.record.capture import Tape
+from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, WITHIN, Flicker, find_flickers
 from aikit.debug.record.maps import Point, Wall, outline
 from aikit.debug.record.playback import Kind, agents_of, frame_of, frames_of, notes_of
@@ -61,17 +61,17 @@ class Recorder:
             if function is not None and not callable(function):
                 raise WrongTypeError(f"Recorder: {name} is {label(function)}. Give a function.")
         self._walls = [outline(wall) for wall in walls]
-        self._tape = Tape(subject, window, position, markers)
+        self._capture = Capture(subject, window, position, markers)
 
     @property
     def ticks(self) -> tuple[int, ...]:
         """The ticks in the window, oldest first: a world's own, or a brain's counted from 0."""
-        return tuple(tick for _, tick, _ in self._tape.clock())
+        return tuple(tick for _, tick, _ in self._capture.clock())
 
     @property
     def agents(self) -> tuple[str, ...]:
         """The names of the brains that it has a record of."""
-        return tuple(agents_of(self._tape))
+        return tuple(agents_of(self._capture))
 
     def why_not(
         self, agent: str | Brain[Any], target: object, /, *, tick: int | None = None
@@ -81,16 +81,16 @@ class Recorder:
         A tick includes the events and calls that came before the next one. Of a tick that was
         played twice, because of a restore, the later time counts.
         """
-        name, tape = self._name(agent), self._tape
-        frames = {number: frame for frame, number, _ in tape.clock()}
-        tick = tape.reels[-1].ticks[-1] if tick is None else tick
+        name, capture = self._name(agent), self._capture
+        frames = {number: frame for frame, number, _ in capture.clock()}
+        tick = capture.chunks[-1].ticks[-1] if tick is None else tick
         if not isinstance(tick, int) or tick not in frames:
             raise MissingError(
                 f"the recorder has no tick {tick!r}. It holds {min(frames)} to {max(frames)}; "
                 "a larger window keeps more."
             )
-        reel = next(reel for reel in reversed(tape.reels) if reel.first <= frames[tick])
-        found = frame_of(reel, name, frames[tick])
+        chunk = next(chunk for chunk in reversed(capture.chunks) if chunk.first <= frames[tick])
+        found = frame_of(chunk, name, frames[tick])
         if found is None:
             raise MissingError(f"{name!r} was not in the world at tick {tick}. Ask about another.")
         return report(name, read(*found).as_ticked(), target, tick=tick)
@@ -100,20 +100,20 @@ class Recorder:
 
         They are in order of ticks. Within one, they go by agent, and writes come last.
         """
-        tape, only = self._tape, None if agent is None else self._name(agent)
+        capture, only = self._capture, None if agent is None else self._name(agent)
         found: list[tuple[int, str | None, Kind, str]] = []
-        for name in agents_of(tape) if only is None else [only]:
+        for name in agents_of(capture) if only is None else [only]:
             quiet = set()
-            for frame, shape, values in frames_of(tape, name):
-                if shape not in quiet:
-                    notes = [(frame, name, *note) for note in notes_of(read(shape, values))]
+            for frame, pattern, values in frames_of(capture, name):
+                if pattern not in quiet:
+                    notes = [(frame, name, *note) for note in notes_of(read(pattern, values))]
                     found += notes
                     if not notes:
-                        quiet.add(shape)
-        for reel in tape.reels:
-            found += [(w.frame, w.agent, "write", str(w)) for w in reel.writes if not w.found]
-            found += [(frame, None, "error", text) for text, frame in reel.problems.items()]
-        clock = {frame: (tick, time) for frame, tick, time in tape.clock()}
+                        quiet.add(pattern)
+        for chunk in capture.chunks:
+            found += [(w.frame, w.agent, "write", str(w)) for w in chunk.writes if not w.found]
+            found += [(frame, None, "error", text) for text, frame in chunk.problems.items()]
+        clock = {frame: (tick, time) for frame, tick, time in capture.clock()}
         return [
             Happening(*clock[frame], name, kind, text)
             for frame, name, kind, text in sorted(found, key=lambda item: item[0])
@@ -124,26 +124,28 @@ class Recorder:
         """Where an agent made one change of state `repeats` times in `within` ticks."""
         _check_count(repeats, "flickers: repeats", 2)
         _check_count(within, "flickers: within", 1)
-        tape = self._tape
-        ticks = {frame: tick for frame, tick, _ in tape.clock()}
+        capture = self._capture
+        ticks = {frame: tick for frame, tick, _ in capture.clock()}
         found = []
-        for name in agents_of(tape):
-            frames = frames_of(tape, name)
-            changes = [(f, each) for f, shape, _ in frames for each in shape if type(each) is Fired]
+        for name in agents_of(capture):
+            frames = frames_of(capture, name)
+            changes = [
+                (f, each) for f, pattern, _ in frames for each in pattern if type(each) is Fired
+            ]
             found += [each for _, each in find_flickers(name, changes, ticks, repeats, within)]
         return found
 
     def save(self, path: str | PathLike[str], /) -> None:
         """Write the window to a file that `Recording.load` and `aikit replay` read."""
-        Recording(export(self._tape, self._walls))._save(path)
+        Recording(export(self._capture, self._walls))._save(path)
 
     def write_replay(self, path: str | PathLike[str], /, *, title: str | None = None) -> None:
         """Write the window as one HTML page that works offline."""
-        Recording(export(self._tape, self._walls)).write_replay(path, title=title)
+        Recording(export(self._capture, self._walls)).write_replay(path, title=title)
 
     def close(self) -> None:
         """Stop recording, and with that all its cost. What it holds can still be read."""
-        self._tape.close()
+        self._capture.close()
 
     def __enter__(self) -> Self:
         return self
@@ -152,7 +154,7 @@ class Recorder:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Recorder: {len(self._tape.frames)} ticks of {len(self.agents)} agents>"
+        return f"<Recorder: {len(self._capture.frames)} ticks of {len(self.agents)} agents>"
 
     def _name(self, agent: object) -> str:
         name, known = agent.name if isinstance(agent, Brain) else agent, self.agents

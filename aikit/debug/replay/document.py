@@ -57,7 +57,7 @@ class NoteData(TypedDict):
 
 
 class SceneData(TypedDict):
-    """A turn, less its values. In a reason, a term or a note, {0} stands for the first value."""
+    """What an agent did in one frame. In a reason, a term or a note, {0} stands for a value."""
 
     before: int
     after: int

@@ -1,12 +1,12 @@
-"""From a tape to a document that stands alone."""
+"""From a capture to a document that stands alone."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from math import floor, isfinite, log10
 
 from aikit.conditions.readings import shown
-from aikit.debug.record.boards import Place
-from aikit.debug.record.capture import Tape
+from aikit.debug.record.boards import RecordedBoard
+from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import find_flickers
 from aikit.debug.record.playback import agents_of, frames_of
 from aikit.debug.replay.document import (
@@ -19,7 +19,7 @@ from aikit.debug.replay.document import (
     PathData,
     Scalar,
 )
-from aikit.debug.replay.tables import Scenes
+from aikit.debug.replay.tables import Tables
 from aikit.engine.core import Fired
 from aikit.live import ABSENT
 
@@ -27,21 +27,21 @@ from aikit.live import ABSENT
 _MAP_DIGITS = 4
 
 
-def export(tape: Tape, walls: list[list[tuple[float, float]]]) -> Document:
+def export(capture: Capture, walls: list[list[tuple[float, float]]]) -> Document:
     """Frames are numbered from the first in the window."""
-    clock, scenes = list(tape.clock()), Scenes()
+    clock, scenes = list(capture.clock()), Tables()
     ticks = {frame: tick for frame, tick, _ in clock}
-    positions = _joined(reel.positions for reel in tape.reels)
-    markers = _joined(reel.markers for reel in tape.reels)
+    positions = _joined(chunk.positions for chunk in capture.chunks)
+    markers = _joined(chunk.markers for chunk in capture.chunks)
     unit = _unit([*positions.values(), *markers.values()])
-    bound = {name: places for reel in tape.reels for name, places in reel.places.items()}
-    boards = _boards(tape)
+    bound = {name: places for chunk in capture.chunks for name, places in chunk.places.items()}
+    boards = _boards(capture)
     numbers = {place: number for number, place in enumerate(boards)}
 
     agents = []
-    for name in agents_of(tape):
-        agent = _agent(tape, name, scenes, ticks)
-        agent["path"] = _path(positions.get(name, []), tape.frames.start, unit)
+    for name in agents_of(capture):
+        agent = _agent(capture, name, scenes, ticks)
+        agent["path"] = _path(positions.get(name, []), capture.frames.start, unit)
         agent["boards"] = [numbers[each] for each in _chains(bound[name]) if each in numbers]
         # One that left before the window began has nothing to show.
         if any(_was_running(scenes, scene) for scene in set(agent["scenes"])):
@@ -59,25 +59,27 @@ def export(tape: Tape, walls: list[list[tuple[float, float]]]) -> Document:
         "boards": list(boards.values()),
         "unit": unit,
         "markers": [
-            {"name": name, "path": _path(points, tape.frames.start, unit)}
+            {"name": name, "path": _path(points, capture.frames.start, unit)}
             for name, points in markers.items()
         ],
         "walls": [list(chain.from_iterable(wall)) for wall in walls],
-        "problems": list(dict.fromkeys(text for reel in tape.reels for text in reel.problems)),
+        "problems": list(
+            dict.fromkeys(text for chunk in capture.chunks for text in chunk.problems)
+        ),
     }
 
 
-def _agent(tape: Tape, name: str, scenes: Scenes, ticks: Mapping[int, int]) -> AgentData:
-    start = tape.frames.start
+def _agent(capture: Capture, name: str, scenes: Tables, ticks: Mapping[int, int]) -> AgentData:
+    start = capture.frames.start
     frames: list[int] = []
     numbers: list[int] = []
     seen: list[object] = []
     changes: list[tuple[int, Fired]] = []
     last_number, last_values = -1, None
-    for frame, shape, values in frames_of(tape, name):
-        number = scenes.by_shape.get(shape)
+    for frame, pattern, values in frames_of(capture, name):
+        number = scenes.by_pattern.get(pattern)
         if number is None:
-            number = scenes.add(shape, len(values))
+            number = scenes.add(pattern, len(values))
         if scenes.changes[number]:
             changes += [(frame, each) for each in scenes.changes[number]]
         if number != last_number or values != last_values:
@@ -99,7 +101,7 @@ def _agent(tape: Tape, name: str, scenes: Scenes, ticks: Mapping[int, int]) -> A
     }
 
 
-def _was_running(scenes: Scenes, number: int) -> bool:
+def _was_running(scenes: Tables, number: int) -> bool:
     scene = scenes.scenes[number]
     return bool(scenes.stacks[scene["before"]]["active"] or scenes.stacks[scene["after"]]["active"])
 
@@ -111,10 +113,10 @@ def _scalar(value: object) -> Scalar:
     return str(shown(value))
 
 
-def _boards(tape: Tape) -> dict[Place, BoardData]:
-    start = tape.frames.start
-    found: dict[Place, dict[str, KeyData]] = {}
-    writes = chain(tape.boards.earlier.values(), *(reel.writes for reel in tape.reels))
+def _boards(capture: Capture) -> dict[RecordedBoard, BoardData]:
+    start = capture.frames.start
+    found: dict[RecordedBoard, dict[str, KeyData]] = {}
+    writes = chain(capture.boards.earlier.values(), *(chunk.writes for chunk in capture.chunks))
     for each in writes:
         keys = found.setdefault(each.place, {})
         key = keys.get(each.key)
@@ -128,7 +130,7 @@ def _boards(tape: Tape) -> dict[Place, BoardData]:
     return {place: {"path": place.path, "keys": [*keys.values()]} for place, keys in found.items()}
 
 
-def _chains(places: list[Place]) -> list[Place]:
+def _chains(places: list[RecordedBoard]) -> list[RecordedBoard]:
     """These boards and those above them, nearest first."""
     found = list(places)
     for place in found:
@@ -137,10 +139,10 @@ def _chains(places: list[Place]) -> list[Place]:
     return found
 
 
-def _joined(reels: Iterable[dict[str, list[float]]]) -> dict[str, list[float]]:
+def _joined(chunks: Iterable[dict[str, list[float]]]) -> dict[str, list[float]]:
     paths: dict[str, list[float]] = {}
-    for reel in reels:
-        for name, points in reel.items():
+    for chunk in chunks:
+        for name, points in chunk.items():
             paths.setdefault(name, []).extend(points)
     return paths
 

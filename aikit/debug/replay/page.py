@@ -1,6 +1,6 @@
 """The replay page: the files in assets/, and a recording packed so that it opens at once.
 
-What every view needs is in one block. Each agent's turns and each board's writes have a block of
+What every view needs is in one block. Each agent's scenes and each board's writes have a block of
 their own, which the page unpacks when they are first shown. Blocks are base64, so no text of the
 user's is ever part of the HTML but the title.
 """

@@ -1,4 +1,4 @@
-"""Turns as plain data. Each shape is decoded once, with stand-ins where its values go."""
+"""Activities as plain data. Each pattern is decoded once, with stand-ins where its values go."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import Shown
-from aikit.debug.explain.destinations import arrivals
-from aikit.debug.explain.frames import Shape, Turn, read
+from aikit.debug.explain.destinations import destinations
+from aikit.debug.explain.frames import Activity, Pattern, read
 from aikit.debug.explain.reports import candidates, leads
 from aikit.debug.explain.verdicts import judge, title
 from aikit.debug.record.playback import notes_of
@@ -28,7 +28,7 @@ _STAND_IN = "\udbfe{}\udbff"
 _STAND_INS = re.compile(_STAND_IN.format(r"(\d+)"))
 
 
-class Scenes:
+class Tables:
     """The tables that all agents share."""
 
     def __init__(self) -> None:
@@ -37,35 +37,37 @@ class Scenes:
         self.verdicts: list[VerdictData] = []
         self.scenes: list[SceneData] = []
         self.changes: list[list[Fired]] = []  # for each scene
-        self.by_shape: dict[Shape, int] = {}
+        self.by_pattern: dict[Pattern, int] = {}
         self._charts: dict[Chart, int] = {}
         self._stacks: dict[Configuration, int] = {}
         self._verdicts: dict[object, int] = {}
         self._leads: dict[object, dict[str, str]] = {}
 
-    def add(self, shape: Shape, values: int) -> int:
-        turn = read(shape, [Shown(_STAND_IN.format(index)) for index in range(values)])
-        self.changes.append(turn.changes)
+    def add(self, pattern: Pattern, values: int) -> int:
+        activity = read(pattern, [Shown(_STAND_IN.format(index)) for index in range(values)])
+        self.changes.append(activity.changes)
         self.scenes.append(
             {
-                "before": self._stack(turn.steps[0].config),
-                "after": self._stack(turn.after),
+                "before": self._stack(activity.steps[0].config),
+                "after": self._stack(activity.after),
                 "values": values,
-                "notes": [{"kind": kind, "text": _template(text)} for kind, text in notes_of(turn)],
-                "verdicts": list(self._judge(turn)),
+                "notes": [
+                    {"kind": kind, "text": _template(text)} for kind, text in notes_of(activity)
+                ],
+                "verdicts": list(self._judge(activity)),
             }
         )
-        return self.by_shape.setdefault(shape, len(self.scenes) - 1)
+        return self.by_pattern.setdefault(pattern, len(self.scenes) - 1)
 
-    def _judge(self, turn: Turn) -> Iterator[int]:
+    def _judge(self, activity: Activity) -> Iterator[int]:
         """The rules of the states that are active. Of any other, the chart says enough."""
-        chart = turn.after.runtime.chart
-        present = {part.node for config in turn.configs for part, _ in config.walk()}
-        for index, moves in enumerate(candidates(turn)):
+        chart = activity.after.runtime.chart
+        present = {part.node for config in activity.configs for part, _ in config.walk()}
+        for index, moves in enumerate(candidates(activity)):
             if moves[0].rule and present.isdisjoint(move.source for move in moves):
                 continue
-            verdict, move = judge(turn, moves)
-            ways = self._ways(turn, move, chart)
+            verdict, move = judge(activity, moves)
+            ways = self._ways(activity, move, chart)
             key = verdict, index, *ways.items()
             if key not in self._verdicts:
                 self._verdicts[key] = len(self.verdicts)
@@ -81,11 +83,11 @@ class Scenes:
                 )
             yield self._verdicts[key]
 
-    def _ways(self, turn: Turn, move: Move, chart: Chart) -> dict[str, str]:
-        fired = [each for each in turn.changes if each.move is move]
-        key = move, *fired, *turn.configs
+    def _ways(self, activity: Activity, move: Move, chart: Chart) -> dict[str, str]:
+        fired = [each for each in activity.changes if each.move is move]
+        key = move, *fired, *activity.configs
         if key not in self._leads:
-            found = leads(turn, move, _states(chart))
+            found = leads(activity, move, _states(chart))
             # Where it fired, there is no doubt about what history held.
             sure = [n for n in found if not fired or any(each.after.awake(n) for each in fired)]
             self._leads[key] = {node.path: found[node] for node in sure}
@@ -117,7 +119,7 @@ class Scenes:
                     "leads": {
                         node.path: how
                         for move in rule.moves
-                        for node, how in arrivals(move, None, states).items()
+                        for node, how in destinations(move, None, states).items()
                     },
                 }
                 for rule in chart.rules.values()
