@@ -2,7 +2,7 @@
 
 from aikit.saves.api import restore, revive, save
 from aikit.saves.disk import dump, load
-from aikit.saves.locations import SaveError
+from aikit.saves.places import SaveError
 from aikit.saves.registry import Hook
 
 __all__ = ["Hook", "SaveError", "dump", "load", "restore", "revive", "save"]

@@ -10,7 +10,7 @@ from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.inspection import Entry, entries, is_notifying, stage, time_of
 from aikit.errors import UsageError, did_you_mean
 from aikit.live import ABSENT
-from aikit.saves.locations import Location, SaveError
+from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBoard, SavedTree, SavedValue
 from aikit.saves.writing import Writer

@@ -12,7 +12,7 @@ from aikit.engine.core import Core, is_in_step
 from aikit.engine.snapshot import Active, Snapshot, capture
 from aikit.errors import UsageError
 from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
-from aikit.saves.locations import Location, SaveError
+from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
 from aikit.saves.writing import EXTRA, Writer

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from aikit.common.atomic import write_atomically
 from aikit.errors import WrongTypeError
-from aikit.saves.locations import SaveError
+from aikit.saves.places import SaveError
 from aikit.saves.records import FORMAT, check_version
 
 

@@ -11,7 +11,7 @@ from aikit.chart.nodes import Node
 from aikit.chart.routes import Planner
 from aikit.chart.rules import pushed_member
 from aikit.errors import DefinitionError, did_you_mean, list_problems
-from aikit.saves.locations import SaveError
+from aikit.saves.places import SaveError
 from aikit.saves.records import Kind, SavedBrain, SavedState
 from aikit.saves.renames import Renames
 

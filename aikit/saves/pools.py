@@ -7,7 +7,7 @@ from aikit.engine.checks import pools_of
 from aikit.engine.core import Core
 from aikit.engine.snapshot import Snapshot, install
 from aikit.saves.brains import chart_in
-from aikit.saves.locations import SaveError
+from aikit.saves.places import SaveError
 from aikit.tokens import Holder, Tokens
 
 Plan = Sequence[tuple[Core, Snapshot]]

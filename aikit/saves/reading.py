@@ -13,7 +13,7 @@ from aikit.errors import did_you_mean
 from aikit.mail import Message
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
-from aikit.saves.locations import Location
+from aikit.saves.places import Location
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
 from aikit.saves.shapes import Shape

@@ -16,7 +16,7 @@ from cattrs.cols import list_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from aikit.errors import did_you_mean, list_problems
-from aikit.saves.locations import SaveError
+from aikit.saves.places import SaveError
 
 FORMAT, VERSION = "aikit.save", 1
 

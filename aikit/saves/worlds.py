@@ -16,7 +16,7 @@ from aikit.machine import Machine
 from aikit.mail import Message
 from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.locations import Location, SaveError
+from aikit.saves.places import Location, SaveError
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedAgent, SavedMessage, SavedPace, SavedWorld

@@ -10,7 +10,7 @@ from typing import Any
 from aikit.mail import Mailbox, Message
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
-from aikit.saves.locations import Location, SaveError
+from aikit.saves.places import Location, SaveError
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
 from aikit.saves.shapes import Shape
 from aikit.tokens import Tokens
