@@ -15,23 +15,30 @@ __all__ = [
 
 
 class AikitError(Exception):
-    """The base of every error that aikit raises."""
+    """The base of every error that aikit raises.
+
+    Each is also the builtin error that fits, such as `ValueError` or `LookupError`. An exception
+    from your own code is not wrapped: it keeps its class, and gains a note of where it came from.
+    """
 
 
 class DefinitionError(AikitError, ValueError):
-    """A machine, condition, key, registration or argument is wrong as written."""
+    """A machine, condition, key, registration or argument is wrong as written.
+
+    The message gives the place, the value and the fix, with one line for each problem found.
+    """
 
 
 class MissingError(AikitError, LookupError):
-    """Something that was asked for is not there."""
+    """Something that was asked for is not there, such as a value for a field in `bind`."""
 
 
 class MissingServiceError(MissingError):
-    """No locator in the chain has the service."""
+    """Neither the locator nor any above it has the service. `find` gives None instead."""
 
 
 class MissingKeyError(MissingError, KeyError):
-    """A key has no value and no default, or no board declares it."""
+    """A key has no value and no default, no board declares it, or a world has no such brain."""
 
     # KeyError prints the repr of its message, which would escape every line break.
     __str__ = Exception.__str__
@@ -42,7 +49,7 @@ class WrongTypeError(DefinitionError, TypeError):
 
 
 class UsageError(AikitError, RuntimeError):
-    """A call that is fine at another time came at the wrong one."""
+    """A call came at the wrong time, such as a save in mid-tick or a read of a closed board."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

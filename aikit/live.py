@@ -1,16 +1,16 @@
 """Live fields: a context's attributes whose values are kept somewhere else."""
 
 from collections.abc import Callable, Mapping, Set
-from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
 from reprlib import recursive_repr
-from types import FunctionType, MemberDescriptorType, new_class
-from typing import Any, Final
+from types import new_class
+from typing import Any, Final, cast
 
 from attrs import frozen
 
 from aikit.errors import DefinitionError, MissingError
+from aikit.reflection.layout import layout_of
 
 
 class Absent(Enum):
@@ -25,22 +25,34 @@ class Absent(Enum):
 
 
 ABSENT: Final = Absent.ABSENT
-"""No value at all, where `None` would be one."""
+"""No value at all, in places where `None` would be a value. Test for it with `is`.
+
+A provider returns it to pass on a field, and a `Write` has it for a key that had or has no value.
+"""
 
 
 @frozen
 class Live:
     """A provider's answer for a field that is fetched at each read and passed on at each write.
 
-    `get` may return `ABSENT`, and the field then reads as its default. Without `set`, the field
-    is read-only.
+    `get()` gives the value. It may return `ABSENT`, and the field then reads as its default, or
+    raises `MissingError` if it has none. `set(value)` takes a write. Without `set` the field is
+    read-only, and a write raises `DefinitionError`. A `Live` also works as a keyword of `bind`:
+
+    >>> from dataclasses import dataclass
+    >>> from aikit import Live, bind
+    >>> @dataclass
+    ... class Guard:
+    ...     hp: int
+    >>> history = [30]
+    >>> guard = bind(Guard, hp=Live(lambda: history[-1], history.append))
+    >>> guard.hp -= 5
+    >>> history
+    [30, 25]
     """
 
     get: Callable[[], object]
     set: Callable[[Any], object] | None = None
-
-    def _source(self, place: str) -> "Source":
-        return _Calls(self, place)
 
 
 class Store:
@@ -77,6 +89,7 @@ class Source:
         raise NotImplementedError
 
     def write(self, value: object) -> None:
+        """Pass a value on, or raise if it is refused."""
         raise NotImplementedError
 
     def peek(self) -> object:
@@ -85,6 +98,8 @@ class Source:
 
 
 class _Calls(Source):
+    """Leads to the functions of a `Live`. `place` names the field in errors."""
+
     __slots__ = ("live", "place")
 
     def __init__(self, live: Live, place: str) -> None:
@@ -125,6 +140,17 @@ class _Scratch(Source):
         return self.value
 
 
+def source_of(live: Live, place: str) -> Source:
+    """Where the field at `place` leads.
+
+    A board answers with the `get` and `write` of a source. The field then uses that source and
+    its shortcuts, unless another provider has wrapped either function.
+    """
+    source: Any = getattr(live.get, "__self__", None)
+    is_direct = isinstance(source, Source) and live == Live(cast(Any, source).get, source.write)
+    return source if is_direct else _Calls(live, place)
+
+
 def blank_context(cls: type, values: Mapping[str, object]) -> Any:
     """A context that awaits its `__init__`, with these live fields on scratch storage."""
     ctx: Any = object.__new__(_live_class(cls, tuple(values)))
@@ -157,33 +183,35 @@ def _links(ctx: object) -> list[tuple[Source, object]]:
     return [(each, getattr(ctx, f"_live_default_{index}")) for index, each in enumerate(sources)]
 
 
-# Each live field gets a copy of these two with its own slots' names in place of `_N`. That beats
-# both a closure over `getattr` and `operator.attrgetter`: the interpreter specialises each copy's
-# slot reads, and from 3.12 it inlines the getter.
-def _get_field(ctx: Any) -> object:
-    value = ctx._live_source_N.reads.value
+# Each live field gets accessors of its own, compiled from this text with the number of its slots.
+# That beats both a closure over `getattr` and `operator.attrgetter`: the interpreter specialises
+# the slot reads of each copy, and from 3.12 it inlines the getter.
+_ACCESSORS = """
+def get_field(ctx):
+    value = ctx._live_source_{0}.reads.value
     if value is not ABSENT:
         return value
-    return ctx._live_source_N.read(ctx._live_default_N)
+    return ctx._live_source_{0}.read(ctx._live_default_{0})
 
-
-def _set_field(ctx: Any, value: object) -> None:
-    store = ctx._live_source_N.writes
+def set_field(ctx, value):
+    store = ctx._live_source_{0}.writes
     if type(value) in store.quick:
         store.value = value
         store.written = store.tree.now
     else:
-        ctx._live_source_N.write(value)
+        ctx._live_source_{0}.write(value)
+"""
 
 
-def _for_slot(template: Callable[..., object], index: int) -> FunctionType:
-    code = template.__code__
-    names = (f"{name[:-1]}{index}" if name.endswith("_N") else name for name in code.co_names)
-    return FunctionType(code.replace(co_names=tuple(names)), globals())
+def _live_property(index: int) -> property:
+    made: dict[str, Any] = {"ABSENT": ABSENT}
+    exec(compile(_ACCESSORS.format(index), "<aikit live field>", "exec"), made)
+    return property(made["get_field"], made["set_field"])
 
 
 @lru_cache(maxsize=1024)
 def _live_class(cls: Any, names: tuple[str, ...]) -> type:
+    """The subclass of `cls` in which the attributes of these names are live."""
     body: dict[str, object] = {
         "__slots__": [f"_live_{x}_{i}" for i in range(len(names)) for x in ("source", "default")],
         "__module__": cls.__module__,
@@ -198,32 +226,24 @@ def _live_class(cls: Any, names: tuple[str, ...]) -> type:
         "__reduce_ex__": _reduce,
         "__setstate__": _set_state,
     }
-    # These two must work while a field has no value.
+    # Printing and comparing must work while a field has no value, so they use a snapshot.
     if cls.__repr__ is not object.__repr__:
-        body["__repr__"] = recursive_repr()(lambda ctx: repr(_glimpse(ctx)))
+        body["__repr__"] = recursive_repr()(lambda ctx: repr(_snapshot(ctx)))
     if cls.__eq__ is not object.__eq__:
-        body["__eq__"] = lambda ctx, other: ctx is other or _glimpse(ctx).__eq__(_glimpse(other))
+        body["__eq__"] = lambda ctx, other: ctx is other or _snapshot(ctx).__eq__(_snapshot(other))
         body["__hash__"] = cls.__hash__
     for index, name in enumerate(names):
-        body[name] = property(_for_slot(_get_field, index), _for_slot(_set_field, index))
+        body[name] = _live_property(index)
     return new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
 
 
 def _plain(ctx: Any, live_values: Mapping[str, object]) -> Any:
     """An instance of the user's own class with the same attributes, made without `__init__`."""
-    cls = ctx.__class__
-    plain = object.__new__(cls)
-    for base in cls.__mro__:
-        for slot in vars(base).values():
-            if isinstance(slot, MemberDescriptorType):
-                with suppress(AttributeError):
-                    slot.__set__(plain, slot.__get__(ctx))
-    for name, value in {**getattr(ctx, "__dict__", {}), **live_values}.items():
-        object.__setattr__(plain, name, value)
-    return plain
+    layout = layout_of(ctx.__class__)
+    return layout.build({**layout.attributes(ctx), **live_values}, [])
 
 
-def _glimpse(ctx: Any) -> Any:
+def _snapshot(ctx: Any) -> Any:
     """A plain snapshot, taken with no side effect, that holds `ABSENT` where a read would fail."""
     if not sources_of(ctx):
         return ctx
@@ -235,9 +255,9 @@ def _glimpse(ctx: Any) -> Any:
 
 
 def _reduce(ctx: Any, protocol: int) -> tuple[object, ...]:
-    # The state is the plain class's own, so that its `__getstate__` and `__setstate__` count.
+    # The state is taken from a plain snapshot, so that the user's `__getstate__` is honoured.
     blank = dict.fromkeys(ctx._live_fields, ABSENT)
-    return blank_context, (ctx.__class__, blank), (_links(ctx), _glimpse(ctx).__getstate__())
+    return blank_context, (ctx.__class__, blank), (_links(ctx), _snapshot(ctx).__getstate__())
 
 
 def _set_state(ctx: Any, state: tuple[list[tuple[Source, object]], Any]) -> None:

@@ -4,41 +4,55 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from math import inf
-from typing import Any, TypeVar, cast, overload
+from typing import Any, Self, TypeVar, cast, overload
 
 from aikit.blackboard.cells import Cell, Observer, Tree, Write
-from aikit.blackboard.key import Key, checked_key
-from aikit.blackboard.port import LiveKey, Port
+from aikit.blackboard.key import Key, checked_key, key_in
+from aikit.blackboard.port import Port
 from aikit.common.clock import checked_duration
-from aikit.common.scopes import Scope
+from aikit.common.scopes import Scope, attach, detach, lineage, root_of, subtree
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, WrongTypeError, did_you_mean
-from aikit.live import ABSENT
+from aikit.live import ABSENT, Live
+from aikit.providers import SharingProvider
 from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import annotated_with, is_subtype
+from aikit.reflection.typecheck import is_subtype
 
 T = TypeVar("T")
 F = TypeVar("F")
 
 
-class Blackboard(Scope):
+class Blackboard(Scope, SharingProvider):
     """Typed values that agents share, in a tree of scopes.
 
-    A key lives on the nearest board up the chain that declares it. On a root board, a write
-    declares the key; on a child it never does. A deep copy or a pickle takes the whole tree, and
-    leaves the observers behind.
+    This makes a root board, which declares `keys`; `child` makes the boards below it. A `name` is
+    any text without "/". A key lives on the nearest board up the chain that declares it. On a
+    root board, a write declares the key; on a child it never does.
+
+    >>> from aikit.blackboard import Blackboard, Key
+    >>> SEEN = Key("seen", str | None, default=None)
+    >>> squad = Blackboard("red", keys=[SEEN])
+    >>> ana, bo = squad.child("ana"), squad.child("bo")
+    >>> ana[SEEN] = "gate"
+    >>> bo[SEEN]
+    'gate'
+
+    Use a tree from one thread. A deep copy or a pickle takes the whole tree, and leaves the
+    observers behind.
     """
 
     __slots__ = ("_cells", "_closed", "_name", "_ports", "_tree", "_writes")
     _copied = __slots__
 
     def __init__(self, name: str = "root", *, keys: Iterable[Key[Any]] = ()) -> None:
-        self._set_up(_checked_name(name), Tree(), None)
-        self._attach(None, name)
+        self._set_up(_checked_name(name), None, None)
         for key in _checked_keys(keys, f"{self._place}: keys"):
             self.declare(key)
 
-    def _set_up(self, name: str, tree: Tree, writes: frozenset[Key[Any]] | None) -> None:
-        self._name, self._tree, self._writes = name, tree, writes
+    def _set_up(self, name: str, parent: Self | None, writes: list[Key[Any]] | None) -> None:
+        attach(self, parent, name)
+        self._name = name
+        self._tree: Tree = Tree() if parent is None else parent._tree
+        self._writes = None if writes is None else frozenset(writes)
         self._closed = False
         # Both go by the key's name, whose hash is cached; hashing a Key would be a Python call.
         self._cells: dict[str, Cell] = {}
@@ -50,7 +64,7 @@ class Blackboard(Scope):
         return self._name
 
     def __getitem__(self, key: Key[T]) -> T:
-        """The value, else the key's default, else `MissingKeyError`."""
+        """The value, else the key's default or its factory's result, else `MissingKeyError`."""
         try:
             cell = self._ports[key.name].cell
             value: Any = cell.value
@@ -61,7 +75,11 @@ class Blackboard(Scope):
         return cast(T, self._read(key))
 
     def __setitem__(self, key: Key[T], value: T) -> None:
-        """Write on the board where the key lives, and restart the value's age."""
+        """Write on the board where the key lives, restart the value's age, and tell the observers.
+
+        Raises `WrongTypeError` for a value that does not fit the key, `MissingKeyError` if this is
+        a child and no board declares the key, and `DefinitionError` if a `writes` list forbids it.
+        """
         try:
             port = self._ports[key.name]
             store = port.writes
@@ -73,7 +91,8 @@ class Blackboard(Scope):
             pass
         found = self._find(key)
         if found is None:
-            key._check(value, self._place)
+            if not key._accepts(value):
+                raise key._refusal(value, self._place)
             found = self._declared_by_use(key)
         found.write(value)
 
@@ -107,16 +126,20 @@ class Blackboard(Scope):
         return self._tree.now - port.cell.written
 
     def declare(self, key: Key[Any]) -> None:
-        """Make the key live on this board, shadowing any above. A second time changes nothing."""
+        """Make the key live on this board, shadowing any above. A second time changes nothing.
+
+        Bound contexts and observers at or below this board follow the key here. Raises
+        `WrongTypeError` if a board above or below has the same name with another type.
+        """
         self._cell_for(key)
         if key.name in self._cells:
             return
-        below = self._walk()
+        below = subtree(self)
         for board in below:
             if key.name in board._cells:
                 self._check_same(key, board._cells[key.name])
         cell = self._cells[key.name] = Cell(key, self, self._tree)
-        above = set(self._chain()[1:])
+        above = set(lineage(self._parent))
         for board in below:
             port = board._ports.get(key.name)
             if port is not None and port.cell.board in above:
@@ -128,7 +151,8 @@ class Blackboard(Scope):
         """A board below this one that declares `keys` and sees all the keys above it.
 
         `writes` lists the inherited keys that it and its children may write; by default, all.
-        This board keeps the child until the child is closed.
+        This board keeps the child until the child is closed. Raises `DefinitionError` if an open
+        child has that name already.
         """
         self._check_open()
         if _checked_name(name) in self._children:
@@ -140,8 +164,7 @@ class Blackboard(Scope):
         for key in (*own, *(allowed or ())):
             self._cell_for(key)
         child = Blackboard.__new__(Blackboard)
-        child._set_up(name, self._tree, None if allowed is None else frozenset(allowed))
-        child._attach(self, name)
+        child._set_up(name, self, allowed)
         for key in own:
             child._cells[key.name] = Cell(key, child, self._tree)
         return child
@@ -149,23 +172,25 @@ class Blackboard(Scope):
     def close(self) -> None:
         """Detach this board and all below it, dropping their values and observers.
 
-        Any later use, also through a bound context, is an error. Closing again does nothing.
+        Any later use, also through a bound context, raises `UsageError`. Closing again does
+        nothing.
         """
-        for board in reversed(self._walk()):
+        for board in reversed(subtree(self)):
             board._closed = True
             for port in board._ports.values():
                 port.close()
             for cell in board._cells.values():
                 cell.clear()
-                self._tree.dead += cell.queued
+                self._tree.count_dead(cell.queued)
             board._ports, board._cells = {}, {}
-            board._detach(board._name)
-        self._tree.sweep()
+            detach(board, board._name)
 
     def observe(self, key: Key[T], fn: Callable[[Write[T]], object]) -> Callable[[], None]:
         """Call `fn` after each write, deletion and expiry of the key that this board sees.
 
-        Returns a function that unsubscribes. On a root board, this declares the key.
+        `fn` gets a `Write`. If it raises, the write stands, the other observers still run, and the
+        writer then gets the error. Returns a function that unsubscribes. On a root board, this
+        declares the key; on a child, an undeclared key raises `MissingKeyError`.
         """
         found = self._find(key)
         if not callable(fn):
@@ -184,19 +209,26 @@ class Blackboard(Scope):
         return unsubscribe
 
     def advance(self, dt: float) -> None:
-        """Move the whole tree's time on, and expire what is due. Only the root may."""
+        """Move the whole tree's time on by `dt`, and expire the values that are due.
+
+        A `World` does this for its board on each tick. Raises `UsageError` on any but the root.
+        """
         if self._parent is not None or self._closed:
             self._check_open()
             raise UsageError(
                 f"{self._place} follows its root's time. "
-                f"Call advance() on {self._chain()[-1]._place}, or tick its world."
+                f"Call advance() on {root_of(self)._place}, or tick its world."
             )
         self._tree.advance(checked_duration(dt, "dt"))
 
     def provide(self, name: str, type: object, /) -> object:
-        """For `bind`: a live link to the key in `Annotated[T, KEY]`, else to the key so named."""
+        """For `bind`: a `Live` for the key in `Annotated[T, KEY]`, else for the key so named.
+
+        Gives `ABSENT` if this board sees no such key, and raises `WrongTypeError` if the key's
+        type does not fit the field's.
+        """
         self._check_open()
-        key = _key_in(type)
+        key = key_in(type)
         cell = self._cell_named(name) if key is None else self._cell_for(key)
         if cell is None:
             return ABSENT
@@ -206,17 +238,17 @@ class Blackboard(Scope):
                 f"{cell.board._place} holds {type_name(cell.key.type)}. Give both the same type."
             )
         port = self._port_to(cell)
-        return LiveKey(port.get, port.write, port)
+        return Live(port.get, port.write)
 
     def __repr__(self) -> str:
         return f"<{'closed ' if self._closed else ''}{self._place}>"
 
     def _audit(self, supplied: int, not_live: Mapping[str, object]) -> list[str]:
-        """For `bind`: the signs that a rename ended the sharing, given how it all came out."""
+        """Object to the signs that a key or a field was renamed, which would end the sharing."""
         problems = [
             f"{name}: {self._undeclared(key)}"
             for name, annotation in not_live.items()
-            if (key := _key_in(annotation)) is not None and self._cell_named(key.name) is None
+            if (key := key_in(annotation)) is not None and self._cell_named(key.name) is None
         ]
         if not supplied and not problems:
             problems.append(
@@ -227,7 +259,6 @@ class Blackboard(Scope):
         return problems
 
     def _unmet(self, need: object) -> str | None:
-        """For `start`: why this board, as a context, cannot meet one of a state's `needs`."""
         if not isinstance(need, Key):
             return (
                 f"{type_name(need)} is not a Key, and the context is {self._place}. "
@@ -244,7 +275,7 @@ class Blackboard(Scope):
     @property
     def _path(self) -> str:
         """The names from the root down, which identify a board: `root/red/ana`."""
-        return "/".join(board._name for board in reversed(self._chain()))
+        return "/".join(board._name for board in reversed([*lineage(self)]))
 
     @property
     def _place(self) -> str:
@@ -294,10 +325,10 @@ class Blackboard(Scope):
         return cell
 
     def _cell_named(self, name: str) -> Cell | None:
-        board: Blackboard | None = self
-        while board is not None and name not in board._cells:
-            board = board._parent
-        return None if board is None else board._cells[name]
+        for board in lineage(self):
+            if name in board._cells:
+                return board._cells[name]
+        return None
 
     def _check_same(self, key: Key[Any], cell: Cell) -> None:
         if key != cell.key:
@@ -313,7 +344,7 @@ class Blackboard(Scope):
         return self._port_to(self._cells[key.name])
 
     def _key_names(self) -> list[str]:
-        return list({name: None for board in self._chain() for name in board._cells})
+        return list({name: None for board in lineage(self) for name in board._cells})
 
     def _undeclared(self, key: Key[Any]) -> str:
         fix = (
@@ -341,8 +372,3 @@ def _checked_keys(keys: Any, place: str) -> list[Key[Any]]:
         if first is not key and first != key:
             raise WrongTypeError(f"{place}: {key!r} clashes with {first!r}. Rename one of them.")
     return list(by_name.values())
-
-
-def _key_in(annotation: object) -> Key[Any] | None:
-    keys: list[Any] = [each for each in annotated_with(annotation) if isinstance(each, Key)]
-    return keys[-1] if keys else None

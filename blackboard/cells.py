@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from attrs import define, frozen
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Observers that answer writes with writes are a loop past this many rounds. A loop that doubles
-# in each round would never get there, so a flood that lasts is one too.
+# Observers that answer writes with writes count as a loop after this many rounds. A loop whose
+# writes double in each round would run out of memory first, so a lasting flood counts as one too.
 _MAX_ROUNDS = 1000
 _FLOOD_ROUNDS, _FLOOD_WRITES = 10, 100_000
 
@@ -30,8 +30,8 @@ _FLOOD_ROUNDS, _FLOOD_WRITES = 10, 100_000
 class Write(Generic[T]):
     """What an observer gets after a write, a deletion or an expiry.
 
-    `old` and `new` are `ABSENT` for no value, whatever the key's default. `writer` is the board
-    that was written through, or `None` for an expiry.
+    `old` and `new` are the values before and after. Each is `ABSENT` for no value, whatever the
+    key's default. `writer` is the board that was written through, or `None` for an expiry.
     """
 
     key: Key[T]
@@ -48,6 +48,7 @@ class Observer:
     cell: Cell | None = None
 
     def move(self, cell: Cell | None) -> None:
+        """Listen to another cell, or to none."""
         if self.cell is not None:
             del self.cell.observers[self]
         self.cell = cell
@@ -60,7 +61,8 @@ class Cell(Store):
     """One declared key on one board.
 
     `written` is None while there is no value; `value` then holds the key's default, or `ABSENT`.
-    `quick` is empty whenever a write has more to do than store: the first value, or a listener.
+    `quick` is empty whenever a write has more to do than to store: when it is the first value, or
+    someone listens. `queued` counts the cell's entries in the tree's heap of deadlines.
     """
 
     __slots__ = ("asked_with", "board", "key", "observers", "queued", "serial")
@@ -72,16 +74,18 @@ class Cell(Store):
         # The last key found equal to ours, since comparing types is slow.
         self.asked_with = key
         self.observers: dict[Observer, None] = {}
-        self.queued = False
+        self.queued = 0
         self.serial = tree.cells_made
         tree.cells_made += 1
         self.clear()
 
     @property
     def stored(self) -> object:
+        """The value, or `ABSENT`. A default is not a value."""
         return ABSENT if self.written is None else self.value
 
     def clear(self) -> None:
+        """Drop the value, and tell nobody."""
         self.value, self.written, self.quick = self.key.default, None, NO_CLASSES
 
     def put(self, value: object, writer: Blackboard | None) -> None:
@@ -97,7 +101,18 @@ class Cell(Store):
         elif value is not ABSENT:
             self.quick = self.key._fitting
 
+    def reset(self, value: object, written: float | None, then: float) -> None:
+        """Silently hold what was written at `written`, with the age that it had at `then`."""
+        self.clear()
+        if written is not None:
+            now = self.tree.now
+            self.value, self.written = value, written if now == then else now - (then - written)
+            if (deadline := self.deadline()) is not None and deadline <= now:
+                self.clear()
+            self.tree.schedule(self, again=True)
+
     def deadline(self) -> float | None:
+        """The time at which the value expires, if it has one that does."""
         if self.written is None or self.key.ttl is None:
             return None
         return self.written + self.key.ttl - EPSILON
@@ -121,15 +136,16 @@ class Tree:
     def __init__(self) -> None:
         self.now = self.carry = 0.0
         self.cells_made = 0
-        # A heap with at most one entry per cell. A rewrite leaves its entry alone, and the entry
-        # moves to the true deadline when it comes up. `dead` counts those of closed boards.
+        # A heap of deadlines. A rewrite only makes a deadline later, so it leaves the cell's entry
+        # alone, and the entry is moved when it comes up. `dead` is about how many are of no use.
         self.due: list[tuple[float, int, Cell]] = []
         self.dead = 0
         self.news: deque[tuple[Write[Any], tuple[Observer, ...]]] = deque()
         self.round = 0
-        self.taps: tuple[Callable[[Blackboard, Write[Any]], object], ...] = ()
+        self.taps: dict[object, Callable[[Blackboard, Write[Any]], object]] = {}
 
     def advance(self, dt: float) -> None:
+        """Move the time on, expire what is due, and then tell the observers."""
         # Compensated summation: after days of play, plain sums drift by more than EPSILON.
         step = dt + self.carry
         if dt and step > 0:
@@ -139,32 +155,42 @@ class Tree:
             self.carry = step
         while self.due and self.due[0][0] <= self.now:
             queued_for, _, cell = heappop(self.due)
-            cell.queued = False
+            cell.queued -= 1
             if cell.deadline() == queued_for:
                 cell.put(ABSENT, None)
-            elif cell.board._closed:
-                self.dead -= 1
             else:
                 self.schedule(cell)
         if self.news:
             self.deliver()
 
-    def schedule(self, cell: Cell) -> None:
-        if not cell.queued and (deadline := cell.deadline()) is not None:
-            cell.queued = True
+    def schedule(self, cell: Cell, *, again: bool = False) -> None:
+        """Queue a cell's deadline. Use `again` if it may be earlier than the one that is queued."""
+        if (again or not cell.queued) and (deadline := cell.deadline()) is not None:
+            cell.queued += 1
             heappush(self.due, (deadline, cell.serial, cell))
+            if cell.queued > 1:
+                self.count_dead(1)
 
-    def sweep(self) -> None:
-        """Forget closed boards' deadlines once they are the greater part."""
+    def count_dead(self, entries: int) -> None:
+        """Note entries that are of no more use, and rebuild the heap once most of it is such."""
+        self.dead += entries
         if self.dead * 2 > len(self.due):
-            self.due = [entry for entry in self.due if not entry[2].board._closed]
-            heapify(self.due)
-            self.dead = 0
+            for cell in self.forget_deadlines():
+                self.schedule(cell)
+
+    def forget_deadlines(self) -> list[Cell]:
+        """Empty the heap, and return the cells that were in it."""
+        cells = [cell for _, _, cell in self.due]
+        self.due, self.dead = [], 0
+        for cell in cells:
+            cell.queued = 0
+        return cells
 
     def announce(self, cell: Cell, write: Write[Any]) -> None:
+        """Tell the taps of a change now, and queue it for the cell's observers."""
         if cell.observers:
             self.news.append((write, tuple(cell.observers)))
-        for tap in self.taps:
+        for tap in self.taps.values():
             tap(cell.board, write)
 
     def deliver(self) -> None:

@@ -1,21 +1,20 @@
-"""What saves and recorders need from a board tree, and users do not.
+"""What saves and recorders need from a tree of boards, and users do not.
 
-`board._walk()` lists a board and all below it, `board._path` identifies each, and
-`board._children` maps names to children.
+A tool walks the tree with the functions of `aikit.common.scopes`, and asks the rest here.
 """
 
-from collections.abc import Callable, Iterable
-from math import isfinite
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from attrs import frozen
 
 from aikit.blackboard.board import Blackboard
-from aikit.blackboard.cells import Cell, Write
+from aikit.blackboard.cells import Write
 from aikit.blackboard.key import Key
 from aikit.blackboard.port import Port
-from aikit.common.clock import EPSILON, checked_duration
-from aikit.errors import DefinitionError, MissingKeyError, UsageError
+from aikit.common.scopes import children_of, parent_of, root_of, subtree
+from aikit.errors import UsageError
 from aikit.live import ABSENT, NO_CLASSES, sources_of
 
 
@@ -25,8 +24,21 @@ class Entry:
 
     board: Blackboard
     key: Key[Any]
-    value: object
-    written: float | None
+    value: object = ABSENT
+    written: float | None = None
+
+
+@frozen
+class Contents:
+    """What a board and those below it hold at one moment.
+
+    Each entry's `written` is a reading of the clock that stands at `time`. `carry` is the part of
+    the time that rounding has left over.
+    """
+
+    time: float
+    carry: float
+    entries: list[Entry]
 
 
 def time_of(board: Blackboard) -> float:
@@ -34,9 +46,23 @@ def time_of(board: Blackboard) -> float:
     return board._tree.now
 
 
-def is_notifying(board: Blackboard) -> bool:
-    """Whether the caller is inside an observer, where a save would miss undelivered news."""
-    return board._tree.round > 0
+def path_of(board: Blackboard) -> str:
+    """The names from the root down, which identify a board: `root/red/ana`."""
+    return board._path
+
+
+def is_closed(board: Blackboard) -> bool:
+    """Whether it, or a board above it, has been closed."""
+    return board._closed
+
+
+def boards_by_path(top: Blackboard) -> dict[str, Blackboard]:
+    """`top` and all below it, sorted by their paths from `top`, whose own path is empty."""
+    paths = {top: ""}
+    for board in subtree(top):
+        for child in children_of(board).values():
+            paths[child] = f"{paths[board]}/{child.name}".removeprefix("/")
+    return {paths[board]: board for board in sorted(paths, key=paths.__getitem__)}
 
 
 def entries(board: Blackboard) -> list[Entry]:
@@ -44,39 +70,59 @@ def entries(board: Blackboard) -> list[Entry]:
     return [Entry(board, cell.key, cell.stored, cell.written) for cell in board._cells.values()]
 
 
-def stage(board: Blackboard, wanted: Iterable[Entry], *, now: float) -> Callable[[], None]:
-    """Check entries for the tree of `board`, and return a function that puts them all in place.
-
-    Nothing changes until that is called; it cannot fail, and tells no observer or tap. It sets
-    the tree's time to `now`. Keys that are not listed keep their values and their ages, and a
-    value that is past its ttl is dropped.
-    """
+def check_quiet(board: Blackboard, verb: str) -> None:
+    """Raise `UsageError` if the board is closed, or has news that a save would miss."""
     board._check_open()
-    if is_notifying(board):
+    if board._tree.round:
         raise UsageError(
-            f"{board._place} cannot be restored from an observer. Do it between ticks."
+            f"cannot {verb} while {board._place} is telling its observers of a write. "
+            "Set a flag here, and do it from the game loop between ticks."
         )
-    now = checked_duration(now, f"{board._place}: the time")
-    staged = {_checked_cell(board, entry, now): entry for entry in wanted}
 
-    def commit() -> None:
-        tree = board._tree
-        shift = now - tree.now
-        tree.now, tree.carry, tree.due, tree.dead = now, 0.0, [], 0
-        for cell in _all_cells(board):
-            entry = staged.get(cell)
-            if entry is not None:
-                cell.clear()
-                if entry.value is not ABSENT:
-                    cell.value, cell.written = entry.value, entry.written
-            elif cell.written is not None:
-                cell.written += shift
-            if (deadline := cell.deadline()) is not None and deadline <= now:
-                cell.clear()
-            cell.queued = False
-            tree.schedule(cell)
 
-    return commit
+def capture(top: Blackboard) -> Contents:
+    """The time, and every key of `top` and the boards below it."""
+    found = [entry for board in subtree(top) for entry in entries(board)]
+    return Contents(top._tree.now, top._tree.carry, found)
+
+
+def install(top: Blackboard, contents: Contents) -> None:
+    """Put entries in place on `top` and below it, and tell no observer or tap.
+
+    Each entry's key must be declared on its board, and its value must fit. A root takes the time
+    of `contents`; any other board stays on its root's time. Either way every value has the age
+    that it had, a key that is not listed keeps its value, and a value past its ttl is dropped.
+    """
+    check_quiet(top, "restore")
+    tree, before = top._tree, top._tree.now
+    listed = {entry.board._cells[entry.key.name]: entry for entry in contents.entries}
+    cells = [cell for board in subtree(top) for cell in board._cells.values()]
+    if parent_of(top) is None:
+        tree.now, tree.carry = contents.time, contents.carry
+        tree.forget_deadlines()
+    for cell in cells:
+        if entry := listed.get(cell):
+            cell.reset(entry.value, entry.written, contents.time)
+        else:
+            cell.reset(cell.stored, cell.written, before)
+
+
+@contextmanager
+def undone_on_error(top: Blackboard) -> Iterator[None]:
+    """If the block raises, put `top` and all below it back: values, time, keys and boards."""
+    contents = capture(top)
+    names = {board: set(board._cells) for board in subtree(top)}
+    try:
+        yield
+    except BaseException:
+        for board in subtree(top):
+            if board not in names:
+                board.close()
+            for name in board._cells.keys() - names.get(board, ()):
+                _undeclare(board, name)
+        kept = [entry for entry in contents.entries if not entry.board._closed]
+        install(top, Contents(contents.time, contents.carry, kept))
+        raise
 
 
 def tap(board: Blackboard, fn: Callable[[Blackboard, Write[Any]], object]) -> Callable[[], None]:
@@ -85,17 +131,15 @@ def tap(board: Blackboard, fn: Callable[[Blackboard, Write[Any]], object]) -> Ca
     `home` is the board that the key lives on. The call comes at once, before any observer, and
     must neither raise nor write. Returns a function that ends the tap, and with it all its cost.
     """
-    tree = board._tree
-
-    def call(home: Blackboard, write: Write[Any]) -> None:
-        fn(home, write)
+    taps, handle = board._tree.taps, object()
+    taps[handle] = fn
+    for each in subtree(root_of(board)):
+        for cell in each._cells.values():
+            cell.quick = NO_CLASSES
 
     def untap() -> None:
-        tree.taps = tuple(each for each in tree.taps if each is not call)
+        taps.pop(handle, None)
 
-    tree.taps += (call,)
-    for cell in _all_cells(board):
-        cell.quick = NO_CLASSES
     return untap
 
 
@@ -106,19 +150,14 @@ def boards_of(ctx: object) -> list[Blackboard]:
     return list({each.board: None for each in sources_of(ctx).values() if isinstance(each, Port)})
 
 
-def _all_cells(board: Blackboard) -> list[Cell]:
-    return [cell for each in board._chain()[-1]._walk() for cell in each._cells.values()]
-
-
-def _checked_cell(board: Blackboard, entry: Entry, now: float) -> Cell:
-    place, name = entry.board._place, entry.key.name
-    cell = entry.board._cell_for(entry.key)
-    if cell is None or cell.board is not entry.board or cell.tree is not board._tree:
-        raise MissingKeyError(f"{place} does not declare key {name!r} in this tree. Declare it.")
-    if entry.value is not ABSENT:
-        cell.key._check(entry.value, place)
-        if entry.written is None or not isfinite(entry.written) or entry.written > now + EPSILON:
-            raise DefinitionError(
-                f"{place}: key {name!r} was written at {entry.written!r}. Give a time up to {now}."
-            )
-    return cell
+def _undeclare(board: Blackboard, name: str) -> None:
+    cell = board._cells.pop(name)
+    cell.clear()
+    above = board._cell_named(name)
+    for each in subtree(board):
+        port = each._ports.get(name)
+        if port is not None and port.cell is cell:
+            if above is None:
+                each._ports.pop(name).close()
+            else:
+                port.aim(above)

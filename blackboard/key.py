@@ -12,7 +12,7 @@ from aikit.common.clock import checked_duration
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.live import ABSENT, Absent
 from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import class_fits, fits, is_type, misfit
+from aikit.reflection.typecheck import annotated_with, class_fits, fits, is_type, misfit
 
 T = TypeVar("T")
 
@@ -24,11 +24,23 @@ _REMEMBERED_CLASSES = 32
 class Key(Generic[T]):
     """Names a value on a blackboard, and says what it may be.
 
-    While the key has no value it reads as `default`, or as the result of `factory`, which is then
-    stored. A value expires `ttl` after its last write. With `save=False`, saves leave it out.
+    >>> from aikit.blackboard import Blackboard, Key
+    >>> SEEN = Key("seen", str | None, default=None, ttl=5.0)
+    >>> board = Blackboard(keys=[SEEN])
+    >>> board[SEEN] = "gate"
+    >>> board.advance(5.0)
+    >>> board[SEEN] is None
+    True
+
+    - `type` is checked at each write, shallowly: `list[str]` asks for a list.
+    - `default` is what the key reads as while it has no value. Every board shares that one
+      object, so an unhashable one is refused.
+    - `factory` is called in place of a default, and its result is stored.
+    - `ttl` is how long a value lasts after its last write. With None it lasts for good.
+    - `save=False` leaves the key out of saves.
 
     Keys of one name and type are equal and reach the same value. The options that count are those
-    of the key that the board declared.
+    of the key that the board declared. A wrong option raises `DefinitionError`.
     """
 
     name: str
@@ -71,15 +83,14 @@ class Key(Generic[T]):
         fields: Any = self
         fields.__attrs_init__(name, type, default, factory, ttl, save, set())
 
-    def _check(self, value: object, place: str) -> None:
-        """Raise unless `value` may be stored under this key."""
+    def _refusal(self, value: object, place: str) -> WrongTypeError:
+        """The error for a value that `_accepts` has turned down."""
         if value is ABSENT:
-            raise WrongTypeError(f"{place}: ABSENT is not a value for {self!r}. Use del.")
-        if not fits(value, self.type):
-            raise WrongTypeError(
-                f"{place}: key {self.name!r} cannot hold {misfit(value, self.type)}. "
-                f"Give {type_name(self.type)}."
-            )
+            return WrongTypeError(f"{place}: ABSENT is not a value for {self!r}. Use del.")
+        return WrongTypeError(
+            f"{place}: key {self.name!r} cannot hold {misfit(value, self.type)}. "
+            f"Give {type_name(self.type)}."
+        )
 
     def _accepts(self, value: object) -> bool:
         cls = builtins.type(value)
@@ -126,7 +137,8 @@ def _check_default(name: str, annotation: object, default: object, factory: obje
             f"key {name!r}: the default is {misfit(default, annotation)}. "
             f"Give {type_name(annotation)}, or widen the key's type."
         )
-    if type(default).__hash__ is None:  # the sign of a mutable class, as dataclasses read it
+    # Like dataclasses, take a class without a hash to be mutable.
+    if type(default).__hash__ is None:
         kind = type(default).__name__
         raise DefinitionError(
             f"key {name!r}: every board would share the one default {kind}. "
@@ -142,3 +154,9 @@ def checked_key(key: object, place: str) -> Key[Any]:
     raise WrongTypeError(
         f"{place}: {key!r} is not a Key. Make one with its type, as in Key({example!r}, int)."
     )
+
+
+def key_in(annotation: object) -> Key[Any] | None:
+    """The key in `Annotated[T, KEY]`; the last, if there are several."""
+    keys: list[Any] = [each for each in annotated_with(annotation) if isinstance(each, Key)]
+    return keys[-1] if keys else None

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from attrs import frozen
-
 from aikit.blackboard.cells import Cell, Observer
+from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingKeyError
-from aikit.live import ABSENT, NO_STORE, Live, Source
+from aikit.live import ABSENT, NO_STORE, Source
 
 if TYPE_CHECKING:
     from aikit.blackboard.board import Blackboard
@@ -29,9 +28,10 @@ class Port(Source):
         self.aim(cell)
 
     def aim(self, cell: Cell) -> None:
+        """Lead to this cell from now on, and take the observers along."""
         self.cell = self.reads = cell
         self.guard: Blackboard | None = None
-        for board in self.board._chain():
+        for board in lineage(self.board):
             if board is cell.board:
                 break
             if board._writes is not None and cell.key not in board._writes:
@@ -42,6 +42,7 @@ class Port(Source):
             observer.move(cell)
 
     def close(self) -> None:
+        """End the shortcuts and the subscriptions, so that a later use finds the board closed."""
         self.reads = self.writes = NO_STORE
         for observer in self.observers:
             observer.move(None)
@@ -77,6 +78,7 @@ class Port(Source):
         self._store(value, self.board)
 
     def delete(self) -> None:
+        """Remove the value, if there is one."""
         if self.writes is not self.cell:
             self._refuse()
         if self.cell.written is not None:
@@ -91,7 +93,7 @@ class Port(Source):
     def _store(self, value: object, writer: Blackboard) -> None:
         cell = self.cell
         if not cell.key._accepts(value):
-            cell.key._check(value, self.board._place)
+            raise cell.key._refusal(value, self.board._place)
         cell.put(value, writer)
         if cell.tree.news:
             cell.tree.deliver()
@@ -112,17 +114,3 @@ class Port(Source):
         self.reads = self.cell if readable else NO_STORE
         self.writes = self.cell if writable else NO_STORE
         self.observers = {}
-
-
-@frozen
-class LiveKey(Live):
-    """A board's answer to `bind`, which then reaches the cell without a call."""
-
-    _port: Port | None = None
-
-    def _source(self, place: str) -> Source:
-        # Anyone may evolve() a Live, and then their functions must be the ones that run.
-        port = self._port
-        if port is not None and self.get == port.get and self.set == port.write:
-            return port
-        return super()._source(place)

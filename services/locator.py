@@ -9,7 +9,7 @@ from typing import Any, NewType, Self, TypeVar, cast
 
 from typing_extensions import TypeForm
 
-from aikit.common.scopes import Scope
+from aikit.common.scopes import Scope, attach, detach, lineage, root_of, subtree
 from aikit.errors import (
     DefinitionError,
     MissingServiceError,
@@ -41,9 +41,16 @@ _LISTED = 20
 class ServiceLocator(Scope):
     """Finds services by type, and by name where there are several of a type.
 
-    A child sees its parent's services and may shadow them. A tree of locators is used from one
-    thread. A deep copy or a pickle takes the whole tree with what it has built; clean-ups stay
-    with the original.
+    >>> from random import Random
+    >>> from aikit.services import ServiceLocator
+    >>> services, dice = ServiceLocator(), Random(1)
+    >>> services.register(Random, dice)
+    >>> services.child().get(Random) is dice
+    True
+
+    With `parent`, this makes a child, which sees its parent's services and may shadow them. Used
+    in a `with` block, a locator closes at the end. Use a tree of locators from one thread. A deep
+    copy or a pickle takes the whole tree with what it has built; clean-ups stay with the original.
     """
 
     __slots__ = (
@@ -74,10 +81,15 @@ class ServiceLocator(Scope):
         self._building: list[Built] = [] if parent is None else parent._building
         self._counter: list[int] = [0] if parent is None else parent._counter
         self._serial = self._next_serial()
-        self._attach(parent, self._serial)
+        attach(self, parent, self._serial)
 
     def register(self, type: TypeForm[T], instance: T, name: str | None = None) -> None:
-        """Offer a ready instance. It stays yours: the locator never closes it."""
+        """Offer a ready instance. It stays yours: the locator never closes it.
+
+        `name` tells several services of one type apart. Raises `DefinitionError` if this locator
+        has the type and name already, and `WrongTypeError` if `instance` is not of the type and
+        lacks some of its members.
+        """
         service = checked_service(type, name)
         check_instance(service, instance, f"register({service}) got")
         self._add(Registration(service, instance))
@@ -100,8 +112,12 @@ class ServiceLocator(Scope):
         self._add(Registration(service, None, fn, lifetime))
 
     def get(self, type: TypeForm[T], name: str | None = None) -> T:
-        """The service, or `MissingServiceError`."""
-        # While a factory runs, each look-up is a dependency and must be seen.
+        """The nearest service of this type and name, which is built now if it has to be.
+
+        Raises `MissingServiceError` if there is none, and `DefinitionError` if factories depend
+        on each other in a circle.
+        """
+        # While a factory runs, each look-up is a dependency to record, so the cache is skipped.
         if not self._building:
             try:
                 return self._ready[type if name is None else (type, name)]  # type: ignore[no-any-return]
@@ -148,7 +164,7 @@ class ServiceLocator(Scope):
         """
         if self._state != "open":
             return
-        family = self._walk()
+        family = subtree(self)
         for built in self._building:
             if built.owner in family:
                 raise UsageError(
@@ -167,7 +183,10 @@ class ServiceLocator(Scope):
         self.close()
 
     def provide(self, name: str, type: object, /) -> object:
-        """For `bind`: the service of this type and name, else of this type unless it is builtin."""
+        """For `bind`: the service of this type and name, else of this type alone, else `ABSENT`.
+
+        A builtin type such as `int` is found only by name.
+        """
         options = [each for each in alternatives(type) if each is not NoneType and is_type(each)]
         wanted = [Service(each, name) for each in options]
         wanted += [Service(each, None) for each in options if not _is_builtin(each)]
@@ -187,7 +206,6 @@ class ServiceLocator(Scope):
         return super().__getstate__()
 
     def _unmet(self, need: object) -> str | None:
-        """For `start`: why this locator, as a context, cannot meet one of a state's `needs`."""
         if not is_type(need):
             return (
                 f"{need!r} is not a service's type, and the context is a locator. "
@@ -218,20 +236,18 @@ class ServiceLocator(Scope):
         self._forget_answers()
 
     def _forget_answers(self) -> None:
-        for locator in self._walk():
+        for locator in subtree(self):
             locator._ready.clear()
 
     def _look_up(self, service: Service) -> tuple[Registration, ServiceLocator] | None:
         """The nearest registration, and the locator that holds it."""
         if self._state == "closed":
             self._check_open()
-        locator: ServiceLocator | None = self
-        while locator is not None:
+        for locator in lineage(self):
             if service in locator._overrides:
                 return locator._overrides[service][-1], locator
             if service in locator._registered:
                 return locator._registered[service], locator
-            locator = locator._parent
         return None
 
     def _resolve(self, service: Service) -> object:
@@ -312,7 +328,7 @@ class ServiceLocator(Scope):
                 self._drop_built_from(override)
 
     def _drop_built_from(self, override: Registration) -> None:
-        family = self._chain()[-1]._walk()
+        family = subtree(root_of(self))
         doomed = [built for each in family for built in each._built if override in built.overrides]
         doomed.sort(key=lambda built: built.serial, reverse=True)
         for built in doomed:
@@ -335,10 +351,10 @@ class ServiceLocator(Scope):
         self._state = "closed"
         self._registered.clear()
         self._overrides.clear()
-        self._detach(self._serial)
+        detach(self, self._serial)
 
     def _visible(self) -> list[str]:
-        chain = self._chain()
+        chain = lineage(self)
         return list({str(x): None for each in chain for x in (*each._registered, *each._overrides)})
 
     def _missing(self, service: Service) -> str:

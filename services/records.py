@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable
-from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from types import GeneratorType, NoneType
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -12,15 +12,8 @@ from attrs import Factory, define
 from aikit.common.scopes import raise_first
 from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean
 from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import (
-    alternatives,
-    fits,
-    is_type,
-    misfit,
-    missing_members,
-    runtime_class,
-    stands_in,
-)
+from aikit.reflection.signatures import accepts, signature_of
+from aikit.reflection.typecheck import alternatives, fits, is_type, misfit, stands_in
 
 Lifetime = Literal["singleton", "scoped", "transient"]
 
@@ -55,11 +48,12 @@ class Built:
     value: object = None
     # The overrides that it was built from, however indirectly.
     overrides: set[Registration] = Factory(lambda: set[Registration]())
-    # Rises in the order of completion, so a dependant's is above its dependencies'.
+    # Numbered when the factory returns, so a service has a higher one than those it asked for.
     serial: int = 0
     rest: Generator[object, None, object] | None = None
 
     def run_factory(self) -> None:
+        """Set `value`. A generator is run up to its yield, and the rest is kept for later."""
         service, factory = self.registration.service, self.registration.factory
         assert factory is not None
         result: Any = factory(self.owner)
@@ -81,6 +75,7 @@ class Built:
         self.value = result
 
     def clean_up(self) -> None:
+        """Run what follows the factory's yield, once."""
         rest, self.rest = self.rest, None
         if rest is None:
             return
@@ -112,6 +107,7 @@ def clean_up_all(doomed: Iterable[Built]) -> None:
 
 
 def checked_service(annotation: object, name: object) -> Service:
+    """The service that a user's type and name mean, or `WrongTypeError`."""
     options = alternatives(annotation)
     if len(options) != 1 or options[0] is NoneType or not is_type(options[0]):
         shown = type_name(annotation) if is_type(annotation) else repr(annotation)
@@ -125,16 +121,14 @@ def checked_service(annotation: object, name: object) -> Service:
 
 
 def check_instance(service: Service, value: object, lead: str) -> None:
-    if value is not None and stands_in(value, service.type):
-        return
-    described, cls = misfit(value, service.type), runtime_class(service.type)
-    if value is not None and cls.__module__ != "builtins" and "which lacks" not in described:
-        lacks = [] if isinstance(value, type) else missing_members(value, cls)
-        described += f", which lacks {', '.join(lacks)}" if lacks else ""
-    raise WrongTypeError(f"{lead} {described}. Give an instance of {type_name(service.type)}.")
+    """Raise unless `value` can be this service. `lead` begins the message."""
+    if value is None or not stands_in(value, service.type):
+        described = misfit(value, service.type, fakes=value is not None)
+        raise WrongTypeError(f"{lead} {described}. Give an instance of {type_name(service.type)}.")
 
 
 def check_factory(service: Service, factory: object, lifetime: object) -> None:
+    """Raise unless these are a factory and a lifetime that a locator can use."""
     lifetimes = get_args(Lifetime)
     if lifetime not in lifetimes:
         raise DefinitionError(
@@ -147,12 +141,8 @@ def check_factory(service: Service, factory: object, lifetime: object) -> None:
         )
     if iscoroutinefunction(factory) or isasyncgenfunction(factory):
         raise WrongTypeError(f"{service}: the factory is async. Give a plain function.")
-    try:
-        signature(factory).bind(None)
-    except ValueError:
-        pass  # Many builtins have no signature to check.
-    except TypeError:
+    if not accepts(signature_of(factory), 1):
         name = getattr(factory, "__name__", "factory").replace("<lambda>", "factory")
         raise WrongTypeError(
             f"{service}: a factory takes one argument, the locator. Try `lambda _: {name}(...)`."
-        ) from None
+        )

@@ -1,7 +1,10 @@
-"""What blackboards and locators share: a tree of scopes, and calls that must all be made."""
+"""What blackboards and locators share: a tree of scopes, and calls that must all be made.
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NoReturn, Self
+The tree is reached through functions, so that the public classes gain no members for it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from aikit.errors import UsageError, add_note
 
@@ -17,31 +20,9 @@ class Scope:
     _parent: Self | None
     _children: dict[object, Self]
 
-    def _attach(self, parent: Self | None, label: object) -> None:
-        self._parent, self._children = parent, {}
-        if parent is not None:
-            parent._children[label] = self
-
-    def _detach(self, label: object) -> None:
-        if self._parent is not None:
-            del self._parent._children[label]
-            self._parent = None
-
-    def _chain(self) -> list[Self]:
-        """This scope and its ancestors, nearest first."""
-        chain = [self]
-        while (parent := chain[-1]._parent) is not None:
-            chain.append(parent)
-        return chain
-
-    def _walk(self) -> list[Self]:
-        """This scope and all below it: parents before their children, older children first."""
-        found: list[Self] = []
-        waiting = [self]
-        while waiting:
-            found.append(waiting.pop())
-            waiting.extend(reversed(found[-1]._children.values()))
-        return found
+    def _unmet(self, need: object) -> str | None:
+        """What `unmet` answers for this kind of scope."""
+        raise NotImplementedError
 
     def __copy__(self) -> NoReturn:
         raise UsageError(
@@ -50,13 +31,14 @@ class Scope:
         )
 
     def __getstate__(self) -> tuple[object, ...]:
-        # The root lists the whole tree flat, and the others only lead to the root.
+        # Pickle would recurse along the parents of a deep tree. So the root lists every link in
+        # one flat list, and each other scope only names the root.
         own = {name: getattr(self, name) for name in self._copied}
         if self._parent is not None:
-            return self._chain()[-1], None, own
+            return root_of(self), None, own
         family = [
             (child, parent, label)
-            for parent in self._walk()
+            for parent in subtree(self)
             for label, child in parent._children.items()
         ]
         return None, family, own
@@ -66,9 +48,67 @@ class Scope:
         for name, value in own.items():
             setattr(self, name, value)
         if family is not None:
-            self._attach(None, None)
+            attach(self, None, None)
             for child, parent, label in family:
-                child._attach(parent, label)
+                attach(child, parent, label)
+
+
+S = TypeVar("S", bound=Scope)
+
+
+def attach(scope: S, parent: S | None, label: object) -> None:
+    """Make a new scope a root, or the child that `parent` knows by `label`."""
+    scope._parent, scope._children = parent, {}
+    if parent is not None:
+        parent._children[label] = scope
+
+
+def detach(scope: Scope, label: object) -> None:
+    """Take a scope from its parent, if it has one."""
+    if scope._parent is not None:
+        del scope._parent._children[label]
+        scope._parent = None
+
+
+def parent_of(scope: S) -> S | None:
+    """The scope above, or None for a root."""
+    return scope._parent
+
+
+def children_of(scope: S) -> Mapping[object, S]:
+    """The scopes directly below, by label, oldest first."""
+    return scope._children
+
+
+def lineage(scope: S | None) -> Iterator[S]:
+    """The scope and its ancestors, nearest first."""
+    while scope is not None:
+        yield scope
+        scope = scope._parent
+
+
+def root_of(scope: S) -> S:
+    """The top of the scope's tree."""
+    return [*lineage(scope)][-1]
+
+
+def subtree(scope: S) -> list[S]:
+    """The scope and all below it: parents before their children, and older children first."""
+    found: list[S] = []
+    waiting = [scope]
+    while waiting:
+        found.append(waiting.pop())
+        waiting.extend(reversed(found[-1]._children.values()))
+    return found
+
+
+def unmet(ctx: Any, need: object) -> str | None:
+    """Why a context that is a locator or a board cannot meet one of a state's `needs`.
+
+    None if it can. Any other context is not checked, and gives None too.
+    """
+    # A mock with a board as its spec would pass isinstance().
+    return ctx._unmet(need) if issubclass(type(ctx), Scope) else None
 
 
 def raise_first(errors: Sequence[BaseException], what: str) -> None:

@@ -2,12 +2,12 @@
 
 from inspect import isfunction
 from keyword import iskeyword
-from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Any
 from unicodedata import normalize
 
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.reflection.annotations import annotation_or_any, field_names, type_name
+from aikit.reflection.typecheck import classes_of
 
 MAX_STEPS = 100
 
@@ -41,18 +41,6 @@ def check_path(context: object, path: str) -> object:
             )
         annotation = annotation_or_any(owner, step)
     return annotation
-
-
-def classes_of(annotation: object) -> list[type]:
-    """The classes that a value so annotated may have, less None; none if they are unknown."""
-    origin = get_origin(annotation)
-    if origin is Annotated:
-        return classes_of(get_args(annotation)[0])
-    if origin in (Union, UnionType):
-        options = [classes_of(option) for option in get_args(annotation) if option is not NoneType]
-        return [cls for option in options for cls in option] if all(options) else []
-    cls = origin or annotation
-    return [cls] if isinstance(cls, type) and cls not in (Any, object) else []
 
 
 def _is_attribute_name(step: str) -> bool:

@@ -3,7 +3,6 @@
 Saves identify latches by this text, so it holds no address and follows no hash order.
 """
 
-import dataclasses
 import re
 from enum import Enum
 from functools import partial
@@ -11,8 +10,7 @@ from inspect import isroutine
 from reprlib import recursive_repr
 from typing import Any
 
-import attrs
-
+from aikit.reflection.fields import declared_fields, is_record
 from aikit.states import label
 
 
@@ -50,13 +48,8 @@ def as_text(thing: Any) -> str:
 def as_call(thing: Any) -> str:
     """The call that makes an attrs or dataclass instance, less the fields that its repr hides."""
     cls = type(thing)
-    if attrs.has(cls):
-        names = {each.alias: each.name for each in attrs.fields(cls) if each.init and each.repr}
-    elif dataclasses.is_dataclass(cls):
-        names = {
-            each.name: each.name for each in dataclasses.fields(cls) if each.init and each.repr
-        }
-    else:
+    if not is_record(cls) or isinstance(thing, tuple):
         return re.sub(r" at 0x[0-9a-fA-F]+", "", label(thing))
-    arguments = [f"{keyword}={as_text(getattr(thing, name))}" for keyword, name in names.items()]
+    fields = [field for field in declared_fields(cls) if field.in_init and field.in_repr]
+    arguments = [f"{field.keyword}={as_text(getattr(thing, field.name))}" for field in fields]
     return f"{cls.__name__}({', '.join(arguments)})"

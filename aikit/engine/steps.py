@@ -7,6 +7,7 @@ from typing import Any
 
 from aikit.chart.nodes import Node
 from aikit.common.clock import checked_duration
+from aikit.common.scopes import unmet
 from aikit.engine.changes import perform
 from aikit.engine.checks import Shortage, claim_tokens
 from aikit.engine.commands import move_for
@@ -110,8 +111,7 @@ def start(brain: Core, at: object) -> None:
 
 def check_needs(ctx: object, needs: Sequence[tuple[Node, object]]) -> None:
     """Raise if the context is a locator or a blackboard that lacks what a state needs."""
-    unmet = getattr(type(ctx), "_unmet", None)
-    found = ((node, unmet(ctx, need)) for node, need in needs) if unmet else ()
+    found = ((node, unmet(ctx, need)) for node, need in needs)
     problems = [f"{node.full_path}: {problem}" for node, problem in found if problem]
     if problems:
         raise MissingError(

@@ -1,12 +1,12 @@
 """Calling a catalog's class with a file's values, which must fit its annotations as they are."""
 
-import inspect
 import re
 from collections import abc, deque
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from inspect import BoundArguments, Parameter
+from typing import Any, TypeVar
 
 from cattrs import Converter
 
@@ -14,7 +14,9 @@ from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value, as_condition
 from aikit.errors import DefinitionError
 from aikit.files.problems import Faults, brief, messages_of, suggestion
-from aikit.reflection.annotations import annotation_of, is_record, type_name
+from aikit.reflection.annotations import annotation_of_parameter, type_name
+from aikit.reflection.fields import constructor_fields, is_record
+from aikit.reflection.signatures import signature_of
 from aikit.reflection.typecheck import alternatives, fits, runtime_class
 
 T = TypeVar("T")
@@ -28,8 +30,10 @@ _COLLECTIONS = (
 
 def bind_arguments(
     name: str, function: Callable[..., object], arguments: Sequence[T], keywords: Mapping[str, T]
-) -> inspect.BoundArguments:
-    signature = inspect.signature(function)
+) -> BoundArguments:
+    """Match a file's arguments to the parameters of `function`, which the file calls `name`."""
+    signature = signature_of(function)
+    assert signature is not None
     parameters = signature.parameters
     known = [key for key in parameters if not key.startswith("_")]
     is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
@@ -46,7 +50,7 @@ def bind_arguments(
 
 def construct(cls: type[T], arguments: Sequence[object], keywords: Mapping[str, object]) -> T:
     """An instance, or a DefinitionError that lists each argument that is wrong."""
-    if _has_signature(cls):
+    if signature_of(cls) is not None:
         bound = bind_arguments(cls.__name__, cls, arguments, keywords)
         faults: list[str] = []
         for name, given in bound.arguments.items():
@@ -150,30 +154,13 @@ def _misfit(given: object, annotation: object) -> DefinitionError:
     return DefinitionError(f"{brief(given)} does not fit. Give {fix}.")
 
 
-def _has_signature(cls: type) -> bool:
-    try:
-        inspect.signature(cls)
-    except ValueError:
-        return False  # some classes written in C do not say
-    return True
-
-
-def _annotation(cls: Any, parameter: inspect.Parameter) -> object:
-    if parameter.annotation is parameter.empty:
-        return Any
-    name = parameter.name
-    field = next((f for f in getattr(cls, "__attrs_attrs__", ()) if f.alias == name), None)
-    if field is not None and field.converter is None:
-        return annotation_of(cls, field.name)
-    if name in getattr(cls, "__dataclass_fields__", getattr(cls, "_fields", ())):
-        return annotation_of(cls, name)
-    holder = type("holder", (), {"__annotations__": {name: parameter.annotation}})
-    try:
-        hint: Any = get_type_hints(holder, getattr(cls.__init__, "__globals__", {}))[name]
-    except Exception as error:
-        raise DefinitionError(
-            f"cannot resolve its annotation: {error}. Import that at the top level."
-        ) from error
-    if parameter.kind is parameter.VAR_POSITIONAL:
+def _annotation(cls: type, parameter: Parameter) -> object:
+    """What a file must give for one parameter of a constructor."""
+    field = constructor_fields(cls).get(parameter.name)
+    is_typed = parameter.annotation is not parameter.empty
+    if field and is_typed and is_record(cls) and not field.converted:
+        return field.annotation(cls, strict=True)
+    hint: Any = annotation_of_parameter(cls, parameter)
+    if parameter.kind is parameter.VAR_POSITIONAL and is_typed:
         return tuple[hint, ...]
-    return dict[str, hint] if parameter.kind is parameter.VAR_KEYWORD else hint
+    return dict[str, hint] if parameter.kind is parameter.VAR_KEYWORD and is_typed else hint

@@ -10,13 +10,13 @@ from aikit.blackboard import Key
 from aikit.chart.definition import Definition, Named, state
 from aikit.chart.references import name_of
 from aikit.conditions.functions import Predicate
-from aikit.conditions.paths import classes_of
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files.fields import key_value
 from aikit.files.syntax import CONSTANTS, LOGIC
 from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import classes_of
 from aikit.states import State, label
 
 C = TypeVar("C")

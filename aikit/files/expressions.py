@@ -6,17 +6,17 @@ from enum import Enum
 from numbers import Real
 from typing import Any, TypeVar
 
-from aikit.conditions.paths import classes_of
 from aikit.conditions.timed import after, done, held_for, is_in, latch
 from aikit.conditions.tree import And, Expr, Or, always, never
 from aikit.conditions.values import OPERATORS, Compare, FunctionValue, Value, as_condition
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files.arguments import bind_arguments, construct, convert
 from aikit.files.catalog import Catalog
-from aikit.files.fields import annotation_of_value, field_value, public_fields
+from aikit.files.fields import annotation_of_value, field_value, may_have_field, public_fields
 from aikit.files.problems import MAX_PROBLEMS, Faults, brief, messages_of, suggestion
 from aikit.files.syntax import CONSTANTS, Call, Chain, Constant, Items, Logic, Name, Tree, parse
 from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import classes_of
 from aikit.states import label
 
 T = TypeVar("T")
@@ -144,6 +144,8 @@ class Vocabulary:
             return self._paths[path]
         if isinstance(catalog._states.get(name), type):
             return catalog._states[name]
+        if may_have_field(catalog._context, head):
+            return field_value(catalog._context, name)
         raise DefinitionError(self._unknown(name, head))
 
     def _unknown(self, name: str, head: str) -> str:

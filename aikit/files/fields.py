@@ -1,27 +1,39 @@
 """What a file may read from the context: the public fields that its classes declare, and keys."""
 
-import dis
-import inspect
 from collections.abc import Callable
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 from attrs import frozen
 
 from aikit.blackboard import Blackboard, Key
-from aikit.conditions.paths import classes_of
-from aikit.conditions.values import PathValue, Value, value
+from aikit.blackboard.key import key_in
+from aikit.conditions.values import FunctionValue, PathValue, Value, value
 from aikit.errors import DefinitionError
 from aikit.files.problems import brief, suggestion
-from aikit.reflection.annotations import annotation_or_any, field_names, type_name
-from aikit.reflection.typecheck import annotated_with
+from aikit.reflection.annotations import annotation_of_result, annotation_or_any, type_name
+from aikit.reflection.layout import layout_of
+from aikit.reflection.typecheck import classes_of
 from aikit.tokens import Tokens
 
 
-def public_fields(annotation: object) -> list[str]:
-    """The data that a value so annotated is known to have. Never a method."""
-    return [name for cls in classes_of(annotation) for name in _declared(cls) if name[0] != "_"]
+def public_fields(annotation: object) -> dict[str, type]:
+    """The data that a value so annotated is known to have, each with its class. Never a method."""
+    fields: dict[str, type] = {}
+    for cls in classes_of(annotation):
+        for name in layout_of(cls).readable:
+            if not name.startswith("_"):
+                fields.setdefault(name, cls)
+    return fields
+
+
+def may_have_field(annotation: object, name: str) -> bool:
+    """Whether a compiled constructor, which cannot be read, may assign this public attribute."""
+    return not name.startswith("_") and any(
+        layout_of(cls).may_have_more and not hasattr(cls, name) for cls in classes_of(annotation)
+    )
 
 
 def annotation_at(context: object, path: str) -> object:
@@ -29,15 +41,15 @@ def annotation_at(context: object, path: str) -> object:
     annotation, steps = context, path.split(".")
     for index, step in enumerate(steps):
         known = public_fields(annotation)
-        if step not in known:
+        if step not in known and not may_have_field(annotation, step):
             owner = ".".join(steps[:index]) or type_name(context)
-            raise DefinitionError(f"{brief(path)}: {_why_not(step, annotation, owner, known)}")
-        owner_class = next(cls for cls in classes_of(annotation) if step in _declared(cls))
-        annotation = annotation_or_any(owner_class, step)
+            raise DefinitionError(f"{brief(path)}: {_why_not(step, annotation, owner)}")
+        annotation = annotation_or_any(known.get(step), step)
     return annotation
 
 
 def field_value(context: Any, path: str) -> Value[Any, Any]:
+    """The value at a path that a file may read."""
     annotation_at(context, path)
     return value(context, path)
 
@@ -60,13 +72,9 @@ def key_value(context: object, key: Key[Any]) -> Value[Any, Any]:
     """How a context of this type reaches `key`."""
     if _is_board(context):
         return KeyValue(key)
-    fields = {
-        name: annotation_or_any(cls, name)
-        for cls in classes_of(context)
-        for name in public_fields(cls)
-    }
+    fields = {name: annotation_or_any(cls, name) for name, cls in public_fields(context).items()}
     for name, annotation in fields.items():
-        if any(isinstance(extra, Key) and extra == key for extra in annotated_with(annotation)):
+        if key_in(annotation) == key:
             return PathValue(name, context)
     if key.name in fields:
         return PathValue(key.name, context)
@@ -83,12 +91,11 @@ def annotation_of_value(operand: Value[Any, Any]) -> object:
     """What reading it gives, as far as is declared."""
     if isinstance(operand, KeyValue):
         return operand.key.type
-    try:
-        if isinstance(operand, PathValue):
+    if isinstance(operand, PathValue):
+        # A path from the catalog may be one that a file could not have written.
+        with suppress(DefinitionError):
             return annotation_at(operand.context, operand.path)
-        return inspect.get_annotations(operand._reader(), eval_str=True).get("return", Any)
-    except Exception:  # an annotation is the user's code, and only a check depends on it
-        return Any
+    return annotation_of_result(operand.function) if isinstance(operand, FunctionValue) else Any
 
 
 def check_tokens(tokens: object) -> None:
@@ -107,24 +114,7 @@ def _is_board(annotation: object) -> bool:
     return any(issubclass(cls, Blackboard) for cls in classes_of(annotation))
 
 
-def _declared(cls: type) -> dict[str, None]:
-    """Annotated names, properties, slots, constants, and what the constructor assigns."""
-    names = dict.fromkeys(field_names(cls))
-    for base in reversed(cls.__mro__[:-1]):
-        code = getattr(vars(base).get("__init__"), "__code__", None)
-        if code is not None and not code.co_filename.startswith("<"):
-            stores = (op for op in dis.get_instructions(code) if op.opname == "STORE_ATTR")
-            names.update(dict.fromkeys(op.argval for op in stores))
-        for name, member in vars(base).items():
-            is_data = inspect.isdatadescriptor(member) or isinstance(member, cached_property)
-            if is_data or not (callable(member) or hasattr(member, "__get__")):
-                names[name] = None
-            else:
-                names.pop(name, None)
-    return names
-
-
-def _why_not(step: str, annotation: object, owner: str, known: list[str]) -> str:
+def _why_not(step: str, annotation: object, owner: str) -> str:
     if step.startswith("_"):
         return "a file cannot read what is private. Put a @value function in the catalog."
     classes = classes_of(annotation)
@@ -135,4 +125,4 @@ def _why_not(step: str, annotation: object, owner: str, known: list[str]) -> str
         )
     if any(hasattr(cls, step) for cls in classes):
         return "a file cannot use a method. Put a @value or @condition function in the catalog."
-    return f"{owner} has no field {brief(step)}.{suggestion(step, known)}"
+    return f"{owner} has no field {brief(step)}.{suggestion(step, public_fields(annotation))}"

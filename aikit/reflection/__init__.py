@@ -1,1 +1,10 @@
-"""The one reader of classes, annotations and signatures."""
+"""The one reader of classes, annotations and signatures.
+
+| Module | Answers |
+|---|---|
+| `annotations` | what type an attribute, a parameter or a result is declared to have |
+| `typecheck` | whether a value or a type fits an annotation |
+| `signatures` | how a function can be called |
+| `fields` | what a class declares, and what its constructor takes |
+| `layout` | where an instance keeps its data |
+"""

@@ -1,10 +1,11 @@
-"""Read a class's annotations one at a time, so that a name nobody needs cannot fail."""
+"""Annotations, resolved one at a time, so that a name that nobody needs cannot fail."""
 
 import dataclasses
 import re
 import sys
 from enum import Enum
 from functools import cached_property
+from inspect import Parameter, isclass, unwrap
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -19,7 +20,6 @@ from typing import (
     get_type_hints,
 )
 
-import attrs
 from typing_extensions import Format, get_annotations
 
 from aikit.errors import DefinitionError, did_you_mean
@@ -42,18 +42,18 @@ def annotation_of(cls: Any, name: str) -> object:
     """The resolved annotation of one attribute, or the return type of a property.
 
     `Annotated` is kept. Type variables are filled in from `cls` (such as `Holder[int]`) and its
-    bases. An attribute that is declared without a type gives `Any`.
+    bases. An attribute that is declared without a type gives `Any`. Raises `DefinitionError` if
+    there is no such attribute, or its annotation cannot be resolved.
     """
     plain = _class_of(cls)
     for owner in plain.__mro__:
-        written = _own_annotations(owner)
-        member = vars(owner).get(name)
+        written, member = _own_annotations(owner), vars(owner).get(name)
         if name not in written and isinstance(member, property | cached_property):
             getter = member.fget if isinstance(member, property) else member.func
-            returns = get_annotations(getter, format=Format.FORWARDREF) if getter else {}
-            written = {name: returns.get("return", Any)}
+            written = {name: _returned_by(getter) if getter else Any}
         if name in written:
-            return _filled_in(_resolve(owner, name, written[name]), _type_arguments(cls, owner))
+            found = _resolve(f"{owner.__name__}.{name}", written[name], owner, _names_inside(owner))
+            return _filled_in(found, _type_arguments(cls, owner))
     raise DefinitionError(
         f"{plain.__name__} has no annotated attribute {name!r}."
         f"{did_you_mean(name, field_names(plain))}"
@@ -68,9 +68,20 @@ def annotation_or_any(cls: object, name: str) -> object:
         return Any
 
 
-def is_record(cls: type) -> bool:
-    """Whether it is an attrs class, a dataclass or a named tuple."""
-    return attrs.has(cls) or dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")
+def annotation_of_parameter(function: Any, parameter: Parameter) -> object:
+    """The resolved annotation of a parameter of a function or a class; `Any` if it has none."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    owner = unwrap(function.__init__ if isclass(function) else function)
+    return _resolve(f"{type_name(function)}({parameter.name})", parameter.annotation, owner, {})
+
+
+def annotation_of_result(function: Any) -> object:
+    """What a function is declared to return; `Any` if it does not say, or that is unresolvable."""
+    try:
+        return _resolve("return", _returned_by(function), unwrap(function), {})
+    except (DefinitionError, TypeError):
+        return Any
 
 
 def type_name(annotation: object) -> str:
@@ -125,8 +136,12 @@ def _is_field(annotation: object) -> bool:
     return not isinstance(head, dataclasses.InitVar) and all(head is not m for m in markers)
 
 
-def _resolve(owner: type, name: str, annotation: object) -> object:
-    module = sys.modules.get(owner.__module__)
+def _returned_by(function: Any) -> object:
+    return get_annotations(function, format=Format.FORWARDREF).get("return", Any)
+
+
+def _names_inside(owner: type) -> dict[str, object]:
+    """What an annotation in this class may name, beside the globals of its module."""
     attributes = _own_annotations(owner)
     # A field or method called `list` must not hide the type of that name.
     nested = {
@@ -135,26 +150,26 @@ def _resolve(owner: type, name: str, annotation: object) -> object:
         if key not in attributes and not hasattr(type(member), "__get__")
     }
     parameters = {each.__name__: each for each in getattr(owner, "__type_params__", ())}
-    holder = type("holder", (), {"__annotations__": {name: annotation}})
+    return {owner.__name__: owner, **nested, **parameters}
+
+
+def _resolve(place: str, annotation: object, owner: object, inside: dict[str, object]) -> object:
+    """Evaluate an annotation that was written in `owner`, a class or a function."""
+    module = getattr(owner, "__module__", "")
+    names = getattr(owner, "__globals__", None) or getattr(sys.modules.get(module), "__dict__", {})
+    holder = type("holder", (), {"__annotations__": {"it": annotation}})
     try:
-        hints = get_type_hints(
-            holder,
-            vars(module) if module else {},
-            {owner.__name__: owner, **nested, **parameters},
-            include_extras=True,
-        )
+        return get_type_hints(holder, names, inside, include_extras=True)["it"]
     except Exception as error:
         fix = (
-            f"Define or import it at the top level of {owner.__module__}, "
+            f"Define or import it at the top level of {module}, "
             "not in a function or under TYPE_CHECKING."
             if isinstance(error, NameError)
             else "Write a type that Python can evaluate at run time."
         )
         raise DefinitionError(
-            f"{owner.__name__}.{name}: cannot resolve the annotation "
-            f"{type_name(annotation)!r}: {error}. {fix}"
+            f"{place}: cannot resolve the annotation {type_name(annotation)!r}: {error}. {fix}"
         ) from error
-    return hints[name]
 
 
 def _type_arguments(cls: object, owner: type) -> dict[object, object]:

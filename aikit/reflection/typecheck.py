@@ -91,8 +91,11 @@ def missing_members(value: object, wanted: type) -> list[str]:
     return [name for name in _not_on_class(cls, wanted) if not hasattr(value, name)]
 
 
-def misfit(value: object, annotation: object) -> str:
-    """Describe a value that does not fit, for a message: `'true' (str)`."""
+def misfit(value: object, annotation: object, *, fakes: bool = False) -> str:
+    """Describe a value that does not fit, for a message: `'true' (str)`.
+
+    It adds the members that the value lacks, for a Protocol, or with `fakes` for any user's class.
+    """
     short = Repr()
     short.maxstring = short.maxother = 60
     if isinstance(value, type):
@@ -100,7 +103,8 @@ def misfit(value: object, annotation: object) -> str:
     text = "None" if value is None else f"{short.repr(value)} ({type(value).__name__})"
     for option in alternatives(annotation):
         cls = runtime_class(option)
-        if is_protocol(cls) and (lacks := missing_members(value, cls)):
+        by_members = is_protocol(cls) or (fakes and cls.__module__ != "builtins")
+        if by_members and (lacks := missing_members(value, cls)):
             return f"{text}, which lacks {', '.join(lacks)}"
     return text
 
@@ -116,6 +120,13 @@ def runtime_class(option: object) -> type:
         return str
     # No real file inherits from typing's IO classes.
     return cls if isinstance(cls, type) and cls is not Any and cls not in _FILES else object
+
+
+def classes_of(annotation: object) -> list[type]:
+    """The classes that a value so annotated may have, less None; none if any is unknown."""
+    options = [get_origin(each) or each for each in alternatives(annotation)]
+    classes = [cls for cls in options if isinstance(cls, type) and cls not in (Any, object)]
+    return [cls for cls in classes if cls is not NoneType] if len(classes) == len(options) else []
 
 
 def _stands_for(option: object) -> tuple[object, ...]:

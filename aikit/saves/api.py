@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
+from aikit.blackboard.inspection import check_quiet, undone_on_error
 from aikit.engine.brain import Brain
 from aikit.engine.runtime import runtime_of
 from aikit.engine.steps import check_needs
 from aikit.errors import WrongTypeError
 from aikit.machine import Machine
-from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
+from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader

@@ -14,7 +14,10 @@ _CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
 
 
 class Expected:
-    """A union of annotations; of none, it allows anything. What lies inside is found lazily."""
+    """The union of some annotations. With none, anything is allowed.
+
+    What is expected of the items and fields inside is worked out when it is first asked for.
+    """
 
     def __init__(self, *annotations: object) -> None:
         self._options = [option for each in annotations or [Any] for option in alternatives(each)]
@@ -23,13 +26,14 @@ class Expected:
         self._has_fixed_tuple = any(_length(option) is not None for option in self._options)
         self._inner: dict[object, Expected] = {}
         self.classes = [cls for option in self._options for cls in _mentioned(option)]
-        # Python counts a bool as a number, but `true` in a file is no waypoint.
+        # Python counts a bool as an int, but `true` in a save is a mistake where a number belongs.
         self.counts_bool_as_number = not self._exact & {bool, object}
 
     def __str__(self) -> str:
         return " | ".join(map(type_name, self._options))
 
     def admits(self, value: Any) -> bool:
+        """Whether the value itself fits. Its items and fields are checked when they are reached."""
         if type(value) is tuple:
             return any(_length(option) in (None, len(value)) for option in self._for(tuple))
         if type(value) is dict and self._has_typed_dict:
@@ -47,6 +51,7 @@ class Expected:
         return self._derive(cls, ("value", name), lambda option: _value(option, name))
 
     def field(self, cls: type, name: str) -> Expected:
+        """For an attribute of an instance of `cls`."""
         if (cls, name) not in self._inner:
             alias = next((each for each in self._options if get_origin(each) is cls), cls)
             self._inner[cls, name] = Expected(annotation_or_any(alias, name))

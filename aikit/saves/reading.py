@@ -8,15 +8,15 @@ from enum import Enum, Flag
 from math import isfinite
 from typing import Any
 
-from aikit.chart.blueprint import takes
 from aikit.errors import did_you_mean
 from aikit.mail import Message
+from aikit.reflection.layout import Layout
+from aikit.reflection.signatures import takes
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
-from aikit.saves.shapes import Shape
 from aikit.saves.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
 
@@ -68,8 +68,8 @@ class Reader:
             if data is not None and _checked(int, data, place) not in self.messages:
                 raise place.error(f"message {data} is not in the save. It is damaged.")
             return Message(None, None, None, None) if data is None else self.messages[data]
-        if shape := self.registry.shape_of(cls):
-            return self._instance(shape, data, expected, place, model)
+        if layout := self.registry.data_layout(cls):
+            return self._instance(layout, data, expected, place, model)
         raise place.error(f"a {cls.__name__} cannot be loaded. Give the types that saved it.")
 
     def class_named(self, name: str, expected: Expected, place: Location) -> type:
@@ -149,48 +149,51 @@ class Reader:
 
     def _instance(
         self,
-        shape: Shape,
+        layout: Layout,
         data: Any,
         expected: Expected,
         place: Location,
         model: Callable[[], object] | None,
     ) -> Any:
-        cls = shape.cls
+        cls = layout.cls
         values, saved = {}, set()
         for key, item in _checked(dict, data, place).items():
             name = _checked(str, key, place).removeprefix(EXTRA)
-            if name not in shape.fields and not (key != name and shape.can_hold(name)):
+            is_extra = key != name or layout.may_have_more
+            if name not in layout.fields and not (is_extra and layout.can_hold(name)):
                 raise place.error(
-                    f"{cls.__name__} has no field {name!r}.{did_you_mean(name, shape.fields)}"
+                    f"{cls.__name__} has no field {name!r}.{did_you_mean(name, layout.fields)}"
                 )
             saved.add(name)
             if item != {UNSET: None}:
                 values[name] = self.read(item, expected.field(cls, name), place.field(name))
 
-        new = [name for name in shape.fields if name not in saved]
+        new = [name for name in layout.fields if name not in saved]
         with place.running(f"making a {cls.__name__}"):
-            if new and model is None and _only_its_constructor_knows(shape, new):
+            if model is None and _only_its_constructor_knows(layout, new):
                 model = cls
-            if new and model is not None:
-                given = shape.attributes(model())
-                values |= {name: given[name] for name in new if name in given}
+            if model is not None and (new or layout.may_have_more):
+                given = layout.attributes(model())
+                wanted = given.keys() - saved if layout.may_have_more else new
+                values |= {name: given[name] for name in given if name in wanted}
             new = [name for name in new if name not in values]
             for name in new:
-                if name not in shape.defaults and not _may_lack(shape, name, model is not None):
+                if name not in layout.defaults and not _may_lack(layout, name, model is not None):
                     raise place.error(
                         f"the save has no value for {cls.__name__}.{name}. Give it a default."
                     )
-            return shape.build(values, [name for name in new if name in shape.defaults])
+            return layout.build(values, [name for name in new if name in layout.defaults])
 
 
-def _only_its_constructor_knows(shape: Shape, new: list[str]) -> bool:
-    return any(name not in shape.defaults for name in new) and takes(shape.cls, 0)
+def _only_its_constructor_knows(layout: Layout, new: list[str]) -> bool:
+    unknown = layout.may_have_more or any(name not in layout.defaults for name in new)
+    return unknown and takes(layout.cls, 0)
 
 
-def _may_lack(shape: Shape, name: str, constructed: bool) -> bool:
+def _may_lack(layout: Layout, name: str, constructed: bool) -> bool:
     """Whether a plain class does without this attribute, or has it on the class."""
-    inherited = hasattr(shape.cls, name) and name not in shape.slots
-    return not shape.lists_fields and (constructed or inherited)
+    inherited = hasattr(layout.cls, name) and name not in layout.slots
+    return not layout.is_record and (constructed or inherited)
 
 
 def _checked(cls: type, data: Any, place: Location) -> Any:

@@ -14,8 +14,8 @@ from aikit.chart.definition import Named, state
 from aikit.chart.references import name_of
 from aikit.errors import WrongTypeError
 from aikit.mail import Message
+from aikit.reflection.layout import Layout, layout_of
 from aikit.saves.expected_types import Expected
-from aikit.saves.shapes import Shape
 from aikit.states import State, label
 from aikit.tokens import Tokens
 
@@ -79,7 +79,6 @@ class Registry:
         self._listed: dict[type, None] = {}
         self._mentioned: dict[type, None] = {}
         self._charts: set[Chart] = set()
-        self._shapes: dict[type, Shape] = {}
         self._expected: dict[object, Expected] = {}
         self._found: dict[tuple[str, Expected], list[type]] = {}
         if isinstance(listed, type | str) or not isinstance(listed, Iterable):
@@ -133,16 +132,14 @@ class Registry:
                 return self._hooks[base]
         return STANDARD_HOOKS.get(cls)
 
-    def shape_of(self, cls: type) -> Shape | None:
+    def data_layout(self, cls: type) -> Layout | None:
         """None unless `cls` is saved by its attributes.
 
         An annotation alone does not make a plain class count as data: it may be a service.
         """
-        if cls not in self._shapes:
-            self._shapes[cls] = Shape(cls)
-        shape = self._shapes[cls]
+        layout = layout_of(cls)
         invited = cls in self._listed or cls in self._mentioned or issubclass(cls, State)
-        return shape if (shape.lists_fields or invited) and shape.is_transparent else None
+        return layout if (layout.is_record or invited) and layout.is_transparent else None
 
     def expected_of(self, what: Key[Any] | type | None) -> Expected:
         if what not in self._expected:

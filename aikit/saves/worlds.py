@@ -6,7 +6,8 @@ from heapq import heapify
 from typing import Any, TypeAlias
 
 from aikit.blackboard import Blackboard
-from aikit.blackboard.inspection import boards_of
+from aikit.blackboard.inspection import boards_of, check_quiet, undone_on_error
+from aikit.common.scopes import lineage, parent_of
 from aikit.engine.brain import Brain
 from aikit.engine.runtime import runtime_of
 from aikit.engine.snapshot import Snapshot
@@ -14,13 +15,13 @@ from aikit.engine.steps import check_needs
 from aikit.errors import UsageError, WrongTypeError, add_note, list_problems
 from aikit.machine import Machine
 from aikit.mail import Message
-from aikit.saves.boards import check_quiet, restore_tree, undone_on_error, write_tree
+from aikit.reflection.layout import layout_of
+from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.places import Location, SaveError
 from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedAgent, SavedMessage, SavedPace, SavedWorld
-from aikit.saves.shapes import Shape
 from aikit.saves.writing import Writer
 from aikit.states import label
 from aikit.world import Agent, World
@@ -187,14 +188,14 @@ def _enlist(world: World, saved: SavedWorld, brains: list[Brain[Any]]) -> None:
 def _close_unused(boards: list[Blackboard], brains: list[Brain[Any]]) -> None:
     """Close the boards made since the save, so that the game can make them again."""
     contexts = [brain.ctx for brain in brains] if boards else []
-    used = {each for ctx in contexts for board in _boards_in(ctx) for each in board._chain()}
+    used = {each for ctx in contexts for board in _boards_in(ctx) for each in lineage(board)}
     for board in boards:
-        if board not in used and board._parent is not None:
+        if board not in used and parent_of(board) is not None:
             board.close()
 
 
 def _boards_in(ctx: object) -> Iterable[Blackboard]:
-    held = Shape(type(ctx)).attributes(ctx).values()
+    held = layout_of(type(ctx)).attributes(ctx).values()
     return [*boards_of(ctx), *(each for each in held if isinstance(each, Blackboard))]
 
 

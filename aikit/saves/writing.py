@@ -8,11 +8,11 @@ from math import isfinite
 from typing import Any
 
 from aikit.mail import Mailbox, Message
+from aikit.reflection.layout import Layout
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location, SaveError
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
-from aikit.saves.shapes import Shape
 from aikit.tokens import Tokens
 
 UNSET = "$"
@@ -89,8 +89,8 @@ class Writer:
             if value._mailbox is not None and value._mailbox is not self.mailbox:
                 raise place.error("its message is waiting in a world. Save that world as a whole.")
             return self.numbers.get(value)
-        if shape := self.registry.shape_of(cls):
-            return self._attributes(value, shape, expected, place, model)
+        if layout := self.registry.data_layout(cls):
+            return self._attributes(value, layout, expected, place, model)
         raise place.error(
             f"{misfit(value, object)} cannot be saved. Add Hook({cls.__name__}, save, load) to "
             "types=[...], or the class alone if it is plain Python whose attributes are its data."
@@ -143,20 +143,22 @@ class Writer:
         return {"id": self._pools.setdefault(pool, len(self._pools)), "capacity": pool.capacity}
 
     def _attributes(
-        self, value: object, shape: Shape, expected: Expected, place: Location, model: object
+        self, value: object, layout: Layout, expected: Expected, place: Location, model: object
     ) -> dict[str, Any]:
-        held = shape.attributes(value)
-        given = shape.attributes(model) if type(model) is shape.cls else shape.constants
-        written: dict[str, Any] = {name: {UNSET: None} for name in shape.fields if name not in held}
+        held = layout.attributes(value)
+        given = layout.attributes(model) if type(model) is layout.cls else layout.constants
+        written: dict[str, Any] = {
+            name: {UNSET: None} for name in layout.fields if name not in held
+        }
         for name, item in held.items():
             try:
-                data = self.write(item, expected.field(shape.cls, name), place.field(name))
+                data = self.write(item, expected.field(layout.cls, name), place.field(name))
             except SaveError:
                 # A callback that is still the configured one is part of the program.
-                if name in shape.fields and name in given and given[name] is item:
+                if name in layout.fields and name in given and given[name] is item:
                     continue
                 raise
-            written[name if name in shape.fields else EXTRA + name] = data
+            written[name if name in layout.fields else EXTRA + name] = data
         return written
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from inspect import Parameter, isabstract
 from itertools import pairwise
 from math import floor, nextafter
 from types import NoneType, SimpleNamespace
-from typing import Any, Literal, NewType, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NewType, TypeAlias, get_args, get_origin
 
-import attrs
 from attrs import Factory, define, frozen
 from hypothesis import reject
 from hypothesis import strategies as st
@@ -20,8 +19,9 @@ from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
 
 from aikit.conditions.thresholds import is_number
-from aikit.errors import DefinitionError, UsageError
-from aikit.reflection.annotations import annotation_of, is_record, type_name
+from aikit.errors import UsageError
+from aikit.reflection.annotations import type_name
+from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.typecheck import alternatives
 
 # Takes Hypothesis's `draw`, and the values drawn so far for this context, by path.
@@ -50,7 +50,7 @@ class Scalar:
     kind: type
     constants: list[object] = Factory(list)  # what conditions compare it with
     partners: list[str] = Factory(list)  # the fields that they compare it with
-    others: Sequence[object] = ()  # every constant, in case a hint has gone astray
+    others: Sequence[object] = ()  # every constant, in case one was taken for another field's
     _edges: dict[str, Edges] = Factory(dict)
 
     def __call__(self, draw: st.DrawFn, drawn: dict[str, object]) -> object:
@@ -139,16 +139,16 @@ class DrawingPlan:
         cls = get_origin(annotation) or annotation
         if not isinstance(cls, type) or cls in self._within:
             return None
-        fields = _protocol_fields(annotation, cls) if is_protocol(cls) else _fields(annotation, cls)
+        fields = _fields(annotation, cls)
         if fields is None:
             return None
         self._within.append(cls)
         makers = {}
-        for keyword, name, hint, required in fields:
-            below = f"{path}.{name}".removeprefix(".")
+        for field in fields:
+            hint, below = field.annotation(annotation), f"{path}.{field.name}".removeprefix(".")
             maker = self._field(hint, below)
-            if maker or required:
-                makers[keyword] = maker or _always(Unfilled(below, type_name(hint)))
+            if maker or field.required or is_protocol(cls):
+                makers[field.keyword] = maker or _always(Unfilled(below, type_name(hint)))
         self._within.pop()
         build = type(cls.__name__, (SimpleNamespace,), {}) if is_protocol(cls) else cls
 
@@ -234,43 +234,19 @@ class DrawingPlan:
         return make
 
 
-# The constructor's keyword, the attribute's name, its annotation, and whether it must be given.
-_Field: TypeAlias = tuple[str, str, object, bool]
-
-
-def _fields(annotation: object, cls: Any) -> list[_Field] | None:
-    try:
-        parameters = inspect.signature(cls).parameters.values()
-    except (TypeError, ValueError):
-        return None
-    names = {field.alias: field.name for field in attrs.fields(cls)} if attrs.has(cls) else {}
+def _fields(annotation: object, cls: type) -> list[Field] | None:
+    """What to draw for a class or a Protocol; None if it cannot be made up."""
+    if is_protocol(cls):
+        return [Field(x, x) for x in sorted(get_protocol_members(cls)) if not x.startswith("__")]
     fields = []
-    for each in parameters:
-        required = each.default is each.empty
-        if each.kind is each.POSITIONAL_ONLY and required:
+    for each in constructor_fields(cls).values():
+        if each.parameter and each.parameter.kind is not Parameter.POSITIONAL_ONLY:
+            fields.append(each)
+        elif each.required:
             return None
-        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            name = names.get(each.name, each.name)
-            fields.append((each.name, name, _annotation(annotation, cls, name), required))
     # A class that does not say what it takes may be a handle on anything, such as a window.
-    typed = fields and all(hint is not Any for _, _, hint, required in fields if required)
-    return fields if is_record(cls) or (typed and not inspect.isabstract(cls)) else None
-
-
-def _protocol_fields(annotation: object, cls: type) -> list[_Field]:
-    names = sorted(name for name in get_protocol_members(cls) if not name.startswith("__"))
-    return [(name, name, _annotation(annotation, cls, name), True) for name in names]
-
-
-def _annotation(annotation: object, cls: Any, name: str) -> object:
-    try:
-        return annotation_of(annotation, name)
-    except DefinitionError:
-        pass
-    try:
-        return get_type_hints(cls.__init__).get(name, Any)
-    except (NameError, TypeError):
-        return Any
+    typed = fields and all(x.annotation(annotation) is not Any for x in fields if x.required)
+    return fields if is_record(cls) or (typed and not isabstract(cls)) else None
 
 
 def _always(value: object) -> Maker:

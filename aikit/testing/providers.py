@@ -1,18 +1,19 @@
 """One set of values, made into a context in each of the three ways."""
 
-from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
 from aikit.blackboard import Blackboard, Key
-from aikit.providers import _check_given, _checked_class, _fields, _if_resolved, bind
-from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import alternatives, annotated_with, fits
+from aikit.blackboard.key import key_in
+from aikit.providers import bind, checked_fields
+from aikit.reflection.typecheck import alternatives, fits
 from aikit.services import ServiceLocator
 
 C = TypeVar("C")
 
 
 class MakeContext(Protocol):
+    """One way to make a context of a class from the values of its fields."""
+
     def __call__(self, context: type[C], /, **values: object) -> C: ...
 
 
@@ -24,7 +25,7 @@ def constructor(context: type[C], /, **values: object) -> C:
 def locator(context: type[C], /, **values: object) -> C:
     """Each value is a service, under its field's type and name."""
     services, rest = ServiceLocator(), dict(values)
-    for keyword, annotation in _annotations(context, values):
+    for keyword, annotation in _annotations(context, values).items():
         value = values.get(keyword)
         options: list[Any] = [each for each in alternatives(annotation) if fits(value, each)]
         # None is never a service, and a value that awaits its converter is not of the type yet.
@@ -36,8 +37,8 @@ def locator(context: type[C], /, **values: object) -> C:
 def blackboard(context: type[C], /, **values: object) -> C:
     """Each value lies under a key on a squad's board, and its field is live."""
     board, rest, shared = Blackboard("squad"), dict(values), False
-    for keyword, annotation in _annotations(context, values):
-        key = next((each for each in annotated_with(annotation) if isinstance(each, Key)), None)
+    for keyword, annotation in _annotations(context, values).items():
+        key = key_in(annotation)
         if keyword in values and fits(values[keyword], annotation):
             key = key or Key(keyword, annotation)
             board[key] = rest.pop(keyword)
@@ -48,11 +49,14 @@ def blackboard(context: type[C], /, **values: object) -> C:
 
 
 PROVIDERS: tuple[MakeContext, ...] = (constructor, locator, blackboard)
-"""For `pytest.mark.parametrize`. Each is called as `make(Guard, hp=30, nav=nav)`."""
+"""The three ways to fill a context, for `pytest.mark.parametrize`.
+
+Each is called as `make(Guard, hp=30, nav=nav)`, and has the errors of `bind`. A test that passes
+with all of them shows that its states do not care where their context came from.
+"""
 
 
-def _annotations(context: type[Any], values: dict[str, object]) -> Iterator[tuple[str, Any]]:
-    """Each field's keyword and annotation, once the values have passed `bind`'s own checks."""
-    fields = _fields(_checked_class(context))
-    _check_given(context, f"bind({type_name(context)})", fields, values)
-    return ((keyword, _if_resolved(context, field)) for keyword, field in fields.items())
+def _annotations(context: type[Any], values: dict[str, object]) -> dict[str, Any]:
+    """Each field's annotation by keyword, once the values have passed `bind`'s own checks."""
+    fields = checked_fields(context, values)
+    return {keyword: field.annotation(context) for keyword, field in fields.items()}

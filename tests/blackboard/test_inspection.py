@@ -1,9 +1,18 @@
 import pytest
-from attrs import define, evolve
+from attrs import define
 
 from aikit.blackboard import Blackboard, Key, Write
-from aikit.blackboard.inspection import Entry, boards_of, entries, stage, tap, time_of
-from aikit.errors import AikitError, UsageError
+from aikit.blackboard.inspection import (
+    Contents,
+    Entry,
+    boards_of,
+    capture,
+    install,
+    tap,
+    time_of,
+    undone_on_error,
+)
+from aikit.errors import UsageError
 from aikit.providers import ABSENT, bind
 
 HP = Key("hp", int, default=0)
@@ -31,15 +40,13 @@ def test_values_ages_and_time_go_back_silently(root, ana):
     root.advance(1)
     ctx.seen = "thief"
     root.advance(0.5)
-    now, saved = time_of(root), [each for board in root._walk() for each in entries(board)]
-    assert saved == [Entry(root, SEEN, "thief", 1), Entry(ana, HP, ABSENT, None)]
+    saved = capture(root)
+    assert saved == Contents(1.5, 0, [Entry(root, SEEN, "thief", 1), Entry(ana, HP, ABSENT, None)])
     root.advance(9)
     ctx.hp = 3
     heard = []
     root.observe(SEEN, heard.append)
-    commit = stage(root, saved, now=now)
-    assert ctx.hp == 3
-    commit()
+    install(root, saved)
     assert (ctx.hp, ctx.seen, root.age(SEEN), heard) == (0, "thief", 0.5, [])
     root.advance(1.5)
     assert heard == [Write(SEEN, "thief", ABSENT, None)]
@@ -48,22 +55,43 @@ def test_values_ages_and_time_go_back_silently(root, ana):
 def test_unlisted_keys_keep_their_ages_and_overdue_values_are_dropped(root, ana):
     ana[HP] = 3
     root.advance(1)
-    stage(root, [Entry(root, SEEN, "stale", 0)], now=50)()
+    install(root, Contents(50, 0, [Entry(root, SEEN, "stale", 0)]))
     assert (ana.age(HP), SEEN in root) == (1, False)
 
 
-@pytest.mark.parametrize(
-    "flaw", [{"value": 1}, {"written": 9.0}, {"written": None}, {"key": Key("other", str)}]
-)
-def test_one_bad_entry_changes_nothing(root, ana, flaw):
-    with pytest.raises(AikitError):
-        stage(root, [Entry(ana, HP, 3, 0), evolve(Entry(root, SEEN, "x", 0), **flaw)], now=1)
-    assert (HP in ana, time_of(root)) == (False, 0)
+def test_a_value_that_a_child_gets_back_expires_before_the_one_that_it_replaced(root):
+    red, blue = root.child("red", keys=[SEEN]), root.child("blue", keys=[SEEN])
+    red[SEEN] = "old"
+    root.advance(1.5)
+    saved = capture(red)
+    root.advance(1)
+    red[SEEN] = blue[SEEN] = root[SEEN] = "new"
+    for _ in range(100):
+        install(red, saved)
+    assert (red[SEEN], time_of(root)) == ("old", 2.5)
+    assert len(root._tree.due) < 10
+    root.advance(0.5)
+    assert (SEEN in red, SEEN in blue) == (False, True)
+    root.advance(1.5)
+    assert SEEN not in blue
+
+
+def test_an_error_takes_back_values_time_keys_and_boards(root, ana):
+    ctx, before = bind(Guard, ana), capture(root)
+    with pytest.raises(ZeroDivisionError), undone_on_error(root):
+        ana.declare(SEEN)
+        ctx.hp, ctx.seen = 3, "thief"
+        root.advance(1)
+        root.child("bo", keys=[HP])
+        _ = 1 / 0
+    assert capture(root) == before
+    ctx.seen = "cat"
+    assert root[SEEN] == "cat"
 
 
 def test_an_observer_cannot_restore(root):
-    root.observe(SEEN, lambda write: stage(root, [], now=0))
-    with pytest.raises(UsageError, match="from an observer"):
+    root.observe(SEEN, lambda write: install(root, Contents(0, 0, [])))
+    with pytest.raises(UsageError, match="telling its observers"):
         root[SEEN] = "x"
 
 

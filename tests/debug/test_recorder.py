@@ -253,7 +253,7 @@ def test_closing_returns_to_the_plain_code_and_keeps_the_record():
     world.board[ALARM] = 1
     recorder.close()
     assert (brain._tracer, brain._config.runtime.traced) == (None, False)
-    assert (world._followers, world.board._tree.taps) == ((), ())
+    assert (world._followers, world.board._tree.taps) == ((), {})
     assert lines(recorder) == ["tick 1, ana, change: go Low -> High (x > 2)"]
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from attrs import Factory, define, evolve
 
 from aikit.blackboard import Blackboard, Write
-from aikit.blackboard.inspection import entries, tap, time_of
+from aikit.blackboard.inspection import entries, is_closed, path_of, tap, time_of
+from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, shown
 from aikit.conditions.values import show
 from aikit.live import ABSENT
@@ -63,8 +64,8 @@ class BoardLog:
 
     def follow(self, board: Blackboard) -> RecordedBoard:
         """Follow the whole tree of `board`."""
-        root = board._chain()[-1]
-        if root not in self._untaps and not root._closed:
+        root = root_of(board)
+        if root not in self._untaps and not is_closed(root):
             self._untaps[root] = tap(root, self._hear)
             self._read(root)
         return self._place(board)
@@ -72,7 +73,7 @@ class BoardLog:
     def catch_up(self) -> None:
         self.is_stale = False
         frame, time, _ = self._stamp()
-        for board in [board for board in self._places if board._closed]:
+        for board in [board for board in self._places if is_closed(board)]:
             place = self._places.pop(board)
             for key in list(place.latest):
                 self._add(Written(frame, time, place, key, ABSENT, found=True))
@@ -104,7 +105,7 @@ class BoardLog:
     def _read(self, root: Blackboard) -> None:
         """Note each value or age that is not what the writes so far have left."""
         frame, time, _ = self._stamp()
-        for board in root._walk():
+        for board in subtree(root):
             for entry in entries(board):
                 place, value = self._place(board), _kept(entry.value)
                 known = place.latest.get(entry.key.name)
@@ -124,9 +125,9 @@ class BoardLog:
     def _place(self, board: Blackboard) -> RecordedBoard:
         if board not in self._places:
             parent = None
-            for each in reversed(board._chain()):
+            for each in reversed([*lineage(board)]):
                 if each not in self._places:
-                    self._places[each] = RecordedBoard(each._path, parent)
+                    self._places[each] = RecordedBoard(path_of(each), parent)
                 parent = self._places[each]
         return self._places[board]
 
