@@ -14,6 +14,8 @@ from aikit.errors import (
     MissingError,
     MissingKeyError,
     MissingServiceError,
+    UsageError,
+    WrongTypeError,
 )
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.mail import Message
@@ -48,8 +50,10 @@ __all__ = [
     "State",
     "StateMachine",
     "Tokens",
+    "UsageError",
     "When",
     "World",
+    "WrongTypeError",
     "after",
     "all_of",
     "always",

@@ -15,12 +15,11 @@ from traceback import extract_tb
 from types import ModuleType
 from typing import Any, get_args
 
-from aikit.chart.build import chart_of
 from aikit.chart.definition import Definition
 from aikit.common.atomic import write_atomically
 from aikit.debug import Recording, lint, to_dot, to_mermaid
 from aikit.debug.linting.findings import Finding
-from aikit.engine.brain import Brain
+from aikit.engine.tooling import Brain, chart_of, machine_of
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.files import Catalog, load_machine
 
@@ -176,7 +175,7 @@ def _check(options: argparse.Namespace) -> int:
 def _findings(reference: str, catalog: Catalog[Any] | None, entries: list[str]) -> list[Finding]:
     machine = _machine(reference, catalog)
     if isinstance(machine, Brain):
-        machine = machine._config.runtime.chart.definition
+        machine = machine_of(machine)
     with _users_code(f"checking {reference}"):
         chart_of(machine)
         try:

@@ -1,5 +1,8 @@
 """What users build with: StateMachine and Parallel."""
 
+from __future__ import annotations
+
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from enum import Enum
@@ -8,25 +11,26 @@ from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 import attrs
 
-from aikit.chart.build import chart_of
 from aikit.chart.definition import (
     AnySource,
+    Declaration,
     DeclaredRule,
-    Definition,
     Destination,
     GlobalState,
     Member,
     Op,
+    declaration_of,
 )
+from aikit.chart.kinds import MachineKind, ParallelKind
 from aikit.conditions.tree import When
-from aikit.engine import steps
-from aikit.engine.brain import Brain
-from aikit.engine.runtime import runtime_of
+from aikit.engine.brain import Brain, started
+from aikit.engine.program import Runnable, chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.states import label
 from aikit.tokens import Tokens
 
 C = TypeVar("C")
+F = TypeVar("F", bound=Callable[..., None])
 
 Sources: TypeAlias = Member[C] | Sequence[Member[C]] | Literal[AnySource.ANY]
 Event: TypeAlias = type | str | Enum
@@ -45,14 +49,31 @@ class RuleOptions(TypedDict, Generic[C], total=False):
     name: str | None
 
 
-class Machine(Definition[C]):
-    """The rules and the start that both kinds of machine have."""
+def _showing_options(method: F) -> F:
+    """Have `help` and notebooks list the rule options, and not `**options`."""
+    *own, _ = (signature := inspect.signature(method)).parameters.values()
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+        for name, field in attrs.fields_dict(DeclaredRule).items()
+        if name in RuleOptions.__annotations__
+    ]
+    vars(method)["__signature__"] = signature.replace(parameters=[*own, *options])
+    return method
+
+
+class Machine(Runnable[C]):
+    """The base of `StateMachine` and `Parallel`: their rules, limits and `start`.
+
+    A machine is a definition that any number of agents share. Add every rule before the first
+    `start`, which checks the whole tree and freezes it.
+    """
 
     @property
     def paths(self) -> tuple[str, ...]:
         """The path of every state and machine below this one, in the order of declaration."""
         return tuple(chart_of(self).nodes)[1:]
 
+    @_showing_options
     def go(
         self,
         source: Sources[C],
@@ -61,47 +82,82 @@ class Machine(Definition[C]):
         clear: bool | None = None,
         **options: Unpack[RuleOptions[C]],
     ) -> None:
-        """Add a rule that replaces `source` with `to`.
+        """Add a rule that exits `source` and enters `to` in its place.
 
-        It is polled on each tick, or with `on`, offered events that `where` may filter. It fires
-        if `when` holds and `cooldown` has passed; the highest `priority` is tried first. `do`
-        runs between the exits and the entries. `force` overrides `can_exit`. `clear` exits the
-        whole stack, and is the default from ANY. `name` identifies it in logs and saves.
+        source: a member, its name or its path; a list of these; or `ANY`.
+        to: the same, or an instance (copied at each entry), a `history`, or a tuple of regions.
+        when: a condition or a function of the context. Without one, the rule always holds.
+        on: an event class, string or enum member, or a list. Without it, each tick checks the rule.
+        where: `where(ctx, event)` says whether the rule wants this event.
+        do: `do(ctx)` or `do(ctx, event)` runs between the exits and the entries.
+        priority: the highest is tried first.
+        cooldown: how long the rule rests after it fires.
+        force: whether to override `can_exit`.
+        clear: whether to exit the suspended states too. From `ANY` that is the default.
+        name: what logs and saves call the rule.
+
+        Mistakes are raised together by the first `start`, as a `DefinitionError`.
+
+        >>> door = StateMachine("door", "shut", "open")
+        >>> door.go("shut", to="open", on="knock", when=lambda ctx: ctx["home"])
+        >>> door.start({"home": True}).send("knock")
+        True
         """
         self._add("go", source, options, to=to, clear=clear)
 
+    @_showing_options
     def push(
         self, source: Sources[C], *, to: Destination[C], **options: Unpack[RuleOptions[C]]
     ) -> None:
-        """Add a rule that suspends `source` and enters `to` above it. For options, see `go`."""
+        """Add a rule that suspends `source` and enters `to` above it, until a `pop`.
+
+        A suspended state keeps its data and its tokens, hears no event, and its timers stand
+        still. The options are those of `go`.
+        """
         self._add("push", source, options, to=to)
 
+    @_showing_options
     def pop(self, source: Sources[C], **options: Unpack[RuleOptions[C]]) -> None:
-        """Add a rule that exits `source` and resumes what lies below. For options, see `go`."""
+        """Add a rule that exits `source` and resumes what lies below it on the stack.
+
+        It does not fire if nothing is suspended. The options are those of `go`.
+        """
         self._add("pop", source, options)
 
     def require(
         self, goal: Member[C] | Sequence[Member[C]], when: When[C], *, via: Destination[C]
     ) -> None:
-        """While `when` fails, push `via` over `goal`, and pop it once `when` holds."""
+        """While `when` fails, push `via` over `goal`, and pop it once `when` holds.
+
+        `gunner.require(Shoot, ammo > 0, via=Reload)` reloads whenever that is needed. The goal
+        does not tick while the requirement fails, even if `via` cannot be entered.
+        """
         self._add("push", goal, {"when": when}, to=via, requirement=True)
 
     def limit(self, member: Member[C], tokens: Callable[[C], Tokens]) -> None:
-        """Let `member` be entered only with a token from the pool that `tokens(ctx)` gives."""
-        self._check_editable(f"limit({label(member)})")
-        self._limits.append((member, tokens))
+        """Let `member` be entered only with a token from the pool that `tokens(ctx)` gives.
+
+        The token is held until the member exits. A change that cannot get one is refused, and the
+        next rule is tried.
+        """
+        declaration = declaration_of(self)
+        declaration.check_editable(f"limit({label(member)})")
+        declaration.limits.append((member, tokens))
 
     def start(
         self, ctx: C, *, at: Destination[C] | None = None, name: str | None = None
     ) -> Brain[C]:
-        """Enter the initial state, or `at`. The first start checks and freezes the machine."""
+        """Start an agent on the context `ctx`, and return its brain.
+
+        It enters the initial state, or `at`. `name` appears in logs and errors, and is by default
+        the machine's. The first start freezes the machine, or raises one `DefinitionError` with
+        all that is wrong in it. If the first state lacks a token, this raises `UsageError`.
+        """
         if name is not None and not isinstance(name, str):
-            raise DefinitionError(f"{self._name}: start(name={name!r}): give the name as text.")
+            raise DefinitionError(f"{self.name}: start(name={name!r}): give the name as text.")
         if isinstance(ctx, type) and (attrs.has(ctx) or is_dataclass(ctx)):
-            raise DefinitionError(f"{self._name}: start({label(ctx)}): give an instance of it.")
-        brain: Brain[C] = Brain(self._runtime or runtime_of(self), ctx, name or self._name)
-        steps.start(brain, at)
-        return brain
+            raise DefinitionError(f"{self.name}: start({label(ctx)}): give an instance of it.")
+        return started(self, ctx, name or self._declaration.name, at)
 
     @property  # so that a notebook does not call it on an alias such as StateMachine[Guard]
     def _repr_mimebundle_(self) -> Callable[..., object]:
@@ -111,22 +167,31 @@ class Machine(Definition[C]):
         for option in options.keys() - RuleOptions.__annotations__.keys():
             known = RuleOptions.__annotations__
             fix = did_you_mean(option, known) or f" It takes {', '.join(known)}."
-            raise WrongTypeError(f"{self._name}: {op}() has no option {option!r}.{fix}")
+            raise WrongTypeError(f"{self.name}: {op}() has no option {option!r}.{fix}")
         source = list(source) if isinstance(source, list) else source
         rule = DeclaredRule(op=op, source=source, **options, **fixed)
-        self._check_editable(rule)
-        self._rules.append(rule)
+        declaration_of(self).check_editable(rule)
+        declaration_of(self).rules.append(rule)
 
 
 class StateMachine(Machine[C]):
     """Members of which one is awake at a time, with a stack for those that are suspended.
 
-    The first member is the initial one, unless `initial` says otherwise. Reaching one of `final`
-    makes the machine done. `global_state` is the machine's own state, active around its members.
-    With `settle`, a tick follows every rule that fires before it updates.
-    """
+    name: what paths and errors call the machine.
+    members: `State` classes, strings, enum members, `state(...)`, `named(...)` or other machines.
+    initial: where it starts; by default at the first member.
+    final: the members at which it is done.
+    global_state: the machine's own state, which is active around its members.
+    settle: whether a tick follows every rule that fires before it updates. Only for the root.
 
-    _parallel = False
+    >>> from aikit import after
+    >>> light = StateMachine("light", "red", "green")
+    >>> light.go("red", to="green", when=after(30))
+    >>> brain = light.start(None)
+    >>> brain.tick(30)
+    >>> brain.state
+    'green'
+    """
 
     def __init__(
         self,
@@ -137,15 +202,19 @@ class StateMachine(Machine[C]):
         global_state: GlobalState[C] | None = None,
         settle: bool = False,
     ) -> None:
-        super().__init__(
-            name, members, initial=initial, final=final, global_state=global_state, settle=settle
-        )
+        kind = MachineKind()
+        super().__init__(Declaration(name, kind, members, initial, final, global_state, settle))
 
 
 class Parallel(Machine[C]):
-    """Regions that are all awake at once. It has no stack and no ANY."""
+    """Regions that are all awake at once, such as a guard's legs and arms.
 
-    _parallel = True
+    Each region is any member. They tick in order, and each gets every event. A Parallel has no
+    stack and no `ANY`. `global_state` and `settle` are as for `StateMachine`.
+
+    >>> Parallel("guard", StateMachine("legs", "walk"), "hum").start(None).active
+    ('legs/walk', 'hum')
+    """
 
     def __init__(
         self,
@@ -154,4 +223,4 @@ class Parallel(Machine[C]):
         global_state: GlobalState[C] | None = None,
         settle: bool = False,
     ) -> None:
-        super().__init__(name, regions, global_state=global_state, settle=settle)
+        super().__init__(Declaration(name, ParallelKind(), regions, None, (), global_state, settle))

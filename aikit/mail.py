@@ -9,7 +9,7 @@ from attrs import Factory, define
 
 @define(eq=False, repr=False)
 class Message:
-    """A posted event."""
+    """The handle of an event that `world.post` is holding, with which it can be cancelled."""
 
     _event: object
     _to: str | None
@@ -29,7 +29,7 @@ class Message:
         return f"<Message {self._event!r}>"
 
 
-@define
+@define(eq=False)
 class Mailbox:
     """Messages by (time, posting order). Those not yet due cost nothing."""
 

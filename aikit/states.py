@@ -21,7 +21,12 @@ HOOKS = {
 
 @frozen
 class Go:
-    """Change to `target`. `clear` exits the whole stack; `force` overrides `can_exit`."""
+    """A command for `update` or `handle` to return: leave this state for `target`.
+
+    The target is a member, its name or its path, or an instance, which is used as it is. `clear`
+    exits the suspended states too, and `force` overrides `can_exit`. A change that cannot apply
+    now is ignored.
+    """
 
     target: object
     clear: bool | None = field(default=None, kw_only=True)
@@ -30,7 +35,7 @@ class Go:
 
 @frozen
 class Push:
-    """Suspend the current state and enter `target` above it."""
+    """A command to suspend this state and enter `target` above it. See `Go` for the options."""
 
     target: object
     force: bool = field(default=False, kw_only=True)
@@ -38,7 +43,11 @@ class Push:
 
 @frozen
 class Pop:
-    """Exit the top of the nearest stack that has something suspended, and resume that."""
+    """A command to exit this state and resume the one below it.
+
+    It acts on the nearest machine that has something suspended, and is ignored if there is none.
+    `force` overrides `can_exit`.
+    """
 
     force: bool = field(default=False, kw_only=True)
 
@@ -50,6 +59,16 @@ class State(Generic[C_contra]):
     """One behaviour of an agent. Override the hooks that you need.
 
     The class is the definition. An instance is one agent's data, and is fresh at each entry.
+    The type parameter is the context that the hooks need.
+
+    >>> from aikit import StateMachine
+    >>> class Chop(State[list[str]]):
+    ...     def update(self, ctx: list[str], dt: float) -> Command | None:
+    ...         ctx.append("log")
+    ...         return Go("rest") if len(ctx) == 2 else None
+    >>> brain = StateMachine("lumberjack", Chop, "rest").start([])
+    >>> brain.tick(1); brain.tick(1); brain.state
+    'rest'
     """
 
     __slots__ = ()

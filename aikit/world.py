@@ -30,7 +30,8 @@ class Agent:
     owed: float = 0.0  # the time that has passed since its last
 
     def tick(self, dt: float) -> None:
-        # Its clock runs on every tick, so that what an event enters is timed from that event.
+        # The brain's clock runs even on the ticks that it sits out, so that a state which an event
+        # enters meanwhile is timed from that event.
         if not steps.pass_time(self.brain, dt):
             return
         self.owed += dt
@@ -50,7 +51,20 @@ class Follower(Protocol):
 
 
 class World:
-    """Ticks its brains in spawn order. Use it from one thread."""
+    """Many brains on one clock, with a shared blackboard and delayed events.
+
+    It ticks its brains in the order in which they were spawned. Use it from one thread.
+
+    >>> from aikit import StateMachine
+    >>> door = StateMachine("door", "shut", "open")
+    >>> door.go("shut", to="open", on="knock")
+    >>> world = World()
+    >>> gate = world.spawn("gate", door, None)
+    >>> message = world.post("knock", to="gate", delay=2)
+    >>> world.tick(2)
+    >>> world["gate"].state
+    'open'
+    """
 
     def __init__(self) -> None:
         self._board = Blackboard()
@@ -84,7 +98,11 @@ class World:
     def spawn(
         self, name: str, machine: Machine[C], ctx: C, *, group: str | None = None, every: int = 1
     ) -> Brain[C]:
-        """Start a brain. With `every=4` it gets each fourth tick, with the time of all four."""
+        """Start a brain of `machine` on `ctx`, add it to the world, and return it.
+
+        `group` is an address for `post`. With `every=4` the brain gets each fourth tick, with the
+        time of all four. A name that is taken raises `DefinitionError`.
+        """
         place = f"world.spawn({name!r})"
         if not isinstance(name, str) or not name:
             raise DefinitionError(
@@ -112,7 +130,7 @@ class World:
             brain.stop()
             raise DefinitionError(f"{place}: its own enter hook spawned that name. Use another.")
         self._spawned += 1
-        # Turns are dealt by the world's tick count, so that it does not matter when each came.
+        # Counting from the world's ticks spreads paced agents evenly, whenever each was spawned.
         wait = (self._paced[every] - self._ticks) % every
         self._enlist(Agent(brain, self._spawned, group, every, wait))
         self._paced[every] += 1
@@ -132,7 +150,11 @@ class World:
     def post(
         self, event: object, *, to: str | None = None, group: str | None = None, delay: float = 0.0
     ) -> Message:
-        """Send an event in the first tick at least `delay` from now; with no address, to all."""
+        """Send an event in the first tick that is at least `delay` from now.
+
+        It goes `to` one brain by name, or to a `group`, or else to all. If nobody is at that
+        address by then, it is dropped. The returned handle can cancel it.
+        """
         if to is not None and group is not None:
             raise DefinitionError(f"world.post(to={to!r}, group={group!r}): give one of the two.")
         for address in (to, group):
@@ -230,12 +252,12 @@ class World:
             return list(self._groups.get(message._group, {}).values())
         return list(self._agents.values())
 
-    def _enlist(self, agent: Agent) -> None:
+    def _enlist(self, agent: Agent, *, is_new: bool = True) -> None:
         self._agents[agent.brain.name] = agent
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
         self._roster = None
-        for follower in self._followers:
+        for follower in self._followers if is_new else ():
             follower.spawned(agent.brain)
 
     def _discharge(self, name: str) -> Agent:

@@ -1,45 +1,69 @@
-"""Imports run one way: tools, world, machine, engine, chart, conditions, the ground."""
+"""The boundaries between packages. The modules directly in aikit/ count as one package."""
 
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-TOOLS = {"saves", "files", "debug", "testing", "cli", "__main__", "storage"}
+TOOLS = {"saves", "files", "debug", "testing", "crowd", "cli", "__main__"}
 LAYERS = [
     TOOLS,
     {"__init__"},
-    {"world", "mail"},
-    {"machine"},
+    {"world", "world_state", "mail"},
+    {"machine", "tasks"},
     {"engine"},
     {"chart"},
     {"conditions"},
 ]
 PROVIDERS = {"blackboard", "services"}
+# Named tuples and enums have these.
+PYTHONS_OWN = {"_fields", "_field_defaults", "_replace", "_asdict", "_value_", "_getframe"}
 
 
-def sources():
-    for path in sorted((ROOT / "aikit").rglob("*.py")):
-        part = path.relative_to(ROOT / "aikit").parts[0].removesuffix(".py")
-        if part not in PROVIDERS:
-            yield part, path
-    for part in sorted(PROVIDERS):
-        yield from ((part, path) for path in sorted((ROOT / part).rglob("*.py")))
+@cache
+def modules():
+    """Each module's dotted name and syntax tree."""
+    found = {}
+    for folder in ("aikit", *PROVIDERS):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT).with_suffix("").parts
+            parts = parts if folder == "aikit" else ("aikit", *parts)
+            found[".".join(parts)] = ast.parse(path.read_text(encoding="utf-8"))
+    return found
 
 
-def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def part_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+def package_of(module):
+    return part_of(module) if module.count(".") > 1 else ""
+
+
+def imports(tree, *, at_run_time=False):
+    """Each module of aikit's that is imported, with the name that is taken from it."""
+    for node in ast.iter_child_nodes(tree):
+        if at_run_time and isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            continue
         if isinstance(node, ast.Import | ast.ImportFrom):
-            assert not getattr(node, "level", 0), f"{path}: write the import in full"
-            names = (
-                [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-            )
-            yield from (
-                [*name.split("."), "__init__"][1] for name in names if name.split(".")[0] == "aikit"
-            )
+            assert not getattr(node, "level", 0), "write the import in full"
+            base = getattr(node, "module", None)
+            for alias in node.names:
+                whole = f"{base}.{alias.name}" if base else alias.name
+                options = [whole, f"{whole}.__init__", base, f"{base}.__init__"]
+                if module := next((each for each in options if each in modules()), None):
+                    yield module, alias.name
+        yield from imports(node, at_run_time=at_run_time)
+
+
+def edges():
+    return {(name, *each) for name, tree in modules().items() for each in imports(tree)}
 
 
 def layer(part):
@@ -48,24 +72,70 @@ def layer(part):
 
 def may_import(importer, imported):
     if imported in PROVIDERS:
-        return (
-            importer == imported
-            or importer in TOOLS
-            or (importer, imported) == ("world", "blackboard")
-        )
+        return importer in (imported, *TOOLS) or (importer, imported) == ("world", "blackboard")
     return layer(imported) >= layer(importer)
 
 
 def test_no_import_runs_against_the_layers():
-    edges = {
-        (part, target, path.name) for part, path in sources() for target in imported_parts(path)
+    assert ("aikit.world", "aikit.blackboard.__init__", "Blackboard") in edges()
+    assert [(a, b) for a, b, _ in edges() if not may_import(part_of(a), part_of(b))] == []
+
+
+def test_tools_reach_the_engine_through_one_module():
+    used = {b for a, b, _ in edges() if part_of(a) in TOOLS and part_of(b) == "engine"}
+    assert used == {"aikit.engine.tooling"}
+
+
+def test_no_imports_form_a_circle():
+    graph = {
+        name: {module for module, _ in imports(tree, at_run_time=True)}
+        for name, tree in modules().items()
     }
-    assert ("world", "blackboard", "world.py") in edges
-    assert [edge for edge in sorted(edges) if not may_import(*edge[:2])] == []
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_no_package_imports_the_private_names_of_another():
+    private = [(a, b, name) for a, b, name in edges() if name.startswith("_")]
+    assert [each for each in private if package_of(each[0]) != package_of(each[1])] == []
+
+
+def is_own(node):
+    return isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
+
+
+def private_names_defined(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and is_own(node):
+            yield node.attr
+        for statement in node.body if isinstance(node, ast.ClassDef) else ():
+            if isinstance(statement, ast.FunctionDef):
+                yield statement.name
+            elif isinstance(statement, ast.AnnAssign):
+                yield statement.target.id
+            elif isinstance(statement, ast.Assign):
+                yield ast.unparse(statement.targets[0])
+                constants = (n.value for n in ast.walk(statement) if isinstance(n, ast.Constant))
+                yield from constants if "__slots__" in ast.unparse(statement) else ()
+
+
+def test_no_package_reaches_into_the_private_attributes_of_another():
+    defined = defaultdict(set)
+    for name, tree in modules().items():
+        defined[package_of(name)].update(private_names_defined(tree))
+    reaches = [
+        f"{name}:{node.lineno}: {ast.unparse(node)}"
+        for name, tree in modules().items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[-2:] != "__"
+        if not is_own(node) and node.attr not in defined[package_of(name)] | PYTHONS_OWN
+    ]
+    assert "_config" in defined["engine"] - defined["debug"]
+    assert reaches == []
 
 
 @pytest.mark.parametrize("module", ["aikit", "aikit.services"])
 def test_importing_the_core_loads_no_tool(module):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"cattrs", "hypothesis", *(f"aikit.{tool}" for tool in TOOLS)}.isdisjoint(loaded)
+    heavy = {"cattrs", "hypothesis", "numba", "numpy", "websockets", "z3"}
+    assert {*heavy, *(f"aikit.{tool}" for tool in TOOLS)}.isdisjoint(loaded)

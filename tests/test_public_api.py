@@ -37,14 +37,12 @@ def signature(function):
     """Names, kinds and defaults. The checkers' tests cover annotations."""
     parameters = []
     for each in inspect.signature(function).parameters.values():
-        if each.kind is each.VAR_KEYWORD and "RuleOptions" in str(each.annotation):
-            parameters += [
-                inspect.Parameter(n, each.KEYWORD_ONLY, default=...)
-                for n in RuleOptions.__annotations__
-            ]
-            continue
         plain = each.default is each.empty or isinstance(
             each.default, int | float | str | tuple | None
+        )
+        # The rule options are one TypedDict, whose defaults are not part of the signature.
+        plain &= not (
+            hasattr(function, "__signature__") and each.name in RuleOptions.__annotations__
         )
         parameters.append(
             each.replace(annotation=each.empty, default=each.default if plain else ...)

@@ -4,19 +4,20 @@ import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import Any, get_origin
+from typing import Any
 
 import attrs
 from attrs import frozen
 
-from aikit.chart.definition import Named, state
+from aikit.chart.definition import layers_of, state
 from aikit.errors import DefinitionError
+from aikit.reflection.signatures import check_takes, takes
 from aikit.states import HOOKS, State, label
 
 
 @frozen(eq=False)
 class Blueprint:
-    """Either `shared` serves every agent, or each entry needs an instance of its own."""
+    """A state that holds no data has one `shared` instance. Any other gets one from `make`."""
 
     hooks: frozenset[str] = frozenset()
     cls: type[State[Any]] | None = None
@@ -47,9 +48,7 @@ class FunctionState(State[Any]):
 
 def blueprint_of(member: object) -> Blueprint:
     """The blueprint of a State class, an instance (to be copied) or a `state(...)`."""
-    if isinstance(member, Named):
-        member = member.member
-    member = get_origin(member) or member  # Wait[Guard] is Wait
+    member = layers_of(member)[-1]
     if isinstance(member, state):
         hooks = frozenset(hook for hook in HOOKS if getattr(member, hook) is not None)
         for hook in sorted(hooks):
@@ -102,30 +101,6 @@ def swappable(member: object) -> Blueprint:
     make = plain.make or plain.cls or partial(FunctionState, plain.shared)
     cls = plain.cls or FunctionState
     return attrs.evolve(plain, hooks=frozenset(HOOKS), cls=cls, shared=None, make=make)
-
-
-def takes(function: Callable[..., object], count: int) -> bool:
-    """Whether `function` can be called with that many positional arguments."""
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):
-        return True  # some builtins do not say
-    try:
-        signature.bind(*range(count))
-    except TypeError:
-        return False
-    return True
-
-
-def check_takes(function: object, role: str, arguments: tuple[str, ...]) -> None:
-    """Raise unless `function` is an ordinary function of these arguments."""
-    wanted = f"({', '.join(arguments)})"
-    if not callable(function):
-        raise DefinitionError(f"{role} is {label(function)}. Give a function of {wanted}.")
-    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-        raise DefinitionError(f"{role} is async or a generator. Give a plain function.")
-    if not takes(function, len(arguments)):
-        raise DefinitionError(f"{role} must take {wanted}.")
 
 
 def _holds_no_data(cls: type) -> bool:

@@ -3,18 +3,28 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, EnumType
-from typing import Any, get_origin
+from typing import Any
 
 from attrs import frozen
 
-from aikit.chart.blueprint import Blueprint, blueprint_of, check_takes, copyable, swappable
-from aikit.chart.configuration import Configuration
-from aikit.chart.definition import ANY, DeclaredRule, Definition, Named, state
-from aikit.chart.nodes import Node, Rule, Sampler
-from aikit.chart.references import Directory, name_of
-from aikit.chart.routes import Planner
+from aikit.chart.blueprint import Blueprint, blueprint_of, copyable, swappable
+from aikit.chart.definition import (
+    ANY,
+    Declaration,
+    DeclaredRule,
+    Definition,
+    MemberObject,
+    declaration_of,
+    given_name,
+    layers_of,
+    name_of,
+)
+from aikit.chart.nodes import Node, Rule, Sampler, Site
+from aikit.chart.references import Directory
+from aikit.chart.routes import plan_entry
 from aikit.chart.rules import RuleReader, add_samplers, assign_keys
 from aikit.errors import DefinitionError, list_problems
+from aikit.reflection.signatures import check_takes
 from aikit.states import State, label
 
 
@@ -27,6 +37,7 @@ class Chart:
     nodes: dict[str, Node]  # by path, in document order; the root's path is ""
     rules: dict[str, Rule]  # in declaration order, an outer machine's first
     samplers: dict[str, Sampler]
+    sites: list[Site]  # by their numbers
     directory: Directory
     settle: bool
     slots: int
@@ -51,16 +62,13 @@ def check(definition: Definition[Any]) -> Chart | list[Problem]:
     return _Builder(definition).build()
 
 
-def chart_of(definition: Definition[Any]) -> Chart:
-    """The chart that brains run; for a machine not yet started, a checked one of it as it is."""
-    if definition._runtime is None:
-        found = check(definition)
-        if isinstance(found, Chart):
-            return found
-        subject = f"machine {name_of(definition)!r}"
-        raise DefinitionError(list_problems(subject, [str(problem) for problem in found]))
-    chart: Chart = definition._runtime.chart
-    return chart
+def build_chart(definition: Definition[Any]) -> Chart:
+    """The chart of a machine as it is. One DefinitionError lists all that is wrong with it."""
+    found = check(definition)
+    if isinstance(found, Chart):
+        return found
+    subject = f"machine {name_of(definition)!r}"
+    raise DefinitionError(list_problems(subject, [str(problem) for problem in found]))
 
 
 class _Builder:
@@ -74,22 +82,28 @@ class _Builder:
     def build(self) -> Chart | list[Problem]:
         root = self._add(self._definition, None)
         directory = Directory(self._nodes)
-        machines = [(node, node.definition) for node in self._nodes if node.definition]
-        for node, definition in machines:
-            self._read_options(node, definition, directory)
-        for node, definition in machines:
-            self._read_rules(node, definition, directory)
+        machines = [(node, node.declaration) for node in self._nodes if node.declaration]
+        for node, declaration in machines:
+            self._read_options(node, declaration, directory)
+        for node, declaration in machines:
+            self._read_rules(node, declaration, directory)
         if self._problems:
             return self._problems
         assign_keys(self._rules)
+        keyed = [(rule.key, move.site) for rule in self._rules for move in rule.moves if move.site]
+        samplers = add_samplers(keyed)
+        sites = [each for _, site in keyed for each in (site, *site.samplings)]
+        for number, site in enumerate(sites):
+            site.number = number
         return Chart(
             self._definition,
             root,
             {node.path: node for node in self._nodes},
             {rule.key: rule for rule in self._rules},
-            {sampler.key: sampler for sampler in add_samplers(self._rules)},
+            {sampler.key: sampler for sampler in samplers},
+            sites,
             directory,
-            bool(self._definition._settle),
+            bool(declaration_of(self._definition).settle),
             _assign_slots(root, 0),
             tuple((node, need) for node in self._nodes for need in node.blueprint.needs),
         )
@@ -102,15 +116,14 @@ class _Builder:
             self._problems.append(Problem(node, what, str(error), rule))
 
     def _add(self, member: object, parent: Node | None) -> Node:
-        member = get_origin(member) or member
-        declared = member.name if isinstance(member, Named | state | Definition) else member
+        member, content = layers_of(member)[0], layers_of(member)[-1]
+        declared = given_name(member)
         node = Node(name_of(member), member, declared, parent, len(self._nodes))
         self._nodes.append(node)
         node.lineage = (*parent.lineage, node) if parent else (node,)
         if parent:
             node.path = f"{parent.path}/{node.name}" if parent.parent else node.name
             node.position = len(parent.children)
-        content = member.member if isinstance(member, Named) else member
 
         with self._noting(parent or node, label(member)):
             if parent and parent.children.setdefault(node.name, node) is not node:
@@ -124,8 +137,9 @@ class _Builder:
                 if cls and type(declared) is str and declared == cls.__name__:
                     node.declared = cls  # giving a state arguments does not rename it
         if isinstance(content, Definition):
-            node.definition, node.parallel = content, content._parallel
-            for child in content._members:
+            node.declaration = declaration_of(content)
+            node.kind = node.declaration.kind
+            for child in node.declaration.members:
                 self._add(child, node)
         node.end = len(self._nodes)
         return node
@@ -137,21 +151,21 @@ class _Builder:
             self._classes[content] = blueprint_of(content)
         return self._classes[content]
 
-    def _read_options(self, node: Node, definition: Definition[Any], directory: Directory) -> None:
-        if not definition._members:
+    def _read_options(self, node: Node, declaration: Declaration, directory: Directory) -> None:
+        if not declaration.members:
             self._problems.append(Problem(node, "", "it has no members. Give it a state."))
-        if definition._settle and node.parent:
+        if declaration.settle and node.parent:
             self._problems.append(Problem(node, "", "settle=True is for the root. Move it there."))
-        if definition._global_state is not None:
-            with self._noting(node, f"global_state={label(definition._global_state)}"):
-                blueprint = copyable(swappable(definition._global_state))
+        if declaration.global_state is not None:
+            with self._noting(node, f"global_state={label(declaration.global_state)}"):
+                blueprint = copyable(swappable(declaration.global_state))
                 node.blueprint = (
-                    blueprint_of(definition._global_state) if node.parent else blueprint
+                    blueprint_of(declaration.global_state) if node.parent else blueprint
                 )
-        if definition._initial is not None:
-            with self._noting(node, f"initial={label(definition._initial)}"):
-                node.initial = directory.targets(definition._initial, node)
-        final = definition._final
+        if declaration.initial is not None:
+            with self._noting(node, f"initial={label(declaration.initial)}"):
+                node.initial = directory.targets(declaration.initial, node)
+        final = declaration.final
         for reference in final if isinstance(final, list | tuple | set | frozenset) else [final]:
             with self._noting(node, f"final={label(reference)}"):
                 member = directory.resolve(reference, node)
@@ -160,15 +174,15 @@ class _Builder:
                         "not a direct member. List it in its own machine's final."
                     )
                 member.final = True
-        limits: list[tuple[object, Any]] = definition._limits
+        limits: list[tuple[object, Any]] = declaration.limits
         for reference, tokens in limits:
             with self._noting(node, f"limit({label(reference)})"):
                 check_takes(tokens, "tokens", ("ctx",))
                 directory.resolve(reference, node).limits.append(tokens)
 
-    def _read_rules(self, node: Node, definition: Definition[Any], directory: Directory) -> None:
+    def _read_rules(self, node: Node, declaration: Declaration, directory: Directory) -> None:
         names: set[str] = set()
-        for declared in definition._rules:
+        for declared in declaration.rules:
             reader = RuleReader(declared, node, directory, len(self._rules))
             self._problems += [
                 Problem(node, str(declared), text, declared) for text in reader.problems
@@ -190,7 +204,7 @@ def _check_member(member: object, declared: object) -> None:
         raise DefinitionError("give the members one by one, or unpack them with *.")
     if member is ANY:
         raise DefinitionError("ANY is a source for rules, not a member. Leave it out.")
-    if isinstance(member, Named | state | Definition | str | Enum):
+    if isinstance(member, MemberObject | str | Enum):
         name = name_of(declared)
         if not isinstance(declared, str | Enum) or not name or "/" in name:
             raise DefinitionError("a name is text, not empty, and without '/'. Rename it.")
@@ -200,7 +214,7 @@ def _check_enterable(rule: Rule) -> None:
     """Raise if the rule would enter a state without the arguments that it needs."""
     for move in rule.moves:
         if move.targets:
-            Planner(Configuration, {}).enter(move.first_entered, move.targets)
+            plan_entry(move.first_entered, move.targets)
 
 
 def _assign_slots(node: Node, slot: int) -> int:

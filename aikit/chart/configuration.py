@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Self, TypeAlias, TypeVar
 
 from aikit.chart.nodes import Node, Rule
 
@@ -17,41 +17,19 @@ class Configuration:
     `members` is a StateMachine's stack, bottom first, or a Parallel's regions.
     """
 
-    __slots__ = (
-        *("_active", "leaf", "members", "node", "pushed_by"),
-        *(
-            "checked_dt",
-            "listeners",
-            "outcomes",
-            "regions",
-            "run",
-            "runtime",
-            "transitions",
-            "tick",
-        ),
-    )
-
-    # The engine's caches. They live here so that the hot path reaches them in one step.
-    runtime: Any
-    checked_dt: float
-    tick: Callable[[Any, float], object]
-    run: Callable[[Any, float], Any]
-    regions: tuple[Configuration, ...]
-    outcomes: dict[object, Any]
-    transitions: dict[object, Any]
-    listeners: dict[object, Any]
+    __slots__ = ("_active", "leaf", "members", "node", "pushed_by")
 
     def __init__(
-        self, node: Node, members: tuple[Configuration, ...] = (), pushed_by: Rule | None = None
+        self, node: Node, members: tuple[Self, ...] = (), pushed_by: Rule | None = None
     ) -> None:
         self.node = node
-        self.members = members
+        self.members: tuple[Self, ...] = members
         self.pushed_by = pushed_by  # the requirement that put this member on its stack
         self.leaf: Node = members[0 if node.parallel else -1].leaf if members else node
         self._active: tuple[str, ...] | None = None
 
     @property
-    def awake_members(self) -> tuple[Configuration, ...]:
+    def awake_members(self) -> tuple[Self, ...]:
         return self.members if self.node.parallel else self.members[-1:]
 
     @property
@@ -59,16 +37,14 @@ class Configuration:
         """The paths of the awake leaves."""
         if self._active is None:
             leaves = [part.node for part, awake in self.walk() if awake]
-            self._active = tuple(node.path for node in leaves if node.definition is None)
+            self._active = tuple(node.path for node in leaves if not node.children)
         return self._active
 
     @property
     def done(self) -> bool:
-        if self.node.parallel and self.members:
-            return all(region.done for region in self.members)
-        return bool(self.members) and self.members[-1].node.final
+        return self.node.kind.is_done(self)
 
-    def awake(self, node: Node) -> Configuration | None:
+    def awake(self, node: Node) -> Self | None:
         """The part for `node`, if it is awake. Call this on the root."""
         part = self
         for step in node.lineage[1:]:
@@ -79,19 +55,19 @@ class Configuration:
                 return None
         return part
 
-    def at(self, node: Node) -> Configuration:
+    def at(self, node: Node) -> Self:
         """The part for a node that is known to be awake."""
         part = self.awake(node)
         assert part is not None
         return part
 
-    def walk(self, awake: bool = True) -> Iterator[tuple[Configuration, bool]]:
+    def walk(self, awake: bool = True) -> Iterator[tuple[Self, bool]]:
         """Every part, outermost and bottom first, with whether it is awake."""
         yield self, awake
         for member in self.members:
             yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
 
-    def lane(self) -> list[Configuration]:
+    def lane(self) -> list[Self]:
         """This part and the top members below it, down to a leaf or a Parallel."""
         parts = [self]
         while parts[-1].members and not parts[-1].node.parallel:
@@ -99,7 +75,9 @@ class Configuration:
         return parts
 
     def record(self) -> Record:
-        """What history keeps of this machine. It has no data, so it leaves out what needs some."""
+        """What history keeps of this machine. History has no data, so it leaves out each state
+        that needs constructor arguments.
+        """
         nodes: list[Node] = []
         for member in self.members if self.node.parallel else self.members[:1]:
             if not member.node.blueprint.needs_arguments:
@@ -107,4 +85,6 @@ class Configuration:
         return tuple(nodes)
 
 
-Make: TypeAlias = Callable[[Node, tuple[Configuration, ...], Rule | None], Configuration]
+K = TypeVar("K", bound=Configuration)
+# Makes a configuration. The engine's gives back the same object for the same parts.
+Make: TypeAlias = Callable[[Node, tuple[K, ...], Rule | None], K]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, get_origin
 
-from attrs import field, frozen
+from attrs import Factory, define, field, frozen
 
+from aikit.chart.kinds import Kind
 from aikit.errors import DefinitionError, UsageError
 from aikit.states import Command, State, label
 
@@ -30,9 +31,34 @@ class AnySource(Enum):
 ANY = AnySource.ANY
 
 
+class MemberObject:
+    """A member that is an object of aikit's own, and not a class, a string or an enum member."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return label(self._given_name())
+
+    def _given_name(self) -> object:
+        """What `brain.state` reports for it."""
+        raise NotImplementedError
+
+    def _inner_member(self) -> object:
+        """The member that this one wraps, or None."""
+        return None
+
+
 @frozen(eq=False, repr=False)
-class state(Generic[C_contra]):
-    """A state made of functions. Each takes what the hook of the same name takes."""
+class state(MemberObject, Generic[C_contra]):
+    """A state made of functions, for one that keeps no data of its own.
+
+    Each keyword is a hook of `State`, and takes what that takes, less `self`. The name is text or
+    an enum member.
+
+    >>> from aikit import StateMachine
+    >>> brain = StateMachine("cat", state("sleep", enter=lambda ctx: print("zzz"))).start(None)
+    zzz
+    """
 
     name: str | Enum
     enter: Callable[[C_contra], object] | None = field(default=None, kw_only=True)
@@ -43,23 +69,30 @@ class state(Generic[C_contra]):
     handle: Callable[[C_contra, Any], object] | None = field(default=None, kw_only=True)
     can_exit: Callable[[C_contra], object] | None = field(default=None, kw_only=True)
 
-    def __repr__(self) -> str:
-        return label(self.name)
+    def _given_name(self) -> object:
+        return self.name
 
 
 @frozen(eq=False, repr=False)
-class Named(Generic[C_contra]):
+class Named(MemberObject, Generic[C_contra]):
     name: str | Enum
     member: object
 
-    def __repr__(self) -> str:
-        return label(self.name)
+    def _given_name(self) -> object:
+        return self.name
+
+    def _inner_member(self) -> object:
+        return self.member
 
 
 def named(
     name: str | Enum, member: type[State[X]] | State[X] | state[X] | Definition[X]
 ) -> Named[X]:
-    """A member under a name of its own. An instance is deep-copied at each entry."""
+    """A member under a name of its own, so that one class or machine can appear twice.
+
+    This is also how a state gets arguments: `named("rest", Wait(seconds=2))`. Such an instance is
+    deep-copied at each entry, so agents never share what it holds.
+    """
     return Named(name, member)
 
 
@@ -83,7 +116,9 @@ def history(
 ) -> History[X]:
     """A target that re-enters `machine` at the member that was active when it was last exited.
 
-    With `deep`, at every level below it. With no record, at `default`, else as usual.
+    With `deep`, the same goes for every level below it. If the machine has not been exited yet, it
+    is entered at `default`, or else at its initial state. The states' data is not kept: to keep
+    that, push over the machine instead.
     """
     return History(machine, deep, default)
 
@@ -111,77 +146,101 @@ class DeclaredRule:
         return f"pop({source})" if self.op == "pop" else f"{self.op}({source}, to={label(self.to)})"
 
 
-class Definition(Generic[C_contra]):
-    """What StateMachine and Parallel have in common. As a member, it fits any larger context."""
+@define(eq=False, slots=False)
+class Declaration:
+    """All that the user has said about one machine."""
 
-    _parallel: bool
-    _unpickled = False
-    # While a file watcher owns the machine: a weak dict of every brain that is made on it.
-    _brains: Any = None
+    name: str
+    kind: Kind
+    members: tuple[object, ...]
+    initial: object = None
+    final: object = ()
+    global_state: object = None
+    settle: bool = False
+    rules: list[DeclaredRule] = Factory(list)
+    limits: list[tuple[object, object]] = Factory(list)
+    frozen: bool = False
+    unpickled: bool = False
+    levels: int = field(init=False)
+    size: int = field(init=False)
 
-    def __init__(
-        self,
-        name: str,
-        members: tuple[object, ...],
-        *,
-        initial: object = None,
-        final: object = (),
-        global_state: object,
-        settle: bool,
-    ) -> None:
-        if not isinstance(name, str | Enum):
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.name, str | Enum):
             raise DefinitionError(
-                f"a machine's first argument is its name, and {label(name)} is not text. "
+                f"a machine's first argument is its name, and {label(self.name)} is not text. "
                 "Write StateMachine('name', ...)."
             )
-        self._name = name
-        self._members = members
-        self._initial = initial
-        self._final = final
-        self._global_state = global_state
-        self._settle = settle
-        self._rules: list[DeclaredRule] = []
-        self._limits: list[tuple[object, object]] = []
-        self._frozen = False
-        self._runtime: Any = None  # the engine's, from the first start
-
-        inner = [member.member if isinstance(member, Named) else member for member in members]
-        machines = [member for member in inner if isinstance(member, Definition)]
-        self._levels: int = 1 + max((machine._levels for machine in machines), default=0)
-        self._size: int = len(members) + sum(machine._size for machine in machines)
-        if self._levels > MAX_LEVELS or self._size > MAX_STATES:
+        contents = [layers_of(member)[-1] for member in self.members]
+        inner = [each._declaration for each in contents if isinstance(each, Definition)]
+        self.levels = 1 + max((machine.levels for machine in inner), default=0)
+        self.size = len(self.members) + sum(machine.size for machine in inner)
+        if self.levels > MAX_LEVELS or self.size > MAX_STATES:
             raise DefinitionError(
-                f"machine {name!r} is {self._levels} levels deep and has {self._size:,} states; "
+                f"machine {self.name!r} is {self.levels} levels deep and has {self.size:,} states; "
                 f"the limits are {MAX_LEVELS} and {MAX_STATES:,}. Flatten it, or split it."
             )
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "unpickled": True}
+
+    def check_editable(self, edit: object) -> None:
+        if self.frozen:
+            raise FrozenError(
+                f"machine {self.name!r}: {edit}: the machine is frozen, because it has "
+                "been started. Add every rule before the first start()."
+            )
+
+
+class Definition(MemberObject, Generic[C_contra]):
+    """A machine as a member, where it fits any context that has all that it needs."""
+
+    def __init__(self, declaration: Declaration) -> None:
+        self._declaration = declaration
 
     @property
     def name(self) -> str:
         """The name that the machine was given."""
-        return self._name
-
-    def __repr__(self) -> str:
-        return label(self._name)
+        return self._declaration.name
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_runtime": None, "_brains": None, "_unpickled": True}
+    def _given_name(self) -> object:
+        return self._declaration.name
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        # A rule may lead back to brains, as a bound method of the game does. They load first.
-        waiting = self.__dict__.pop("_waiting", ())
-        self.__dict__.update(state)
-        for finish_loading in waiting:
-            finish_loading()
 
-    def _check_editable(self, edit: object) -> None:
-        if self._frozen:
-            raise FrozenError(
-                f"machine {self._name!r}: {edit}: the machine is frozen, because it has "
-                "been started. Add every rule before the first start()."
-            )
+def declaration_of(definition: Definition[Any]) -> Declaration:
+    return definition._declaration
+
+
+def redeclare(definition: Definition[Any], declaration: Declaration) -> None:
+    """Give a machine other contents. Whoever calls this must rebuild the charts that it is in."""
+    definition._declaration = declaration
+
+
+def layers_of(member: object) -> list[object]:
+    """The member, what it wraps, and so on. The last is a state or a machine."""
+    layers = [get_origin(member) or member]  # Wait[Guard] is Wait
+    while (
+        isinstance(last := layers[-1], MemberObject) and (inner := last._inner_member()) is not None
+    ):
+        layers.append(get_origin(inner) or inner)
+    return layers
+
+
+def given_name(member: object) -> object:
+    """What `brain.state` reports for a member: a class, an enum member or a string."""
+    return member._given_name() if isinstance(member, MemberObject) else member
+
+
+def name_of(member: object) -> str:
+    """The name that a member goes by in paths."""
+    name = given_name(member)
+    if isinstance(name, type):
+        return name.__name__
+    if isinstance(name, Enum):
+        return str(name.name)
+    return name if isinstance(name, str) else label(name)
 
 
 class FrozenError(DefinitionError, UsageError):

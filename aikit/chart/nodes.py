@@ -8,8 +8,9 @@ from typing import Any
 from attrs import Factory, define, frozen
 
 from aikit.chart.blueprint import EMPTY, Blueprint
-from aikit.chart.definition import Definition, Op
-from aikit.conditions.timed import HeldFor, Latch
+from aikit.chart.definition import Declaration, Op
+from aikit.chart.kinds import Kind, MachineKind, ParallelKind
+from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import Expr
 
 
@@ -26,10 +27,10 @@ class Node:
     end: int = 0  # one past the index of its last descendant
     path: str = ""  # without the root's name
     lineage: tuple[Node, ...] = ()  # from the root down to this node
-    definition: Definition[Any] | None = None  # None for a leaf
-    parallel: bool = False
+    declaration: Declaration | None = None  # None for a state
+    kind: Kind = Factory(Kind)
     children: dict[str, Node] = Factory(dict)
-    initial: tuple[Target, ...] = ()  # empty for the first child
+    initial: tuple[Target, ...] = ()  # as declared; see `default_targets`
     final: bool = False
     blueprint: Blueprint = EMPTY  # a machine's is its global state's
     limits: list[Callable[[Any], object]] = Factory(list)
@@ -50,7 +51,23 @@ class Node:
 
     @property
     def has_stack(self) -> bool:
-        return self.definition is not None and not self.parallel
+        return isinstance(self.kind, MachineKind)
+
+    @property
+    def parallel(self) -> bool:
+        return isinstance(self.kind, ParallelKind)
+
+    @property
+    def global_state(self) -> object:
+        """A machine's global state as it was declared, or None."""
+        return self.declaration and self.declaration.global_state
+
+    @property
+    def default_targets(self) -> tuple[Target, ...]:
+        """Where an entry leads that names nothing inside this node, and finds no history."""
+        own = self.initial[0].default if self.initial and self.initial[0].node is self else None
+        named = self.initial if own is None else own
+        return named or tuple(map(Target, self.kind.first_members(self)))
 
     def contains(self, other: Node) -> bool:
         """Whether `other` is this node or lies below it."""
@@ -69,12 +86,6 @@ class Node:
             while node.parent and not (node.has_stack and node.is_above(target.node)):
                 node = node.parent
         return node
-
-    def level(self, pushed_by: Rule | None = None) -> list[Move]:
-        """The rules that apply while this node is on top, polled or not, best first."""
-        from_any = self.parent.any_moves if self.parent and not self.final else []
-        own = [move for move in self.moves if move.releases in (None, pushed_by)]
-        return sorted([*from_any, *own], key=lambda move: move.rank)
 
 
 @frozen(eq=False)
@@ -132,9 +143,7 @@ class Move:
     enters_final: bool = False
     brings_instance: bool = False  # a command's, whose instance is used as it is
     releases: Rule | None = None  # the requirement whose `via` this move pops
-    # For the timed terms of the rule's condition, by their id.
-    samplers: dict[int, Sampler] = Factory(dict)
-    mentions: dict[int, Node] = Factory(dict)
+    site: Site | None = None  # a rule's condition at this source
 
     @property
     def scope(self) -> Node:
@@ -157,7 +166,24 @@ class Move:
 
 @frozen(eq=False)
 class Sampler:
-    """A `held_for` or a `latch` that a brain keeps a memory for."""
+    """The memory of one sampled term, such as a `held_for` or a latch."""
 
-    cond: HeldFor | Latch
-    key: str
+    cond: Sampled
+    key: str  # identifies it in saves and across reloads
+
+
+@define(eq=False)
+class Site:
+    """A condition at one place in the chart, with what its terms refer to from there."""
+
+    cond: Expr[Any] | None  # None always holds
+    source: Node
+    from_any: bool  # `source` is a machine, and stands for its top member
+    role: str  # what to blame if it raises
+    # Both go by the id of a term.
+    mentions: dict[int, Node] = Factory(dict)
+    samplers: dict[int, Sampler] = Factory(dict)
+    move: Move | None = None
+    sampler: Sampler | None = None  # if this site takes the sample of `cond`, and does not test it
+    samplings: list[Site] = Factory(list)  # the sites that sample its terms, inner ones first
+    number: int = 0  # its index in the chart's `sites`

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 from typing import get_origin
 
-from aikit.chart.definition import ANY, Definition, History, Named, state
+from aikit.chart.definition import ANY, History, MemberObject, layers_of, name_of
 from aikit.chart.nodes import Node, Target
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.states import State, label
@@ -21,9 +21,7 @@ class Directory:
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = list(nodes)
-        self._unpickled = any(
-            node.definition and node.definition._unpickled for node in self._nodes
-        )
+        self._unpickled = any(n.declaration and n.declaration.unpickled for n in self._nodes)
         self._by_name: dict[str, list[Node]] = {}
         self._by_member: dict[int, list[Node]] = {}
         # What a named() wraps. It answers only where nothing is that member itself.
@@ -32,9 +30,11 @@ class Directory:
             self._by_name.setdefault(node.name, []).append(node)
             for member in {id(node.member), id(node.declared)}:
                 self._by_member.setdefault(member, []).append(node)
-            if isinstance(node.member, Named):
-                for content in {id(node.member.member), id(node.blueprint.cls or node.member)}:
-                    self._by_content.setdefault(content, []).append(node)
+            inner = layers_of(node.member)[1:]
+            for content in (
+                {*map(id, inner), id(node.blueprint.cls or node.member)} if inner else ()
+            ):
+                self._by_content.setdefault(content, []).append(node)
 
     def resolve(self, reference: object, scope: Node, *, outwards: bool = False) -> Node:
         """The node below `scope`; with `outwards`, below the nearest machine that has one."""
@@ -81,12 +81,12 @@ class Directory:
         for machine in reversed(scope.lineage) if outwards else [scope]:
             if self._matches(reference, machine):
                 break
-            names = (machine.name, machine.definition and machine.definition.name)
+            names = (machine.name, machine.declaration and machine.declaration.name)
             is_name = type(reference) is str and reference in names
-            if is_name or reference is machine.definition or reference is machine.member:
+            if is_name or any(reference is layer for layer in layers_of(machine.member)):
                 return machine
         node = self.resolve(reference, scope, outwards=outwards)
-        if node.definition is None:
+        if node.declaration is None:
             raise DefinitionError(f"{node.path!r} has no history: only a machine has one.")
         return node
 
@@ -97,7 +97,7 @@ class Directory:
             found = _below(self._by_member.get(id(reference), []), scope) or _below(
                 self._by_content.get(id(reference), []), scope
             )
-            if not found and self._unpickled and isinstance(reference, Definition | Named | state):
+            if not found and self._unpickled and isinstance(reference, MemberObject):
                 # Hooks name the members of the module's machine, of which these are copies.
                 namesakes = _below(self._by_name.get(name_of(reference), []), scope)
                 found = [node for node in namesakes if type(node.member) is type(reference)]
@@ -114,7 +114,7 @@ class Directory:
     def _no_such(self, reference: object, scope: Node) -> str:
         if reference is ANY:
             return "ANY is a source on its own. Name a state here."
-        if not isinstance(reference, str | Enum | type | Definition | Named | state):
+        if not isinstance(reference, str | Enum | type | MemberObject):
             return (
                 f"{label(reference)} is not a reference. Give a member, its name or its path "
                 "(targets in several regions go in a tuple)."
@@ -129,17 +129,6 @@ class Directory:
             )
         fix = did_you_mean(wanted, known) or f" {scope.name!r} has {_listed(known)}."
         return f"no such state.{fix}"
-
-
-def name_of(member: object) -> str:
-    """The name that a member goes by."""
-    if isinstance(member, type):
-        return member.__name__
-    if isinstance(member, Enum):
-        return str(member.name)
-    if isinstance(member, Definition | Named | state):
-        return name_of(member.name)
-    return member if isinstance(member, str) else label(member)
 
 
 def _index(node: Node) -> int:

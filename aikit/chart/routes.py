@@ -1,11 +1,12 @@
 """What a change exits and enters. Planning is pure: it runs no user code, and changes nothing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
+from typing import Generic
 
 from attrs import Factory, define
 
-from aikit.chart.configuration import Configuration, Make, Record
+from aikit.chart.configuration import Configuration, K, Make, Record
 from aikit.chart.nodes import Move, Node, Rule, Target
 from aikit.errors import DefinitionError
 
@@ -39,7 +40,7 @@ class Route:
     recalled: list[Node] = Factory(list)  # the machines whose earlier history it depends on
 
 
-def scope_of(root: Configuration, move: Move) -> Configuration | Obstacle:
+def scope_of(root: K, move: Move) -> K | Obstacle:
     """The machine whose members `move` changes."""
     source = move.source
     if move.op == "pop":
@@ -66,7 +67,7 @@ def scope_of(root: Configuration, move: Move) -> Configuration | Obstacle:
     return scope
 
 
-def replaced(root: Configuration, new: Configuration, make: Make) -> Configuration:
+def replaced(root: K, new: K, make: Make[K]) -> K:
     """`root`, with `new` in place of the awake part for the same node."""
     if root.node is new.node:
         return make(new.node, new.members, root.pushed_by)
@@ -76,37 +77,35 @@ def replaced(root: Configuration, new: Configuration, make: Make) -> Configurati
     return make(root.node, tuple(members), root.pushed_by)
 
 
-class Planner:
+class Planner(Generic[K]):
     """Plans one change, and leaves its steps in `route`."""
 
-    def __init__(self, make: Make, history: Mapping[Node, Record]) -> None:
+    def __init__(self, make: Make[K], history: Mapping[Node, Record]) -> None:
         self.route = Route()
-        self._make = make
+        self._make: Make[K] = make
         self._history = history
 
-    def change(self, scope: Configuration, move: Move) -> Configuration:
+    def change(self, scope: K, move: Move) -> K:
         """Plan `move` on the machine that `scope_of` found, and return that machine afterwards."""
         return self._make(scope.node, self._members_after(scope, move), scope.pushed_by)
 
-    def enter(
-        self, node: Node, targets: Sequence[Target], pushed_by: Rule | None = None
-    ) -> Configuration:
+    def enter(self, node: Node, targets: Sequence[Target], pushed_by: Rule | None = None) -> K:
         """Plan the entry of `node`, heading for those targets at or below it."""
         own = next((target for target in targets if target.node is node), None)
         if node.blueprint.needs_arguments and not (own and own.given):
             name = node.blueprint.cls.__name__ if node.blueprint.cls else node.name
             raise DefinitionError(
-                f"{node.path!r} would be entered bare, but its constructor needs arguments. "
+                f"{node.path!r} needs constructor arguments, and nothing gives it any. "
                 f"Enter it with an instance, as in Go({name}(...)), or give them defaults."
             )
         self.route.entered.append((node, own))
         return self._make(node, self._fill(node, targets), pushed_by)
 
-    def exit(self, part: Configuration, awake: bool = True) -> None:
+    def exit(self, part: K, awake: bool = True) -> None:
         self._exit_members(part, awake)
         self.route.exited.append((part.node, awake))
 
-    def _members_after(self, scope: Configuration, move: Move) -> tuple[Configuration, ...]:
+    def _members_after(self, scope: K, move: Move) -> tuple[K, ...]:
         machine, stack, targets = scope.node, scope.members, move.targets
         if move.op == "pop":
             return self._resume_top(self._unwind(stack, len(stack) - 1))
@@ -131,35 +130,35 @@ class Planner:
         pushed_by = stack[at].pushed_by if stack[at].node is member else None
         return (*self._unwind(stack, at), self.enter(member, targets, pushed_by))
 
-    def _unwind(self, stack: tuple[Configuration, ...], keep: int) -> tuple[Configuration, ...]:
+    def _unwind(self, stack: tuple[K, ...], keep: int) -> tuple[K, ...]:
         for part in reversed(stack[keep:]):
             self.exit(part, part is stack[-1])
         return stack[:keep]
 
-    def _exit_members(self, part: Configuration, awake: bool) -> None:
+    def _exit_members(self, part: K, awake: bool) -> None:
         for member in reversed(part.members):
             self.exit(member, awake and (part.node.parallel or member is part.members[-1]))
         if part.members:
             self.route.records[part.node] = () if part.done else part.record()
 
-    def _suspend(self, part: Configuration) -> None:
+    def _suspend(self, part: K) -> None:
         for member in reversed(part.awake_members):
             self._suspend(member)
         self.route.suspended.append(part.node)
 
-    def _resume_top(self, stack: tuple[Configuration, ...]) -> tuple[Configuration, ...]:
+    def _resume_top(self, stack: tuple[K, ...]) -> tuple[K, ...]:
         self.route.resumed += [part.node for part, awake in stack[-1].walk() if awake]
         return stack
 
-    def _fill(self, node: Node, targets: Sequence[Target]) -> tuple[Configuration, ...]:
+    def _fill(self, node: Node, targets: Sequence[Target]) -> tuple[K, ...]:
         if not node.children:
             return ()
         by_child: dict[Node, list[Target]] = {}
         for target in self._below(node, targets) or self._below(node, node.initial):
             by_child.setdefault(node.child_towards(target.node), []).append(target)
-        children: Iterable[Node] = node.children.values()
-        if not node.parallel:
-            children = [next(iter(by_child or children))]
+        children = (
+            list(by_child) if by_child and not node.parallel else node.kind.first_members(node)
+        )
         return tuple([self.enter(child, by_child.get(child, ())) for child in children])
 
     def _below(self, node: Node, targets: Sequence[Target]) -> Sequence[Target]:
@@ -176,3 +175,9 @@ class Planner:
         if not record:
             return own.default
         return [Target(leaf if own.deep else node.child_towards(leaf)) for leaf in record]
+
+
+def plan_entry(node: Node, targets: Sequence[Target] = ()) -> tuple[Configuration, Route]:
+    """What entering `node` makes active if there is no history. It raises if that cannot be."""
+    planner = Planner(Configuration, {})
+    return planner.enter(node, targets), planner.route

@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable
-from enum import Enum
 from numbers import Integral
 from typing import Any, TypeVar
 
-from aikit.chart.blueprint import check_takes, takes
+from attrs import evolve
+
 from aikit.chart.definition import ANY, DeclaredRule
-from aikit.chart.nodes import Move, Node, Rule, Sampler, Target
+from aikit.chart.matching import checked_events
+from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Target
 from aikit.chart.references import Directory
 from aikit.common.clock import checked_duration
-from aikit.conditions.functions import Predicate
-from aikit.conditions.timed import HeldFor, IsIn, Latch, after, is_in
-from aikit.conditions.tree import Condition, Expr, walk
+from aikit.conditions.timed import IsIn, Sampled
+from aikit.conditions.tree import Expr, check_definition, walk
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
+from aikit.reflection.signatures import check_takes, takes
 from aikit.states import label
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ class RuleReader:
         if declared.when is not None or declared.requirement:
             rule.when = self._try(self._condition)
         if declared.on is not None:
-            rule.on = self._try(_events, declared.on) or ()
+            rule.on = self._try(checked_events, declared.on) or ()
         if declared.where is not None:
             rule.where = declared.where
             self._try(check_takes, declared.where, "where", ("ctx", "event"))
@@ -86,20 +87,13 @@ class RuleReader:
     def _condition(self) -> Expr[Any]:
         when = as_condition(self._declared.when)
         for term in walk(when):
-            if isinstance(term, Predicate) and any(term.function is f for f in (after, is_in)):
-                self.problems.append(f"{term} needs its argument. Write {term}(...).")
-            elif isinstance(term, Predicate):
-                self._try(check_takes, term.function, f"the condition {term}", ("ctx",))
-            elif isinstance(term, IsIn):
+            self._try(check_definition, term)
+            if isinstance(term, IsIn):
                 try:
                     node = self._directory.resolve(term.reference, self._owner, outwards=True)
                     self._mentions[id(term)] = node
                 except DefinitionError as error:
                     self.problems.append(f"{term}: {error}")
-            elif getattr(type(term), "evaluate", None) is Condition.evaluate:
-                self.problems.append(f"{type(term).__name__} must define evaluate(self, ctx).")
-            elif not type(term).__module__.startswith("aikit."):
-                self._try(check_takes, term.evaluate, f"evaluate of {term}", ("ctx",))
         return ~when if self._declared.requirement else when
 
     def _sources(self) -> list[Node]:
@@ -133,7 +127,6 @@ class RuleReader:
             yields=from_any and not rule.on,
             rule=rule,
             rank=(-rule.priority, rank, self._order),
-            mentions=self._mentions,
         )
         if targets:
             below = len(move.scope.lineage)
@@ -152,14 +145,12 @@ class RuleReader:
                 rule=rule,
                 rank=(0, _RELEASE_RANK, self._order),
                 releases=requirement,
-                mentions=self._mentions,
             )
             for member in dict.fromkeys(map(pushed_member, requirement.moves))
         ]
-        self._finish(rule)
-        rule.text += f" after {requirement.text}"
+        self._finish(rule, f" after {requirement.text}")
 
-    def _finish(self, rule: Rule) -> None:
+    def _finish(self, rule: Rule, suffix: str = "") -> None:
         events = " or ".join(map(label, rule.on))
         sources = sorted(
             f"{move.source.path}/*".lstrip("/") if move.from_any else move.source.path
@@ -170,13 +161,15 @@ class RuleReader:
         verb = "require" if rule.requirement and targets else rule.op
         rule.text = f"{verb} {', '.join(sources)}" + (f" -> {targets}" if targets else "")
         causes = [f"on {events}"] if events else []
-        rule.text = " ".join([rule.text, *causes])
+        rule.text = " ".join([rule.text, *causes]) + suffix
         if rule.when is not None:
             causes.append(f"when {rule.when}" if events else str(rule.when))
         rule.cause = rule.name or " ".join(causes) or "always"
         for move in rule.moves:
             assert move.source
             move.cause = rule.cause
+            role = f"the condition of the rule `{rule.text}`"
+            move.site = Site(rule.when, move.source, move.from_any, role, self._mentions, move=move)
             (move.source.any_moves if move.from_any else move.source.moves).append(move)
         self.rules.append(rule)
 
@@ -191,25 +184,6 @@ def pushed_member(move: Move) -> Node:
     return scope.child_towards(first)
 
 
-def _events(on: object) -> tuple[object, ...]:
-    events = tuple(on) if isinstance(on, list | tuple) else (on,)
-    if not events or not all(isinstance(event, type | str | Enum) for event in events):
-        raise DefinitionError(
-            f"on is {label(on)}. Give an event class, a string, an enum member or a list of "
-            "them; `where` can test an event's fields."
-        )
-    for event in events:
-        try:
-            if isinstance(event, type):
-                issubclass(object, event)
-        except TypeError:
-            raise DefinitionError(
-                f"an event's class does not tell whether it is a {label(event)}. Give a base "
-                "class, or on=object with a `where`."
-            ) from None
-    return events
-
-
 def assign_keys(rules: list[Rule]) -> None:
     """Name each rule by what does not change when the others are reordered."""
     joins = Counter(rule.text for rule in rules if rule.name is None)
@@ -222,25 +196,22 @@ def assign_keys(rules: list[Rule]) -> None:
         rule.key = _numbered(key, taken)
 
 
-def add_samplers(rules: list[Rule]) -> list[Sampler]:
-    """Give each `held_for` a memory at each of its sources, and each latch object one in all."""
-    samplers: list[Sampler] = []
-    latches: dict[int, Sampler] = {}
+def add_samplers(sites: list[tuple[str, Site]]) -> list[Sampler]:
+    """Give each sampled term its memories. Each site comes with the key of its rule."""
+    samplers: dict[object, Sampler] = {}
     taken: Counter[str] = Counter()
-    for rule in sorted(rules, key=lambda rule: rule.key):
-        terms = () if rule.when is None else walk(rule.when)
-        for term in {id(t): t for t in terms if isinstance(t, HeldFor | Latch)}.values():
-            if isinstance(term, Latch) and id(term) not in latches:
-                latches[id(term)] = Sampler(term, _numbered(str(term), taken))
-            for move in rule.moves:
-                assert move.source
-                sampler = latches.get(id(term))
-                if sampler is None:
-                    sampler = Sampler(term, _numbered(f"{rule.key} @ {move.source.path}", taken))
-                    move.source.holds.append(sampler)
-                    samplers.append(sampler)
-                move.samplers[id(term)] = sampler
-    return [*samplers, *latches.values()]
+    for key, site in sorted(sites, key=lambda item: item[0]):
+        terms = () if site.cond is None else walk(site.cond)
+        for term in {id(t): t for t in terms if isinstance(t, Sampled)}.values():
+            which = id(term), site if term.per_source else None
+            if which not in samplers:
+                text = f"{key} @ {site.source.path}" if term.per_source else str(term)
+                samplers[which] = Sampler(term, _numbered(text, taken))
+                if term.per_source:
+                    site.source.holds.append(samplers[which])
+            site.samplers[id(term)] = samplers[which]
+            site.samplings.append(evolve(site, cond=term, sampler=samplers[which], samplings=[]))
+    return list(samplers.values())
 
 
 def _numbered(key: str, taken: Counter[str]) -> str:

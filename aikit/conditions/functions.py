@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
+from aikit.conditions.coding import Coder
 from aikit.conditions.text import as_text
 from aikit.conditions.tree import Condition
-from aikit.errors import WrongTypeError
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.signatures import check_takes
 from aikit.states import label
 
 C_contra = TypeVar("C_contra", contravariant=True)
@@ -55,9 +57,27 @@ class Predicate(Condition[C_contra]):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_decorated(self, self.function)
 
+    def _check_definition(self) -> None:
+        if getattr(self.function, "__module__", None) == "aikit.conditions.timed":
+            raise DefinitionError(f"{self} needs its argument. Write {self}(...).")
+        check_takes(self.function, f"the condition {self}", ("ctx",))
+
+    def _as_code(self, coder: Coder) -> str:
+        return coder.call(self.function)
+
 
 def condition(function: Callable[[X], object], /) -> Predicate[X]:
-    """Turn a function of the context into a condition that composes and explains itself."""
+    """Turn a function of the context into a condition that composes and explains itself.
+
+    Use it as a decorator. The result goes by the function's name, and can still be called.
+    Anything but a function raises `WrongTypeError`.
+
+    >>> @condition
+    ... def hurt(hp: int) -> bool:
+    ...     return hp < 20
+    >>> print(~hurt, hurt(5))
+    not hurt True
+    """
     if isinstance(function, Predicate):
         return function
     if not callable(function) or isinstance(function, type):

@@ -29,3 +29,7 @@ def described(error: BaseException) -> str:
         return f"{type(error).__name__}: {error}".removesuffix(": ").split("\n")[0]
     except Exception:
         return type(error).__name__
+
+
+def show_time(time: object) -> str:
+    return time if isinstance(time, Shown) else f"{time:.6g}"

@@ -1,12 +1,15 @@
 """Conditions that need a brain, which holds their clocks and their memory."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar, overload
 
 from attrs import frozen
 
-from aikit.common.clock import checked_duration
-from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper
+from aikit.common.clock import checked_duration, earliest
+from aikit.conditions.coding import Coder
+from aikit.conditions.explanation import Explanation
+from aikit.conditions.readings import described, show_time
+from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper, code_of, explain_by
 from aikit.conditions.values import as_condition
 from aikit.errors import UsageError
 from aikit.states import label
@@ -26,6 +29,20 @@ class NeedsBrain(Condition[Any]):
         )
 
 
+class Sampled(NeedsBrain, Wrapper):
+    """A term with a memory: a brain samples it once in each tick, and keeps since when it is on."""
+
+    __slots__ = ()
+
+    # Whether each source of a rule has its own memory, which is lost when the source is left.
+    # Otherwise a brain has one for the term, wherever it is used.
+    per_source: ClassVar[bool]
+
+    def sample_code(self, coder: Coder) -> str:
+        """An expression for whether the term is on after this sample."""
+        raise NotImplementedError
+
+
 @frozen
 class After(NeedsBrain):
     seconds: float
@@ -33,26 +50,60 @@ class After(NeedsBrain):
     def __str__(self) -> str:
         return f"after({_number(self.seconds)})"
 
+    def _as_code(self, coder: Coder) -> str:
+        return f"{coder.seen(coder.time_awake())} >= {coder.constant(earliest(self.seconds))}"
+
+    def _values_seen(self) -> int:
+        return 1
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        return f"{self} (awake for {show_time(seen[0])})"
+
 
 @frozen
-class HeldFor(NeedsBrain, Wrapper):
+class HeldFor(Sampled):
+    per_source = True
+
     term: Expr[Any]
     seconds: float
 
     def __str__(self) -> str:
         return f"held_for({self.term}, {_number(self.seconds)})"
 
+    def sample_code(self, coder: Coder) -> str:
+        return code_of(self.term, coder)
+
+    def _as_code(self, coder: Coder) -> str:
+        held, wanted = coder.seen(coder.time_on(self)), coder.constant(earliest(self.seconds))
+        return f"({coder.is_on(self)} and {held} >= {wanted})"
+
+    def _values_seen(self) -> int:
+        return 1
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        return str(self) if seen[0] is None else f"{self} (held for {show_time(seen[0])})"
+
     def _parts(self) -> tuple[Expr[Any], ...]:
         return (self.term,)
 
 
 @frozen
-class Latch(NeedsBrain, Wrapper):
+class Latch(Sampled):
+    per_source = False
+
     on: Expr[Any]
     off: Expr[Any]
 
     def __str__(self) -> str:
         return f"latch(on={self.on}, off={self.off})"
+
+    def sample_code(self, coder: Coder) -> str:
+        # `&` has no short circuit, so both sides are evaluated and can be explained.
+        on, off = code_of(self.on, coder), code_of(self.off, coder)
+        return f"bool({on} or {coder.is_on(self)}) & (not {off})"
+
+    def _as_code(self, coder: Coder) -> str:
+        return coder.is_on(self)
 
     def _parts(self) -> tuple[Expr[Any], ...]:
         return self.on, self.off
@@ -65,11 +116,17 @@ class IsIn(NeedsBrain):
     def __str__(self) -> str:
         return f"is_in({label(self.reference)})"
 
+    def _as_code(self, coder: Coder) -> str:
+        return coder.is_awake(self)
+
 
 @frozen
 class Done(NeedsBrain):
     def __str__(self) -> str:
         return "done"
+
+    def _as_code(self, coder: Coder) -> str:
+        return coder.is_done()
 
 
 done: Cond[object] = Done()
@@ -101,6 +158,20 @@ def latch(*, on: object, off: object) -> Expr[Any]:
 def is_in(reference: object, /) -> Cond[object]:
     """Holds while that state or machine is awake."""
     return IsIn(reference)
+
+
+def explain_without_brain(cond: Expr[Any], ctx: object) -> Explanation:
+    """Like `cond.explain`, but a term that needs a brain, or that raises, is left open."""
+
+    def observe(term: Expr[Any]) -> Explanation:
+        try:
+            return (
+                Explanation(None, str(term)) if isinstance(term, NeedsBrain) else term._observe(ctx)
+            )
+        except Exception as error:
+            return Explanation(None, f"{term}: {described(error)}")
+
+    return explain_by(cond, observe)
 
 
 def _number(seconds: float) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import isroutine
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar, overload
 
 from attrs import field, frozen
 
+from aikit.conditions.coding import Coder
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.text import HasText, as_call, as_text
 from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.signatures import check_takes
 
 C_contra = TypeVar("C_contra", contravariant=True)
 R_co = TypeVar("R_co", covariant=True)
@@ -32,7 +34,11 @@ class Needs(Protocol[C_contra]):
 
 
 class Expr(HasText, Generic[R_co]):
-    """Any condition. Its type parameter is the union of what its terms need."""
+    """Any condition. Its type parameter is the union of what its terms need.
+
+    A kind of condition is one subclass. It overrides the private methods here, and the rest of
+    aikit reaches those through the functions at the end of this module.
+    """
 
     __slots__ = ()
 
@@ -42,7 +48,10 @@ class Expr(HasText, Generic[R_co]):
         def evaluate(self) -> R_co: ...
 
     def explain(self, ctx: object, /) -> Explanation:
-        """Evaluate once, and return the result with the values that each term saw."""
+        """Evaluate once on `ctx`, and return the result with the values that each term saw.
+
+        The result prints as a tree. A timed condition needs a brain, and raises `UsageError`.
+        """
         return explain_by(self, lambda leaf: leaf._observe(ctx))
 
     def __and__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
@@ -86,15 +95,50 @@ class Expr(HasText, Generic[R_co]):
         this: Any = self
         return Explanation(bool(this.evaluate(ctx)), str(self))
 
+    def _check_definition(self) -> None:
+        """Raise if a rule could not evaluate this term."""
+
+    def _as_code(self, coder: Coder) -> str:
+        """A Python expression for this term."""
+        this: Any = self
+        return coder.call(this.evaluate)
+
+    def _values_seen(self) -> int:
+        """How many values `_as_code` passes to `coder.seen`."""
+        return 0
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        """The term's text, with those values."""
+        return str(self)
+
 
 class Condition(Expr[Needs[C_contra]]):
-    """A condition as a strategy object: subclass this and define `evaluate`."""
+    """A condition as a strategy object: subclass this and define `evaluate`.
+
+    Use it for a condition that has parameters. Instances compose with `&`, `|` and `~`, and an
+    attrs class or a dataclass prints with its fields.
+
+    >>> from attrs import frozen
+    >>> @frozen
+    ... class Below(Condition[int]):
+    ...     limit: int
+    ...     def evaluate(self, hp: int) -> bool:
+    ...         return hp < self.limit
+    >>> print(Below(20) & ~Below(1))
+    Below(limit=20) and not Below(limit=1)
+    """
 
     __slots__ = ()
 
     def evaluate(self, ctx: C_contra, /) -> bool:
         """Whether the condition holds in `ctx`."""
         raise DefinitionError(f"{type(self).__name__} must define evaluate(self, ctx).")
+
+    def _check_definition(self) -> None:
+        if type(self).evaluate is Condition.evaluate:
+            self.evaluate(None)  # type: ignore[arg-type]
+        if not type(self).__module__.startswith("aikit."):
+            check_takes(self.evaluate, f"evaluate of {self}", ("ctx",))
 
 
 Cond: TypeAlias = Expr[Needs[X]]
@@ -167,6 +211,9 @@ class Junction(Condition[Any]):
     def __str__(self) -> str:
         return f" {self.word} ".join([_bracketed(term) for term in self.terms])
 
+    def _as_code(self, coder: Coder) -> str:
+        return "(" + f" {self.word} ".join([code_of(term, coder) for term in self.terms]) + ")"
+
     def _parts(self) -> tuple[Expr[Any], ...]:
         return self.terms
 
@@ -211,6 +258,9 @@ class Not(Wrapper):
     def __str__(self) -> str:
         return f"not {_bracketed(self.term)}"
 
+    def _as_code(self, coder: Coder) -> str:
+        return f"not {code_of(self.term, coder)}"
+
     def _parts(self) -> tuple[Expr[Any], ...]:
         return (self.term,)
 
@@ -224,6 +274,9 @@ class Constant(Condition[object]):
 
     def __str__(self) -> str:
         return "always" if self.holds else "never"
+
+    def _as_code(self, coder: Coder) -> str:
+        return "True" if self.holds else "False"
 
 
 always: Cond[object] = Constant(True)
@@ -259,13 +312,13 @@ def _joiner(function: Callable[..., Expr[Any]]) -> _Joiner:
 
 @_joiner
 def all_of(*terms: Expr[Any]) -> Expr[Any]:
-    """Holds when every term does; with no terms, always."""
+    """A condition that holds when every term does, like `a & b & ...`. With no terms, always."""
     return And.of(terms)
 
 
 @_joiner
 def any_of(*terms: Expr[Any]) -> Expr[Any]:
-    """Holds when some term does; with no terms, never."""
+    """A condition that holds when some term does, like `a | b | ...`. With no terms, never."""
     return Or.of(terms)
 
 
@@ -276,17 +329,51 @@ def walk(cond: Expr[Any]) -> Iterator[Expr[Any]]:
     yield cond
 
 
+def parts_of(cond: Expr[Any]) -> tuple[Expr[Any], ...]:
+    """The conditions directly inside this one."""
+    return cond._parts()
+
+
+def check_definition(term: Expr[Any]) -> None:
+    """Raise a DefinitionError if a rule could not evaluate this term."""
+    term._check_definition()
+
+
+def code_of(cond: Expr[Any], coder: Coder) -> str:
+    """A Python expression that is truthy when `cond` holds."""
+    code = cond._as_code(coder)
+    return code if isinstance(cond, Junction | Not) else coder.result(code)
+
+
+def leaves_of(cond: Expr[Any]) -> list[tuple[Expr[Any], int]]:
+    """The terms that AND, OR and NOT join, left to right, each with how many values it sees."""
+    if isinstance(cond, Junction | Not):
+        return [leaf for part in cond._parts() for leaf in leaves_of(part)]
+    return [(cond, cond._values_seen())]
+
+
+def with_values(term: Expr[Any], seen: Sequence[object]) -> str:
+    """A term's text, with the values that its traced code saw."""
+    return term._with_values(seen)
+
+
 def explain_by(cond: Expr[Any], observe: Callable[[Expr[Any]], Explanation]) -> Explanation:
-    """Explain `cond`, asking `observe` about each term that evaluation reaches, in order."""
+    """Explain `cond`, asking `observe` about each term that evaluation reaches, in order.
+
+    If `observe` leaves a term open, so is whatever depends on it.
+    """
     if isinstance(cond, Not):
         inner = explain_by(cond.term, observe)
-        return Explanation(not inner.holds, "not", (inner,))
+        return Explanation(None if inner.holds is None else not inner.holds, "not", (inner,))
     if not isinstance(cond, Junction):
         return observe(cond)
-    decided = False
+    holds: bool | None = not cond.decisive
     children = []
     for term in cond.terms:
-        child = Explanation(None, str(term)) if decided else explain_by(term, observe)
-        decided = decided or child.holds is cond.decisive
-        children.append(child)
-    return Explanation(decided is cond.decisive, cond.heading, tuple(children))
+        if holds is cond.decisive:
+            children.append(Explanation(None, str(term)))
+            continue
+        children.append(explain_by(term, observe))
+        if children[-1].holds in (None, cond.decisive):
+            holds = children[-1].holds
+    return Explanation(holds, cond.heading, tuple(children))

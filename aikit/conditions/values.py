@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 from attrs import field, frozen
 from typing_extensions import TypeForm
 
+from aikit.conditions.coding import Coder
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
@@ -102,6 +103,9 @@ class Value(HasText, Generic[R_co, T_co]):
     def _reader(self) -> Callable[[Any], Any]:
         raise NotImplementedError
 
+    def _as_code(self, coder: Coder) -> str:
+        return coder.call(self._reader())
+
 
 @frozen(order=False)
 class PathValue(Value[Any, object]):
@@ -115,6 +119,9 @@ class PathValue(Value[Any, object]):
 
     def _reader(self) -> Callable[[Any], Any]:
         return operator.attrgetter(self.path)
+
+    def _as_code(self, coder: Coder) -> str:
+        return coder.path(self.path)
 
 
 @frozen(order=False)
@@ -136,7 +143,19 @@ def value(function: Callable[[X], T], /) -> Value[Needs[X], T]: ...
 @overload
 def value(ctx: TypeForm[X], path: str, /) -> Value[Needs[X], object]: ...
 def value(source: Any, path: str | None = None, /) -> Value[Any, Any]:
-    """Name a quantity: decorate a function, or give a context type and an attribute path."""
+    """Name a quantity of the context, to compare it in conditions.
+
+    Give the context's type and an attribute path such as "body.hp", or decorate a function of the
+    context. Compare the result with `<`, `<=`, `>`, `>=`, `.eq()` and `.ne()`. A path that the
+    type does not have raises `DefinitionError`.
+
+    >>> from attrs import define
+    >>> @define
+    ... class Guard:
+    ...     hp: int
+    >>> print((value(Guard, "hp") < 20).explain(Guard(hp=5)))
+    [yes] hp < 20 (hp is 5)
+    """
     if path is not None:
         check_path(source, path)
         return PathValue(path, source)
@@ -160,12 +179,20 @@ class Compare(Condition[Any]):
     def __str__(self) -> str:
         return f"{self.left} {self.symbol} {as_text(self.right)}"
 
-    def describe(self, left: object, right: object) -> str:
-        """The text, with the operands that were seen."""
-        seen = f"{self.left} is {show(left)}"
+    def _as_code(self, coder: Coder) -> str:
+        left, right = coder.seen(self.left._as_code(coder)), self.right
+        if isinstance(right, Value):
+            return f"{left} {self.symbol} {coder.seen(right._as_code(coder))}"
+        return f"{left} {self.symbol} {coder.constant(right)}"
+
+    def _values_seen(self) -> int:
+        return 2 if isinstance(self.right, Value) else 1
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        text = f"{self.left} is {show(seen[0])}"
         if isinstance(self.right, Value):
-            seen += f", {self.right} is {show(right)}"
-        return f"{self} ({seen})"
+            text += f", {self.right} is {show(seen[1])}"
+        return f"{self} ({text})"
 
     def _operands(self, ctx: Any) -> tuple[object, object]:
         right = self.right
@@ -173,7 +200,7 @@ class Compare(Condition[Any]):
 
     def _observe(self, ctx: Any) -> Explanation:
         operands = self._operands(ctx)
-        return Explanation(bool(OPERATORS[self.symbol](*operands)), self.describe(*operands))
+        return Explanation(bool(OPERATORS[self.symbol](*operands)), self._with_values(operands))
 
 
 @frozen
@@ -188,12 +215,18 @@ class Truthy(Condition[Any]):
     def __str__(self) -> str:
         return str(self.value)
 
-    def describe(self, seen: object) -> str:
-        return f"{self} (it is {show(seen)})"
+    def _as_code(self, coder: Coder) -> str:
+        return coder.seen(self.value._as_code(coder))
+
+    def _values_seen(self) -> int:
+        return 1
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        return f"{self} (it is {show(seen[0])})"
 
     def _observe(self, ctx: Any) -> Explanation:
         seen = self.value(ctx)
-        return Explanation(bool(seen), self.describe(seen))
+        return Explanation(bool(seen), self._with_values([seen]))
 
 
 def show(seen: object) -> str:

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
-from aikit.engine.brain import Brain
-from aikit.engine.changes import Change
+from aikit.engine.tooling import Brain, Change, Core, Record, Subscriber, subscribe, unsubscribe
 from aikit.errors import WrongTypeError
 from aikit.states import label
 from aikit.world import World
+from aikit.world_state import follow, unfollow
 
 
 def log_changes(
@@ -36,32 +37,34 @@ def log_changes(
         else:
             log(level, "%s", change, extra={"change": change})
 
-    if isinstance(subject, World):
-        return _Subscriber(subject, write).close
-    return subject.observe(write)
+    return _Log(subject, write).close
 
 
-class _Subscriber:
-    """Observes every brain of a world, those yet to come too."""
+class _Log(Subscriber):
+    """Follows one brain, or every brain of a world, those yet to come too."""
 
-    def __init__(self, world: World, observer: Callable[[Change], None]) -> None:
-        self._world, self._observer = world, observer
-        self._ends: dict[Brain[Any], Callable[[], None]] = {}
-        world._followers += (self,)
-        for brain in world:
+    def __init__(self, subject: World | Brain[Any], write: Callable[[Change], None]) -> None:
+        self._subject, self._write = subject, write
+        self._brains: WeakSet[Brain[Any]] = WeakSet()
+        if isinstance(subject, World):
+            follow(subject, self)
+        for brain in subject if isinstance(subject, World) else [subject]:
             self.spawned(brain)
 
+    def told(self, brain: Core, record: Record) -> None:
+        if isinstance(record, Change):
+            self._write(record)
+
     def spawned(self, brain: Brain[Any]) -> None:
-        if len(self._ends) > 2 * len(self._world):
-            self._ends = {known: end for known, end in self._ends.items() if known.running}
-        if brain in self._ends:
-            self._ends[brain]()
-        self._ends[brain] = brain.observe(self._observer)
+        if brain not in self._brains:
+            self._brains.add(brain)
+            subscribe(brain, self)
 
     def tick_begins(self, dt: float) -> None: ...
     def tick_ends(self) -> None: ...
 
     def close(self) -> None:
-        self._world._followers = tuple(each for each in self._world._followers if each is not self)
-        while self._ends:
-            self._ends.popitem()[1]()
+        if isinstance(self._subject, World):
+            unfollow(self._subject, self)
+        for brain in self._brains:
+            unsubscribe(brain, self)

@@ -1,20 +1,24 @@
 """One running agent."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from functools import partial
+from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from aikit.chart.blueprint import swappable
-from aikit.chart.definition import Definition, Destination, GlobalState
+from aikit.chart.definition import Destination, GlobalState
 from aikit.chart.nodes import Node
 from aikit.engine import steps
 from aikit.engine.changes import Change, attempt
 from aikit.engine.commands import key_of, move_for
 from aikit.engine.core import Core, instance_of
 from aikit.engine.events import dispatch
-from aikit.engine.runtime import Runtime, runtime_of
+from aikit.engine.program import Runnable, program_of, when_unpickled
+from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Snapshot, capture, install
+from aikit.engine.subscriptions import observe
 from aikit.errors import DefinitionError, UsageError
 from aikit.states import State, label
 
@@ -33,14 +37,18 @@ class Brain(Core, Generic[C_co]):
 
     def __init__(self, runtime: Runtime, ctx: object, name: str) -> None:
         Core.__init__(self, runtime, ctx, name)
-        watched = runtime.chart.definition._brains
+        watched = runtime.program.brains
         if watched is not None and not runtime.muted:
             watched[self] = None
 
     def tick(self, dt: float) -> None:
-        """Advance time by `dt`, check the rules, and update the awake states."""
-        # Every instruction here is paid by each agent on each frame. So this and `send` spell out
-        # what steps.request does, and the one `dt` that a frame gives to all is checked only once.
+        """Advance time by `dt`, check the rules, and update the awake states.
+
+        `dt` is in your own unit, and may be 0. A negative, NaN or infinite one raises
+        `DefinitionError`, and a tick from inside one of the brain's own hooks `UsageError`.
+        """
+        # Each agent pays for every instruction here on each frame. So this and `send` spell out
+        # what steps.request does, and a `dt` that a frame gives to all agents is checked only once.
         config = self._config
         if dt is config.checked_dt and self._queue is None:
             self._now += dt
@@ -62,7 +70,10 @@ class Brain(Core, Generic[C_co]):
         return None
 
     def send(self, event: object) -> bool:
-        """Offer an event to the awake states, and return whether it was handled."""
+        """Offer an event to the awake states, innermost first; return whether one took it.
+
+        Any object can be an event. A suspended state does not hear it.
+        """
         if self._queue is not None:
             return steps.request(self, "send", event, dispatch, self, event)
         self._queue = False
@@ -78,22 +89,43 @@ class Brain(Core, Generic[C_co]):
         return handled
 
     def go(self, ref: Destination[Any], *, clear: bool | None = None, force: bool = False) -> bool:
-        """Change state as an ANY rule would, and return whether anything changed."""
+        """Leave the current state for `ref`, and return whether anything changed.
+
+        Nothing changes if `ref` is awake already, if its machine is done, if `can_exit` refuses,
+        or if a token is lacking. The whole stack is exited unless `clear` is False, and `force`
+        overrides `can_exit`. An unknown state raises `DefinitionError`.
+
+        >>> from aikit import StateMachine
+        >>> brain = StateMachine("door", "shut", "open").start(None)
+        >>> brain.go("open"), brain.go("open"), brain.state
+        (True, False, 'open')
+        """
         move, given = move_for(self, None, "go", ref, clear, force)
         return steps.request(self, "go", ref, attempt, self, move, None, given)
 
     def push(self, ref: Destination[Any], *, force: bool = False) -> bool:
-        """Push a state as an ANY rule would, and return whether anything changed."""
+        """Suspend the current state, enter `ref` above it, and return whether that happened.
+
+        Nothing changes if `ref` is on the stack already, or for the reasons that `go` lists.
+        `force` overrides `can_exit`. An unknown or final state raises `DefinitionError`.
+        """
         move, given = move_for(self, None, "push", ref, None, force)
         return steps.request(self, "push", ref, attempt, self, move, None, given)
 
     def pop(self, *, force: bool = False) -> bool:
-        """Pop the nearest stack above the first awake leaf; return whether anything changed."""
+        """Exit the current state, resume the one below, and return whether that happened.
+
+        It acts on the nearest machine above `state` that has something suspended, and does nothing
+        if there is none. `force` overrides `can_exit`.
+        """
         move, _ = move_for(self, None, "pop", None, None, force)
         return steps.request(self, "pop", None, attempt, self, move)
 
     def set_global(self, state: GlobalState[Any]) -> bool:
-        """Exit the root's global state and enter this one. An instance is used as it is."""
+        """Exit the root's global state and enter this one. An instance is used as it is.
+
+        If the machine was made without a `global_state`, this raises `DefinitionError`.
+        """
         root = self._config.node
         try:
             if not root.blueprint.holds_data:
@@ -158,8 +190,21 @@ class Brain(Core, Generic[C_co]):
         return () if config.node.parallel else tuple(part.node.name for part in config.members)
 
     def is_in(self, ref: object) -> bool:
-        """Whether that state or machine is awake, at any level."""
-        return self.running and self._config.awake(self._resolve(ref)) is not None
+        """Whether that state or machine is awake, at any level. A suspended one is not.
+
+        `ref` is a member, its name or its path. An unknown one raises `DefinitionError`.
+        """
+        try:
+            return self._config.answers[ref]
+        except (KeyError, TypeError):
+            pass
+        if not self.running:
+            return False
+        answer = self._config.awake(self._resolve(ref)) is not None
+        # An IntEnum's members equal those of any other, so they cannot be keys.
+        if not isinstance(ref, Enum) or type(ref).__eq__ is object.__eq__:
+            self._config.answers[ref] = answer
+        return answer
 
     def find(self, cls: type[S]) -> S | None:
         """The live instance of a state class, awake or else suspended; None if it is not active."""
@@ -170,16 +215,19 @@ class Brain(Core, Generic[C_co]):
         return next((instance for instance in instances if isinstance(instance, cls)), None)
 
     def observe(self, fn: Callable[[Change], object]) -> Callable[[], None]:
-        """Call `fn` after each change, until the returned function is called."""
+        """Call `fn` with a `Change` after each go, push and pop, once its hooks have run.
+
+        Returns a function that unsubscribes. Observers are dropped when the brain stops.
+
+        >>> from aikit import StateMachine
+        >>> brain = StateMachine("door", "shut", "open").start(None)
+        >>> unsubscribe = brain.observe(print)
+        >>> changed = brain.go("open")
+        door: go shut -> open (brain.go())
+        """
         if not callable(fn):
             raise DefinitionError(f"observe({label(fn)}): give a function that takes a Change.")
-        observer = partial(fn)  # its own object, so that one function can subscribe twice
-        self._observers += (observer,)
-
-        def unsubscribe() -> None:
-            self._observers = tuple(other for other in self._observers if other is not observer)
-
-        return unsubscribe
+        return observe(self, fn)
 
     def __repr__(self) -> str:
         return f"<Brain {self._name!r}: {' + '.join(self.active) or 'stopped'}>"
@@ -188,24 +236,24 @@ class Brain(Core, Generic[C_co]):
     def _repr_mimebundle_(self) -> Callable[..., object]:
         return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
-    def __getstate__(self) -> tuple[Definition[Any], object, str, Snapshot]:
+    def __getstate__(self) -> tuple[Runnable[Any], object, str, Snapshot]:
         if self._memory and self._memory.promised:
             raise UsageError(
                 f"brain {self._name!r} cannot be copied in the middle of a change that takes "
                 "tokens. Copy it between ticks, or from an observer."
             )
-        return self._config.runtime.chart.definition, self._ctx, self._name, capture(self)
+        return self._config.runtime.program.machine, self._ctx, self._name, capture(self)
 
-    def __setstate__(self, state: tuple[Definition[Any], object, str, Snapshot]) -> None:
-        definition, ctx, name, snapshot = state
-        if "_runtime" not in vars(definition):
-            vars(definition).setdefault("_waiting", []).append(partial(self.__setstate__, state))
-            return
-        runtime = runtime_of(definition)
-        Brain.__init__(self, runtime, ctx, name)
-        install(self, runtime, snapshot)
+    def __setstate__(self, state: tuple[Runnable[Any], object, str, Snapshot]) -> None:
+        machine, ctx, name, snapshot = state
 
-    def __copy__(self) -> "Brain[C_co]":
+        def load() -> None:
+            Brain.__init__(self, program_of(machine).runtime, ctx, name)
+            install(self, snapshot)
+
+        when_unpickled(machine, load)
+
+    def __copy__(self) -> Brain[C_co]:
         raise UsageError(
             f"a shallow copy of brain {self._name!r} would share its states' data and its "
             "tokens. Use copy.deepcopy."
@@ -221,5 +269,10 @@ class Brain(Core, Generic[C_co]):
                 runtime.references[key] = chart.directory.resolve(ref, chart.root)
             except DefinitionError as error:
                 raise DefinitionError(f"{chart.root.name}: is_in({label(ref)}): {error}") from None
-        node: Node = runtime.references[key]
-        return node
+        return runtime.references[key]
+
+
+def started(machine: Runnable[Any], ctx: object, name: str, at: object) -> Brain[Any]:
+    brain: Brain[Any] = Brain((machine._program or program_of(machine)).runtime, ctx, name)
+    steps.start(brain, at)
+    return brain

@@ -10,11 +10,21 @@ from attrs import frozen
 from aikit.chart.configuration import Configuration
 from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node
-from aikit.engine.checks import Claims, admit
-from aikit.engine.core import Changed, Core, Fired, blame, memory, refuse
-from aikit.engine.transitions import BRAIN, CONTEXT, Step, Transition
-from aikit.errors import DefinitionError
-from aikit.states import Go, Pop, Push
+from aikit.engine.checks import admit
+from aikit.engine.core import (
+    CachedConfiguration,
+    Changed,
+    Core,
+    blame,
+    is_traced,
+    memory,
+    refuse,
+    tell,
+)
+from aikit.engine.hooks import refuse_result, run_actions
+from aikit.engine.leases import Claims, promise
+from aikit.engine.trace import Entered, Fired
+from aikit.engine.transitions import Transition
 
 if TYPE_CHECKING:
     from aikit.engine.brain import Brain
@@ -24,7 +34,11 @@ Given = Mapping[Node, Any] | None  # the instances that a command brings
 
 @frozen
 class Change:
-    """What an observer is told. `old` and `new` are `brain.active` before and after."""
+    """What `brain.observe` reports after each go, push and pop. It prints as one line.
+
+    `old` and `new` are `brain.active` before and after. `cause` is the rule's name, or else its
+    event and condition, or who gave the command.
+    """
 
     brain: Brain[Any]
     op: Op
@@ -40,6 +54,7 @@ class Change:
 def attempt(brain: Core, move: Move, event: object = None, given: Given = None) -> Changed:
     """Apply `move` unless it is refused."""
     config = brain._config
+    after: Any  # a checker cannot tell from `transition` which half of an Outcome this is
     transition, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
     if transition is None:
         refuse(brain, move, after)
@@ -54,7 +69,7 @@ def perform(
     brain: Core,
     move: Move | None,
     transition: Transition,
-    after: Configuration,
+    after: CachedConfiguration,
     claims: Claims | None = None,
     event: object = None,
     given: Given = None,
@@ -63,8 +78,8 @@ def perform(
     # Constructors run first, so that one that raises leaves everything as it was.
     fresh = _construct(brain, transition, given) if transition.fresh else None
     if claims:
-        _promise(brain, claims)
-    failure = _run(brain, transition.leave, None) if transition.leave else None
+        promise(brain, claims)
+    failure = run_actions(brain, transition.leave) if transition.leave else None
 
     slots, now, before = brain._slots, brain._now, brain._config
     if fresh:
@@ -77,12 +92,14 @@ def perform(
         brain._previous = before.leaf
         if transition.has_effects:
             failure = _take_effect(brain, move, event, failure)
-        if brain._tracer is not None:
-            brain._tracer.log(Fired(move, before, after))
+        if brain._audience is not None and is_traced(brain):
+            tell(brain, Fired(move, before, after))
+    if after.runtime.subscribers:
+        tell_entered(brain, transition.entered, move)
 
     if transition.arrive:
-        failure = _run(brain, transition.arrive, failure)
-    if brain._observers and move is not None:
+        failure = run_actions(brain, transition.arrive, failure)
+    if brain._audience is not None and move is not None:
         raised = notify(brain, move.op, before, move.cause)
         failure = raised[0] if failure is None and raised else failure
     if failure is not None:
@@ -101,38 +118,6 @@ def _construct(brain: Core, transition: Transition, given: Given) -> list[tuple[
     return fresh
 
 
-def _promise(brain: Core, claims: Claims) -> None:
-    memory(brain).promised.update(claims)
-    for pools in claims.values():
-        for pool in pools:
-            pool._promised += 1
-
-
-def _run(
-    brain: Core, steps: tuple[Step, ...], failure: BaseException | None
-) -> BaseException | None:
-    """Run every step, and return the first exception so far."""
-    for call, subject, node, hook in steps:
-        try:
-            if subject == CONTEXT:
-                result = call(brain._ctx)
-            elif subject == BRAIN:
-                result = call(brain, node)
-            else:
-                result = getattr(brain._slots[subject], hook)(brain._ctx)
-            if result is not None:
-                _refuse_command(result, hook)
-        except BaseException as error:
-            blame(error, brain, node, f"hook {hook}")
-            failure = error if failure is None else failure
-    return failure
-
-
-def _refuse_command(result: object, role: str) -> None:
-    if isinstance(result, Go | Push | Pop):
-        raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
-
-
 def _take_effect(
     brain: Core, move: Move, event: object, failure: BaseException | None
 ) -> BaseException | None:
@@ -146,19 +131,27 @@ def _take_effect(
     if rule.do is not None and not runtime.muted:
         try:
             arguments = (brain._ctx, event) if rule.do_takes_event else (brain._ctx,)
-            _refuse_command(rule.do(*arguments), "do")
+            refuse_result(rule.do(*arguments), "do")
         except BaseException as error:
             blame(error, brain, move.source, f"`do` of the rule `{rule.text}`")
             return error if failure is None else failure
     return failure
 
 
+def tell_entered(brain: Core, nodes: tuple[Node, ...], move: Move | None) -> None:
+    """Tell those who follow the whole machine."""
+    for subscriber in tuple(brain._config.runtime.subscribers):
+        subscriber.told(brain, Entered(nodes, move))
+
+
 def notify(brain: Any, op: Op, before: Configuration, cause: str) -> list[BaseException]:
-    """Tell every observer, and return what they raised."""
+    """Tell every subscriber and observer of a change, and return what the observers raised."""
     change, raised = Change(brain, op, before.active, brain._config.active, cause), []
-    for observer in brain._observers:
+    tell(brain, change)
+    for observer in brain._audience.observers if brain._audience else ():
         try:
-            if observer in brain._observers:  # an earlier one may have unsubscribed it
+            # An earlier observer may have unsubscribed this one.
+            if brain._audience and observer in brain._audience.observers:
                 observer(change)
         except BaseException as error:
             blame(error, brain, brain._config.leaf, "an observer")

@@ -6,7 +6,7 @@ from typing import get_origin
 from attrs import evolve
 
 from aikit.chart.build import Chart
-from aikit.chart.definition import Definition, History, Named, Op, state
+from aikit.chart.definition import History, MemberObject, Op
 from aikit.chart.nodes import Move, Node
 from aikit.engine.changes import Given, attempt
 from aikit.engine.core import Changed, Core, blame
@@ -60,11 +60,10 @@ def key_of(place: object) -> object:
     if isinstance(place, tuple):
         return "each", *map(key_of, place)
     if isinstance(place, History):
-        # An instance in a default is copied from the cached move, so only it can stand for itself.
         return "history", key_of(place.machine), place.deep, _default_key(place.default)
-    if isinstance(place, Definition | Named | state):
+    if isinstance(place, MemberObject):
         return place
-    # What else resolves is kept alive by the chart, so its id stays its own.
+    # The chart keeps every other valid target alive, so no other object can get its id.
     return id(get_origin(place) or place)
 
 
@@ -89,9 +88,9 @@ def _read(
     if issuer is None:
         cause = f"brain.{op}()"
     else:
-        who = issuer.name if issuer.definition is None else f"the global state of {issuer.name}"
+        who = issuer.name if not issuer.children else f"the global state of {issuer.name}"
         cause = f"{who} returned {op.capitalize()}"
-    is_global = issuer is not None and issuer.definition is not None
+    is_global = issuer is not None and bool(issuer.children)
     if op == "pop":
         return Move(op, issuer, force=bool(force), from_any=is_global, cause=cause)
 

@@ -3,22 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration, Record
-from aikit.chart.nodes import Move, Node, Rule, Sampler
+from aikit.chart.nodes import Move, Node, Rule, Sampler, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.readings import described
+from aikit.engine.trace import Audience, CallKind, Failure, Refusal
+from aikit.engine.trace import Record as TraceRecord
 from aikit.errors import add_note
-from aikit.tokens import Tokens
+from aikit.tokens import Lease
 
 if TYPE_CHECKING:
+    from aikit.engine.events import Certainty, Listener
     from aikit.engine.runtime import Runtime
+    from aikit.engine.transitions import Outcome, Transition
 
 # The machines whose members a step changed; empty or None if it changed nothing.
 Changed: TypeAlias = tuple[Node, ...] | None
+
+
+class CachedConfiguration(Configuration):
+    """A configuration with what its runtime has worked out for it, one step from the brain.
+
+    All but the first three are set only where a lane begins: at the root, and at each region.
+    """
+
+    __slots__ = (
+        *("runtime", "outcomes", "transitions"),
+        *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
+    )
+
+    runtime: Runtime
+    outcomes: dict[object, Outcome]  # of each move, for the whole brain
+    transitions: dict[object, tuple[Transition, CachedConfiguration]]  # for this machine alone
+    tick: Callable[[Any, float], object]
+    run: Callable[[Any, float], Changed]  # the generated function of its lane
+    checked_dt: float  # the last `dt` that was found valid
+    regions: tuple[CachedConfiguration, ...]  # those at the end of its lane
+    listeners: dict[object, tuple[Listener, ...]]  # by the kind of event
+    certainties: dict[object, list[Certainty]]  # the same, where no user code has a say
+    answers: dict[object, bool]  # of `is_in`
 
 
 @define
@@ -28,9 +55,10 @@ class Memory:
     parked: dict[Node, tuple[Any, float]] = Factory(dict)  # instance, time awake so far
     history: dict[Node, Record] = Factory(dict)
     fired: dict[Rule, float] = Factory(dict)  # when, for rules with a cooldown
-    since: dict[Sampler, float] = Factory(dict)  # when each term that now holds began to
-    tokens: dict[Node, list[Tokens]] = Factory(dict)
-    promised: dict[Node, list[Tokens]] = Factory(dict)  # to the change under way
+    since: dict[Sampler, float] = Factory(dict)  # when each sampled term that is on came on
+    tokens: dict[Node, list[Lease]] = Factory(dict)
+    promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
+    borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
     # These last for one tick.
     sampled: set[Sampler] = Factory(set)
     spent: set[Rule] = Factory(set)  # under `settle`, the rules that have fired
@@ -41,70 +69,21 @@ class Memory:
 class Request:
     """A call that reached a brain in mid-step."""
 
-    kind: str
+    kind: CallKind | None  # None for the engine's own
     subject: object  # the event or the target
     run: Callable[[], object]
 
 
-@frozen
-class Refusal:
-    """Why a move did not apply.
-
-    `detail` is the blocking Move, the seconds left, the vetoing Node, the Shortage of
-    tokens, or the Move that won a conflict.
-    """
-
-    move: Move
-    obstacle: Obstacle
-    detail: Any = None
-
-
-@frozen
-class Fired:
-    move: Move
-    before: Configuration
-    after: Configuration
-
-
-@frozen
-class Failure:
-    """User code raised. Only text is kept, since an exception holds on to every frame."""
-
-    error: str
-    place: str
-
-
-class Tracer(Protocol):
-    """Follows a brain that runs on a traced runtime.
-
-    `log` gets, in order: a Move as its condition is about to be evaluated, or a Sampler as it is
-    about to be sampled; for each term that this reaches, the values that it read and then its
-    result; and each Refusal, Fired and Failure. `after` and `held_for` read the time so far, which
-    is None while the inner condition does not hold.
-    """
-
-    log: Callable[[object], None]
-
-    def tick(self, brain: Core, dt: float) -> None:
-        """A tick begins. Time has advanced."""
-
-    def event(self, brain: Core, event: object) -> None:
-        """An event is about to be offered."""
-
-    def note(self, brain: Core, kind: str) -> None:
-        """A call such as "go" begins, or the brain has been "stopped" or "installed"."""
-
-
 class Core:
     __slots__ = (
-        *("_config", "_ctx", "_memory", "_name", "_now", "_observers"),
-        *("_previous", "_queue", "_slots", "_tracer", "__weakref__"),
+        *("_audience", "_config", "_ctx", "_memory", "_name", "_now"),
+        *("_previous", "_queue", "_slots", "__weakref__"),
     )
 
     def __init__(self, runtime: Runtime, ctx: object, name: str) -> None:
         self._ctx: Any = ctx
         self._name = name
-        self._config: Configuration = runtime.empty
+        self._config: CachedConfiguration = runtime.empty
         self._slots: list[Any] = [None] * runtime.chart.slots
         self._now = 0.0
         self._previous: Node | None = None
@@ -112,8 +91,7 @@ class Core:
         # None between steps; in a step, False until a call is queued. It stays False once stopped,
         # so one test keeps out both nested calls and calls on a stopped brain.
         self._queue: Literal[False] | list[Request] | None = None
-        self._observers: tuple[Callable[[Any], object], ...] = ()
-        self._tracer: Tracer | None = None
+        self._audience: Audience | None = None
 
 
 def memory(brain: Core) -> Memory:
@@ -126,6 +104,12 @@ def is_in_step(brain: Core) -> bool:
     return brain._queue is not None and bool(brain._config.members)
 
 
+def enqueue(brain: Core, request: Request) -> None:
+    """Have a request run once the step under way is complete."""
+    brain._queue = queue = brain._queue or []
+    queue.append(request)
+
+
 def instance_of(brain: Core, node: Node) -> Any:
     """What has the hooks of an active node, awake or suspended."""
     if not node.blueprint.holds_data:
@@ -134,14 +118,34 @@ def instance_of(brain: Core, node: Node) -> Any:
     return parked[0] if parked else brain._slots[node.slot]
 
 
+def tell(brain: Core, record: TraceRecord) -> None:
+    for subscriber in brain._audience.subscribers if brain._audience else ():
+        subscriber.told(brain, record)
+
+
+def is_traced(brain: Core) -> bool:
+    """Whether anyone wants the details, which are otherwise not worth a record."""
+    return brain._audience is not None and brain._audience.detailed
+
+
 def refuse(brain: Core, move: Move, obstacle: Obstacle, detail: object = None) -> None:
-    """Tell the tracer, if there is one."""
-    if brain._tracer is not None:
-        brain._tracer.log(Refusal(move, obstacle, detail))
+    if is_traced(brain):
+        tell(brain, Refusal(move, obstacle, detail))
 
 
-def blame(error: BaseException, brain: Core, node: Node, doing: str) -> None:
+def blame(
+    error: BaseException, brain: Core, node: Node, doing: str, site: Site | None = None
+) -> None:
     """Note on the user's exception where it came from."""
-    if brain._tracer is not None:
-        brain._tracer.log(Failure(described(error), f"{node.path or node.name}, {doing}"))
+    if is_traced(brain):
+        tell(brain, Failure(described(error), f"{node.path or node.name}, {doing}", site))
     add_note(error, f"in brain {brain._name!r}, state {node.full_path!r}, {doing}")
+
+
+def ask(brain: Core, node: Node, doing: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call user code whose answer the engine needs, and blame it for what it raises."""
+    try:
+        return function(*arguments)
+    except BaseException as error:
+        blame(error, brain, node, doing)
+        raise

@@ -1,53 +1,56 @@
 """Offering an event to the awake states, innermost first."""
 
 from collections.abc import Callable
-from enum import Enum
 from typing import Any, TypeAlias
 
-from aikit.chart.configuration import Configuration
+from aikit.chart.matching import NAMED, event_key, matches
 from aikit.chart.nodes import Move, Node
+from aikit.chart.plan import ranked
 from aikit.chart.routes import Obstacle
 from aikit.engine.changes import Given, perform
-from aikit.engine.checks import Claims, admit, admit_tokens, is_ready, outcome_of
+from aikit.engine.checks import admit, admit_tokens, is_ready, outcome_of
 from aikit.engine.commands import read_command
-from aikit.engine.core import Core, blame, instance_of, refuse
+from aikit.engine.core import CachedConfiguration, Core, blame, instance_of, is_traced, refuse, tell
+from aikit.engine.leases import Claims
+from aikit.engine.trace import Offered
 from aikit.engine.transitions import Transition
 from aikit.errors import DefinitionError
 from aikit.states import Go, Pop, Push, State, label
 
+Filter: TypeAlias = Callable[[Core, object], bool]
 # A rule with the test that it must pass first, if any; or a node whose `handle` is asked.
-Listener: TypeAlias = tuple[Move, Callable[[Core, object], bool] | None] | tuple[None, Node]
-Choice: TypeAlias = tuple[Move, Transition, Configuration, Claims | None, Given]
+Listener: TypeAlias = tuple[Move, Filter | None] | tuple[None, Node]
+Chosen: TypeAlias = tuple[Move, Transition, CachedConfiguration, Claims | None, Given]
 
-_NAMED = (str, Enum)  # the events that are matched by what they are, and not only by class
+Certainty: TypeAlias = tuple[Move, Transition, CachedConfiguration]
 
 
 def dispatch(brain: Core, event: object) -> bool:
     """Offer `event`, apply what is chosen, and return whether anything took it."""
     config = brain._config
-    if brain._tracer is not None:
-        brain._tracer.event(brain, event)
-    # The user's event is never hashed. Those that no rule names count as their class.
+    # Events are cached by class, or by name if a rule names them. The event is never hashed.
     key: object = type(event)
     if key is str:
         key = event if event in config.runtime.named_events else str
-    elif key not in config.listeners and isinstance(event, _NAMED):
+    elif key not in config.listeners and isinstance(event, NAMED):
         key = (
             type(event),
             name if (name := event_key(event)) in config.runtime.named_events else None,
         )
 
-    certain = config.outcomes.get(key)
+    certain = config.certainties.get(key)
     if certain:
         for move, transition, after in certain:
             perform(brain, move, transition, after, None, event, None)
         return True
 
+    if brain._audience is not None and is_traced(brain):
+        tell(brain, Offered(event, config.runtime.moves_hearing(key, event)))
     if key is type and event in config.runtime.named_events:
         raise DefinitionError(
             f"brain {brain._name!r}: send({label(event)}) gives the class. Send an instance."
         )
-    choices: list[Choice] = []
+    choices: list[Chosen] = []
     taken = _choose(brain, config, key, event, choices)
     if len(choices) == 1:
         move, transition, after, claims, given = choices[0]
@@ -61,11 +64,11 @@ def dispatch(brain: Core, event: object) -> bool:
             m for m, transition, *_ in choices if not (transition.checked or runtime.recalls(m))
         }
         repeats = not runtime.traced and _leads_everywhere(fixed, config, key)
-        config.outcomes[key] = [choice[:3] for choice in choices] if repeats else []
+        config.certainties[key] = [choice[:3] for choice in choices] if repeats else []
     return taken
 
 
-def _leads_everywhere(moves: set[Move], lane: Configuration, key: object) -> bool:
+def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) -> bool:
     """Whether, in each lane that listens at all, one of `moves` comes first and has no test."""
     listeners = lane.listeners.get(key)
     if listeners and (listeners[0][0] not in moves or listeners[0][1] is not None):
@@ -73,13 +76,8 @@ def _leads_everywhere(moves: set[Move], lane: Configuration, key: object) -> boo
     return all(_leads_everywhere(moves, region, key) for region in lane.regions)
 
 
-def event_key(event: object) -> object:
-    """What a string or an enum member is matched by. An IntEnum or StrEnum equals too much."""
-    return id(event) if isinstance(event, Enum) else event
-
-
 def _choose(
-    brain: Core, lane: Configuration, key: object, event: object, choices: list[Choice]
+    brain: Core, lane: CachedConfiguration, key: object, event: object, choices: list[Chosen]
 ) -> bool:
     """Add this lane's choice, or one from each of its regions; False if the event passes on."""
     taken = False
@@ -127,9 +125,9 @@ def _ask(brain: Core, node: Node, event: object) -> tuple[Move, Given] | bool:
     return type(answer).__name__ in ("bool", "bool_") and bool(answer)
 
 
-def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[Choice]:
+def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[Chosen]:
     """Of two changes where one's machine contains the other's, only the earlier applies."""
-    applied: list[Choice] = []
+    applied: list[Chosen] = []
     winners: dict[Node, Move] = {}  # by the machine that each changed
     above: dict[Node, Move] = {}  # by every machine above that
     for move, chosen, _, _, given in choices:
@@ -146,7 +144,7 @@ def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[C
             continue
         claims = admit_tokens(brain, move, transition)
         if claims is not None:
-            assert isinstance(after, Configuration)
+            assert isinstance(after, CachedConfiguration)
             perform(brain, move, transition, after, claims, event, given)
             applied.append((move, transition, after, claims, given))
             winners[scope] = move
@@ -155,29 +153,23 @@ def _apply_in_order(brain: Core, choices: list[Choice], event: object) -> list[C
     return applied
 
 
-def _listeners(lane: Configuration, event: object) -> tuple[Listener, ...]:
+def _listeners(lane: CachedConfiguration, event: object) -> tuple[Listener, ...]:
     found: list[Listener] = []
     for part in reversed(lane.lane()):
-        for move in part.node.level():
-            if move.rule and any(matches(on, event) for on in move.rule.on):
+        for move in ranked(part.node):
+            if move.rule and matches(move.rule.on, event):
                 found.append((move, _filter(lane, move)))
         if "handle" in part.node.blueprint.hooks:
             found.append((None, part.node))
     return tuple(found)
 
 
-def matches(on: object, event: object) -> bool:
-    if isinstance(on, type):
-        return isinstance(event, on)
-    return isinstance(event, _NAMED) and event_key(event) == event_key(on)
-
-
-def _filter(lane: Configuration, move: Move) -> Callable[[Core, object], bool] | None:
+def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
     rule, source = move.rule, move.source
-    assert rule and source
+    assert rule and source and move.site
     if not rule.cooldown and rule.where is None and rule.when is None:
         return None
-    holds = None if rule.when is None else lane.runtime.test(move)
+    holds = None if rule.when is None else lane.runtime.test(move.site)
 
     def passes(brain: Core, event: object) -> bool:
         if not is_ready(brain, move):
@@ -189,6 +181,6 @@ def _filter(lane: Configuration, move: Move) -> Callable[[Core, object], bool] |
             raise
         if not wanted:
             refuse(brain, move, Obstacle.FILTERED)
-        return wanted and (holds is None or bool(holds(brain)))
+        return wanted and (holds is None or holds(brain, 0.0))
 
     return passes

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node
 from aikit.engine.commands import obey
-from aikit.engine.core import Core, blame, instance_of, memory
+from aikit.engine.core import CachedConfiguration, Core, ask, instance_of, memory
 
 
 def settle(brain: Core, dt: float) -> None:
     kept = memory(brain)
+    kept.sampled.clear()
+    if brain._audience is not None:
+        brain._audience.ticked(brain)
     try:
         _update(brain, dt, only_global=True)
         # Each rule fires at most once, so this ends.
@@ -31,22 +33,20 @@ def _update(brain: Core, dt: float, *, only_global: bool) -> None:
             continue
         if only_global:
             updated.add(node)
-        try:
-            command = instance_of(brain, node).update(brain._ctx, dt)
-        except BaseException as error:
-            blame(error, brain, node, "hook update")
-            raise
+        command = ask(brain, node, "hook update", instance_of(brain, node).update, brain._ctx, dt)
         if command is not None:
             changed.update(obey(brain, node, command) or ())
 
 
-def _due(brain: Core, part: Configuration, changed: set[Node], only_global: bool) -> Iterator[Node]:
+def _due(
+    brain: Core, part: CachedConfiguration, changed: set[Node], only_global: bool
+) -> Iterator[Node]:
     """The nodes that were awake at the outset, less those that a command has since reached."""
     node = part.node
     if (only_global and not node.children) or not changed.isdisjoint(node.lineage[:-1]):
         return
     for move in node.moves:
-        if move.is_requirement and part.runtime.test(move)(brain):
+        if move.is_requirement and move.site and part.runtime.test(move.site)(brain, 0.0):
             return
     yield node
     for member in part.awake_members:

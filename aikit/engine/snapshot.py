@@ -4,20 +4,21 @@ from typing import Any
 
 from attrs import Factory, define
 
-from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node
-from aikit.engine.core import Core, Memory
-from aikit.engine.runtime import Runtime
-from aikit.tokens import Tokens
+from aikit.engine.core import CachedConfiguration, Core, Memory, tell
+from aikit.engine.trace import Noted
+from aikit.tokens import Lease
 
 
 @define
 class Active:
     path: str  # "" for the root
+    kind: str
+    awake: bool
     instance: Any  # None unless the state holds data
     clock: float  # while awake, the brain's time at its entry; while suspended, its time awake
     pushed_by: str | None = None  # a requirement's key
-    tokens: list[Tokens] = Factory(list)
+    tokens: list[Lease] = Factory(list)
 
 
 @define
@@ -39,7 +40,8 @@ def capture(brain: Core) -> Snapshot:
         node = part.node
         instance, clock = brain._slots[node.slot : node.slot + 2] if awake else kept.parked[node]
         pushed_by = part.pushed_by.key if part.pushed_by else None
-        active.append(Active(node.path, instance, clock, pushed_by, [*kept.tokens.get(node, ())]))
+        tokens = [*kept.tokens.get(node, ())]
+        active.append(Active(node.path, node.kind.name, awake, instance, clock, pushed_by, tokens))
     return Snapshot(
         brain._now,
         active,
@@ -50,14 +52,14 @@ def capture(brain: Core) -> Snapshot:
     )
 
 
-def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
+def install(brain: Core, snapshot: Snapshot) -> None:
     """Put a brain, between steps, into the state of a snapshot. No hook runs.
 
-    The caller sees to it that `active` and `history` are legal in this chart, and that the pools
-    count the tokens. Memory of rules that the chart does not have is dropped.
+    The snapshot must be legal in the machine's present chart, as a fitted one is, and the pools
+    must count its tokens. The memory of rules that the chart does not have is dropped.
     """
-    if brain._tracer is not None:
-        runtime = runtime.variant(traced=True, muted=runtime.muted)
+    old = brain._config.runtime
+    runtime = old.program.runtime.variant(traced=old.traced, muted=old.muted)
     chart = runtime.chart
     nodes = chart.nodes
     kept = Memory(
@@ -74,7 +76,7 @@ def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
         members.setdefault(node.parent, []).append(node)
     slots: list[Any] = [None] * chart.slots
 
-    def build(node: Node, awake: bool) -> Configuration:
+    def build(node: Node, awake: bool) -> CachedConfiguration:
         entry, below = active[node], members.get(node, [])
         if node.parallel:
             below.sort(key=lambda region: region.position)
@@ -94,5 +96,4 @@ def install(brain: Core, runtime: Runtime, snapshot: Snapshot) -> None:
     brain._memory = None if kept == Memory() else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
     brain._queue = None if active else False
-    if brain._tracer is not None:
-        brain._tracer.note(brain, "installed")
+    tell(brain, Noted("installed"))

@@ -8,19 +8,28 @@ import linecache
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
-from aikit.chart.nodes import Node
+from aikit.chart.nodes import Node, Site
 from aikit.engine.core import Core, blame
+
+# The user code in a line: a condition, or a node and what it is doing.
+Culprit: TypeAlias = Site | tuple[Node, str]
+
+_HEADER_LINES = 5
 
 
 class Source:
-    def __init__(self, parameters: str) -> None:
-        self._lines = [f"def run({parameters}):"]
-        self._depth = 1
+    """The body of `run(brain, dt)`. Traced code reports what its conditions see."""
+
+    def __init__(self, *, traced: bool) -> None:
+        self.traced = traced
+        self._lines: list[str] = []
+        self._locals: list[str] = []
+        self._depth = 2
         self._names: dict[str, Any] = {}
         self._bound: dict[int, str] = {}
-        self._culprits: dict[int, tuple[Node, str]] = {}
+        self._culprits: dict[int, Culprit] = {}
 
     def bind(self, thing: object, stem: str | None = None) -> str:
         """The name under which the function sees `thing`; an engine function keeps its own."""
@@ -29,33 +38,39 @@ class Source:
             self._names[name], self._bound[id(thing)] = thing, name
         return self._bound[id(thing)]
 
-    def line(self, text: str, culprit: tuple[Node, str] | None = None) -> None:
-        """Add a line. `culprit` is the state and the hook to blame if user code in it raises."""
+    def local(self) -> str:
+        """A new variable, which starts as None."""
+        self._locals.append(f"seen_{len(self._locals)}")
+        return self._locals[-1]
+
+    def line(self, text: str, culprit: Culprit | None = None) -> None:
+        """Add a line. `culprit` is what to blame if user code in it raises."""
         self._lines.append("    " * self._depth + text)
         if culprit:
-            self._culprits[len(self._lines)] = culprit
+            self._culprits[len(self._lines) + _HEADER_LINES] = culprit
 
     @contextmanager
-    def block(self, opening: str, culprit: tuple[Node, str] | None = None) -> Iterator[None]:
+    def block(self, opening: str, culprit: Culprit | None = None) -> Iterator[None]:
         self.line(f"{opening}:", culprit)
         self._depth += 1
         yield
         self._depth -= 1
 
-    @contextmanager
-    def blaming(self) -> Iterator[None]:
-        """One `try` around the whole body, which finds the culprit by the line that raised."""
-        with self.block("try"):
-            yield
-        with self.block("except BaseException as error"):
-            self.line(
-                f"{self.bind(_blame_line)}(error, brain, {self.bind(self._culprits, 'lines')})"
-            )
-            self.line("raise")
-
-    def finish(self, node: Node) -> Callable[..., Any]:
+    def finish(self, node: Node) -> Callable[[Core, float], Any]:
         """Compile it, so that a traceback shows its lines under the machine's and state's names."""
-        text = "\n".join(self._lines) + "\n"
+        blame_line = f"{self.bind(_blame_line)}(error, brain, {self.bind(self._culprits, 'lines')})"
+        lines = [
+            "def run(brain, dt):",
+            "    ctx = brain._ctx",
+            "    checked = brain._audience.checked" if self.traced else "",
+            f"    {' = '.join(self._locals)} = None" if self._locals else "",
+            "    try:",  # one for the whole body, which finds the culprit by the line that raised
+            *self._lines,
+            "    except BaseException as error:",
+            f"        {blame_line}",
+            "        raise\n",
+        ]
+        text = "\n".join(lines)
         filename = f"<aikit {node.full_path!r} at {id(self._names):#x}>"
         exec(compile(text, filename, "exec"), self._names)
         function: Callable[..., Any] = self._names.pop("run")
@@ -64,6 +79,9 @@ class Source:
         return function
 
 
-def _blame_line(error: BaseException, brain: Core, culprits: dict[int, tuple[Node, str]]) -> None:
+def _blame_line(error: BaseException, brain: Core, culprits: dict[int, Culprit]) -> None:
     if error.__traceback__ and (culprit := culprits.get(error.__traceback__.tb_lineno)):
-        blame(error, brain, *culprit)
+        if isinstance(culprit, Site):
+            blame(error, brain, culprit.source, culprit.role, culprit)
+        else:
+            blame(error, brain, *culprit)

@@ -9,9 +9,12 @@ from aikit.chart.nodes import Node
 from aikit.common.clock import checked_duration
 from aikit.common.scopes import unmet
 from aikit.engine.changes import perform
-from aikit.engine.checks import Shortage, claim_tokens
 from aikit.engine.commands import move_for
-from aikit.engine.core import Core, Request, blame
+from aikit.engine.core import Core, Request, ask, enqueue, is_traced, tell
+from aikit.engine.hooks import chore, hook, run_actions
+from aikit.engine.leases import claim_all
+from aikit.engine.subscriptions import drop_observers
+from aikit.engine.trace import CallKind, Noted, Shortage
 from aikit.errors import DefinitionError, MissingError, UsageError, list_problems
 from aikit.states import label
 
@@ -19,16 +22,15 @@ MAX_QUEUED_STEPS = 1000
 
 
 def request(
-    brain: Core, kind: str, subject: object, action: Callable[..., object], *arguments: Any
+    brain: Core, kind: CallKind, subject: object, action: Callable[..., object], *arguments: Any
 ) -> bool:
     """Run `action` as a step and return whether it did anything; in mid-step, queue it."""
     if brain._queue is not None:
         if brain._config.members:
-            queue = brain._queue = brain._queue or []
-            queue.append(Request(kind, subject, partial(action, *arguments)))
+            enqueue(brain, Request(kind, subject, partial(action, *arguments)))
         return False
-    if brain._tracer is not None:
-        brain._tracer.note(brain, kind)
+    if brain._audience is not None and is_traced(brain):
+        tell(brain, Noted(kind))
     return _step(brain, action, *arguments)
 
 
@@ -93,7 +95,7 @@ def start(brain: Core, at: object) -> None:
         check_needs(brain._ctx, runtime.chart.needs)
     move, given = (None, None) if at is None else move_for(brain, None, "go", at, None, False)
     transition, after = runtime.start(move)
-    claims = claim_tokens(brain, transition) if transition.limited else None
+    claims = claim_all(brain, transition.limited, ()) if transition.limited else None
     if isinstance(claims, Shortage):
         raise UsageError(
             f"{claims.node.full_path}: brain {brain._name!r} cannot start here, because all "
@@ -124,26 +126,21 @@ def stop(brain: Core) -> bool:
     try:
         perform(brain, None, config.runtime.stop(config), config.runtime.empty)
     finally:
-        brain._memory, brain._observers, brain._queue = None, (), False
-        if brain._tracer is not None:
-            brain._tracer.note(brain, "stopped")
+        brain._memory, brain._queue = None, False
+        if brain._audience is not None:
+            drop_observers(brain)
+            tell(brain, Noted("stopped"))
     return True
 
 
 def swap_global(brain: Core, make: Callable[[], Any]) -> bool:
-    root, failure = brain._config.node, None
-    try:
-        new = make()
-    except BaseException as error:
-        blame(error, brain, root, "the constructor of its global state")
-        raise
-    for state, hook in ((brain._slots[root.slot], "exit"), (new, "enter")):
-        brain._slots[root.slot] = state
-        try:
-            getattr(state, hook)(brain._ctx)
-        except BaseException as error:
-            blame(error, brain, root, f"hook {hook}")
-            failure = error if failure is None else failure
+    root = brain._config.node
+    new = ask(brain, root, "the constructor of its global state", make)
+
+    def replace(brain: Core, root: Node) -> None:
+        brain._slots[root.slot] = new
+
+    failure = run_actions(brain, [*hook(root, "exit"), chore(replace, root), *hook(root, "enter")])
     if failure is not None:
         raise failure
     return True
@@ -158,6 +155,7 @@ def _describe_loop(brain: Core, requests: list[Request]) -> str:
     calls = [
         f"{each.kind}({'' if each.subject is None else label(each.subject)})"
         for each in requests[-40:]
+        if each.kind
     ]
     period = next((n for n in range(1, 21) if calls[n:] == calls[:-n]), 5)
     return (

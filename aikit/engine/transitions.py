@@ -8,27 +8,29 @@ from attrs import define
 
 from aikit.chart.configuration import Record
 from aikit.chart.nodes import Move, Node, Target
-from aikit.chart.routes import Route
-from aikit.engine.core import Core, instance_of, memory
-
-# What to call, with what, and the node and hook to blame. The second is CONTEXT for a shared
-# state's hook, BRAIN for bookkeeping, and else the slot of the instance that has the hook.
-Step: TypeAlias = tuple[Any, int, Node, str]
-CONTEXT, BRAIN = -1, -2
+from aikit.chart.routes import Obstacle, Route
+from aikit.engine.core import CachedConfiguration, Core, memory
+from aikit.engine.hooks import Action, chore, hook
+from aikit.engine.leases import release_tokens, take_tokens
 
 
 @define
 class Transition:
     scopes: tuple[Node, ...]  # the machine that changes, as a `Changed`
+    entered: tuple[Node, ...]
     vetoers: tuple[Node, ...]
     limited: tuple[Node, ...]  # entered, and in need of tokens
     releasing: tuple[Node, ...]
     checked: bool  # whether anything above could refuse it
     fresh: tuple[tuple[Node, Callable[[], Any] | None], ...]  # None: the command brings it
-    leave: tuple[Step, ...]
+    leave: tuple[Action, ...]
     clocks: tuple[int, ...]
-    arrive: tuple[Step, ...]
+    arrive: tuple[Action, ...]
     has_effects: bool  # whether its rule has a `do`, or must be remembered as fired
+
+
+# A transition with the configuration that it leads to; or None, with what is in the way.
+Outcome: TypeAlias = tuple[Transition, CachedConfiguration] | tuple[None, Obstacle]
 
 
 @define
@@ -53,6 +55,7 @@ def write_transition(
     leave, arrive = [*_leave(route), *_books(route, move, settle)], list(_arrive(route))
     return Transition(
         scopes=(scope,),
+        entered=tuple(node for node, _ in route.entered),
         vetoers=vetoers,
         limited=limited,
         releasing=tuple(node for node, _ in route.exited if node.limits),
@@ -62,9 +65,9 @@ def write_transition(
             for node, target in route.entered
             if node.blueprint.holds_data
         ),
-        leave=tuple(step for step in leave if not (muted and step[3])),
+        leave=tuple(action for action in leave if not (muted and action[3])),
         clocks=tuple(node.slot + 1 for node, _ in route.entered),
-        arrive=tuple(step for step in arrive if not (muted and step[3])),
+        arrive=tuple(action for action in arrive if not (muted and action[3])),
         has_effects=rule is not None and bool(settle or rule.cooldown or rule.do is not None),
     )
 
@@ -73,64 +76,45 @@ def _maker(node: Node, target: Target | None) -> Callable[[], Any] | None:
     return target.make if target and target.given else node.blueprint.make
 
 
-def _leave(route: Route) -> Iterator[Step]:
+def _leave(route: Route) -> Iterator[Action]:
     for node, awake in route.exited:
-        yield from _hook(node, "exit", awake=awake)
+        yield from hook(node, "exit", awake=awake)
         if node.limits:
-            yield _chore(release_tokens, node)
+            yield chore(release_tokens, node)
     for node in route.suspended:
-        yield from _hook(node, "suspend")
+        yield from hook(node, "suspend")
 
 
-def _books(route: Route, move: Move | None, settle: bool) -> Iterator[Step]:
-    """These run between hooks, so that user code never sees the books half done."""
+def _books(route: Route, move: Move | None, settle: bool) -> Iterator[Action]:
+    """The bookkeeping. It runs after all exit hooks, so that user code never sees it half done."""
     reused = {node.slot for node, _ in route.entered if node.blueprint.holds_data}
     for node, awake in route.exited:
         if not awake:
-            yield _chore(_discard, node)
+            yield chore(_discard, node)
         elif node.blueprint.holds_data and node.slot not in reused:
-            yield _chore(_vacate, node)
+            yield chore(_vacate, node)
         if node.holds:
-            yield _chore(_reset_holds, node)
+            yield chore(_reset_holds, node)
         if settle and node.children and "update" in node.blueprint.hooks:
-            yield _chore(_forget_update, node)
+            yield chore(_forget_update, node)
     for node in route.suspended:
-        yield _chore(_park, node)
+        yield chore(_park, node)
         if node.holds:
-            yield _chore(_reset_holds, node)
+            yield chore(_reset_holds, node)
     for node in route.resumed:
-        yield _chore(_unpark, node)
+        yield chore(_unpark, node)
     if move is not None:
         for node, record in route.records.items():
-            yield _chore(partial(_keep_history, record), node)
+            yield chore(partial(_keep_history, record), node)
 
 
-def _arrive(route: Route) -> Iterator[Step]:
+def _arrive(route: Route) -> Iterator[Action]:
     for node, _ in route.entered:
         if node.limits:
-            yield _chore(_take_tokens, node)
-        yield from _hook(node, "enter")
+            yield chore(take_tokens, node)
+        yield from hook(node, "enter")
     for node in route.resumed:
-        yield from _hook(node, "resume")
-
-
-def _hook(node: Node, name: str, *, awake: bool = True) -> Iterator[Step]:
-    if name not in node.blueprint.hooks:
-        return
-    if not node.blueprint.holds_data:
-        yield getattr(node.blueprint.shared, name), CONTEXT, node, name
-    elif awake:
-        yield None, node.slot, node, name
-    else:
-        yield _exit_parked, BRAIN, node, name
-
-
-def _chore(function: Callable[[Core, Node], None], node: Node) -> Step:
-    return function, BRAIN, node, ""
-
-
-def _exit_parked(brain: Core, node: Node) -> object:
-    return instance_of(brain, node).exit(brain._ctx)
+        yield from hook(node, "resume")
 
 
 def _vacate(brain: Core, node: Node) -> None:
@@ -169,17 +153,3 @@ def _keep_history(record: Record, brain: Core, node: Node) -> None:
         (brain._memory or memory(brain)).history[node] = record
     elif brain._memory:
         brain._memory.history.pop(node, None)
-
-
-def release_tokens(brain: Core, node: Node) -> None:
-    for pool in memory(brain).tokens.pop(node, ()):
-        pool._release((brain._name, node.path))
-
-
-def _take_tokens(brain: Core, node: Node) -> None:
-    """Turn what the change was promised into what the state holds."""
-    kept = memory(brain)
-    kept.tokens[node] = kept.promised.pop(node)
-    for pool in kept.tokens[node]:
-        pool._promised -= 1
-        pool._take((brain._name, node.path))

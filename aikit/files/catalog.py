@@ -7,8 +7,7 @@ from unicodedata import normalize
 from typing_extensions import TypeForm
 
 from aikit.blackboard import Key
-from aikit.chart.definition import Definition, Named, state
-from aikit.chart.references import name_of
+from aikit.chart.definition import MemberObject, name_of
 from aikit.conditions.functions import Predicate
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value
@@ -85,7 +84,7 @@ class Catalog(Generic[C]):
             return [(table, key, thing) for key in (name, label(thing)) for table in everywhere]
         if isinstance(thing, str):
             return [(table, name, thing) for table in everywhere[: 3 if alias else 2]]
-        if isinstance(thing, State | Definition | Named | state):
+        if isinstance(thing, State | MemberObject):
             return [(self._states, name, thing)]
         if isinstance(thing, type) and issubclass(thing, State):
             return [(self._states, name, thing)]
@@ -99,7 +98,7 @@ class Catalog(Generic[C]):
         return [(self._terms, normalize("NFKC", name), term)]
 
     def _name(self, thing: object) -> str:
-        if isinstance(thing, type | str | Enum | Definition | Named | state):
+        if isinstance(thing, type | str | Enum | MemberObject):
             return name_of(thing)
         if isinstance(thing, Key):
             return thing.name

@@ -11,10 +11,8 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from aikit.chart.build import Chart, Problem, check
-from aikit.chart.configuration import Configuration
-from aikit.chart.definition import MAX_LEVELS, Definition
-from aikit.chart.references import name_of
-from aikit.chart.routes import Planner
+from aikit.chart.definition import MAX_LEVELS, Definition, declaration_of, name_of
+from aikit.chart.routes import plan_entry
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files import tables
 from aikit.files.arguments import convert
@@ -128,7 +126,7 @@ class _Loader:
         found = check(machine)
         if isinstance(found, Chart):
             try:
-                Planner(Configuration, {}).enter(found.root, ())
+                plan_entry(found.root)
             except DefinitionError as error:
                 self._problems.add(("initial" if "initial" in top else "states",), _reword(error))
         else:
@@ -184,18 +182,19 @@ class _Loader:
             machine: Machine[Any] = kind(name, *members, **options)
         except DefinitionError as error:
             raise Unreadable(str(error), self._problems.lines.get(table.path)) from None
-        self._places[id(machine)] = table.path
+        self._places[id(declaration_of(machine))] = table.path
         self._built.append((machine, table))
         return machine
 
     def _add_rules(self, machine: Machine[Any], table: Table) -> None:
+        declared = declaration_of(machine)
         for path, item in table.items("rules"):
-            rules, limits = len(machine._rules), len(machine._limits)
+            rules, limits = len(declared.rules), len(declared.limits)
             self._rules.add(machine, Table(item, path, self._problems))
-            for rule in machine._rules[rules:]:
+            for rule in declared.rules[rules:]:
                 self._places[id(rule)] = path
-            for member, _ in machine._limits[limits:]:
-                self._places[id(machine), f"limit({label(member)})"] = path
+            for member, _ in declared.limits[limits:]:
+                self._places[id(declared), f"limit({label(member)})"] = path
 
     def _listed(self, table: Table, key: str) -> list[object]:
         members: dict[str, object] = {}
@@ -264,7 +263,7 @@ class _Loader:
     def _report(self, problem: Problem) -> None:
         if problem.rule is not None and problem.text.startswith(label(UNREAD)):
             return
-        owner = id(problem.node.definition)
+        owner = id(problem.node.declaration)
         path = self._places.get(id(problem.rule), self._places.get((owner, problem.what)))
         if path is None and owner in self._places:
             option = problem.what.partition("=")[0]

@@ -6,8 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from aikit.chart.definition import Named, history, named
-from aikit.chart.references import name_of
+from aikit.chart.definition import Named, history, name_of, named
 from aikit.errors import DefinitionError
 from aikit.files import tables
 from aikit.files.arguments import bind_arguments, convert

@@ -4,19 +4,14 @@ import logging
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Generic, TypeVar
 
-from aikit.chart.build import chart_of
-from aikit.engine.brain import Brain
-from aikit.engine.core import is_in_step
-from aikit.engine.runtime import runtime_of
-from aikit.engine.steps import check_needs
-from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.engine.tooling import Tuning, brains_on, is_in_step, make_reloadable, reload
+from aikit.errors import DefinitionError, UsageError
 from aikit.files.catalog import Catalog
 from aikit.files.documents import read_bytes
 from aikit.files.loader import checked_path, load
-from aikit.files.migration import migrate
+from aikit.files.tuning import retuned, same_state
 from aikit.machine import Machine
 
 C = TypeVar("C")
@@ -46,9 +41,7 @@ class Watcher(Generic[C]):
         self._tried: Contents = {}  # the file and its scripts, as they were at the last load
         self._machine = self._load({})
         self._good = self._polled = self._tried
-        self._brains: WeakKeyDictionary[Brain[Any], None] = WeakKeyDictionary()
-        self._machine._brains = self._brains
-        runtime_of(self._machine)
+        make_reloadable(self._machine)
 
     @property
     def machine(self) -> Machine[C]:
@@ -88,8 +81,7 @@ class Watcher(Generic[C]):
         return load(self._path, self._catalog, self._params, read)
 
     def _reload(self, known: Contents) -> bool:
-        brains = [brain for brain in self._brains if brain.running]
-        for brain in brains:
+        for brain in brains_on(self._machine):
             if is_in_step(brain):
                 raise UsageError(
                     f"{self._path} was reloaded from inside a hook of brain {brain.name!r}. "
@@ -97,41 +89,27 @@ class Watcher(Generic[C]):
                 )
         try:
             new = self._load(known)
-            self._check_needs(new, brains)
+            is_edited = self._tried != self._good
+            errors = self._swap(new) if is_edited else []
         except DefinitionError as error:
             is_news = str(error) != str(self._error)
             self._error = error
             if is_news:
                 self._on_error(error)
             return False
-        self._error = None
-        if self._tried == self._good:
-            return False
-        self._good = self._tried
-        self._swap(new, brains)
-        return True
-
-    def _check_needs(self, new: Machine[C], brains: list[Brain[Any]]) -> None:
-        chart = chart_of(new)
-        for brain in brains if chart.needs else ():
-            try:
-                check_needs(brain.ctx, chart.needs)
-            except MissingError as error:
-                raise DefinitionError(f"{self._path}: for brain {brain.name!r}, {error}") from None
-
-    def _swap(self, new: Machine[C], brains: list[Brain[Any]]) -> None:
-        machine = self._machine
-        machine.__class__, machine.__dict__ = type(new), {**vars(new), "_brains": self._brains}
-        runtime = runtime_of(machine)
-        errors: list[BaseException] = []
-        for brain in brains:
-            if brain.running and not brain._config.runtime.muted:  # a hook may have stopped it
-                migrate(brain, runtime, errors)
-        for error in errors:
-            if not isinstance(error, Exception):
-                raise error
+        self._error, self._good = None, self._tried
+        for raised in errors:
+            if not isinstance(raised, Exception):
+                raise raised
         if errors:
             raise BaseExceptionGroup(f"the reload of {self._path} raised", errors)
+        return is_edited
+
+    def _swap(self, new: Machine[C]) -> list[BaseException]:
+        try:
+            return reload(self._machine, new, Tuning(same_state, retuned))
+        except DefinitionError as error:
+            raise DefinitionError(f"{self._path}: {error}") from None
 
 
 def _warn(error: DefinitionError) -> None:

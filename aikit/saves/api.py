@@ -1,18 +1,16 @@
 """Save, restore and revive."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import check_quiet, undone_on_error
-from aikit.engine.brain import Brain
-from aikit.engine.runtime import runtime_of
-from aikit.engine.steps import check_needs
+from aikit.engine.tooling import Brain, check_needs, held_by, install_all, unstarted
 from aikit.errors import WrongTypeError
 from aikit.machine import Machine
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.pools import carry_out, claim_tokens
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
 from aikit.saves.registry import Listed, Registry
@@ -88,17 +86,15 @@ def revive(
     if name is not None and not isinstance(name, str):
         raise WrongTypeError(f"revive(name={name!r}): give the name as text.")
     saved = from_data(data, SavedBrain)
-    brain: Brain[C] = Brain(runtime_of(machine), ctx, name or saved.name)
-    check_needs(ctx, chart_in(brain).needs)
+    brain: Brain[C] = unstarted(machine, ctx, name or saved.name)
+    check_needs(brain)
     _restore_brain(brain, saved, Reader(Registry(types), Renames(renamed)))
     return brain
 
 
 def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
     reader.registry.learn(chart_in(brain))
-    plan = [(brain, read_brain(saved, chart_in(brain), reader))]
-    claim_tokens(plan)
-    carry_out(plan)
+    install_all([read_brain(saved, brain, reader, Counter(held_by(brain)))])
 
 
 def _check_between_steps(subject: object, verb: str) -> None:

@@ -6,47 +6,55 @@ from typing import Any
 
 from aikit.chart.blueprint import FunctionState
 from aikit.chart.build import Chart
+from aikit.chart.definition import name_of
 from aikit.chart.nodes import Node
-from aikit.chart.references import name_of
-from aikit.engine.core import Core, is_in_step
-from aikit.engine.snapshot import Active, Snapshot, capture
-from aikit.errors import UsageError
-from aikit.saves.fitting import Fitted, fit_history, fit_states, kind_of
+from aikit.engine.tooling import (
+    Active,
+    Brain,
+    Fitter,
+    Policy,
+    Snapshot,
+    capture,
+    chart_of,
+    is_in_step,
+    machine_of,
+)
+from aikit.errors import UsageError, list_problems
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
 from aikit.saves.writing import EXTRA, Writer
 from aikit.states import HOOKS, State
+from aikit.tokens import Balance
 
 
-def chart_in(brain: Core) -> Chart:
-    chart: Chart = brain._config.runtime.chart
-    return chart
+def chart_in(brain: Brain[Any]) -> Chart:
+    return chart_of(machine_of(brain))
 
 
-def check_idle(brain: Core, verb: str) -> None:
+def check_idle(brain: Brain[Any], verb: str) -> None:
     if is_in_step(brain):
         raise UsageError(
-            f"cannot {verb} while brain {brain._name!r} is in one of its hooks. "
+            f"cannot {verb} while brain {brain.name!r} is in one of its hooks. "
             "Set a flag here, and do it from the game loop between ticks."
         )
 
 
-def write_brain(brain: Core, writer: Writer) -> SavedBrain:
+def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
     chart, snapshot = chart_in(brain), capture(brain)
     states = [
         SavedState(
             active.path,
-            kind_of(part.node),
-            awake,
+            active.kind,
+            active.awake,
             float(active.clock),
             active.pushed_by,
-            **_write_instance(active.instance, part.node, brain, writer),
+            **_write_instance(active.instance, chart.nodes[active.path], brain, writer),
         )
-        for active, (part, awake) in zip(snapshot.active, brain._config.walk(), strict=False)
+        for active in snapshot.active
     ]
     return SavedBrain(
-        brain._name,
+        brain.name,
         chart.root.name,
         float(snapshot.now),
         states,
@@ -57,42 +65,76 @@ def write_brain(brain: Core, writer: Writer) -> SavedBrain:
     )
 
 
-def read_brain(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
-    """A snapshot that is legal in `chart`, as yet without tokens."""
+def read_brain(
+    saved: SavedBrain, brain: Brain[Any], reader: Reader, balance: Balance
+) -> tuple[Fitter, Snapshot]:
+    """The saved state, fitted to the brain's machine as it is today. Nothing changes yet."""
     _check_times(saved)
+    chart = chart_in(brain)
+    policy = _Refusing(saved.name, chart, reader)
+    fitter = Fitter(brain, _renamed(saved, chart, reader), chart, policy, balance)
+    if policy.problems:
+        subject = f"the save of brain {saved.name!r}, on machine {chart.root.name!r},"
+        raise SaveError(list_problems(subject, policy.problems))
+    return fitter, fitter.snapshot()
+
+
+class _Refusing(Policy):
+    def __init__(self, name: str, chart: Chart, reader: Reader) -> None:
+        self.problems: list[str] = []
+        self._name, self._chart, self._reader = name, chart, reader
+
+    def misfit(self, problem: str) -> None:
+        self.problems.append(problem)
+
+    def raised(self, error: Exception, node: Node) -> None:
+        with _place(self._name, node).running("its limit or its constructor"):
+            raise error
+
+    def instance(self, entry: Active, node: Node) -> Any:
+        place = _place(self._name, node)
+        return _read_instance(entry.instance, node, self._chart, self._reader, place)
+
+
+def _renamed(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
+    """The save under today's names. Each entry's instance is still its saved record."""
     renames = reader.renames
 
     def by_key(times: dict[str, float], keys: Collection[str]) -> dict[str, float]:
         return {new: time for old, time in times.items() if (new := renames.key(old, keys))}
 
+    def requirement(key: str | None) -> str | None:
+        return key and (renames.key(key, chart.rules) or key)
+
     active = [
-        Active(
-            each.node.path,
-            _read_instance(each, chart, reader, _place(saved.name, each.node)),
-            _clock(each, saved.time),
-            each.pushed_by,
-        )
-        for each in fit_states(saved, chart, renames)
+        Active(path, each.kind, each.awake, each, each.clock, requirement(each.pushed_by))
+        for each in saved.states
+        if (path := renames.path(each.path)) is not None
     ]
+    history = {
+        path: [new for leaf in leaves if (new := renames.path(leaf))]
+        for old, leaves in saved.history.items()
+        if (path := renames.path(old)) is not None
+    }
     return Snapshot(
         saved.time,
         active,
         None if saved.previous is None else renames.path(saved.previous),
-        fit_history(saved, chart, renames),
+        history,
         by_key(saved.cooldowns, chart.rules),
         by_key(saved.holding, chart.samplers),
     )
 
 
 def _place(name: str, node: Node) -> Location:
-    role = "state" if node.definition is None else "global state of"
+    role = "state" if not node.children else "global state of"
     return Location(f"brain {name!r}, {role} {node.full_path!r}")
 
 
-def _write_instance(instance: Any, node: Node, brain: Core, writer: Writer) -> dict[str, Any]:
+def _write_instance(instance: Any, node: Node, brain: Brain[Any], writer: Writer) -> dict[str, Any]:
     if not node.blueprint.holds_data:
         return {}
-    place, registry, cls = _place(brain._name, node), writer.registry, type(instance)
+    place, registry, cls = _place(brain.name, node), writer.registry, type(instance)
     if cls is FunctionState:
         name = name_of(instance.declared.name)
         if _code_of(registry.functions(name, chart_in(brain))) != _code_of(instance.declared):
@@ -133,16 +175,18 @@ def _code_of(declared: object) -> list[object]:
     return [getattr(hook, "__code__", type(hook)) for hook in hooks]
 
 
-def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Location) -> Any:
-    node, saved, blueprint = fitted.node, fitted.saved, fitted.node.blueprint
+def _read_instance(
+    saved: SavedState, node: Node, chart: Chart, reader: Reader, place: Location
+) -> Any:
+    blueprint = node.blueprint
     if not blueprint.holds_data:
-        if saved and saved.data not in (None, {}):
+        if saved.data not in (None, {}):
             raise place.error(
                 "the save has data for it, and it holds none now. Give it back its fields, or "
                 "map it to None with renamed={...}."
             )
         return None
-    if saved and saved.functions is not None and node.parent is None:
+    if saved.functions is not None and node.parent is None:
         registry, name = reader.registry, saved.functions
         declared = registry.functions(name, chart)
         declared = declared or registry.functions(reader.renames.name(name) or name, chart)
@@ -151,28 +195,21 @@ def _read_instance(fitted: Fitted, chart: Chart, reader: Reader, place: Location
         return FunctionState(declared)
 
     cls: Any = blueprint.cls
-    if saved and saved.type is not None:
+    if saved.type is not None:
         cls = reader.class_named(saved.type, reader.registry.expected_of(cls), place)
         base: Any = blueprint.cls if node.parent else State
         if not issubclass(cls, base) or cls is FunctionState:
             raise place.error(f"the save has a {cls.__name__}, which is no {base.__name__}.")
-    elif (saved is None or saved.data is None) and blueprint.make is not None:
+    elif saved.data is None and blueprint.make is not None:
         with place.running("its constructor"):
             return blueprint.make()
     model: Callable[[], object] | None = None
-    data = {} if saved is None or (saved.data is None and saved.type is None) else saved.data
+    data = {} if saved.data is None and saved.type is None else saved.data
     if type(blueprint.configured) is cls:
         model = blueprint.make
-        if saved and saved.as_configured and isinstance(data, dict):
+        if saved.as_configured and isinstance(data, dict):
             data = {name: item for name, item in data.items() if name not in saved.as_configured}
     return reader.content(cls, data, reader.registry.anything, place, model)
-
-
-def _clock(fitted: Fitted, now: float) -> float:
-    """When it was entered, or while it is suspended, for how long it has been awake."""
-    if fitted.saved is None:
-        return now if fitted.awake else 0.0
-    return fitted.saved.clock if fitted.saved.awake == fitted.awake else now - fitted.saved.clock
 
 
 def _check_times(saved: SavedBrain) -> None:

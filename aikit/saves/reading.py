@@ -19,6 +19,7 @@ from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
 from aikit.saves.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
+from aikit.world_state import spent_message
 
 
 class Reader:
@@ -67,7 +68,7 @@ class Reader:
         if cls is Message:
             if data is not None and _checked(int, data, place) not in self.messages:
                 raise place.error(f"message {data} is not in the save. It is damaged.")
-            return Message(None, None, None, None) if data is None else self.messages[data]
+            return spent_message() if data is None else self.messages[data]
         if layout := self.registry.data_layout(cls):
             return self._instance(layout, data, expected, place, model)
         raise place.error(f"a {cls.__name__} cannot be loaded. Give the types that saved it.")

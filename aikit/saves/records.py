@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable
 from functools import cache, partial
 from math import isfinite
-from typing import Any, Literal, TypeVar, get_origin
+from typing import Any, TypeVar, get_origin
 
 import attrs
 import cattrs
@@ -20,13 +20,11 @@ from aikit.saves.places import SaveError
 
 FORMAT, VERSION = "aikit.save", 1
 
-Kind = Literal["state", "machine", "parallel"]
-
 
 @frozen
 class SavedState:
     path: str
-    kind: Kind
+    kind: str
     awake: bool
     clock: float
     pushed_by: str | None = None

@@ -10,8 +10,7 @@ from attrs import frozen
 
 from aikit.blackboard import Key
 from aikit.chart.build import Chart
-from aikit.chart.definition import Named, state
-from aikit.chart.references import name_of
+from aikit.chart.definition import layers_of, name_of, state
 from aikit.errors import WrongTypeError
 from aikit.mail import Message
 from aikit.reflection.layout import Layout, layout_of
@@ -118,9 +117,8 @@ class Registry:
 
     def functions(self, name: str, chart: Chart) -> state[Any] | None:
         """The `state(...)` of this name that the root's global state may be."""
-        declared = chart.definition._global_state
         options = [
-            declared.member if isinstance(declared, Named) else declared,
+            layers_of(chart.root.global_state)[-1],
             self._functions.get(name),
             *(node.blueprint.shared for node in chart.nodes.values()),
         ]

@@ -7,13 +7,15 @@ from enum import Enum, Flag
 from math import isfinite
 from typing import Any
 
-from aikit.mail import Mailbox, Message
+from aikit.mail import Message
 from aikit.reflection.layout import Layout
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location, SaveError
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
 from aikit.tokens import Tokens
+from aikit.world import World
+from aikit.world_state import is_waiting
 
 UNSET = "$"
 EXTRA = "+"
@@ -30,7 +32,7 @@ class Writer:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.on_board = False
-        self.mailbox: Mailbox | None = None
+        self.world: World | None = None
         self.numbers: dict[Message, int] = {}
         self._pools: dict[Tokens, int] = {}
         self._open: set[int] = set()
@@ -86,7 +88,7 @@ class Writer:
         if isinstance(value, Tokens) and cls is Tokens:
             return self._pool(value, place)
         if isinstance(value, Message):
-            if value._mailbox is not None and value._mailbox is not self.mailbox:
+            if is_waiting(value, outside=self.world):
                 raise place.error("its message is waiting in a world. Save that world as a whole.")
             return self.numbers.get(value)
         if layout := self.registry.data_layout(cls):

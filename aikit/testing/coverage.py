@@ -2,11 +2,23 @@
 
 from typing import Any, Self
 
-from aikit.chart.definition import Definition
-from aikit.chart.nodes import Move, Node, Rule
-from aikit.engine.runtime import runtime_of
+from aikit.engine.tooling import Core, Entered, Record, Runnable, Subscriber, chart_of, program_of
 from aikit.errors import UsageError, WrongTypeError
 from aikit.states import label
+
+
+class _Tally(Subscriber):
+    """It keeps paths and keys, which outlast a reload."""
+
+    def __init__(self) -> None:
+        self.entered: set[str] = set()
+        self.fired: set[str] = set()
+
+    def told(self, brain: Core, record: Record) -> None:
+        assert isinstance(record, Entered)
+        self.entered.update(node.path for node in record.nodes)
+        if record.move and record.move.rule:
+            self.fired.add(record.move.rule.key)
 
 
 class Coverage:
@@ -16,33 +28,31 @@ class Coverage:
     the block again adds to the record.
     """
 
-    def __init__(self, machine: Definition[Any]) -> None:
-        if not isinstance(machine, Definition):
+    def __init__(self, machine: Runnable[Any]) -> None:
+        if not isinstance(machine, Runnable):
             raise WrongTypeError(f"Coverage({label(machine)}): give a machine.")
-        self._runtime = runtime_of(machine)
-        self._chart = self._runtime.chart
-        self._entered: set[Node] = set()
-        self._fired: set[Rule | None] = set()
+        self._machine, self._tally = machine, _Tally()
+        self._subscribers = program_of(machine).subscribers
 
     def __enter__(self) -> Self:
-        if self._note in self._runtime.witnesses:
-            raise UsageError(f"coverage of {self._chart.root.name!r} is on already. Enter it once.")
-        self._runtime.set_witnesses((*self._runtime.witnesses, self._note))
+        if self._tally in self._subscribers:
+            raise UsageError(f"coverage of {self._machine.name!r} is on already. Enter it once.")
+        self._subscribers.append(self._tally)
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        self._runtime.set_witnesses(tuple(w for w in self._runtime.witnesses if w != self._note))
+        self._subscribers.remove(self._tally)
 
     @property
     def missed_states(self) -> tuple[str, ...]:
         """The paths of the states and nested machines that no brain entered."""
-        nodes = self._chart.nodes.items()
-        return tuple(path for path, node in nodes if node.parent and node not in self._entered)
+        nodes = chart_of(self._machine).nodes
+        return tuple(path for path in nodes if path and path not in self._tally.entered)
 
     @property
     def missed_rules(self) -> tuple[str, ...]:
         """The rules that never fired, each by its name, else by what it joins."""
-        return tuple(key for key, rule in self._chart.rules.items() if rule not in self._fired)
+        return tuple(key for key in chart_of(self._machine).rules if key not in self._tally.fired)
 
     def assert_complete(self) -> None:
         """Fail with the report if anything was missed."""
@@ -51,16 +61,13 @@ class Coverage:
             raise AssertionError(str(self))
 
     def __str__(self) -> str:
-        states, rules = len(self._chart.nodes) - 1, len(self._chart.rules)
+        chart = chart_of(self._machine)
+        states, rules = len(chart.nodes) - 1, len(chart.rules)
         missed_states, missed_rules = self.missed_states, self.missed_rules
         lines = [
-            f"{self._chart.root.name}: {states - len(missed_states)} of {states} states entered, "
+            f"{chart.root.name}: {states - len(missed_states)} of {states} states entered, "
             f"{rules - len(missed_rules)} of {rules} rules fired",
             *(f"never entered: {path}" for path in missed_states),
             *(f"never fired: {key}" for key in missed_rules),
         ]
         return "\n  ".join(lines)
-
-    def _note(self, entered: tuple[Node, ...], move: Move | None) -> None:
-        self._entered.update(entered)
-        self._fired.add(move.rule if move else None)

@@ -1,21 +1,23 @@
 """The search for a fixed context in which an agent never comes to rest."""
 
-from collections.abc import Callable, Iterator
 from textwrap import indent
 from typing import Any
 
-from aikit.chart.build import chart_of
-from aikit.chart.definition import Definition
-from aikit.chart.nodes import Move, Node, Target
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine import steps
-from aikit.engine.brain import Brain
-from aikit.engine.checks import Shortage, claim_tokens
-from aikit.engine.core import Core, Fired, memory
-from aikit.engine.runtime import Runtime
-from aikit.errors import DefinitionError, WrongTypeError
+from aikit.engine.tooling import (
+    Brain,
+    Core,
+    DryStarter,
+    Fired,
+    Record,
+    Runnable,
+    Subscriber,
+    capture,
+    configuration_of,
+)
+from aikit.errors import WrongTypeError
 from aikit.states import label
 from aikit.testing.assertions import Contexts
 from aikit.testing.search import EXAMPLES, smallest_fault, strategy_for
@@ -26,71 +28,54 @@ _MAX_TICKS, _MAX_TICKS_PER_NODE = 1000, 10
 
 
 def assert_no_flicker(
-    machine: Definition[Any], contexts: Contexts, *, examples: int = EXAMPLES
+    machine: Runnable[Any], contexts: Contexts, *, examples: int = EXAMPLES
 ) -> None:
     """Fail if, from some state, the rules keep firing though the context and the time stand still.
 
     `contexts` is a class or a strategy. No hook runs but `can_exit`; the machine is not frozen.
     """
     __tracebackhide__ = True
-    if not isinstance(machine, Definition):
+    if not isinstance(machine, Runnable):
         raise WrongTypeError(f"assert_no_flicker({label(machine)}): give a machine.")
     probe = _Probe(machine)
     if fault := smallest_fault(strategy_for(contexts, machine), probe.examine, examples):
         raise AssertionError(fault)
 
 
-class _Probe:
-    """Runs the real engine, on a runtime of its own, and is the tracer of its brains."""
+class _Probe(Subscriber):
+    """Plays dry runs on the real engine, from each leaf, and collects their changes."""
 
-    def __init__(self, machine: Definition[Any]) -> None:
-        self._runtime = Runtime(chart_of(machine), traced=True, muted=True)
-        self._starts = list(self._enterable_leaves())
+    detailed = True
+
+    def __init__(self, machine: Runnable[Any]) -> None:
+        self._starter = DryStarter(machine)
+        self._nodes = self._starter.chart.nodes.values()
         self._fired: list[Fired] = []
-        self.log: Callable[[object], None] = self._keep
 
-    def _keep(self, entry: object) -> None:
+    def told(self, brain: Core, record: Record) -> None:
         # A state that re-enters itself is not changing state.
-        if isinstance(entry, Fired) and entry.before.active != entry.after.active:
-            self._fired.append(entry)
-
-    def tick(self, brain: Core, dt: float) -> None: ...
-    def event(self, brain: Core, event: object) -> None: ...
-    def note(self, brain: Core, kind: str) -> None: ...
+        if isinstance(record, Fired) and record.before.active != record.after.active:
+            self._fired.append(record)
 
     def examine(self, ctx: object) -> str | None:
         calm: set[object] = set()
-        for start in self._starts:
-            brain: Brain[Any] = Brain(self._runtime, ctx, self._runtime.chart.root.name)
-            if isinstance(claim_tokens(brain, self._runtime.start(start)[0]), Shortage):
-                continue
-            brain._tracer = self
-            steps.start(brain, start.targets[0].node.path)
-            try:
-                loop = self._loop(brain, calm)
-            finally:
-                brain.stop()  # gives its tokens back
-            if loop:
+        for leaf in (node for node in self._nodes if not node.children):
+            brain = self._starter.start(ctx, leaf, self)
+            if brain is not None and (loop := self._loop(brain, calm)):
                 return _describe(brain.name, ctx, loop)
         return None
-
-    def _enterable_leaves(self) -> Iterator[Move]:
-        leaves: Iterator[Node] = (n for n in self._runtime.chart.nodes.values() if not n.children)
-        for leaf in leaves:
-            start = Move("go", None, (Target(leaf),))
-            try:
-                self._runtime.start(start)
-            except DefinitionError:
-                continue  # it needs arguments, so only a rule can take the agent there
-            yield start
 
     def _loop(self, brain: Brain[Any], calm: set[object]) -> list[Fired]:
         """The changes that repeat. `calm` has the situations known to come to rest."""
         self._fired = []
         met: dict[object, int] = {}
-        for _ in range(_MAX_TICKS + _MAX_TICKS_PER_NODE * len(self._runtime.chart.nodes)):
-            kept = memory(brain)
-            situation = brain._config, frozenset([*kept.since, *kept.fired, *kept.history.items()])
+        for _ in range(_MAX_TICKS + _MAX_TICKS_PER_NODE * len(self._nodes)):
+            kept = capture(brain)
+            situation = (
+                configuration_of(brain),
+                *map(frozenset, (kept.since, kept.fired)),
+                str(sorted(kept.history.items())),
+            )
             if situation in calm or met.get(situation) == len(self._fired):
                 calm.update(met)
                 return []

@@ -12,7 +12,7 @@ from attrs import Factory, define
 from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.timed import NeedsBrain
-from aikit.conditions.tree import Constant, Expr, walk
+from aikit.conditions.tree import Constant, Expr, parts_of, walk
 from aikit.conditions.values import Compare, FunctionValue, PathValue, Truthy
 from aikit.reflection.annotations import field_names
 
@@ -31,7 +31,7 @@ class Hint:
 def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
     terms = {id(term): term for cond in conditions for term in walk(cond)}
     for term in terms.values():
-        if term._parts() or isinstance(term, NeedsBrain | Constant):
+        if parts_of(term) or isinstance(term, NeedsBrain | Constant):
             continue
         hint = Hint()
         if isinstance(term, Compare):

@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 from hypothesis import strategies as st
 from typing_extensions import TypeForm
 
-from aikit.chart.build import chart_of
 from aikit.chart.definition import Definition
 from aikit.conditions.tree import Expr, Not, When, all_of, any_of
 from aikit.conditions.values import as_condition
+from aikit.engine.tooling import chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
 from aikit.testing.drawing import DrawingPlan, Scalar

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from aikit import Parallel, StateMachine, all_of, value
-from aikit.chart.build import chart_of
+from aikit.engine.tooling import chart_of
 from tests.debug.castle import Knight, Noise, castle
 from tests.debug.drawing import TOOLS, draw
 from tests.model.build import build

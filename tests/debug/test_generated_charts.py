@@ -7,8 +7,8 @@ from hypothesis import given
 
 from aikit.debug import Recorder, Recording, why_not
 from aikit.debug.explain.verdicts import title
-from aikit.engine.core import Fired
 from aikit.engine.snapshot import capture
+from aikit.engine.tooling import Fired
 from tests.model import build
 from tests.model.spec import Stop, Tick
 from tests.model.strategies import cases

@@ -17,8 +17,7 @@ from aikit import (
 )
 from aikit.blackboard import Blackboard, Key
 from aikit.debug import Recorder
-from aikit.engine.runtime import runtime_of
-from aikit.engine.snapshot import capture, install
+from aikit.engine.tooling import Tuning, make_reloadable, reload
 from aikit.files import Catalog, Watcher
 from tests.support import Probe, fail, flag, started
 
@@ -204,10 +203,11 @@ def test_an_exception_is_recorded_and_still_raised():
 
 
 def test_a_brain_that_moves_to_another_chart_stays_recorded():
-    brain, ctx = started(climber(limit=9), x=5)
+    make_reloadable(machine := climber(limit=9))
+    brain, ctx = started(machine, x=5)
     recorder = Recorder(brain)
     brain.tick(1)
-    install(brain, runtime_of(climber(limit=7)), capture(brain))
+    reload(machine, climber(limit=7), Tuning(lambda old, new: True, lambda live, old, new: live))
     brain.tick(1)
     seen = recorder.why_not(brain, "High").verdicts[0].condition.text
     assert (seen, ctx.x) == ("x > 7 (x is 5)", 5)
@@ -252,7 +252,7 @@ def test_closing_returns_to_the_plain_code_and_keeps_the_record():
     world.tick(1)
     world.board[ALARM] = 1
     recorder.close()
-    assert (brain._tracer, brain._config.runtime.traced) == (None, False)
+    assert (brain._audience, brain._config.runtime.traced) == (None, False)
     assert (world._followers, world.board._tree.taps) == ((), {})
     assert lines(recorder) == ["tick 1, ana, change: go Low -> High (x > 2)"]
 
@@ -266,7 +266,7 @@ def test_it_may_be_closed_from_a_hook():
     brain.observe(lambda change: recorder.close())
     run(brain, 2)
     assert brain.active == ("left/B", "right/D")
-    assert (brain._tracer, brain._config.runtime.traced) == (None, False)
+    assert (brain._audience.subscribers, brain._config.runtime.traced) == ((), False)
 
 
 def test_a_second_recorder_is_refused_until_the_first_is_closed():
@@ -349,7 +349,7 @@ def test_wrong_options_are_refused_and_leave_the_brain_alone(options, message):
     brain, _ = started(climber())
     with pytest.raises(DefinitionError, match=message):
         Recorder(brain, **options)
-    assert brain._tracer is None
+    assert brain._audience is None
 
 
 def test_an_unknown_agent_gets_a_suggestion():

@@ -54,5 +54,5 @@ def test_the_caches_are_bounded_and_brains_outlive_their_clearing(monkeypatch):
     m = StateMachine("m", *names)
     brain, _ = started(m)
     assert all(brain.push(name) for name in names[1:])
-    assert len(m._runtime._configurations) <= 10
+    assert len(m._program.runtime._configurations) <= 10
     assert [brain.pop() and brain.state for _ in names[1:]] == names[-2::-1]

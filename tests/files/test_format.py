@@ -28,8 +28,8 @@ from aikit import (
     value,
 )
 from aikit.blackboard import Blackboard, Key
-from aikit.chart.build import chart_of
 from aikit.conditions.values import Truthy
+from aikit.engine.tooling import chart_of
 from aikit.files import Catalog, load_machine, loader
 from aikit.files import rules as rule_keys
 from aikit.files.fields import KeyValue

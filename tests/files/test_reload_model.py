@@ -5,12 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from attrs import Factory, define
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from aikit import State, Tokens
 from aikit.engine.snapshot import capture
 from aikit.files import Catalog, Watcher
+from aikit.saves import SaveError, revive, save
+from aikit.tokens import Lease
 
 
 class Boom(Exception):
@@ -99,7 +101,7 @@ def check_legal(brain, machine):
     if not brain.running:
         assert ctx.live == {}
         return 0
-    assert config.runtime is machine._runtime and brain._queue is None
+    assert config.runtime is machine._program.runtime and brain._queue is None
     entries, expected = capture(brain).active, {}
     for (part, awake), entry in zip(config.walk(), entries, strict=True):
         node, members = part.node, [member.node for member in part.members]
@@ -129,23 +131,67 @@ def play(random, brain, names):
             act(name)
 
 
-@settings(max_examples=settings().max_examples // 2)
-@given(st.randoms(use_true_random=True))
-def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
+def editing(random, fixed=()):
+    """Gives `version` its answers. Those to the `fixed` questions never change."""
     answers = {}
 
     def choose(question, options):
-        if question not in answers or random.random() < 0.15:
+        if question not in answers or (random.random() < 0.15 and question[-1] not in fixed):
             answers[question] = random.choice(options)
         return answers[question]
 
+    return choose
+
+
+def without_hooks(data):
+    """A save, less what a reload's hooks and observers add: a restore runs none."""
+    for state in data["brain"]["states"]:
+        state.get("data", {}).pop("phase", None)
+        state.pop("as_configured", None)
+    del data["brain"]["previous"]
+    return data
+
+
+@settings(max_examples=settings().max_examples * 2)
+@given(st.randoms(use_true_random=True))
+def test_a_reload_and_a_revived_save_give_the_same_brain_wherever_both_succeed(random):
+    # A save cannot know that a path now has another class or kind, which a reload exits for.
+    choose = editing(random, fixed=("class", "global", "nests", "parallel"))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "agent.json")
+        path.write_text(json.dumps(data := version(choose)))
+        watcher = Watcher(path, Catalog(Agent, Strict, Other))
+        brain = watcher.machine.start(Agent(Tokens(1000)))
+        play(random, brain, [*data["machines"], *data["named"]])
+        saved, before = save(brain), watcher.machine.paths
+        path.write_text(json.dumps(version(choose)))
+        watcher.reload()
+    # History is kept as far down as it exists, so only active states need to be forgotten.
+    active = {state["path"] for state in saved["brain"]["states"]}
+    gone = dict.fromkeys(active.intersection(before).difference(watcher.machine.paths))
+    remembered = [leaf for leaves in saved["brain"]["history"].values() for leaf in leaves]
+    assume(not any(f"{leaf}/".startswith(f"{each}/") for leaf in remembered for each in gone))
+    try:
+        twin = revive(watcher.machine, Agent(Tokens(1000)), saved, renamed=gone)
+    except SaveError as error:
+        assert "final state above" in str(error)
+        return
+    assert without_hooks(save(twin)) == without_hooks(save(brain))
+    assert twin.ctx.pool.free == brain.ctx.pool.free
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.randoms(use_true_random=True))
+def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
+    choose = editing(random)
     with TemporaryDirectory() as folder:
         path, pool = Path(folder, "agent.json"), Tokens(1000)
         path.write_text(json.dumps(data := version(choose)))
         watcher = Watcher(path, Catalog(Agent, Strict, Other))
         brains = [watcher.machine.start(Agent(pool)) for _ in range(2)]
         for _ in range(pool.free - random.randint(0, 2)):
-            pool._take(("others", ""))
+            Lease(pool).promise()
+            Lease(pool).take(("others", ""))
         spare = pool.capacity - pool._holders["others", ""]
         for _ in range(4):
             for brain in filter(lambda brain: brain.running, brains):

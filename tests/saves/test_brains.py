@@ -268,7 +268,7 @@ def test_a_state_that_became_a_machine_starts_at_its_initial_member():
     fight = StateMachine("fight", "a", Walk, initial=Walk)
     twin = revive(StateMachine("m", fight), context(), data)
     assert (twin.active, twin.time_in_state, twin.ctx.log) == (("fight/Walk",), 0, [])
-    with pytest.raises(SaveError, match="constructor needs arguments"):
+    with pytest.raises(SaveError, match="needs constructor arguments"):
         revive(StateMachine("m", StateMachine("fight", Look)), context(), data)
 
 

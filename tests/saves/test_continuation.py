@@ -80,7 +80,7 @@ def test_a_brain_that_is_restored_in_place_repeats_its_run_from_any_step(case):
 def test_a_copied_brain_continues_exactly_whatever_becomes_of_the_original(duplicate, case):
     def interrupt(brain, index):
         if index % 4:
-            brain._observers = ()  # it is about to be adopted again
+            brain._audience = None  # it is about to be adopted again
             return brain
         twin = duplicate(brain)
         brain.ctx.quirks = {}

@@ -226,7 +226,7 @@ def test_a_recorder_keeps_following_the_restored_and_the_revived(game, data):
     Recorder(game.world)
     game.despawn("bo")
     restore(game.world, data, types=TYPES, spawn=game.cast)
-    assert all(brain._tracer and brain._config.runtime.traced for brain in game.world)
+    assert all(brain._audience and brain._config.runtime.traced for brain in game.world)
     assert future(game) == future(in_mid_fight())
 
 

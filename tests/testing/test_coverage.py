@@ -4,7 +4,7 @@ import pytest
 
 from aikit import AikitError, StateMachine, World, state
 from aikit.debug import Recorder, why_not
-from aikit.engine.runtime import Runtime
+from aikit.engine import changes
 from aikit.testing import Coverage, assert_no_flicker
 from tests.testing.cast import Guard
 
@@ -53,8 +53,8 @@ def test_it_sees_running_brains_cached_routes_copies_and_starts(machine):
 
 
 def test_when_off_it_notes_nothing_and_leaves_nothing_in_the_engine(machine, monkeypatch):
-    told, tell = [], Runtime._tell
-    monkeypatch.setattr(Runtime, "_tell", lambda *a: told.append(a) or tell(*a))
+    told, tell = [], changes.tell_entered
+    monkeypatch.setattr(changes, "tell_entered", lambda *a: told.append(a) or tell(*a))
     with Coverage(machine) as coverage:
         brain = machine.start(None)
         brain.send("seen")

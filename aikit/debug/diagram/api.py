@@ -3,13 +3,11 @@
 from typing import Any
 
 from aikit.chart.blueprint import FunctionState
-from aikit.chart.build import chart_of
 from aikit.chart.definition import Definition
 from aikit.chart.nodes import Node
 from aikit.debug.diagram import dot, mermaid
 from aikit.debug.diagram.model import Diagram, Status, global_note, shown
-from aikit.engine.brain import Brain
-from aikit.engine.core import instance_of
+from aikit.engine.tooling import Brain, chart_in, chart_of, configuration_of, instance_of
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
 
@@ -49,7 +47,7 @@ def _diagram(subject: object, caller: str, *, crossing: bool) -> Diagram:
         raise WrongTypeError(
             f"{caller}({label(subject)}): give a StateMachine, a Parallel or a Brain."
         )
-    chart = subject._config.runtime.chart
+    chart = chart_in(configuration_of(subject))
     notes = [] if subject.name == chart.root.name else [f"brain: {shown(subject.name)}"]
     if not subject.running:
         return Diagram(chart, {}, [*notes, "stopped"], crossing=crossing)
@@ -59,7 +57,7 @@ def _diagram(subject: object, caller: str, *, crossing: bool) -> Diagram:
         notes.append(global_note(state.declared if isinstance(state, FunctionState) else state))
     statuses: dict[Node, Status] = {
         part.node: "awake" if awake else "suspended"
-        for part, awake in subject._config.walk()
+        for part, awake in configuration_of(subject).walk()
         if part.node.parent
     }
     return Diagram(chart, statuses, notes, crossing=crossing)

@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 from attrs import Factory, define, frozen
 
 from aikit.chart.build import Chart
+from aikit.chart.definition import name_of
 from aikit.chart.nodes import Move, Node, Rule, Target
-from aikit.chart.references import name_of
 from aikit.states import State, label
 
 Kind: TypeAlias = Literal[
@@ -118,7 +118,7 @@ class Diagram:
                 starts[node] = self._add("start", (), self._figures[node])
         self.root = self._figures[chart.root]
         for node, start in starts.items():
-            targets = node.initial or [Target(next(iter(node.children.values())))]
+            targets = node.initial or node.default_targets
             self._connect(start, [*map(self._end, targets)], "go", ())
 
         releases = {rule.moves[0].releases: rule for rule in chart.rules.values()}
@@ -254,8 +254,8 @@ def _history_key(target: Target) -> object:
 
 def _notes(node: Node) -> list[str]:
     notes = ["needs a token"] if node.limits else []
-    if node.definition and node.definition._global_state is not None:
-        notes.append(global_note(node.definition._global_state))
+    if node.global_state is not None:
+        notes.append(global_note(node.global_state))
     return notes
 
 

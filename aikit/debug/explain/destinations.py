@@ -46,7 +46,7 @@ def _route(move: Move, config: Configuration | None, history: Mapping[Node, Reco
         elif config is not None and scope is not Obstacle.NOTHING_BELOW:
             planner.route.resumed += _uncovered(move, config)
     except DefinitionError:
-        return Route()  # history would lead to a state that cannot be entered bare
+        return Route()  # history would lead to a state that needs constructor arguments
     return planner.route
 
 

@@ -6,18 +6,17 @@ from typing import Any, TypeAlias
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Sampler
+from aikit.chart.nodes import Move, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import Shown
-from aikit.conditions.timed import After, HeldFor, Latch
-from aikit.conditions.tree import Expr, explain_by
-from aikit.conditions.values import Compare, Truthy, Value
-from aikit.engine.core import Failure, Fired, Refusal
+from aikit.conditions.tree import Expr
+from aikit.engine.tooling import Failure, Fired, Refusal, chart_in, unpack
 
 # One frame of a trace with its values taken out. Most frames have the pattern of many others.
 Pattern: TypeAlias = tuple[object, ...]
 _SLOT = object()
+OUTCOMES = (Fired, Refusal, Failure)  # the records that a trace keeps as they are
 _VALUE_TYPES = frozenset({int, float, str, Shown})
 
 
@@ -28,9 +27,9 @@ class Mark:
     Either mark is followed by the frame's number, and an event's then by the event's text.
     """
 
-    kind: str  # "event", "idle", "spawned", or a kind that `Tracer.note` is given
+    kind: str  # "event", "idle", "spawned", or the kind of a `Noted`
     config: Configuration
-    event: tuple[type, object] | None = None  # its class, and its key if it is a name
+    listeners: frozenset[Move] | None = None  # for an event, the moves that name it
 
 
 @define
@@ -52,7 +51,7 @@ class Step:
 
     kind: str
     config: Configuration
-    event: tuple[type, object] | None = None
+    listeners: frozenset[Move] | None = None
     text: str = ""
     attempts: list[Attempt] = Factory(list)
     happened: list[Fired | Failure] = Factory(list)
@@ -97,10 +96,13 @@ def split(trace: Iterable[Any]) -> Iterator[tuple[int, Pattern, list[Any]]]:
     entries = iter(trace)
     for entry in entries:
         kind = type(entry)
-        if kind in _VALUE_TYPES:
+        if kind is tuple:
+            values += [each for each in entry[1:] if type(each) in _VALUE_TYPES]
+            entry = (entry[0], *[_SLOT if type(e) in _VALUE_TYPES else e for e in entry[1:]])
+        elif kind in _VALUE_TYPES:
             values.append(entry)
             entry = _SLOT
-        elif kind is Configuration or kind is Mark:
+        elif isinstance(entry, Configuration | Mark):
             number = next(entries)
             if number != frame:
                 if pattern:
@@ -124,63 +126,56 @@ def idle(config: Configuration) -> Pattern:
     return (Mark("idle", config),)
 
 
-def duration(time: object) -> str:
-    return time if isinstance(time, Shown) else f"{time:.6g}"
-
-
-class _CutShortError(Exception):
-    """The trace of a condition ends early, because the condition raised."""
-
-
 class _Reader:
     def __init__(self, pattern: Pattern, values: Sequence[object]) -> None:
-        self._rest, self._values = list(reversed(pattern)), iter(values)
+        self._pattern, self._values = pattern, iter(values)
         self._steps: list[Step] = []
         self._open: dict[Move, Attempt] = {}  # those that held, and await their outcome
-        self._sampled: dict[Sampler, tuple[Explanation, ...]] = {}
+        self._sampled: dict[int, tuple[Explanation, ...]] = {}  # by the id of the term
 
     def read(self) -> Activity:
-        while self._rest:
-            entry = self._rest.pop()
-            if isinstance(entry, Configuration | Mark):
-                self._begin(entry)
-            elif isinstance(entry, Move | Sampler):
-                self._evaluation(entry)
+        for entry in self._pattern:
+            if isinstance(entry, Configuration):
+                self._begin(Step("tick", entry))
+            elif isinstance(entry, Mark):
+                text = "" if entry.listeners is None else str(next(self._values))
+                self._begin(Step(entry.kind, entry.config, entry.listeners, text))
+            elif isinstance(entry, tuple):
+                reading = tuple([next(self._values) if each is _SLOT else each for each in entry])
+                checked = unpack(chart_in(self._steps[-1].config), reading, self._last_sample)
+                self._evaluation(checked.site, checked.explanations)
             elif isinstance(entry, Refusal | Fired):
                 self._outcome(entry)
             elif isinstance(entry, Failure):
-                self._steps[-1].happened.append(entry)
-                # Something raised between the last rule's condition and its change.
-                if self._open:
-                    self._open.popitem()[1].outcome = entry
-            elif entry is _SLOT:
-                next(self._values)
+                self._failure(entry)
         return Activity(self._steps)
 
-    def _begin(self, mark: Configuration | Mark) -> None:
+    def _begin(self, step: Step) -> None:
         self._open = {}
-        if isinstance(mark, Configuration):
-            self._steps.append(Step("tick", mark))
-        else:
-            text = str(self._take()) if mark.event else ""
-            self._steps.append(Step(mark.kind, mark.config, mark.event, text))
+        self._steps.append(step)
 
-    def _evaluation(self, subject: Move | Sampler) -> None:
+    def _last_sample(self, term: Expr[Any]) -> tuple[Explanation, ...]:
+        return self._sampled.get(id(term), ())
+
+    def _evaluation(self, site: Site, explanations: tuple[Explanation, ...]) -> None:
         if self._steps[-1].kind == "tick":
             self._open = {}  # only an event chooses several rules before it fires any
-        attempt = Attempt(subject) if isinstance(subject, Move) else None
-        try:
-            if isinstance(subject, Sampler):
-                parts = subject.cond._parts()
-                self._sampled[subject] = tuple([self._explain(part) for part in parts])
-            elif attempt and subject.rule and subject.rule.when is not None:
-                attempt.condition = self._explain(subject.rule.when)
-        except _CutShortError:
-            self._open = {}
-        if attempt:
+        if site.sampler:
+            self._sampled[id(site.cond)] = explanations
+        elif site.move:
+            attempt = Attempt(site.move, explanations[0] if explanations else None)
             self._steps[-1].attempts.append(attempt)
             if attempt.holds:
                 self._open[attempt.move] = attempt
+
+    def _failure(self, failure: Failure) -> None:
+        self._steps[-1].happened.append(failure)
+        if failure.site:
+            self._open = {}
+            self._evaluation(failure.site, ())
+        # It came from a rule's condition, or from between that and the rule's change.
+        if self._open:
+            self._open.popitem()[1].outcome = failure
 
     def _outcome(self, outcome: Refusal | Fired) -> None:
         step, move = self._steps[-1], outcome.move
@@ -192,33 +187,3 @@ class _Reader:
             self._open.pop(move).outcome = outcome
         else:
             step.attempts.append(Attempt(move, None, outcome))
-
-    def _explain(self, cond: Expr[Any]) -> Explanation:
-        return explain_by(cond, self._term)
-
-    def _term(self, term: Expr[Any]) -> Explanation:
-        children: tuple[Explanation, ...] = ()
-        if isinstance(term, Compare):
-            left = self._take()
-            text = term.describe(left, self._take() if isinstance(term.right, Value) else None)
-        elif isinstance(term, Truthy):
-            text = term.describe(self._take())
-        elif isinstance(term, After):
-            text = f"{term} (awake for {duration(self._take() or 0)})"
-        elif isinstance(term, HeldFor):
-            time = self._take()
-            text = str(term) if time is None else f"{term} (held for {duration(time)})"
-        else:
-            text = str(term)
-        if isinstance(term, HeldFor | Latch):
-            samples = (
-                parts for each, parts in reversed(self._sampled.items()) if each.cond is term
-            )
-            children = next(samples, ())
-        return Explanation(bool(self._take()), text, children)
-
-    def _take(self) -> object:
-        if not self._rest or not (self._rest[-1] is _SLOT or self._rest[-1] in (True, False, None)):
-            raise _CutShortError
-        entry = self._rest.pop()
-        return next(self._values) if entry is _SLOT else entry

@@ -11,6 +11,7 @@ from aikit.conditions.explanation import Explanation
 from aikit.debug.explain.destinations import destinations
 from aikit.debug.explain.frames import Activity
 from aikit.debug.explain.verdicts import Verdict, judge, was_attempted
+from aikit.engine.tooling import chart_in
 from aikit.errors import DefinitionError
 from aikit.states import State, label
 
@@ -48,7 +49,7 @@ def resolve(chart: Chart, target: object) -> Node:
 
 def candidates(activity: Activity) -> list[list[Move]]:
     """The moves of each rule of the chart, and each command that the activity tried."""
-    chart = activity.after.runtime.chart
+    chart = chart_in(activity.after)
     tried = (each.move for step in activity.steps for each in step.attempts)
     commands = dict.fromkeys(move for move in tried if move.rule is None and _is_of(move, chart))
     return [*(rule.moves for rule in chart.rules.values()), *([move] for move in commands)]
@@ -72,7 +73,7 @@ def report(
     peek: Callable[[Move], Explanation | None] | None = None,
 ) -> WhyNot:
     """`peek` evaluates the condition of a rule that the activity did not."""
-    node = resolve(activity.after.runtime.chart, target)
+    node = resolve(chart_in(activity.after), target)
     verdicts, enters, attempted = [], False, was_attempted(activity)
     for group in candidates(activity):
         ways = {m: found[node] for m in group if node in (found := leads(activity, m, [node]))}

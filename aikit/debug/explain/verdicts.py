@@ -8,11 +8,12 @@ from attrs import frozen
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
+from aikit.chart.plan import ranked
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
-from aikit.debug.explain.frames import Activity, Attempt, Step, duration
-from aikit.engine.core import Failure, Fired, Refusal
-from aikit.engine.events import event_key
+from aikit.conditions.readings import show_time
+from aikit.debug.explain.frames import Activity, Attempt, Step
+from aikit.engine.tooling import Failure, Fired, Refusal, chart_in
 from aikit.states import label
 
 Status: TypeAlias = Literal[
@@ -33,8 +34,6 @@ Status: TypeAlias = Literal[
     "suspended",
     "inactive",
 ]
-
-_MAX_HOLDERS = 8
 
 
 @frozen
@@ -114,16 +113,16 @@ def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
     detail = refusal.detail
     match refusal.obstacle:
         case Obstacle.COOLDOWN:
-            return "cooldown", f"it is cooling down, with {duration(detail)} left"
+            return "cooldown", f"it is cooling down, with {show_time(detail)} left"
         case Obstacle.VETO:
             return "can_exit", f"can_exit of {_name(detail)} refuses"
         case Obstacle.NO_TOKEN:
             holders = [
                 brain if path == detail.node.path else f"{brain} in {path}"
-                for brain, path in detail.holders[:_MAX_HOLDERS]
+                for brain, path in detail.holders
             ]
-            if len(detail.holders) > _MAX_HOLDERS:
-                holders.append(f"{len(detail.holders) - _MAX_HOLDERS} more")
+            if detail.held > len(detail.holders):
+                holders.append(f"{detail.held - len(detail.holders)} more")
             held = f"held by {', '.join(holders)}" if holders else f"the pool has {detail.capacity}"
             return "tokens", f"no token is free for {_name(detail.node)} ({held})"
         case Obstacle.BLOCKED:
@@ -143,7 +142,7 @@ def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
         return _of_dormant(activity.configs[0] if activity.configs else activity.after, move)
     if move.rule.on:
         for step in activity.steps:
-            if step.event and _is_live(move, step.config) and _hears(move, step.event):
+            if step.listeners and move in step.listeners and _is_live(move, step.config):
                 fired = next((each for each in step.happened if isinstance(each, Fired)), None)
                 if fired is None and step.happened:
                     return "error", f"an exception ends the delivery of {step.text} first"
@@ -178,7 +177,7 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
 
 def _cuts(step: Step, move: Move) -> Iterator[tuple[Status, str]]:
     """What kept a tick from reaching a polled rule, the likeliest first."""
-    if not (_is_live(move, step.config) or step.config.runtime.chart.settle):
+    if not (_is_live(move, step.config) or chart_in(step.config).settle):
         return
     for attempt in step.attempts:
         other, outcome = attempt.move, attempt.outcome
@@ -212,18 +211,12 @@ def _level(move: Move, config: Configuration) -> Node:
 
 def _is_live(move: Move, config: Configuration) -> bool:
     """Whether the rule is among those that the engine ranks in this configuration."""
-    part = config.awake(move.source) if move.source and config.members else None
+    source = move.source  # of another chart than `config`, if a reload came between
+    is_ours = source is not None and source.lineage[0] is config.node and config.members
+    part = config.awake(source) if source and is_ours else None
     if part is not None and move.from_any:
         part = part.members[-1]
-    return part is not None and move in part.node.level(part.pushed_by)
-
-
-def _hears(move: Move, event: tuple[type, object]) -> bool:
-    assert move.rule
-    cls, key = event
-    return any(
-        on in cls.__mro__ if isinstance(on, type) else event_key(on) == key for on in move.rule.on
-    )
+    return part is not None and move in ranked(part.node, part.pushed_by)
 
 
 def _name(node: Node) -> str:

@@ -7,17 +7,18 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-from aikit.chart.build import Chart, chart_of
+from aikit.chart.build import Chart
 from aikit.chart.definition import Definition, Destination
+from aikit.chart.matching import covering_keys, event_key
 from aikit.chart.nodes import Move, Node, Rule
+from aikit.chart.plan import blocks_in, can_block
 from aikit.chart.rules import pushed_member
 from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import Reasoner
 from aikit.conditions.timed import After, NeedsBrain
 from aikit.conditions.tree import Expr, always, walk
 from aikit.debug.linting.flow import Flow
-from aikit.engine.checks import can_block
-from aikit.engine.events import event_key
+from aikit.engine.tooling import chart_of
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
 
@@ -134,7 +135,7 @@ class _Shadows:
                 continue
             winners = []
             for on in _rule(move).on or [None]:
-                keys = [event_key(each) for each in (on.__mro__ if isinstance(on, type) else [on])]
+                keys = covering_keys(on)
                 rivals = [m for key in keys for table in (beside, sure) for m in table.get(key, ())]
                 rivals = [
                     *(outer if on is None else ()),
@@ -201,16 +202,12 @@ class _Shadows:
     def _note_blockers(self, machine: Node) -> None:
         """Keep the best of the ANY rules that may find their target there, by where they may."""
         for move in sorted(machine.any_moves, key=lambda move: move.rank):
-            if not (move.yields and move.targets):
-                continue
-            target = move.targets[0].node
-            if move.op == "push" or target is machine:
-                places = [(machine, "everywhere"), (machine, "somewhere")]
-            else:
-                member = machine.child_towards(target)
-                places = [] if member.final else [(member, "here"), (machine, "somewhere")]
-            for place in places:
-                self._blockers.setdefault(place, move)
+            where = blocks_in(move)
+            if where is not None and (where is machine or not where.final):
+                self._blockers.setdefault(
+                    (where, "everywhere" if where is machine else "here"), move
+                )
+                self._blockers.setdefault((machine, "somewhere"), move)
 
 
 def _overlaps(chart: Chart) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ class Flow:
         self._moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
         scanner, root = HookScanner(), chart.root
         for node in chart.nodes.values():
-            hooks = node.definition._global_state if node.definition else node.member
+            hooks = node.global_state if node.children else node.member
             self._add(node, scanner.orders_of(hooks))
         self._add(root, scanner.calls_on_brains(), cause=_BY_THE_GAME)
         self._moves[root] += [Move("go", root, each, True, from_any=True) for each in entries]
@@ -87,7 +87,7 @@ class Flow:
                 yield move, end
 
     def _add(self, issuer: Node, orders: Iterable[Order], cause: str = "") -> None:
-        is_global = issuer.definition is not None
+        is_global = bool(issuer.children)
         for order in orders:
             targets: tuple[Target, ...] = ()
             if order.op != "pop" and order.target is not UNKNOWN:
@@ -119,7 +119,7 @@ class Flow:
                 pending += target.default
             elif node.children and node not in filled:
                 filled.add(node)
-                pending += node.initial or [Target(next(iter(node.children.values())))]
+                pending += node.default_targets
         return reached
 
 

@@ -8,21 +8,34 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from enum import Enum
 from typing import Any
 
 from attrs import Factory, define
 
 from aikit.blackboard.inspection import boards_of
+from aikit.chart.nodes import Move
 from aikit.conditions.readings import described, shown
-from aikit.debug.explain.frames import Mark
+from aikit.debug.explain.frames import OUTCOMES, Mark
 from aikit.debug.record.boards import BoardLog, RecordedBoard, Written
 from aikit.debug.record.maps import Point, checked_point
-from aikit.engine.brain import Brain
-from aikit.engine.core import Core, is_in_step
-from aikit.engine.events import event_key
+from aikit.engine.tooling import (
+    Brain,
+    Core,
+    Noted,
+    Offered,
+    Reading,
+    Record,
+    Subscriber,
+    configuration_of,
+    is_in_step,
+    subscribe,
+    subscribers_of,
+    time_of,
+    unsubscribe,
+)
 from aikit.errors import UsageError
 from aikit.world import World
+from aikit.world_state import follow, followers_of, unfollow
 
 # The window moves on a chunk at a time, so that a tick has no trimming to do.
 _CHUNK_FRAMES = 128
@@ -44,57 +57,54 @@ class Chunk:
     problems: dict[str, int] = Factory(dict)  # with the map, each at its first frame
 
 
-class Track:
-    """The tracer of one brain."""
+class Track(Subscriber):
+    """Follows one brain. `entries` is its trace in the newest chunk."""
 
-    __slots__ = ("brain", "capture", "log")
+    __slots__ = ("brain", "capture", "entries")
+    detailed = True
 
-    log: Callable[[object], None]
-
-    def __init__(self, capture: Capture, brain: Brain[Any]) -> None:
-        self.capture, self.brain = capture, brain
+    def __init__(self, capture: Capture, brain: Brain[Any], entries: list[Any]) -> None:
+        self.capture, self.brain, self.entries = capture, brain, entries
 
     @property
     def is_busy(self) -> bool:
         return is_in_step(self.brain)
 
-    def tick(self, brain: Core, dt: float) -> None:
-        capture, log = self.capture, self.log
+    def ticked(self, brain: Core) -> None:
+        capture = self.capture
         capture.current = self
-        log(brain._config)
-        log(capture.frame)
+        self.entries += configuration_of(brain), capture.frame
 
-    def event(self, brain: Core, event: object) -> None:
-        key = event_key(event) if isinstance(event, str | Enum) else None
-        self._take_over()
-        self.mark("event", (type(event), key))
-        self.log(shown(event))
+    def reading_sink(self) -> Callable[[Reading], None]:
+        return self.entries.append
 
-    def note(self, brain: Core, kind: str) -> None:
-        if kind == "installed":
-            self.capture.boards.is_stale = True
-        elif kind != "stopped":
+    def told(self, brain: Core, record: Record) -> None:
+        if isinstance(record, OUTCOMES):
+            self.entries.append(record)
+        elif isinstance(record, Offered):
             self._take_over()
-        self.mark(kind)
+            self.mark("event", record.listeners)
+            self.entries.append(shown(record.event))
+        elif isinstance(record, Noted):
+            if record.kind == "installed":
+                self.capture.boards.is_stale = True
+            elif record.kind != "stopped":
+                self._take_over()
+            self.mark(record.kind)
 
-    def mark(self, kind: str, event: tuple[type, object] | None = None) -> None:
-        self.log(Mark(kind, self.brain._config, event))
-        self.log(self.capture.frame)
+    def mark(self, kind: str, listeners: frozenset[Move] | None = None) -> None:
+        self.entries += Mark(kind, configuration_of(self.brain), listeners), self.capture.frame
 
     def load(self, chunk: Chunk, kind: str) -> None:
         name = self.brain.name
-        self.log = chunk.traces.setdefault(name, []).append
+        chunk.traces[name] = self.entries
         chunk.places[name] = [
             self.capture.boards.follow(each) for each in boards_of(self.brain.ctx)
         ]
         self.mark(kind)
 
     def release(self) -> None:
-        brain = self.brain
-        if self.is_busy:
-            brain._tracer = _Departure()
-        else:
-            _untrace(brain)
+        unsubscribe(self.brain, self)
 
     def _take_over(self) -> None:
         """One brain's hook may call another brain, which is the writer until it returns."""
@@ -109,32 +119,12 @@ class _LoneTrack(Track):
 
     __slots__ = ()
 
-    def tick(self, brain: Core, dt: float) -> None:
+    def ticked(self, brain: Core) -> None:
         capture = self.capture
-        capture.begin_frame(capture.frame + 1, brain._now)
+        capture.begin_frame(capture.frame + 1, time_of(brain))
         if capture.boards.is_stale:
             capture.boards.catch_up()
-        log = self.log
-        log(brain._config)
-        log(capture.frame)
-
-
-class _Departure:
-    """Traced code needs a tracer until its step ends. This one leaves at the next tick."""
-
-    def __init__(self) -> None:
-        self.log: Callable[[object], None] = deque[object](maxlen=0).append
-
-    def tick(self, brain: Core, dt: float) -> None:
-        _untrace(brain)
-
-    def event(self, brain: Core, event: object) -> None: ...
-    def note(self, brain: Core, kind: str) -> None: ...
-
-
-def _untrace(brain: Core) -> None:
-    brain._tracer = None
-    brain._config = brain._config.runtime.variant().adopt(brain._config)
+        super().ticked(brain)
 
 
 class Capture:
@@ -168,7 +158,7 @@ class Capture:
 
         if self.world:
             self.boards.follow(self.world.board)
-            self.world._followers += (self,)
+            follow(self.world, self)
         for brain in brains:
             self._attach(brain, "idle")
 
@@ -189,16 +179,14 @@ class Capture:
 
     def close(self) -> None:
         if self.world:
-            self.world._followers = tuple(
-                each for each in self.world._followers if each is not self
-            )
+            unfollow(self.world, self)
         for track in self._tracks.values():
             track.release()
         self._tracks, self.current, self.callers = {}, None, []
         self.boards.close()
 
     def spawned(self, brain: Brain[Any]) -> None:
-        if not isinstance(brain._tracer, Track):
+        if not _is_recorded(brain):
             self._attach(brain, "spawned")
 
     def tick_begins(self, dt: float) -> None:
@@ -224,14 +212,17 @@ class Capture:
     def _attach(self, brain: Brain[Any], kind: str) -> None:
         if brain.name in self._tracks:
             self._tracks[brain.name].release()
-        track = self._tracks[brain.name] = (Track if self.world else _LoneTrack)(self, brain)
+        entries = self._chunk.traces.get(brain.name, [])
+        track = self._tracks[brain.name] = (Track if self.world else _LoneTrack)(
+            self, brain, entries
+        )
         self.current = self.current or track
-        brain._tracer = track
-        brain._config = brain._config.runtime.variant(traced=True).adopt(brain._config)
+        subscribe(brain, track)
         track.load(self._chunk, kind)
 
     def _begin_chunk(self) -> None:
-        chunk = self._chunk = Chunk(self.frame)
+        old, chunk = self._chunk, Chunk(self.frame)
+        self._chunk = chunk
         self._chunk_ends += min(self._window, _CHUNK_FRAMES)
         self.chunks.append(chunk)
         while len(self.chunks) > 1 and self.chunks[1].first <= self.frames.start:
@@ -239,12 +230,15 @@ class Capture:
         self.boards.writes, self.boards.is_stale = chunk.writes, True
         for name, track in list(self._tracks.items()):
             if self.world is None or track.brain in self.world:
+                # The engine holds on to the track's list, so the old chunk gets a copy.
+                old.traces[name] = track.entries.copy()
+                track.entries.clear()
                 track.load(chunk, "idle")
             else:
                 self._tracks.pop(name).release()
 
     def _now(self) -> float:
-        return self._subject.time if isinstance(self._subject, World) else self._subject._now
+        return self._subject.time if isinstance(self._subject, World) else time_of(self._subject)
 
     def _stamp(self) -> tuple[int, float, str | None]:
         """The frame, the time, and the agent whose step is under way."""
@@ -265,8 +259,8 @@ class Capture:
             self._chunk.problems.setdefault(f"markers: {described(error)}", self.frame)
 
     def _locate(self, brain: Brain[Any]) -> None:
-        if self._position is not None and brain._config.members:
-            self._put(self._chunk.positions, brain._name, self._position(brain._ctx))
+        if self._position is not None and brain.running:
+            self._put(self._chunk.positions, brain.name, self._position(brain.ctx))
 
     def _locate_markers(self) -> None:
         for name, point in self._markers().items() if self._markers else ():
@@ -278,11 +272,15 @@ class Capture:
             paths.setdefault(name, []).extend((self.frame, x, y))
 
 
+def _is_recorded(brain: Brain[Any]) -> bool:
+    return any(isinstance(each, Track) for each in subscribers_of(brain))
+
+
 def _check_free(world: World | None, brains: list[Brain[Any]]) -> None:
-    if world and any(isinstance(each, Capture) for each in world._followers):
+    if world and any(isinstance(each, Capture) for each in followers_of(world)):
         raise UsageError("the world has a Recorder already. Use that one, or close it first.")
     for brain in brains:
-        if isinstance(brain._tracer, Track):
+        if _is_recorded(brain):
             raise UsageError(
                 f"brain {brain.name!r} has a Recorder already. Use that one, or close it first."
             )

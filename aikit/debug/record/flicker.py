@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from attrs import define, frozen
 
-from aikit.engine.core import Fired
+from aikit.engine.tooling import Fired
 
 REPEATS, WITHIN = 3, 30
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 from aikit.chart.configuration import Configuration
 from aikit.debug.explain.frames import Activity, Mark, Pattern, idle, split
 from aikit.debug.record.capture import Capture, Chunk
-from aikit.engine.core import Fired
+from aikit.engine.tooling import Fired
 
 Kind: TypeAlias = Literal["change", "event", "write", "error", "life"]
 

@@ -14,8 +14,7 @@ from aikit.debug.record.maps import Point, Wall, outline
 from aikit.debug.record.playback import Kind, agents_of, frame_of, frames_of, notes_of
 from aikit.debug.replay.export import export
 from aikit.debug.replay.recording import Recording
-from aikit.engine.brain import Brain
-from aikit.engine.core import Fired
+from aikit.engine.tooling import Brain, Fired
 from aikit.errors import DefinitionError, MissingError, WrongTypeError, did_you_mean
 from aikit.states import label
 from aikit.world import World

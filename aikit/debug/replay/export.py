@@ -20,7 +20,7 @@ from aikit.debug.replay.document import (
     Scalar,
 )
 from aikit.debug.replay.tables import Tables
-from aikit.engine.core import Fired
+from aikit.engine.tooling import Fired
 from aikit.live import ABSENT
 
 # A position is kept to at least this many digits of the map's size.

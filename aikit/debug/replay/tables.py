@@ -21,7 +21,7 @@ from aikit.debug.replay.document import (
     TermData,
     VerdictData,
 )
-from aikit.engine.core import Fired
+from aikit.engine.tooling import Fired, chart_in
 
 # Lone surrogates, which no well-formed text has.
 _STAND_IN = "\udbfe{}\udbff"
@@ -61,7 +61,7 @@ class Tables:
 
     def _judge(self, activity: Activity) -> Iterator[int]:
         """The rules of the states that are active. Of any other, the chart says enough."""
-        chart = activity.after.runtime.chart
+        chart = chart_in(activity.after)
         present = {part.node for config in activity.configs for part, _ in config.walk()}
         for index, moves in enumerate(candidates(activity)):
             if moves[0].rule and present.isdisjoint(move.source for move in moves):
@@ -99,7 +99,7 @@ class Tables:
             self._stacks[config] = len(self.stacks)
             self.stacks.append(
                 {
-                    "chart": self._chart(config.runtime.chart),
+                    "chart": self._chart(chart_in(config)),
                     "active": list(config.active),
                     "states": [part.node.path for part, _ in parts],
                     "suspended": [part.node.path for part, awake in parts if not awake],

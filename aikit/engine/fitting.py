@@ -1,0 +1,274 @@
+"""Fitting a snapshot into a chart that may have been edited since. No hook runs here.
+
+Saves and reloads both come through here, and differ only in their `Policy`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from attrs import Factory, define, evolve
+
+from aikit.chart.build import Chart
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node, Rule, Target
+from aikit.chart.routes import plan_entry
+from aikit.chart.rules import pushed_member
+from aikit.engine.core import Core, ask, memory
+from aikit.engine.leases import claim, promise, take_tokens
+from aikit.engine.snapshot import Active, Snapshot, install
+from aikit.engine.trace import Shortage
+from aikit.errors import DefinitionError, did_you_mean
+from aikit.tokens import Balance, Lease
+
+
+class Policy:
+    """What the fitter leaves to its caller. Whatever it reports, it then repairs as best it can."""
+
+    def misfit(self, problem: str) -> None:
+        """Something in the snapshot has no place in the chart. A save refuses to load."""
+
+    def raised(self, error: Exception, node: Node) -> None:
+        """A limit or a constructor raised, so `node` cannot be active."""
+        raise error
+
+    def continues(self, entry: Active, node: Node) -> bool:
+        """Whether `node` carries on from the entry at its path, with its clock and members."""
+        return True
+
+    def keeps_state(self, entry: Active, node: Node) -> bool:
+        """Whether a machine that carries on keeps its global state too."""
+        return True
+
+    def instance(self, entry: Active, node: Node) -> Any:
+        """The instance with which a state carries on."""
+        raise NotImplementedError
+
+
+@define(eq=False)
+class Placed:
+    """A node of the chart that will be active."""
+
+    node: Node
+    tokens: list[Lease]
+    entry: Active | None  # what it carries on from
+    enters: bool  # whether it gets a new state; if it has an entry, that is a new global state
+    instance: Any = None  # if it enters
+    pushed_by: Rule | None = None
+    members: list[Placed] = Factory(list)
+
+    def walk(self, awake: bool = True) -> Iterator[tuple[Placed, bool]]:
+        """This and all below it, outermost and bottom first, with whether each is awake."""
+        yield self, awake
+        for member in self.members:
+            yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
+
+
+class Fitter:
+    """`balance` has the tokens that count as free, and is charged with those that are claimed."""
+
+    def __init__(
+        self, brain: Core, snapshot: Snapshot, chart: Chart, policy: Policy, balance: Balance
+    ) -> None:
+        self.brain, self._snapshot, self._chart = brain, snapshot, chart
+        self._policy, self._balance = policy, balance
+        self._entries: dict[Node, Active] = {}
+        self._members: dict[Node | None, dict[Node, None]] = {}
+        self._has_awake: set[Node] = set()
+        for entry in snapshot.active:
+            self._note(entry)
+        # None if the brain was stopped, or if there is no state that it can be in.
+        self.root = self._carry(chart.root) if snapshot.active else None
+        self.placed = list(self.root.walk()) if self.root else []
+
+    def snapshot(self) -> Snapshot:
+        """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
+        now, active, unbroken = self._snapshot.now, [], set()
+        for each, awake in self.placed:
+            node, entry, instance, clock = each.node, each.entry, each.instance, now * awake
+            if entry is not None:
+                clock = entry.clock if entry.awake == awake else now - entry.clock
+                instance = instance if each.enters else self._policy.instance(entry, node)
+                if awake and entry.awake:
+                    unbroken.add(node)
+            key = each.pushed_by.key if each.pushed_by else None
+            active.append(Active(node.path, node.kind.name, awake, instance, clock, key))
+        holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
+        broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
+        return evolve(
+            self._snapshot,
+            active=active,
+            history=dict(_fit_history(self._snapshot.history, self._chart)),
+            since={key: time for key, time in self._snapshot.since.items() if key not in broken},
+        )
+
+    def promise_tokens(self) -> None:
+        promise(self.brain, {each.node: each.tokens for each, _ in self.placed if each.tokens})
+
+    def put_in_place(self, snapshot: Snapshot) -> None:
+        """Install the brain, with the tokens that it was promised. This cannot fail."""
+        brain, promised = self.brain, memory(self.brain).promised
+        install(brain, snapshot)
+        for node in list(promised):
+            memory(brain).promised[node] = promised[node]
+            take_tokens(brain, node)
+
+    def _note(self, entry: Active) -> None:
+        node, path = self._chart.nodes.get(entry.path), entry.path
+        if node is None:
+            self._policy.misfit(
+                f"state {path!r} no longer exists.{did_you_mean(path, self._chart.nodes)} "
+                f"Map it with renamed={{{path!r}: ...}}, to a path or to None."
+            )
+        elif self._entries.setdefault(node, entry) is not entry:
+            self._policy.misfit(f"state {path!r} would be active twice. Map one of them to None.")
+        else:
+            for each in node.lineage:
+                self._members.setdefault(each.parent, {})[each] = None
+            self._has_awake.update(node.lineage if entry.awake else ())
+
+    def _carry(self, node: Node) -> Placed | None:
+        """Like the methods below, this gives None if the node cannot be active."""
+        entry, policy = self._entries.get(node), self._policy
+        if entry is not None and not policy.continues(entry, node):
+            return self._enter(node)
+        placed = self._place(node, entry, enters=not (entry and policy.keeps_state(entry, node)))
+        if placed is None:
+            return None
+        kept = self._members.get(node, {})
+        if len(kept) > 1:
+            self._check_members(node, entry, list(kept))
+        if node.parallel and kept:
+            regions = node.children.values()
+            members = [self._carry(each) if each in kept else self._enter(each) for each in regions]
+        else:
+            members = [*self._stack(list(kept))] or self._first_members(node)
+        return self._filled(placed, members)
+
+    def _check_members(self, node: Node, entry: Active | None, members: list[Node]) -> None:
+        names = ", ".join(repr(member.path) for member in members)
+        changed = entry is not None and entry.kind != node.kind.name
+        if changed or (not node.parallel and self._has_awake.intersection(members[:-1])):
+            self._policy.misfit(
+                f"{names} were not saved as {'regions of' if node.parallel else 'one stack in'} "
+                f"{node.full_path!r}. Map all but one to None with renamed={{...}}."
+            )
+        elif any(member.final for member in members[1:]):
+            self._policy.misfit(
+                f"the stack {names} has a final state above another. "
+                "Map one to None with renamed={...}."
+            )
+
+    def _stack(self, members: list[Node]) -> list[Placed]:
+        finals = [at for at, member in enumerate(members) if member.final]
+        stack: list[Placed] = []
+        for member in members[finals[-1] if finals else 0 :]:  # nothing lies below a final member
+            entry, requirement = self._entries.get(member), None
+            if entry is not None and entry.pushed_by is not None:
+                requirement = _requirement(entry.pushed_by, member, stack)
+                if requirement is None:
+                    continue  # nothing would ever pop it
+            if placed := self._carry(member):
+                placed.pushed_by = requirement
+                stack.append(placed)
+        return stack
+
+    def _first_members(self, node: Node) -> list[Placed | None]:
+        """The default entry. If a machine's fails, the first other member that is not final."""
+        targets = node.default_targets
+        towards = {node.child_towards(target.node): None for target in targets}
+        first = [
+            self._enter(child, [each for each in targets if child.contains(each.node)])
+            for child in (node.children.values() if node.parallel else towards)
+        ]
+        if not node.has_stack or first[0]:
+            return first
+        others = (each for each in node.children.values() if each not in towards and not each.final)
+        return [next(filter(None, map(self._enter, others)), None)]
+
+    def _enter(self, node: Node, targets: Sequence[Target] = ()) -> Placed | None:
+        try:
+            entered, route = plan_entry(node, targets)
+        except DefinitionError as error:
+            self._policy.misfit(f"{node.full_path!r} is not in the save, and {error}")
+            return None
+        named = dict(route.entered)
+
+        def place(part: Configuration) -> Placed | None:
+            placed = self._place(part.node, None, enters=True, target=named[part.node])
+            return placed and self._filled(placed, [place(member) for member in part.members])
+
+        return place(entered)
+
+    def _filled(self, placed: Placed, members: list[Placed | None]) -> Placed | None:
+        placed.members = [member for member in members if member]
+        if len(placed.members) == len(members):
+            return placed
+        self._balance.update(lease for each, _ in placed.walk() for lease in each.tokens)
+        return None
+
+    def _place(
+        self, node: Node, entry: Active | None, *, enters: bool, target: Target | None = None
+    ) -> Placed | None:
+        placed = Placed(node, [], entry, enters)
+        try:
+            tokens = claim(self.brain, node, self._balance)
+            if isinstance(tokens, Shortage):
+                self._policy.misfit(_no_token(self.brain, tokens))
+                return None
+            placed.tokens = tokens
+            make = target.make if target and target.given else node.blueprint.make
+            if enters and node.blueprint.holds_data and make:
+                placed.instance = ask(self.brain, node, "its constructor", make)
+        except Exception as error:
+            self._policy.raised(error, node)
+            self._balance.update(placed.tokens)
+            return None
+        return placed
+
+
+def _no_token(brain: Core, shortage: Shortage) -> str:
+    others = ", ".join(sorted({repr(name) for name, _ in shortage.holders if name != brain._name}))
+    return (
+        f"it is in {shortage.node.full_path!r}, which needs a token, and the pool of "
+        f"{shortage.capacity} has none left. "
+        + (f"Stop {others} first, or raise its capacity." if others else "Raise its capacity.")
+    )
+
+
+def _requirement(key: str, via: Node, below: list[Placed]) -> Rule | None:
+    """The requirement that would have pushed `via` on this stack; if several, that with the key."""
+    goals = [each.node for each, awake in below[-1].walk() if awake] if below else []
+    moves = [move for goal in goals for move in goal.moves if move.is_requirement]
+    rules = [move.rule for move in moves if move.rule and pushed_member(move) is via]
+    return min(rules, key=lambda rule: rule.key != key, default=None)
+
+
+def _fit_history(records: dict[str, list[str]], chart: Chart) -> Iterator[tuple[str, list[str]]]:
+    """Each record, as far down as history can still enter its states."""
+    for path, leaves in records.items():
+        machine = chart.nodes.get(path)
+        if machine is None:
+            continue
+        ends = {_deepest(machine, leaf, chart): None for leaf in leaves}
+        # States that were in two regions may now be members of one machine.
+        for one, other in pairwise(sorted(ends, key=lambda node: node.index)):
+            common = next(node for node in reversed(one.lineage) if node.contains(other))
+            if common is not one and not common.parallel:
+                ends = {common if common.contains(end) else end: None for end in ends}
+        above = {node for end in ends for node in end.lineage[:-1]}
+        if kept := [end.path for end in ends if end is not machine and end not in above]:
+            yield path, kept
+
+
+def _deepest(machine: Node, path: str, chart: Chart) -> Node:
+    while path not in chart.nodes:
+        path = path.rpartition("/")[0]
+    deepest, lineage = machine, chart.nodes[path].lineage
+    for node in lineage[len(machine.lineage) :] if machine in lineage else ():
+        if node.blueprint.needs_arguments:
+            break
+        deepest = node
+    return deepest

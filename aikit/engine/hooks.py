@@ -1,0 +1,62 @@
+"""Running the hooks of a change, and the bookkeeping between them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeAlias
+
+from aikit.chart.nodes import Node
+from aikit.engine.core import Core, blame, instance_of
+from aikit.errors import DefinitionError
+from aikit.states import Go, Pop, Push
+
+# What to call, with what, the node that it is for, and the hook's name, which is "" for a chore.
+# The second item is CONTEXT or BRAIN, or else the slot of the instance that has the hook.
+Action: TypeAlias = tuple[Any, int, Node, str]
+CONTEXT, BRAIN = -1, -2
+
+
+def hook(node: Node, name: str, *, awake: bool = True) -> Iterator[Action]:
+    """The action that calls one of a node's hooks, if it has that hook."""
+    if name not in node.blueprint.hooks:
+        return
+    if not node.blueprint.holds_data:
+        yield getattr(node.blueprint.shared, name), CONTEXT, node, name
+    elif awake:
+        yield None, node.slot, node, name
+    else:
+        yield partial(_call_wherever, name), BRAIN, node, name
+
+
+def chore(function: Callable[[Core, Node], None], node: Node) -> Action:
+    """The action for a piece of the engine's own bookkeeping."""
+    return function, BRAIN, node, ""
+
+
+def run_actions(
+    brain: Core, actions: Iterable[Action], failure: BaseException | None = None
+) -> BaseException | None:
+    """Run them all, whatever they raise, and return the first exception so far."""
+    for call, subject, node, name in actions:
+        try:
+            if subject == CONTEXT:
+                result = call(brain._ctx)
+            elif subject == BRAIN:
+                result = call(brain, node)
+            else:
+                result = getattr(brain._slots[subject], name)(brain._ctx)
+            if result is not None:
+                refuse_result(result, name)
+        except BaseException as error:
+            blame(error, brain, node, f"hook {name}")
+            failure = error if failure is None else failure
+    return failure
+
+
+def refuse_result(result: object, role: str) -> None:
+    """Raise if user code whose result nobody reads returned one that was meant to count."""
+    if isinstance(result, Go | Push | Pop):
+        raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
+
+
+def _call_wherever(name: str, brain: Core, node: Node) -> object:
+    return getattr(instance_of(brain, node), name)(brain._ctx)

@@ -1,0 +1,182 @@
+"""Giving a machine new contents, and moving its running brains over to them."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from attrs import evolve, frozen
+
+from aikit.chart.blueprint import Blueprint
+from aikit.chart.build import build_chart
+from aikit.chart.definition import Definition, declaration_of, redeclare
+from aikit.chart.nodes import Move, Node
+from aikit.chart.routes import Planner
+from aikit.engine import steps
+from aikit.engine.changes import attempt, notify, tell_entered
+from aikit.engine.commands import move_for
+from aikit.engine.core import Core, Request, ask
+from aikit.engine.fitting import Fitter, Placed, Policy
+from aikit.engine.hooks import hook, run_actions
+from aikit.engine.leases import held_by, release_all, release_tokens
+from aikit.engine.program import Runnable, program_of
+from aikit.engine.runtime import Runtime
+from aikit.engine.snapshot import Active, capture
+from aikit.errors import DefinitionError, MissingError, UsageError
+
+
+@frozen
+class Tuning:
+    """What only the reloader knows about two versions of a state, old and new."""
+
+    is_same: Callable[[Blueprint, Blueprint], bool]
+    retuned: Callable[[Any, Blueprint, Blueprint], Any]  # takes the live instance first
+
+
+def make_reloadable(machine: Runnable[Any]) -> None:
+    """Have a machine that has not been used yet keep track of its brains. This freezes it."""
+    machine._hosts = WeakKeyDictionary()
+    program_of(machine)
+
+
+def brains_on(machine: Runnable[Any]) -> list[Any]:
+    """The running brains that a reload of this machine would move."""
+    programs = list(machine._hosts or ())
+    return [brain for each in programs for brain in each.brains or () if brain._config.members]
+
+
+def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list[BaseException]:
+    """Make `machine` like `new`, between steps, and return what user code raised on the way.
+
+    If it raises a DefinitionError, nothing has changed.
+    """
+    brains, old = brains_on(machine), declaration_of(machine)
+    redeclare(machine, declaration_of(new))
+    try:
+        charts = {program: build_chart(program.machine) for program in machine._hosts or ()}
+        for brain in brains:
+            try:
+                steps.check_needs(brain._ctx, charts[brain._config.runtime.program].needs)
+            except MissingError as error:
+                raise DefinitionError(f"for brain {brain._name!r}, {error}") from None
+    except BaseException:
+        redeclare(machine, old)
+        raise
+    for program, chart in charts.items():
+        program.runtime = Runtime(chart, program)
+        program.take_charge()
+    errors: list[BaseException] = []
+    for brain in brains:
+        if brain._config.members:  # another's hook may have stopped it
+            errors += _Migration(brain, tuning).run()
+    return errors
+
+
+class _Migration(Policy):
+    """Moves one brain, as one step that always completes."""
+
+    def __init__(self, brain: Core, tuning: Tuning) -> None:
+        self._brain, self._tuning, self._before = brain, tuning, brain._config
+        self._old = self._before.runtime.chart.nodes
+        self._chart = self._before.runtime.program.runtime.chart
+        self._errors: list[BaseException] = []
+
+    def raised(self, error: Exception, node: Node) -> None:
+        self._errors.append(error)
+
+    def continues(self, entry: Active, node: Node) -> bool:
+        return entry.kind == node.kind.name and bool(node.children or self.keeps_state(entry, node))
+
+    def keeps_state(self, entry: Active, node: Node) -> bool:
+        return self._tuning.is_same(self._old[entry.path].blueprint, node.blueprint)
+
+    def instance(self, entry: Active, node: Node) -> Any:
+        versions = entry.instance, self._old[entry.path].blueprint, node.blueprint
+        try:
+            return ask(
+                self._brain, node, "taking its new arguments", self._tuning.retuned, *versions
+            )
+        except Exception as error:
+            self._errors.append(error)
+            return entry.instance
+
+    def run(self) -> list[BaseException]:
+        brain = self._brain
+        brain._queue = False
+        try:
+            self._move(Fitter(brain, capture(brain), self._chart, self, Counter(held_by(brain))))
+            if not self._errors:
+                steps.finish(brain)
+        except BaseException as error:
+            self._errors.append(error)
+        steps.abandon(brain)
+        return self._errors
+
+    def _move(self, fitter: Fitter) -> None:
+        brain, before = self._brain, self._before
+        if fitter.root is None:
+            self._errors.append(
+                UsageError(
+                    f"brain {brain._name!r} was stopped, because the reloaded machine has no "
+                    "state that it can enter. Leave it one that needs no token."
+                )
+            )
+            steps.stop(brain)
+            return
+        fitter.promise_tokens()
+        self._leave({each.entry.path: each for each, _ in fitter.placed if each.entry})
+        release_all(brain)
+        snapshot, queue = fitter.snapshot(), brain._queue
+        fitter.put_in_place(snapshot)
+        brain._queue = [self._reissued(request) for request in queue or ()] or False
+        tell_entered(brain, tuple(each.node for each, _ in fitter.placed if not each.entry), None)
+        self._arrive(fitter.root, True)
+        if brain._config.active != before.active:
+            brain._previous = self._chart.nodes.get(before.leaf.path)
+            self._errors += notify(brain, "go", before, "reload")
+
+    def _leave(self, continued: dict[str, Placed]) -> None:
+        planner = Planner(self._before.runtime.make, {})
+        planner.exit(self._before)
+        for node, _ in planner.route.exited:
+            if node.path not in continued or continued[node.path].enters:
+                self._call(node, "exit")
+            if node.path not in continued:
+                release_tokens(self._brain, node)
+
+    def _arrive(self, placed: Placed, awake: bool) -> None:
+        if placed.enters:
+            self._call(placed.node, "enter")
+        elif awake and placed.entry and not placed.entry.awake:
+            self._call(placed.node, "resume")
+        for member in placed.members:
+            on_top = placed.node.parallel or member is placed.members[-1]
+            self._arrive(member, awake and on_top)
+            # What had to be entered below the top of a stack is suspended at once.
+            for each, exposed in () if on_top else reversed(list(member.walk())):
+                if each.enters and exposed:
+                    self._call(each.node, "suspend")
+
+    def _call(self, node: Node, name: str) -> None:
+        if (failure := run_actions(self._brain, hook(node, name, awake=False))) is not None:
+            self._errors.append(failure)
+
+    def _reissued(self, request: Request) -> Request:
+        """A call from an exit hook was resolved in the old chart, and must run in the new one."""
+        if request.kind == "set_global" and not self._chart.root.blueprint.holds_data:
+            return evolve(request, run=bool)
+        if request.kind not in ("go", "push"):
+            return request
+        queued: Any = request.run
+        move = next(each for each in queued.args if isinstance(each, Move))
+        return evolve(request, run=partial(_ask_again, self._brain, move, request.subject))
+
+
+def _ask_again(brain: Core, old: Move, target: object) -> None:
+    found = None
+    with suppress(DefinitionError):  # its target has gone, so it is refused
+        found = move_for(brain, None, old.op, target, old.clear, old.force)
+    if found:
+        attempt(brain, found[0], None, found[1])
