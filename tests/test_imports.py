@@ -107,6 +107,8 @@ def private_names_defined(tree):
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and is_own(node):
             yield node.attr
+        if isinstance(node, ast.Dict):  # the body of a class that is made at run time
+            yield from (key.value for key in node.keys if isinstance(key, ast.Constant))
         for statement in node.body if isinstance(node, ast.ClassDef) else ():
             if isinstance(statement, ast.FunctionDef):
                 yield statement.name

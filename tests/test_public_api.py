@@ -1,4 +1,4 @@
-"""The public names and signatures, as recorded in public_api.txt. Run this file to record anew."""
+"""The public names and signatures, as recorded in public_api.txt. Run this file to add to it."""
 
 import argparse
 import inspect
@@ -85,8 +85,40 @@ def describe():
     yield from flags(cli._parser(), "$ aikit")
 
 
-def test_the_public_signatures_are_as_recorded():
-    assert list(describe()) == RECORD.read_text(encoding="utf-8").splitlines()
+def recorded():
+    return RECORD.read_text(encoding="utf-8").splitlines()
+
+
+def still_works(old, new):
+    """Whether a call that fitted the signature `old` fits `new`, which may have more options."""
+    name, _, before = old.removesuffix(")").partition("(")
+    same_name, _, after = new.removesuffix(")").partition("(")
+    before, after = before.split(", "), after.split(", ")
+    added = [each for each in after if each not in before]
+    starred = [at for at, each in enumerate(after) if each.startswith("*")]
+    keywords = after[starred[0] :] if starred else []
+    return (
+        name == same_name
+        and [each for each in after if each in before] == before
+        and not ("*" in added and set(keywords) & {each for each in before if each[0] != "*"})
+        and all(each in keywords and ("=" in each or each == "*") for each in added)
+    )
+
+
+def test_the_public_signatures_are_recorded():
+    assert set(describe()) - set(recorded()) == set()
+
+
+def test_every_signature_that_was_ever_recorded_still_works():
+    today = set(describe())
+    outdated = set(recorded()) - today
+    assert [old for old in outdated if not any(still_works(old, new) for new in today)] == []
+
+
+def test_only_optional_keywords_may_be_added():
+    assert still_works("f(a, b=1)", "f(a, b=1, *, c=2)")
+    broken = ["f(a)", "f(a, b=2)", "f(a, b=1, c=2)", "f(a, b=1, *, c)", "f(a, *, b=1)", "g(a, b=1)"]
+    assert not any(still_works("f(a, b=1)", new) for new in broken)
 
 
 def test_the_reference_lists_every_public_name_under_its_module():
@@ -99,4 +131,11 @@ def test_the_reference_lists_every_public_name_under_its_module():
 
 
 if __name__ == "__main__":
-    RECORD.write_text("\n".join(describe()) + "\n", encoding="utf-8")
+    lines = recorded()
+    at = 0
+    for line in describe():
+        if line not in lines:
+            older = (index + 1 for index, old in enumerate(lines) if still_works(old, line))
+            lines.insert(max(older, default=at), line)
+        at = lines.index(line) + 1
+    RECORD.write_text("\n".join(lines) + "\n", encoding="utf-8")
