@@ -10,6 +10,7 @@ from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
 from aikit.errors import (
     AikitError,
+    AikitWarning,
     DefinitionError,
     MissingError,
     MissingKeyError,
@@ -28,6 +29,7 @@ __all__ = [
     "ABSENT",
     "ANY",
     "AikitError",
+    "AikitWarning",
     "Brain",
     "Change",
     "Command",

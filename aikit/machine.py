@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from enum import Enum
 from importlib import import_module
-from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 import attrs
 
@@ -158,6 +158,15 @@ class Machine(Runnable[C]):
         if isinstance(ctx, type) and (attrs.has(ctx) or is_dataclass(ctx)):
             raise DefinitionError(f"{self.name}: start({label(ctx)}): give an instance of it.")
         return started(self, ctx, name or self._declaration.name, at)
+
+    def __copy__(self) -> Self:
+        """An unfrozen machine with the same members, whose rules and limits are its own."""
+        twin, ours = object.__new__(type(self)), declaration_of(self)
+        vars(twin).update(vars(self))
+        Runnable.__init__(
+            twin, attrs.evolve(ours, rules=[*ours.rules], limits=[*ours.limits], frozen=False)
+        )
+        return twin
 
     @property  # so that a notebook does not call it on an alias such as StateMachine[Guard]
     def _repr_mimebundle_(self) -> Callable[..., object]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from heapq import heapify, heappop, heappush
+from typing import Any
+from weakref import WeakSet
 
 from attrs import Factory, define
 
@@ -36,22 +38,30 @@ class Mailbox:
     heap: list[tuple[float, int, Message]] = Factory(list)
     posted: int = 0
     cancelled: int = 0
+    # Of all events so far, so that a save knows them. Weak, as each mock has a class of its own.
+    classes: WeakSet[type] = Factory(WeakSet)
 
     def add(self, due: float, message: Message) -> None:
         message._mailbox = self
         self.posted += 1
+        self.classes.add(type(message._event))
         heappush(self.heap, (due, self.posted, message))
 
-    def take_due(self, now: float) -> list[Message]:
-        due = []
-        while self.heap and self.heap[0][0] <= now:
+    def take_next(self, now: float, last: int) -> Message | None:
+        """The next message that is due, unless it was posted after the one numbered `last`."""
+        while self.heap and self.heap[0][0] <= now and self.heap[0][1] <= last:
             message = heappop(self.heap)[2]
-            if message._cancelled:
-                self.cancelled -= 1
-            else:
+            if not message._cancelled:
                 message._mailbox = None
-                due.append(message)
-        return due
+                return message
+            self.cancelled -= 1
+        return None
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self.heap, self.posted, self.cancelled
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Mailbox.__init__(self, *state)
 
     def note_cancelled(self) -> None:
         """Sweep once most are dead, so that long timeouts that never fire do not pile up."""

@@ -1,6 +1,8 @@
 """States, and the commands that they return."""
 
+from collections.abc import Callable
 from enum import Enum
+from inspect import getattr_static, unwrap
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from attrs import field, frozen
@@ -76,29 +78,70 @@ class State(Generic[C_contra]):
     needs: ClassVar[tuple[object, ...]] = ()
     """Services and keys to check at `start`, when the context is a locator or a blackboard."""
 
+    # The hooks of bases that are listed after State, whose empty hooks would otherwise hide them.
+    _hidden_hooks: ClassVar[dict[str, Callable[..., Any]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        later = cls.__mro__[cls.__mro__.index(State) + 1 :]
+        cls._hidden_hooks = {
+            name: hook
+            for base in reversed(later)
+            for name, hook in vars(base).items()
+            if name in HOOKS and _takes_just(hook, 1 + len(HOOKS[name]))
+        }
+
     def enter(self, ctx: C_contra, /) -> None:
         """Called once when the state becomes active."""
+        self._pass_on("enter", ctx)
 
     def exit(self, ctx: C_contra, /) -> None:
         """Called once when the state is left, whether it was awake or suspended."""
+        self._pass_on("exit", ctx)
 
     def update(self, ctx: C_contra, dt: float, /) -> Command | None:
         """Called on each tick while awake. A command applies as soon as this returns."""
-        return None
+        return self._pass_on("update", ctx, dt) if self._hidden_hooks else None
 
     def suspend(self, ctx: C_contra, /) -> None:
         """Called when another state is pushed over this one."""
+        self._pass_on("suspend", ctx)
 
     def resume(self, ctx: C_contra, /) -> None:
         """Called when this state is uncovered again."""
+        self._pass_on("resume", ctx)
 
     def handle(self, ctx: C_contra, event: Any, /) -> Command | bool | None:
         """Take an event that no rule of this state took: return a command, or True."""
-        return None
+        return self._pass_on("handle", ctx, event) if self._hidden_hooks else None
 
     def can_exit(self, ctx: C_contra, /) -> bool:
         """Return False to refuse a change that would exit or suspend this state."""
-        return True
+        return self._pass_on("can_exit", ctx) if "can_exit" in self._hidden_hooks else True
+
+    def retune(self, ctx: C_contra, /) -> None:
+        """Called after a hot reload has changed this live state's arguments."""
+
+    def _pass_on(self, name: str, *arguments: object) -> Any:
+        hook = self._hidden_hooks.get(name)
+        return None if hook is None else hook(self, *arguments)
+
+
+def hooks_of(cls: type[State[Any]]) -> frozenset[str]:
+    """The hooks that a class has, of its own or from any base."""
+    own = [hook for hook in HOOKS if getattr(cls, hook) is not getattr(State, hook)]
+    return frozenset([*own, *cls._hidden_hooks])
+
+
+def hook_in(cls: type[State[Any]], name: str) -> object:
+    """What stands in the class for one of its hooks."""
+    found = getattr_static(cls, name)
+    return cls._hidden_hooks.get(name, found) if found is vars(State)[name] else found
+
+
+def _takes_just(function: Any, count: int) -> bool:
+    """A method of another signature, such as a sprite's `update(*args)`, is not meant as a hook."""
+    return getattr(getattr(unwrap(function), "__code__", None), "co_argcount", None) == count
 
 
 def label(thing: object) -> str:

@@ -48,7 +48,7 @@ class Tokens:
     @property
     def free(self) -> int:
         """How many tokens nobody holds."""
-        return self._capacity - self._held
+        return max(self._capacity - self._held, 0)
 
     def __repr__(self) -> str:
         return f"<Tokens: {self.free} of {self._capacity} free>"
@@ -84,7 +84,9 @@ class Lease(NamedTuple):
 def offer(pool: Tokens, balance: Balance) -> Lease | None:
     """A token that a change with this balance can have, if there is one. Nothing is taken."""
     lease = Lease(pool)
-    return lease if max(pool.free - pool._promised, 0) + balance[lease] > 0 else None
+    return (
+        lease if max(pool._capacity - pool._held - pool._promised, 0) + balance[lease] > 0 else None
+    )
 
 
 def holders_of(pool: Tokens, most: int) -> tuple[tuple[Holder, ...], int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
 from attrs import define
@@ -28,6 +29,7 @@ class Agent:
     every: int = 1
     wait: int = 0  # how many ticks it sits out before its next
     owed: float = 0.0  # the time that has passed since its last
+    phase: int = 0  # which of each `every` ticks of the world are its own
 
     def tick(self, dt: float) -> None:
         # The brain's clock runs even on the ticks that it sits out, so that a state which an event
@@ -74,8 +76,11 @@ class World:
         self._groups: dict[str, dict[str, Agent]] = {}
         self._spawned = 0
         self._paced: Counter[int] = Counter()  # how many have been spawned with each `every`
+        self._load: Counter[tuple[int, int]] = Counter()  # the paced agents, by `every` and phase
+        self._starting: dict[str, bool] = {}  # those being spawned, and whether each is to stay
         self._mailbox = Mailbox()
-        self._roster: tuple[Brain[Any] | Agent, ...] | None = None
+        # The paced agents, and between them each run of plain brains.
+        self._roster: list[Agent | tuple[Brain[Any], ...]] | None = None
         self._ticking = False
         self._changing = 0  # spawns and despawns under way, whose hooks must not save the world
         self._followers: tuple[Follower, ...] = ()
@@ -116,31 +121,32 @@ class World:
             raise DefinitionError(f"{place}: group is {group!r}. Give its name as text.")
         if not hasattr(every, "__index__") or every < 1:
             raise DefinitionError(f"{place}: every is {every!r}. Give a whole number, 1 or more.")
-        if name in self._agents:
+        if name in self._agents or name in self._starting:
             raise DefinitionError(
                 f"{place}: the name is taken. Despawn that brain, or use another."
             )
 
+        self._starting[name] = True
         self._changing += 1
         try:
             brain, every = machine.start(ctx, name=name), int(every)
+            if not self._starting[name]:  # its own first hook despawned it
+                brain.stop()
+                return brain
         finally:
             self._changing -= 1
-        if name in self._agents:
-            brain.stop()
-            raise DefinitionError(f"{place}: its own enter hook spawned that name. Use another.")
+            del self._starting[name]
         self._spawned += 1
-        # Counting from the world's ticks spreads paced agents evenly, whenever each was spawned.
-        wait = (self._paced[every] - self._ticks) % every
-        self._enlist(Agent(brain, self._spawned, group, every, wait))
-        self._paced[every] += 1
+        self._enlist(Agent(brain, self._spawned, group, every, self._quietest_wait(every)))
         return brain
 
     def despawn(self, name: str) -> None:
         """Stop a brain and remove it. A name that is not there, or no longer, is ignored."""
         if not isinstance(name, str):
             raise DefinitionError(f"world.despawn({label(name)}): give the brain's name.")
-        if name in self._agents:
+        if name in self._starting:
+            self._starting[name] = False
+        elif name in self._agents:
             self._changing += 1
             try:
                 self._discharge(name).brain.stop()
@@ -213,17 +219,25 @@ class World:
         return f"<World: {len(self)} brains at tick {self._ticks}>"
 
     def __getstate__(self) -> dict[str, object]:
-        at_rest = {"_roster": None, "_ticking": False, "_changing": 0, "_followers": ()}
+        at_rest: dict[str, object] = {
+            "_roster": None,
+            "_ticking": False,
+            "_changing": 0,
+            "_starting": {},
+            "_followers": (),
+        }
         return self.__dict__ | at_rest
 
     def _advance(self, dt: float, errors: list[Exception]) -> None:
         # Who and what takes part is fixed before any user code runs.
         if self._roster is None:
-            self._roster = tuple(a.brain if a.every == 1 else a for a in self._agents.values())
-        roster, last_serial = self._roster, self._spawned
+            self._roster = []
+            for plain, agents in groupby(self._agents.values(), lambda agent: agent.every == 1):
+                run = list(agents)
+                self._roster += [tuple(each.brain for each in run)] if plain else run
+        roster, last_serial, last_posted = self._roster, self._spawned, self._mailbox.posted
         self._ticks += 1
         self._time += dt
-        due = self._mailbox.take_due(self._time)
         for follower in self._followers:
             follower.tick_begins(dt)
 
@@ -231,18 +245,41 @@ class World:
             self._board.advance(dt)
         except Exception as error:
             errors.append(error)
-        for message in due:
-            for agent in () if message._cancelled else self._recipients(message):
+        while self._mailbox.heap and (message := self._mailbox.take_next(self._time, last_posted)):
+            waiting = (agent for agent in self._recipients(message) if agent.serial <= last_serial)
+            self._deliver(message._event, waiting, errors)
+        for member in roster:
+            if isinstance(member, Agent):
                 try:
-                    if agent.serial <= last_serial:
-                        agent.brain.send(message._event)
+                    member.tick(dt)
                 except Exception as error:
                     errors.append(error)
-        for member in roster:
+            else:
+                steps.tick_each(member, dt, errors)
+
+    def _deliver(self, event: object, agents: Iterator[Agent], errors: list[Exception]) -> None:
+        for agent in agents:
             try:
-                member.tick(dt)
+                agent.brain.send(event)
             except Exception as error:
                 errors.append(error)
+            except BaseException:
+                # After Ctrl-C, those who have not had the event get it first in the next tick.
+                for other in agents:
+                    self._mailbox.add(-1.0, Message(event, other.brain.name, None, other.serial))
+                raise
+
+    def _quietest_wait(self, every: int) -> int:
+        """How many ticks a new agent should sit out, so that each tick has its share of them."""
+        first, share = self._paced[every], self._load[every, -1] // every
+        self._paced[every] += 1
+        phases = ((first + step) % every for step in range(every))
+        phase = next(each for each in phases if self._load[every, each] <= share)
+        return (phase - self._ticks) % every
+
+    def _count(self, agent: Agent, change: int) -> None:
+        self._load[agent.every, agent.phase] += change
+        self._load[agent.every, -1] += change  # the total
 
     def _recipients(self, message: Message) -> list[Agent]:
         if message._to is not None:
@@ -254,6 +291,8 @@ class World:
 
     def _enlist(self, agent: Agent, *, is_new: bool = True) -> None:
         self._agents[agent.brain.name] = agent
+        agent.phase = (self._ticks + agent.wait) % agent.every
+        self._count(agent, 1)
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
         self._roster = None
@@ -262,6 +301,7 @@ class World:
 
     def _discharge(self, name: str) -> Agent:
         agent = self._agents.pop(name)
+        self._count(agent, -1)
         if agent.group is not None:
             del self._groups[agent.group][name]
             if not self._groups[agent.group]:

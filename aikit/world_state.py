@@ -66,13 +66,19 @@ def install_world(world: World, state: WorldState) -> None:
     heapify(mailbox.heap)
     for each in state.mail:
         Message.__init__(each.handle, each.event, each.to, each.group, each.addressee, mailbox)
+        mailbox.classes.add(type(each.event))
 
     known = set(world)
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned
     world._paced, world._agents, world._groups = Counter(state.paces), {}, {}
-    world._roster = None
+    world._roster, world._load = None, Counter()
     for agent in state.agents:
         world._enlist(agent, is_new=agent.brain not in known)
+
+
+def posted_classes(world: World) -> list[type]:
+    """The class of every event that has been posted in this world."""
+    return list(world._mailbox.classes)
 
 
 def spent_message() -> Message:

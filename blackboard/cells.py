@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from attrs import define, frozen
 
 from aikit.blackboard.key import Key
-from aikit.common.clock import EPSILON
+from aikit.common.clock import earliest
 from aikit.common.scopes import raise_first
 from aikit.errors import UsageError, add_note
 from aikit.live import ABSENT, NO_CLASSES, Absent, Store
@@ -115,7 +115,7 @@ class Cell(Store):
         """The time at which the value expires, if it has one that does."""
         if self.written is None or self.key.ttl is None:
             return None
-        return self.written + self.key.ttl - EPSILON
+        return self.written + earliest(self.key.ttl)
 
     def __getstate__(self) -> tuple[object, ...]:
         return self.key, self.board, self.tree, self.queued, self.serial, self.written, self.stored
@@ -146,7 +146,7 @@ class Tree:
 
     def advance(self, dt: float) -> None:
         """Move the time on, expire what is due, and then tell the observers."""
-        # Compensated summation: after days of play, plain sums drift by more than EPSILON.
+        # Compensated summation: after days of play, plain sums drift by more than a short ttl allows.
         step = dt + self.carry
         if dt and step > 0:
             now = self.now + step

@@ -161,3 +161,24 @@ def test_with_every_a_state_is_timed_from_the_event_that_entered_it():
     for _ in range(11):
         world.tick(1)
     assert (brain.state, brain.time_in_state) == ("stunned", 1)
+
+
+def test_a_brain_may_despawn_itself_as_it_starts():
+    world, exits = World(), []
+    spark = state("flash", enter=lambda ctx: world.despawn("spark"), exit=exits.append)
+    brain = world.spawn("spark", StateMachine("m", spark), "ctx")
+    assert (brain.running, len(world), exits) == (False, 0, ["ctx"])
+
+
+@pytest.mark.parametrize("every", [2, 3, 7])
+def test_paced_agents_stay_evenly_spread_whoever_comes_and_goes(every):
+    world, updates = World(), []
+    machine = StateMachine("m", state("a", update=lambda ctx, dt: updates.append(world.ticks)))
+    for number in range(10 * every):
+        for name in (str(number), *"abcdef"[: every - 1]):
+            world.spawn(name, machine, None, every=every)
+        for name in "abcdef":
+            world.despawn(name)
+    for _ in range(every):
+        world.tick(1)
+    assert all(9 <= updates.count(tick + 1) <= 11 for tick in range(every))

@@ -10,9 +10,9 @@ import attrs
 from attrs import frozen
 
 from aikit.chart.definition import layers_of, state
-from aikit.errors import DefinitionError
+from aikit.errors import DefinitionError, warn
 from aikit.reflection.signatures import check_takes, takes
-from aikit.states import HOOKS, State, label
+from aikit.states import HOOKS, State, hook_in, hooks_of, label
 
 
 @frozen(eq=False)
@@ -37,6 +37,18 @@ class Blueprint:
 
 EMPTY = Blueprint()
 
+# By package and class name, so that none of these has to be imported.
+_NOT_TO_COPY = {
+    **dict.fromkeys(
+        [("random", "Random"), ("numpy", "Generator"), ("numpy", "RandomState")],
+        "every entry draws the same numbers",
+    ),
+    **dict.fromkeys(
+        [("aikit", name) for name in ("Blackboard", "ServiceLocator", "Tokens", "Pool", "World")],
+        "nothing in it is shared",
+    ),
+}
+
 
 class FunctionState(State[Any]):
     """A `state(...)` with every hook present, for a place whose state may be swapped."""
@@ -58,10 +70,10 @@ def blueprint_of(member: object) -> Blueprint:
     cls = member if isinstance(member, type) else type(member)
     if not issubclass(cls, State):
         raise DefinitionError("not a state. Give a subclass of State, or state(name, ...).")
-    hooks = frozenset(hook for hook in HOOKS if getattr(cls, hook) is not getattr(State, hook))
+    hooks = hooks_of(cls)
     for hook in sorted(hooks):
-        if inspect.isfunction(inspect.getattr_static(cls, hook)):
-            check_takes(getattr(cls, hook), hook, ("self", *HOOKS[hook]))
+        if inspect.isfunction(hook_in(cls, hook)):
+            check_takes(hook_in(cls, hook), hook, ("self", *HOOKS[hook]))
         elif not callable(getattr(cls, hook)):
             raise DefinitionError(f"its attribute {hook!r} has the name of a hook. Rename it.")
     for hook in HOOKS:
@@ -84,13 +96,27 @@ def blueprint_of(member: object) -> Blueprint:
 
 def copyable(blueprint: Blueprint) -> Blueprint:
     """Return a declared state's blueprint, or raise if its instance cannot be copied."""
+    check_copies(blueprint.configured)
+    return blueprint
+
+
+def check_copies(configured: object) -> None:
+    """Raise or warn if copying a state at each entry will not do what was meant."""
+    copies: dict[int, Any] = {}
     try:
-        deepcopy(blueprint.configured)
+        deepcopy(configured, copies)
     except TypeError as error:
         raise DefinitionError(
             f"it is copied at each entry, but {error}. Reach that through the context."
         ) from None
-    return blueprint
+    for copy in copies.values():
+        for cls in type(copy).__mro__:
+            if effect := _NOT_TO_COPY.get((cls.__module__.partition(".")[0], cls.__name__)):
+                warn(
+                    f"the state {type(configured).__name__} holds a {cls.__name__}, and is copied "
+                    f"at each entry, so {effect}. Reach that through the context."
+                )
+                return
 
 
 def swappable(member: object) -> Blueprint:

@@ -19,6 +19,7 @@ from aikit.chart.definition import (
     layers_of,
     name_of,
 )
+from aikit.chart.matching import event_key
 from aikit.chart.nodes import Node, Rule, Sampler, Site
 from aikit.chart.references import Directory
 from aikit.chart.routes import plan_entry
@@ -38,6 +39,7 @@ class Chart:
     rules: dict[str, Rule]  # in declaration order, an outer machine's first
     samplers: dict[str, Sampler]
     sites: list[Site]  # by their numbers
+    events: tuple[object, ...]  # all that any `on` names
     directory: Directory
     settle: bool
     slots: int
@@ -91,7 +93,10 @@ class _Builder:
             return self._problems
         assign_keys(self._rules)
         keyed = [(rule.key, move.site) for rule in self._rules for move in rule.moves if move.site]
-        samplers = add_samplers(keyed)
+        with self._noting(root, ""):
+            samplers = add_samplers(keyed)
+        if self._problems:
+            return self._problems
         sites = [each for _, site in keyed for each in (site, *site.samplings)]
         for number, site in enumerate(sites):
             site.number = number
@@ -102,6 +107,7 @@ class _Builder:
             {rule.key: rule for rule in self._rules},
             {sampler.key: sampler for sampler in samplers},
             sites,
+            (*{event_key(on): on for rule in self._rules for on in rule.on}.values(),),
             directory,
             bool(declaration_of(self._definition).settle),
             _assign_slots(root, 0),

@@ -1,6 +1,7 @@
 """Which events a rule's `on` takes."""
 
-from enum import Enum
+from enum import Enum, Flag
+from numbers import Integral
 
 from aikit.errors import DefinitionError
 from aikit.states import label
@@ -45,3 +46,24 @@ def event_key(event: object) -> object:
 def covering_keys(on: object) -> list[object]:
     """The keys of what is sure to match every event that this item of `on` matches."""
     return [*on.__mro__] if isinstance(on, type) else [event_key(on)]
+
+
+def near_miss(on: object, event: object) -> str | None:
+    """Why an event that did not match this item of `on` looks as if it was meant to."""
+    theirs, ours = type(event), on if isinstance(on, type) else type(on)
+    if not issubclass(theirs, ours) and any(_are_namesakes(ours, each) for each in theirs.__mro__):
+        return (
+            f"its class is another {ours.__name__}, as happens when a module or a notebook cell is "
+            "run again. Build the machine again too."
+        )
+    if isinstance(on, Flag) and isinstance(event, type(on)) and on.value & event.value:
+        return f"a mask is matched whole. Use on={ours.__name__} with a `where` to test one flag."
+    has_value = [isinstance(each, Enum) and isinstance(each, str | int) for each in (on, event)]
+    is_plain = isinstance(event, str | Integral) and theirs is not bool
+    if sum(has_value) == 1 and is_plain and on == event:
+        return "an enum member is matched by identity, not by its value. Use one form in both."
+    return None
+
+
+def _are_namesakes(one: type, other: type) -> bool:
+    return (one.__module__, one.__qualname__) == (other.__module__, other.__qualname__)

@@ -14,6 +14,9 @@ from aikit.errors import DefinitionError, did_you_mean
 from aikit.states import State, label
 
 _MAX_LISTED = 12
+_MAX_COMPARED = 500
+# Past this many mistakes in a large chart, the rest get no suggestion, which is slow to find.
+_MAX_SUGGESTIONS = 20
 
 
 class Directory:
@@ -22,6 +25,7 @@ class Directory:
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = list(nodes)
         self._unpickled = any(n.declaration and n.declaration.unpickled for n in self._nodes)
+        self._mistakes = 0
         self._by_name: dict[str, list[Node]] = {}
         self._by_member: dict[int, list[Node]] = {}
         # What a named() wraps. It answers only where nothing is that member itself.
@@ -119,14 +123,17 @@ class Directory:
                 f"{label(reference)} is not a reference. Give a member, its name or its path "
                 "(targets in several regions go in a tuple)."
             )
-        inside = self._nodes[scope.index + 1 : scope.end]
         wanted = name_of(reference)
-        known = [_relative(node, scope) if "/" in wanted else node.name for node in inside]
-        if wanted in known:
+        if _below(self._by_name.get(wanted, []), scope):
             return (
-                f"no such state: {wanted!r} was declared as another object. "
-                f"Give that member, or the name {wanted!r}."
+                f"no such state: {wanted!r} was declared as another object, as happens when a "
+                f"module or a notebook cell is run again. Give that member, or the name {wanted!r}."
             )
+        self._mistakes += 1
+        if self._mistakes > _MAX_SUGGESTIONS and len(self._nodes) > _MAX_SUGGESTIONS:
+            return "no such state."
+        inside = self._nodes[scope.index + 1 : min(scope.end, scope.index + 1 + _MAX_COMPARED)]
+        known = [_relative(node, scope) if "/" in wanted else node.name for node in inside]
         fix = did_you_mean(wanted, known) or f" {scope.name!r} has {_listed(known)}."
         return f"no such state.{fix}"
 

@@ -7,17 +7,19 @@ from typing import Any, TypeVar
 
 from attrs import evolve
 
+from aikit.chart.blueprint import check_copies
 from aikit.chart.definition import ANY, DeclaredRule
 from aikit.chart.matching import checked_events
 from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Target
 from aikit.chart.references import Directory
 from aikit.common.clock import checked_duration
+from aikit.conditions.thresholds import same
 from aikit.conditions.timed import IsIn, Sampled
 from aikit.conditions.tree import Expr, check_definition, walk
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
-from aikit.reflection.signatures import check_takes, takes
-from aikit.states import label
+from aikit.reflection.signatures import check_takes, wants
+from aikit.states import State, label
 
 T = TypeVar("T")
 
@@ -67,7 +69,7 @@ class RuleReader:
                 self.problems.append("`where` filters events, but there is no `on`. Use `when`.")
         if declared.do is not None:
             rule.do = declared.do
-            rule.do_takes_event = declared.on is not None and takes(declared.do, 2)
+            rule.do_takes_event = declared.on is not None and wants(declared.do, 2, events=rule.on)
             wanted = ("ctx", "event") if rule.do_takes_event else ("ctx",)
             self._try(check_takes, declared.do, "do", wanted)
         rule.cooldown = self._try(checked_duration, declared.cooldown, "cooldown") or 0
@@ -111,7 +113,11 @@ class RuleReader:
         return [node for node in dict.fromkeys(found) if node]
 
     def _targets(self) -> tuple[Target, ...]:
-        return self._directory.targets(self._declared.to, self._owner)
+        to = self._declared.to
+        for place in to if isinstance(to, tuple) else [to]:
+            if isinstance(place, State):
+                check_copies(place)
+        return self._directory.targets(to, self._owner)
 
     def _add_move(self, rule: Rule, source: Node, targets: tuple[Target, ...]) -> None:
         declared = self._declared
@@ -203,9 +209,12 @@ def add_samplers(sites: list[tuple[str, Site]]) -> list[Sampler]:
     for key, site in sorted(sites, key=lambda item: item[0]):
         terms = () if site.cond is None else walk(site.cond)
         for term in {id(t): t for t in terms if isinstance(t, Sampled)}.values():
-            which = id(term), site if term.per_source else None
+            name = term.name or (key if term.per_source else str(term))
+            text = f"{name} @ {site.source.path}" if term.per_source else name
+            which = text if term.name else (id(term), site if term.per_source else None)
+            if which in samplers and not same(samplers[which].cond, term):
+                raise DefinitionError(f"two conditions are called {term.name!r}. Rename one.")
             if which not in samplers:
-                text = f"{key} @ {site.source.path}" if term.per_source else str(term)
                 samplers[which] = Sampler(term, _numbered(text, taken))
                 if term.per_source:
                     site.source.holds.append(samplers[which])

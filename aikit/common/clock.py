@@ -4,9 +4,6 @@ from math import inf
 
 from aikit.errors import DefinitionError
 
-# A board's clock compensates for rounding, so its deadlines need only this fixed allowance.
-EPSILON = 1e-9
-
 
 def checked_duration(value: float, what: str) -> float:
     """Return `value` as a float, or raise if it cannot be a length of time."""
@@ -21,7 +18,8 @@ def checked_duration(value: float, what: str) -> float:
 def earliest(duration: float) -> float:
     """The least elapsed time that counts as `duration`.
 
-    Sixty steps of 1/60 do not sum to exactly 1, and the error grows with the number of steps,
-    so the allowance is a share of the duration.
+    Every timer, cooldown, delay and ttl goes by this. The allowance is a share of the duration, so
+    it fits any unit. It covers a `dt` that was rounded to float32, and the rounding of a clock that
+    has run for 200 million ticks. It stays under half a tick for timers of up to 5 million ticks.
     """
-    return duration * (1 - 1e-8)
+    return duration * (1 - 1e-7)

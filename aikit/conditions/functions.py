@@ -11,7 +11,7 @@ from aikit.conditions.coding import Coder
 from aikit.conditions.text import as_text
 from aikit.conditions.tree import Condition
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.reflection.signatures import check_takes
+from aikit.reflection.signatures import check_takes, refuse_coroutine
 from aikit.states import label
 
 C_contra = TypeVar("C_contra", contravariant=True)
@@ -46,10 +46,10 @@ class Predicate(Condition[C_contra]):
     function: Callable[[C_contra], object]
 
     def evaluate(self, ctx: C_contra, /) -> bool:
-        return bool(self.function(ctx))
+        return bool(refuse_coroutine(self.function(ctx), "a condition"))
 
     def __call__(self, ctx: C_contra, /) -> bool:
-        return bool(self.function(ctx))
+        return self.evaluate(ctx)
 
     def __str__(self) -> str:
         return function_name(self.function)

@@ -47,10 +47,15 @@ def is_number(thing: object) -> bool:
     return isinstance(thing, Real) and isfinite(thing)
 
 
-def same(a: object, b: object) -> bool:
+def same(a: Any, b: Any) -> bool:
     """Equality that is safe on users' objects, which may hold arrays."""
     try:
-        return a is b or (type(a) is type(b) and bool(a == b))
+        if a is b or type(a) is not type(b):
+            return a is b
+        equal = a == b
+        if hasattr(a, "shape"):  # an array compares item by item
+            return bool(a.shape == b.shape and equal.all())
+        return bool(equal)
     except Exception:
         return False
 

@@ -11,7 +11,7 @@ from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import described, show_time
 from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper, code_of, explain_by
 from aikit.conditions.values import as_condition
-from aikit.errors import UsageError
+from aikit.errors import DefinitionError, UsageError
 from aikit.states import label
 
 R = TypeVar("R")
@@ -37,6 +37,7 @@ class Sampled(NeedsBrain, Wrapper):
     # Whether each source of a rule has its own memory, which is lost when the source is left.
     # Otherwise a brain has one for the term, wherever it is used.
     per_source: ClassVar[bool]
+    name: str | None
 
     def sample_code(self, coder: Coder) -> str:
         """An expression for whether the term is on after this sample."""
@@ -66,9 +67,10 @@ class HeldFor(Sampled):
 
     term: Expr[Any]
     seconds: float
+    name: str | None = None
 
     def __str__(self) -> str:
-        return f"held_for({self.term}, {_number(self.seconds)})"
+        return f"held_for({self.term}, {_number(self.seconds)}{_named(self)})"
 
     def sample_code(self, coder: Coder) -> str:
         return code_of(self.term, coder)
@@ -93,9 +95,10 @@ class Latch(Sampled):
 
     on: Expr[Any]
     off: Expr[Any]
+    name: str | None = None
 
     def __str__(self) -> str:
-        return f"latch(on={self.on}, off={self.off})"
+        return f"latch(on={self.on}, off={self.off}{_named(self)})"
 
     def sample_code(self, coder: Coder) -> str:
         # `&` has no short circuit, so both sides are evaluated and can be explained.
@@ -133,30 +136,45 @@ done: Cond[object] = Done()
 
 
 def after(seconds: float) -> Cond[object]:
-    """Holds once the rule's source has been awake for `seconds` since it was entered."""
+    """A condition that holds once the rule's source has been awake for `seconds`.
+
+    The time counts from the source's entry, and stands still while it is suspended. Under `ANY` it
+    is that of the member on top. A negative or non-finite time raises `DefinitionError`.
+    """
     return After(checked_duration(seconds, "the time in after()"))
 
 
 @overload
-def held_for(cond: Expr[R], seconds: float) -> Expr[R]: ...
+def held_for(cond: Expr[R], seconds: float, *, name: str | None = None) -> Expr[R]: ...
 @overload
-def held_for(cond: Callable[[X], object], seconds: float) -> Cond[X]: ...
-def held_for(cond: object, seconds: float) -> Expr[Any]:
-    """Holds once `cond` has held for `seconds` without a break."""
-    return HeldFor(as_condition(cond), checked_duration(seconds, "the time in held_for()"))
+def held_for(
+    cond: Callable[[X], object], seconds: float, *, name: str | None = None
+) -> Cond[X]: ...
+def held_for(cond: object, seconds: float, *, name: str | None = None) -> Expr[Any]:
+    """A condition that holds once `cond` has held for `seconds` without a break.
+
+    `cond` is sampled on each tick while the rule's source is awake. With a `name`, saves and
+    reloads keep its clock though the rule or the condition is edited.
+    """
+    seconds = checked_duration(seconds, "the time in held_for()")
+    return HeldFor(as_condition(cond), seconds, _checked_name(name))
 
 
 @overload
-def latch(*, on: Expr[R], off: Expr[S]) -> Expr[R | S]: ...  # type: ignore[overload-overlap]
+def latch(*, on: Expr[R], off: Expr[S], name: str | None = None) -> Expr[R | S]: ...  # type: ignore[overload-overlap]
 @overload
-def latch(*, on: When[X], off: When[X]) -> Cond[X]: ...
-def latch(*, on: object, off: object) -> Expr[Any]:
-    """Holds from `on` until `off`. It starts off, and `off` wins a tie."""
-    return Latch(as_condition(on), as_condition(off))
+def latch(*, on: When[X], off: When[X], name: str | None = None) -> Cond[X]: ...
+def latch(*, on: object, off: object, name: str | None = None) -> Expr[Any]:
+    """A condition that holds from when `on` holds until `off` does, to give a threshold some slack.
+
+    It starts off, and `off` wins a tie. It is sampled on each tick while a state whose rule uses it
+    is awake. With a `name`, saves and reloads keep its memory though its conditions are edited.
+    """
+    return Latch(as_condition(on), as_condition(off), _checked_name(name))
 
 
 def is_in(reference: object, /) -> Cond[object]:
-    """Holds while that state or machine is awake."""
+    """A condition that holds while that state or machine is awake, as in another region."""
     return IsIn(reference)
 
 
@@ -176,3 +194,13 @@ def explain_without_brain(cond: Expr[Any], ctx: object) -> Explanation:
 
 def _number(seconds: float) -> str:
     return repr(seconds).removesuffix(".0")
+
+
+def _named(term: Sampled) -> str:
+    return "" if term.name is None else f", name={term.name!r}"
+
+
+def _checked_name(name: object) -> str | None:
+    if name is None or (isinstance(name, str) and name):
+        return name
+    raise DefinitionError(f"a condition's name is {name!r}. Give some text.")

@@ -16,6 +16,7 @@ from aikit.conditions.paths import check_path
 from aikit.conditions.text import HasText, as_text
 from aikit.conditions.tree import Condition, Expr, Needs, checked
 from aikit.errors import WrongTypeError
+from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import label
 
 R_co = TypeVar("R_co", covariant=True)
@@ -89,7 +90,7 @@ class Value(HasText, Generic[R_co, T_co]):
     def __call__(self: Value[Needs[X], T], ctx: X, /) -> T:
         """Read the value."""
         read: Callable[[X], T] = self._reader()
-        return read(ctx)
+        return refuse_coroutine(read(ctx), "a value")
 
     def __bool__(self) -> bool:
         raise WrongTypeError(

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from aikit.chart.blueprint import swappable
-from aikit.chart.definition import Destination, GlobalState
+from aikit.chart.definition import Destination, GlobalState, name_of
 from aikit.chart.nodes import Node
 from aikit.engine import steps
 from aikit.engine.changes import Change, attempt
@@ -200,7 +200,8 @@ class Brain(Core, Generic[C_co]):
             pass
         if not self.running:
             return False
-        answer = self._config.awake(self._resolve(ref)) is not None
+        node = self._resolve(ref)
+        answer = node is not None and self._config.awake(node) is not None
         # An IntEnum's members equal those of any other, so they cannot be keys.
         if not isinstance(ref, Enum) or type(ref).__eq__ is object.__eq__:
             self._config.answers[ref] = answer
@@ -259,7 +260,8 @@ class Brain(Core, Generic[C_co]):
             "tokens. Use copy.deepcopy."
         )
 
-    def _resolve(self, ref: object) -> Node:
+    def _resolve(self, ref: object) -> Node | None:
+        """None for a state that a reload has removed: an edit must not crash the game."""
         runtime = self._config.runtime
         chart, key = runtime.chart, key_of(ref)
         if key not in runtime.references:
@@ -268,6 +270,8 @@ class Brain(Core, Generic[C_co]):
             try:
                 runtime.references[key] = chart.directory.resolve(ref, chart.root)
             except DefinitionError as error:
+                if any(f"/{path}".endswith(f"/{name_of(ref)}") for path in runtime.program.removed):
+                    return None
                 raise DefinitionError(f"{chart.root.name}: is_in({label(ref)}): {error}") from None
         return runtime.references[key]
 

@@ -17,11 +17,12 @@ from aikit.engine.core import (
     Core,
     blame,
     is_traced,
+    mark_interrupted,
     memory,
     refuse,
     tell,
 )
-from aikit.engine.hooks import refuse_result, run_actions
+from aikit.engine.hooks import refuse_result, run_actions, warn_of_coroutine
 from aikit.engine.leases import Claims, promise
 from aikit.engine.trace import Entered, Fired
 from aikit.engine.transitions import Transition
@@ -77,28 +78,31 @@ def perform(
     """Run a transition that has been admitted. `move` is None for start and stop."""
     # Constructors run first, so that one that raises leaves everything as it was.
     fresh = _construct(brain, transition, given) if transition.fresh else None
-    if claims:
-        promise(brain, claims)
-    failure = run_actions(brain, transition.leave) if transition.leave else None
+    try:
+        if claims:
+            promise(brain, claims)
+        failure = run_actions(brain, transition.leave) if transition.leave else None
 
-    slots, now, before = brain._slots, brain._now, brain._config
-    if fresh:
-        for slot, instance in fresh:
-            slots[slot] = instance
-    for slot in transition.clocks:
-        slots[slot] = now
-    brain._config = after
-    if move is not None:
-        brain._previous = before.leaf
-        if transition.has_effects:
-            failure = _take_effect(brain, move, event, failure)
-        if brain._audience is not None and is_traced(brain):
-            tell(brain, Fired(move, before, after))
-    if after.runtime.subscribers:
-        tell_entered(brain, transition.entered, move)
-
-    if transition.arrive:
-        failure = run_actions(brain, transition.arrive, failure)
+        slots, now, before = brain._slots, brain._now, brain._config
+        if fresh:
+            for slot, instance in fresh:
+                slots[slot] = instance
+        for slot in transition.clocks:
+            slots[slot] = now
+        brain._config = after
+        if move is not None:
+            brain._previous = before.leaf
+            if transition.has_effects:
+                failure = _take_effect(brain, move, event, failure)
+            if brain._audience is not None and is_traced(brain):
+                tell(brain, Fired(move, before, after))
+        if after.runtime.subscribers:
+            tell_entered(brain, transition.entered, move)
+        if transition.arrive:
+            failure = run_actions(brain, transition.arrive, failure)
+    except BaseException as error:
+        mark_interrupted(brain, error)
+        raise
     if brain._audience is not None and move is not None:
         raised = notify(brain, move.op, before, move.cause)
         failure = raised[0] if failure is None and raised else failure
@@ -152,7 +156,7 @@ def notify(brain: Any, op: Op, before: Configuration, cause: str) -> list[BaseEx
         try:
             # An earlier observer may have unsubscribed this one.
             if brain._audience and observer in brain._audience.observers:
-                observer(change)
+                warn_of_coroutine(observer(change), "an observer")
         except BaseException as error:
             blame(error, brain, brain._config.leaf, "an observer")
             raised.append(error)

@@ -10,6 +10,7 @@ from aikit.engine.core import Core, ask, instance_of, refuse
 from aikit.engine.leases import Claims, claim_all
 from aikit.engine.trace import Shortage
 from aikit.engine.transitions import Outcome, Transition
+from aikit.reflection.signatures import refuse_coroutine
 
 
 def outcome_of(brain: Core, move: Move) -> Outcome:
@@ -66,4 +67,4 @@ def admit_tokens(brain: Core, move: Move, transition: Transition) -> Claims | No
 
 
 def _is_willing(state: Any, ctx: object) -> bool:
-    return bool(state.can_exit(ctx))
+    return bool(refuse_coroutine(state.can_exit(ctx), "can_exit"))

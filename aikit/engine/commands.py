@@ -11,6 +11,7 @@ from aikit.chart.nodes import Move, Node
 from aikit.engine.changes import Given, attempt
 from aikit.engine.core import Changed, Core, blame
 from aikit.errors import DefinitionError
+from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Go, Pop, Push, State, label
 
 
@@ -33,6 +34,7 @@ def read_command(brain: Core, node: Node, command: object, hook: str) -> tuple[M
         return move_for(brain, node, "push", command.target, None, command.force)
     if isinstance(command, Pop):
         return move_for(brain, node, "pop", None, None, command.force)
+    refuse_coroutine(command, hook)
     raise DefinitionError(
         f"{node.full_path}: {hook} returned {label(command)}. "
         "Return Go(target), Push(target), Pop() or None."

@@ -59,6 +59,7 @@ class Memory:
     tokens: dict[Node, list[Lease]] = Factory(dict)
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
     borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
+    interrupted: bool = False  # whether Ctrl-C left a change half made
     # These last for one tick.
     sampled: set[Sampler] = Factory(set)
     spent: set[Rule] = Factory(set)  # under `settle`, the rules that have fired
@@ -102,6 +103,12 @@ def memory(brain: Core) -> Memory:
 
 def is_in_step(brain: Core) -> bool:
     return brain._queue is not None and bool(brain._config.members)
+
+
+def mark_interrupted(brain: Core, error: BaseException) -> None:
+    """Call this for whatever escapes the engine's own bookkeeping."""
+    if not isinstance(error, Exception):
+        memory(brain).interrupted = True
 
 
 def enqueue(brain: Core, request: Request) -> None:

@@ -1,8 +1,11 @@
 """Offering an event to the awake states, innermost first."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum
 from typing import Any, TypeAlias
 
+from aikit.chart.definition import MemberObject
 from aikit.chart.matching import NAMED, event_key, matches
 from aikit.chart.nodes import Move, Node
 from aikit.chart.plan import ranked
@@ -14,7 +17,8 @@ from aikit.engine.core import CachedConfiguration, Core, blame, instance_of, is_
 from aikit.engine.leases import Claims
 from aikit.engine.trace import Offered
 from aikit.engine.transitions import Transition
-from aikit.errors import DefinitionError
+from aikit.errors import DefinitionError, warn
+from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Go, Pop, Push, State, label
 
 Filter: TypeAlias = Callable[[Core, object], bool]
@@ -57,13 +61,15 @@ def dispatch(brain: Core, event: object) -> bool:
         perform(brain, move, transition, after, claims, event, given)
     elif choices:
         choices = _apply_in_order(brain, choices, event)
+    elif not taken:
+        config.runtime.warn_of_near_miss(event)
     if certain is None:
         # Where no user code had a say, the same changes will follow next time.
         runtime = config.runtime
         fixed = {
             m for m, transition, *_ in choices if not (transition.checked or runtime.recalls(m))
         }
-        repeats = not runtime.traced and _leads_everywhere(fixed, config, key)
+        repeats = choices and not runtime.traced and _leads_everywhere(fixed, config, key)
         config.certainties[key] = [choice[:3] for choice in choices] if repeats else []
     return taken
 
@@ -118,11 +124,23 @@ def _ask(brain: Core, node: Node, event: object) -> tuple[Move, Given] | bool:
         forgot_go = isinstance(answer, type) and issubclass(answer, (State, Go, Push, Pop))
         if forgot_go or isinstance(answer, Go | Push | Pop):
             return read_command(brain, node, answer, "handle")
+        if answer is not None and answer is not True:
+            _check_answer(brain, node, refuse_coroutine(answer, "handle"))
     except BaseException as error:
         blame(error, brain, node, "hook handle")
         raise
     # NumPy's True counts too; nothing else is asked for its truth.
     return type(answer).__name__ in ("bool", "bool_") and bool(answer)
+
+
+def _check_answer(brain: Core, node: Node, answer: object) -> None:
+    if isinstance(answer, str | Enum | MemberObject | State):
+        with suppress(DefinitionError):
+            brain._config.runtime.chart.directory.targets(answer, node, outwards=True)
+            warn(
+                f"{node.full_path}: handle returned {label(answer)}, which changes nothing. "
+                f"Return Go({label(answer)}) to go there, or True to take the event."
+            )
 
 
 def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[Chosen]:
@@ -175,7 +193,9 @@ def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
         if not is_ready(brain, move):
             return False
         try:
-            wanted = rule.where is None or bool(rule.where(brain._ctx, event))
+            wanted = rule.where is None or bool(
+                refuse_coroutine(rule.where(brain._ctx, event), "where")
+            )
         except BaseException as error:
             blame(error, brain, source, f"`where` of the rule `{rule.text}`")
             raise

@@ -42,6 +42,10 @@ class Policy:
         """Whether a machine that carries on keeps its global state too."""
         return True
 
+    def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
+        """The tokens with which a limited state carries on. One that held some keeps some."""
+        raise NotImplementedError
+
     def instance(self, entry: Active, node: Node) -> Any:
         """The instance with which a state carries on."""
         raise NotImplementedError
@@ -214,7 +218,10 @@ class Fitter:
     ) -> Placed | None:
         placed = Placed(node, [], entry, enters)
         try:
-            tokens = claim(self.brain, node, self._balance)
+            if entry is not None and node.limits:
+                tokens = self._policy.tokens(entry, node, self._balance)
+            else:
+                tokens = claim(self.brain, node, self._balance)
             if isinstance(tokens, Shortage):
                 self._policy.misfit(_no_token(self.brain, tokens))
                 return None

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from aikit.chart.nodes import Node
-from aikit.engine.core import Core, blame, instance_of
-from aikit.errors import DefinitionError
+from aikit.engine.core import Core, blame, instance_of, mark_interrupted
+from aikit.errors import DefinitionError, WrongTypeError, warn
+from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Go, Pop, Push
 
 # What to call, with what, the node that it is for, and the hook's name, which is "" for a chore.
@@ -48,6 +49,8 @@ def run_actions(
                 refuse_result(result, name)
         except BaseException as error:
             blame(error, brain, node, f"hook {name}")
+            if not name:
+                mark_interrupted(brain, error)
             failure = error if failure is None else failure
     return failure
 
@@ -56,6 +59,14 @@ def refuse_result(result: object, role: str) -> None:
     """Raise if user code whose result nobody reads returned one that was meant to count."""
     if isinstance(result, Go | Push | Pop):
         raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
+    warn_of_coroutine(result, role)
+
+
+def warn_of_coroutine(result: object, role: str) -> None:
+    try:
+        refuse_coroutine(result, role)
+    except WrongTypeError as error:
+        warn(str(error))
 
 
 def _call_wherever(name: str, brain: Core, node: Node) -> object:

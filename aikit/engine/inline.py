@@ -44,7 +44,7 @@ class _BrainCoder:
         return f"ctx.{path}"
 
     def call(self, function: Callable[[Any], object]) -> str:
-        return f"{self._bind(function, 'function')}(ctx)"
+        return f"{self._source.bind_checked(function)}(ctx)"
 
     def seen(self, code: str) -> str:
         if not self._source.traced:

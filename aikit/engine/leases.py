@@ -38,11 +38,16 @@ def claim_all(brain: Core, entered: Iterable[Node], exited: Iterable[Node]) -> C
     return claims
 
 
-def claim(brain: Core, node: Node, balance: Balance) -> list[Lease] | Shortage:
-    """A token for each of the node's limits. If all can be had, they are charged to `balance`."""
+def claim(
+    brain: Core, node: Node, balance: Balance, *, overdraw: bool = False
+) -> list[Lease] | Shortage:
+    """A token for each of the node's limits. If all can be had, they are charged to `balance`.
+
+    With `overdraw` it gets them even from a pool that has none left.
+    """
     leases: list[Lease] = []
     for pool in [ask(brain, node, "its limit", _pool, each, brain._ctx) for each in node.limits]:
-        lease = offer(pool, balance)
+        lease = Lease(pool) if overdraw else offer(pool, balance)
         if lease is None:
             balance.update(leases)
             return Shortage(node, pool.capacity, *holders_of(pool, _HOLDERS_SHOWN))
@@ -74,6 +79,10 @@ def release_tokens(brain: Core, node: Node) -> None:
 
 
 def release_all(brain: Core) -> None:
+    """Give back every token, and what an interrupted change was promised."""
+    for node in list(brain._memory.promised) if brain._memory and brain._memory.interrupted else ():
+        release_tokens(brain, node)
+        take_tokens(brain, node)
     for node in list(brain._memory.tokens) if brain._memory else ():
         release_tokens(brain, node)
 

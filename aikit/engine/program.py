@@ -40,6 +40,7 @@ class Program:
         self.subscribers: list[Subscriber] = []  # those who follow all its brains
         # Its brains, oldest first. They are only kept track of if a reload may need them.
         self.brains: WeakKeyDictionary[Core, None] | None = None
+        self.removed: set[str] = set()  # the paths that reloads have taken away
         self.runtime = Runtime(chart, self)
 
     def take_charge(self) -> None:
@@ -48,7 +49,7 @@ class Program:
             for machine in layers_of(node.member):
                 if isinstance(machine, Runnable):
                     declaration_of(machine).frozen = True
-                    if machine._hosts is not None and machine is self.machine:
+                    if machine._hosts is not None:
                         machine._hosts[self] = None
                         self.brains = WeakKeyDictionary() if self.brains is None else self.brains
 

@@ -1,9 +1,10 @@
 """Giving a machine new contents, and moving its running brains over to them."""
 
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
 from functools import partial
+from inspect import ismethod
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,14 +18,17 @@ from aikit.chart.routes import Planner
 from aikit.engine import steps
 from aikit.engine.changes import attempt, notify, tell_entered
 from aikit.engine.commands import move_for
-from aikit.engine.core import Core, Request, ask
+from aikit.engine.core import Core, Request, ask, instance_of, mark_interrupted
 from aikit.engine.fitting import Fitter, Placed, Policy
-from aikit.engine.hooks import hook, run_actions
-from aikit.engine.leases import held_by, release_all, release_tokens
+from aikit.engine.hooks import CONTEXT, Action, hook, run_actions
+from aikit.engine.leases import claim, held_by, release_all, release_tokens
 from aikit.engine.program import Runnable, program_of
 from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Active, capture
+from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.reflection.signatures import takes
+from aikit.tokens import Balance, Lease
 
 
 @frozen
@@ -32,7 +36,8 @@ class Tuning:
     """What only the reloader knows about two versions of a state, old and new."""
 
     is_same: Callable[[Blueprint, Blueprint], bool]
-    retuned: Callable[[Any, Blueprint, Blueprint], Any]  # takes the live instance first
+    # Takes the live instance first. It gives the one to go on with, and whether it changed.
+    retuned: Callable[[Any, Blueprint, Blueprint], tuple[Any, bool]]
 
 
 def make_reloadable(machine: Runnable[Any]) -> None:
@@ -65,6 +70,7 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
         redeclare(machine, old)
         raise
     for program, chart in charts.items():
+        program.removed.update(program.runtime.chart.nodes.keys() - chart.nodes.keys())
         program.runtime = Runtime(chart, program)
         program.take_charge()
     errors: list[BaseException] = []
@@ -81,6 +87,7 @@ class _Migration(Policy):
         self._brain, self._tuning, self._before = brain, tuning, brain._config
         self._old = self._before.runtime.chart.nodes
         self._chart = self._before.runtime.program.runtime.chart
+        self._retuned: list[Node] = []
         self._errors: list[BaseException] = []
 
     def raised(self, error: Exception, node: Node) -> None:
@@ -92,27 +99,53 @@ class _Migration(Policy):
     def keeps_state(self, entry: Active, node: Node) -> bool:
         return self._tuning.is_same(self._old[entry.path].blueprint, node.blueprint)
 
+    def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
+        keeps = len(entry.tokens) == len(node.limits) and Counter(entry.tokens) <= +balance
+        with suppress(Exception) if keeps else nullcontext():
+            found = claim(self._brain, node, balance)
+            if not (keeps and isinstance(found, Shortage)):
+                return found
+        balance.subtract(entry.tokens)  # its context leads to a full pool by now, or to none
+        return entry.tokens
+
     def instance(self, entry: Active, node: Node) -> Any:
         versions = entry.instance, self._old[entry.path].blueprint, node.blueprint
         try:
-            return ask(
+            instance, changed = ask(
                 self._brain, node, "taking its new arguments", self._tuning.retuned, *versions
             )
         except Exception as error:
             self._errors.append(error)
             return entry.instance
+        self._retuned += [node] if changed else []
+        return instance
 
     def run(self) -> list[BaseException]:
         brain = self._brain
         brain._queue = False
         try:
-            self._move(Fitter(brain, capture(brain), self._chart, self, Counter(held_by(brain))))
+            try:
+                fitter = self._fit()
+            except (
+                KeyboardInterrupt
+            ) as interrupt:  # nothing has changed yet, and the edit must land
+                self._errors.append(interrupt)
+                fitter = self._fit()
+            try:
+                self._move(fitter)
+            except BaseException as error:
+                mark_interrupted(brain, error)
+                raise
             if not self._errors:
                 steps.finish(brain)
         except BaseException as error:
             self._errors.append(error)
         steps.abandon(brain)
         return self._errors
+
+    def _fit(self) -> Fitter:
+        brain = self._brain
+        return Fitter(brain, capture(brain), self._chart, self, Counter(held_by(brain)))
 
     def _move(self, fitter: Fitter) -> None:
         brain, before = self._brain, self._before
@@ -132,6 +165,11 @@ class _Migration(Policy):
         fitter.put_in_place(snapshot)
         brain._queue = [self._reissued(request) for request in queue or ()] or False
         tell_entered(brain, tuple(each.node for each, _ in fitter.placed if not each.entry), None)
+        for node in self._retuned:
+            # A state may have a field or a method of that name for another purpose.
+            method = getattr(instance_of(brain, node), "retune", None)
+            if ismethod(method) and takes(method, 1):
+                self._run([(method, CONTEXT, node, "retune")])
         self._arrive(fitter.root, True)
         if brain._config.active != before.active:
             brain._previous = self._chart.nodes.get(before.leaf.path)
@@ -160,7 +198,10 @@ class _Migration(Policy):
                     self._call(each.node, "suspend")
 
     def _call(self, node: Node, name: str) -> None:
-        if (failure := run_actions(self._brain, hook(node, name, awake=False))) is not None:
+        self._run(hook(node, name, awake=False))
+
+    def _run(self, actions: Iterable[Action]) -> None:
+        if (failure := run_actions(self._brain, actions)) is not None:
             self._errors.append(failure)
 
     def _reissued(self, request: Request) -> Request:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration, Record
-from aikit.chart.matching import event_key, matches
+from aikit.chart.matching import NAMED, event_key, matches, near_miss
 from aikit.chart.nodes import Move, Node, Rule, Site, Target
 from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
 from aikit.engine.core import CachedConfiguration, Changed, Core
 from aikit.engine.hotpath import write_lane, write_test
 from aikit.engine.settling import settle
 from aikit.engine.transitions import Outcome, Transition, write_transition
-from aikit.errors import DefinitionError
+from aikit.errors import DefinitionError, warn
+from aikit.states import label
 
 if TYPE_CHECKING:
     from aikit.engine.program import Program
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # Stacks and regions combine without bound, so the caches start again past this many entries,
 # plus an allowance for each node.
 _CACHE_SIZE, _CACHE_SIZE_PER_NODE = 100_000, 20
+_MAX_EXAMINED = 1000
 
 
 class Runtime:
@@ -38,13 +40,12 @@ class Runtime:
         self.subscribers = [] if muted else program.subscribers
         self.commands: dict[object, Move] = {}
         self.references: dict[object, Node] = {}
-        self.named_events = frozenset(
-            event_key(on) for rule in chart.rules.values() for on in rule.on
-        )
+        self.named_events = frozenset(map(event_key, chart.events))
         self._variants: dict[tuple[bool, bool], Runtime] = {}
         self._configurations: dict[object, CachedConfiguration] = {}
         self._lanes: dict[object, Callable[[Core, float], Changed]] = {}
         self._tests: dict[Site, Callable[[Core, float], bool]] = {}
+        self._examined: set[object] = set()
         self._hearing: dict[object, frozenset[Move]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
         self._starts: dict[Move | None, tuple[Transition, CachedConfiguration]] = {}
@@ -84,6 +85,22 @@ class Runtime:
         if site not in self._tests:
             self._tests[site] = write_test(site, traced=self.traced)
         return self._tests[site]
+
+    def warn_of_near_miss(self, event: object) -> None:
+        """Warn, once, if an event that nothing took looks as if it was meant for a rule."""
+        key = (
+            type(event),
+            event_key(event) if isinstance(event, NAMED) or type(event) is int else None,
+        )
+        if key in self._examined or len(self._examined) > _MAX_EXAMINED or self.muted:
+            return
+        self._examined.add(key)
+        named = self.chart.events
+        for on in () if matches(named, event) else named:
+            if reason := near_miss(on, event):
+                what = f"{label(event)} does not match on={label(on)}"
+                warn(f"{self.chart.root.name}: {what}: {reason}")
+                return
 
     def moves_hearing(self, key: object, event: object) -> frozenset[Move]:
         """The moves of every rule that names this event. `key` is what it is cached by."""

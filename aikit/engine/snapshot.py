@@ -7,6 +7,7 @@ from attrs import Factory, define
 from aikit.chart.nodes import Node
 from aikit.engine.core import CachedConfiguration, Core, Memory, tell
 from aikit.engine.trace import Noted
+from aikit.errors import UsageError
 from aikit.tokens import Lease
 
 
@@ -35,6 +36,11 @@ class Snapshot:
 
 def capture(brain: Core) -> Snapshot:
     kept, config = brain._memory or Memory(), brain._config
+    if kept.interrupted:
+        raise UsageError(
+            f"a step of brain {brain._name!r} was interrupted inside the engine, as by Ctrl-C, and "
+            "left a change half made. Restore an earlier save, and defer Ctrl-C to between ticks."
+        )
     active = []
     for part, awake in config.walk() if config.members else ():
         node = part.node

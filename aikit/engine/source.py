@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from aikit.chart.nodes import Node, Site
 from aikit.engine.core import Core, blame
+from aikit.reflection.signatures import refuse_coroutine
 
 # The user code in a line: a condition, or a node and what it is doing.
 Culprit: TypeAlias = Site | tuple[Node, str]
@@ -37,6 +38,20 @@ class Source:
             name = f"{stem}_{len(self._names)}" if stem else thing.__name__  # type: ignore[attr-defined]
             self._names[name], self._bound[id(thing)] = thing, name
         return self._bound[id(thing)]
+
+    def bind_checked(self, function: Callable[[Any], object]) -> str:
+        """Like `bind`, for a condition's function. Only its first result is checked, since a
+        function that gives a coroutine always does, and a check on every tick would be slow.
+        """
+        names, name = self._names, f"function_{len(self._names)}"
+
+        def first_call(ctx: object) -> object:
+            result = refuse_coroutine(function(ctx), "a condition")
+            names[name] = function
+            return result
+
+        names[name] = first_call
+        return name
 
     def local(self) -> str:
         """A new variable, which starts as None."""

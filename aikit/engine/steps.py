@@ -51,6 +51,32 @@ def pass_time(brain: Core, dt: float) -> bool:
     return True
 
 
+def tick_each(brains: Sequence[Core], dt: float, errors: list[Exception]) -> None:
+    """Tick brains with a `dt` that has been checked, and collect what they raise.
+
+    This is `Brain.tick` in a loop, which saves a call for each agent.
+    """
+    for brain in brains:
+        try:
+            if brain._queue is None:
+                brain._now += dt
+            elif not pass_time(brain, dt):
+                continue
+            brain._queue = False
+            try:
+                tick = brain._config.tick
+                tick(brain, dt)
+            except BaseException:
+                abandon(brain)
+                raise
+            if brain._queue:
+                finish(brain)
+            else:
+                brain._queue = None
+        except Exception as error:
+            errors.append(error)
+
+
 def catch_up(brain: Core, dt: float) -> None:
     """Tick a brain whose clock `pass_time` has kept current, and give its updates `dt`."""
     _step(brain, brain._config.tick, brain, dt)
@@ -60,10 +86,10 @@ def _step(brain: Core, action: Callable[..., object], *arguments: Any) -> bool:
     brain._queue = False
     try:
         result = action(*arguments)
+        finish(brain)
     except BaseException:
         abandon(brain)
         raise
-    finish(brain)
     return bool(result)
 
 

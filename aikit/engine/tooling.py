@@ -22,7 +22,7 @@ from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
 from aikit.engine.core import CachedConfiguration, Core, instance_of, is_in_step, memory
 from aikit.engine.fitting import Fitter, Policy
-from aikit.engine.leases import held_by, release_all
+from aikit.engine.leases import claim, held_by, release_all
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
 from aikit.engine.snapshot import Active, Snapshot, capture, install
@@ -48,7 +48,7 @@ __all__ = [  # noqa: RUF022
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "evaluate",
-    "Active", "Fitter", "Policy", "Snapshot", "capture", "held_by", "install_all",
+    "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
     "check_needs", "machine_of", "retire", "unstarted",
     "Tuning", "brains_on", "make_reloadable", "reload",
 ]  # fmt: skip

@@ -49,7 +49,7 @@ class Vocabulary:
         self._catalog, self._params, self._own_states = catalog, params, own_states
         self._fields = public_fields(catalog._context)
         self._paths: dict[str, Value[Any, Any]] = {}
-        self._latches: dict[tuple[Tree, Tree], Expr[Any]] = {}
+        self._latches: dict[object, Expr[Any]] = {}
 
     def condition(self, tree: Tree) -> Expr[Any]:
         thing = self.meaning(tree)
@@ -168,17 +168,18 @@ class Vocabulary:
         trees = given.arguments
         if call.name == "is_in":
             return is_in(self.reference(trees["reference"]))
+        name = convert(self.meaning(trees["name"]), str) if "name" in trees else None
         if call.name == "latch":
             # A brain keeps one memory for each latch object.
-            key = trees["on"], trees["off"]
+            key = trees["on"], trees["off"], name
             if key not in self._latches:
-                on, off = each(self.condition, key)
-                self._latches[key] = latch(on=on, off=off)
+                on, off = each(self.condition, key[:2])
+                self._latches[key] = latch(on=on, off=off, name=name)
             return self._latches[key]
         seconds = convert(self.meaning(trees["seconds"]), float)
         if call.name == "after":
             return after(seconds)
-        return held_for(self.condition(trees["cond"]), seconds)
+        return held_for(self.condition(trees["cond"]), seconds, name=name)
 
     def _operand(self, tree: Tree) -> object:
         thing = self.meaning(tree)

@@ -1,13 +1,16 @@
 """Whether a state is the same in two versions of a machine, and what becomes of its data."""
 
+import dataclasses
 from contextlib import suppress
-from copy import copy
+from functools import cached_property
 from typing import Any
+
+import attrs
 
 from aikit.chart.blueprint import Blueprint, FunctionState
 from aikit.conditions.thresholds import same
 from aikit.files.lua import LuaState
-from aikit.reflection.annotations import field_names
+from aikit.reflection.layout import layout_of
 
 _ABSENT = object()
 
@@ -26,28 +29,56 @@ def _code(blueprint: Blueprint) -> object:
     return cls or blueprint.shared
 
 
-def retuned(live: Any, old: Blueprint, new: Blueprint) -> Any:
-    """A live instance under the new version: it takes each new argument that it has not changed."""
+def retuned(live: Any, old: Blueprint, new: Blueprint) -> tuple[Any, bool]:
+    """A live instance under the new version, and whether any of its arguments changed.
+
+    It takes each new value that it has not itself changed. The values come from a fresh instance,
+    so converters have run on them already.
+    """
     if type(live) is not old.cls or old.cls is FunctionState:
-        return live  # no data, or what `set_global` put there
+        return live, False  # no data, or what `set_global` put there
     if isinstance(live, LuaState) and new.cls is not old.cls:
         live = new.cls(live.data)  # type: ignore[call-arg,misc]
     before, after = _fresh(old, new), _fresh(new, old)
     if before is None or after is None:
-        return live
+        return live, False
+    layout = layout_of(type(live))
+    was, now, own = (
+        each.data if isinstance(live, LuaState) else layout.attributes(each)
+        for each in (before, after, live)
+    )
+    changed = [
+        key for key in {**was, **now} if _follows(*(d.get(key, _ABSENT) for d in (was, now, own)))
+    ]
+    values = {key: item for key, item in own.items() if key not in changed}
+    values |= {key: now[key] for key in changed if key in now}
+    if not changed:
+        return live, False
     if isinstance(live, LuaState):
-        for key in {**before.data, **after.data}:
-            was, now, own = (each.data.get(key, _ABSENT) for each in (before, after, live))
-            if _follows(was, now, own) and now is _ABSENT:
-                del live.data[key]
-            elif _follows(was, now, own):
-                live.data[key] = now
-        return live
-    for name in {*field_names(type(live)), *getattr(live, "__dict__", ())}:
-        was, now, own = (getattr(each, name, _ABSENT) for each in (before, after, live))
-        if now is not _ABSENT and _follows(was, now, own):
-            live = _with(live, name, now)
-    return live
+        live.data = values
+        return live, True
+    # What a `cached_property` has worked out is dropped, as it may depend on the old arguments.
+    values = {key: item for key, item in values.items() if not _is_cache(type(live), key)}
+    twin = layout.build(values, [])
+    if attrs.has(type(twin)):
+        attrs.validate(twin)
+    if _is_frozen(type(live)):  # so others may share it
+        return twin, True
+    layout.overwrite(live, values)
+    return live, True
+
+
+def _is_cache(cls: Any, name: str) -> bool:
+    is_slot_of_attrs = attrs.has(cls) and name in layout_of(cls).slots
+    return isinstance(getattr(cls, name, None), cached_property) or (
+        is_slot_of_attrs and name not in attrs.fields_dict(cls) and hasattr(cls, "__getattr__")
+    )
+
+
+def _is_frozen(cls: Any) -> bool:
+    if dataclasses.is_dataclass(cls):
+        return bool(cls.__dataclass_params__.frozen)  # type: ignore[union-attr]
+    return getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
 
 
 def _follows(was: object, now: object, own: object) -> bool:
@@ -60,13 +91,3 @@ def _fresh(blueprint: Blueprint, other: Blueprint) -> Any:
         with suppress(Exception):  # it will be raised, and blamed, at the state's next entry
             return blueprint.make and blueprint.make()
     return None
-
-
-def _with(live: object, name: str, item: object) -> object:
-    try:
-        setattr(live, name, item)
-    except AttributeError:  # it is frozen, so others may share it
-        live = copy(live)
-        with suppress(AttributeError):  # a property follows from the other fields
-            object.__setattr__(live, name, item)
-    return live

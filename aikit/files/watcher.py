@@ -87,6 +87,7 @@ class Watcher(Generic[C]):
                     f"{self._path} was reloaded from inside a hook of brain {brain.name!r}. "
                     "Poll the watcher from the game loop, between ticks."
                 )
+        tried = self._tried
         try:
             new = self._load(known)
             is_edited = self._tried != self._good
@@ -97,6 +98,9 @@ class Watcher(Generic[C]):
             if is_news:
                 self._on_error(error)
             return False
+        except BaseException:
+            self._tried = tried  # after Ctrl-C, the next poll sees the edit again
+            raise
         self._error, self._good = None, self._tried
         for raised in errors:
             if not isinstance(raised, Exception):

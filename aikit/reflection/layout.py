@@ -98,6 +98,13 @@ class Layout:
             self._set(instance, name, self.defaults[name](instance))
         return instance
 
+    def overwrite(self, instance: object, values: dict[str, object]) -> None:
+        """Give an instance just these attributes. No converter or `__setattr__` runs."""
+        for name in self.attributes(instance).keys() - values.keys():
+            object.__delattr__(instance, name)
+        for name, value in values.items():
+            self._set(instance, name, value)
+
     def _set(self, instance: object, name: str, value: object) -> None:
         if name in self.slots:
             self.slots[name].__set__(instance, value)

@@ -16,10 +16,11 @@ from aikit.engine.tooling import (
     Snapshot,
     capture,
     chart_of,
+    claim,
     is_in_step,
     machine_of,
 )
-from aikit.errors import UsageError, list_problems
+from aikit.errors import UsageError, list_problems, warn
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState
@@ -35,8 +36,9 @@ def chart_in(brain: Brain[Any]) -> Chart:
 def check_idle(brain: Brain[Any], verb: str) -> None:
     if is_in_step(brain):
         raise UsageError(
-            f"cannot {verb} while brain {brain.name!r} is in one of its hooks. "
-            "Set a flag here, and do it from the game loop between ticks."
+            f"cannot {verb} while brain {brain.name!r} is in one of its hooks, or after an "
+            "interrupt has cut its step short. Set a flag here, and do it from the game loop "
+            "between ticks."
         )
 
 
@@ -71,7 +73,7 @@ def read_brain(
     """The saved state, fitted to the brain's machine as it is today. Nothing changes yet."""
     _check_times(saved)
     chart = chart_in(brain)
-    policy = _Refusing(saved.name, chart, reader)
+    policy = _Refusing(brain, chart, reader)
     fitter = Fitter(brain, _renamed(saved, chart, reader), chart, policy, balance)
     if policy.problems:
         subject = f"the save of brain {saved.name!r}, on machine {chart.root.name!r},"
@@ -80,9 +82,10 @@ def read_brain(
 
 
 class _Refusing(Policy):
-    def __init__(self, name: str, chart: Chart, reader: Reader) -> None:
+    def __init__(self, brain: Brain[Any], chart: Chart, reader: Reader) -> None:
+        self._brain = brain
         self.problems: list[str] = []
-        self._name, self._chart, self._reader = name, chart, reader
+        self._name, self._chart, self._reader = brain.name, chart, reader
 
     def misfit(self, problem: str) -> None:
         self.problems.append(problem)
@@ -90,6 +93,21 @@ class _Refusing(Policy):
     def raised(self, error: Exception, node: Node) -> None:
         with _place(self._name, node).running("its limit or its constructor"):
             raise error
+
+    def tokens(self, entry: Active, node: Node, balance: Balance) -> Any:
+        try:
+            return claim(self._brain, node, balance, overdraw=True)
+        except Exception as error:
+            # The context may have moved on since the token was taken, as to a target that is gone.
+            held = (each.tokens for each in capture(self._brain).active if each.path == node.path)
+            tokens = next(held, [])
+            balance.subtract(tokens)
+            if not tokens:
+                warn(
+                    f"brain {self._name!r} is restored in {node.full_path!r} without its token, "
+                    f"because its limit raised {error!r}. Restore the context first."
+                )
+            return tokens
 
     def instance(self, entry: Active, node: Node) -> Any:
         place = _place(self._name, node)

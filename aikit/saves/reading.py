@@ -29,6 +29,7 @@ class Reader:
         self.registry, self.renames = registry, renames
         self.messages: dict[int, Message] = {}
         self.replacing: object = None  # what the key that is being read holds now
+        self._used: set[Tokens] = set()
         self._pools: dict[int, Tokens] = {}
 
     def read(self, data: Any, expected: Expected, place: Location) -> Any:
@@ -139,14 +140,12 @@ class Reader:
         )
         if number not in self._pools:
             pool = _follow(self.replacing, place)
-            if type(pool) is not Tokens or pool.capacity != capacity or self._is_used(pool):
+            if type(pool) is not Tokens or pool.capacity != capacity or pool in self._used:
                 with place.running("making a pool"):
                     pool = Tokens(capacity)
             self._pools[number] = pool
+            self._used.add(pool)
         return self._pools[number]
-
-    def _is_used(self, pool: Tokens) -> bool:
-        return pool in self._pools.values()
 
     def _instance(
         self,

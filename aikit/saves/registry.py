@@ -14,6 +14,7 @@ from aikit.chart.definition import layers_of, name_of, state
 from aikit.errors import WrongTypeError
 from aikit.mail import Message
 from aikit.reflection.layout import Layout, layout_of
+from aikit.saves.events import event_classes
 from aikit.saves.expected_types import Expected
 from aikit.states import State, label
 from aikit.tokens import Tokens
@@ -77,6 +78,8 @@ class Registry:
         self._functions: dict[str, state[Any]] = {}
         self._listed: dict[type, None] = {}
         self._mentioned: dict[type, None] = {}
+        self._events: dict[type, None] = {}
+        self._posted: dict[type, None] = {}
         self._charts: set[Chart] = set()
         self._expected: dict[object, Expected] = {}
         self._found: dict[tuple[str, Expected], list[type]] = {}
@@ -100,10 +103,23 @@ class Registry:
             if isinstance(need, Key):
                 self.keys.setdefault(need.name, need)
 
+    def learn_events(self, posted: Iterable[type]) -> None:
+        """Admit the classes that a world's mail may hold, once its machines have been learnt."""
+        self._events = {cls: None for chart in self._charts for cls in event_classes(chart)}
+        self._posted = dict.fromkeys(posted)
+        self._found.clear()
+
     def classes(self, name: str, expected: Expected) -> list[type]:
         """The classes so named in the nearest scope that has any."""
         if (name, expected) not in self._found:
-            scopes = (expected.classes, self._listed, self._mentioned, _STANDARD)
+            scopes = (
+                expected.classes,
+                self._listed,
+                self._mentioned,
+                _STANDARD,
+                self._events,
+                self._posted,
+            )
             matches = ([c for c in each if name in (c.__name__, full_name(c))] for each in scopes)
             self._found[name, expected] = list(dict.fromkeys(next(filter(None, matches), [])))
         return self._found[name, expected]
@@ -136,7 +152,9 @@ class Registry:
         An annotation alone does not make a plain class count as data: it may be a service.
         """
         layout = layout_of(cls)
-        invited = cls in self._listed or cls in self._mentioned or issubclass(cls, State)
+        invited = any(
+            cls in each for each in (self._listed, self._mentioned, self._events, self._posted)
+        ) or issubclass(cls, State)
         return layout if (layout.is_record or invited) and layout.is_transparent else None
 
     def expected_of(self, what: Key[Any] | type | None) -> Expected:

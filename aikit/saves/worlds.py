@@ -26,6 +26,7 @@ from aikit.world_state import (
     capture_world,
     check_between_ticks,
     install_world,
+    posted_classes,
     spent_message,
 )
 
@@ -43,6 +44,7 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
     for brain in world:
         writer.registry.learn(chart_in(brain))
     state = capture_world(world)
+    writer.registry.learn_events(posted_classes(world))
     writer.world, writer.numbers = world, {each.handle: each.number for each in state.mail}
     tree = write_tree(world.board, writer)
     agents = [
@@ -66,6 +68,7 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
         brains = _cast(world, saved, spawn)
         for brain in brains:
             reader.registry.learn(chart_in(brain))
+        reader.registry.learn_events(posted_classes(world))
         reader.messages = _handles(world, saved)
         # A limit may find its pool on a board, so the boards go first, and back on a failure.
         unsaved = restore_tree(world.board, saved.blackboard, reader)

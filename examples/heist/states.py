@@ -41,8 +41,10 @@ class Watch(State[Guard]):
     def enter(self, ctx: Guard) -> None:
         ctx.body.sight, ctx.body.spread = self.sight, math.radians(self.degrees) / 2
 
+    def retune(self, ctx: Guard) -> None:
+        self.enter(ctx)
+
     def update(self, ctx: Guard, dt: float) -> None:
-        self.enter(ctx)  # a reload changes a live state's fields, and does not enter it again
         body, thief = ctx.body, ctx.scene.thief
         body.dazzled = max(0.0, body.dazzled - dt)
         if not sees_thief(ctx):

@@ -207,7 +207,11 @@ def test_a_brain_that_moves_to_another_chart_stays_recorded():
     brain, ctx = started(machine, x=5)
     recorder = Recorder(brain)
     brain.tick(1)
-    reload(machine, climber(limit=7), Tuning(lambda old, new: True, lambda live, old, new: live))
+    reload(
+        machine,
+        climber(limit=7),
+        Tuning(lambda old, new: True, lambda live, old, new: (live, False)),
+    )
     brain.tick(1)
     seen = recorder.why_not(brain, "High").verdicts[0].condition.text
     assert (seen, ctx.x) == ("x > 7 (x is 5)", 5)

@@ -47,6 +47,7 @@ class OtherCode(IntEnum):
         (list, [], True),
     ],
 )
+@pytest.mark.filterwarnings("ignore::aikit.AikitWarning")
 def test_what_matches(on, event, handled):
     m = StateMachine("m", "a", "b")
     m.go("a", to="b", on=on)

@@ -6,6 +6,7 @@ from attrs import Factory, define, field
 
 from aikit import (
     AikitError,
+    AikitWarning,
     MissingError,
     Parallel,
     State,
@@ -196,14 +197,31 @@ def test_a_restore_releases_and_takes_tokens_suspended_or_not():
     assert pool.free == 1
 
 
-def test_a_restore_never_exceeds_a_capacity():
+def test_a_holder_is_restored_with_its_token_even_over_capacity():
     pool, ana, bo = fighters("ana", "bo")
     ana.go("attack")
     data = saved(ana)
     ana.go("wait"), bo.go("attack")
-    with pytest.raises(SaveError, match=r"'m/attack', which needs a token.*Stop 'bo' first"):
-        restore(ana, data)
-    assert (ana.state, pool.free) == ("wait", 0)
+    restore(ana, data)
+    assert (ana.state, bo.state, pool.free) == ("attack", "attack", 0)
+    bo.go("wait")
+    assert (bo.go("attack"), pool.free) == (False, 0)
+    ana.go("wait")
+    assert pool.free == 1
+
+
+def test_a_holder_whose_limit_leads_nowhere_by_now_still_loads():
+    machine = StateMachine("m", "attack", "wait")
+    machine.limit("attack", lambda ctx: ctx["target"])
+    brain = machine.start({"target": (pool := Tokens(1))})
+    brain.ctx.clear()
+    data = saved(brain)
+    restore(brain, data)
+    assert (brain.state, pool.free) == ("attack", 0)
+    brain.go("wait")
+    with pytest.warns(AikitWarning, match="without its token"):
+        restore(brain, data)
+    assert (brain.state, pool.free) == ("attack", 1)
 
 
 # Edited machines

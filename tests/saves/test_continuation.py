@@ -6,6 +6,7 @@ import pickle
 import attrs
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from aikit import Tokens
 from aikit.saves import restore, revive, save
@@ -88,3 +89,17 @@ def test_a_copied_brain_continues_exactly_whatever_becomes_of_the_original(dupli
         return twin
 
     check_interrupted(case, interrupt)
+
+
+@given(cases(), st.integers(0, 2))
+def test_whatever_is_saved_loads_though_the_pools_have_been_replaced(case, capacity):
+    brain, _ = build.start(case.chart)
+    for step in case.script if brain else ():
+        build.apply(case.chart, brain, step)
+        data, pools = through_json(save(brain, types=TYPES)), brain.ctx.pools
+        held = [pool._held for pool in pools]
+        brain.ctx.pools = [Tokens(capacity) for _ in pools]
+        restore(brain, data, types=TYPES)
+        assert save(brain, types=TYPES) == data
+        assert [pool._held for pool in brain.ctx.pools] == held
+        assert [pool._held for pool in pools] == [0, 0]

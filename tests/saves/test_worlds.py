@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from attrs import evolve
+from attrs import evolve, frozen
 
 from aikit import AikitError, State, StateMachine, Tokens, World, state
 from aikit.debug import Recorder
@@ -106,9 +106,6 @@ def last_state(data):
         lambda data: last_state(data).update(path="gone"),
         lambda data: last_state(data)["data"].update(waypoint="3"),
         lambda data: data["world"]["messages"][-1].update(event={"$Unknown": {}}),
-        lambda data: data["world"]["agents"][1]["brain"]["states"][-1].update(
-            path="combat/Attack", data=None
-        ),
     ],
 )
 def test_a_restore_that_fails_late_changes_nothing(game, data, damage):
@@ -183,14 +180,39 @@ def test_handles_keep_working_and_those_of_later_messages_do_no_harm():
     assert heard == ["new", "second", "third"]
 
 
-def test_an_event_whose_class_no_machine_mentions_must_be_listed():
+def test_an_event_whose_class_no_machine_mentions_is_known_to_the_world_that_it_was_posted_in():
     world, _, heard = listener()
     world.post(noise := squad.Noise(Spot(1, 2)), to="ana")
-    with pytest.raises(SaveError, match=r"message 1, to 'ana': .* Noise"):
-        save(world)
-    restore(world, saved(world, types=[squad.Noise]), types=[squad.Noise])
+    restore(world, saved(world))
     world.tick(1)
     assert heard == [evolve(noise)]
+
+
+@frozen
+class Rumour:
+    about: object
+
+
+@frozen
+class Shout(squad.Noise):
+    pass
+
+
+def test_a_new_world_finds_the_classes_that_a_hook_can_see_and_the_subclasses_of_those_in_rules():
+    def game():
+        world, heard = World(), []
+        machine = StateMachine("m", state("a", handle=lambda ctx, event: heard.append(event)), "b")
+        machine.go("b", to="a", on=squad.Noise)
+        world.spawn("ana", machine, None)
+        return world, heard
+
+    events = [Rumour(Spot(3, 4)), Shout(Spot(0, 0))]
+    (world, _), (later, heard) = game(), game()
+    for event in events:
+        world.post(event)
+    restore(later, saved(world))
+    later.tick(1)
+    assert heard == events
 
 
 @pytest.mark.parametrize("hook", ["enter", "update", "handle", "exit"])

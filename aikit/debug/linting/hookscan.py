@@ -13,7 +13,7 @@ from typing import Any
 from attrs import Factory, define, frozen
 
 from aikit.chart.definition import History, Named, Op, history, state
-from aikit.states import HOOKS, Go, Pop, Push, State
+from aikit.states import HOOKS, Go, Pop, Push, State, hook_in, hooks_of
 
 UNKNOWN: Any = object()
 _MAX_CALL_DEPTH = 20
@@ -117,8 +117,7 @@ class HookScanner:
         if not issubclass(cls, State):
             return []
         if cls not in self._classes:
-            own = [hook for hook in HOOKS if getattr(cls, hook) is not getattr(State, hook)]
-            hooks = {hook: inspect.getattr_static(cls, hook) for hook in own}
+            hooks = {hook: hook_in(cls, hook) for hook in sorted(hooks_of(cls))}
             self._classes[cls] = self._scan(hooks, cls)
         return self._classes[cls]
 
