@@ -146,7 +146,7 @@ class Tree:
 
     def advance(self, dt: float) -> None:
         """Move the time on, expire what is due, and then tell the observers."""
-        # Compensated summation: after days of play, plain sums drift by more than a short ttl allows.
+        # Compensated summation: after days of play, plain sums drift too far for a short ttl.
         step = dt + self.carry
         if dt and step > 0:
             now = self.now + step
