@@ -1,13 +1,15 @@
 """Typed state machines, blackboards and services for game and simulation AI."""
 
 from aikit.chart.definition import ANY, Member, history, named, state
+from aikit.conditions.durations import between
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import condition
-from aikit.conditions.timed import after, done, held_for, is_in, latch
+from aikit.conditions.timed import after, chance, done, held_for, is_in, latch
 from aikit.conditions.tree import Cond, Condition, When, all_of, always, any_of, never
 from aikit.conditions.values import value
 from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
+from aikit.engine.me import Me
 from aikit.errors import (
     AikitError,
     AikitWarning,
@@ -40,6 +42,7 @@ __all__ = [
     "Go",
     "Live",
     "Machine",
+    "Me",
     "Member",
     "Message",
     "MissingError",
@@ -60,7 +63,9 @@ __all__ = [
     "all_of",
     "always",
     "any_of",
+    "between",
     "bind",
+    "chance",
     "condition",
     "done",
     "held_for",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass
 from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
@@ -22,6 +21,8 @@ from aikit.chart.definition import (
     declaration_of,
 )
 from aikit.chart.kinds import MachineKind, ParallelKind
+from aikit.common.streams import checked_seed
+from aikit.conditions.durations import Duration
 from aikit.conditions.tree import When
 from aikit.engine.brain import Brain, started
 from aikit.engine.program import Runnable, chart_of
@@ -44,7 +45,7 @@ class RuleOptions(TypedDict, Generic[C], total=False):
     where: Callable[[C, Any], object] | None
     do: Callable[[C], object] | Callable[[C, Any], object] | None
     priority: int
-    cooldown: float
+    cooldown: Duration[C]
     force: bool
     name: str | None
 
@@ -91,7 +92,7 @@ class Machine(Runnable[C]):
         where: `where(ctx, event)` says whether the rule wants this event.
         do: `do(ctx)` or `do(ctx, event)` runs between the exits and the entries.
         priority: the highest is tried first.
-        cooldown: how long the rule rests after it fires.
+        cooldown: how long the rule rests after it fires; a number, a value or a `between`.
         force: whether to override `can_exit`.
         clear: whether to exit the suspended states too. From `ANY` that is the default.
         name: what logs and saves call the rule.
@@ -145,19 +146,25 @@ class Machine(Runnable[C]):
         declaration.limits.append((member, tokens))
 
     def start(
-        self, ctx: C, *, at: Destination[C] | None = None, name: str | None = None
+        self,
+        ctx: C,
+        *,
+        at: Destination[C] | None = None,
+        name: str | None = None,
+        seed: int | None = None,
     ) -> Brain[C]:
         """Start an agent on the context `ctx`, and return its brain.
 
         It enters the initial state, or `at`. `name` appears in logs and errors, and is by default
-        the machine's. The first start freezes the machine, or raises one `DefinitionError` with
+        the machine's. `seed` makes its random numbers repeatable.
+
+        The first start freezes the machine, or raises one `DefinitionError` with
         all that is wrong in it. If the first state lacks a token, this raises `UsageError`.
         """
         if name is not None and not isinstance(name, str):
             raise DefinitionError(f"{self.name}: start(name={name!r}): give the name as text.")
-        if isinstance(ctx, type) and (attrs.has(ctx) or is_dataclass(ctx)):
-            raise DefinitionError(f"{self.name}: start({label(ctx)}): give an instance of it.")
-        return started(self, ctx, name or self._declaration.name, at)
+        stream = None if seed is None else checked_seed(seed, f"{self.name}: start()")
+        return started(self, ctx, name or self._declaration.name, at, stream)
 
     def __copy__(self) -> Self:
         """An unfrozen machine with the same members, whose rules and limits are its own."""

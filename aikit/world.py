@@ -9,8 +9,9 @@ from attrs import define
 
 from aikit.blackboard import Blackboard
 from aikit.common.clock import checked_duration, earliest
+from aikit.common.streams import checked_seed, stream_for
 from aikit.engine import steps
-from aikit.engine.brain import Brain
+from aikit.engine.brain import Brain, started, stream_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean
 from aikit.machine import Machine
 from aikit.mail import Mailbox, Message
@@ -55,7 +56,8 @@ class Follower(Protocol):
 class World:
     """Many brains on one clock, with a shared blackboard and delayed events.
 
-    It ticks its brains in the order in which they were spawned. Use it from one thread.
+    It ticks its brains in the order in which they were spawned. Use it from one thread. With a
+    `seed`, each brain's random numbers follow from that and its name, whoever else is there.
 
     >>> from aikit import StateMachine
     >>> door = StateMachine("door", "shut", "open")
@@ -68,7 +70,9 @@ class World:
     'open'
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, seed: int | None = None) -> None:
+        self._seed = None if seed is None else checked_seed(seed, "World()")
+        self._lives: dict[str, int] = {}  # for each name, how many of its streams have been used
         self._board = Blackboard()
         self._time = 0.0
         self._ticks = 0
@@ -129,9 +133,9 @@ class World:
         self._starting[name] = True
         self._changing += 1
         try:
-            brain, every = machine.start(ctx, name=name), int(every)
+            brain, every = started(machine, ctx, name, None, self._stream(name)), int(every)
             if not self._starting[name]:  # its own first hook despawned it
-                brain.stop()
+                self._retire(brain)
                 return brain
         finally:
             self._changing -= 1
@@ -149,7 +153,7 @@ class World:
         elif name in self._agents:
             self._changing += 1
             try:
-                self._discharge(name).brain.stop()
+                self._retire(self._discharge(name).brain)
             finally:
                 self._changing -= 1
 
@@ -268,6 +272,25 @@ class World:
                 for other in agents:
                     self._mailbox.add(-1.0, Message(event, other.brain.name, None, other.serial))
                 raise
+
+    def _stream(self, name: str) -> int | None:
+        return (
+            None if self._seed is None else stream_for(self._seed, name, self._lives.get(name, 0))
+        )
+
+    def _retire(self, brain: Brain[Any]) -> None:
+        # The next life is counted first, as an exit hook may respawn the name. One that drew
+        # nothing need not be remembered, which keeps a stream of bullets from piling up here.
+        name, unused = brain.name, self._stream(brain.name)
+        if unused is not None:
+            self._lives[name] = self._lives.get(name, 0) + 1
+        try:
+            brain.stop()
+        finally:
+            if unused is not None and stream_of(brain) == unused and name not in self._agents:
+                self._lives[name] -= 1
+                if not self._lives[name]:
+                    del self._lives[name]
 
     def _quietest_wait(self, every: int) -> int:
         """How many ticks a new agent should sit out, so that each tick has its share of them."""

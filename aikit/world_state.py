@@ -34,6 +34,8 @@ class WorldState:
     paces: dict[int, int]
     agents: list[Agent]
     mail: list[Letter]  # in the order of delivery
+    seed: int | None
+    lives: dict[str, int]
 
 
 def check_between_ticks(world: World, verb: str) -> None:
@@ -53,7 +55,8 @@ def capture_world(world: World) -> WorldState:
         if not each._cancelled and (each._addressee is None or world._recipients(each))
     ]
     counts = world._ticks, world._spawned, world._mailbox.posted
-    return WorldState(world._time, *counts, dict(world._paced), [*world._agents.values()], mail)
+    agents, random = [*world._agents.values()], (world._seed, dict(world._lives))
+    return WorldState(world._time, *counts, dict(world._paced), agents, mail, *random)
 
 
 def install_world(world: World, state: WorldState) -> None:
@@ -69,6 +72,8 @@ def install_world(world: World, state: WorldState) -> None:
         mailbox.classes.add(type(each.event))
 
     known = set(world)
+    if state.seed is not None:
+        world._seed, world._lives = state.seed, dict(state.lives)
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned
     world._paced, world._agents, world._groups = Counter(state.paces), {}, {}
     world._roster, world._load = None, Counter()

@@ -23,6 +23,7 @@ SPECIAL = {
     for name in (
         *("getitem", "setitem", "delitem", "contains", "iter", "len", "enter", "exit", "call"),
         *("and", "or", "invert", "lt", "le", "gt", "ge"),
+        *("add", "sub", "mul", "truediv", "radd", "rsub", "rmul", "rtruediv", "neg", "abs"),
     )
 }
 

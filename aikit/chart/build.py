@@ -20,10 +20,11 @@ from aikit.chart.definition import (
     name_of,
 )
 from aikit.chart.matching import event_key
-from aikit.chart.nodes import Node, Rule, Sampler, Site
+from aikit.chart.nodes import Node, Rule, Sampler, Site, Timer
 from aikit.chart.references import Directory
 from aikit.chart.routes import plan_entry
-from aikit.chart.rules import RuleReader, add_samplers, assign_keys
+from aikit.chart.rules import RuleReader, assign_keys
+from aikit.chart.sites import Memories
 from aikit.errors import DefinitionError, list_problems
 from aikit.reflection.signatures import check_takes
 from aikit.states import State, label
@@ -38,6 +39,8 @@ class Chart:
     nodes: dict[str, Node]  # by path, in document order; the root's path is ""
     rules: dict[str, Rule]  # in declaration order, an outer machine's first
     samplers: dict[str, Sampler]
+    timers: dict[str, Timer]
+    draws: bool  # whether any of it takes numbers from the brain's stream
     sites: list[Site]  # by their numbers
     events: tuple[object, ...]  # all that any `on` names
     directory: Directory
@@ -92,21 +95,25 @@ class _Builder:
         if self._problems:
             return self._problems
         assign_keys(self._rules)
-        keyed = [(rule.key, move.site) for rule in self._rules for move in rule.moves if move.site]
-        with self._noting(root, ""):
-            samplers = add_samplers(keyed)
+        memories = Memories()
+        # In the order of their keys, so that reordering the rules renames and redraws nothing.
+        for rule in sorted(self._rules, key=lambda rule: rule.key):
+            if rule.cooldown:
+                memories.add_timer(rule.cooldown, rule.key)
+            for site in filter(None, (move.site for move in rule.moves)):
+                with self._noting(rule.owner, rule.text):
+                    memories.add_site(site, rule.key)
         if self._problems:
             return self._problems
-        sites = [each for _, site in keyed for each in (site, *site.samplings)]
-        for number, site in enumerate(sites):
-            site.number = number
         return Chart(
             self._definition,
             root,
             {node.path: node for node in self._nodes},
             {rule.key: rule for rule in self._rules},
-            {sampler.key: sampler for sampler in samplers},
-            sites,
+            {sampler.key: sampler for sampler in memories.samplers.values()},
+            memories.timers,
+            memories.draws,
+            memories.sites,
             (*{event_key(on): on for rule in self._rules for on in rule.on}.values(),),
             directory,
             bool(declaration_of(self._definition).settle),

@@ -10,6 +10,7 @@ from attrs import Factory, define, frozen
 from aikit.chart.blueprint import EMPTY, Blueprint
 from aikit.chart.definition import Declaration, Op
 from aikit.chart.kinds import Kind, MachineKind, ParallelKind
+from aikit.conditions.durations import Amount
 from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import Expr
 
@@ -37,6 +38,7 @@ class Node:
     moves: list[Move] = Factory(list)  # those that have this node as their source
     any_moves: list[Move] = Factory(list)  # a machine's ANY rules
     holds: list[Sampler] = Factory(list)  # the `held_for` clocks that restart with this node
+    timers: list[Timer] = Factory(list)  # the computed durations that are read at its entry
     # Where a brain keeps this node's instance while it is awake; its clock is at slot + 1.
     # The members of a StateMachine share a slot, so a brain's size does not grow with them.
     slot: int = 0
@@ -117,7 +119,7 @@ class Rule:
     do: Callable[..., object] | None = None
     do_takes_event: bool = False
     priority: float = 0
-    cooldown: float = 0
+    cooldown: Timer | None = None
     requirement: bool = False
     moves: list[Move] = Factory(list)  # one for each source
     text: str = ""  # what it joins, as in "go Chase -> Attack"
@@ -164,12 +166,22 @@ class Move:
         return self.rule is not None and self.rule.requirement and self.op == "push"
 
 
+@define(eq=False)
+class Timer:
+    """One duration in the chart. If it is computed, a brain keeps what it came to."""
+
+    length: Amount
+    node: Node  # the state to blame if reading it raises
+    key: str = ""  # identifies it in saves and across reloads
+
+
 @frozen(eq=False)
 class Sampler:
     """The memory of one sampled term, such as a `held_for` or a latch."""
 
     cond: Sampled
     key: str  # identifies it in saves and across reloads
+    timer: Timer | None = None  # if its duration is computed
 
 
 @define(eq=False)
@@ -180,9 +192,10 @@ class Site:
     source: Node
     from_any: bool  # `source` is a machine, and stands for its top member
     role: str  # what to blame if it raises
-    # Both go by the id of a term.
+    # These go by the id of a term. Under ANY, an `after` has a timer for each member.
     mentions: dict[int, Node] = Factory(dict)
     samplers: dict[int, Sampler] = Factory(dict)
+    timers: dict[int, dict[Node, Timer]] = Factory(dict)
     move: Move | None = None
     sampler: Sampler | None = None  # if this site takes the sample of `cond`, and does not test it
     samplings: list[Site] = Factory(list)  # the sites that sample its terms, inner ones first

@@ -5,17 +5,14 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any, TypeVar
 
-from attrs import evolve
-
 from aikit.chart.blueprint import check_copies
 from aikit.chart.definition import ANY, DeclaredRule
 from aikit.chart.matching import checked_events
-from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Target
+from aikit.chart.nodes import Move, Node, Rule, Site, Target, Timer
 from aikit.chart.references import Directory
-from aikit.common.clock import checked_duration
-from aikit.conditions.thresholds import same
-from aikit.conditions.timed import IsIn, Sampled
-from aikit.conditions.tree import Expr, check_definition, walk
+from aikit.chart.sites import Keys, read_terms
+from aikit.conditions.durations import as_duration
+from aikit.conditions.tree import Expr
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
 from aikit.reflection.signatures import check_takes, wants
@@ -72,7 +69,9 @@ class RuleReader:
             rule.do_takes_event = declared.on is not None and wants(declared.do, 2, events=rule.on)
             wanted = ("ctx", "event") if rule.do_takes_event else ("ctx",)
             self._try(check_takes, declared.do, "do", wanted)
-        rule.cooldown = self._try(checked_duration, declared.cooldown, "cooldown") or 0
+        cooldown = self._try(as_duration, declared.cooldown, "cooldown")
+        if cooldown is not None and cooldown != 0:
+            rule.cooldown = Timer(cooldown, self._owner)
         if isinstance(declared.priority, Integral):
             rule.priority = int(declared.priority)
         else:
@@ -88,14 +87,10 @@ class RuleReader:
 
     def _condition(self) -> Expr[Any]:
         when = as_condition(self._declared.when)
-        for term in walk(when):
-            self._try(check_definition, term)
-            if isinstance(term, IsIn):
-                try:
-                    node = self._directory.resolve(term.reference, self._owner, outwards=True)
-                    self._mentions[id(term)] = node
-                except DefinitionError as error:
-                    self.problems.append(f"{term}: {error}")
+        polled = self._declared.on is None
+        self._mentions = read_terms(
+            when, self._owner, self._directory, self.problems, polled=polled
+        )
         return ~when if self._declared.requirement else when
 
     def _sources(self) -> list[Node]:
@@ -193,36 +188,10 @@ def pushed_member(move: Move) -> Node:
 def assign_keys(rules: list[Rule]) -> None:
     """Name each rule by what does not change when the others are reordered."""
     joins = Counter(rule.text for rule in rules if rule.name is None)
-    taken: Counter[str] = Counter()
+    keys = Keys()
     for rule in rules:
         if rule.name is not None:
             key = f"{rule.owner.path}: {rule.name}".removeprefix(": ")
         else:
             key = rule.text if joins[rule.text] == 1 else f"{rule.text} ({rule.cause})"
-        rule.key = _numbered(key, taken)
-
-
-def add_samplers(sites: list[tuple[str, Site]]) -> list[Sampler]:
-    """Give each sampled term its memories. Each site comes with the key of its rule."""
-    samplers: dict[object, Sampler] = {}
-    taken: Counter[str] = Counter()
-    for key, site in sorted(sites, key=lambda item: item[0]):
-        terms = () if site.cond is None else walk(site.cond)
-        for term in {id(t): t for t in terms if isinstance(t, Sampled)}.values():
-            name = term.name or (key if term.per_source else str(term))
-            text = f"{name} @ {site.source.path}" if term.per_source else name
-            which = text if term.name else (id(term), site if term.per_source else None)
-            if which in samplers and not same(samplers[which].cond, term):
-                raise DefinitionError(f"two conditions are called {term.name!r}. Rename one.")
-            if which not in samplers:
-                samplers[which] = Sampler(term, _numbered(text, taken))
-                if term.per_source:
-                    site.source.holds.append(samplers[which])
-            site.samplers[id(term)] = samplers[which]
-            site.samplings.append(evolve(site, cond=term, sampler=samplers[which], samplings=[]))
-    return list(samplers.values())
-
-
-def _numbered(key: str, taken: Counter[str]) -> str:
-    taken[key] += 1
-    return key if taken[key] == 1 else f"{key} #{taken[key]}"
+        rule.key = keys.new(key)

@@ -25,6 +25,18 @@ class Coder(Protocol):
     def call(self, function: Callable[[Any], object]) -> str:
         """The user's function, called with the context."""
 
+    def helper(self, function: Callable[..., float]) -> str:
+        """A name for one of aikit's own functions of numbers."""
+
+    def random(self) -> str:
+        """The next number of the brain's stream, from 0 up to 1."""
+
+    def dt(self) -> str:
+        """The time that this tick gives to the source."""
+
+    def length(self, term: Expr[Any]) -> str:
+        """What was read or drawn for the computed duration of `term`, when its timer started."""
+
     def seen(self, code: str) -> str:
         """The value of `code`, which a trace keeps for the term's explanation."""
 

@@ -9,8 +9,8 @@ from typing import Any
 from attrs import frozen
 
 from aikit.conditions.paths import check_path
-from aikit.conditions.timed import After
-from aikit.conditions.tree import And, Expr, Not, Or, always, never
+from aikit.conditions.timed import After, NeedsBrain
+from aikit.conditions.tree import And, Expr, Not, Or, always, never, walk
 from aikit.conditions.values import Compare, PathValue, Value
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -92,7 +92,7 @@ class Reasoner:
 
     def implies(self, a: Expr[Any], b: Expr[Any]) -> bool:
         """True only if `b` is sure to hold whenever `a` does. False may mean "cannot tell"."""
-        return same(a, b) if _too_large(a, b) else self._implies(a, b, {})
+        return same(a, b) and not _is_random(a) if _too_large(a, b) else self._implies(a, b, {})
 
     def overlap(self, a: Expr[Any], b: Expr[Any]) -> Span | None:
         """Where both hold, if one bounds a value from above and the other from below."""
@@ -128,8 +128,9 @@ class Reasoner:
         if isinstance(a, Not) and isinstance(b, Not):
             return self._implies(b.term, a.term, known)
         if isinstance(a, After) and isinstance(b, After):
-            return a.seconds >= b.seconds
-        return same(a, b)
+            fixed = isinstance(a.seconds, float) and isinstance(b.seconds, float)
+            return bool(a.seconds >= b.seconds) if fixed else a is b
+        return same(a, b) and not _is_random(a)
 
     def _overlap(self, a: Expr[Any], b: Expr[Any]) -> Span | None:
         (spans_a, rest_a), (spans_b, rest_b) = self._split(a), self._split(b)
@@ -157,6 +158,10 @@ class Reasoner:
             at = next((i for i, other in enumerate(spans) if same(other.value, span.value)), None)
             spans.append(span if at is None else spans.pop(at).meet(span))
         return spans, rest
+
+
+def _is_random(cond: Expr[Any]) -> bool:
+    return any(isinstance(term, NeedsBrain) and term.draws for term in walk(cond))
 
 
 def _too_large(a: Expr[Any], b: Expr[Any]) -> bool:

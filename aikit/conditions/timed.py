@@ -1,16 +1,19 @@
 """Conditions that need a brain, which holds their clocks and their memory."""
 
 from collections.abc import Callable, Sequence
+from math import pow
+from numbers import Real
 from typing import Any, ClassVar, TypeVar, overload
 
 from attrs import frozen
 
 from aikit.common.clock import checked_duration, earliest
 from aikit.conditions.coding import Coder
+from aikit.conditions.durations import Amount, Duration, amount_text, as_duration, as_value
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import described, show_time
 from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper, code_of, explain_by
-from aikit.conditions.values import as_condition
+from aikit.conditions.values import Value, as_condition, draws, show, value_code
 from aikit.errors import DefinitionError, UsageError
 from aikit.states import label
 
@@ -20,7 +23,25 @@ X = TypeVar("X")
 
 
 class NeedsBrain(Condition[Any]):
+    """A term that reads more than the context. Its properties say what a chart must set up."""
+
     __slots__ = ()
+
+    @property
+    def computed_length(self) -> Value[Any, Any] | None:
+        """Its duration, if that must be read or drawn when its timer starts."""
+        seconds = getattr(self, "seconds", None)
+        return seconds if isinstance(seconds, Value) else None
+
+    @property
+    def draws(self) -> bool:
+        """Whether it takes numbers from the brain's stream."""
+        return draws(self.computed_length)
+
+    @property
+    def needs_dt(self) -> bool:
+        """Whether it only makes sense where it is asked on every tick."""
+        return False
 
     def evaluate(self, ctx: Any, /) -> bool:
         raise UsageError(
@@ -46,19 +67,19 @@ class Sampled(NeedsBrain, Wrapper):
 
 @frozen
 class After(NeedsBrain):
-    seconds: float
+    seconds: Amount
 
     def __str__(self) -> str:
-        return f"after({_number(self.seconds)})"
+        return f"after({amount_text(self.seconds)})"
 
     def _as_code(self, coder: Coder) -> str:
-        return f"{coder.seen(coder.time_awake())} >= {coder.constant(earliest(self.seconds))}"
+        return _lasted(self, coder.time_awake(), coder)
 
     def _values_seen(self) -> int:
-        return 1
+        return 1 if self.computed_length is None else 2
 
     def _with_values(self, seen: Sequence[Any]) -> str:
-        return f"{self} (awake for {show_time(seen[0])})"
+        return f"{self} (awake for {' of '.join(map(show_time, seen))})"
 
 
 @frozen
@@ -66,24 +87,25 @@ class HeldFor(Sampled):
     per_source = True
 
     term: Expr[Any]
-    seconds: float
+    seconds: Amount
     name: str | None = None
 
     def __str__(self) -> str:
-        return f"held_for({self.term}, {_number(self.seconds)}{_named(self)})"
+        return f"held_for({self.term}, {amount_text(self.seconds)}{_named(self)})"
 
     def sample_code(self, coder: Coder) -> str:
         return code_of(self.term, coder)
 
     def _as_code(self, coder: Coder) -> str:
-        held, wanted = coder.seen(coder.time_on(self)), coder.constant(earliest(self.seconds))
-        return f"({coder.is_on(self)} and {held} >= {wanted})"
+        return f"({coder.is_on(self)} and {_lasted(self, coder.time_on(self), coder)})"
 
     def _values_seen(self) -> int:
-        return 1
+        return 1 if self.computed_length is None else 2
 
     def _with_values(self, seen: Sequence[Any]) -> str:
-        return str(self) if seen[0] is None else f"{self} (held for {show_time(seen[0])})"
+        if seen[0] is None:
+            return str(self)
+        return f"{self} (held for {' of '.join(map(show_time, seen))})"
 
     def _parts(self) -> tuple[Expr[Any], ...]:
         return (self.term,)
@@ -113,6 +135,51 @@ class Latch(Sampled):
 
 
 @frozen
+class Chance(NeedsBrain):
+    p: Amount
+    per: float | None
+
+    def __str__(self) -> str:
+        per = "" if self.per is None else f", per={amount_text(self.per)}"
+        return f"chance({amount_text(self.p)}{per})"
+
+    @property
+    def draws(self) -> bool:
+        return True
+
+    @property
+    def needs_dt(self) -> bool:
+        return self.per is not None
+
+    def _as_code(self, coder: Coder) -> str:
+        p = value_code(self.p, coder)
+        if isinstance(self.p, Value):
+            p = f"{coder.helper(probability)}({coder.seen(p)})"
+        if self.per is not None:
+            periods = f"{coder.dt()} / {coder.constant(self.per)}"
+            p = f"{coder.helper(probability_within)}({p}, {periods})"
+        return f"{p} > {coder.random()}"
+
+    def _values_seen(self) -> int:
+        return int(isinstance(self.p, Value))
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        return f"{self} ({self.p} is {show(seen[0])})" if seen else str(self)
+
+
+def probability(p: float) -> float:
+    """A computed probability. One outside 0 to 1 counts as the nearer end."""
+    if p != p:
+        raise DefinitionError("the probability in chance() is NaN. Make it a number from 0 to 1.")
+    return min(max(p, 0.0), 1.0)
+
+
+def probability_within(p: float, periods: float) -> float:
+    """The chance of at least one success in that many periods, if it is `p` in one."""
+    return 1.0 - pow(1.0 - p, periods)
+
+
+@frozen
 class IsIn(NeedsBrain):
     reference: object
 
@@ -135,29 +202,36 @@ class Done(NeedsBrain):
 done: Cond[object] = Done()
 
 
-def after(seconds: float) -> Cond[object]:
+@overload
+def after(seconds: float) -> Cond[object]: ...
+@overload
+def after(seconds: Value[R, Any]) -> Expr[R]: ...
+@overload
+def after(seconds: Callable[[X], float]) -> Cond[X]: ...
+def after(seconds: object) -> Expr[Any]:
     """A condition that holds once the rule's source has been awake for `seconds`.
 
     The time counts from the source's entry, and stands still while it is suspended. Under `ANY` it
-    is that of the member on top. A negative or non-finite time raises `DefinitionError`.
+    is that of the member on top. `seconds` may be a value, a function or a `between`,
+    which is read once, at the entry. A negative or non-finite number raises `DefinitionError`.
     """
-    return After(checked_duration(seconds, "the time in after()"))
+    return After(as_duration(seconds, "the time in after()"))
 
 
 @overload
-def held_for(cond: Expr[R], seconds: float, *, name: str | None = None) -> Expr[R]: ...
+def held_for(cond: Expr[R], seconds: float, *, name: str | None = None) -> Expr[R]: ...  # type: ignore[overload-overlap]
 @overload
-def held_for(
-    cond: Callable[[X], object], seconds: float, *, name: str | None = None
-) -> Cond[X]: ...
-def held_for(cond: object, seconds: float, *, name: str | None = None) -> Expr[Any]:
+def held_for(cond: Expr[R], seconds: Value[S, Any], *, name: str | None = None) -> Expr[R | S]: ...  # type: ignore[overload-overlap]
+@overload
+def held_for(cond: When[X], seconds: Duration[X], *, name: str | None = None) -> Cond[X]: ...
+def held_for(cond: object, seconds: object, *, name: str | None = None) -> Expr[Any]:
     """A condition that holds once `cond` has held for `seconds` without a break.
 
-    `cond` is sampled on each tick while the rule's source is awake. With a `name`, saves and
-    reloads keep its clock though the rule or the condition is edited.
+    `cond` is sampled on each tick while the rule's source is awake. `seconds` is any duration, read
+    when `cond` begins to hold. With a `name`, saves and reloads keep its clock though it is edited.
     """
-    seconds = checked_duration(seconds, "the time in held_for()")
-    return HeldFor(as_condition(cond), seconds, _checked_name(name))
+    length = as_duration(seconds, "the time in held_for()")
+    return HeldFor(as_condition(cond), length, _checked_name(name))
 
 
 @overload
@@ -171,6 +245,29 @@ def latch(*, on: object, off: object, name: str | None = None) -> Expr[Any]:
     is awake. With a `name`, saves and reloads keep its memory though its conditions are edited.
     """
     return Latch(as_condition(on), as_condition(off), _checked_name(name))
+
+
+@overload
+def chance(p: float, *, per: float | None = None) -> Cond[object]: ...
+@overload
+def chance(p: Value[R, Any], *, per: float | None = None) -> Expr[R]: ...
+@overload
+def chance(p: Callable[[X], float], *, per: float | None = None) -> Cond[X]: ...
+def chance(p: Any, *, per: float | None = None) -> Expr[Any]:
+    """A condition that holds with probability `p`, which may be a value or a function.
+
+    Without `per`, that is each time that it is asked, which suits a rule with `on`. A polled rule
+    is asked on every tick, so give `per`: `chance(0.2, per=1)` holds with probability 0.2 in any
+    second, at any frame rate. It draws from the brain's own stream. A number outside 0 to 1
+    raises `DefinitionError`.
+    """
+    if per is not None and (per := checked_duration(per, "chance(): per")) == 0:
+        raise DefinitionError("chance(): per is 0. Give a longer time, or leave it out.")
+    if (computed := as_value(p, "the probability in chance()")) is not None:
+        return Chance(computed, per)
+    if not isinstance(p, Real) or not 0 <= float(p) <= 1:
+        raise DefinitionError(f"chance({p!r}): give a probability from 0 to 1, such as 0.25.")
+    return Chance(float(p), per)
 
 
 def is_in(reference: object, /) -> Cond[object]:
@@ -192,8 +289,11 @@ def explain_without_brain(cond: Expr[Any], ctx: object) -> Explanation:
     return explain_by(cond, observe)
 
 
-def _number(seconds: float) -> str:
-    return repr(seconds).removesuffix(".0")
+def _lasted(term: After | HeldFor, elapsed: str, coder: Coder) -> str:
+    elapsed = coder.seen(elapsed)
+    if isinstance(term.seconds, Value):
+        return f"{elapsed} >= {coder.helper(earliest)}({coder.seen(coder.length(term))})"
+    return f"{elapsed} >= {coder.constant(earliest(term.seconds))}"
 
 
 def _named(term: Sampled) -> str:

@@ -148,10 +148,10 @@ When: TypeAlias = Expr[Needs[X]] | Callable[[X], object]
 def extent_over(parts: Iterable[Expr[Any]]) -> tuple[int, int]:
     """The extent of a condition made of `parts`, refused if it is past the limits."""
     depths, sizes = zip((0, 0), *(part._extent() for part in parts), strict=True)
-    return _within_limits(max(depths) + 1, sum(sizes))
+    return within_limits(max(depths) + 1, sum(sizes))
 
 
-def _within_limits(depth: int, terms: int) -> tuple[int, int]:
+def within_limits(depth: int, terms: int) -> tuple[int, int]:
     if depth > MAX_DEPTH or terms > MAX_TERMS:
         raise DefinitionError(
             f"a condition is {depth} levels deep and has {terms:,} terms; the limits are "
@@ -196,7 +196,7 @@ class Junction(Condition[Any]):
             part_depth, part_size = part._extent()
             merges = type(part) is cls
             depth, size = max(depth, part_depth + (not merges)), size + part_size
-            _within_limits(depth, size)
+            within_limits(depth, size)
             terms += part._parts() if merges else (part,)
         if not terms:
             return never if cls.decisive else always

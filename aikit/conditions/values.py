@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
+from inspect import isroutine
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, overload
 
 from attrs import field, frozen
 from typing_extensions import TypeForm
@@ -14,7 +15,7 @@ from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
 from aikit.conditions.text import HasText, as_text
-from aikit.conditions.tree import Condition, Expr, Needs, checked
+from aikit.conditions.tree import Condition, Expr, Needs, checked, within_limits
 from aikit.errors import WrongTypeError
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import label
@@ -57,6 +58,11 @@ class _Comparer(Generic[R_co]):
                 f"`{self._left} {self._symbol} {other}` compares a value with a condition. "
                 "Put each comparison in brackets, as in (hp > 20) & alerted."
             )
+        for side in (self._left, other):
+            if isinstance(side, Value) and side._draws():
+                raise WrongTypeError(
+                    f"`{side}` is a duration, and cannot be compared. Use chance()."
+                )
         return Compare(self._left, self._symbol, other)
 
 
@@ -70,8 +76,36 @@ class _Comparison:
         return _Comparer(value, self._symbol)
 
 
+class _Calculator(Generic[R_co]):
+    """One of a value's arithmetic operators, bound to it."""
+
+    def __init__(self, own: Value[Any, Any], symbol: str, *, on_the_right: bool) -> None:
+        self._own, self._symbol, self._on_the_right = own, symbol, on_the_right
+
+    @overload
+    def __call__(self, other: Value[S, Any], /) -> Value[R_co | S, Any]: ...
+    @overload
+    def __call__(self, other: _NotAValue, /) -> Value[R_co, Any]: ...
+    def __call__(self, other: object, /) -> Value[Any, Any]:
+        operands = (other, self._own) if self._on_the_right else (self._own, other)
+        if isinstance(other, Expr) or isroutine(other):
+            raise WrongTypeError(
+                f"`{f' {self._symbol} '.join(map(as_text, operands))}`: `{as_text(other)}` is "
+                "neither a value nor a constant. Make a function into one with @value."
+            )
+        return Arithmetic(self._symbol, operands)
+
+
+class _Calculation:
+    def __init__(self, symbol: str, *, on_the_right: bool = False) -> None:
+        self._symbol, self._on_the_right = symbol, on_the_right
+
+    def __get__(self, value: Value[S, Any], owner: object = None) -> _Calculator[S]:
+        return _Calculator(value, self._symbol, on_the_right=self._on_the_right)
+
+
 class Value(HasText, Generic[R_co, T_co]):
-    """Something read from the context. Compare it with a constant or another value."""
+    """Something read from the context. Compare it, or calculate with it."""
 
     __slots__ = ()
     # Makes `numpy_scalar < value` ask the value, as `1 < value` does.
@@ -86,6 +120,20 @@ class Value(HasText, Generic[R_co, T_co]):
     __ge__ = _Comparison(">=")
     eq = _Comparison("==")
     ne = _Comparison("!=")
+    __add__ = _Calculation("+")
+    __sub__ = _Calculation("-")
+    __mul__ = _Calculation("*")
+    __truediv__ = _Calculation("/")
+    __radd__ = _Calculation("+", on_the_right=True)
+    __rsub__ = _Calculation("-", on_the_right=True)
+    __rmul__ = _Calculation("*", on_the_right=True)
+    __rtruediv__ = _Calculation("/", on_the_right=True)
+
+    def __neg__(self) -> Value[R_co, Any]:
+        return Arithmetic("neg", (self,))
+
+    def __abs__(self) -> Value[R_co, Any]:
+        return Arithmetic("abs", (self,))
 
     def __call__(self: Value[Needs[X], T], ctx: X, /) -> T:
         """Read the value."""
@@ -106,6 +154,13 @@ class Value(HasText, Generic[R_co, T_co]):
 
     def _as_code(self, coder: Coder) -> str:
         return coder.call(self._reader())
+
+    def _draws(self) -> bool:
+        """Whether reading it takes a number from the brain's stream."""
+        return False
+
+    def _extent(self) -> tuple[int, int]:
+        return 0, 1
 
 
 @frozen(order=False)
@@ -139,6 +194,70 @@ class FunctionValue(Value[Any, Any]):
         return self.function
 
 
+@frozen(order=False)
+class Arithmetic(Value[Any, Any]):
+    """An operator on values and constants."""
+
+    # For each: its function, its form as text and as code, and how tightly it binds.
+    OPERATORS: ClassVar[dict[str, tuple[Callable[..., Any], str, int]]] = {
+        "+": (operator.add, "{} + {}", 1),
+        "-": (operator.sub, "{} - {}", 1),
+        "*": (operator.mul, "{} * {}", 2),
+        "/": (operator.truediv, "{} / {}", 2),
+        "neg": (operator.neg, "-{}", 3),
+        "abs": (abs, "abs({})", 4),
+    }
+
+    symbol: str
+    operands: tuple[object, ...]
+    extent: tuple[int, int] = field(init=False, eq=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        depths, sizes = zip(
+            *(e._extent() for e in self.operands if isinstance(e, Value)), strict=True
+        )
+        object.__setattr__(self, "extent", within_limits(max(depths) + 1, sum(sizes)))
+
+    def __str__(self) -> str:
+        return self._written(as_text)
+
+    def _as_code(self, coder: Coder) -> str:
+        return self._written(lambda operand: value_code(operand, coder))
+
+    def _written(self, write: Callable[[object], str]) -> str:
+        """With just the brackets that keep its order, since floats do not associate."""
+        _, form, binding = self.OPERATORS[self.symbol]
+        parts = []
+        for index, each in enumerate(self.operands):
+            inner = self.OPERATORS[each.symbol][2] if isinstance(each, Arithmetic) else 4
+            is_loose = self.symbol != "abs" and inner < binding + index
+            parts.append(f"({write(each)})" if is_loose else write(each))
+        return form.format(*parts)
+
+    def _reader(self) -> Callable[[Any], Any]:
+        return self._calculate
+
+    def _calculate(self, ctx: Any) -> Any:
+        operands = [each(ctx) if isinstance(each, Value) else each for each in self.operands]
+        return self.OPERATORS[self.symbol][0](*operands)
+
+    def _draws(self) -> bool:
+        return any(map(draws, self.operands))
+
+    def _extent(self) -> tuple[int, int]:
+        return self.extent
+
+
+def value_code(operand: object, coder: Coder) -> str:
+    """A Python expression for a value or a constant."""
+    return operand._as_code(coder) if isinstance(operand, Value) else coder.constant(operand)
+
+
+def draws(operand: object) -> bool:
+    """Whether this is a value that takes a number from the brain's stream."""
+    return isinstance(operand, Value) and operand._draws()
+
+
 @overload
 def value(function: Callable[[X], T], /) -> Value[Needs[X], T]: ...
 @overload
@@ -147,8 +266,8 @@ def value(source: Any, path: str | None = None, /) -> Value[Any, Any]:
     """Name a quantity of the context, to compare it in conditions.
 
     Give the context's type and an attribute path such as "body.hp", or decorate a function of the
-    context. Compare the result with `<`, `<=`, `>`, `>=`, `.eq()` and `.ne()`. A path that the
-    type does not have raises `DefinitionError`.
+    context. Compare the result with `<`, `<=`, `>`, `>=`, `.eq()` and `.ne()`, and calculate with
+    `+`, `-`, `*`, `/` and `abs()`. A path that the type does not have raises `DefinitionError`.
 
     >>> from attrs import define
     >>> @define
@@ -185,6 +304,10 @@ class Compare(Condition[Any]):
         if isinstance(right, Value):
             return f"{left} {self.symbol} {coder.seen(right._as_code(coder))}"
         return f"{left} {self.symbol} {coder.constant(right)}"
+
+    def _extent(self) -> tuple[int, int]:
+        sides = [each._extent() for each in (self.left, self.right) if isinstance(each, Value)]
+        return max(depth for depth, _ in sides), max(size for _, size in sides)
 
     def _values_seen(self) -> int:
         return 2 if isinstance(self.right, Value) else 1
@@ -238,8 +361,8 @@ def show(seen: object) -> str:
 
 def as_condition(when: object) -> Expr[Any]:
     """What `when=` takes: a condition, a value, or a bare function."""
-    if isinstance(when, Value):
+    if isinstance(when, Value) and not when._draws():
         return Truthy(when)
-    if callable(when) and not isinstance(when, Expr | type):
+    if callable(when) and not isinstance(when, Expr | Value | type):
         return Predicate(when)
     return checked(when)

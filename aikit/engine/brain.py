@@ -15,11 +15,13 @@ from aikit.engine.changes import Change, attempt
 from aikit.engine.commands import key_of, move_for
 from aikit.engine.core import Core, instance_of
 from aikit.engine.events import dispatch
+from aikit.engine.me import Me, attach, check_free, me_in
 from aikit.engine.program import Runnable, program_of, when_unpickled
 from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Snapshot, capture, install
 from aikit.engine.subscriptions import observe
 from aikit.errors import DefinitionError, UsageError
+from aikit.reflection.fields import is_record
 from aikit.states import State, label
 
 C_co = TypeVar("C_co", covariant=True)
@@ -237,20 +239,28 @@ class Brain(Core, Generic[C_co]):
     def _repr_mimebundle_(self) -> Callable[..., object]:
         return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
-    def __getstate__(self) -> tuple[Runnable[Any], object, str, Snapshot]:
+    def __getstate__(self) -> tuple[Runnable[Any], object, str, Snapshot, Me | None]:
         if self._memory and self._memory.promised:
             raise UsageError(
                 f"brain {self._name!r} cannot be copied in the middle of a change that takes "
                 "tokens. Copy it between ticks, or from an observer."
             )
-        return self._config.runtime.program.machine, self._ctx, self._name, capture(self)
+        return (
+            self._config.runtime.program.machine,
+            self._ctx,
+            self._name,
+            capture(self),
+            me_in(self._ctx),
+        )
 
-    def __setstate__(self, state: tuple[Runnable[Any], object, str, Snapshot]) -> None:
-        machine, ctx, name, snapshot = state
+    def __setstate__(self, state: tuple[Runnable[Any], object, str, Snapshot, Me | None]) -> None:
+        machine, ctx, name, snapshot, me = state
 
         def load() -> None:
             Brain.__init__(self, program_of(machine).runtime, ctx, name)
             install(self, snapshot)
+            if me is not None:
+                attach(me, self)
 
         when_unpickled(machine, load)
 
@@ -276,7 +286,19 @@ class Brain(Core, Generic[C_co]):
         return runtime.references[key]
 
 
-def started(machine: Runnable[Any], ctx: object, name: str, at: object) -> Brain[Any]:
+def started(
+    machine: Runnable[Any], ctx: object, name: str, at: object, stream: int | None
+) -> Brain[Any]:
+    if isinstance(ctx, type) and is_record(ctx):
+        raise DefinitionError(f"{machine.name}: start({label(ctx)}): give an instance of it.")
     brain: Brain[Any] = Brain((machine._program or program_of(machine)).runtime, ctx, name)
+    brain._stream = stream
+    if me := me_in(ctx):
+        check_free(me, brain)
+        attach(me, brain)
     steps.start(brain, at)
     return brain
+
+
+def stream_of(brain: Core) -> int | None:
+    return brain._stream

@@ -24,6 +24,7 @@ from aikit.engine.core import (
 )
 from aikit.engine.hooks import refuse_result, run_actions, warn_of_coroutine
 from aikit.engine.leases import Claims, promise
+from aikit.engine.timers import start_cooldown
 from aikit.engine.trace import Entered, Fired
 from aikit.engine.transitions import Transition
 
@@ -129,7 +130,10 @@ def _take_effect(
     rule, runtime = move.rule, brain._config.runtime
     assert rule and move.source
     if rule.cooldown:
-        memory(brain).fired[rule] = brain._now
+        try:
+            start_cooldown(brain, rule.cooldown)
+        except Exception as error:
+            failure = error if failure is None else failure
     if runtime.chart.settle and not rule.on:
         memory(brain).spent.add(rule)
     if rule.do is not None and not runtime.muted:

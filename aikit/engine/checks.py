@@ -5,9 +5,9 @@ from typing import Any
 from aikit.chart.nodes import Move
 from aikit.chart.plan import can_block
 from aikit.chart.routes import Obstacle
-from aikit.common.clock import earliest
 from aikit.engine.core import Core, ask, instance_of, refuse
 from aikit.engine.leases import Claims, claim_all
+from aikit.engine.timers import cooldown_left
 from aikit.engine.trace import Shortage
 from aikit.engine.transitions import Outcome, Transition
 from aikit.reflection.signatures import refuse_coroutine
@@ -26,8 +26,8 @@ def is_ready(brain: Core, move: Move) -> bool:
     if rule in kept.spent:
         refuse(brain, move, Obstacle.SPENT)
         return False
-    if rule in kept.fired and brain._now - kept.fired[rule] < earliest(rule.cooldown):
-        refuse(brain, move, Obstacle.COOLDOWN, rule.cooldown - (brain._now - kept.fired[rule]))
+    if left := cooldown_left(brain, rule.cooldown):
+        refuse(brain, move, Obstacle.COOLDOWN, left)
         return False
     return True
 

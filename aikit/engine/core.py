@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration, Record
-from aikit.chart.nodes import Move, Node, Rule, Sampler, Site
+from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Timer
 from aikit.chart.routes import Obstacle
 from aikit.conditions.readings import described
 from aikit.engine.trace import Audience, CallKind, Failure, Refusal
@@ -54,7 +54,8 @@ class Memory:
 
     parked: dict[Node, tuple[Any, float]] = Factory(dict)  # instance, time awake so far
     history: dict[Node, Record] = Factory(dict)
-    fired: dict[Rule, float] = Factory(dict)  # when, for rules with a cooldown
+    fired: dict[Timer, float] = Factory(dict)  # when each cooldown last started
+    drawn: dict[Timer, float] = Factory(dict)  # what each computed duration came to
     since: dict[Sampler, float] = Factory(dict)  # when each sampled term that is on came on
     tokens: dict[Node, list[Lease]] = Factory(dict)
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
@@ -78,7 +79,7 @@ class Request:
 class Core:
     __slots__ = (
         *("_audience", "_config", "_ctx", "_memory", "_name", "_now"),
-        *("_previous", "_queue", "_slots", "__weakref__"),
+        *("_previous", "_queue", "_slots", "_stream", "__weakref__"),
     )
 
     def __init__(self, runtime: Runtime, ctx: object, name: str) -> None:
@@ -87,6 +88,7 @@ class Core:
         self._config: CachedConfiguration = runtime.empty
         self._slots: list[Any] = [None] * runtime.chart.slots
         self._now = 0.0
+        self._stream: int | None = None  # the counter of its random numbers; None until seeded
         self._previous: Node | None = None
         self._memory: Memory | None = None
         # None between steps; in a step, False until a call is queued. It stays False once stopped,

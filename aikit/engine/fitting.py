@@ -18,6 +18,7 @@ from aikit.chart.routes import plan_entry
 from aikit.chart.rules import pushed_member
 from aikit.engine.core import Core, ask, memory
 from aikit.engine.leases import claim, promise, take_tokens
+from aikit.engine.me import attach, me_in
 from aikit.engine.snapshot import Active, Snapshot, install
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, did_you_mean
@@ -101,11 +102,15 @@ class Fitter:
             active.append(Active(node.path, node.kind.name, awake, instance, clock, key))
         holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
         broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
+        since = {key: time for key, time in self._snapshot.since.items() if key not in broken}
+        running = {timer.key for each, _ in self.placed if each.entry for timer in each.node.timers}
+        running.update(since, self._snapshot.fired)
         return evolve(
             self._snapshot,
             active=active,
             history=dict(_fit_history(self._snapshot.history, self._chart)),
-            since={key: time for key, time in self._snapshot.since.items() if key not in broken},
+            since=since,
+            drawn={key: time for key, time in self._snapshot.drawn.items() if key in running},
         )
 
     def promise_tokens(self) -> None:
@@ -115,6 +120,8 @@ class Fitter:
         """Install the brain, with the tokens that it was promised. This cannot fail."""
         brain, promised = self.brain, memory(self.brain).promised
         install(brain, snapshot)
+        if me := me_in(brain._ctx):
+            attach(me, brain)
         for node in list(promised):
             memory(brain).promised[node] = promised[node]
             take_tokens(brain, node)

@@ -48,8 +48,9 @@ def run_actions(
             if result is not None:
                 refuse_result(result, name)
         except BaseException as error:
-            blame(error, brain, node, f"hook {name}")
-            if not name:
+            if name:
+                blame(error, brain, node, f"hook {name}")
+            else:
                 mark_interrupted(brain, error)
             failure = error if failure is None else failure
     return failure

@@ -5,15 +5,17 @@ rule checks and updates of those levels and nothing else, and returns what it ch
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Site
 from aikit.chart.plan import Level, Polled, level_of
+from aikit.conditions.values import Value
 from aikit.engine.changes import attempt
 from aikit.engine.checks import is_blocked, is_ready, is_there
 from aikit.engine.commands import obey
 from aikit.engine.core import Changed, Core, memory
-from aikit.engine.inline import sample_code, test_code
+from aikit.engine.inline import reading_code, sample_code, test_code
 from aikit.engine.source import Source
 
 
@@ -44,6 +46,13 @@ def write_test(site: Site, *, traced: bool) -> Callable[[Core, float], bool]:
     source = Source(traced=traced)
     source.line(f"return bool({test_code(source, site)})", site)
     return source.finish(site.source)
+
+
+def write_reader(value: Value[Any, Any], node: Node) -> Callable[[Core, float], Any]:
+    """A function that reads a duration or a score."""
+    source = Source(traced=False)
+    source.line(f"return {reading_code(source, value, node)}")
+    return source.finish(node)
 
 
 def tick_regions(brain: Core, parallel: Node, dt: float) -> Changed:

@@ -6,8 +6,10 @@ from typing import Any
 from aikit.chart.nodes import Node, Sampler, Site
 from aikit.conditions.readings import PLAIN, shown
 from aikit.conditions.tree import Expr, code_of
+from aikit.conditions.values import Value, value_code
 from aikit.engine.core import Core, memory
 from aikit.engine.source import Source
+from aikit.engine.timers import draw, length_for_top, length_of
 
 
 def test_code(source: Source, site: Site) -> str:
@@ -22,6 +24,11 @@ def sample_code(source: Source, site: Site) -> str:
     coder, sampler = _BrainCoder(source, site), source.bind(site.sampler, "sampler")
     is_on = coder.finished(site.sampler.cond.sample_code(coder))
     return f"{source.bind(keep_sample)}(brain, {sampler}, {is_on})"
+
+
+def reading_code(source: Source, value: Value[Any, Any], node: Node) -> str:
+    """An expression for a duration or a score."""
+    return value_code(value, _BrainCoder(source, Site(None, node, False, "")))
 
 
 class _BrainCoder:
@@ -45,6 +52,24 @@ class _BrainCoder:
 
     def call(self, function: Callable[[Any], object]) -> str:
         return f"{self._source.bind_checked(function)}(ctx)"
+
+    def helper(self, function: Callable[..., float]) -> str:
+        return self._bind(function)
+
+    def random(self) -> str:
+        return f"{self._bind(draw)}(brain)"
+
+    def dt(self) -> str:
+        return "dt"
+
+    def length(self, term: Expr[Any]) -> str:
+        site, bind = self._site, self._bind
+        sampler = site.samplers.get(id(term))
+        if sampler is None and site.from_any:
+            machine, timers = bind(site.source, "node"), bind(site.timers[id(term)], "timers")
+            return f"{bind(length_for_top)}(brain, {machine}, {timers})"
+        timer = sampler.timer if sampler else site.timers[id(term)][site.source]
+        return f"{bind(length_of)}(brain, {bind(timer, 'timer')})"
 
     def seen(self, code: str) -> str:
         if not self._source.traced:
@@ -92,8 +117,12 @@ def is_done(brain: Core, node: Node, of_top_member: bool) -> bool:
 
 def keep_sample(brain: Core, sampler: Sampler, is_on: object) -> None:
     kept = memory(brain)
-    if is_on:
-        kept.since.setdefault(sampler, brain._now)
-    else:
-        kept.since.pop(sampler, None)
     kept.sampled.add(sampler)
+    if not is_on:
+        kept.since.pop(sampler, None)
+        if sampler.timer:
+            kept.drawn.pop(sampler.timer, None)
+    elif sampler not in kept.since:
+        kept.since[sampler] = brain._now
+        if sampler.timer:
+            length_of(brain, sampler.timer)

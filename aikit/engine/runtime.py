@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration, Record
 from aikit.chart.matching import NAMED, event_key, matches, near_miss
 from aikit.chart.nodes import Move, Node, Rule, Site, Target
 from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
+from aikit.conditions.values import Value
 from aikit.engine.core import CachedConfiguration, Changed, Core
-from aikit.engine.hotpath import write_lane, write_test
+from aikit.engine.hotpath import write_lane, write_reader, write_test
 from aikit.engine.settling import settle
 from aikit.engine.transitions import Outcome, Transition, write_transition
 from aikit.errors import DefinitionError, warn
@@ -45,6 +46,7 @@ class Runtime:
         self._configurations: dict[object, CachedConfiguration] = {}
         self._lanes: dict[object, Callable[[Core, float], Changed]] = {}
         self._tests: dict[Site, Callable[[Core, float], bool]] = {}
+        self._readers: dict[int, Callable[[Core, float], Any]] = {}  # by the id of a value
         self._examined: set[object] = set()
         self._hearing: dict[object, frozenset[Move]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
@@ -85,6 +87,11 @@ class Runtime:
         if site not in self._tests:
             self._tests[site] = write_test(site, traced=self.traced)
         return self._tests[site]
+
+    def reader(self, value: Value[Any, Any], node: Node) -> Callable[[Core, float], Any]:
+        if id(value) not in self._readers:
+            self._readers[id(value)] = write_reader(value, node)
+        return self._readers[id(value)]
 
     def warn_of_near_miss(self, event: object) -> None:
         """Warn, once, if an event that nothing took looks as if it was meant for a rule."""

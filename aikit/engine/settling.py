@@ -14,9 +14,11 @@ def settle(brain: Core, dt: float) -> None:
         brain._audience.ticked(brain)
     try:
         _update(brain, dt, only_global=True)
-        # Each rule fires at most once, so this ends.
-        while brain._config.run(brain, dt):
-            pass
+        # Each rule fires at most once, so this ends. Only the first pass gets the time, so that
+        # `chance(per=)` has just one try for it.
+        changed = brain._config.run(brain, dt)
+        while changed:
+            changed = brain._config.run(brain, 0.0)
         _update(brain, dt, only_global=False)
     finally:
         kept.spent.clear()

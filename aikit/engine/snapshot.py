@@ -5,7 +5,9 @@ from typing import Any
 from attrs import Factory, define
 
 from aikit.chart.nodes import Node
+from aikit.common.streams import unseeded
 from aikit.engine.core import CachedConfiguration, Core, Memory, tell
+from aikit.engine.me import me_in
 from aikit.engine.trace import Noted
 from aikit.errors import UsageError
 from aikit.tokens import Lease
@@ -32,6 +34,8 @@ class Snapshot:
     history: dict[str, list[str]] = Factory(dict)
     fired: dict[str, float] = Factory(dict)
     since: dict[str, float] = Factory(dict)
+    drawn: dict[str, float] = Factory(dict)
+    stream: int | None = None
 
 
 def capture(brain: Core) -> Snapshot:
@@ -41,6 +45,8 @@ def capture(brain: Core) -> Snapshot:
             f"a step of brain {brain._name!r} was interrupted inside the engine, as by Ctrl-C, and "
             "left a change half made. Restore an earlier save, and defer Ctrl-C to between ticks."
         )
+    if brain._stream is None and (config.runtime.chart.draws or me_in(brain._ctx)):
+        brain._stream = unseeded()  # now, so that the copy will draw what the original does
     active = []
     for part, awake in config.walk() if config.members else ():
         node = part.node
@@ -53,8 +59,10 @@ def capture(brain: Core) -> Snapshot:
         active,
         brain._previous.path if brain._previous else None,
         {node.path: [leaf.path for leaf in record] for node, record in kept.history.items()},
-        {rule.key: time for rule, time in kept.fired.items()},
+        {timer.key: time for timer, time in kept.fired.items()},
         {sampler.key: time for sampler, time in kept.since.items()},
+        {timer.key: length for timer, length in kept.drawn.items()},
+        brain._stream,
     )
 
 
@@ -67,13 +75,14 @@ def install(brain: Core, snapshot: Snapshot) -> None:
     old = brain._config.runtime
     runtime = old.program.runtime.variant(traced=old.traced, muted=old.muted)
     chart = runtime.chart
-    nodes = chart.nodes
+    nodes, timers = chart.nodes, chart.timers
     kept = Memory(
         history={
             nodes[path]: tuple(nodes[leaf] for leaf in record)
             for path, record in snapshot.history.items()
         },
-        fired={chart.rules[k]: time for k, time in snapshot.fired.items() if k in chart.rules},
+        fired={timers[k]: time for k, time in snapshot.fired.items() if k in timers},
+        drawn={timers[k]: length for k, length in snapshot.drawn.items() if k in timers},
         since={chart.samplers[k]: t for k, t in snapshot.since.items() if k in chart.samplers},
     )
     active = {nodes[entry.path]: entry for entry in snapshot.active}
@@ -99,6 +108,8 @@ def install(brain: Core, snapshot: Snapshot) -> None:
 
     brain._config = build(chart.root, True) if active else runtime.empty
     brain._slots, brain._now = slots, snapshot.now
+    if snapshot.stream is not None:
+        brain._stream = snapshot.stream
     brain._memory = None if kept == Memory() else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
     brain._queue = None if active else False

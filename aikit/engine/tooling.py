@@ -11,7 +11,8 @@ A chart is plain data, which tools read for themselves. For the rest:
 | change a machine under its brains | `make_reloadable`, `reload` |
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from aikit.chart.build import Chart
@@ -23,6 +24,7 @@ from aikit.engine.changes import Change
 from aikit.engine.core import CachedConfiguration, Core, instance_of, is_in_step, memory
 from aikit.engine.fitting import Fitter, Policy
 from aikit.engine.leases import claim, held_by, release_all
+from aikit.engine.me import attach, check_free, holder_of, me_in
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
 from aikit.engine.snapshot import Active, Snapshot, capture, install
@@ -47,9 +49,9 @@ __all__ = [  # noqa: RUF022
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
-    "DryStarter", "dry_twin", "evaluate",
+    "DryStarter", "dry_twin", "standing_in", "evaluate",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
-    "check_needs", "machine_of", "retire", "unstarted",
+    "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Tuning", "brains_on", "make_reloadable", "reload",
 ]  # fmt: skip
 
@@ -82,6 +84,12 @@ def check_needs(brain: Core) -> None:
     steps.check_needs(brain._ctx, chart_of(machine_of(brain)).needs)
 
 
+def check_me(brain: Core) -> None:
+    """Raise if the context's `Me` is another running brain's."""
+    if me := me_in(brain._ctx):
+        check_free(me, brain)
+
+
 def retire(brain: Core) -> None:
     """Stop a brain without running any hook."""
     release_all(brain)
@@ -109,6 +117,20 @@ def dry_twin(brain: Core, subscriber: Subscriber) -> Brain[Any]:
     return twin
 
 
+@contextmanager
+def standing_in(twin: Core) -> Iterator[None]:
+    """Have the context's `Me` lead to a dry twin, so that what it draws is not the real brain's."""
+    me = me_in(twin._ctx)
+    real = holder_of(me) if me else None
+    try:
+        if me:
+            attach(me, twin)
+        yield
+    finally:
+        if me:
+            attach(me, real)
+
+
 def evaluate(twin: Core, site: Site) -> bool:
     """Evaluate the condition of an awake source, whether or not a tick would get to it."""
     return twin._config.runtime.test(site)(twin, 0.0)
@@ -124,6 +146,9 @@ class DryStarter:
     def start(self, ctx: object, at: Node, subscriber: Subscriber) -> Brain[Any] | None:
         """None if no brain can start there, for lack of arguments or of a token."""
         brain: Brain[Any] = Brain(self._runtime, ctx, self.chart.root.name)
+        brain._stream = 0
+        if (me := me_in(ctx)) and ((other := holder_of(me)) is None or other._config.runtime.muted):
+            attach(me, brain)
         subscribe(brain, subscriber)
         try:
             steps.start(brain, at.path)

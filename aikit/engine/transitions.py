@@ -12,6 +12,7 @@ from aikit.chart.routes import Obstacle, Route
 from aikit.engine.core import CachedConfiguration, Core, memory
 from aikit.engine.hooks import Action, chore, hook
 from aikit.engine.leases import release_tokens, take_tokens
+from aikit.engine.timers import drop_entry_timers, start_entry_timers
 
 
 @define
@@ -95,6 +96,8 @@ def _books(route: Route, move: Move | None, settle: bool) -> Iterator[Action]:
             yield chore(_vacate, node)
         if node.holds:
             yield chore(_reset_holds, node)
+        if node.timers:
+            yield chore(drop_entry_timers, node)
         if settle and node.children and "update" in node.blueprint.hooks:
             yield chore(_forget_update, node)
     for node in route.suspended:
@@ -113,6 +116,8 @@ def _arrive(route: Route) -> Iterator[Action]:
         if node.limits:
             yield chore(take_tokens, node)
         yield from hook(node, "enter")
+        if node.timers:
+            yield chore(start_entry_timers, node)
     for node in route.resumed:
         yield from hook(node, "resume")
 
@@ -141,6 +146,8 @@ def _reset_holds(brain: Core, node: Node) -> None:
     kept = memory(brain)
     for sampler in node.holds:
         kept.since.pop(sampler, None)
+        if sampler.timer:
+            kept.drawn.pop(sampler.timer, None)
         kept.sampled.discard(sampler)
 
 

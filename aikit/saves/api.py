@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import check_quiet, undone_on_error
-from aikit.engine.tooling import Brain, check_needs, held_by, install_all, unstarted
+from aikit.engine.tooling import Brain, check_me, check_needs, held_by, install_all, unstarted
 from aikit.errors import WrongTypeError
 from aikit.machine import Machine
 from aikit.saves.boards import restore_tree, write_tree
@@ -93,6 +93,7 @@ def revive(
 
 
 def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
+    check_me(brain)
     reader.registry.learn(chart_in(brain))
     install_all([read_brain(saved, brain, reader, Counter(held_by(brain)))])
 

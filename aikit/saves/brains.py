@@ -23,7 +23,7 @@ from aikit.engine.tooling import (
 from aikit.errors import UsageError, list_problems, warn
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
-from aikit.saves.records import SavedBrain, SavedState
+from aikit.saves.records import SavedBrain, SavedState, counter_in, counter_text
 from aikit.saves.writing import EXTRA, Writer
 from aikit.states import HOOKS, State
 from aikit.tokens import Balance
@@ -64,6 +64,8 @@ def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
         dict(sorted(snapshot.history.items())),
         {key: float(time) for key, time in sorted(snapshot.fired.items())},
         {key: float(time) for key, time in sorted(snapshot.since.items())},
+        dict(sorted(snapshot.drawn.items())),
+        counter_text(snapshot.stream),
     )
 
 
@@ -139,8 +141,10 @@ def _renamed(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
         active,
         None if saved.previous is None else renames.path(saved.previous),
         history,
-        by_key(saved.cooldowns, chart.rules),
+        by_key(saved.cooldowns, chart.timers),
         by_key(saved.holding, chart.samplers),
+        by_key(saved.durations, chart.timers),
+        counter_in(saved.stream),
     )
 
 
@@ -234,6 +238,8 @@ def _check_times(saved: SavedBrain) -> None:
     place = Location(f"brain {saved.name!r}")
     if saved.time < 0:
         raise place.error(f"its time is {saved.time}. The save is damaged.")
+    if any(length < 0 for length in saved.durations.values()):
+        raise place.error("a duration is negative. The save is damaged.")
     moments = [(s.path, s.clock if s.awake else saved.time - s.clock) for s in saved.states]
     for what, moment in [*moments, *saved.cooldowns.items(), *saved.holding.items()]:
         if moment > saved.time:

@@ -1,8 +1,9 @@
-"""Format 1 as records, and the strict converter between them and JSON data.
+"""The save format as records, and the strict converter between them and JSON data.
 
 A field of type `Any` holds a user's value, which `writing` and `reading` deal with.
 """
 
+import re
 import reprlib
 from collections.abc import Callable
 from functools import cache, partial
@@ -11,14 +12,14 @@ from typing import Any, TypeVar, get_origin
 
 import attrs
 import cattrs
-from attrs import frozen
+from attrs import Factory, frozen
 from cattrs.cols import list_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from aikit.errors import did_you_mean, list_problems
 from aikit.saves.places import SaveError
 
-FORMAT, VERSION = "aikit.save", 1
+FORMAT, VERSION = "aikit.save", 2
 
 
 @frozen
@@ -44,6 +45,9 @@ class SavedBrain:
     history: dict[str, list[str]]
     cooldowns: dict[str, float]
     holding: dict[str, float]
+    # Since format 2.
+    durations: dict[str, float] = Factory(dict)
+    stream: str | None = None
 
 
 @frozen
@@ -102,6 +106,9 @@ class SavedWorld:
     blackboard: SavedTree
     agents: list[SavedAgent]
     messages: list[SavedMessage]
+    # Since format 2.
+    seed: str | None = None
+    lives: dict[str, int] = Factory(dict)
 
 
 Saved = TypeVar("Saved", SavedBrain, SavedTree, SavedWorld)
@@ -137,6 +144,17 @@ def from_data(data: Any, cls: type[Saved]) -> Saved:
     except (cattrs.BaseValidationError, SaveError) as error:
         problems = cattrs.transform_error(error, subject, lambda cause, _: _describe(cause))
         raise SaveError(list_problems("the save", problems)) from None
+
+
+def counter_text(counter: int | None) -> str | None:
+    """A stream's counter is kept as text, since many readers of JSON round numbers this large."""
+    return None if counter is None else f"{counter:016x}"
+
+
+def counter_in(text: str | None) -> int | None:
+    if text is not None and not re.fullmatch("[0-9a-f]{16}", text):
+        raise SaveError(f"{reprlib.repr(text)} is not a random stream. The save is damaged.")
+    return None if text is None else int(text, 16)
 
 
 def check_version(data: dict[str, Any]) -> None:

@@ -7,7 +7,15 @@ from typing import Any, TypeAlias
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import boards_of, check_quiet, undone_on_error
 from aikit.common.scopes import lineage, parent_of
-from aikit.engine.tooling import Brain, check_needs, held_by, install_all, retire, unstarted
+from aikit.engine.tooling import (
+    Brain,
+    check_me,
+    check_needs,
+    held_by,
+    install_all,
+    retire,
+    unstarted,
+)
 from aikit.errors import WrongTypeError, add_note, list_problems
 from aikit.machine import Machine
 from aikit.mail import Message
@@ -16,7 +24,14 @@ from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
-from aikit.saves.records import SavedAgent, SavedMessage, SavedPace, SavedWorld
+from aikit.saves.records import (
+    SavedAgent,
+    SavedMessage,
+    SavedPace,
+    SavedWorld,
+    counter_in,
+    counter_text,
+)
 from aikit.saves.writing import Writer
 from aikit.states import label
 from aikit.world import Agent, World
@@ -59,11 +74,14 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
     ]
     paces = [SavedPace(int(every), count) for every, count in sorted(state.paces.items())]
     counts = state.ticks, state.spawned, state.posted
-    return SavedWorld(state.time, *counts, paces, tree, agents, messages)
+    return SavedWorld(
+        state.time, *counts, paces, tree, agents, messages, counter_text(state.seed), state.lives
+    )
 
 
 def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn | None) -> None:
     _check_counts(saved)
+    seed = counter_in(saved.seed)
     with undone_on_error(world.board):
         brains = _cast(world, saved, spawn)
         for brain in brains:
@@ -83,6 +101,8 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
         for brain in brains:
             if brain not in world:
                 check_needs(brain)
+            if brain.name not in world or world[brain.name].ctx is not brain.ctx:
+                check_me(brain)
 
     staying = set(brains)
     for brain in world:
@@ -93,7 +113,7 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
     agents = [Agent(brain, a.serial, a.group, a.every, a.wait, a.owed) for brain, a in pairs]
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
-    install_world(world, WorldState(saved.time, *counts, paces, agents, mail))
+    install_world(world, WorldState(saved.time, *counts, paces, agents, mail, seed, saved.lives))
 
 
 def _envelope(each: Letter | SavedMessage) -> tuple[int, float, str | None, str | None, int | None]:
@@ -162,7 +182,7 @@ def _check_counts(saved: SavedWorld) -> None:
     serials = [agent.serial for agent in saved.agents]
     numbers = [message.number for message in saved.messages]
     names = [agent.brain.name for agent in saved.agents]
-    counts = [saved.time, saved.ticks, saved.spawned, saved.posted]
+    counts = [saved.time, saved.ticks, saved.spawned, saved.posted, *saved.lives.values()]
     checks = {
         "a time or a count is negative": min(counts + [p.spawned for p in saved.paces]) >= 0,
         "the agents' names are not distinct": len(set(names) - {""}) == len(names),

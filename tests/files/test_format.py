@@ -184,7 +184,10 @@ rules:
 - &first {from: Patrol, go: Chase, cooldown: 1e1}
 - {<<: *first, from: Chase, go: Patrol}
 """
-    assert [rule.cooldown for rule in chart_of(load(text, "a.yaml")).rules.values()] == [10, 10]
+    assert [rule.cooldown.length for rule in chart_of(load(text, "a.yaml")).rules.values()] == [
+        10,
+        10,
+    ]
 
 
 def test_arguments_become_what_the_annotations_say(load):

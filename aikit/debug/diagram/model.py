@@ -11,6 +11,7 @@ from attrs import Factory, define, frozen
 from aikit.chart.build import Chart
 from aikit.chart.definition import name_of
 from aikit.chart.nodes import Move, Node, Rule, Target
+from aikit.conditions.durations import amount_text
 from aikit.states import State, label
 
 Kind: TypeAlias = Literal[
@@ -269,7 +270,7 @@ def _caption(rule: Rule, move: Move) -> list[str]:
     ]
     options = [
         rule.priority and f"priority {rule.priority}",
-        rule.cooldown and f"cooldown {rule.cooldown:g}",
+        rule.cooldown and f"cooldown {amount_text(rule.cooldown.length)}",
         move.force and "force",
         rule.op == "go" and move.clear != move.from_any and f"clear={move.clear}",
     ]

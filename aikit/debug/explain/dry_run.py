@@ -19,6 +19,7 @@ from aikit.engine.tooling import (
     configuration_of,
     dry_twin,
     evaluate,
+    standing_in,
 )
 from aikit.errors import WrongTypeError
 from aikit.states import label
@@ -61,7 +62,7 @@ class _DryRun(Subscriber):
         return self._entries.append
 
     def play(self, act: Callable[[Brain[Any]], object]) -> Activity:
-        with suppress(Exception):  # the trace has it
+        with standing_in(self._twin), suppress(Exception):  # the trace has it
             act(self._twin)
         _, pattern, values = next(split(self._entries))
         return read(pattern, values)
@@ -76,4 +77,5 @@ def _peek(brain: Brain[Any], move: Move) -> Explanation | None:
         attempts = _DryRun(brain).play(lambda twin: evaluate(twin, site)).steps[0].attempts
         if attempts[0].condition is not None:
             return attempts[0].condition
-    return explain_without_brain(site.cond, brain.ctx)
+    with standing_in(dry_twin(brain, Subscriber())):
+        return explain_without_brain(site.cond, brain.ctx)

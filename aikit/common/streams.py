@@ -1,0 +1,47 @@
+"""The random numbers of brains: splitmix64, whose whole state is one counter.
+
+A draw is a function of the counter alone, so a save holds one number, and a crowd can compute the
+same draws in compiled code. Saves hold these counters, so the arithmetic must never change.
+"""
+
+import operator
+from hashlib import blake2b
+from os import urandom
+from typing import Any
+
+from aikit.errors import WrongTypeError
+
+MASK = 2**64 - 1
+GAMMA = 0x9E3779B97F4A7C15  # what each draw adds to the counter
+
+
+def mix(counter: int) -> int:
+    """64 random bits for a value of the counter."""
+    counter = (counter ^ counter >> 30) * 0xBF58476D1CE4E5B9 & MASK
+    counter = (counter ^ counter >> 27) * 0x94D049BB133111EB & MASK
+    return counter ^ counter >> 31
+
+
+def checked_seed(seed: Any, place: str) -> int:
+    """The counter that a user's seed stands for."""
+    try:
+        number = operator.index(seed)
+    except TypeError:
+        raise WrongTypeError(f"{place}: the seed is {seed!r}. Give a whole number.") from None
+    return mix((number if 0 <= number <= MASK else _hashed(hex(number))) + GAMMA & MASK)
+
+
+def stream_for(seed: int, name: str, life: int = 0) -> int:
+    """The first counter of a world's brain. `life` counts the earlier brains of that name."""
+    is_number = name.isascii() and name.isdigit() and len(name) < 19 and str(int(name)) == name
+    number = int(name) if is_number else _hashed(name)
+    return mix(mix(seed + (number + 1) * GAMMA & MASK) + life * GAMMA & MASK)
+
+
+def unseeded() -> int:
+    return int.from_bytes(urandom(8))
+
+
+def _hashed(text: str) -> int:
+    digest = blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")

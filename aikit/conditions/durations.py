@@ -1,0 +1,89 @@
+"""Lengths of time, scores and probabilities: numbers that may be computed as the game runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from typing import Any, TypeAlias, TypeVar
+
+from attrs import frozen
+
+from aikit.common.clock import checked_duration
+from aikit.conditions.coding import Coder
+from aikit.conditions.text import as_text
+from aikit.conditions.tree import Expr, Needs
+from aikit.conditions.values import FunctionValue, Value, value_code
+from aikit.errors import DefinitionError, UsageError
+from aikit.reflection.signatures import check_takes
+
+X = TypeVar("X")
+
+# As users give it: a number, a value, or a function of the context.
+Duration: TypeAlias = float | Value[Needs[X], Any] | Callable[[X], float]
+# As aikit keeps it.
+Amount: TypeAlias = float | Value[Any, Any]
+
+
+@frozen(order=False)
+class Between(Value[Any, float]):
+    low: Amount
+    high: Amount
+
+    def __str__(self) -> str:
+        return f"between({amount_text(self.low)}, {amount_text(self.high)})"
+
+    def _as_code(self, coder: Coder) -> str:
+        ends = ", ".join(value_code(each, coder) for each in (self.low, self.high))
+        return f"{coder.helper(share_of_the_way)}({ends}, {coder.random()})"
+
+    def _reader(self) -> Callable[[Any], Any]:
+        raise UsageError(f"`{self}` is drawn by a brain. In a hook, use ctx.me.random.uniform().")
+
+    def _draws(self) -> bool:
+        return True
+
+
+def between(low: Duration[X], high: Duration[X]) -> Value[Needs[X], float]:
+    """A duration that is drawn evenly from `low` to `high`, anew each time that its timer starts.
+
+    Use it wherever a duration goes, as in `after(between(1, 3))`. The ends may be values too. It
+    draws from the brain's own stream, which `start(seed=)` and `World(seed=)` make repeatable.
+    Ends that are negative, not finite or out of order raise `DefinitionError`.
+    """
+    first, last = as_duration(low, "between(): low"), as_duration(high, "between(): high")
+    if isinstance(first, float) and isinstance(last, float) and first > last:
+        raise DefinitionError(f"between({low!r}, {high!r}): give the lower end first.")
+    return Between(first, last)
+
+
+def share_of_the_way(low: float, high: float, share: float) -> float:
+    return low + (high - low) * share
+
+
+def as_value(given: object, what: str) -> Value[Any, Any] | None:
+    """The value that a value or a function of the context stands for; None for anything else."""
+    if isinstance(given, Value):
+        return given
+    if not callable(given) or isinstance(given, type | Expr):
+        return None
+    check_takes(given, what, ("ctx",))
+    return FunctionValue(given)
+
+
+def as_duration(given: Any, what: str) -> Amount:
+    computed = as_value(given, what)
+    return checked_duration(given, what) if computed is None else computed
+
+
+def computed_duration(result: Any, source: Amount) -> float:
+    """A duration as it came out when its timer started. One below 0 counts as 0."""
+    try:
+        if -inf < result < inf:
+            return max(float(result), 0.0)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise DefinitionError(f"the duration `{source}` is {result!r}. Make it a finite number.")
+
+
+def amount_text(amount: Amount) -> str:
+    return as_text(amount).removesuffix(".0") if isinstance(amount, float) else as_text(amount)

@@ -1,0 +1,194 @@
+"""How a state reaches its own agent."""
+
+from __future__ import annotations
+
+import operator
+import weakref
+from collections.abc import MutableSequence, Sequence
+from math import cos, log, sqrt, tau
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from aikit.engine.core import Core
+from aikit.engine.timers import draw
+from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.reflection.annotations import annotation_or_any
+from aikit.reflection.fields import per_class
+from aikit.reflection.layout import layout_of
+from aikit.reflection.typecheck import alternatives
+from aikit.states import State
+
+if TYPE_CHECKING:
+    from aikit.engine.brain import Brain
+
+S = TypeVar("S", bound=State[Any])
+T = TypeVar("T")
+
+
+class Me:
+    """A context's way to its own agent. Give the context one field of this type.
+
+    `start` attaches it, and `bind` fills the field by itself. It holds the brain weakly, so the
+    two form no cycle. Before it is attached, its members raise `UsageError`.
+
+    >>> from attrs import define, field
+    >>> from aikit import StateMachine, state
+    >>> @define
+    ... class Bard:
+    ...     me: Me = field(factory=Me)
+    >>> greet = state("greet", enter=lambda ctx: print("I am", ctx.me.name))
+    >>> brain = StateMachine("bard", greet).start(Bard(), name="Orla")
+    I am Orla
+    """
+
+    __slots__ = ("_brain",)
+
+    def __init__(self) -> None:
+        self._brain: weakref.ref[Any] | None = None
+
+    @property
+    def brain(self) -> Brain[Any]:
+        """The brain that runs on this context."""
+        brain: Brain[Any] | None = holder_of(self)
+        if brain is None:
+            raise UsageError(
+                "this Me has no brain. Keep it in a field of the context itself, start a machine "
+                "on that, and keep the brain that start() returns."
+            )
+        return brain
+
+    @property
+    def name(self) -> str:
+        """The brain's name."""
+        return self.brain.name
+
+    @property
+    def random(self) -> Dice:
+        """The brain's own random numbers, which seeds and saves make repeatable."""
+        return Dice(self)
+
+    def find(self, cls: type[S]) -> S:
+        """The live instance of a state class. It raises `MissingError` if there is none.
+
+        This is how the steps of a task reach the data in the task's global state.
+        """
+        found = self.brain.find(cls)
+        if found is None:
+            raise MissingError(
+                f"{self.name!r} has no active {cls.__name__}. Ask only from a state inside it, or "
+                "use me.brain.find(), which gives None."
+            )
+        return found
+
+    def __repr__(self) -> str:
+        brain = holder_of(self)
+        return "<Me>" if brain is None else f"<Me: {brain.name!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()  # a copied brain attaches the copy
+
+
+class Dice:
+    """The methods of `random.Random` that games need, on a brain's stream."""
+
+    __slots__ = ("_me",)
+
+    def __init__(self, me: Me) -> None:
+        self._me = me
+
+    def random(self) -> float:
+        """A number from 0 up to 1."""
+        return draw(self._me.brain)
+
+    def uniform(self, a: float, b: float) -> float:
+        """A number from `a` to `b`."""
+        return a + (b - a) * self.random()
+
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        """One of `range(start, stop, step)`."""
+        options = range(start) if stop is None else range(start, stop, step)
+        if not options:
+            raise DefinitionError(f"there is nothing to draw from {options}. Check its ends.")
+        count = (options[-1] - options[0]) // options.step + 1
+        # One draw has 53 bits, which is too few to be fair over a much larger range.
+        draws = 1 if count <= 2**32 else count.bit_length() // 53 + 2
+        if draws == 1:
+            return options[int(self.random() * count)]
+        bits = sum(int(self.random() * 2**53) << 53 * index for index in range(draws))
+        return options[bits * count >> 53 * draws]
+
+    def randint(self, a: int, b: int) -> int:
+        """A whole number from `a` to `b`, both included."""
+        return self.randrange(a, operator.index(b) + 1)
+
+    def choice(self, seq: Sequence[T]) -> T:
+        """One item of a sequence. An empty one raises `IndexError`."""
+        if not len(seq):
+            raise IndexError("cannot choose from an empty sequence")
+        return seq[self.randrange(len(seq))]
+
+    def shuffle(self, x: MutableSequence[Any]) -> None:
+        """Put a list into a random order."""
+        order = list(range(len(x)))
+        for last in range(len(x) - 1, 0, -1):
+            other = self.randrange(last + 1)
+            order[last], order[other] = order[other], order[last]
+        # The rows of an array are views, which a swap in place would overwrite.
+        items = x.copy() if hasattr(x, "copy") else list(x)
+        for index, source in enumerate(order):
+            x[index] = items[source]
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        """A normally distributed number, with mean `mu` and standard deviation `sigma`."""
+        return mu + sigma * sqrt(-2.0 * log(1.0 - self.random())) * cos(tau * self.random())
+
+
+@per_class
+def _likely_slots(cls: type) -> tuple[Any, ...]:
+    """The slots that may hold a Me, by their annotations or for lack of any."""
+    return tuple(
+        slot
+        for name, slot in layout_of(cls).slots.items()
+        if cls.__module__ != "builtins" and not name.startswith("_live_")
+        if any(each in (Me, Any, object) for each in alternatives(annotation_or_any(cls, name)))
+    )
+
+
+def me_in(ctx: Any) -> Me | None:
+    """The context's own Me. No property or `__getattr__` runs."""
+    cls = type(ctx)
+    slots = _likely_slots(cls)
+    if not slots and not cls.__dictoffset__:
+        return None
+    held = list(object.__getattribute__(ctx, "__dict__").values()) if cls.__dictoffset__ else []
+    for slot in slots:
+        try:
+            held.append(slot.__get__(ctx))
+        except AttributeError:
+            continue
+    found = {each for each in held if type(each) is Me}
+    if len(found) > 1:
+        raise DefinitionError(f"this {cls.__name__} has {len(found)} fields of type Me. Keep one.")
+    return next(iter(found), None)
+
+
+def holder_of(me: Me) -> Any:
+    """The brain that it is attached to, or None."""
+    return None if me._brain is None else me._brain()
+
+
+def check_free(me: Me, brain: Core) -> None:
+    other = holder_of(me)
+    if (
+        other not in (None, brain)
+        and other
+        and other._config.members
+        and not other._config.runtime.muted
+    ):
+        raise UsageError(
+            f"brain {brain._name!r} cannot have this context's Me, which the running brain "
+            f"{other._name!r} has. Give each context its own, with field(factory=Me)."
+        )
+
+
+def attach(me: Me, brain: Core | None) -> None:
+    me._brain = None if brain is None else weakref.ref(brain)
