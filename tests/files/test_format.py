@@ -57,7 +57,7 @@ def summary(machine):
         for path, n in chart.nodes.items()
     ]
     rules = [
-        (key, r.when, r.on, r.where, r.do, r.priority, r.cooldown, moves(r))
+        (key, r.when, r.on, r.where, r.do, r.priority, r.cooldown and r.cooldown.length, moves(r))
         for key, r in chart.rules.items()
     ]
     return chart.root.name, chart.settle, nodes, rules
