@@ -1,4 +1,5 @@
 import os
+import stat
 
 import pytest
 
@@ -11,3 +12,32 @@ def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
     with pytest.raises(OSError, match="Not a regular file"):
         write_atomically(tmp_path / "pipe", b"data")
     assert [path.is_fifo() for path in tmp_path.iterdir()] == [True]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize(
+    ("old", "when_created", "when_written"),
+    [(0o600, 0o600, 0o600), (0o400, 0o400, 0o400), (0o664, 0o644, 0o664), (None, 0o644, 0o644)],
+)
+def test_the_draft_is_never_more_open_than_the_file(
+    tmp_path, monkeypatch, old, when_created, when_written
+):
+    path, modes, real_open = tmp_path / "save.json", [], os.open
+    if old is not None:
+        path.write_bytes(b"old")
+        path.chmod(old)
+
+    def note(descriptor):
+        modes.append(stat.S_IMODE(os.fstat(descriptor).st_mode))
+        return descriptor
+
+    umask = os.umask(0o022)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "open", lambda *given, **options: note(real_open(*given, **options)))
+            patch.setattr(os, "fsync", note)
+            write_atomically(path, b"new")
+    finally:
+        os.umask(umask)
+    assert modes == [when_created, when_written]
+    assert (stat.S_IMODE(path.stat().st_mode), path.read_bytes()) == (when_written, b"new")
