@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import tracemalloc
 from itertools import accumulate
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from aikit import DefinitionError, StateMachine, World, value
 from aikit.blackboard import Key
 from aikit.debug import Recorder, Recording
+from aikit.debug.replay import recording
 from aikit.saves import restore, save
 from tests.debug.scenario import play
 from tests.support import Probe
@@ -42,9 +44,9 @@ def turn_at(data, agent, frame):
 
 
 def test_a_recording_of_version_1_still_opens(tmp_path):
-    recording = Recording.load(SAMPLE)
-    assert (recording.agents, recording.ticks) == (("ana", "bo"), tuple(range(13)))
-    recording.write_replay(tmp_path / "old.html")
+    old = Recording.load(SAMPLE)
+    assert (old.agents, old.ticks) == (("ana", "bo"), tuple(range(13)))
+    old.write_replay(tmp_path / "old.html")
     assert "<title>old</title>" in (tmp_path / "old.html").read_text(encoding="utf-8")
 
 
@@ -169,6 +171,40 @@ def test_a_newer_or_damaged_recording_is_refused_with_the_place(tmp_path, edit, 
     (tmp_path / "file").write_bytes(gzip.compress(json.dumps(data).encode()))
     with pytest.raises(DefinitionError, match=message):
         Recording.load(tmp_path / "file")
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path):
+    (tmp_path / "file").write_bytes(gzip.compress(b" " * 5_000_000) * 200)
+    tracemalloc.start()
+    try:
+        with pytest.raises(DefinitionError, match=r"unpacks to over 500 MB\. .*max_bytes"):
+            Recording.load(tmp_path / "file")
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_save_and_load_have_the_same_limit_to_the_byte(tmp_path, monkeypatch):
+    recorder, path = play(), tmp_path / "game.aikit"
+    recorder.save(path)
+    size = len(gzip.decompress(path.read_bytes()))
+    monkeypatch.setattr(recording, "MAX_BYTES", size)
+    recorder.save(path)
+    assert Recording.load(path, max_bytes=size).ticks == recorder.ticks
+    with pytest.raises(DefinitionError, match="unpacks to over"):
+        Recording.load(path, max_bytes=size - 1)
+
+    monkeypatch.setattr(recording, "MAX_BYTES", size - 1)
+    path.write_text("old")
+    with pytest.raises(DefinitionError, match=r"13 ticks of 2 agents .* smaller window"):
+        recorder.save(path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("limit", [0, None, "1", True, float("nan")])
+def test_a_limit_that_is_no_size_is_refused(limit):
+    with pytest.raises(DefinitionError, match="Give a number above 0"):
+        Recording.load(SAMPLE, max_bytes=limit)
 
 
 @pytest.mark.parametrize("write", [Recorder.save, Recorder.write_replay])
