@@ -3,10 +3,16 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import events, providers, scaling, ticks
+from benchmarks import events, limits, providers, scaling, ticks
 from benchmarks.harness import CHECK, FULL
 
-PARTS = {"ticks": ticks, "events": events, "providers": providers, "scaling": scaling}
+PARTS = {
+    "ticks": ticks,
+    "events": events,
+    "providers": providers,
+    "scaling": scaling,
+    "limits": limits,
+}
 PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
 
 parser = argparse.ArgumentParser(

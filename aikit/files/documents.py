@@ -6,24 +6,31 @@ import tomllib
 from pathlib import Path
 
 from aikit.files.outline import Outline
-from aikit.files.problems import MAX_BYTES, KeyPath, Problems, Unreadable, brief, typing_hint
-from aikit.files.yaml import read_yaml
+from aikit.files.problems import MAX_BYTES, Problems, Unreadable, brief, typing_hint
 
 _SUFFIXES = (".toml", ".json", ".yaml", ".yml")
+_FIRST_READ = 65_536
 
 
 def read_bytes(path: Path) -> bytes | str:
-    """The file's content, cut off past the limit; or, as text, why it cannot be read."""
+    """A file's bytes, or a `str` that says why it cannot be read. `decode` takes either.
+
+    The reading stops a little past the size limit, however long the file is.
+    """
     try:
         with path.open("rb") as file:
-            start = file.read(65_536)  # asking for the whole limit would allocate it at each poll
-            return start if len(start) < 65_536 else start + file.read(MAX_BYTES)
+            # A read allocates all that it is asked for, and a watcher reads at every poll.
+            start = file.read(_FIRST_READ)
+            return start if len(start) < _FIRST_READ else start + file.read(MAX_BYTES)
     except (OSError, ValueError) as error:
         return f"it cannot be read: {getattr(error, 'strerror', None) or error}. Check the path."
 
 
 def decode(content: bytes | str) -> str:
-    """The text of what `read_bytes` gave, without a BOM, and with plain line ends."""
+    """The text of what `read_bytes` gave, without a BOM, and with plain line ends.
+
+    Raises `Unreadable` if the file could not be read, is too large, or is not Unicode text.
+    """
     if isinstance(content, str):
         raise Unreadable(content)
     if len(content) > MAX_BYTES:
@@ -41,7 +48,11 @@ def decode(content: bytes | str) -> str:
 
 
 def read_document(path: Path, content: bytes | str, problems: Problems) -> object:
-    """The data in a file. The lines of its keys go to `problems`."""
+    """The data in a file, in the format that the suffix of `path` names.
+
+    `problems` gets the line of each key and item, and the mistakes that reading can go on after.
+    Any other mistake raises `Unreadable`.
+    """
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise Unreadable(f"its name does not say its format. End it in {', '.join(_SUFFIXES)}.")
@@ -49,27 +60,29 @@ def read_document(path: Path, content: bytes | str, problems: Problems) -> objec
     if not text.strip():
         raise Unreadable("it is empty. A machine needs at least `states`.")
     if suffix in (".yaml", ".yml"):
-        return read_yaml(text, problems)
+        return _read_yaml(text, problems)
 
-    repeats = Outline(text, problems, toml=suffix == ".toml").repeats
+    outline = Outline(text, problems, toml=suffix == ".toml")
     try:
         data = tomllib.loads(text) if suffix == ".toml" else json.loads(text)
     except ValueError as error:
         failure = _syntax_error(error, text, suffix[1:].upper())
         # TOML's parser stops at a repeated key, and does not name it.
         if suffix == ".toml" and re.match(r"Cannot (overwrite|declare)|Duplicate", str(error)):
-            _note_repeats(repeats, problems)
+            outline.report_repeats()
         raise (Unreadable("") if problems else failure) from None
-    _note_repeats(repeats, problems)
+    outline.report_repeats()
     return data
 
 
-def _note_repeats(repeats: list[tuple[KeyPath, int]], problems: Problems) -> None:
-    reported: set[KeyPath] = set()
-    for path, line in repeats:
-        if not any(path[:length] in reported for length in range(len(path))):
-            problems.repeated(path, line)
-        reported.add(path)
+def _read_yaml(text: str, problems: Problems) -> object:
+    try:
+        from aikit.files.yaml import read_yaml
+    except ImportError:
+        raise Unreadable(
+            'YAML needs the extra `yaml`. In a clone of aikit, run: pip install ".[yaml]"'
+        ) from None
+    return read_yaml(text, problems)
 
 
 def _syntax_error(error: ValueError, text: str, language: str) -> Unreadable:

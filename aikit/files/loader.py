@@ -181,7 +181,7 @@ class _Loader:
         try:
             machine: Machine[Any] = kind(name, *members, **options)
         except DefinitionError as error:
-            raise Unreadable(str(error), self._problems.lines.get(table.path)) from None
+            raise Unreadable(str(error), self._problems.line_of(table.path)) from None
         self._places[id(declaration_of(machine))] = table.path
         self._built.append((machine, table))
         return machine

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from attrs import define
 
-from aikit.files.problems import KeyPath, Problems, check_levels
+from aikit.files.problems import Place, Problems, check_levels
 
 _QUOTED = r'"(?:[^"\\\n]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf'{_QUOTED}|[\n\[\]{{}}:,]|[^\s\[\]{{}}:,"]++')
@@ -23,23 +23,28 @@ _TOML_TOKEN = re.compile(
 
 @define
 class _Bracket:
-    path: KeyPath
+    """A list or a table that is open."""
+
+    place: Place
     count: int | None = None  # a list's items so far; None for a table
 
 
 class Outline:
-    """Fills in `problems.lines`, and notes in `repeats` the keys that stand twice."""
+    """Reads a text into the places below `problems.top`, and finds the keys that stand twice.
+
+    Raises `Unreadable` if the text is nested past the limit.
+    """
 
     def __init__(self, text: str, problems: Problems, *, toml: bool) -> None:
-        self.repeats: list[tuple[KeyPath, int]] = []
-        self._lines = problems.lines
+        self._problems, self._top = problems, problems.top
         self._line = 1
-        self._open = [_Bracket(())]
-        self._keys: list[str] = []
-        self._value: KeyPath | None = None if toml else ()  # what is being given, after its key
+        self._open = [_Bracket(self._top)]
+        self._keys: list[str] = []  # the parts of the dotted key that is being read
+        # The place whose value is being read. It is None while a key or an item is expected.
+        self._value: Place | None = None if toml else self._top
         self._heading = 0  # how many brackets open the TOML heading that is being read
-        self._tables: Counter[KeyPath] = Counter()  # how often each [[heading]] has stood
-        self._assigned: set[KeyPath] = set()
+        self._tables: Counter[Place] = Counter()  # how often each [[heading]] has stood
+        self._repeats: dict[tuple[Place, int], None] = {}  # each with its line, in order
         for match in (_TOML_TOKEN if toml else _JSON_TOKEN).finditer(text):
             token = match[0]
             at_top = toml and len(self._open) == 1
@@ -52,50 +57,68 @@ class Outline:
                 self._read(token)
             self._line += token.count("\n")
 
+    def report_repeats(self) -> None:
+        """Add a problem for each repeated key, but not for the keys inside a repeated table."""
+        reported: set[Place] = set()
+        for place, line in self._repeats:
+            if reported.isdisjoint(place.ancestors()):
+                self._problems.repeated(place.path, line)
+            reported.add(place)
+
     def _read(self, token: str) -> None:
         inner = self._open[-1]
-        if token in ("]", "}"):
-            if len(self._open) > 1:
-                self._value = self._open.pop().path
-        elif token == ",":
+        if token == ",":
             self._keys, self._value = [], None
+        elif token in ("]", "}"):
+            if len(self._open) > 1:
+                self._value = self._open.pop().place
         elif self._value is None and inner.count is None:
-            if token in ("=", ":"):
-                self._value, self._keys = self._assign((*inner.path, *self._keys)), []
-            else:
-                self._keys.append(_unquoted(token))
-                check_levels(len(inner.path) + len(self._keys), self._line)
+            self._read_key(token, inner.place)
         else:
+            opens = token in ("[", "{")
             if self._value is None and inner.count is not None:
-                self._value = self._assign((*inner.path, inner.count))
+                if opens or self._line != inner.place.line:
+                    self._value = inner.place.child(inner.count, self._line)
+                else:
+                    # An item on its list's own line needs no place: a long list stays cheap.
+                    check_levels(inner.place.level + 1, self._line)
+                    self._value = inner.place
                 inner.count += 1
-            if token in ("[", "{"):
-                self._open.append(_Bracket(self._value or (), 0 if token == "[" else None))
+            if opens:
+                self._open.append(_Bracket(self._value or self._top, 0 if token == "[" else None))
                 self._value = None
                 check_levels(len(self._open) - 1, self._line)
 
+    def _read_key(self, token: str, place: Place) -> None:
+        if token in ("=", ":"):
+            for key in self._keys:
+                place = place.child(key, self._line)
+            self._value, self._keys = self._assign(place), []
+        else:
+            self._keys.append(_unquoted(token))
+            check_levels(place.level + len(self._keys), self._line)
+
     def _read_heading(self, bracket: str) -> None:
         if bracket == "[":
-            self._open[0], self._heading = _Bracket(()), self._heading + 1
+            self._open[0], self._heading = _Bracket(self._top), self._heading + 1
         elif self._keys:
-            path: KeyPath = ()
+            place = self._top
             for key in self._keys:
-                path = (*path, self._tables[path] - 1, key) if self._tables[path] else (*path, key)
+                place = self._latest_table(place).child(key, self._line)
             if self._heading > 1:
-                self._tables[path] += 1
-                path = (*path, self._tables[path] - 1)
-            self._open[0], self._keys = _Bracket(self._assign(path)), []
+                self._tables[place] += 1
+                place = self._latest_table(place)
+            self._open[0], self._keys = _Bracket(self._assign(place)), []
 
-    def _assign(self, path: KeyPath) -> KeyPath:
-        check_levels(len(path), self._line)
-        if path in self._assigned:
-            self.repeats.append((path, self._line))
-        self._assigned.add(path)
-        for length in range(len(path), 0, -1):
-            if path[:length] in self._lines:
-                break
-            self._lines[path[:length]] = self._line
-        return path
+    def _latest_table(self, place: Place) -> Place:
+        """In a heading, the name of a list of tables means the last table in that list."""
+        count = self._tables[place]
+        return place.child(count - 1, self._line) if count else place
+
+    def _assign(self, place: Place) -> Place:
+        if place.assign():
+            self._repeats[place, self._line] = None
+        return place
 
 
 def _unquoted(token: str) -> str:

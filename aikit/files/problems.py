@@ -1,10 +1,14 @@
 """Gathering all that is wrong with a file, each problem with its place."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from reprlib import Repr
 from typing import TypeAlias
+
+from attrs import define
 
 from aikit.errors import DefinitionError, did_you_mean, list_problems
 
@@ -13,7 +17,8 @@ MAX_LEVELS = 100
 MAX_PROBLEMS = 200
 _MAX_LISTED = 12
 
-# What the line that a parser stopped at may show, once its quoted text is taken out.
+# Common slips, each with its fix. They are looked for in the line at which a parser stopped,
+# outside its quoted text.
 _HINTS = (
     (r"^```", "Take out the Markdown fence."),
     (r"^(<{7}|={7}|>{7})", "Finish the merge."),
@@ -25,6 +30,7 @@ _HINTS = (
     (r"[^\x00-\x7f].*=", "Put a key in quotes unless it is all ASCII letters, digits, _ and -."),
 )
 
+# The keys and item numbers that lead from the top of a file to a value.
 KeyPath: TypeAlias = tuple[str | int, ...]
 
 
@@ -36,7 +42,7 @@ class Faults(DefinitionError):
 
 
 class Unreadable(Exception):
-    """The rest of the file cannot be read. With no message, the reason is noted already."""
+    """Stops the reading of a file. The message is empty if `Problems` has the reason already."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
@@ -44,32 +50,93 @@ class Unreadable(Exception):
 
 
 def messages_of(error: DefinitionError) -> tuple[str, ...]:
+    """One message for each problem that an error stands for."""
     return error.args if isinstance(error, Faults) else (str(error),)
 
 
 def check_levels(levels: int, line: int | None) -> None:
+    """Raise `Unreadable` if data that is nested this deep is past the limit."""
     if levels > MAX_LEVELS:
         raise Unreadable(f"it is nested over {MAX_LEVELS} levels deep. Flatten it.", line)
 
 
+@define(eq=False, weakref_slot=False)
+class Place:
+    """A key or an item in a file, with the line on which it first stands. `Place()` is the top.
+
+    Places form a tree, so that a deep one takes no more memory than any other.
+    """
+
+    line: int = 0
+    parent: Place | None = None
+    step: str | int = ""  # the key or the item's number in the parent
+    level: int = 0
+    _children: dict[str | int, Place] | None = None
+    _is_assigned: bool = False
+
+    @property
+    def path(self) -> KeyPath:
+        """The steps from the top to this place."""
+        return (*self.parent.path, self.step) if self.parent else ()
+
+    def ancestors(self) -> Iterator[Place]:
+        """The places around this one, innermost first."""
+        place = self.parent
+        while place:
+            yield place
+            place = place.parent
+
+    def child(self, step: str | int, line: int) -> Place:
+        """The place one step down. If it is new, it stands on `line`."""
+        if self._children is None:
+            self._children = {}
+        if step not in self._children:
+            check_levels(self.level + 1, line)
+            self._children[step] = Place(line, self, step, self.level + 1)
+        return self._children[step]
+
+    def nearest(self, path: KeyPath) -> Place:
+        """The place at `path`. If the file has none there, the last one on the way to it."""
+        place = self
+        for step in path:
+            if place._children is None or step not in place._children:
+                break
+            place = place._children[step]
+        return place
+
+    def assign(self) -> bool:
+        """Note that the file gives it a value, and return whether the file did so before."""
+        was_assigned, self._is_assigned = self._is_assigned, True
+        return was_assigned
+
+
 class Problems:
-    """What has been found in one file so far."""
+    """The problems that have been found in one file so far. It is true if there are any.
+
+    The file's reader fills in the places below `top`, from which each problem gets its line.
+    """
 
     def __init__(self, file: str) -> None:
-        self.lines: dict[KeyPath, int] = {}
+        self.top = Place()
         self._file = file
         self._found: dict[tuple[int, str], None] = {}
 
     def __bool__(self) -> bool:
         return bool(self._found)
 
+    def line_of(self, path: KeyPath) -> int:
+        """The line of `path`, or of the nearest thing around it; 0 for the file as a whole."""
+        return self.top.nearest(path).line
+
     def add(self, path: KeyPath, message: str, line: int | None = None) -> None:
+        """Note a problem, by default on the line of `path`. Raises `Unreadable` past the limit."""
         if len(self._found) >= MAX_PROBLEMS:
             raise Unreadable("there are more. Mend these first.")
         self._note(path, message, line)
 
     def repeated(self, path: KeyPath, line: int | None = None) -> None:
-        first = f", first on line {self.lines[path]}" if line and path in self.lines else ""
+        """Note that the key at `path` is given again, on `line` if that is known."""
+        first = f", first on line {self.line_of(path)}" if line else ""
         self.add(path, f"the key is given twice{first}. Keep one.", line)
 
     @contextmanager
@@ -82,14 +149,15 @@ class Problems:
                 self.add(path, message)
 
     def error(self, last: Unreadable | None = None) -> DefinitionError:
+        """One error that lists the problems by line. `last` is what stopped the reading."""
         if last is not None and str(last):
             self._note((), str(last), last.line)
+        # A problem that has no line comes last.
         in_order = sorted(self._found, key=lambda problem: problem[0] or MAX_BYTES)
         return DefinitionError(list_problems(self._file, [text for _, text in in_order]))
 
     def _note(self, path: KeyPath, message: str, line: int | None) -> None:
-        nearest = (self.lines.get(path[:length]) for length in range(len(path), 0, -1))
-        line = line or next(filter(None, nearest), 0)
+        line = line or self.line_of(path)
         place = ", ".join(filter(None, [f"line {line}" if line else "", _spelt(path)]))
         self._found[line, f"{place}: {message}" if place else message] = None
 
@@ -116,7 +184,7 @@ def typing_hint(line: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """The nearest names; if none is near, `otherwise` and what there is to choose from."""
+    """A sentence that offers the nearest names, or else `otherwise` and a list of the known."""
     names = list(dict.fromkeys(known))
     more = ", ..." if len(names) > _MAX_LISTED else ""
     choice = f" There is: {', '.join(names[:_MAX_LISTED])}{more}." if names else ""

@@ -61,6 +61,9 @@ Tree: TypeAlias = Constant | Name | Call | Items | Chain | Logic
 LOGIC = ("and", "or", "not")
 CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": inf, "nan": nan}
 
+_MAX_ATOMS = 4 * MAX_TERMS
+_TOO_MANY_TERMS = f"there are over {MAX_TERMS:,} terms", "Use a @condition function."
+
 _DIGITS = r"[0-9]++(?:_[0-9]++)*+"
 _TOKEN = re.compile(
     rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?)"
@@ -115,11 +118,29 @@ class _Parser:
         self._next = self._scan()
 
     def whole(self) -> Tree:
+        self._refuse_too_many_terms()
         tree = self._expression()
         self._refuse_decimal_comma()
         if self._token.kind != "end":
             self._unexpected("`and`, `or` or a comparison")
         return tree
+
+    def _refuse_too_many_terms(self) -> None:
+        """Count what joins terms and items, which is many times quicker than parsing them."""
+        if len(self._text) <= MAX_TERMS:
+            return
+        terms, commas, has_compared = 1, 0, False
+        for match in _TOKEN.finditer(self._text):
+            token = match[0].lower()
+            if token in ("and", "or"):
+                terms, has_compared = terms + 1, False
+            elif token in OPERATORS:
+                # Each further comparison of a chain, as in 0 < hp < 20, is one more term.
+                terms, has_compared = terms + has_compared, True
+            elif token == ",":
+                commas += 1
+            if terms > MAX_TERMS or commas > _MAX_ATOMS:
+                self._fail(*_TOO_MANY_TERMS)
 
     def _expression(self) -> Tree:
         """Loops stand in for a method to each precedence, so that deep brackets fit the stack."""
@@ -147,8 +168,8 @@ class _Parser:
 
     def _atom(self) -> Tree:
         self._atoms += 1
-        if self._atoms > 4 * MAX_TERMS:
-            self._fail(f"there are over {MAX_TERMS:,} terms", "Use a @condition function.")
+        if self._atoms > _MAX_ATOMS:
+            self._fail(*_TOO_MANY_TERMS)
         if self._token.text in _CLOSING:
             bracket = self._take().text
             items, _, commas = self._items(bracket, call=False)

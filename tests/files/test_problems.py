@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aikit import DefinitionError
-from aikit.files import load_machine, loader
+from aikit.files import load_machine, loader, syntax
 from aikit.files.outline import Outline
 from aikit.files.problems import Problems
 from tests.files.game import GUARD, Guard, catalog
@@ -19,6 +19,10 @@ SAMPLE = (Path(__file__).parent / "samples" / "format1.toml").read_text(encoding
 
 def with_rule(rule):
     return f'states = ["Patrol", "Chase", "Dead"]\nfinal = "Dead"\nrules = [\n  {{ {rule} }},\n]\n'
+
+
+def with_condition(text):
+    return with_rule(f'from = "Patrol", go = "Chase", when = "{text}"')
 
 
 def test_all_problems_come_at_once_in_order_with_their_places(refusal, tmp_path):
@@ -198,12 +202,40 @@ TOWER = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in rang
         ("a.json", lambda: nested_machines(50, "mn"), "the limits are"),
         ("a.json", lambda: json.dumps({"states": ["x"] * 100_000}), "there are more"),
         ("a.yaml", lambda: "- " * 100_000, "over 100 levels"),
+        ("a.yaml", lambda: "[" * 100_000, "over 100 levels"),
+        ("a.yaml", lambda: "{a: " * 100_000, "over 100 levels"),
+        ("a.yaml", lambda: "? " * 100_000, "not plain text"),
+        ("a.yaml", lambda: "a: 1\n" * 100_000, "there are more"),
+        ("a.toml", lambda: with_condition("armed or " * 100_000 + "("), "over 100,000 terms"),
+        ("a.toml", lambda: with_condition("1 < " * 100_001 + "("), "over 100,000 terms"),
+        ("a.toml", lambda: with_condition("[" + "," * 400_001), "over 100,000 terms"),
         ("a.yaml", lambda: BOMB, "aliases expand"),
         ("a.yaml", lambda: TOWER, "over 100 levels"),
     ],
 )
 def test_a_file_past_a_limit_is_refused(refusal, name, make, message):
     assert message in refusal(make(), name)
+
+
+@pytest.mark.parametrize("name", ["a.toml", "a.json", "a.yaml"])
+def test_data_may_nest_to_the_limit_and_no_further(load, refusal, name):
+    def nested(levels):
+        # `params` and `a` are two levels, and the item of each list is one more.
+        data = "[" * (levels - 2) + "1" + "]" * (levels - 2)
+        if name == "a.toml":
+            return f'states = "Patrol"\nparams.a = {data}'
+        return f'{{"states": "Patrol", "params": {{"a": {data}}}}}'
+
+    assert load(nested(100), name).start(Guard()).active == ("Patrol",)
+    assert "over 100 levels" in refusal(nested(101), name)
+
+
+def test_terms_are_counted_to_the_limit_and_not_inside_quotes(monkeypatch):
+    monkeypatch.setattr(syntax, "MAX_TERMS", 4)
+    four = "1 < 2 < 3 AND title == 'a or b or c < d' or armed"
+    assert syntax.parse(four).word == "or"
+    with pytest.raises(DefinitionError, match="there are over"):
+        syntax.parse(f"{four} or armed")
 
 
 def test_machines_may_nest_to_the_limit(load):
@@ -226,9 +258,10 @@ v = [
 '''
     assert tomllib.loads(text)["t"][1]["u"]["v"][1]["w"]
     problems = Problems("")
-    assert Outline(text, problems, toml=True).repeats == []
-    assert problems.lines["b.c", "d"] == 4 and problems.lines["t", 1] == 6
-    assert problems.lines["t", 1, "u", "v", 1, "w"] == 10 and ("x",) not in problems.lines
+    Outline(text, problems, toml=True).report_repeats()
+    assert not problems
+    paths = [("b.c", "d"), ("t", 1), ("t", 1, "u", "v", 1, "w"), ("x",)]
+    assert [problems.line_of(path) for path in paths] == [4, 6, 10, 0]
 
 
 def load_or_refuse(name, content):
