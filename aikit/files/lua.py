@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import copyreg
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from difflib import get_close_matches
-from functools import partial
-from operator import setitem
 from os import PathLike
 from pathlib import Path
-from types import BuiltinMethodType, MethodType
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -18,61 +15,48 @@ from attrs import Factory, define
 
 from aikit.errors import AikitError, DefinitionError, add_note, did_you_mean
 from aikit.files.documents import decode, read_bytes
-from aikit.files.problems import MAX_LEVELS, Unreadable, brief
+from aikit.files.lua_runtime import CHUNK, Callback, Failure, Interpreter
+from aikit.files.lua_scalars import Unfit, as_scalar
+from aikit.files.problems import Unreadable, brief
 from aikit.states import HOOKS, Go, Pop, Push, State
-
-# Lua shortens a long chunk name, so the path is put into its messages afterwards.
-_CHUNK = "<script>"
-# Calls a function. If that fails, it also gives the script's line at which it did.
-_CALLER = f"""
-local xpcall, getinfo = xpcall, debug.getinfo
-local function locate(problem)
-  for level = 2, 200 do
-    local frame = getinfo(level, "Sl")
-    if not frame then break end
-    if frame.source == "={_CHUNK}" then return {{problem, frame.currentline}} end
-  end
-  return {{problem}}
-end
-return function(hook, ...)
-  local ok, result = xpcall(hook, locate, ...)
-  if not ok and type(result) ~= "table" then result = {{result}} end
-  return ok, result
-end, function(hook) return getinfo(hook, "S").linedefined end
-"""
-_PLAIN = frozenset({bool, int, float, str, type(None)})
 
 
 class ScriptError(AikitError, RuntimeError):
-    """A Lua hook failed. The message begins with the script's file and line."""
+    """A Lua hook failed, or gave a value that Python cannot take.
+
+    The message begins with the script's file and line. The state's `data` is as it was before the
+    hook; what the hook did to the context stays done. An exception of Python code that the script
+    called is not turned into this one, but passes through.
+    """
 
 
 class LuaScript:
-    """One script, running in a Lua interpreter of its own."""
+    """One script, running in a Lua interpreter of its own. `hooks` has its functions by name."""
 
     def __init__(self, path: Path, source: str) -> None:
+        self.path, self.source = path, source
         try:
-            from lupa import lua54  # type: ignore[import-untyped]
+            self._lua = lua = Interpreter(source)
         except ImportError:
             raise DefinitionError(
                 f'{path}: Lua needs the extra `lua`. In a clone of aikit, run: pip install ".[lua]"'
             ) from None
-        self.path, self.source, self._type_of = path, source, lua54.lua_type
-        self._lua = lua54.LuaRuntime(
-            register_eval=False, register_builtins=False, attribute_handlers=(self._get, self._set)
-        )
-        self._call, self._line_of = self._lua.execute(_CALLER)
-        names = self._lua.globals()
-        names.Go = lambda target=None, options=None: self._command(Go, options, target)
-        names.Push = lambda target=None, options=None: self._command(Push, options, target)
-        names.Pop = lambda options=None: self._command(Pop, options)
-        given = set(names)
+        names = lua.globals
+        names[b"Go"] = lambda target=None, options=None: _command(Go, options, target)
+        names[b"Push"] = lambda target=None, options=None: _command(Push, options, target)
+        names[b"Pop"] = lambda options=None: _command(Pop, options)
+        built_in = set(names)
         try:
-            self._run(self._lua.compile(source, name=f"={_CHUNK}", mode="t"))
-        except Exception as error:
-            cause = str(error).removeprefix("error loading code: ").replace(_CHUNK, str(path))
-            raise DefinitionError(cause if str(path) in cause else f"{path}: {cause}") from None
-        own = {k: v for k, v in names.items() if k not in given and self._type_of(v) == "function"}
+            lua.run_source()
+        except Failure as failure:
+            if isinstance(failure.problem, KeyboardInterrupt | SystemExit):
+                raise failure.problem from None
+            raise DefinitionError(self._message(failure)) from None
+        own = {
+            name.decode(errors="replace"): function
+            for name, function in names.items()
+            if type(name) is bytes and name not in built_in and lua.type_of(function) == "function"
+        }
         self.hooks = {hook: own[hook] for hook in HOOKS if hook in own}
         self._check_hooks(own)
 
@@ -80,41 +64,53 @@ class LuaScript:
         return LuaScript, (self.path, self.source)
 
     def run(self, hook: str, state: LuaState, *arguments: object) -> Any:
-        """Call a hook with a table of the state's data, and keep what it made of that."""
+        """Call a hook with a table of the state's data, and keep what the hook made of it."""
         try:
-            table = self._to_lua(state.data, 0)
-            result = self._run(self.hooks[hook], table, *arguments)
-            data = self._from_lua(table, 0)
-            if not isinstance(data, dict):
-                raise _Unfit("self has numbered items. Keep the list in a field of self")
-            if not _may_return(hook, result):
-                raise _Unfit(f"it returned {brief(result)}. {_RETURNS.get(hook, 'Return nothing')}")
-        except (_Unfit, UnicodeError, OverflowError) as error:
-            line = self._line_of(self.hooks[hook])
+            return self._lua.visit(self._run, hook, state, arguments)
+        except (Unfit, UnicodeError) as error:
+            line = self._lua.line_of(self.hooks[hook])
             raise ScriptError(f"{self.path}:{line}: {hook}: {error}.") from None
+        except Failure as failure:
+            if isinstance(failure.problem, Unfit) or not isinstance(failure.problem, BaseException):
+                raise ScriptError(self._message(failure)) from None
+            problem, place = failure.problem, self._place(failure.line)
+        # It is raised out here, so that it keeps the cause and the context that it had.
+        add_note(problem, f"in the script {place}")
+        raise problem
+
+    def _run(self, hook: str, state: LuaState, arguments: tuple[object, ...]) -> object:
+        crossing, before = self._lua.crossing, state.data
+        table = crossing.data_to_lua(before)
+        result = self._lua.call(self.hooks[hook], table, *map(crossing.to_lua, arguments))
+        data = crossing.data_from_lua(table, before)
+        if not isinstance(data, dict):
+            raise Unfit("self has numbered items. Keep the list in a field of self")
+        if type(result) is bytes:
+            result = result.decode(errors="replace")
+        if not _may_return(hook, result):
+            raise Unfit(f"it returned {brief(result)}. {_RETURNS.get(hook, 'Return nothing')}")
         state.data = data
+        # In Lua only nil and false are false, so a can_exit that returns 0 allows the exit.
         return result is not None and result is not False if hook == "can_exit" else result
 
-    def _run(self, function: object, *arguments: object) -> object:
-        ok, result = self._call(function, *arguments)
-        if ok:
-            return result
-        problem, line = result[1], result[2]
-        place = f"{self.path}:{line}" if line else str(self.path)
-        if isinstance(problem, BaseException) and not isinstance(problem, _Unfit):
-            add_note(problem, f"in the script {place}")
-            raise problem
-        cause = re.sub(rf"^{_CHUNK}:\d+: ", "", str(problem)).replace(_CHUNK, str(self.path))
-        raise ScriptError(f"{place}: {cause}")
+    def _place(self, line: int | None) -> str:
+        return f"{self.path}:{line}" if line else str(self.path)
 
-    def _check_hooks(self, functions: dict[Any, object]) -> None:
+    def _message(self, failure: Failure) -> str:
+        text = re.sub(r"(a )?POBJECT( value)?", "a Python object", str(failure.problem))
+        own_place = re.match(rf"{CHUNK}:(\d+): ", text)
+        line = failure.line or (own_place and int(own_place[1]))
+        cause = text[own_place.end() :] if own_place else text
+        return f"{self._place(line)}: {cause.replace(CHUNK, str(self.path))}"
+
+    def _check_hooks(self, functions: dict[str, object]) -> None:
         for name, function in functions.items():
             # A helper may have any name, but not one that reads as a hook which is missing.
-            meant = re.sub(r"^on_?", "", str(name).lower())
+            meant = re.sub(r"^on_?", "", name.lower())
             near = get_close_matches(meant, HOOKS.keys() - self.hooks.keys(), n=1, cutoff=0.8)
             if near and name not in HOOKS:
                 raise DefinitionError(
-                    f"{self.path}:{self._line_of(function)}: {name} is not a hook. "
+                    f"{self.path}:{self._lua.line_of(function)}: {name} is not a hook. "
                     f"Did you mean {near[0]!r}? If it is a helper, make it local."
                 )
         if not self.hooks:
@@ -122,63 +118,25 @@ class LuaScript:
                 f"{self.path}: it has no hook. Define a global function: {', '.join(HOOKS)}."
             )
 
-    def _command(self, kind: Callable[..., object], options: object, *target: object) -> object:
-        known = ("clear", "force") if kind is Go else ("force",)
-        given = {} if options is None else self._from_lua(options, 0)
-        if not isinstance(given, dict) or not all(isinstance(x, bool) for x in given.values()):
-            raise _Unfit(f"the options are {brief(given)}. Write them as in {{force = true}}.")
-        for option in given.keys() - known:
-            raise _Unfit(f"there is no option {option!r}.{did_you_mean(option, known)}")
-        places = [self._from_lua(place, 0) for place in target]
-        if any(place is None or isinstance(place, dict) for place in places):
-            raise _Unfit("the target is not a name. Give a state's name, in quotes.")
-        return kind(*[tuple(p) if isinstance(p, list) else p for p in places], **given)
 
-    def _get(self, owner: Any, name: object) -> object:
-        if not isinstance(name, str) or (isinstance(owner, Mapping) and name in owner):
-            return owner[name]
-        found = getattr(owner, name, None) if isinstance(owner, Mapping) else getattr(owner, name)
-        if not isinstance(found, MethodType | BuiltinMethodType):
-            return found
-        # lupa takes both `a:f()` and `a.f()` only for methods written in Python.
-        return MethodType(partial(self._invoke, found), owner)
-
-    def _invoke(self, method: Callable[..., object], owner: object, *arguments: object) -> object:
-        return method(
-            *[self._from_lua(a, 0) if self._type_of(a) == "table" else a for a in arguments]
-        )
-
-    def _set(self, owner: Any, name: object, item: object) -> None:
-        if isinstance(name, str) and not isinstance(owner, Mapping):
-            setattr(owner, name, self._from_lua(item, 0))
-        else:
-            setitem(owner, name, self._from_lua(item, 0))
-
-    def _to_lua(self, item: object, level: int) -> object:
-        if type(item) not in (dict, list):
-            return item
-        _check_level(level)
-        if isinstance(item, dict):
-            return self._lua.table_from({k: self._to_lua(v, level + 1) for k, v in item.items()})
-        return self._lua.table_from([self._to_lua(each, level + 1) for each in item])  # type: ignore[attr-defined]
-
-    def _from_lua(self, item: Any, level: int) -> object:
-        kind = None if type(item) in _PLAIN else self._type_of(item)
-        if kind is None:
-            return item
-        if kind != "table":
-            raise _Unfit(f"a Lua {kind} cannot be kept as data. Keep it in a local of the script")
-        _check_level(level)
-        table = {key: self._from_lua(each, level + 1) for key, each in item.items()}
-        if all(isinstance(key, str) for key in table):
-            return dict(sorted(table.items()))  # Lua's own order differs from run to run
-        if table.keys() != set(range(1, len(table) + 1)):
-            raise _Unfit("a table's keys are neither all text nor 1, 2, 3... Use one or the other")
-        return [table[index + 1] for index in range(len(table))]
+def _command(kind: Callable[..., object], options: object, *targets: object) -> object:
+    known = ("clear", "force") if kind is Go else ("force",)
+    given = {} if options is None else options
+    if not isinstance(given, dict) or not all(type(as_scalar(x)) is bool for x in given.values()):
+        raise Unfit(f"the options are {brief(given)}. Write them as in {{force = true}}.")
+    for option in given.keys() - known:
+        raise Unfit(f"there is no option {option!r}.{did_you_mean(option, known)}")
+    return kind(*map(_target, targets), **{name: bool(on) for name, on in given.items()})
 
 
-class _Unfit(Exception):
-    """A value cannot pass between Lua and Python."""
+def _target(place: object) -> object:
+    if place is None or isinstance(place, dict | Callback):
+        raise Unfit("the target is not a name. Give a state's name, in quotes.")
+    if isinstance(place, list):
+        return tuple(map(_target, place))
+    # What is a string in Lua is a state's name, also if it came from a StrEnum or from bytes.
+    name = as_scalar(place) if isinstance(place, str | bytes) else None
+    return name.decode() if isinstance(name, bytes) else place
 
 
 _RETURNS = {
@@ -193,14 +151,14 @@ def _may_return(hook: str, result: object) -> bool:
     return isinstance(result, Go | Push | Pop) == (hook in _RETURNS)
 
 
-def _check_level(level: int) -> None:
-    if level > MAX_LEVELS:
-        raise _Unfit(f"a table contains itself, or is over {MAX_LEVELS} levels deep. Flatten it")
-
-
 @define
 class LuaState(State[Any]):
-    """The base of the classes that `lua_state` makes. `data` is the script's `self`."""
+    """The base of the classes that `lua_state` makes.
+
+    `data` is one agent's data, which the script sees as the table `self`. It is a plain dict, so it
+    is saved, copied and pickled like any state's fields, and each hook replaces it with a new one.
+    Give it to configure a state, as in `Flee({"speed": 3})`.
+    """
 
     data: dict[str, Any] = Factory(dict)
 
@@ -208,7 +166,7 @@ class LuaState(State[Any]):
 
 
 class _ScriptClass(type):
-    """Lets pickle carry a class that no module defines, as its script's text."""
+    """The metaclass of Lua states, which pickle as their script because no module defines them."""
 
 
 def _reduce(cls: Any) -> tuple[Any, ...]:
@@ -217,12 +175,34 @@ def _reduce(cls: Any) -> tuple[Any, ...]:
 
 copyreg.pickle(_ScriptClass, _reduce)
 
-# One class for one script, so that an unpickled machine has the class that its modules refer to.
+# The same script always gives the same class. So an unpickled machine has the very class that the
+# program's own modules refer to.
 _CLASSES: WeakValueDictionary[tuple[Path, str, str], type[LuaState]] = WeakValueDictionary()
 
 
 def lua_state(path: str | PathLike[str], *, name: str | None = None) -> type[LuaState]:
-    """A State class whose hooks are a script's functions. By default it has the file's name."""
+    """Make a `State` class whose hooks are the global functions of a Lua 5.4 script.
+
+    The script may define `enter`, `update`, `handle`, `can_exit`, `exit`, `suspend` and `resume`.
+    Each takes `self`, which is the state's `data`, and then the arguments of the Python hook. The
+    script is trusted code: there is no sandbox. `name` is the state's name, by default the file's
+    name without its suffix.
+
+    Raises `DefinitionError` if the extra `lua` is not installed, or if the script cannot be read,
+    fails to load, has no hook or misspells one. A hook that fails later raises `ScriptError`.
+
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from aikit import StateMachine
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "flee.lua")
+    ...     _ = path.write_text("function update(self, ctx, dt) self.ran = 3 * dt end")
+    ...     Flee = lua_state(path)
+    >>> brain = StateMachine("thief", Flee).start(None)
+    >>> brain.tick(2)
+    >>> brain.find(Flee).data
+    {'ran': 6}
+    """
     if not isinstance(path, str | PathLike) or not isinstance(name, str | None):
         raise DefinitionError(
             f"lua_state({brief(path)}): give the script's path, and name as text."
@@ -231,6 +211,7 @@ def lua_state(path: str | PathLike[str], *, name: str | None = None) -> type[Lua
 
 
 def script_class(path: Path, content: bytes | str, name: str | None = None) -> type[LuaState]:
+    """Like `lua_state`, for the `content` that `read_bytes` gave for `path`."""
     try:
         source = decode(content)
     except Unreadable as error:

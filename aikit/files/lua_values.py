@@ -1,0 +1,228 @@
+"""The values that pass between Python and Lua during one hook: scalars, tables and objects."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Protocol
+
+from attrs import frozen
+
+from aikit.files.lua_scalars import (
+    SCALARS,
+    Given,
+    TooWide,
+    Unfit,
+    as_scalar,
+    identity,
+    looks_like,
+)
+from aikit.files.problems import MAX_LEVELS, brief
+
+
+@frozen(eq=False, repr=False)
+class StandIn:
+    """What a script holds in the place of `value`. Python gets `value` itself back."""
+
+    value: Any
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    def __str__(self) -> str:
+        return str(self.value).encode(errors="backslashreplace").decode()
+
+
+@frozen(eq=False, repr=False)
+class Method(StandIn):
+    """A method that was read from `owner`. A script may call it as `a:f()` or as `a.f()`."""
+
+    owner: object
+
+
+class Runtime(Protocol):
+    """What a crossing needs of the interpreter."""
+
+    source: bytes
+    literals: frozenset[Hashable]
+
+    def new_table(self) -> Any:
+        """An empty Lua table."""
+
+    def type_of(self, item: object) -> str | None:
+        """Lua's name for a table, a function and the like. A Python value has none."""
+
+    def stand_in(self, value: object) -> StandIn:
+        """The same object for equal values, so that Lua's `==` holds between them."""
+
+
+class Crossing:
+    """Converts values both ways, and remembers enough to give each one back as it was."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.given = Given(runtime.literals)
+        # The list or dict that each nested table was made of. This is a Lua table, because lupa
+        # wraps a table in a new Python object each time that it is read.
+        self._origins: Any = None
+
+    def to_lua(self, item: object) -> object:
+        """A number, text or boolean as Lua's own. Anything else stays a Python object."""
+        try:
+            scalar = as_scalar(item)
+        except TooWide:
+            return self._runtime.stand_in(item)
+        if scalar is None:
+            return item
+        self.given.add(scalar, item)
+        return scalar
+
+    def from_lua(self, item: object, held: object = None, declared: Sequence[type] = ()) -> object:
+        """A script's value, for a place that now holds `held` and is annotated as `declared`."""
+        return self._from_lua(item, held, declared, 0, is_saved=False)
+
+    def data_to_lua(self, data: dict[Any, object] | list[object], level: int = 0) -> object:
+        """A state's data as a table, in which each list and dict is a table too."""
+        _check_level(level)
+        table = self._runtime.new_table()
+        if isinstance(data, list):
+            entries: Any = enumerate(data, 1)
+        else:
+            entries = zip(self._keys_to_lua(data), data.values(), strict=True)
+        for key, item in entries:
+            if type(item) is list or type(item) is dict:
+                table[key] = self.data_to_lua(item, level + 1)
+            else:
+                table[key] = self.to_lua(item)
+        if level:
+            if self._origins is None:
+                self._origins = self._runtime.new_table()
+            self._origins[table] = data
+        return table
+
+    def data_from_lua(self, table: object, data: dict[Any, object]) -> object:
+        """What a script has made of the table that `data_to_lua` gave for `data`."""
+        return self._from_table(table, data, (), 0, is_saved=True)
+
+    def _keys_to_lua(self, data: dict[Any, object]) -> list[object]:
+        keys: dict[Hashable, object] = {}
+        for original in data:
+            # A name such as "speed" is no value that the script is given, but an enum is.
+            key = self._key(original) if type(original) is str else self.to_lua(original)
+            if type(key) is float and key != key:
+                raise Unfit("a dict has the key NaN, which a table cannot have. Use another key")
+            if (slot := _slot(key)) in keys:
+                raise Unfit(
+                    f"a dict has the key {brief(original)} and another that is the same in Lua. "
+                    "Use keys of one type"
+                )
+            keys[slot] = key
+        return list(keys.values())
+
+    def _key(self, original: object) -> object:
+        """Like `to_lua`, but the key does not count as a value that the script was given."""
+        try:
+            scalar = as_scalar(original)
+        except TooWide:
+            return self._runtime.stand_in(original)
+        return original if scalar is None else scalar
+
+    def _from_lua(
+        self, item: Any, held: object, declared: Sequence[type], level: int, *, is_saved: bool
+    ) -> object:
+        if type(item) in SCALARS:
+            if type(item) is type(held) and type(item) is not bytes and not declared:
+                return item  # the usual case: a plain number in the place of another
+            if looks_like(held, item):
+                return held
+            return self.given.restore(item, declared or [type(held)], is_saved=is_saved)
+        if type(item) in (StandIn, Method):
+            return item.value
+        kind = self._runtime.type_of(item)
+        if kind is None:
+            return item
+        if kind != "table":
+            raise Unfit(f"a Lua {kind} cannot be kept as data. Keep it in a local of the script")
+        origin = None if self._origins is None else self._origins[item]
+        return self._from_table(item, origin, declared or [type(held)], level, is_saved=is_saved)
+
+    def _from_table(
+        self, table: Any, origin: Any, wanted: Sequence[type], level: int, *, is_saved: bool
+    ) -> object:
+        """`origin` is the list or dict that the table was made of; None if the script made it."""
+        _check_level(level)
+
+        def restore(item: object, held: object) -> object:
+            return self._from_lua(item, held, (), level + 1, is_saved=is_saved)
+
+        entries = list(table.items())
+        is_text = all(type(key) is bytes for key, _ in entries)
+        if not entries and (type(origin) is list or (origin is None and _are_lists(wanted))):
+            return [None] * _length(0, origin or [])
+        # Only a dict that had other keys than text from the start may have them.
+        if is_text or (isinstance(origin, dict) and not all(type(key) is str for key in origin)):
+            old = origin if isinstance(origin, dict) else {}
+            pairs = self._paired(entries, old, is_saved=is_saved)
+            return {key: restore(item, old.get(key)) for key, item in pairs.items()}
+
+        before = origin if type(origin) is list else []
+        items = {key: item for key, item in entries if type(key) is int and key > 0}
+        last = max(items, default=0)
+        # A gap is None only where the list had an item: a table such as {[5] = 1} is no list.
+        added = sum(number > len(before) for number in items)
+        if len(items) < len(entries) or last > len(before) + added:
+            raise Unfit("a table's keys are neither all text nor 1, 2, 3... Use one or the other")
+        return [
+            restore(items.get(index + 1), before[index] if index < len(before) else None)
+            for index in range(_length(last, before))
+        ]
+
+    def _paired(
+        self, entries: list[tuple[Any, object]], old: dict[Any, object], *, is_saved: bool
+    ) -> dict[object, object]:
+        """A table's items under their Python keys: the old keys in their order, then the new."""
+        left = {_slot(key): (key, item) for key, item in entries}
+        pairs: dict[object, object] = {}
+        for original, held in old.items():
+            entry = left.pop(_slot(self._key(original)), None)
+            if entry or held is None:  # a table cannot hold nil, so None was absent all along
+                pairs[original] = entry and entry[1]
+        # Lua's own order differs from run to run.
+        for key, item in sorted(left.values(), key=_order):
+            # A key that the script spells, as in self.speed, is text.
+            declared = (str,) if type(key) is bytes and key in self._runtime.source else ()
+            if self._runtime.type_of(key):
+                raise Unfit(f"a key is a Lua {self._runtime.type_of(key)}. Use text or a number")
+            name = self._from_lua(key, None, declared, 0, is_saved=is_saved)
+            if name in pairs:
+                raise Unfit(f"two keys of a table are {brief(name)} in Python. Use one type")
+            pairs[name] = item
+        return pairs
+
+
+def _slot(key: Any) -> Hashable:
+    """Equal for two keys that are the same key in a Lua table."""
+    if type(key) is bytes:
+        return key
+    if type(key) is float and key.is_integer():
+        key = int(key)
+    return identity(key) if type(key) in SCALARS else id(key)
+
+
+def _order(entry: tuple[Any, object]) -> tuple[str, Any]:
+    key = entry[0]
+    return type(key).__name__, key if type(key) in SCALARS else repr(key)
+
+
+def _length(last: int, before: list[object]) -> int:
+    """A list's length when its table ends at `last`. A table cannot show Nones at its end."""
+    return max(last, len(before)) if before and before[-1] is None else last
+
+
+def _are_lists(classes: Sequence[type]) -> bool:
+    is_list = [issubclass(cls, Sequence) and not issubclass(cls, str | bytes) for cls in classes]
+    return any(is_list) and not any(issubclass(cls, Mapping) for cls in classes)
+
+
+def _check_level(level: int) -> None:
+    if level > MAX_LEVELS:
+        raise Unfit(f"a table contains itself, or is over {MAX_LEVELS} levels deep. Flatten it")
