@@ -53,7 +53,9 @@ def cases(many):
         yield f"{many:,} unknown states", suffix, key.format(json.dumps(unknown)), "there are more"
     yield f"{many:,} unknown terms", "json", with_condition(" or ".join(unknown)), "there are more"
     yield f"{many:,} repeated keys", "json", "{" + '"a": 1,\n' * many + '"a": 1}', "there are more"
-    yield "a gigabyte, gzipped", "aikit", gzip.compress(b" " * 10_000_000) * 100, "over 500 MB"
+    gigabyte = gzip.compress(b" " * 10_000_000) * 100
+    yield "a gzipped gigabyte of spaces", "aikit", gigabyte, "not an aikit recording"
+    yield "the same inside a JSON object", "aikit", gzip.compress(b"{") + gigabyte, "over 500 MB"
 
 
 def refusal(path):

@@ -142,10 +142,11 @@ def test_a_file_cut_short_anywhere_is_refused(tmp_path):
         (b"<html>", "not an aikit recording"),
         (gzip.compress(b"[]"), "not an aikit recording"),
         (gzip.compress(b"{"), "damaged"),
-        (gzip.compress(b"[" * 100_000), "damaged"),
+        (gzip.compress(b'{"a":' + b"[" * 100_000), "damaged"),
+        (gzip.compress(b" " * 2_000_000) * 1000, "not an aikit recording"),
         (b"\x1f\x8b" + bytes(40), "damaged"),
     ],
-    ids=["empty", "a page", "other JSON", "broken JSON", "deep JSON", "broken gzip"],
+    ids=["empty", "a page", "other JSON", "broken JSON", "deep JSON", "huge", "broken gzip"],
 )
 def test_what_is_no_recording_is_refused(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
@@ -174,7 +175,7 @@ def test_a_newer_or_damaged_recording_is_refused_with_the_place(tmp_path, edit, 
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path):
-    (tmp_path / "file").write_bytes(gzip.compress(b" " * 5_000_000) * 200)
+    (tmp_path / "file").write_bytes(gzip.compress(b"{" + b" " * 5_000_000) * 200)
     tracemalloc.start()
     try:
         with pytest.raises(DefinitionError, match=r"unpacks to over 500 MB\. .*max_bytes"):

@@ -44,16 +44,15 @@ class Recording:
             refuse(f"max_bytes is {max_bytes!r}", "Give a number above 0.")
         with Path(path).open("rb") as opened:
             file = opened if opened.seekable() else BytesIO(opened.read())
-            if file.read(2) != b"\x1f\x8b":
-                refuse("this is not an aikit recording", "Give a file that Recorder.save wrote.")
             try:
-                fits = _unpacks_within(file, max_bytes)
+                is_object = _begins_as_gzipped_object(file)
+                fits = is_object and _unpacks_within(file, max_bytes)
                 data = json.load(_unpacked(file), parse_constant=_not_json) if fits else None
             except EOFError:
                 refuse("the recording is cut short", "Copy the whole file, or save it again.")
             except (OSError, ValueError, RecursionError, zlib.error) as error:
                 refuse(f"the recording is damaged ({error})")
-        if not fits:
+        if is_object and not fits:
             fix = "If you trust it, give Recording.load a larger max_bytes."
             refuse(f"the recording unpacks to over {_megabytes(max_bytes)}", fix)
         if not isinstance(data, dict) or data.get("format") != FORMAT:
@@ -105,6 +104,11 @@ class Recording:
 def _unpacked(file: BinaryIO) -> gzip.GzipFile:
     file.seek(0)
     return gzip.GzipFile(fileobj=file, mode="rb")
+
+
+def _begins_as_gzipped_object(file: BinaryIO) -> bool:
+    """Any other file is turned away at once, however large it is."""
+    return file.read(2) == b"\x1f\x8b" and _unpacked(file).read(_PIECE).lstrip().startswith(b"{")
 
 
 def _unpacks_within(file: BinaryIO, limit: int) -> bool:
