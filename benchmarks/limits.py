@@ -53,6 +53,8 @@ def cases(many):
         yield f"{many:,} unknown states", suffix, key.format(json.dumps(unknown)), "there are more"
     yield f"{many:,} unknown terms", "json", with_condition(" or ".join(unknown)), "there are more"
     yield f"{many:,} repeated keys", "json", "{" + '"a": 1,\n' * many + '"a": 1}', "there are more"
+    names = json.dumps({"empty": unknown, "states": [f"y{number}" for number in range(300)]})
+    yield f"300 unknown states among {many:,} names", "json", names, "there are more"
     gigabyte = gzip.compress(b" " * 10_000_000) * 100
     yield "a gzipped gigabyte of spaces", "aikit", gigabyte, "not an aikit recording"
     yield "the same inside a JSON object", "aikit", gzip.compress(b"{") + gigabyte, "over 500 MB"

@@ -6,9 +6,11 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from mesa.agent import AgentSet
 
 from aikit import StateMachine, state
 from aikit.saves import load
@@ -81,10 +83,13 @@ def test_a_signal_lets_the_tick_end_and_then_saves(game, tmp_path, number):
 @needs_signals
 def test_a_second_signal_leaves_a_stuck_tick_and_keeps_the_old_save(game, tmp_path):
     (tmp_path / "exit.json").write_text('{"old": true}')
-    # Two of the same signal might arrive as one.
-    game.send_signal(signal.SIGTERM)
-    game.send_signal(signal.SIGINT)
-    assert game.wait(timeout=60) != 0 and "KeyboardInterrupt" in game.stderr.read()
+    # Signals that come close together may count as one, so it is asked until it leaves.
+    for _ in range(60):
+        game.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            game.wait(timeout=0.5)
+            break
+    assert game.returncode and "KeyboardInterrupt" in game.stderr.read()
     assert load(tmp_path / "exit.json") == {"old": True}
 
 
@@ -104,9 +109,10 @@ def test_a_removed_mesa_agent_acts_no_more_if_its_brain_is_stopped(stops, turns)
         del page["Villager"].remove
     model = page["mesa"].Model()
     page["Villager"].create_agents(model, 5)
+    squad = AgentSet(model.agents, random=model.random)
     gc.disable()  # a collection would free the removed agents, and hide the fault
     try:
-        model.agents.shuffle_do("step")
+        squad.shuffle_do("step")
     finally:
         gc.enable()
     assert len(acted) == turns
