@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from enum import Enum
 from functools import partial
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ C = TypeVar("C")
 
 FORMAT = 1
 
+_MAX_GUESSED_FROM = 500  # the names that are compared with each unknown one
 _MACHINE_KEYS = ("states", "regions", "initial", "final", "global_state", "rules")
 _FILE_KEYS = ("format", "name", "settle", "params", "empty", "named", "machines")
 _ABOVE = "a key of the whole file. In TOML, write it above the first [heading]."
@@ -219,7 +221,8 @@ class _Loader:
         # Empty states stand in for what is unknown, and for what was meant, so that the rules that
         # name either are checked and not blamed.
         for name in strangers:
-            known = {each.casefold(): each for each in (*self._own, *self._catalog._states)}
+            names = islice(chain(self._own, self._catalog._states), _MAX_GUESSED_FROM)
+            known = {each.casefold(): each for each in names}
             for near in (name, *map(known.get, get_close_matches(name.casefold(), known, n=1))):
                 members.setdefault(str(near), near)
         return list(members.values()) or ["?"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from enum import Enum
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,7 @@ class Members:
 
     def _listed(self, name: str) -> object:
         if name not in self._states:
-            known = [each for each in (*self._own, *self._states) if each != name]
+            known = (each for each in chain(self._own, self._states) if each != name)
             fix = suggestion(name, known, "Add it to the catalog, or list it in `empty`.")
             raise DefinitionError(f"the catalog has no state {brief(name)}.{fix}")
         return self._states[name]

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import tee
 from reprlib import Repr
 from typing import TypeAlias
 
 from attrs import define
 
-from aikit.errors import DefinitionError, did_you_mean, list_problems
+from aikit.errors import DefinitionError, did_you_mean, first_few, list_problems
 
 MAX_BYTES = 5_000_000
 MAX_LEVELS = 100
 MAX_PROBLEMS = 200
-_MAX_LISTED = 12
 
 # Common slips, each with its fix. They are looked for in the line at which a parser stopped,
 # outside its quoted text.
@@ -185,7 +185,6 @@ def typing_hint(line: str) -> str:
 
 def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest names, or else `otherwise` and a list of the known."""
-    names = list(dict.fromkeys(known))
-    more = ", ..." if len(names) > _MAX_LISTED else ""
-    choice = f" There is: {', '.join(names[:_MAX_LISTED])}{more}." if names else ""
-    return did_you_mean(name[:200], names) or f" {otherwise}".rstrip() + choice
+    compared, listed = tee(known)  # only the start of a long list is read
+    choice = f" There is: {names}." if (names := first_few(listed)) else ""
+    return did_you_mean(name, compared) or f" {otherwise}".rstrip() + choice
