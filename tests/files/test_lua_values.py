@@ -59,7 +59,14 @@ OBJECTS = [
     *(Fraction(1, 3), Decimal(0), bytearray(b"a"), np.zeros(2), np.timedelta64(1, "s"), Level),
     *(len, "a".upper, [], {}, [None], [1, None, Level.LOW, None], {"b": None, "a": [[]]}, {1: "a"}),
 ]
-VALUES = pytest.mark.parametrize("value", SCALARS + OBJECTS, ids=ascii)
+
+
+def title(value):
+    """A test's id, which must be the same in every process."""
+    return ascii(value).partition(" at 0x")[0]
+
+
+VALUES = pytest.mark.parametrize("value", SCALARS + OBJECTS, ids=title)
 
 
 def exact(value):
@@ -122,7 +129,7 @@ def test_a_value_comes_out_as_it_went_in(hook, body, value):
 
 
 @pytest.mark.parametrize(
-    "value", [each for each in SCALARS + OBJECTS if each is not None], ids=ascii
+    "value", [each for each in SCALARS + OBJECTS if each is not None], ids=title
 )
 def test_a_value_moves_between_the_data_and_the_context(hook, value):
     ctx = SimpleNamespace()
@@ -168,7 +175,7 @@ def test_any_nested_data_is_unchanged_and_can_be_moved(hook, value):
         ((4, None), "v[0] == 4 and v[1] == nil"),
         (None, "v == nil"),
     ],
-    ids=ascii,
+    ids=title,
 )
 @pytest.mark.parametrize("source", ["ctx.v", "self.v", "event", "ctx.give()"])
 def test_a_script_reads_a_value_as_its_own_kind(hook, value, test, source):
