@@ -23,17 +23,35 @@ def function_name(function: object) -> str:
 
 
 def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:
-    """How to pickle a wrapper. A decorator takes its function's name, so pickle cannot use it."""
-    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+    """How to pickle a wrapper, so that the pickler decides how its function travels.
+
+    `pickle` looks a function up by its qualified name, where it finds the wrapper if that was made
+    by a decorator. So the function is renamed for where it can be found now. `cloudpickle` goes
+    on to send it whole if it is from a script or a notebook.
+    """
+    if _wrapper_of(function) is wrapper and not function.__qualname__.endswith(".function"):
+        function.__qualname__ += ".function"
+    return _rewrapped, (type(wrapper), function)
+
+
+def _rewrapped(cls: Callable[[Any], object], function: Any) -> object:
+    """The decorated original if this process has it, and else a new wrapper."""
+    found = _wrapper_of(function)
+    return found if type(found) is cls else cls(function)
+
+
+def _wrapper_of(function: Any) -> Any:
+    """The wrapper that has taken the function's name in its module, if one has."""
     try:
-        if _imported(module, name) is wrapper:
-            return _imported, (module, name)
-    except (AttributeError, ImportError, ValueError, TypeError):
-        pass
-    return type(wrapper), (function,)
+        names = function.__qualname__.removesuffix(".function").split(".")
+        found = reduce(getattr, names, sys.modules[function.__module__])
+        return found if found.function is function else None
+    except (AttributeError, KeyError, TypeError):
+        return None
 
 
 def _imported(module: str, name: str) -> object:
+    """Pickles of the first release call this."""
     if module not in sys.modules:
         __import__(module)
     return reduce(getattr, name.split("."), sys.modules[module])
