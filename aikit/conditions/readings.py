@@ -1,35 +1,32 @@
 """Keeping a value for a trace, which is read long after the value may have changed."""
 
-from aikit.conditions.values import show
+from aikit.conditions.showing import Shown, cut, show
 
-# Values of these types cannot change, so they are kept as they are.
-PLAIN = frozenset({bool, int, float, str, type(None)})
+# A trace keeps values of these types as they are. It keeps any other value as its text, so each
+# `str` in a trace is such a text, and that of a string has quotes.
+PLAIN = frozenset({bool, int, float, type(None)})
 
-
-class Shown(str):
-    """A value, as the text that it had when it was seen."""
-
-    __slots__ = ()
-
-    def __repr__(self) -> str:
-        return str(self)
+_ERROR_WIDTH = 300
 
 
-def shown(value: object) -> Shown:
-    """The text of any value. A broken `__repr__` must not break the game that is traced."""
-    try:
-        return Shown(show(value))
-    except Exception:
-        return Shown(f"<{type(value).__name__}>")
+def kept(value: object) -> object:
+    """What a trace keeps of a value: an atom that `marshal` takes."""
+    return value if type(value) in PLAIN else show(value)
+
+
+def recalled(atom: object) -> object:
+    """What stands for a kept value in a report."""
+    return Shown(atom) if type(atom) is str else atom
 
 
 def described(error: BaseException) -> str:
     """An exception as one line."""
     try:
-        return f"{type(error).__name__}: {error}".removesuffix(": ").split("\n")[0]
+        line = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n")[0]
     except Exception:
         return type(error).__name__
+    return cut(line, _ERROR_WIDTH)
 
 
 def show_time(time: object) -> str:
-    return time if isinstance(time, Shown) else f"{time:.6g}"
+    return time if isinstance(time, str) else f"{time:.6g}"

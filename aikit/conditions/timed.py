@@ -12,8 +12,9 @@ from aikit.conditions.coding import Coder
 from aikit.conditions.durations import Amount, Duration, amount_text, as_duration, as_value
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import described, show_time
+from aikit.conditions.showing import show
 from aikit.conditions.tree import Cond, Condition, Expr, When, Wrapper, code_of, explain_by
-from aikit.conditions.values import Value, as_condition, draws, show, value_code
+from aikit.conditions.values import Value, as_condition, draws, value_code
 from aikit.errors import DefinitionError, UsageError
 from aikit.states import label
 

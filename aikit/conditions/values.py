@@ -14,6 +14,7 @@ from aikit.conditions.coding import Coder
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
+from aikit.conditions.showing import show
 from aikit.conditions.text import HasText, as_text
 from aikit.conditions.tree import Condition, Expr, Needs, checked, within_limits
 from aikit.errors import WrongTypeError
@@ -351,12 +352,6 @@ class Truthy(Condition[Any]):
     def _observe(self, ctx: Any) -> Explanation:
         seen = self.value(ctx)
         return Explanation(bool(seen), self._with_values([seen]))
-
-
-def show(seen: object) -> str:
-    """An observed value, short enough for one line. Floats keep the digits that may matter."""
-    text = repr(float(seen)) if isinstance(seen, float) else " ".join(label(seen).split("\n"))
-    return text if len(text) <= 80 else text[:77] + "..."
 
 
 def as_condition(when: object) -> Expr[Any]:

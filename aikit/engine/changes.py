@@ -104,7 +104,7 @@ def perform(
     except BaseException as error:
         mark_interrupted(brain, error)
         raise
-    if brain._audience is not None and move is not None:
+    if brain._audience is not None and brain._audience.wants_changes and move is not None:
         raised = notify(brain, move.op, before, move.cause)
         failure = raised[0] if failure is None and raised else failure
     if failure is not None:

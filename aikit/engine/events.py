@@ -15,7 +15,7 @@ from aikit.engine.checks import admit, admit_tokens, is_ready, outcome_of
 from aikit.engine.commands import read_command
 from aikit.engine.core import CachedConfiguration, Core, blame, instance_of, is_traced, refuse, tell
 from aikit.engine.leases import Claims
-from aikit.engine.trace import Offered
+from aikit.engine.trace import Ignored, Offered
 from aikit.engine.transitions import Transition
 from aikit.errors import DefinitionError, warn
 from aikit.reflection.signatures import refuse_coroutine
@@ -56,6 +56,8 @@ def dispatch(brain: Core, event: object) -> bool:
         )
     choices: list[Chosen] = []
     taken = _choose(brain, config, key, event, choices)
+    if not taken and brain._audience is not None and is_traced(brain):
+        tell(brain, Ignored())
     if len(choices) == 1:
         move, transition, after, claims, given = choices[0]
         perform(brain, move, transition, after, claims, event, given)

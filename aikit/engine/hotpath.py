@@ -17,6 +17,7 @@ from aikit.engine.commands import obey
 from aikit.engine.core import Changed, Core, memory
 from aikit.engine.inline import reading_code, sample_code, test_code
 from aikit.engine.source import Source
+from aikit.engine.trace import BEGIN_TICK
 
 
 def write_lane(
@@ -25,8 +26,8 @@ def write_lane(
     """`samples` is whether the chart has terms that are sampled once in each tick."""
     source = Source(traced=traced)
     if lane[0].node.parent is None and not settle:
-        if traced:
-            source.line("brain._audience.ticked(brain)")
+        for line in BEGIN_TICK if traced else ():
+            source.line(line)
         if samples:
             source.line(f"{source.bind(memory)}(brain).sampled.clear()")
     for part in lane:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from aikit.chart.nodes import Node, Sampler, Site
-from aikit.conditions.readings import PLAIN, shown
+from aikit.conditions.readings import kept
 from aikit.conditions.tree import Expr, code_of
 from aikit.conditions.values import Value, value_code
 from aikit.engine.core import Core, memory
-from aikit.engine.source import Source
+from aikit.engine.source import Source, emit_code
 from aikit.engine.timers import draw, length_for_top, length_of
 
 
@@ -32,17 +32,23 @@ def reading_code(source: Source, value: Value[Any, Any], node: Node) -> str:
 
 
 class _BrainCoder:
-    """Traced code keeps each value and result in a local, and emits them all as one Reading."""
+    """Traced code keeps each value and result in a local, and emits them in a Reading."""
 
     def __init__(self, source: Source, site: Site) -> None:
         self._source, self._bind, self._site = source, source.bind, site
         self._kept: list[str] = []
+        self._results: list[str] = []
 
     def finished(self, code: str) -> str:
         if not self._source.traced:
             return code
-        emit = f"checked(({self._site.number}, {', '.join(self._kept)}))"
-        return f"(({emit} or True) if {code} else {emit})"
+        emit = emit_code({self._site.number: self._kept})
+        if self._site.sampler or not self._results:
+            return f"(({emit} or True) if {code} else {emit})"
+        # Most rules do not hold, and one reading for all of those costs much less than one each.
+        self._source.put_off(self._site.number, self._kept)
+        forget = ", ".join(f"({name} := None)" for name in self._results)
+        return f"({code} and ({emit}, {forget}, True)[-1])"
 
     def constant(self, value: object) -> str:
         return self._bind(value, "constant")
@@ -74,13 +80,16 @@ class _BrainCoder:
     def seen(self, code: str) -> str:
         if not self._source.traced:
             return code
-        # A value that can change is kept as its text. A call would cost more than the rule does.
-        name, plain, text = self._keep(), self._bind(PLAIN, "plain"), self._bind(shown)
-        as_text = f"({name}, {name} := {text}({name}))[0]"
-        return f"({name} if type({name} := {code}) in {plain} else {as_text})"
+        # The commonest types are tested here, because a call would cost more than the rule does.
+        name = self._keep()
+        is_number = f"type({name} := {code}) is float or type({name}) is int"
+        return f"({name} if {is_number} else ({name}, {name} := {self._bind(kept)}({name}))[0])"
 
     def result(self, code: str) -> str:
-        return f"({self._keep()} := True if {code} else False)" if self._source.traced else code
+        if not self._source.traced:
+            return code
+        self._results.append(self._keep())
+        return f"({self._results[-1]} := True if {code} else False)"
 
     def time_awake(self) -> str:
         node = self._site.source

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from aikit.chart.nodes import Node, Site
 from aikit.engine.core import Core, blame
+from aikit.engine.trace import OPEN_NOTEBOOK
 from aikit.reflection.signatures import refuse_coroutine
 
 # The user code in a line: a condition, or a node and what it is doing.
@@ -27,6 +28,7 @@ class Source:
         self.traced = traced
         self._lines: list[str] = []
         self._locals: list[str] = []
+        self._put_off: dict[int, list[str]] = {}
         self._depth = 2
         self._names: dict[str, Any] = {}
         self._bound: dict[int, str] = {}
@@ -58,6 +60,10 @@ class Source:
         self._locals.append(f"seen_{len(self._locals)}")
         return self._locals[-1]
 
+    def put_off(self, site: int, names: list[str]) -> None:
+        """Have what these variables hold for a site emitted as the function ends."""
+        self._put_off[site] = names
+
     def line(self, text: str, culprit: Culprit | None = None) -> None:
         """Add a line. `culprit` is what to blame if user code in it raises."""
         self._lines.append("    " * self._depth + text)
@@ -77,13 +83,15 @@ class Source:
         lines = [
             "def run(brain, dt):",
             "    ctx = brain._ctx",
-            "    checked = brain._audience.checked" if self.traced else "",
+            f"    {OPEN_NOTEBOOK}" if self.traced else "",
             f"    {' = '.join(self._locals)} = None" if self._locals else "",
             "    try:",  # one for the whole body, which finds the culprit by the line that raised
             *self._lines,
             "    except BaseException as error:",
             f"        {blame_line}",
-            "        raise\n",
+            "        raise",
+            *(["    finally:", f"        {emit_code(self._put_off)}"] if self._put_off else []),
+            "",
         ]
         text = "\n".join(lines)
         filename = f"<aikit {node.full_path!r} at {id(self._names):#x}>"
@@ -92,6 +100,13 @@ class Source:
         linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
         weakref.finalize(function, linecache.cache.pop, filename, None).atexit = False
         return function
+
+
+def emit_code(sites: dict[int, list[str]]) -> str:
+    """A call that emits a Reading of these variables, which are listed by their site's number."""
+    numbers = " ".join(map(str, sites))
+    names = "".join(f", {name}" for each in sites.values() for name in each)
+    return f"entries.append((tag, b'{numbers}'{names}))"
 
 
 def _blame_line(error: BaseException, brain: Core, culprits: dict[int, Culprit]) -> None:

@@ -31,9 +31,12 @@ from aikit.engine.snapshot import Active, Snapshot, capture, install
 from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.trace import (
     Checked,
+    Desk,
     Entered,
     Failure,
     Fired,
+    Ignored,
+    Notebook,
     Noted,
     Offered,
     Reading,
@@ -48,6 +51,7 @@ __all__ = [  # noqa: RUF022
     "Brain", "Change", "Core", "Runnable",
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
+    "Desk", "Ignored", "Notebook",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",

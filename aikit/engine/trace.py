@@ -6,16 +6,17 @@ The recorder, coverage, logs and `why_not` are all subscribers.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
-from attrs import frozen
+from attrs import Factory, define, frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Node, Site
+from aikit.chart.nodes import Move, Node, Sampler, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
+from aikit.conditions.readings import recalled
 from aikit.conditions.tree import Expr, explain_by, leaves_of, parts_of, with_values
 from aikit.tokens import Holder
 
@@ -42,6 +43,12 @@ class Offered:
 
 
 @frozen
+class Ignored:
+    """Nothing took the event that was offered last."""
+
+
+# It is not frozen only because that would make it three times as slow to build.
+@define(unsafe_hash=True)
 class Fired:
     """A move has applied. Its exit hooks have run, and its enter hooks come next."""
 
@@ -98,11 +105,55 @@ class Checked:
     explanations: tuple[Explanation, ...]
 
 
-Record: TypeAlias = "Noted | Offered | Fired | Entered | Refusal | Failure | Change"
-# A `Checked` as the tick emits it, since building the record would cost more than the rule. It has
-# the site's number, and then for each term the values that it saw and its result. These are all
-# None for a term that a short circuit skipped. `unpack` makes the record.
+Record: TypeAlias = "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Change"
+# What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
+# It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each
+# term of those sites the values that it saw and its result. All are atoms that `marshal` takes, and
+# None for a term that was not reached. `unpack` makes the records.
+#
+# A rule that holds and a sample are emitted at once. The rules that do not hold are emitted in one
+# reading as their generated function ends, which is after any record that they came before.
 Reading: TypeAlias = tuple[Any, ...]
+
+
+class Entries(Protocol):
+    def append(self, entry: Any, /) -> None: ...
+
+
+@define(eq=False)
+class Desk:
+    """What the notebooks of many brains may share, to tell in which order they were ticked."""
+
+    current: int = -1  # the tag of the brain whose tick began last
+    moment: int = 0  # the subscriber's own count
+    before_tick: Callable[[Core], None] | None = None  # the brain's time has advanced by then
+
+
+@frozen
+class Notebook:
+    """Where traced code writes. It is plain data, because a call for each tick costs too much.
+
+    `entries` gets the number `desk.moment + tag` as a tick begins, and each `Reading`.
+    """
+
+    entries: Entries = Factory(lambda: deque[object](maxlen=0))
+    tag: int = 0
+    desk: Desk = Factory(Desk)
+
+    def begin_tick(self, brain: Core) -> None:
+        """What `BEGIN_TICK` does."""
+        if self.desk.before_tick:
+            self.desk.before_tick(brain)
+        self.desk.current = self.tag
+        self.entries.append(self.desk.moment + self.tag)
+
+
+# The lines with which a traced function begins, and those with which a traced tick goes on.
+OPEN_NOTEBOOK = "audience = brain._audience; entries = audience.entries; tag = audience.tag"
+BEGIN_TICK = (
+    "if (desk := audience.desk).before_tick: desk.before_tick(brain)",
+    "desk.current = tag; entries.append(desk.moment + tag)",
+)
 
 
 class Subscriber:
@@ -113,59 +164,96 @@ class Subscriber:
 
     __slots__ = ()
 
-    # Whether it wants ticks and readings too. The brain then runs slower, traced code.
+    # Whether it wants ticks, readings and every kind of record. The brain then runs slower, traced
+    # code, and a `Fired` stands in for each `Change`.
     detailed: ClassVar[bool] = False
 
     def told(self, brain: Core, record: Record) -> None: ...
 
-    def ticked(self, brain: Core) -> None:
-        """A tick begins. The brain's time has advanced."""
-
-    def reading_sink(self) -> Callable[[Reading], None]:
-        """What the tick is to call with each reading. A list's `append` is the fastest."""
-        return deque[Reading](maxlen=0).append
+    def notebook(self) -> Notebook:
+        """Where a detailed subscriber wants ticks and readings. By default they are dropped."""
+        return Notebook()
 
 
 class Audience:
     """Everyone who follows one brain. A brain that nobody follows has none."""
 
-    __slots__ = ("checked", "detailed", "observers", "subscribers", "ticked")
+    __slots__ = (
+        *("desk", "detailed", "entries", "notebook"),
+        *("observers", "subscribers", "tag", "wants_changes"),
+    )
 
     def __init__(
         self, subscribers: tuple[Subscriber, ...], observers: tuple[Callable[[Any], object], ...]
     ) -> None:
         self.subscribers, self.observers = subscribers, observers
-        detailed = [each for each in subscribers if each.detailed]
-        self.detailed = bool(detailed)
-        self.ticked = _to_each([each.ticked for each in detailed])
-        self.checked = _to_each([each.reading_sink() for each in detailed])
+        books = [each.notebook() for each in subscribers if each.detailed]
+        self.detailed = bool(books)
+        self.wants_changes = bool(observers) or len(books) < len(subscribers)
+        book = self.notebook = books[0] if len(books) == 1 else _Copier(books).notebook()
+        self.entries, self.tag, self.desk = book.entries, book.tag, book.desk
+
+    def ticked(self, brain: Core) -> None:
+        """Begin a tick that is not generated code."""
+        if self.detailed:
+            self.notebook.begin_tick(brain)
 
 
-def _to_each(functions: list[Callable[[Any], None]]) -> Callable[[Any], None]:
-    def call(argument: object) -> None:
-        for function in functions:
-            function(argument)
+@frozen
+class _Copier:
+    """Passes ticks and readings on to any number of notebooks."""
 
-    return functions[0] if len(functions) == 1 else call
+    books: list[Notebook]
+
+    def notebook(self) -> Notebook:
+        return Notebook(self, desk=Desk(before_tick=self._begin_tick))
+
+    def append(self, entry: Any, /) -> None:
+        for book in self.books if type(entry) is tuple else ():
+            book.entries.append((book.tag, *entry[1:]))
+
+    def _begin_tick(self, brain: Core) -> None:
+        for book in self.books:
+            book.begin_tick(brain)
 
 
 def unpack(
     chart: Chart,
     reading: Reading,
-    inside: Callable[[Expr[Any]], tuple[Explanation, ...]] = lambda term: (),
-) -> Checked:
-    """The record that a reading stands for. `inside` gives what a term's last sample saw."""
-    site = chart.sites[reading[0]]
-    conditions = () if site.cond is None else parts_of(site.cond) if site.sampler else (site.cond,)
-    reached: deque[Sequence[Any]] = deque()
-    at = 1
-    for _, values in (leaf for cond in conditions for leaf in leaves_of(cond)):
-        if reading[at + values] is not None:
-            reached.append(reading[at : at + values + 1])
-        at += values + 1
+    inside: Callable[[Sampler], tuple[Explanation, ...]] = lambda sampler: (),
+) -> Iterator[Checked]:
+    """The records that a reading stands for. `inside` gives what a term's last sample saw."""
+    at = 2
+    for site in (chart.sites[int(number)] for number in reading[1].split()):
+        conditions = (
+            () if site.cond is None else parts_of(site.cond) if site.sampler else (site.cond,)
+        )
+        reached: deque[Sequence[Any]] = deque()
+        for _, values in (leaf for cond in conditions for leaf in leaves_of(cond)):
+            if reading[at + values] is not None:
+                reached.append([recalled(each) for each in reading[at : at + values + 1]])
+            at += values + 1
+        try:
+            yield Checked(site, _explained(site, conditions, reached, inside))
+        except _UnfinishedError:
+            continue
 
+
+class _UnfinishedError(Exception):
+    """The site was not reached, or it raised, or it was emitted already."""
+
+
+def _explained(
+    site: Site,
+    conditions: Sequence[Expr[Any]],
+    reached: deque[Sequence[Any]],
+    inside: Callable[[Sampler], tuple[Explanation, ...]],
+) -> tuple[Explanation, ...]:
     def observe(term: Expr[Any]) -> Explanation:
+        if not reached:
+            raise _UnfinishedError
         *seen, holds = reached.popleft()
-        return Explanation(holds, with_values(term, seen), inside(term))
+        sampler = site.samplers.get(id(term))
+        return Explanation(holds, with_values(term, seen), inside(sampler) if sampler else ())
 
-    return Checked(site, tuple([explain_by(cond, observe) for cond in conditions]))
+    return tuple([explain_by(cond, observe) for cond in conditions])

@@ -8,7 +8,15 @@ from attrs import define
 
 from aikit import DefinitionError, Pop, State, StateMachine, Tokens, World, state, value
 from aikit.debug import Recorder, log_changes, why_not
-from aikit.engine.tooling import Fired, Subscriber, subscribe, unsubscribe
+from aikit.engine.tooling import (
+    Fired,
+    Notebook,
+    Subscriber,
+    chart_of,
+    subscribe,
+    unpack,
+    unsubscribe,
+)
 from aikit.files import Catalog, Watcher
 from aikit.saves import restore, revive, save
 from aikit.testing import Coverage
@@ -132,8 +140,12 @@ def test_any_number_of_subscribers_follow_one_brain(caplog):
         def told(self, brain, record):
             self.fired += isinstance(record, Fired)
 
-        def reading_sink(self):
-            return self.readings.append
+        def notebook(self):
+            return Notebook(self.readings, tag=7)
+
+        def seen(self):
+            chart, readings = chart_of(machine), [x for x in self.readings if x != 7]
+            return [str(*each.explanations) for x in readings for each in unpack(chart, x)]
 
     machine = StateMachine("m", "cold", "hot")
     machine.go("cold", to="hot", when=value(Cook, "heat") > 7)
@@ -145,6 +157,7 @@ def test_any_number_of_subscribers_follow_one_brain(caplog):
         unsubscribe(brain, first)
         brain.ctx.heat = 9
         world.tick(1)
-    assert (first.readings, first.fired) == ([(0, 5, False)], 0)
-    assert (second.readings, second.fired) == ([(0, 5, False), (0, 9, True)], 1)
+    assert (first.seen(), first.fired) == (["[no]  heat > 7 (heat is 5)"], 0)
+    assert (second.seen(), second.fired) == ([*first.seen(), "[yes] heat > 7 (heat is 9)"], 1)
+    assert (first.readings.count(7), second.readings.count(7)) == (1, 2)
     assert len(recorder.history()) == len(caplog.records) == 1 and not coverage.missed_rules

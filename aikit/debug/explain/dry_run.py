@@ -13,7 +13,7 @@ from aikit.debug.explain.reports import WhyNot, report
 from aikit.engine.tooling import (
     Brain,
     Core,
-    Reading,
+    Notebook,
     Record,
     Subscriber,
     configuration_of,
@@ -58,8 +58,8 @@ class _DryRun(Subscriber):
         if isinstance(record, OUTCOMES):
             self._entries.append(record)
 
-    def reading_sink(self) -> Callable[[Reading], None]:
-        return self._entries.append
+    def notebook(self) -> Notebook:
+        return Notebook(self._entries)
 
     def play(self, act: Callable[[Brain[Any]], object]) -> Activity:
         with standing_in(self._twin), suppress(Exception):  # the trace has it

@@ -6,18 +6,17 @@ from typing import Any, TypeAlias
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Site
+from aikit.chart.nodes import Move, Sampler, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.readings import Shown
-from aikit.conditions.tree import Expr
+from aikit.conditions.readings import recalled
 from aikit.engine.tooling import Failure, Fired, Refusal, chart_in, unpack
 
 # One frame of a trace with its values taken out. Most frames have the pattern of many others.
 Pattern: TypeAlias = tuple[object, ...]
 _SLOT = object()
 OUTCOMES = (Fired, Refusal, Failure)  # the records that a trace keeps as they are
-_VALUE_TYPES = frozenset({int, float, str, Shown})
+_VALUE_TYPES = frozenset({int, float, str})
 
 
 @frozen
@@ -97,9 +96,11 @@ def split(trace: Iterable[Any]) -> Iterator[tuple[int, Pattern, list[Any]]]:
     for entry in entries:
         kind = type(entry)
         if kind is tuple:
-            values += [each for each in entry[1:] if type(each) in _VALUE_TYPES]
-            entry = (entry[0], *[_SLOT if type(e) in _VALUE_TYPES else e for e in entry[1:]])
-        elif kind in _VALUE_TYPES:
+            values += [each for each in entry[2:] if type(each) in _VALUE_TYPES]
+            entry = (0, entry[1], *[_SLOT if type(e) in _VALUE_TYPES else e for e in entry[2:]])
+        elif kind is int:
+            continue
+        elif kind is str:
             values.append(entry)
             entry = _SLOT
         elif isinstance(entry, Configuration | Mark):
@@ -131,7 +132,7 @@ class _Reader:
         self._pattern, self._values = pattern, iter(values)
         self._steps: list[Step] = []
         self._open: dict[Move, Attempt] = {}  # those that held, and await their outcome
-        self._sampled: dict[int, tuple[Explanation, ...]] = {}  # by the id of the term
+        self._sampled: dict[Sampler, tuple[Explanation, ...]] = {}
 
     def read(self) -> Activity:
         for entry in self._pattern:
@@ -142,8 +143,8 @@ class _Reader:
                 self._begin(Step(entry.kind, entry.config, entry.listeners, text))
             elif isinstance(entry, tuple):
                 reading = tuple([next(self._values) if each is _SLOT else each for each in entry])
-                checked = unpack(chart_in(self._steps[-1].config), reading, self._last_sample)
-                self._evaluation(checked.site, checked.explanations)
+                for checked in unpack(chart_in(self._steps[-1].config), reading, self._last_sample):
+                    self._evaluation(checked.site, checked.explanations)
             elif isinstance(entry, Refusal | Fired):
                 self._outcome(entry)
             elif isinstance(entry, Failure):
@@ -154,14 +155,14 @@ class _Reader:
         self._open = {}
         self._steps.append(step)
 
-    def _last_sample(self, term: Expr[Any]) -> tuple[Explanation, ...]:
-        return self._sampled.get(id(term), ())
+    def _last_sample(self, sampler: Sampler) -> tuple[Explanation, ...]:
+        return self._sampled.get(sampler, ())
 
     def _evaluation(self, site: Site, explanations: tuple[Explanation, ...]) -> None:
         if self._steps[-1].kind == "tick":
             self._open = {}  # only an event chooses several rules before it fires any
         if site.sampler:
-            self._sampled[id(site.cond)] = explanations
+            self._sampled[site.sampler] = explanations
         elif site.move:
             attempt = Attempt(site.move, explanations[0] if explanations else None)
             self._steps[-1].attempts.append(attempt)
@@ -182,7 +183,7 @@ class _Reader:
         if isinstance(outcome, Fired):
             step.happened.append(outcome)
         elif outcome.obstacle is Obstacle.COOLDOWN:
-            outcome = Refusal(move, outcome.obstacle, next(self._values))
+            outcome = Refusal(move, outcome.obstacle, recalled(next(self._values)))
         if move in self._open:
             self._open.pop(move).outcome = outcome
         else:

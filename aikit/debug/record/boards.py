@@ -11,8 +11,8 @@ from attrs import Factory, define, evolve
 from aikit.blackboard import Blackboard, Write
 from aikit.blackboard.inspection import entries, is_closed, path_of, tap, time_of
 from aikit.common.scopes import lineage, root_of, subtree
-from aikit.conditions.readings import PLAIN, shown
-from aikit.conditions.values import show
+from aikit.conditions.readings import kept, recalled
+from aikit.conditions.showing import show
 from aikit.live import ABSENT
 
 
@@ -133,4 +133,4 @@ class BoardLog:
 
 
 def _kept(value: object) -> object:
-    return value if value is ABSENT or type(value) in PLAIN else shown(value)
+    return value if value is ABSENT else recalled(kept(value))

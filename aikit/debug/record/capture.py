@@ -14,16 +14,18 @@ from attrs import Factory, define
 
 from aikit.blackboard.inspection import boards_of
 from aikit.chart.nodes import Move
-from aikit.conditions.readings import described, shown
+from aikit.conditions.readings import described
+from aikit.conditions.showing import show
 from aikit.debug.explain.frames import OUTCOMES, Mark
 from aikit.debug.record.boards import BoardLog, RecordedBoard, Written
 from aikit.debug.record.maps import Point, checked_point
 from aikit.engine.tooling import (
     Brain,
     Core,
+    Desk,
+    Notebook,
     Noted,
     Offered,
-    Reading,
     Record,
     Subscriber,
     configuration_of,
@@ -75,8 +77,8 @@ class Track(Subscriber):
         capture.current = self
         self.entries += configuration_of(brain), capture.frame
 
-    def reading_sink(self) -> Callable[[Reading], None]:
-        return self.entries.append
+    def notebook(self) -> Notebook:
+        return Notebook(self.entries, desk=Desk(before_tick=self.ticked))
 
     def told(self, brain: Core, record: Record) -> None:
         if isinstance(record, OUTCOMES):
@@ -84,7 +86,7 @@ class Track(Subscriber):
         elif isinstance(record, Offered):
             self._take_over()
             self.mark("event", record.listeners)
-            self.entries.append(shown(record.event))
+            self.entries.append(show(record.event))
         elif isinstance(record, Noted):
             if record.kind == "installed":
                 self.capture.boards.is_stale = True

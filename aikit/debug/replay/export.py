@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from math import floor, isfinite, log10
 
-from aikit.conditions.readings import shown
+from aikit.conditions.showing import show
 from aikit.debug.record.boards import RecordedBoard
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import find_flickers
@@ -110,7 +110,7 @@ def _scalar(value: object) -> Scalar:
     """A number where every reader of JSON would take it exactly, and else its text."""
     if (type(value) is float and isfinite(value)) or (type(value) is int and abs(value) < 2**53):
         return value
-    return str(shown(value))
+    return str(value) if isinstance(value, str) else show(value)
 
 
 def _boards(capture: Capture) -> dict[RecordedBoard, BoardData]:

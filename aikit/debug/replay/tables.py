@@ -7,7 +7,7 @@ from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.readings import Shown
+from aikit.conditions.showing import Shown
 from aikit.debug.explain.destinations import destinations
 from aikit.debug.explain.frames import Activity, Pattern, read
 from aikit.debug.explain.reports import candidates, leads

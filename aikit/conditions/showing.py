@@ -1,0 +1,214 @@
+"""Any value as a short text, at a cost that does not grow with the value.
+
+`reprlib` would sort sets and dicts, which compares the user's values, and it prints a record whole
+before it cuts the text.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from enum import Enum
+from inspect import isroutine, unwrap
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+from aikit.live import sources_of
+from aikit.reflection.fields import declared_fields, per_class
+from aikit.reflection.layout import layout_of
+from aikit.states import label
+
+LINE = 80  # the width of a value in a report
+_FIELD, _FIELDS = 200, 48  # the room for each field of an object on a board, and how many are shown
+_DEPTH = 6
+_NUMBERS = frozenset({bool, int, complex, type(None)})
+_STANDARD = frozenset({"builtins", "collections", "array", "types"})
+
+
+class Shown(str):
+    """A value, as the text that it had when it was seen."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def show(seen: object) -> str:
+    """A value on one line. Floats keep all their digits. It raises no `Exception`."""
+    return cut(Printer().text(seen, LINE), LINE)
+
+
+def cut(text: str, width: int) -> str:
+    """Shorten a text, between two items if it has any, so that no number loses digits."""
+    if len(text) <= width:
+        return text
+    end = text.rfind(", ", width // 2, width - 3)
+    return text[: width - 3 if end < 0 else end + 2] + "..."
+
+
+class Printer:
+    """Prints values much as `repr` does, and stops when it runs out of room.
+
+    It calls a `__repr__` only if somebody wrote that by hand. Afterwards, `may_change` tells
+    whether it met something that can change in place, and `work` is the length of what it printed
+    before any was cut.
+    """
+
+    def __init__(self) -> None:
+        self.may_change, self.work = False, 0
+
+    def fields(self, value: object) -> str:
+        """The longer text for a value on a board, in which each field has its own room."""
+        cls = _class_of(value)
+        try:
+            if _has_generated_repr(cls) and not issubclass(cls, tuple):
+                return self._record(value, cls, _FIELD, 0, share=False)
+            if cls.__repr__ is object.__repr__:
+                self.may_change = True
+                held = islice(layout_of(cls).attributes(value).items(), _FIELDS)
+                parts = [f"{x}={self.text(each, _FIELD)}" for x, each in held if x[:1] != "_"]
+                return f"{cls.__name__}({', '.join(parts)})"
+        except Exception:
+            return f"<{cls.__name__}>"
+        return self.text(value, _FIELD)
+
+    def text(self, value: object, room: int, depth: int = 0) -> str:
+        """About `room` characters: the item that fills the room is still completed."""
+        cls = type(value)
+        try:
+            if cls is float or cls in _NUMBERS:
+                return repr(value)
+            return "..." if depth > _DEPTH else self._text(value, _class_of(value), room, depth)
+        except Exception:
+            return f"<{cls.__name__}>"
+
+    def _text(self, value: Any, cls: type, room: int, depth: int) -> str:
+        if cls is Shown:
+            return str(value)
+        if issubclass(cls, type | Enum):
+            return f"{label(value)}"
+        if issubclass(cls, float):
+            return repr(float(value))  # NumPy's floats print their class
+        if issubclass(cls, tuple):
+            comma = "," if len(value) == 1 else ""
+            return f"({self._items(value, room, depth)}{comma})"
+        if issubclass(cls, list):
+            self.may_change = True
+            return f"[{self._items(value, room, depth)}]"
+        if _has_generated_repr(cls):
+            return self._record(value, cls, room, depth, share=True)
+        if cls.__repr__ is object.__repr__:
+            return f"{cls.__name__}()"
+        module = _module_of_repr(cls)
+        if module in _STANDARD and (text := self._standard(value, cls, room, depth)):
+            return text
+        self.may_change = self.may_change or module not in _STANDARD
+        if module == "numpy" and getattr(value, "shape", None):
+            return f"array({self._rows(value, room, depth)})"
+        return self._one_line(repr(value), room)
+
+    def _standard(self, value: Any, cls: type, room: int, depth: int) -> str:
+        """The text of one of Python's own containers; empty for anything else."""
+        if issubclass(cls, str | bytes | bytearray):
+            self.may_change = self.may_change or issubclass(cls, bytearray)
+            return self._one_line(repr(value[: max(room, LINE)]), room)
+        if isroutine(value):  # a bound method's repr has that of its object
+            return f"<function {value.__name__}>"
+        if issubclass(cls, range | memoryview):
+            return ""
+        self.may_change = self.may_change or not issubclass(cls, frozenset)
+        if issubclass(cls, Mapping):
+            pairs = ((self.text(key, room, depth + 1) + ": ", each) for key, each in value.items())
+            text = "{" + self._labelled(pairs, room, depth) + "}"
+        elif issubclass(cls, set | frozenset):
+            text = "{" + self._items(value, room, depth) + "}" if len(value) else ""
+        elif issubclass(cls, Collection):
+            text = f"[{self._items(value, room, depth)}]"
+        elif issubclass(cls, BaseException):
+            text = self._items(value.args, room, depth)
+        elif issubclass(cls, SimpleNamespace):
+            fields = ((f"{name}=", each) for name, each in vars(value).items())
+            return f"namespace({self._labelled(fields, room, depth)})"
+        else:
+            return ""
+        return text if text and cls in (dict, set) else f"{cls.__name__}({text})"
+
+    def _record(self, value: object, cls: type, room: int, depth: int, *, share: bool) -> str:
+        """With `share`, all fields share the room. Otherwise each has that much."""
+        self.may_change = self.may_change or not _is_frozen(cls) or cls is not type(value)
+        parts: list[str] = []
+        for name, printer in _printed_fields(cls):
+            if room <= 0 or len(parts) == _FIELDS:
+                parts.append("...")
+                break
+            try:
+                held = getattr(value, name)
+                if printer is True:
+                    text = self.text(held, room, depth + 1)
+                else:
+                    text = self._one_line(printer(held), room)
+            except Exception:
+                text = "<not read>"
+            parts.append(f"{name}={text}")
+            self.work += len(parts[-1])
+            room -= len(parts[-1]) + 2 if share else 0
+        return f"{cls.__name__}({', '.join(parts)})"
+
+    def _rows(self, array: Any, room: int, depth: int) -> str:
+        """NumPy would format up to a thousand numbers."""
+        corner = array[(slice(room // 3 + 1),) + (slice(8),) * (array.ndim - 1)]
+        if corner.shape[1:] != array.shape[1:] or array.ndim > 3:
+            return f"shape={array.shape}"
+        return self.text(corner.tolist(), room, depth)
+
+    def _items(self, items: Iterable[object], room: int, depth: int) -> str:
+        return self._labelled((("", each) for each in items), room, depth)
+
+    def _labelled(self, items: Iterable[tuple[str, object]], room: int, depth: int) -> str:
+        parts = []
+        for lead, item in items:
+            if room <= 0:
+                parts.append("...")
+                break
+            parts.append(lead + self.text(item, room - len(lead), depth + 1))
+            self.work += len(parts[-1])
+            room -= len(parts[-1]) + 2
+        return ", ".join(parts)
+
+    def _one_line(self, text: str, room: int) -> str:
+        self.work += len(text)
+        width = max(room, LINE)
+        return cut(" ".join(text[: width + 1].split("\n")), width)
+
+
+def _class_of(value: object) -> Any:
+    """A bound context goes by the user's class. A mock goes by its own, whatever it claims."""
+    return value.__class__ if sources_of(value) else type(value)
+
+
+@per_class
+def _has_generated_repr(cls: Any) -> bool:
+    """Whether attrs or dataclasses wrote its `__repr__`, for the fields that it has."""
+    code = getattr(unwrap(cls.__repr__), "__code__", None)
+    if code is None or not declared_fields(cls):
+        return False
+    is_a_dataclass_method = code.co_filename == "<string>" and "__create_fn__" in code.co_qualname
+    owner = next(base for base in cls.__mro__ if "__repr__" in vars(base))
+    is_generated = is_a_dataclass_method or code.co_filename.startswith("<attrs generated")
+    return is_generated and len(declared_fields(owner)) == len(declared_fields(cls))
+
+
+@per_class
+def _module_of_repr(cls: Any) -> str:
+    return str(next(base for base in cls.__mro__ if "__repr__" in vars(base)).__module__)
+
+
+@per_class
+def _printed_fields(cls: Any) -> list[tuple[str, Any]]:
+    """Each field's name, with True, or with the function that attrs was given to print it."""
+    return [(field.name, field.in_repr) for field in declared_fields(cls) if field.in_repr]
+
+
+@per_class
+def _is_frozen(cls: Any) -> bool:
+    by_attrs = getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
+    return by_attrs or bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
