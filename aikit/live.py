@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Set
 from enum import Enum
 from functools import lru_cache
+from itertools import chain
 from reprlib import recursive_repr
 from types import new_class
 from typing import Any, Final, cast
@@ -11,6 +12,7 @@ from attrs import frozen
 
 from aikit.errors import DefinitionError, MissingError
 from aikit.reflection.layout import layout_of
+from aikit.reflection.signatures import refuse_coroutine
 
 
 class Absent(Enum):
@@ -59,10 +61,10 @@ class Store:
     """A value that a live field can reach without a call.
 
     A read takes `value` unless it is `ABSENT`. A write of a class in `quick` only sets `value`,
-    and sets `written` to `tree.now`. Anything else goes through the field's `Source`.
+    `written` (to `tree.now`) and `writer`. Anything else goes through the field's `Source`.
     """
 
-    __slots__ = ("quick", "tree", "value", "written")
+    __slots__ = ("quick", "tree", "value", "writer", "written")
 
     tree: Any
 
@@ -70,6 +72,7 @@ class Store:
         self.value: object = ABSENT
         self.quick: Set[type] = NO_CLASSES
         self.written: float | None = None
+        self.writer: str | None = None
 
 
 NO_CLASSES: Final[Set[type]] = frozenset()
@@ -96,6 +99,10 @@ class Source:
         """The value or `ABSENT`, with no side effect."""
         raise NotImplementedError
 
+    def describe(self) -> str:
+        """Where it leads, for `origins`; empty if it cannot tell."""
+        return ""
+
 
 class _Calls(Source):
     """Leads to the functions of a `Live`. `place` names the field in errors."""
@@ -107,7 +114,7 @@ class _Calls(Source):
         self.live, self.place = live, place
 
     def read(self, default: object) -> object:
-        value = self.live.get()
+        value = self.peek()
         if value is ABSENT and default is ABSENT:
             raise MissingError(f"{self.place} has no value now. Give the field a default.")
         return default if value is ABSENT else value
@@ -115,19 +122,19 @@ class _Calls(Source):
     def write(self, value: object) -> None:
         if self.live.set is None:
             raise DefinitionError(f"{self.place} is read-only. Give its Live a `set` function.")
-        self.live.set(value)
+        refuse_coroutine(self.live.set(value), self.place)
 
     def peek(self) -> object:
-        return self.live.get()
+        return refuse_coroutine(self.live.get(), self.place)
 
 
-class _Scratch(Source):
+class Scratch(Source):
     """Stands in while a context's own code sets it up, so that nothing real is written."""
 
     __slots__ = ("value",)
 
     def __init__(self, value: object) -> None:
-        super().__init__()
+        self.reads = self.writes = NO_STORE
         self.value = value
 
     def read(self, default: object) -> object:
@@ -146,22 +153,27 @@ def source_of(live: Live, place: str) -> Source:
     A board answers with the `get` and `write` of a source. The field then uses that source and
     its shortcuts, unless another provider has wrapped either function.
     """
-    source: Any = getattr(live.get, "__self__", None)
-    is_direct = isinstance(source, Source) and live == Live(cast(Any, source).get, source.write)
-    return source if is_direct else _Calls(live, place)
+    source = getattr(live.get, "__self__", None)
+    if isinstance(source, Source) and (live.get, live.set) == (cast(Any, source).get, source.write):
+        return source
+    return _Calls(live, place)
 
 
 def blank_context(cls: type, values: Mapping[str, object]) -> Any:
-    """A context that awaits its `__init__`, with these live fields on scratch storage."""
-    ctx: Any = object.__new__(_live_class(cls, tuple(values)))
-    _point(ctx, [(_Scratch(value), ABSENT) for value in values.values()])
+    """A context that awaits its state, with these live fields on scratch storage."""
+    ctx: Any = object.__new__(live_class(cls, tuple(values)))
+    _point(ctx, [(Scratch(value), ABSENT) for value in values.values()])
     return ctx
 
 
-def connect(ctx: Any, links: list[tuple[Source, object]]) -> None:
-    """Swap the scratch storage for each live field's source and default."""
-    _point(ctx, links)
-    # Frozen classes without slots write straight into their __dict__.
+def _point(ctx: Any, links: list[tuple[Source, object]]) -> None:
+    for (set_source, set_default), (source, default) in zip(ctx._live_slots, links, strict=True):
+        set_source(ctx, source)
+        set_default(ctx, default)
+
+
+def drop_shadowed(ctx: Any) -> None:
+    """Remove what a frozen class, or pydantic, has written straight into a live `__dict__`."""
     for name in ctx._live_fields:
         getattr(ctx, "__dict__", {}).pop(name, None)
 
@@ -170,12 +182,6 @@ def sources_of(ctx: object) -> dict[str, Source]:
     """The source of each live field; empty for any other object."""
     names = getattr(type(ctx), "_live_fields", ())
     return {name: getattr(ctx, f"_live_source_{index}") for index, name in enumerate(names)}
-
-
-def _point(ctx: object, links: list[tuple[Source, object]]) -> None:
-    for index, (source, default) in enumerate(links):
-        object.__setattr__(ctx, f"_live_source_{index}", source)
-        object.__setattr__(ctx, f"_live_default_{index}", default)
 
 
 def _links(ctx: object) -> list[tuple[Source, object]]:
@@ -194,12 +200,14 @@ def get_field(ctx):
     return ctx._live_source_{0}.read(ctx._live_default_{0})
 
 def set_field(ctx, value):
-    store = ctx._live_source_{0}.writes
+    source = ctx._live_source_{0}
+    store = source.writes
     if type(value) in store.quick:
         store.value = value
         store.written = store.tree.now
+        store.writer = source.writer
     else:
-        ctx._live_source_{0}.write(value)
+        source.write(value)
 """
 
 
@@ -210,14 +218,18 @@ def _live_property(index: int) -> property:
 
 
 @lru_cache(maxsize=1024)
-def _live_class(cls: Any, names: tuple[str, ...]) -> type:
+def live_class(cls: Any, names: tuple[str, ...]) -> Any:
     """The subclass of `cls` in which the attributes of these names are live."""
+    slots = [(f"_live_source_{i}", f"_live_default_{i}") for i in range(len(names))]
     body: dict[str, object] = {
-        "__slots__": [f"_live_{x}_{i}" for i in range(len(names)) for x in ("source", "default")],
+        "__slots__": [*chain.from_iterable(slots), "_live_origins"],
         "__module__": cls.__module__,
         "__qualname__": cls.__qualname__,
         "__doc__": cls.__doc__,
         "_live_fields": names,
+        # These set the slots past any `__setattr__` of the user's, once the class has made them.
+        "_live_slots": None,
+        "_live_set_origins": None,
         # attrs and dataclasses compare and rebuild by `__class__`, so `evolve` gives a plain one.
         "__class__": property(lambda _: cls),
         "__new__": lambda _, /, *args, **kwargs: cls(*args, **kwargs),
@@ -234,7 +246,10 @@ def _live_class(cls: Any, names: tuple[str, ...]) -> type:
         body["__hash__"] = cls.__hash__
     for index, name in enumerate(names):
         body[name] = _live_property(index)
-    return new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
+    made: Any = new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(body))
+    made._live_slots = [[vars(made)[slot].__set__ for slot in pair] for pair in slots]
+    made._live_set_origins = vars(made)["_live_origins"].__set__
+    return made
 
 
 def _plain(ctx: Any, live_values: Mapping[str, object]) -> Any:
@@ -269,4 +284,5 @@ def _set_state(ctx: Any, state: tuple[list[tuple[Source, object]], Any]) -> None
         for part in filter(None, parts):
             for name, value in part.items():
                 object.__setattr__(ctx, name, value)
-    connect(ctx, links)
+    _point(ctx, links)
+    drop_shadowed(ctx)

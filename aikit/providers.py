@@ -1,22 +1,17 @@
 """`bind`: fill a context from providers, so that states never learn where it came from."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeVar, cast, get_origin
+from operator import is_
+from typing import Any, Protocol, TypeVar
 
-from aikit.errors import (
-    DefinitionError,
-    MissingError,
-    WrongTypeError,
-    add_note,
-    did_you_mean,
-    list_problems,
-)
-from aikit.live import ABSENT, Live, blank_context, connect, source_of
+from aikit.binding import FieldPlan, Plan, SelfMade, plan_for
+from aikit.errors import MissingError, WrongTypeError, add_note, list_problems, warn
+from aikit.live import ABSENT, Live, Source, source_of
+from aikit.recipes import Recipe
 from aikit.reflection.annotations import type_name
-from aikit.reflection.fields import Field, constructor_fields, is_record
-from aikit.reflection.typecheck import fits, misfit, stands_in
+from aikit.reflection.typecheck import made_for, misfit
 
-__all__ = ["ABSENT", "Live", "Provider", "bind"]
+__all__ = ["ABSENT", "Live", "Provider", "SelfMade", "bind"]
 
 C = TypeVar("C")
 
@@ -43,7 +38,30 @@ class Provider(Protocol):
         ...
 
 
-class SharingProvider:
+# What a provider gave for a field: the value, or the `Source` if it is live; and where from.
+_Answer = tuple[Any, bool, str]
+_NO_ANSWER: _Answer = (ABSENT, False, "its default")
+
+
+class OwnProvider:
+    """A provider of aikit's own, whose answers `bind` may keep for the next context."""
+
+    __slots__ = ()
+
+    def _answers(self) -> dict[object, Any] | None:
+        """A table that it drops whenever an answer may change; None to be asked each time."""
+        raise NotImplementedError
+
+    def _version(self) -> int:
+        """A number that changes while it answers, unless it would give the same answer again."""
+        raise NotImplementedError
+
+    def _origin_of(self, name: str, annotation: object) -> str:
+        """Where its answer for this field came from, for `origins`."""
+        return f"a {type(self).__name__}"
+
+
+class SharingProvider(OwnProvider):
     """A provider whose fields are all live, as a blackboard's are.
 
     It is also asked for fields with `init=False`, and may object to how a `bind` came out.
@@ -51,8 +69,12 @@ class SharingProvider:
 
     __slots__ = ()
 
-    def _audit(self, supplied: int, not_live: Mapping[str, object]) -> list[str]:
-        """Its objections, given how many fields it supplied and the annotations of plain ones."""
+    def _took_over(self, place: str, name: str, annotation: object) -> None:
+        """It has supplied a field that has a default, and may warn if that looks like chance."""
+        raise NotImplementedError
+
+    def _audit(self, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
+        """Its objections, given whether it supplied a field, and plain fields' annotations."""
         raise NotImplementedError
 
 
@@ -79,132 +101,144 @@ def bind(context: type[C], /, *providers: Provider, **given: object) -> C:
     Raises one `MissingError` that lists every field that stays unfilled, or a board that supplies
     no field. An unknown keyword, or a value of the wrong type, is a `DefinitionError`.
     """
-    fields = checked_fields(context, given)
-    cls = get_origin(context) or context
-    subject = f"bind({cls.__name__})"
+    plan = plan_for(context)
+    if not (is_routine := plan.is_routine(given)):
+        plan.check(given)
+    tables, keeper = [], None
     for provider in providers:
-        if isinstance(provider, type) or not callable(getattr(provider, "provide", None)):
-            raise WrongTypeError(
-                f"{subject}: {misfit(provider, object)} is not a provider. Give a ServiceLocator, "
-                "a Blackboard or an object with provide(name, type); pass values by keyword."
-            )
+        table = _answers_of(provider, plan)
+        tables.append(table)
+        # A recipe holds on to boards, so it is best kept by one, and goes when that is closed.
+        if keeper is None or isinstance(provider, SharingProvider):
+            keeper = table
+    key = (plan, len(tables), *given)
+    recipe = keeper.get(key) if keeper and is_routine else None
+    if recipe is None or not all(map(is_, tables, recipe.tables)):
+        recipe, will_hold = _recipe(plan, list(zip(providers, tables, strict=True)), given)
+        if will_hold and is_routine and keeper is not None:
+            keeper[key], recipe.tables = recipe, tables
+    ctx: C = recipe.build(given)
+    return ctx
 
-    values = dict(given)
-    supplied = [0] * len(providers)
-    not_live: dict[str, object] = {}
-    problems: list[str] = []
-    for field in fields.values():
-        if field.keyword in given or not (providers or field.required):
+
+def _answers_of(provider: Any, plan: Plan) -> dict[object, Any]:
+    """The table of a provider's earlier answers; one that is thrown away if it keeps none."""
+    if issubclass(type(provider), OwnProvider):
+        answers: dict[object, Any] | None = provider._answers()
+        return {} if answers is None else answers
+    if isinstance(provider, type) or not callable(getattr(provider, "provide", None)):
+        raise WrongTypeError(
+            f"{plan.subject}: {misfit(provider, object)} is not a provider. Give a ServiceLocator, "
+            "a Blackboard or an object with provide(name, type); pass values by keyword."
+        )
+    return {}
+
+
+def _recipe(
+    plan: Plan, asked: list[tuple[Any, dict[object, _Answer]]], given: Mapping[str, object]
+) -> tuple[Recipe, bool]:
+    """Ask the providers for each field. Also says whether they would all answer the same again."""
+    if plan.strays and asked and not plan.has_warned:
+        _warn_of_strays(plan)
+    values: dict[str, object] = {}
+    live: dict[FieldPlan, Source] = {}
+    origins, suppliers, will_hold = [], set[int](), True
+    # The fields that are left unfilled, or plain though they may name a key.
+    doubtful: list[FieldPlan] = []
+    for keyword, field in plan.fields.items():
+        if keyword in given or field.self_made:
+            origins.append("a keyword" if keyword in given else "made for it")
+            if isinstance(argument := given.get(keyword), Live):
+                live[field] = source_of(argument, field.place)
             continue
-        needed = providers and field.in_init
-        annotation = _annotation(context, field) if needed else field.annotation(context)
-        for index, provider in enumerate(providers):
-            # A field that the class sets for itself can be shared, but not filled.
-            if not field.in_init and not isinstance(provider, SharingProvider):
-                continue
-            value = _ask(provider, cls, field, annotation)
+        value, is_live, origin = _NO_ANSWER
+        for provider, answers in asked:
+            value, is_live, origin = answers.get(field) or _ask(provider, field, answers)
+            will_hold = will_hold and field in answers
             if value is not ABSENT:
-                values[field.keyword] = value
-                supplied[index] += 1
+                suppliers.add(id(provider))
                 break
-        if not isinstance(values.get(field.keyword), Live):
-            not_live[field.keyword] = annotation
-        if field.required and field.keyword not in values:
-            problems.append(_unfilled(field.keyword, annotation, providers))
-
-    for provider, count in zip(providers, supplied, strict=True):
-        if isinstance(provider, SharingProvider):
-            problems += provider._audit(count, not_live)
-    if problems:
-        raise MissingError(list_problems(subject, problems))
-    return cast(C, _build(cls, fields, values))
-
-
-def checked_fields(context: object, given: Mapping[str, object]) -> dict[str, Field]:
-    """The fields of a context by keyword, once it and `given` have passed `bind`'s checks."""
-    cls = get_origin(context) or context
-    if not (isinstance(cls, type) and is_record(cls)) or issubclass(cls, tuple):
-        raise WrongTypeError(
-            f"bind() cannot build {context!r}. "
-            "Give a class decorated with @attrs.define or @dataclass."
-        )
-    fields = {keyword: field for keyword, field in constructor_fields(cls).items() if field.in_init}
-    problems: list[str] = []
-    for keyword, value in given.items():
-        field = fields.get(keyword)
-        if field is None:
-            hint = did_you_mean(keyword, fields) or f" It takes: {', '.join(fields) or 'nothing'}."
-            problems.append(f"{keyword}: no such field.{hint}")
-        elif value is ABSENT:
-            problems.append(f"{keyword}: ABSENT is not a value. Leave the keyword out.")
-        elif not field.converted and not isinstance(value, Live):
-            annotation = field.annotation(context)
-            if not fits(value, annotation):
-                problems.append(
-                    f"{keyword}: got {misfit(value, annotation)}. Give {type_name(annotation)}."
-                )
-    if problems:
-        error = WrongTypeError if given.keys() <= fields.keys() else DefinitionError
-        raise error(list_problems(f"bind({cls.__name__})", problems))
-    return constructor_fields(cls)
+        origins.append(origin)
+        if is_live:
+            live[field] = value
+        elif value is not ABSENT:
+            values[keyword] = value
+        if not is_live and (field.has_extras or (field.required and value is ABSENT)):
+            doubtful.append(field)
+    if doubtful or len(suppliers) < len(asked):
+        _check_outcome(plan, [provider for provider, _ in asked], suppliers, doubtful, values)
+    return Recipe(plan, values, live, origins), will_hold
 
 
-def _annotation(context: object, field: Field) -> object:
+def _ask(provider: Any, field: FieldPlan, answers: dict[object, _Answer]) -> _Answer:
+    """A provider's checked answer, which goes into `answers` if it will not change."""
+    is_ours = issubclass(type(provider), OwnProvider)
+    shares = is_ours and isinstance(provider, SharingProvider)
+    # A field that the class sets for itself can be shared, but not filled.
+    if not field.in_init and not shares:
+        return answers.setdefault(field, _NO_ANSWER)
+    if field.unresolved and field.unresolved.guess is None and field.in_init:
+        raise field.cannot_resolve()
+    version = provider._version() if is_ours else None
     try:
-        return field.annotation(context, strict=True)
-    except DefinitionError as error:
-        raise DefinitionError(f"{error} Or pass {field.keyword}=... to bind().") from error
-
-
-def _ask(provider: Provider, cls: type, field: Field, annotation: object) -> object:
-    try:
-        value = provider.provide(field.keyword, annotation)
+        value = provider.provide(field.keyword, field.wanted)
     except Exception as error:
-        add_note(error, f"while bind() asked {provider!r} for {cls.__name__}.{field.keyword}")
+        add_note(error, f"while bind() asked {provider!r} for {field.place}")
         raise
-    unchecked = value is ABSENT or isinstance(value, Live) or field.converted
-    if not unchecked and not stands_in(value, annotation):
-        raise WrongTypeError(
-            f"{cls.__name__}.{field.keyword}: {provider!r} gave {misfit(value, annotation)}. "
-            f"It must give {type_name(annotation)}, or ABSENT to pass."
-        )
-    return value
+    answer = _NO_ANSWER if value is ABSENT else _checked(provider, field, value, is_ours)
+    if shares and value is not ABSENT and not field.required:
+        provider._took_over(field.place, field.keyword, field.wanted)
+    if is_ours and provider._version() == version:
+        answers[field] = answer
+    return answer
+
+
+def _checked(provider: Any, field: FieldPlan, value: object, is_ours: bool) -> _Answer:
+    name = type(provider).__name__
+    origin = provider._origin_of(field.keyword, field.wanted) if is_ours else f"the provider {name}"
+    if isinstance(value, Live):
+        return source_of(value, field.place), True, origin
+    if type(value) not in field.fitting:
+        made_for(field.annotation, value, f"{field.place}: {name}.provide")
+        if not field.accepts(value):
+            raise WrongTypeError(
+                f"{field.place}: {provider!r} gave {misfit(value, field.annotation)}. "
+                f"It must give {type_name(field.annotation)}, or ABSENT to pass."
+            )
+    return value, False, origin
+
+
+def _warn_of_strays(plan: Plan) -> None:
+    warn(
+        f"{plan.subject}: no provider fills or shares {', '.join(plan.strays)}, because "
+        f"{plan.cls.__name__} has no decorator of its own to make fields of its annotations. "
+        "Decorate it as its base is, or annotate a constant as ClassVar."
+    )
+    plan.has_warned = True
+
+
+def _check_outcome(
+    plan: Plan,
+    providers: Sequence[Any],
+    suppliers: set[int],
+    doubtful: list[FieldPlan],
+    values: Mapping[str, object],
+) -> None:
+    problems = []
+    for field in doubtful:
+        if field.required and field.keyword not in values:
+            if field.unresolved and providers:
+                raise field.cannot_resolve()
+            problems.append(_unfilled(field.keyword, field.annotation, providers))
+    not_live = {field.keyword: field.wanted for field in doubtful}
+    for provider in providers:
+        if issubclass(type(provider), SharingProvider):
+            problems += provider._audit(id(provider) in suppliers, not_live)
+    if problems:
+        raise MissingError(list_problems(plan.subject, problems))
 
 
 def _unfilled(keyword: str, annotation: object, providers: Sequence[Provider]) -> str:
     places = ", ".join(["the keywords", *map(repr, providers)])
     typed = keyword if annotation is Any else f"{keyword}: {type_name(annotation)}"
     return f"{typed}: not found in {places}. Pass {keyword}=..., provide it, or give it a default."
-
-
-def _build(cls: Any, fields: Mapping[str, Field], values: dict[str, object]) -> object:
-    live = {
-        field: source_of(value, f"{cls.__name__}.{keyword}")
-        for keyword, field in fields.items()
-        if isinstance(value := values.get(keyword), Live)
-    }
-    scratch: dict[str, object] = {}
-    for field, source in list(live.items()):
-        if not field.stored:
-            values[field.keyword] = live.pop(field).read(ABSENT)
-            continue
-        values[field.keyword] = scratch[field.name] = source.peek()
-        if not field.in_init or (values[field.keyword] is ABSENT and not field.required):
-            del values[field.keyword]
-    if not live:
-        return cls(**values)
-
-    ctx = blank_context(cls, scratch)
-    try:
-        cls.__init__(ctx, **values)
-    except Exception as error:
-        if empty := [keyword for keyword, value in values.items() if value is ABSENT]:
-            add_note(
-                error,
-                f"{cls.__name__} was built with ABSENT for {', '.join(empty)}, which had no value "
-                "yet. Write one before bind(), or give the key or the field a default.",
-            )
-        raise
-    defaults = [field.make_default(ctx) if field.make_default else ABSENT for field in live]
-    connect(ctx, list(zip(live.values(), defaults, strict=True)))
-    return ctx

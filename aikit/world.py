@@ -12,7 +12,7 @@ from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, stream_for
 from aikit.engine import steps
 from aikit.engine.brain import Brain, started, stream_of
-from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean
+from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Machine
 from aikit.mail import Mailbox, Message
 from aikit.states import label
@@ -199,8 +199,10 @@ class World:
 
     def __getitem__(self, name: str) -> Brain[Any]:
         if name not in self._agents:
-            fix = did_you_mean(str(name), self._agents) or " Spawn it first."
-            raise MissingKeyError(f"the world has no brain called {name!r}.{fix}")
+            raise with_details(
+                MissingKeyError(f"the world has no brain called {name!r}."),
+                lambda: did_you_mean(str(name), self._agents) or " Spawn it first.",
+            )
         return self._agents[name].brain
 
     def __contains__(self, name: object) -> bool:

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from inspect import isgeneratorfunction
 from math import inf
 from typing import Any, Self, TypeVar, cast, overload
 
 from aikit.blackboard.cells import Cell, Observer, Tree, Write
-from aikit.blackboard.key import Key, checked_key, key_in
+from aikit.blackboard.key import Key, checked_key, clash, make_value
+from aikit.blackboard.listing import lines_for
+from aikit.blackboard.moves import check_fit, check_move, move
 from aikit.blackboard.port import Port
+from aikit.blackboard.providing import audit, live_key, unmet_need, warn_of_capture
 from aikit.common.clock import checked_duration
-from aikit.common.scopes import Scope, attach, detach, lineage, root_of, subtree
-from aikit.errors import DefinitionError, MissingKeyError, UsageError, WrongTypeError, did_you_mean
-from aikit.live import ABSENT, Live
+from aikit.common.scopes import Scope, attach, detach, lineage, parent_of, root_of, subtree
+from aikit.errors import (
+    DefinitionError,
+    MissingKeyError,
+    UsageError,
+    WrongTypeError,
+    did_you_mean,
+    with_details,
+)
+from aikit.live import ABSENT
 from aikit.providers import SharingProvider
-from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import is_subtype
+from aikit.reflection.signatures import is_async
+from aikit.reflection.typecheck import misfit
 
 T = TypeVar("T")
 F = TypeVar("F")
@@ -40,8 +52,8 @@ class Blackboard(Scope, SharingProvider):
     observers behind.
     """
 
-    __slots__ = ("_cells", "_closed", "_name", "_ports", "_tree", "_writes")
-    _copied = __slots__
+    _copied = ("_cells", "_closed", "_links", "_name", "_origin", "_ports", "_tree", "_writes")
+    __slots__ = (*_copied, "_answered", "_answered_at")
 
     def __init__(self, name: str = "root", *, keys: Iterable[Key[Any]] = ()) -> None:
         self._set_up(_checked_name(name), None, None)
@@ -57,6 +69,12 @@ class Blackboard(Scope, SharingProvider):
         # Both go by the key's name, whose hash is cached; hashing a Key would be a Python call.
         self._cells: dict[str, Cell] = {}
         self._ports: dict[str, Port] = {}
+        # The ports that bound and shared fields have used.
+        self._links: dict[str, Port] = {}
+        # Where it was made, once it has moved. A restore knows it again by that.
+        self._origin: str | None = None
+        self._answered: dict[object, Any] = {}
+        self._answered_at = -1
 
     @property
     def name(self) -> str:
@@ -86,6 +104,7 @@ class Blackboard(Scope, SharingProvider):
             if type(value) in store.quick and port.cell.asked_with is key:
                 store.value = value
                 store.written = self._tree.now
+                store.writer = self._name
                 return
         except (KeyError, AttributeError):
             pass
@@ -102,7 +121,7 @@ class Blackboard(Scope, SharingProvider):
         if port is not None:
             port.delete()
         elif self._parent is not None:
-            raise MissingKeyError(self._undeclared(key))
+            raise self._undeclared(key)
 
     def __contains__(self, key: Key[Any]) -> bool:
         """Whether the key has a value. A default is not one."""
@@ -125,24 +144,53 @@ class Blackboard(Scope, SharingProvider):
             return inf
         return self._tree.now - port.cell.written
 
+    def keys(self) -> list[Key[Any]]:
+        """The keys that this board declares, and then those that it sees above it.
+
+        Some may have no value now; `items` lists those that have one.
+        """
+        return [cell.key for cell in self._visible()]
+
+    def items(self) -> list[tuple[Key[Any], Any]]:
+        """Each of `keys` that has a value, with that value. A default is not one."""
+        return [(cell.key, cell.value) for cell in self._visible() if cell.written is not None]
+
+    def describe(self) -> str:
+        """Text to print: what this board sees and the boards below it, with ages and writers.
+
+        >>> from aikit.blackboard import Blackboard, Key
+        >>> SEEN, AMMO = Key("seen", str, ttl=5.0), Key("ammo", int, default=6)
+        >>> red = Blackboard("red", keys=[SEEN])
+        >>> red.child("ana", keys=[AMMO])[SEEN] = "gate"
+        >>> red.advance(1.5)
+        >>> print(red.describe())
+        red
+          seen = 'gate', age 1.5 of 5, by ana
+          ana
+            ammo = 6, the default
+        """
+        return "\n".join(lines_for(self))
+
     def declare(self, key: Key[Any]) -> None:
         """Make the key live on this board, shadowing any above. A second time changes nothing.
 
         Bound contexts and observers at or below this board follow the key here. Raises
         `WrongTypeError` if a board above or below has the same name with another type.
         """
-        self._cell_for(key)
-        if key.name in self._cells:
+        seen = self._cell_for(key)
+        if seen is not None and seen.board is self:
+            seen.by_use = False
             return
-        below = subtree(self)
+        # The boards below matter only if they may clash, or may reach the key that is shadowed.
+        below = subtree(self) if seen is not None or self._may_clash(key) else []
         for board in below:
             if key.name in board._cells:
                 self._check_same(key, board._cells[key.name])
         cell = self._cells[key.name] = Cell(key, self, self._tree)
-        above = set(lineage(self._parent))
+        self._tree.version += 1
         for board in below:
             port = board._ports.get(key.name)
-            if port is not None and port.cell.board in above:
+            if port is not None and port.cell is seen:
                 port.aim(cell)
 
     def child(
@@ -169,6 +217,34 @@ class Blackboard(Scope, SharingProvider):
             child._cells[key.name] = Cell(key, child, self._tree)
         return child
 
+    def move(self, *, to: Blackboard) -> None:
+        """Give this board another parent in the same tree, as when an agent changes squad.
+
+        It takes its own values and its children along. Bound contexts, shared fields and observers
+        then use the keys of the new parent; the move itself is no write, and tells no observer.
+
+        >>> from aikit.blackboard import Blackboard, Key
+        >>> ORDER, root = Key("order", str), Blackboard()
+        >>> red, blue = root.child("red", keys=[ORDER]), root.child("blue", keys=[ORDER])
+        >>> red[ORDER], blue[ORDER] = "hold", "charge"
+        >>> ana = red.child("ana")
+        >>> ana.move(to=blue)
+        >>> ana[ORDER]
+        'charge'
+
+        A move that is refused changes nothing. It raises `MissingKeyError` if a field or an
+        observer would lose its key, and `DefinitionError` if `to` is in another tree, lies below
+        this board, has a child of this name, or has one of the keys with another type.
+        """
+        if not isinstance(to, Blackboard):
+            raise WrongTypeError(f"{self._place}: to is {misfit(to, Blackboard)}. Give a board.")
+        self._check_open()
+        to._check_open()
+        if to is not self._parent:
+            check_move(self, to)
+            check_fit({self: to})
+            move({self: to})
+
     def close(self) -> None:
         """Detach this board and all below it, dropping their values and observers.
 
@@ -182,7 +258,8 @@ class Blackboard(Scope, SharingProvider):
             for cell in board._cells.values():
                 cell.clear()
                 self._tree.count_dead(cell.queued)
-            board._ports, board._cells = {}, {}
+                self._tree.count_key(cell.key, -1)
+            board._ports, board._cells, board._links, board._answered = {}, {}, {}, {}
             detach(board, board._name)
 
     def observe(self, key: Key[T], fn: Callable[[Write[T]], object]) -> Callable[[], None]:
@@ -196,6 +273,11 @@ class Blackboard(Scope, SharingProvider):
         if not callable(fn):
             raise WrongTypeError(
                 f"{self._place}: the observer {fn!r} cannot be called. Give a function of a Write."
+            )
+        if is_async(fn) or isgeneratorfunction(fn):
+            raise WrongTypeError(
+                f"{self._place}: the observer of key {key.name!r} is async or a generator, so "
+                "none of it would run. Give a plain function."
             )
         port = found or self._declared_by_use(key)
         observer = Observer(fn)
@@ -227,50 +309,35 @@ class Blackboard(Scope, SharingProvider):
         Gives `ABSENT` if this board sees no such key, and raises `WrongTypeError` if the key's
         type does not fit the field's.
         """
-        self._check_open()
-        key = key_in(type)
-        cell = self._cell_named(name) if key is None else self._cell_for(key)
-        if cell is None:
-            return ABSENT
-        if not is_subtype(cell.key.type, type):
-            raise WrongTypeError(
-                f"field {name!r} is {type_name(type)}, but key {cell.key.name!r} on "
-                f"{cell.board._place} holds {type_name(cell.key.type)}. Give both the same type."
-            )
-        port = self._port_to(cell)
-        return Live(port.get, port.write)
+        return live_key(self, name, type)
 
     def __repr__(self) -> str:
         return f"<{'closed ' if self._closed else ''}{self._place}>"
 
-    def _audit(self, supplied: int, not_live: Mapping[str, object]) -> list[str]:
-        """Object to the signs that a key or a field was renamed, which would end the sharing."""
-        problems = [
-            f"{name}: {self._undeclared(key)}"
-            for name, annotation in not_live.items()
-            if (key := key_in(annotation)) is not None and self._cell_named(key.name) is None
-        ]
-        if not supplied and not problems:
-            problems.append(
-                f"{self._place} supplies no field. Its keys: "
-                f"{', '.join(self._key_names()) or 'none'}. Declare a key with a field's name, "
-                "mark a field Annotated[T, KEY], or leave the board out."
-            )
-        return problems
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # An older pickle lacks the first two.
+        self._links, self._origin = dict(state[2]["_ports"]), None
+        self._answered, self._answered_at = {}, -1
+        super().__setstate__(state)
+
+    def _answers(self) -> dict[object, Any] | None:
+        # A board that serves only one bind, as an agent's own does, should not pay for a memory.
+        if self._answered_at != self._tree.version:
+            self._answered, self._answered_at = {}, self._tree.version
+            return None
+        return self._answered if type(self).provide is _PROVIDE else None
+
+    def _version(self) -> int:
+        return self._tree.version
+
+    def _took_over(self, place: str, name: str, annotation: object) -> None:
+        warn_of_capture(self, place, name, annotation)
+
+    def _audit(self, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
+        return audit(self, supplied, not_live)
 
     def _unmet(self, need: object) -> str | None:
-        if not isinstance(need, Key):
-            return (
-                f"{type_name(need)} is not a Key, and the context is {self._place}. "
-                "Keep it under a key, or bind() a context from a board and a locator."
-            )
-        key = checked_key(need, self._place)
-        try:
-            declared = self._cell_for(key) is not None
-        except (WrongTypeError, UsageError) as error:
-            return str(error)
-        has_default = key.default is not ABSENT or key.factory is not None
-        return None if declared or (has_default and self._parent is None) else self._undeclared(key)
+        return unmet_need(self, need)
 
     @property
     def _path(self) -> str:
@@ -294,8 +361,8 @@ class Blackboard(Scope, SharingProvider):
         if key.default is not ABSENT:
             return key.default
         if key.factory is None or self._parent is not None:
-            raise MissingKeyError(self._undeclared(key))
-        self[key] = key.factory()
+            raise self._undeclared(key)
+        self[key] = make_value(key)
         return self[key]
 
     def _find(self, key: Key[Any]) -> Port | None:
@@ -325,35 +392,71 @@ class Blackboard(Scope, SharingProvider):
         return cell
 
     def _cell_named(self, name: str) -> Cell | None:
+        board: Blackboard | None = self
+        while board is not None and name not in board._cells:
+            board = parent_of(board)
+        return None if board is None else board._cells[name]
+
+    def _visible(self) -> list[Cell]:
+        self._check_open()
+        cells: dict[str, Cell] = {}
         for board in lineage(self):
-            if name in board._cells:
-                return board._cells[name]
-        return None
+            for name, cell in board._cells.items():
+                cells.setdefault(name, cell)
+        return list(cells.values())
+
+    def _find_cells_again(self) -> None:
+        """Lead each port to the cell that its key has now, and drop one whose key has gone."""
+        for name, port in list(self._ports.items()):
+            cell = self._cell_named(name)
+            if cell is not None and cell.key == port.cell.key:
+                port.aim(cell)
+            else:
+                self._ports.pop(name).close()
+                self._links.pop(name, None)
+
+    def _may_clash(self, key: Key[Any]) -> bool:
+        """Whether any board of the tree declares this name with another type."""
+        tree = self._tree
+        if tree.declared is None:
+            keys = [cell.key for each in subtree(root_of(self)) for cell in each._cells.values()]
+            tree.declared = Counter([*keys, *(each.name for each in keys)])
+        return tree.declared[key.name] > tree.declared[key]
 
     def _check_same(self, key: Key[Any], cell: Cell) -> None:
         if key != cell.key:
             raise WrongTypeError(
-                f"{self._place}: {key!r} clashes with {cell.key!r} on {cell.board._place}. "
+                f"{self._place}: {clash(key, cell.key)} on {cell.board._place}. "
                 "Use one type for the name, or rename one of the keys."
             )
 
     def _declared_by_use(self, key: Key[Any]) -> Port:
         if self._parent is not None:
-            raise MissingKeyError(self._undeclared(key))
+            raise self._undeclared(key)
         self.declare(key)
+        self._cells[key.name].by_use = True
         return self._port_to(self._cells[key.name])
 
-    def _key_names(self) -> list[str]:
-        return list({name: None for board in lineage(self) for name in board._cells})
+    def _key_names(self) -> Iterator[str]:
+        return (name for board in lineage(self) for name in board._cells)
 
-    def _undeclared(self, key: Key[Any]) -> str:
+    def _undeclared(self, key: Key[Any], lead: str = "", *, by_use: bool = True) -> MissingKeyError:
+        """The error for a key that no board has. `by_use` is whether a write would declare it."""
         fix = (
             "Write a value first, or declare() the key."
-            if self._parent is None
+            if by_use and self._parent is None
             else "Add it to keys=[...] of this board to keep it here, or of one above to share it."
         )
-        hint = did_you_mean(key.name, self._key_names())
-        return f"key {key.name!r} is not declared on {self._place} or above it.{hint} {fix}"
+        return with_details(
+            MissingKeyError(
+                f"{lead}key {key.name!r} is not declared on {self._place} or above it."
+            ),
+            lambda: f"{did_you_mean(key.name, self._key_names())} {fix}",
+        )
+
+
+# To tell when a subclass or a test has replaced it.
+_PROVIDE = Blackboard.provide
 
 
 def _checked_name(name: object) -> str:
@@ -370,5 +473,5 @@ def _checked_keys(keys: Any, place: str) -> list[Key[Any]]:
         key = checked_key(each, place)
         first = by_name.setdefault(key.name, key)
         if first is not key and first != key:
-            raise WrongTypeError(f"{place}: {key!r} clashes with {first!r}. Rename one of them.")
+            raise WrongTypeError(f"{place}: {clash(key, first)}. Rename one of them.")
     return list(by_name.values())

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from aikit.blackboard.board import Blackboard
-from aikit.blackboard.cells import Write
+from aikit.blackboard.cells import Tap, Write
 from aikit.blackboard.key import Key
+from aikit.blackboard.moves import move
 from aikit.blackboard.port import Port
+from aikit.blackboard.sharing import shared_fields
 from aikit.common.scopes import children_of, parent_of, root_of, subtree
-from aikit.errors import UsageError
+from aikit.errors import AikitError, UsageError
 from aikit.live import ABSENT, NO_CLASSES, sources_of
 
 
@@ -26,6 +28,7 @@ class Entry:
     key: Key[Any]
     value: object = ABSENT
     written: float | None = None
+    writer: str | None = field(default=None, eq=False)
 
 
 @frozen
@@ -65,9 +68,21 @@ def boards_by_path(top: Blackboard) -> dict[str, Blackboard]:
     return {paths[board]: board for board in sorted(paths, key=paths.__getitem__)}
 
 
+def describe_key(board: Any, key: Key[Any]) -> str:
+    """Where a key lives, as `board` sees it, or why it cannot be reached. It never raises."""
+    if not issubclass(type(board), Blackboard):
+        return "no board is there"
+    try:
+        port: Port | None = board._find(key)
+    except AikitError as error:
+        return str(error)
+    return port.describe() if port else f"{board._place} has no key {key.name!r}"
+
+
 def entries(board: Blackboard) -> list[Entry]:
     """The keys that this one board declares, in order. No factory runs."""
-    return [Entry(board, cell.key, cell.stored, cell.written) for cell in board._cells.values()]
+    cells = board._cells.values()
+    return [Entry(board, cell.key, cell.stored, cell.written, cell.writer) for cell in cells]
 
 
 def check_quiet(board: Blackboard, verb: str) -> None:
@@ -102,37 +117,47 @@ def install(top: Blackboard, contents: Contents) -> None:
         tree.forget_deadlines()
     for cell in cells:
         if entry := listed.get(cell):
-            cell.reset(entry.value, entry.written, contents.time)
+            cell.reset(entry.value, entry.written, entry.writer, contents.time)
         else:
-            cell.reset(cell.stored, cell.written, before)
+            cell.reset(cell.stored, cell.written, cell.writer, before)
 
 
 @contextmanager
 def undone_on_error(top: Blackboard) -> Iterator[None]:
     """If the block raises, put `top` and all below it back: values, time, keys and boards."""
     contents = capture(top)
-    names = {board: set(board._cells) for board in subtree(top)}
+    before = {x: (set(x._cells), parent_of(x), x._origin) for x in subtree(top)}
     try:
         yield
     except BaseException:
+        still_open = {board: was for board, was in before.items() if not board._closed}
+        move({x: was for x, (_, was, _) in still_open.items() if was and was is not parent_of(x)})
         for board in subtree(top):
-            if board not in names:
+            if board not in before:
                 board.close()
-            for name in board._cells.keys() - names.get(board, ()):
+                continue
+            names, _, board._origin = before[board]
+            for name in board._cells.keys() - names:
                 _undeclare(board, name)
-        kept = [entry for entry in contents.entries if not entry.board._closed]
+        kept = [entry for entry in contents.entries if entry.board in still_open]
         install(top, Contents(contents.time, contents.carry, kept))
         raise
 
 
-def tap(board: Blackboard, fn: Callable[[Blackboard, Write[Any]], object]) -> Callable[[], None]:
+def tap(
+    board: Blackboard,
+    fn: Callable[[Blackboard, Write[Any]], object],
+    *,
+    moved: Callable[[Blackboard], object] = lambda _: None,
+) -> Callable[[], None]:
     """Call `fn(home, write)` for every change in the whole tree, on later boards too.
 
     `home` is the board that the key lives on. The call comes at once, before any observer, and
-    must neither raise nor write. Returns a function that ends the tap, and with it all its cost.
+    must neither raise nor write. `moved(board)` is called after a board has got another parent.
+    Returns a function that ends the tap, and with it all its cost.
     """
     taps, handle = board._tree.taps, object()
-    taps[handle] = fn
+    taps[handle] = Tap(fn, moved)
     for each in subtree(root_of(board)):
         for cell in each._cells.values():
             cell.quick = NO_CLASSES
@@ -144,20 +169,19 @@ def tap(board: Blackboard, fn: Callable[[Blackboard, Write[Any]], object]) -> Ca
 
 
 def boards_of(ctx: object) -> list[Blackboard]:
-    """The boards that a context was bound to, or the context itself if it is one."""
-    if isinstance(ctx, Blackboard):
-        return [ctx]
-    return list({each.board: None for each in sources_of(ctx).values() if isinstance(each, Port)})
+    """The boards of a context's bound and shared fields, or the context itself if it is one."""
+    found: list[Any] = [ctx]
+    found += [each.board for each in sources_of(ctx).values() if isinstance(each, Port)]
+    found += [getattr(ctx, holder, None) for _, holder in shared_fields(type(ctx)).values()]
+    # A mock with a board as its spec would pass isinstance().
+    return list({each: None for each in found if issubclass(type(each), Blackboard)})
 
 
 def _undeclare(board: Blackboard, name: str) -> None:
     cell = board._cells.pop(name)
     cell.clear()
-    above = board._cell_named(name)
+    board._tree.count_key(cell.key, -1)
+    board._tree.version += 1
     for each in subtree(board):
-        port = each._ports.get(name)
-        if port is not None and port.cell is cell:
-            if above is None:
-                each._ports.pop(name).close()
-            else:
-                port.aim(above)
+        if name in each._ports:
+            each._find_cells_again()

@@ -12,12 +12,11 @@ from aikit.common.clock import checked_duration
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.live import ABSENT, Absent
 from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import annotated_with, class_fits, fits, is_type, misfit
+from aikit.reflection.forms import annotated_with, canonical
+from aikit.reflection.signatures import is_async
+from aikit.reflection.typecheck import fits, is_type, made_for, misfit, note_class
 
 T = TypeVar("T")
-
-# Enough for any real union. Mocks make a class per instance, and must not pile up.
-_REMEMBERED_CLASSES = 32
 
 
 @frozen(init=False, eq=False, repr=False)
@@ -39,8 +38,9 @@ class Key(Generic[T]):
     - `ttl` is how long a value lasts after its last write. With None it lasts for good.
     - `save=False` leaves the key out of saves.
 
-    Keys of one name and type are equal and reach the same value. The options that count are those
-    of the key that the board declared. A wrong option raises `DefinitionError`.
+    Keys of one name and type are equal and reach the same value, however the type is spelt. The
+    options that count are those of the key that the board declared. A wrong option raises
+    `DefinitionError`.
     """
 
     name: str
@@ -51,6 +51,8 @@ class Key(Generic[T]):
     save: bool
     # Classes whose instances are known to fit, so that most writes skip the check.
     _fitting: set[builtins.type]
+    # The type in the one spelling that keys are compared by.
+    _canonical: object
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class Key(Generic[T]):
             raise WrongTypeError(f"key {name!r}: save is {save!r}. Give True or False.")
         _check_default(name, type, default, factory)
         fields: Any = self
-        fields.__attrs_init__(name, type, default, factory, ttl, save, set())
+        fields.__attrs_init__(name, type, default, factory, ttl, save, set(), canonical(type))
 
     def _refusal(self, value: object, place: str) -> WrongTypeError:
         """The error for a value that `_accepts` has turned down."""
@@ -93,19 +95,17 @@ class Key(Generic[T]):
         )
 
     def _accepts(self, value: object) -> bool:
-        cls = builtins.type(value)
-        if cls in self._fitting:
+        if builtins.type(value) in self._fitting:
             return True
         if value is ABSENT or not fits(value, self.type):
             return False
-        if len(self._fitting) < _REMEMBERED_CLASSES and class_fits(cls, self.type):
-            self._fitting.add(cls)
+        note_class(value, self.type, self._fitting)
         return True
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Key):
             return NotImplemented
-        return self.name == other.name and self.type == other.type
+        return self.name == other.name and self._canonical == other._canonical
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -128,6 +128,8 @@ def _check_default(name: str, annotation: object, default: object, factory: obje
         raise WrongTypeError(
             f"key {name!r}: the factory {factory!r} cannot be called. Give one such as list."
         )
+    if is_async(factory):
+        raise WrongTypeError(f"key {name!r}: the factory is async. Give a plain function.")
     if default is ABSENT:
         return
     if factory is not None:
@@ -156,7 +158,21 @@ def checked_key(key: object, place: str) -> Key[Any]:
     )
 
 
+def make_value(key: Key[T]) -> T:
+    """Call the key's factory."""
+    assert key.factory is not None
+    return made_for(key.type, key.factory(), f"the factory of key {key.name!r}")
+
+
+def clash(key: Key[Any], other: Key[Any]) -> str:
+    """The start of a message about two keys of one name and different types."""
+    alike = " (another class of that name, as after a reload)" if repr(key) == repr(other) else ""
+    return f"{key!r} clashes with {other!r}{alike}"
+
+
 def key_in(annotation: object) -> Key[Any] | None:
     """The key in `Annotated[T, KEY]`; the last, if there are several."""
+    if type(annotation) is type:
+        return None
     keys: list[Any] = [each for each in annotated_with(annotation) if isinstance(each, Key)]
     return keys[-1] if keys else None

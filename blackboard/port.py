@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aikit.blackboard.cells import Cell, Observer
+from aikit.blackboard.key import make_value
 from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingKeyError
 from aikit.live import ABSENT, NO_STORE, Source
@@ -17,13 +18,15 @@ class Port(Source):
     """Leads from a board to the cell that a key lives in, however far up that is.
 
     Bound contexts and observers hold on to the port, so they follow when a nearer board declares
-    the key. `guard` is the board whose `writes` list forbids writing, if there is one.
+    the key, or the board moves. `guard` is the board whose `writes` list forbids writing, if there
+    is one. `writer` is the board's name, which a write leaves on the cell.
     """
 
-    __slots__ = ("board", "cell", "guard", "observers")
+    __slots__ = ("board", "cell", "guard", "observers", "writer")
 
     def __init__(self, board: Blackboard, cell: Cell) -> None:
         self.board = board
+        self.writer: str | None = board.name
         self.observers: dict[Observer, None] = {}
         self.aim(cell)
 
@@ -41,6 +44,10 @@ class Port(Source):
         for observer in self.observers:
             observer.move(cell)
 
+    def is_in_use(self) -> bool:
+        """Whether a field or an observer depends on it. If not, it only saves a look-up."""
+        return bool(self.observers) or self.cell.key.name in self.board._links
+
     def close(self) -> None:
         """End the shortcuts and the subscriptions, so that a later use finds the board closed."""
         self.reads = self.writes = NO_STORE
@@ -48,13 +55,18 @@ class Port(Source):
             observer.move(None)
         self.observers.clear()
 
+    def describe(self) -> str:
+        home = self.cell.board
+        through = "" if home is self.board else f", through {self.board._path!r}"
+        return f"key {self.cell.key.name!r} on {home._place}{through}"
+
     def read(self, default: object) -> object:
         self.board._check_open()
         cell, key = self.cell, self.cell.key
         if cell.value is not ABSENT:
             return cell.value
         if key.factory is not None:
-            value = key.factory()
+            value = make_value(key)
             # The key's own board stores it, so a reader needs no right to write.
             self._store(value, cell.board)
             return value if cell.written is None else cell.value
@@ -69,8 +81,8 @@ class Port(Source):
     def peek(self) -> object:
         if self.board._closed:
             return ABSENT
-        factory = self.cell.key.factory
-        return factory() if self.cell.value is ABSENT and factory is not None else self.cell.value
+        value, key = self.cell.value, self.cell.key
+        return make_value(key) if value is ABSENT and key.factory is not None else value
 
     def write(self, value: object) -> None:
         if self.writes is not self.cell:
@@ -107,10 +119,12 @@ class Port(Source):
         )
 
     def __getstate__(self) -> tuple[object, ...]:
-        return self.board, self.cell, self.guard, self.reads is self.cell, self.writes is self.cell
+        readable, writable = self.reads is self.cell, self.writes is self.cell
+        return self.board, self.cell, self.guard, readable, writable, self.writer
 
-    def __setstate__(self, state: tuple[Blackboard, Cell, Blackboard | None, bool, bool]) -> None:
-        self.board, self.cell, self.guard, readable, writable = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.board, self.cell, self.guard, readable, writable = state[:5]
+        self.writer = state[5] if state[5:] else None  # An older pickle has none.
         self.reads = self.cell if readable else NO_STORE
         self.writes = self.cell if writable else NO_STORE
         self.observers = {}

@@ -4,41 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from types import NoneType
-from typing import Any, NewType, Self, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast, overload
 
+from attrs import Factory, define
 from typing_extensions import TypeForm
 
-from aikit.common.scopes import Scope, attach, detach, lineage, root_of, subtree
+from aikit.common.scopes import Scope, attach, children_of, detach, lineage, subtree
 from aikit.errors import (
     DefinitionError,
-    MissingServiceError,
     UsageError,
     WrongTypeError,
-    did_you_mean,
+    first_few,
 )
 from aikit.live import ABSENT
-from aikit.reflection.typecheck import alternatives, is_type, runtime_class
+from aikit.providers import OwnProvider
+from aikit.reflection.typecheck import is_type
+from aikit.services.factories import Need, as_factory
+from aikit.services.matching import missing, origin_of, service_for, service_for_need, visible
 from aikit.services.records import (
     Built,
     Lifetime,
     Registration,
     Service,
+    capture_problem,
     check_factory,
     check_instance,
     checked_service,
+    circle_problem,
     clean_up_all,
+    offered_service,
+    services_of,
 )
+from aikit.services.validation import Validation
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 F = TypeVar("F")
 
 # Factories call each other through get(), so each one takes several frames of Python's stack.
 _MAX_CHAIN = 100
-_LISTED = 20
 
 
-class ServiceLocator(Scope):
+class _Wirable(Protocol[T_co]):
+    """Any factory. As a second `Callable`, it would leave a lambda's locator untyped."""
+
+    def __call__(
+        self, *args: Any, **kwargs: Any
+    ) -> T_co | Iterator[T_co] | AbstractContextManager[T_co]: ...
+
+
+@define(eq=False)
+class _Indexes:
+    """What a tree of locators keeps, so that a change need not visit every locator."""
+
+    # The locators that hold on to past answers.
+    answered: dict[ServiceLocator, None] = Factory(dict)
+    # For each override whose block is running, what has been built from it and is still kept.
+    built_from: dict[Registration, dict[Built, None]] = Factory(dict)
+
+
+class ServiceLocator(Scope, OwnProvider):
     """Finds services by type, and by name where there are several of a type.
 
     >>> from random import Random
@@ -53,18 +78,17 @@ class ServiceLocator(Scope):
     copy or a pickle takes the whole tree with what it has built; clean-ups stay with the original.
     """
 
-    __slots__ = (
+    _copied = (
         "_building",
         "_built",
         "_cached",
         "_counter",
         "_overrides",
-        "_ready",
         "_registered",
         "_serial",
         "_state",
     )
-    _copied = __slots__
+    __slots__ = (*_copied, "_answered", "_by_text", "_indexes", "_ready")
 
     def __init__(self, parent: ServiceLocator | None = None) -> None:
         if parent is not None:
@@ -76,6 +100,11 @@ class ServiceLocator(Scope):
         self._cached: dict[Registration, Built] = {}
         # Past answers of get(), by the type alone or by (type, name).
         self._ready: dict[object, Any] = {}
+        # Past answers to bind(), by field.
+        self._answered: dict[object, Any] = {}
+        # What is registered, by its text, to notice another class of the same name.
+        self._by_text: dict[str, Service] = {}
+        self._indexes: _Indexes = _Indexes() if parent is None else parent._indexes
         self._state = "open"
         # The whole tree shares the factories that are running, outermost first, and one counter.
         self._building: list[Built] = [] if parent is None else parent._building
@@ -90,26 +119,69 @@ class ServiceLocator(Scope):
         has the type and name already, and `WrongTypeError` if `instance` is not of the type and
         lacks some of its members.
         """
-        service = checked_service(type, name)
+        service = offered_service(type, name)
         check_instance(service, instance, f"register({service}) got")
         self._add(Registration(service, instance))
 
+    # For a lambda's locator to be typed, pyright needs the first of these and mypy the second.
+    @overload
     def register_factory(
         self,
         type: TypeForm[T],
         fn: Callable[[ServiceLocator], T | Iterator[T]],
         name: str | None = None,
         lifetime: Lifetime = "singleton",
+    ) -> None: ...
+    @overload
+    def register_factory(
+        self,
+        type: TypeForm[T],
+        fn: Callable[[ServiceLocator], T | Iterator[T]] | _Wirable[T],
+        name: str | None = None,
+        lifetime: Lifetime = "singleton",
+    ) -> None: ...
+    def register_factory(
+        self,
+        type: TypeForm[Any],
+        fn: Callable[..., object],
+        name: str | None = None,
+        lifetime: Lifetime = "singleton",
     ) -> None:
-        """Offer a service that `fn(locator)` builds when it is first needed.
+        """Offer a service that `fn`, a class or a function, builds when it is first needed.
 
-        A singleton is built once, from this locator; a scoped service once for each locator that
-        asks; a transient one each time. A generator yields the service and then cleans up, when
-        the locator that it was given closes.
+        Each annotated parameter of `fn` gets the service that `bind` would give a field of its
+        name and type. One with a default keeps that if there is no such service. A factory whose
+        one parameter has no annotation, or is a `ServiceLocator`, gets the locator.
+
+        >>> from random import Random
+        >>> from aikit.services import ServiceLocator
+        >>> class Loot:
+        ...     def __init__(self, dice: Random, rare: float = 0.1):
+        ...         self.dice, self.rare = dice, rare
+        >>> services = ServiceLocator()
+        >>> services.register_factory(Random, lambda locator: Random(1))
+        >>> services.register_factory(Loot, Loot)
+        >>> services.get(Loot).dice is services.get(Random)
+        True
+
+        A "singleton" is built once, from this locator; a "scoped" service once for each locator
+        that asks; a "transient" one each time. A generator yields the service and then cleans up,
+        when the locator that built it closes. Raises `DefinitionError` if the type and name are
+        taken here, or `fn` is async or needs an argument whose type it does not say.
         """
-        service = checked_service(type, name)
+        service = offered_service(type, name)
         check_factory(service, fn, lifetime)
-        self._add(Registration(service, None, fn, lifetime))
+        self._add(Registration(service, None, as_factory(fn, ServiceLocator), lifetime))
+
+    def validate(self) -> None:
+        """Check that each factory that this locator sees can get its annotated parameters.
+
+        Nothing is built. One error lists every missing service, every circle, and every singleton
+        that needs a scoped service. It is a `MissingServiceError` if services are only missing,
+        and else a `DefinitionError`. What a factory asks the locator for itself is not seen.
+        """
+        self._check_open()
+        Validation(self).raise_problems()
 
     def get(self, type: TypeForm[T], name: str | None = None) -> T:
         """The nearest service of this type and name, which is built now if it has to be.
@@ -126,7 +198,7 @@ class ServiceLocator(Scope):
         service = checked_service(type, name)
         value = self._resolve(service)
         if value is None:
-            raise MissingServiceError(self._missing(service))
+            raise missing(self, service, services_of(self._building))
         return cast(T, value)
 
     def find(self, type: TypeForm[T], name: str | None = None) -> T | None:
@@ -153,7 +225,7 @@ class ServiceLocator(Scope):
 
         When the block ends, whatever was built from the fake is cleaned up and dropped.
         """
-        service = checked_service(type, name)
+        service = offered_service(type, name)
         check_instance(service, fake, f"override({service}) got")
         return self._overriding(Registration(service, fake, lifetime="override"), fake)
 
@@ -187,23 +259,45 @@ class ServiceLocator(Scope):
 
         A builtin type such as `int` is found only by name.
         """
-        options = [each for each in alternatives(type) if each is not NoneType and is_type(each)]
-        wanted = [Service(each, name) for each in options]
-        wanted += [Service(each, None) for each in options if not _is_builtin(each)]
-        for service in wanted:
-            if (value := self._resolve(service)) is not None:
-                return value
-        return ABSENT
+        service = service_for(self, name, type)
+        return ABSENT if service is None else self._resolve(service)
 
     def __repr__(self) -> str:
         if self._state == "closed":
             return "<closed locator>"
-        return f"<locator of {_listed(self._visible())}>"
+        return f"<locator of {first_few(visible(self)) or 'nothing'}>"
 
     def __getstate__(self) -> tuple[object, ...]:
         if self._building:
             raise UsageError("a locator cannot be copied from a factory. Copy it after get().")
         return super().__getstate__()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        super().__setstate__(state)
+        self._ready, self._answered = {}, {}
+        self._by_text = {str(each): each for each in self._registered}
+        # Only the root's state lists the family.
+        if state[1] is not None:
+            indexes = _Indexes()
+            for locator in subtree(self):
+                locator._indexes = indexes
+
+    def _answers(self) -> dict[object, Any] | None:
+        if self._building or self._state != "open" or type(self).provide is not _PROVIDE:
+            return None
+        self._indexes.answered[self] = None
+        return self._answered
+
+    def _version(self) -> int:
+        return self._counter[0]
+
+    def _origin_of(self, name: str, annotation: object) -> str:
+        return origin_of(self, name, annotation)
+
+    def _supply(self, need: Need) -> object:
+        """The value for a parameter of the wired factory that is running, or `ABSENT`."""
+        service = service_for_need(self, need, self._building[-1].registration)
+        return ABSENT if service is None else self._resolve(service)
 
     def _unmet(self, need: object) -> str | None:
         if not is_type(need):
@@ -213,7 +307,7 @@ class ServiceLocator(Scope):
             )
         try:
             service = checked_service(need, None)
-            return None if self._look_up(service) else self._missing(service)
+            return None if self._look_up(service) else str(missing(self, service, []))
         except (WrongTypeError, UsageError) as error:
             return str(error)
 
@@ -233,11 +327,19 @@ class ServiceLocator(Scope):
                 "register it on a child(), or use override() in a test."
             )
         self._registered[registration.service] = registration
-        self._forget_answers()
+        self._by_text[str(registration.service)] = registration.service
+        self._forget_answers(everywhere=bool(children_of(self)))
 
-    def _forget_answers(self) -> None:
-        for locator in subtree(self):
-            locator._ready.clear()
+    def _forget_answers(self, *, everywhere: bool) -> None:
+        """Drop past answers, here or in the whole tree. Only locators with any are visited."""
+        answered = self._indexes.answered
+        for locator in list(answered) if everywhere else [self]:
+            # New tables, since a bind() that is under way may still write to the old one.
+            locator._ready, locator._answered = {}, {}
+            answered.pop(locator, None)
+        if everywhere:
+            answered.clear()  # A dict that is only popped from stays slow to list.
+        self._next_serial()
 
     def _look_up(self, service: Service) -> tuple[Registration, ServiceLocator] | None:
         """The nearest registration, and the locator that holds it."""
@@ -272,6 +374,7 @@ class ServiceLocator(Scope):
         if self._building and overrides:
             self._building[-1].overrides |= overrides
         if found is not None and self._state == "open":
+            self._indexes.answered[self] = None
             self._ready[service.type if service.name is None else service] = value
         return value
 
@@ -280,10 +383,7 @@ class ServiceLocator(Scope):
         service, building = registration.service, self._building
         for index, earlier in enumerate(building):
             if earlier.registration is registration and earlier.owner is self:
-                raise DefinitionError(
-                    f"services depend on each other: {_chain(building[index:], service)}. "
-                    "Move what they share into a service of its own."
-                )
+                raise DefinitionError(circle_problem([*services_of(building[index:]), service]))
         if len(building) >= _MAX_CHAIN:
             raise DefinitionError(
                 f"more than {_MAX_CHAIN} factories wait on each other, from "
@@ -300,94 +400,61 @@ class ServiceLocator(Scope):
             self._cached[registration] = built
         if registration.lifetime != "transient" or built.rest is not None:
             self._built[built] = None
+            for override in built.overrides:
+                self._indexes.built_from.get(override, {})[built] = None
         return built
 
     def _refuse_capture(self, scoped: Service) -> None:
         for index, built in reversed(list(enumerate(self._building))):
             if built.registration.lifetime == "singleton":
-                raise DefinitionError(
-                    f"the singleton {built.registration.service} would outlive the scoped {scoped}"
-                    f" that it asks for ({_chain(self._building[index:], scoped)}). "
-                    "Give both the same lifetime."
-                )
+                chain = [*services_of(self._building[index:]), scoped]
+                raise DefinitionError(capture_problem(chain))
 
     @contextmanager
     def _overriding(self, override: Registration, fake: F) -> Generator[F, None, None]:
         self._check_open()
         service = override.service
         self._overrides.setdefault(service, []).append(override)
-        self._forget_answers()
+        self._indexes.built_from[override] = {}
+        self._forget_answers(everywhere=bool(children_of(self)))
         try:
             yield fake
         finally:
+            # They are listed in the order of their completion, and dependants go first.
+            doomed = list(reversed(self._indexes.built_from.pop(override)))
             if self._state != "closed":
                 self._overrides[service].remove(override)
                 if not self._overrides[service]:
                     del self._overrides[service]
-                self._forget_answers()
-                self._drop_built_from(override)
-
-    def _drop_built_from(self, override: Registration) -> None:
-        family = subtree(root_of(self))
-        doomed = [built for each in family for built in each._built if override in built.overrides]
-        doomed.sort(key=lambda built: built.serial, reverse=True)
-        for built in doomed:
-            built.owner._disown(built)
-        for locator in family:
-            locator._ready.clear()
-        clean_up_all(doomed)
+                for built in doomed:
+                    built.owner._disown(built)
+                self._forget_answers(everywhere=bool(doomed or children_of(self)))
+                clean_up_all(doomed)
 
     def _disown(self, built: Built) -> None:
         del self._built[built]
         self._cached.pop(built.registration, None)
+        for override in built.overrides:
+            self._indexes.built_from.get(override, {}).pop(built, None)
 
     def _shut(self) -> Iterator[Built]:
         """Give up what was built, newest first. Until its turn, each can still be looked up."""
-        self._ready.clear()
-        while self._built:
-            built = next(reversed(self._built))
-            self._disown(built)
-            yield built
+        self._forget_answers(everywhere=False)
+        for built in reversed(list(self._built)):
+            if built in self._built:
+                self._disown(built)
+                yield built
         self._state = "closed"
         self._registered.clear()
         self._overrides.clear()
         detach(self, self._serial)
 
-    def _visible(self) -> list[str]:
-        chain = lineage(self)
-        return list({str(x): None for each in chain for x in (*each._registered, *each._overrides)})
 
-    def _missing(self, service: Service) -> str:
-        visible = self._visible()
-        asked = f" (asked for by {_chain(self._building, service)})" if self._building else ""
-        hint = did_you_mean(str(service), [each for each in visible if each != str(service)])
-        text = (
-            f"no service {service}{asked}.{hint}"
-            f" Registered: {_listed(visible)}. Add it with register() or register_factory()."
-        )
-        if str(service) in visible:
-            text += f" The {service} that is registered is another class of the same name."
-        if self._building and self._building[-1].registration.lifetime == "singleton":
-            text += " A singleton's factory sees only its own locator and those above it."
-        return text
+# To tell when a subclass or a test has replaced it.
+_PROVIDE = ServiceLocator.provide
 
 
 def _checked_parent(parent: object) -> ServiceLocator:
     if not isinstance(parent, ServiceLocator):
         raise WrongTypeError(f"a locator's parent is {parent!r}. Give a ServiceLocator or None.")
     return parent
-
-
-def _is_builtin(annotation: object) -> bool:
-    return (
-        not isinstance(annotation, NewType) and runtime_class(annotation).__module__ == "builtins"
-    )
-
-
-def _chain(building: list[Built], last: Service) -> str:
-    return " -> ".join([*(str(built.registration.service) for built in building), str(last)])
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more or "nothing"

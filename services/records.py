@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable
-from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from inspect import isgeneratorfunction
 from types import GeneratorType, NoneType
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, NewType, get_args
 
 from attrs import Factory, define
 
 from aikit.common.scopes import raise_first
-from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean
+from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean, warn
 from aikit.reflection.annotations import type_name
-from aikit.reflection.signatures import accepts, signature_of
-from aikit.reflection.typecheck import alternatives, fits, is_type, misfit, stands_in
+from aikit.reflection.forms import Unknown, alternatives, annotated_with, canonical
+from aikit.reflection.signatures import is_async
+from aikit.reflection.typecheck import (
+    fits,
+    is_type,
+    made_for,
+    misfit,
+    remembered,
+    runtime_class,
+    stands_in,
+)
 
 Lifetime = Literal["singleton", "scoped", "transient"]
 
@@ -56,10 +67,11 @@ class Built:
         """Set `value`. A generator is run up to its yield, and the rest is kept for later."""
         service, factory = self.registration.service, self.registration.factory
         assert factory is not None
-        result: Any = factory(self.owner)
-        if type(result) is GeneratorType and (
-            isgeneratorfunction(factory) or not fits(result, service.type)
-        ):
+        result: Any = made_for(service.type, factory(self.owner), f"the factory of {service}")
+        is_manager = isinstance(result, AbstractContextManager)
+        if is_manager and _yields(factory) and not stands_in(result, service.type):
+            result = _entered(result)
+        if type(result) is GeneratorType and (_yields(factory) or not fits(result, service.type)):
             self.rest = result
             try:
                 result = next(result)
@@ -94,6 +106,18 @@ class Built:
         self.rest = None
 
 
+def _yields(factory: object) -> bool:
+    """Whether it is a generator function, also behind decorators and partials."""
+    inner = factory.func if isinstance(factory, partial) else getattr(factory, "__wrapped__", None)
+    return isgeneratorfunction(factory) or (inner is not None and _yields(inner))
+
+
+def _entered(manager: AbstractContextManager[object]) -> Generator[object, None, None]:
+    """What a factory under `@contextmanager` would be without the decorator."""
+    with manager as service:
+        yield service
+
+
 def clean_up_all(doomed: Iterable[Built]) -> None:
     """Run every clean-up, whatever any of them raises; then raise the first error."""
     errors: list[BaseException] = []
@@ -117,7 +141,56 @@ def checked_service(annotation: object, name: object) -> Service:
         )
     if name is not None and not isinstance(name, str):
         raise WrongTypeError(f"the name of {type_name(annotation)} is {name!r}. Give text or None.")
-    return Service(options[0], name)
+    return Service(canonical(options[0]), name)
+
+
+def offered_service(annotation: object, name: object) -> Service:
+    """As `checked_service`, for one that is being registered."""
+    service = checked_service(annotation, name)
+    if extras := annotated_with(annotation):
+        warn(
+            f"Annotated[{type_name(annotation)}, {extras[0]!r}] is registered as {service}, and is "
+            "found whatever the extras are. Use name= to tell services of one type apart."
+        )
+    return service
+
+
+@remembered
+def services_for(name: str, annotation: object) -> list[Service]:
+    """What could fill a field or a parameter, best first. A builtin type needs the name."""
+    types = [canonical(x) for x in alternatives(annotation) if x is not NoneType and is_type(x)]
+    unnamed = [
+        each
+        for each in types
+        if isinstance(each, NewType | Unknown) or runtime_class(each).__module__ != "builtins"
+    ]
+    return [*(Service(each, name) for each in types), *(Service(each, None) for each in unnamed)]
+
+
+def services_of(building: Iterable[Built]) -> list[Service]:
+    """What some running factories are building."""
+    return [built.registration.service for built in building]
+
+
+def chain_text(services: Iterable[Service]) -> str:
+    """Services of which each asks for the next."""
+    return " -> ".join(map(str, services))
+
+
+def circle_problem(chain: Sequence[Service]) -> str:
+    """The message for a chain that ends where it began."""
+    return (
+        f"services depend on each other: {chain_text(chain)}. "
+        "Move what they share into a service of its own."
+    )
+
+
+def capture_problem(chain: Sequence[Service]) -> str:
+    """The message for a chain from a singleton to a scoped service."""
+    return (
+        f"the singleton {chain[0]} would outlive the scoped {chain[-1]} that it asks for "
+        f"({chain_text(chain)}). Give both the same lifetime."
+    )
 
 
 def check_instance(service: Service, value: object, lead: str) -> None:
@@ -139,10 +212,5 @@ def check_factory(service: Service, factory: object, lifetime: object) -> None:
         raise WrongTypeError(
             f"{service}: the factory {factory!r} cannot be called. Use register() for an instance."
         )
-    if iscoroutinefunction(factory) or isasyncgenfunction(factory):
+    if is_async(factory):
         raise WrongTypeError(f"{service}: the factory is async. Give a plain function.")
-    if not accepts(signature_of(factory), 1):
-        name = getattr(factory, "__name__", "factory").replace("<lambda>", "factory")
-        raise WrongTypeError(
-            f"{service}: a factory takes one argument, the locator. Try `lambda _: {name}(...)`."
-        )

@@ -58,7 +58,13 @@ S = TypeVar("S", bound=Scope)
 
 def attach(scope: S, parent: S | None, label: object) -> None:
     """Make a new scope a root, or the child that `parent` knows by `label`."""
-    scope._parent, scope._children = parent, {}
+    scope._children = {}
+    link(scope, parent, label)
+
+
+def link(scope: S, parent: S | None, label: object) -> None:
+    """Give a parent to a scope that has none. It keeps its children."""
+    scope._parent = parent
     if parent is not None:
         parent._children[label] = scope
 

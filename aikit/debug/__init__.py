@@ -6,6 +6,7 @@ from aikit.debug.explain.reports import WhyNot
 from aikit.debug.explain.verdicts import Verdict
 from aikit.debug.linting.findings import Finding, lint
 from aikit.debug.logs import log_changes
+from aikit.debug.provenance import origins
 from aikit.debug.record.flicker import Flicker
 from aikit.debug.record.recorder import Happening, Recorder
 from aikit.debug.replay.recording import Recording
@@ -20,6 +21,7 @@ __all__ = [
     "WhyNot",
     "lint",
     "log_changes",
+    "origins",
     "to_dot",
     "to_mermaid",
     "why_not",

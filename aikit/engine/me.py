@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from aikit.engine.core import Core
 from aikit.engine.timers import draw
 from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.providers import SelfMade
 from aikit.reflection.annotations import annotation_or_any
 from aikit.reflection.fields import per_class
+from aikit.reflection.forms import alternatives
 from aikit.reflection.layout import layout_of
-from aikit.reflection.typecheck import alternatives
 from aikit.states import State
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ S = TypeVar("S", bound=State[Any])
 T = TypeVar("T")
 
 
-class Me:
+class Me(SelfMade):
     """A context's way to its own agent. Give the context one field of this type.
 
     `start` attaches it, and `bind` fills the field by itself. It holds the brain weakly, so the

@@ -16,8 +16,9 @@ from aikit.errors import DefinitionError
 from aikit.files.problems import Faults, brief, messages_of, suggestion
 from aikit.reflection.annotations import annotation_of_parameter, type_name
 from aikit.reflection.fields import constructor_fields, is_record
+from aikit.reflection.forms import alternatives
 from aikit.reflection.signatures import signature_of
-from aikit.reflection.typecheck import alternatives, fits, runtime_class
+from aikit.reflection.typecheck import fits, runtime_class
 
 T = TypeVar("T")
 

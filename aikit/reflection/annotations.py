@@ -1,11 +1,14 @@
 """Annotations, resolved one at a time, so that a name that nobody needs cannot fail."""
 
+import builtins
 import dataclasses
 import re
 import sys
+from collections import ChainMap
+from contextlib import suppress
 from enum import Enum
-from functools import cached_property
-from inspect import Parameter, isclass, unwrap
+from functools import cached_property, partial
+from inspect import Parameter, isclass, isroutine, unwrap
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -13,7 +16,7 @@ from typing import (
     ClassVar,
     ForwardRef,
     Literal,
-    TypeVar,
+    Self,
     Union,
     get_args,
     get_origin,
@@ -23,19 +26,40 @@ from typing import (
 from typing_extensions import Format, get_annotations
 
 from aikit.errors import DefinitionError, did_you_mean
+from aikit.reflection.forms import Unknown, annotated_with, filled_in, unknown, with_arguments
+from aikit.reflection.signatures import signature_of
 
 _NOT_A_FIELD = re.compile(r"\s*(?:\w+\.)?(?:ClassVar|InitVar|KW_ONLY)\b")
 
 
+class UnresolvedError(DefinitionError):
+    """An annotation cannot be evaluated.
+
+    If that is only for lack of some types, `guess` is the annotation with an `Unknown` for each.
+    """
+
+    guess: object = None
+    # The first name that was lacking, and the globals that lacked it.
+    _lacking: tuple[str | None, dict[str, Any]] = (None, {})
+
+    def is_outdated(self) -> bool:
+        """Whether the name has been defined since, as a class further down the module may be."""
+        name, names = self._lacking
+        return name in names
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DefinitionError, self.args
+
+
 def field_names(cls: Any) -> list[str]:
     """The annotated instance attributes of a class and its bases, those of the bases first."""
-    names = {
-        name: None
-        for owner in reversed(_class_of(cls).__mro__)
-        for name, annotation in _own_annotations(owner).items()
-        if _is_field(annotation)
-    }
-    return list(names)
+    owners = reversed(_class_of(cls).__mro__)
+    return list(dict.fromkeys(name for owner in owners for name in own_field_names(owner)))
+
+
+def own_field_names(cls: type) -> list[str]:
+    """The instance attributes that this class annotates itself."""
+    return [name for name, annotation in _own_annotations(cls).items() if _is_field(annotation)]
 
 
 def annotation_of(cls: Any, name: str) -> object:
@@ -47,13 +71,12 @@ def annotation_of(cls: Any, name: str) -> object:
     """
     plain = _class_of(cls)
     for owner in plain.__mro__:
-        written, member = _own_annotations(owner), vars(owner).get(name)
-        if name not in written and isinstance(member, property | cached_property):
-            getter = member.fget if isinstance(member, property) else member.func
-            written = {name: _returned_by(getter) if getter else Any}
+        written = _own_annotations(owner)
+        if name not in written and (getter := _getter(owner, name)):
+            written = {name: _returned_by(getter)}
         if name in written:
             found = _resolve(f"{owner.__name__}.{name}", written[name], owner, _names_inside(owner))
-            return _filled_in(found, _type_arguments(cls, owner))
+            return filled_in(found, {Self: cls, **_type_arguments(cls, owner)})
     raise DefinitionError(
         f"{plain.__name__} has no annotated attribute {name!r}."
         f"{did_you_mean(name, field_names(plain))}"
@@ -72,14 +95,15 @@ def annotation_of_parameter(function: Any, parameter: Parameter) -> object:
     """The resolved annotation of a parameter of a function or a class; `Any` if it has none."""
     if parameter.annotation is parameter.empty:
         return Any
-    owner = unwrap(function.__init__ if isclass(function) else function)
-    return _resolve(f"{type_name(function)}({parameter.name})", parameter.annotation, owner, {})
+    place = f"{type_name(function)}({parameter.name})"
+    return _resolve(place, parameter.annotation, _function_inside(function), {})
 
 
 def annotation_of_result(function: Any) -> object:
     """What a function is declared to return; `Any` if it does not say, or that is unresolvable."""
     try:
-        return _resolve("return", _returned_by(function), unwrap(function), {})
+        inner = _function_inside(function)
+        return _resolve("return", _returned_by(inner), inner, {})
     except (DefinitionError, TypeError):
         return Any
 
@@ -136,6 +160,31 @@ def _is_field(annotation: object) -> bool:
     return not isinstance(head, dataclasses.InitVar) and all(head is not m for m in markers)
 
 
+def _function_inside(function: Any) -> Any:
+    """Where the annotations of a class, a partial or a decorated function were written."""
+    if isinstance(function, partial):
+        return _function_inside(function.func)
+    if isclass(function):
+        # The constructor that attrs writes has only a copy of the globals, made with the class.
+        code = getattr(function.__init__, "__code__", None)
+        is_generated = code is not None and code.co_filename.startswith("<attrs")
+        return function if is_generated else unwrap(function.__init__)
+    inner = unwrap(function)
+    return inner if isroutine(inner) else unwrap(type(inner).__call__)
+
+
+def _getter(owner: type, name: str) -> object:
+    """The function behind a property or a cached property of this very class, if it has one."""
+    member = vars(owner).get(name)
+    if isinstance(member, property | cached_property):
+        return member.fget if isinstance(member, property) else member.func
+    # attrs turns a slotted class's cached properties into slots, and serves them by `__getattr__`.
+    hook = vars(owner).get("__getattr__")
+    signature = hook and signature_of(hook)
+    cached = signature and signature.parameters.get("cached_properties")
+    return cached.default.get(name) if cached else None
+
+
 def _returned_by(function: Any) -> object:
     return get_annotations(function, format=Format.FORWARDREF).get("return", Any)
 
@@ -167,9 +216,30 @@ def _resolve(place: str, annotation: object, owner: object, inside: dict[str, ob
             if isinstance(error, NameError)
             else "Write a type that Python can evaluate at run time."
         )
-        raise DefinitionError(
+        failure = UnresolvedError(
             f"{place}: cannot resolve the annotation {type_name(annotation)!r}: {error}. {fix}"
-        ) from error
+        )
+        failure._lacking = error.name if isinstance(error, NameError) else None, names
+        with suppress(Exception):
+            guess = _evaluated(annotation, _Names(inside, names, vars(builtins)))
+            # An extra that is not known may be a key, and so cannot be done without.
+            if not any(isinstance(extra, Unknown) for extra in annotated_with(guess)):
+                failure.guess = guess
+        raise failure from error
+
+
+class _Names(ChainMap[str, Any]):
+    def __missing__(self, key: str) -> object:
+        return unknown(key)
+
+
+def _evaluated(annotation: object, names: _Names) -> object:
+    """Not done by `get_type_hints`, which would keep the stand-ins in the user's ForwardRefs."""
+    if isinstance(annotation, ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        return _evaluated(eval(annotation, {}, names), names)
+    return with_arguments(annotation, lambda each: _evaluated(each, names))
 
 
 def _type_arguments(cls: object, owner: type) -> dict[object, object]:
@@ -179,14 +249,5 @@ def _type_arguments(cls: object, owner: type) -> dict[object, object]:
     if plain is not owner:
         for base in vars(plain).get("__orig_bases__", plain.__bases__):
             if owner in getattr(get_origin(base) or base, "__mro__", ()):
-                return _type_arguments(_filled_in(base, known), owner)
+                return _type_arguments(filled_in(base, known), owner)
     return known
-
-
-def _filled_in(annotation: Any, known: dict[object, object]) -> object:
-    if isinstance(annotation, TypeVar):
-        return known.get(annotation, annotation)
-    parameters = getattr(annotation, "__parameters__", ()) if get_origin(annotation) else ()
-    if known and parameters and all(isinstance(each, TypeVar) for each in parameters):
-        return annotation[tuple(known.get(each, each) for each in parameters)]
-    return annotation

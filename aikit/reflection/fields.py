@@ -6,7 +6,8 @@ A *record* is a class that lists its fields: an attrs class, a dataclass or a na
 import dataclasses
 from collections.abc import Callable
 from functools import lru_cache, partial
-from inspect import Parameter
+from inspect import Parameter, ismemberdescriptor
+from itertools import takewhile
 from typing import Any, TypeVar, get_origin
 
 import attrs
@@ -14,7 +15,7 @@ from attrs import evolve, frozen
 
 from aikit.errors import DefinitionError
 from aikit.reflection.annotations import annotation_of, annotation_of_parameter, field_names
-from aikit.reflection.signatures import signature_of
+from aikit.reflection.signatures import VARIADIC, signature_of
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class Field:
     is_constant: bool = False
     # A field with a converter takes other types than the one that it is annotated with.
     converted: bool = False
-    # False for a parameter that is no field, such as an InitVar.
+    # False for a parameter that cannot be an attribute, such as an InitVar.
     stored: bool = True
     # Only `constructor_fields` fills this in.
     parameter: Parameter | None = None
@@ -70,6 +71,12 @@ def is_record(cls: type) -> bool:
     return attrs.has(cls) or dataclasses.is_dataclass(cls) or hasattr(cls, "_field_defaults")
 
 
+def undecorated(cls: type) -> list[type]:
+    """The class and its bases, as far as they come before the first that was made a record."""
+    marks = {"__attrs_attrs__", "__dataclass_fields__", "_field_defaults"}
+    return list(takewhile(lambda base: marks.isdisjoint(vars(base)), cls.__mro__[:-1]))
+
+
 @per_class
 def declared_fields(cls: Any) -> list[Field]:
     """A record's fields, in the order of their declaration. Any other class has none."""
@@ -90,7 +97,7 @@ def constructor_fields(cls: Any) -> dict[str, Field]:
     fields = {}
     # A metaclass or `__new__` may take anything and pass it on, so `__init__` is asked first.
     for each in _named_parameters(partial(cls.__init__, None)) or _named_parameters(cls):
-        field = declared.pop(each.name, None) or Field(each.name, each.name, stored=False)
+        field = declared.pop(each.name, None) or _undeclared(cls, each)
         fields[each.name] = evolve(field, in_init=True, parameter=each)
     return fields | {keyword: field for keyword, field in declared.items() if not field.in_init}
 
@@ -107,7 +114,17 @@ def _resolved(field: Field, cls: Any) -> object:
 def _named_parameters(function: Callable[..., object]) -> list[Parameter]:
     signature = signature_of(function)
     parameters = signature.parameters.values() if signature else ()
-    return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    return [each for each in parameters if each.kind not in VARIADIC]
+
+
+def _undeclared(cls: type, parameter: Parameter) -> Field:
+    """A parameter that is no field. A constructor of the user's own may still store it."""
+    name, default = parameter.name, parameter.default
+    is_init_var = name in getattr(cls, "__dataclass_fields__", ())
+    member = getattr(cls, name, None)
+    stored = not is_init_var and (ismemberdescriptor(member) or not hasattr(member, "__get__"))
+    make_default = None if default is parameter.empty else partial(_default, default, None)
+    return Field(name, name, make_default=make_default, stored=stored)
 
 
 def _field(declared: Any, keyword: str) -> Field:
@@ -115,6 +132,9 @@ def _field(declared: Any, keyword: str) -> Field:
     default, converted = declared.default, getattr(declared, "converter", None) is not None
     if getattr(declared, "default_factory", dataclasses.MISSING) is not dataclasses.MISSING:
         default = attrs.Factory(declared.default_factory)
+    if type(default).__module__ == "pydantic.fields":
+        make = partial(default.get_default, call_default_factory=True)
+        default = attrs.NOTHING if default.is_required() else attrs.Factory(make)
     field = Field(declared.name, keyword, declared.repr, declared.init, converted=converted)
     if default is attrs.NOTHING or default is dataclasses.MISSING:
         return field

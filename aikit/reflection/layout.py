@@ -1,21 +1,26 @@
 """The attributes of an instance: which there are, and how to read and set them directly."""
 
 import dis
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from inspect import isdatadescriptor
-from types import BuiltinFunctionType, FunctionType, MemberDescriptorType
+from keyword import iskeyword
+from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType
 from typing import Any
+from unicodedata import normalize
 
 import attrs
 
-from aikit.reflection.annotations import field_names
-from aikit.reflection.fields import declared_fields, is_record, per_class
+from aikit.reflection.annotations import field_names, own_field_names
+from aikit.reflection.fields import declared_fields, is_record, per_class, undecorated
+from aikit.reflection.signatures import signature_of
 
 _HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _CACHED_HASH = "_attrs_cached_hash"
 # A cached hash is wrong in another process, and typing's note of `Box[int]()` is not data.
 _NOT_DATA = (_CACHED_HASH, "__orig_class__")
+_CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__")
 
 
 class Layout:
@@ -33,27 +38,47 @@ class Layout:
         self.slots: dict[str, MemberDescriptorType] = {}
         # The names that give data: fields, properties, slots and constants, but no method.
         self.readable = dict.fromkeys(field_names(cls))
-        self.may_have_more = False
-        assigned: list[str] = []
-        for namespace in map(vars, reversed(cls.__mro__[:-1])):
-            constructor = namespace.get("__init__")
-            if type(constructor) is FunctionType:
-                own = _assigned_by(constructor)
-                assigned += own
-                self.readable |= dict.fromkeys(own)
-            elif hasattr(constructor, "__code__"):
-                self.may_have_more = not self.is_record
-            for name, member in namespace.items():
+        for base in reversed(cls.__mro__[:-1]):
+            for constructor in _CONSTRUCTORS:
+                self.readable |= dict.fromkeys(_assigned_by(vars(base).get(constructor)))
+            for name, member in vars(base).items():
                 if isinstance(member, MemberDescriptorType):
                     self.slots[name] = member
                 self.readable[name] = None
                 if _is_method(member):
                     del self.readable[name]
+
         declared = declared_fields(cls)
+        self.declared = [field.name for field in declared]
         self.defaults = {field.name: field.make_default for field in declared if field.make_default}
         self.constants = {f.name: self.defaults[f.name](None) for f in declared if f.is_constant}
-        plain = () if self.is_record else [*field_names(cls), *assigned]
-        self.fields = list(dict.fromkeys([*(field.name for field in declared), *plain]))
+        # A subclass of a record that has no decorator of its own adds fields as a plain class does.
+        plain = undecorated(cls)[::-1] if self.is_record else cls.__mro__[-2::-1]
+        self._constructors = [vars(base).get("__init__") for base in plain]
+        annotated = [name for base in plain for name in own_field_names(base)]
+        assigned = [name for each in self._constructors for name in _assigned_by(each)]
+        added = () if self.is_tuple else (*annotated, *assigned)
+        self.fields = list(dict.fromkeys([*self.declared, *added]))
+        self.may_have_more = any(map(_is_compiled, self._constructors))
+
+    def may_be_field(self, name: str) -> bool:
+        """Whether a constructor may assign this name, also through another name for `self`."""
+        stored = (x for each in self._constructors for x in _assigned_by(each, to_any=True))
+        return self.may_have_more or name in stored
+
+    def may_have(self, name: str) -> bool:
+        """Whether the class declares this attribute, or one of its methods may assign it."""
+        if name in self.readable or name in dir(self.cls):
+            return True
+        members = [member for base in self.cls.__mro__[:-1] for member in vars(base).values()]
+        assigned = (_is_compiled(each) or name in _assigned_by(each) for each in members)
+        return self.can_hold(name) and any(assigned)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether instances may have any attribute, or the class says nothing of theirs."""
+        is_silent = bool(self.cls.__dictoffset__) and not field_names(self.cls)
+        return is_silent or _makes_up_attributes(self.cls)
 
     @cached_property
     def is_transparent(self) -> bool:
@@ -115,6 +140,14 @@ class Layout:
 layout_of = per_class(Layout)
 
 
+def is_attribute_name(name: object) -> bool:
+    """Whether `x.name` in source text reads this very attribute, so that it is safe to write."""
+    if not isinstance(name, str) or not name.isidentifier() or iskeyword(name):
+        return False
+    # The compiler normalises identifiers, and would read another attribute than getattr does.
+    return normalize("NFKC", name) == name
+
+
 def _is_method(member: object) -> bool:
     is_data = isdatadescriptor(member) or isinstance(member, cached_property)
     return not is_data and (callable(member) or hasattr(member, "__get__"))
@@ -129,6 +162,39 @@ def _caches_its_hash(blank: object) -> bool:
     return False
 
 
-def _assigned_by(constructor: FunctionType) -> list[str]:
-    instructions = dis.get_instructions(constructor)
-    return [each.argval for each in instructions if each.opname == "STORE_ATTR"]
+def _makes_up_attributes(cls: Any) -> bool:
+    """Whether it has a `__getattr__`, other than one that attrs or pydantic has added."""
+    hook = getattr(cls, "__getattr__", None)
+    if getattr(hook, "__module__", None) == "pydantic.main":
+        return bool(cls.model_config.get("extra") == "allow" or cls.__private_attributes__)
+    # attrs serves the cached properties of a slotted class so, and then asks the user's own hook.
+    signature = hook and signature_of(hook)
+    if signature and (own := signature.parameters.get("original_getattr")):
+        return own.default is not None or any(map(_makes_up_attributes, cls.__bases__))
+    return hook is not None
+
+
+def _is_compiled(function: Any) -> bool:
+    return hasattr(type(function), "__code__") and type(function) is not FunctionType
+
+
+def _assigned_by(method: Any, *, to_any: bool = False) -> list[str]:
+    """The attributes that a method's bytecode assigns on `self`, or `to_any` object."""
+    if type(method) is not FunctionType:
+        return []
+    return [
+        *_stores(method.__code__, to_any),
+        *_assigned_by(getattr(method, "__wrapped__", None), to_any=to_any),
+    ]
+
+
+def _stores(code: CodeType, to_any: bool) -> Iterator[str]:
+    on_top: object = None
+    for each in dis.get_instructions(code):
+        if each.opname == "STORE_ATTR" and (to_any or code.co_varnames[:1] == (on_top,)):
+            yield each.argval
+        if each.opname != "EXTENDED_ARG":
+            is_load = "LOAD_FAST" in each.opname or each.opname == "LOAD_DEREF"
+            # From 3.13, one instruction may load two variables.
+            loaded = each.argval[-1] if is_load and type(each.argval) is tuple else each.argval
+            on_top = loaded if is_load else None

@@ -2,22 +2,42 @@
 
 import sys
 import typing
-from dataclasses import InitVar
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
 from inspect import getattr_static, isfunction
 from numbers import Complex, Integral, Real
 from reprlib import Repr
-from types import NoneType, UnionType
-from typing import Annotated, Any, Final, Literal, NewType, TypeVar, Union, get_args, get_origin
+from types import AsyncGeneratorType, CoroutineType, NoneType
+from typing import Any, Literal, NewType, ParamSpec, TypeVar, cast, get_args, get_origin
 
-from typing_extensions import TypeAliasType, get_protocol_members, is_protocol, is_typeddict
+from typing_extensions import get_protocol_members, is_protocol, is_typeddict
 
 from aikit.reflection.annotations import field_names
+from aikit.reflection.forms import Unknown, alternatives
+from aikit.reflection.signatures import refuse_coroutine
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Enough for any real union. Mocks make a class for each instance, and must not pile up.
+_REMEMBERED_CLASSES = 32
 # NumPy registers its numbers with these, and `int` passes for `float` as it does for checkers.
 _NUMBERS: dict[object, type] = {int: Integral, float: Real, complex: Complex}
-_ALIASES = (TypeAliasType, getattr(typing, "TypeAliasType", TypeAliasType))
 _FILES = (typing.IO, typing.TextIO, typing.BinaryIO)
+
+
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """Cache a function of annotations. One with an unhashable extra is worked out each time."""
+    cached: Any = lru_cache(maxsize=4096)(function)
+
+    @wraps(function)
+    def recall(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return cast(T, cached(*args, **kwargs))
+        except TypeError:
+            return function(*args, **kwargs)
+
+    return recall
 
 
 def fits(value: object, annotation: object) -> bool:
@@ -32,6 +52,12 @@ def class_fits(cls: type, annotation: object) -> bool:
     return any(_class_fits_one(cls, option) for option in alternatives(annotation))
 
 
+def note_class(value: object, annotation: object, fitting: set[type]) -> None:
+    """Add the class of `value` to `fitting` if all its instances fit, to spare them the check."""
+    if len(fitting) < _REMEMBERED_CLASSES and class_fits(type(value), annotation):
+        fitting.add(type(value))
+
+
 def stands_in(value: object, annotation: object) -> bool:
     """Whether `value` fits, or has all the public members of a class, as a fake would."""
     if fits(value, annotation):
@@ -43,6 +69,7 @@ def stands_in(value: object, annotation: object) -> bool:
     )
 
 
+@remembered
 def is_subtype(narrow: object, wide: object) -> bool:
     """Whether every value of `narrow` is one of `wide`. What cannot be told passes."""
     return all(
@@ -59,30 +86,6 @@ def is_type(annotation: object) -> bool:
         or option is typing.LiteralString
         for option in alternatives(annotation)
     )
-
-
-def alternatives(annotation: object) -> list[object]:
-    """The members of a union, or the one type, without `Annotated`, `Final` and aliases."""
-    origin, args = get_origin(annotation), get_args(annotation)
-    if origin is Annotated or origin is Final:
-        return alternatives(args[0])
-    if origin is Union or origin is UnionType:
-        return [option for arg in args for option in alternatives(arg)]
-    if isinstance(annotation, _ALIASES):
-        return alternatives(annotation.__value__)
-    if isinstance(annotation, InitVar):
-        return alternatives(annotation.type)
-    return [NoneType if annotation is None else annotation]
-
-
-def annotated_with(annotation: object) -> list[object]:
-    """The extras of `Annotated`, also where it is inside a union, `Final` or an alias."""
-    origin, args = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return [*annotated_with(args[0]), *args[1:]]
-    if origin is Union or origin is UnionType or origin is Final:
-        return [extra for arg in args for extra in annotated_with(arg)]
-    return annotated_with(annotation.__value__) if isinstance(annotation, _ALIASES) else []
 
 
 def missing_members(value: object, wanted: type) -> list[str]:
@@ -103,6 +106,8 @@ def misfit(value: object, annotation: object, *, fakes: bool = False) -> str:
     text = "None" if value is None else f"{short.repr(value)} ({type(value).__name__})"
     for option in alternatives(annotation):
         cls = runtime_class(option)
+        if any(is_namesake(base, cls) for base in type(value).__mro__):
+            return f"{text}, whose class is another {cls.__name__}, as after a reload of its module"
         by_members = is_protocol(cls) or (fakes and cls.__module__ != "builtins")
         if by_members and (lacks := missing_members(value, cls)):
             return f"{text}, which lacks {', '.join(lacks)}"
@@ -118,23 +123,40 @@ def runtime_class(option: object) -> type:
         return dict
     if cls is typing.LiteralString:
         return str
+    is_known = isinstance(cls, type) and not isinstance(cls, Unknown) and cls is not Any
     # No real file inherits from typing's IO classes.
-    return cls if isinstance(cls, type) and cls is not Any and cls not in _FILES else object
+    return cast(type, cls) if is_known and cls not in _FILES else object
 
 
 def classes_of(annotation: object) -> list[type]:
     """The classes that a value so annotated may have, less None; none if any is unknown."""
-    options = [get_origin(each) or each for each in alternatives(annotation)]
-    classes = [cls for cls in options if isinstance(cls, type) and cls not in (Any, object)]
-    return [cls for cls in classes if cls is not NoneType] if len(classes) == len(options) else []
+    classes = [runtime_class(each) for each in alternatives(annotation)]
+    return [] if object in classes else [cls for cls in classes if cls is not NoneType]
+
+
+def made_for(annotation: object, result: T, role: str) -> T:
+    """As `refuse_coroutine`, but a coroutine passes where the annotation asks for one."""
+    is_lazy = type(result) in (CoroutineType, AsyncGeneratorType)
+    if is_lazy and not (classes_of(annotation) and fits(result, annotation)):
+        refuse_coroutine(result, role)
+    return result
+
+
+def is_namesake(one: object, other: object) -> bool:
+    """Whether these are two classes from one definition, as after a module's reload."""
+    return (
+        isinstance(one, type)
+        and isinstance(other, type)
+        and one is not other
+        and (one.__module__, one.__qualname__) == (other.__module__, other.__qualname__)
+    )
 
 
 def _stands_for(option: object) -> tuple[object, ...]:
-    """The types behind a type variable or a generic alias, else nothing."""
+    """The types behind a type variable, else nothing."""
     if isinstance(option, TypeVar):
         return option.__constraints__ or (option.__bound__ or object,)
-    origin = get_origin(option)
-    return (origin.__value__,) if isinstance(origin, _ALIASES) else ()
+    return ()
 
 
 def _fits_one(value: object, option: object) -> bool:
@@ -149,8 +171,16 @@ def _fits_one(value: object, option: object) -> bool:
         # A class has its instances' methods, but passing one is a forgotten call.
         forgotten_call = isinstance(value, type) and _has_instance_method(value, cls)
         return not forgotten_call and not missing_members(value, cls)
-    # Mocks and proxies claim a class through `__class__`.
-    return isinstance(value, cls)
+    # Proxies, and mocks with a spec, claim a class through `__class__`.
+    return isinstance(value, cls) or (cls.__module__ != "builtins" and _is_open_mock(value))
+
+
+def _is_open_mock(value: object) -> bool:
+    """Whether it is a mock without a spec, which has every member that is asked of it."""
+    mock = sys.modules.get("unittest.mock")
+    return (
+        mock is not None and isinstance(value, mock.NonCallableMock) and hasattr(value, "any_one")
+    )
 
 
 def _class_fits_one(cls: type, option: object) -> bool:

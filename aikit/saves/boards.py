@@ -1,6 +1,7 @@
 """The contents of a board and those below it, to a record and back."""
 
 from aikit.blackboard import Blackboard
+from aikit.blackboard.arrangement import moved_from, rearrange
 from aikit.blackboard.inspection import (
     Contents,
     Entry,
@@ -11,7 +12,7 @@ from aikit.blackboard.inspection import (
     path_of,
 )
 from aikit.common.scopes import parent_of
-from aikit.errors import did_you_mean
+from aikit.errors import AikitError, did_you_mean
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBoard, SavedTree, SavedValue
@@ -24,7 +25,10 @@ _MAX_CARRY = 1e-12
 def write_tree(top: Blackboard, writer: Writer) -> SavedTree:
     """The record of `top` and all below it. Its paths leave out `top`, so it fits any name."""
     writer.on_board = True
-    boards = [SavedBoard(path, _written(x, writer)) for path, x in boards_by_path(top).items()]
+    boards = [
+        SavedBoard(path, _written(board, writer), moved_from(board))
+        for path, board in boards_by_path(top).items()
+    ]
     writer.on_board = False
     contents = capture(top)
     return SavedTree(contents.time, contents.carry, boards)
@@ -34,6 +38,10 @@ def restore_tree(top: Blackboard, saved: SavedTree, reader: Reader) -> list[Blac
     """Put the values in place, inside `undone_on_error`. Returns the boards that the save lacks."""
     if saved.time < 0 or abs(saved.carry) > saved.time * _MAX_CARRY:
         raise SaveError(f"the blackboard's time is {saved.time} + {saved.carry}. It is damaged.")
+    try:
+        rearrange(top, {each.path: each.moved_from for each in saved.boards})
+    except AikitError as error:
+        raise SaveError(f"a board was elsewhere at the time of the save, and {error}") from None
     boards = boards_by_path(top)
     unsaved = dict(boards)
     wanted: dict[tuple[Blackboard, str], Entry] = {}
@@ -100,7 +108,8 @@ def _read_entry(
     current = held.get(name) or Entry(board, listed[name])
     if not current.key.save:
         return None
-    board.declare(current.key)
+    if name not in held:
+        board.declare(current.key)
     reader.replacing = current.value
     value = reader.read(saved.value, reader.registry.expected_of(current.key), place)
     reader.replacing = None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NotRequired, Required, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
 from aikit.reflection.annotations import annotation_or_any, type_name
-from aikit.reflection.typecheck import alternatives, class_fits, fits, runtime_class
+from aikit.reflection.forms import alternatives
+from aikit.reflection.typecheck import class_fits, fits, runtime_class
 
 _CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
 
@@ -85,7 +86,10 @@ def _length(option: object) -> int | None:
 
 def _has_keys_of(option: Any, value: dict[object, object]) -> bool:
     # A missing key is no fault: under postponed annotations, NotRequired ones count as required.
-    return not is_typeddict(option) or value.keys() <= option.__annotations__.keys()
+    return (
+        not is_typeddict(option)
+        or value.keys() <= option.__required_keys__ | option.__optional_keys__
+    )
 
 
 def _item(option: object, index: int) -> object:
@@ -97,7 +101,6 @@ def _item(option: object, index: int) -> object:
 
 def _value(option: object, key: str | None) -> object:
     if key is not None and is_typeddict(option):
-        found = annotation_or_any(option, key)
-        return get_args(found)[0] if get_origin(found) in (Required, NotRequired) else found
+        return annotation_or_any(option, key)
     args = _arguments(option) if runtime_class(option) is not object else ()
     return args[1] if len(args) == 2 else Any

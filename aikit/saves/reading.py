@@ -159,8 +159,7 @@ class Reader:
         values, saved = {}, set()
         for key, item in _checked(dict, data, place).items():
             name = _checked(str, key, place).removeprefix(EXTRA)
-            is_extra = key != name or layout.may_have_more
-            if name not in layout.fields and not (is_extra and layout.can_hold(name)):
+            if name not in layout.fields and not _is_extra(layout, name, key != name, item):
                 raise place.error(
                     f"{cls.__name__} has no field {name!r}.{did_you_mean(name, layout.fields)}"
                 )
@@ -185,6 +184,12 @@ class Reader:
             return layout.build(values, [name for name in new if name in layout.defaults])
 
 
+def _is_extra(layout: Layout, name: str, marked: bool, item: object) -> bool:
+    """Whether a saved attribute that is not one of the class's fields can be loaded anyway."""
+    has_room = layout.can_hold(name) or item == {UNSET: None}
+    return has_room and (marked or layout.may_be_field(name))
+
+
 def _only_its_constructor_knows(layout: Layout, new: list[str]) -> bool:
     unknown = layout.may_have_more or any(name not in layout.defaults for name in new)
     return unknown and takes(layout.cls, 0)
@@ -193,7 +198,7 @@ def _only_its_constructor_knows(layout: Layout, new: list[str]) -> bool:
 def _may_lack(layout: Layout, name: str, constructed: bool) -> bool:
     """Whether a plain class does without this attribute, or has it on the class."""
     inherited = hasattr(layout.cls, name) and name not in layout.slots
-    return not layout.is_record and (constructed or inherited)
+    return name not in layout.declared and (constructed or inherited)
 
 
 def _checked(cls: type, data: Any, place: Location) -> Any:

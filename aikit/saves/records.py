@@ -61,6 +61,7 @@ class SavedValue:
 class SavedBoard:
     path: str
     values: list[SavedValue]
+    moved_from: str | None = None
 
 
 @frozen

@@ -13,16 +13,19 @@ from types import NoneType, SimpleNamespace
 from typing import Any, Literal, NewType, TypeAlias, get_args, get_origin
 
 from attrs import Factory, define, frozen
-from hypothesis import reject
+from hypothesis import note, reject
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
 
+from aikit.binding import self_made_class
+from aikit.blackboard.sharing import shared_fields
 from aikit.conditions.thresholds import is_number
 from aikit.errors import UsageError
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
-from aikit.reflection.typecheck import alternatives
+from aikit.reflection.forms import alternatives
+from aikit.testing.squads import board_keywords, new_board, share
 
 # Takes Hypothesis's `draw`, and the values drawn so far for this context, by path.
 Maker: TypeAlias = Callable[[st.DrawFn, dict[str, object]], object]
@@ -143,21 +146,35 @@ class DrawingPlan:
         if fields is None:
             return None
         self._within.append(cls)
-        makers = {}
+        makers, boards = {}, board_keywords(cls)
         for field in fields:
             hint, below = field.annotation(annotation), f"{path}.{field.name}".removeprefix(".")
+            if field.keyword in boards and below not in self._overrides:
+                continue
             maker = self._field(hint, below)
             if maker or field.required or is_protocol(cls):
                 makers[field.keyword] = maker or _always(Unfilled(below, type_name(hint)))
+        shared = {
+            name: maker
+            for name, (key, _) in shared_fields(cls).items()
+            if (maker := self._field(key.type, f"{path}.{name}".removeprefix(".")))
+        }
         self._within.pop()
         build = type(cls.__name__, (SimpleNamespace,), {}) if is_protocol(cls) else cls
 
         def make(draw: st.DrawFn, drawn: dict[str, object]) -> object:
             arguments = {keyword: maker(draw, drawn) for keyword, maker in makers.items()}
+            values = {name: maker(draw, drawn) for name, maker in shared.items()}
+            board = new_board(cls) if shared_fields(cls) else None
             try:
-                return build(**arguments)
+                ctx = build(**dict.fromkeys(boards, board) | arguments)
             except ValueError:
                 reject()  # a validator has ruled these values out
+            if board is not None:
+                # A key's type is checked, so the placeholder for what cannot be drawn stays out.
+                share(ctx, {x: y for x, y in values.items() if type(y) is not Unfilled}, board)
+                note(f"shared fields of {cls.__name__}: {values}")
+            return ctx
 
         return make
 
@@ -166,6 +183,8 @@ class DrawingPlan:
         if path in self._overrides:
             given = self._overrides[path]
             maker = _from(given) if isinstance(given, st.SearchStrategy) else _always(given)
+        elif made := self_made_class(annotation):
+            return lambda draw, drawn: made()
         elif (planned := self._any_of(annotation, path)) is None:
             return None
         else:
@@ -245,7 +264,10 @@ def _fields(annotation: object, cls: type) -> list[Field] | None:
         elif each.required:
             return None
     # A class that does not say what it takes may be a handle on anything, such as a window.
-    typed = fields and all(x.annotation(annotation) is not Any for x in fields if x.required)
+    needed = [x for x in fields if x.required and x.keyword not in board_keywords(cls)]
+    typed = (fields or shared_fields(cls)) and all(
+        x.annotation(annotation) is not Any for x in needed
+    )
     return fields if is_record(cls) or (typed and not isabstract(cls)) else None
 
 

@@ -1,12 +1,19 @@
 """One set of values, made into a context in each of the three ways."""
 
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol, TypeVar, get_origin
 
+from aikit.binding import plan_for, self_made_class
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.key import key_in
-from aikit.providers import bind, checked_fields
-from aikit.reflection.typecheck import alternatives, fits
+from aikit.blackboard.sharing import shared_fields
+from aikit.providers import bind
+from aikit.reflection.fields import constructor_fields, is_record
+from aikit.reflection.forms import alternatives
+from aikit.reflection.typecheck import fits
 from aikit.services import ServiceLocator
+from aikit.testing.squads import board_keywords, new_board, share
 
 C = TypeVar("C")
 
@@ -19,33 +26,17 @@ class MakeContext(Protocol):
 
 def constructor(context: type[C], /, **values: object) -> C:
     """The values are passed to the constructor."""
-    return bind(context, **values)
+    return _made(context, values, _by_keywords, new_board)
 
 
 def locator(context: type[C], /, **values: object) -> C:
     """Each value is a service, under its field's type and name."""
-    services, rest = ServiceLocator(), dict(values)
-    for keyword, annotation in _annotations(context, values).items():
-        value = values.get(keyword)
-        options: list[Any] = [each for each in alternatives(annotation) if fits(value, each)]
-        # None is never a service, and a value that awaits its converter is not of the type yet.
-        if value is not None and options:
-            services.register(options[0], rest.pop(keyword), name=keyword)
-    return bind(context, services, **rest)
+    return _made(context, values, _by_locator, new_board)
 
 
 def blackboard(context: type[C], /, **values: object) -> C:
     """Each value lies under a key on a squad's board, and its field is live."""
-    board, rest, shared = Blackboard("squad"), dict(values), False
-    for keyword, annotation in _annotations(context, values).items():
-        key = key_in(annotation)
-        if keyword in values and fits(values[keyword], annotation):
-            key = key or Key(keyword, annotation)
-            board[key] = rest.pop(keyword)
-        elif key:
-            board.declare(key)
-        shared = shared or key is not None
-    return bind(context, board.child("agent"), **rest) if shared else bind(context, **rest)
+    return _made(context, values, _by_board, lambda cls: new_board(cls).child("agent"))
 
 
 PROVIDERS: tuple[MakeContext, ...] = (constructor, locator, blackboard)
@@ -53,10 +44,77 @@ PROVIDERS: tuple[MakeContext, ...] = (constructor, locator, blackboard)
 
 Each is called as `make(Guard, hp=30, nav=nav)`, and has the errors of `bind`. A test that passes
 with all of them shows that its states do not care where their context came from.
+
+A `shared` field is given like any other, and its board is made unless you give one. A class that
+`bind` cannot build is called directly, or by the locator as a factory.
 """
 
 
-def _annotations(context: type[Any], values: dict[str, object]) -> dict[str, Any]:
+def _made(
+    context: type[C],
+    values: dict[str, object],
+    build: Callable[[Any, dict[str, object]], C],
+    make_board: Callable[[type], Blackboard],
+) -> C:
+    """The values of `shared` fields go on a board, and `build` gets the others."""
+    cls = get_origin(context) or context
+    if not isinstance(cls, type) or not shared_fields(cls):
+        return build(context, values)
+    board = make_board(cls)
+    for_board = {name: values.pop(name) for name in shared_fields(cls) if name in values}
+    ctx = build(context, dict.fromkeys(board_keywords(cls), board) | values)
+    share(ctx, for_board, board)
+    return ctx
+
+
+def _by_keywords(context: Any, values: dict[str, object]) -> Any:
+    if not _is_plain(context):
+        return bind(context, **values)
+    annotations = _annotations(context, values)
+    made = {x: cls for x, each in annotations.items() if (cls := self_made_class(each))}
+    return context(**{x: cls() for x, cls in made.items() if x not in values}, **values)
+
+
+def _by_locator(context: Any, values: dict[str, object]) -> Any:
+    services, rest = ServiceLocator(), dict(values)
+    for keyword, annotation in _annotations(context, values).items():
+        value = values.get(keyword)
+        options: list[Any] = [each for each in alternatives(annotation) if fits(value, each)]
+        # None is never a service, and a value that awaits its converter is not of the type yet.
+        is_typed = annotation is not Any or not _is_plain(context)
+        if value is not None and options and is_typed and not self_made_class(annotation):
+            services.register(options[0], rest.pop(keyword), name=keyword)
+    if not _is_plain(context):
+        return bind(context, services, **rest)
+    services.register_factory(context, partial(context, **rest))
+    return services.get(context)
+
+
+def _by_board(context: Any, values: dict[str, object]) -> Any:
+    if _is_plain(context):
+        return _by_keywords(context, values)
+    board, rest, shared = Blackboard("squad"), dict(values), False
+    for keyword, annotation in _annotations(context, values).items():
+        key = key_in(annotation)
+        is_own = self_made_class(annotation) is not None
+        if keyword in values and fits(values[keyword], annotation) and not is_own:
+            key = key or Key(keyword, annotation)
+            board.declare(key)
+            board[key] = rest.pop(keyword)
+        elif key:
+            board.declare(key)
+        shared = shared or key is not None
+    return bind(context, board.child("agent"), **rest) if shared else bind(context, **rest)
+
+
+def _is_plain(context: object) -> bool:
+    """Whether it is a class that `bind` cannot build."""
+    return isinstance(context, type) and not is_record(context)
+
+
+def _annotations(context: Any, values: dict[str, object]) -> dict[str, Any]:
     """Each field's annotation by keyword, once the values have passed `bind`'s own checks."""
-    fields = checked_fields(context, values)
+    if not _is_plain(context):
+        plan_for(context).check(values)
+    fields = constructor_fields(get_origin(context) or context)
     return {keyword: field.annotation(context) for keyword, field in fields.items()}

@@ -1,7 +1,9 @@
 import copy
 import gc
 import pickle
+import sys
 import weakref
+from contextlib import suppress
 from math import inf, nan
 from typing import Literal
 
@@ -391,3 +393,54 @@ def test_a_board_says_which_needs_it_cannot_meet(root, squad, ana):
     assert "clashes" in ana._unmet(Key("hp", str))
     assert "int is not a Key" in ana._unmet(int)
     assert LOOT not in ana
+
+
+def test_news_that_ctrl_c_cut_short_goes_out_with_the_next_advance(root):
+    def interrupt(write):
+        if write.new == 1:
+            root[ALARM] = True
+            raise KeyboardInterrupt
+
+    before = listen(root, HP)
+    root.observe(HP, interrupt)
+    after, alarms = listen(root, HP), listen(root, ALARM)
+    with pytest.raises(KeyboardInterrupt):
+        root[HP] = 1
+    assert (len(before), after, alarms) == (1, [], [])
+    root.advance(0)
+    assert [len(before), len(after), len(alarms)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("line", range(1, 60))
+def test_ctrl_c_at_any_line_of_advance_loses_no_deadline(line):
+    root, keys = Blackboard(), [Key(str(n), int, ttl=2) for n in range(3)]
+    for key in keys:
+        root[key] = 1
+    root.advance(1)
+    root[keys[1]] = 2
+    lines = iter(range(1, line))
+
+    def trace(frame, event, argument):
+        is_ours = frame.f_globals.get("__name__", "").startswith("aikit.")
+        if is_ours and event == "line" and next(lines, None) is None:
+            raise KeyboardInterrupt
+        return trace
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    with suppress(KeyboardInterrupt):
+        root.advance(1)
+    sys.settrace(previous)
+    root.advance(2)
+    assert root.items() == []
+
+
+@pytest.mark.parametrize("ttl", [1e-10, 1e-3, 1e3, 1e12])
+def test_a_ttl_is_exact_in_any_unit(ttl):
+    root, key = Blackboard(), Key("seen", int, ttl=ttl)
+    root[key] = 1
+    for _ in range(59):
+        root.advance(ttl / 60)
+    assert key in root
+    root.advance(ttl / 60)
+    assert key not in root

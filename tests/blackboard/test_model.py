@@ -9,9 +9,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from aikit.blackboard import Blackboard, Key
+from aikit.blackboard import Blackboard, Key, shared
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError
 from aikit.providers import ABSENT, bind
+
+# Keys are declared by use here, and then bound.
+pytestmark = pytest.mark.filterwarnings("ignore::aikit.AikitWarning")
 
 KEYS = [Key("a", int, ttl=2), Key("b", int, default=-1, ttl=1), Key("c", int, default=-2)]
 keys, picks = st.sampled_from(KEYS), st.integers(0, 7)
@@ -24,11 +27,18 @@ class View:
     c: int = -3
 
 
+@define
+class Holder:
+    board: Blackboard
+    b = shared(KEYS[1])
+
+
 class Scope:
     def __init__(self, real, parent, declared, writes):
         self.real, self.parent, self.writes = real, parent, writes
         self.values = dict.fromkeys(declared)  # key -> (value, time), or None
         self.ctx, self.live = None, []
+        self.holder = None
 
     def chain(self):
         return [self, *(self.parent.chain() if self.parent else [])]
@@ -74,6 +84,31 @@ class Boards(RuleBasedStateMachine):
         if (scope := self.pick(at)) is not self.root:
             scope.real.close()
             self.scopes = [each for each in self.scopes if scope not in each.chain()]
+
+    @rule(at=picks, to=picks)
+    def move(self, at, to):
+        scope, parent = self.pick(at), self.pick(to)
+        old, before = scope.parent, self.root.real.describe()
+        error = DefinitionError if scope in parent.chain() else None
+        if error is None:
+            scope.parent = parent
+            used = [(each, key) for each in self.scopes for key in each.live]
+            used += [(each, KEYS[1]) for each in self.scopes if each.holder]
+            used += [(each, key) for each, key, *_ in self.observers if each in self.scopes]
+            error = None if all(each.home(key) for each, key in used) else MissingKeyError
+        with pytest.raises(error) if error else nullcontext():
+            scope.real.move(to=parent.real)
+        if error:
+            scope.parent = old
+            assert self.root.real.describe() == before
+
+    @rule(at=picks, value=st.integers(0, 2))
+    def write_a_shared_field(self, at, value):
+        scope, key = self.pick(at), KEYS[1]
+        if scope.home(key) and scope.may_write(key):
+            scope.holder = scope.holder or Holder(scope.real)
+            scope.holder.b = value
+            self.change(scope.home(key), key, value, scope.real)
 
     @rule(at=picks)
     def bind_a_context(self, at):
@@ -146,6 +181,9 @@ class Boards(RuleBasedStateMachine):
                 value = held[0] if held else key.default
                 if value is not ABSENT:
                     assert scope.real[key] == value
+                if scope.holder and key is KEYS[1]:
+                    assert scope.holder.b == value
+                assert (key in scope.real.keys()) == bool(scope.home(key))  # noqa: SIM118
                 if key in scope.live:
                     assert getattr(scope.ctx, key.name) == (-3 if value is ABSENT else value)
 

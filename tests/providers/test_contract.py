@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import pickle
+from functools import partial
 from typing import Protocol
 
 import attrs
@@ -71,11 +72,35 @@ def by_locator(cls, **values):
 def by_blackboard(cls, **values):
     board = Blackboard()
     for name, value in values.items():
-        board[Key(name, annotation_of(cls, name))] = value
+        board.declare(key := Key(name, annotation_of(cls, name)))
+        board[key] = value
     return bind(cls, board.child("agent"))
 
 
-@pytest.fixture(params=[by_constructor, by_locator, by_blackboard])
+def by_wired_factory(cls, **values):
+    locator = ServiceLocator()
+    for name, value in values.items():
+        if value is not None:
+            locator.register(annotation_of(cls, name), value, name=name)
+    nones = {name: None for name, value in values.items() if value is None}
+    locator.register_factory(cls, partial(cls, **nones))
+    return locator.get(cls)
+
+
+def by_moved_board(cls, **values):
+    root = Blackboard()
+    keys = [Key(name, annotation_of(cls, name)) for name in values]
+    board, blue = root.child("red", keys=keys).child("agent"), root.child("blue", keys=keys)
+    ctx = bind(cls, board)
+    board.move(to=blue)
+    for key in keys:
+        blue[key] = values[key.name]
+    return ctx
+
+
+@pytest.fixture(
+    params=[by_constructor, by_locator, by_wired_factory, by_blackboard, by_moved_board]
+)
 def make(request):
     return request.param
 
@@ -150,5 +175,8 @@ def test_it_turns_into_a_dict(make, cls):
 
 
 def test_an_unfilled_field_is_named(make, cls):
-    with pytest.raises(MissingError, match=r"1 problem\n  nav: Nav: not found in the keywords"):
+    message = r"1 problem\n  nav: Nav: not found in the keywords"
+    with pytest.raises(
+        MissingError, match="no service Nav" if make is by_wired_factory else message
+    ):
         make(cls, hp=7)

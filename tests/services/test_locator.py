@@ -175,7 +175,7 @@ async def later(locator): ...
         (lambda s: s.get(Nav | None), "find"),
         (lambda s: s.register(Grid(), Nav), "cannot be a service's type"),
         (lambda s: s.register(Nav, Grid(), name=1), "Give text"),
-        (lambda s: s.register_factory(Nav, Grid), "lambda _: Grid"),
+        (lambda s: s.register_factory(Nav, lambda grid, size: grid), "say what 'grid' is"),
         (lambda s: s.register_factory(Nav, Grid()), "Use register"),
         (lambda s: s.register_factory(Nav, later), "async"),
         (lambda s: s.register_factory(Nav, id, lifetime="scope"), "Did you mean 'scoped'"),

@@ -59,3 +59,13 @@ def test_the_values_really_pass_through_the_provider(monkeypatch, index, provide
     PROVIDERS[index](Scout, pace=2.0)
     assert "pace" in asked
     assert [make.__name__ for make in PROVIDERS] == ["constructor", "locator", "blackboard"]
+
+
+class Plain:
+    def __init__(self, body: Body, note, pace: float = 1.0):
+        self.body, self.note, self.pace = body, note, pace
+
+
+def test_a_class_that_bind_cannot_build_is_made_too(make):
+    body = Body(1, 1)
+    assert vars(make(Plain, body=body, note="x")) == {"body": body, "note": "x", "pace": 1.0}

@@ -10,7 +10,7 @@ from attrs import Factory, define, evolve
 
 from aikit.blackboard import Blackboard, Write
 from aikit.blackboard.inspection import entries, is_closed, path_of, tap, time_of
-from aikit.common.scopes import lineage, root_of, subtree
+from aikit.common.scopes import lineage, parent_of, root_of, subtree
 from aikit.conditions.readings import kept, recalled
 from aikit.conditions.showing import show
 from aikit.live import ABSENT
@@ -66,7 +66,7 @@ class BoardLog:
         """Follow the whole tree of `board`."""
         root = root_of(board)
         if root not in self._untaps and not is_closed(root):
-            self._untaps[root] = tap(root, self._hear)
+            self._untaps[root] = tap(root, self._hear, moved=self._moved)
             self._read(root)
         return self._place(board)
 
@@ -101,6 +101,12 @@ class BoardLog:
         )
         place, value = self._place(home), _kept(write.new)
         self._add(Written(frame, time, place, write.key.name, value, agent, through))
+
+    def _moved(self, board: Blackboard) -> None:
+        """A board stays the same one when it moves, so its past is shown under its new path."""
+        for each in subtree(board):
+            if (place := self._places.get(each)) and (parent := parent_of(each)):
+                place.path, place.parent = path_of(each), self._place(parent)
 
     def _read(self, root: Blackboard) -> None:
         """Note each value or age that is not what the writes so far have left."""

@@ -1,11 +1,12 @@
 """Providers. Exactly the lines marked `rejected` must fail to check."""
 
+from dataclasses import dataclass
 from typing import Protocol, assert_type
 
 from attrs import define
 
 from aikit import bind
-from aikit.blackboard import Blackboard, Key
+from aikit.blackboard import Blackboard, Key, shared
 from aikit.services import ServiceLocator
 
 
@@ -45,3 +46,43 @@ count: str = board[ALARM]  # rejected
 nav: Nav = services.find(Nav)  # rejected
 services.get(Nav).fly()  # rejected
 bind(Guard, 42)  # rejected
+
+
+@define
+class Scout:
+    squad: Blackboard
+    seen = shared(SEEN, board="squad")
+
+
+@dataclass(slots=True)
+class Sentry:
+    board: Blackboard
+    alarm = shared(ALARM)
+
+
+class Sprite:
+    alarm = shared(ALARM)
+
+    def __init__(self, board: Blackboard, nav: Nav) -> None:
+        self.board, self.nav = board, nav
+
+
+scout = Scout(board)
+scout.seen = (1, 2)
+assert_type(Scout(board).seen, tuple[int, int] | None)
+assert_type(Sentry(board).alarm, bool)
+assert_type(Sprite(board, Straight()).alarm, bool)
+assert_type(Sprite.alarm, shared[bool])
+
+services.register_factory(Nav, Straight)
+services.register_factory(Sprite, Sprite, lifetime="transient")
+services.register_factory(Guard, lambda locator: Guard(locator.get(Nav)))
+board.child("ana").move(to=board)
+
+scout.seen = "gate"  # rejected
+Sprite(board, Straight()).alarm = 1  # rejected
+Scout(board, (1, 2))  # rejected
+shared("alarm")  # rejected
+board.move(to="blue")  # rejected
+services.register_factory(Nav, Straight())  # rejected
+services.register_factory(Nav, lambda locator: locator.fetch(Nav))  # rejected

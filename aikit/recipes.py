@@ -1,0 +1,110 @@
+"""The last step of `bind`: building a context from the providers' answers, and noting them."""
+
+from typing import Any
+from weakref import ref
+
+from aikit.binding import FieldPlan, Plan
+from aikit.errors import add_note
+from aikit.live import ABSENT, Scratch, Source, drop_shadowed, live_class
+
+
+class Recipe:
+    """Where each field of a class comes from. It serves any number of contexts.
+
+    `values` has the plain answers by keyword, `live` the live ones, and `origins` says for each of
+    the plan's fields where it was found.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        values: dict[str, object],
+        live: dict[FieldPlan, Source],
+        origins: list[str],
+    ) -> None:
+        self._cls, self._values, self._self_made = plan.cls, values, plan.self_made
+        self._origins = plan.shared_origins(origins)
+        self._read_once = [(each.keyword, x) for each, x in live.items() if not each.field.stored]
+        stored = [each for each in live if each.field.stored]
+        self._live_class: Any = (
+            live_class(plan.cls, tuple(x.field.name for x in stored)) if stored else None
+        )
+        slots = self._live_class._live_slots if self._live_class else ()
+        self._links: list[Any] = [
+            (each, live[each], *pair) for each, pair in zip(stored, slots, strict=True)
+        ]
+        # The providers' tables of answers when this was worked out. It holds while they are theirs.
+        self.tables: list[Any] = []
+
+    def build(self, given: dict[str, object]) -> Any:
+        """A new context. It uses `given` up."""
+        given |= self._values
+        for keyword, cls in self._self_made:
+            if keyword not in given:
+                given[keyword] = cls()
+        for keyword, source in self._read_once:
+            given[keyword] = source.read(ABSENT)
+        if self._live_class is not None:
+            return self._build_live(given)
+        ctx = self._cls(**given)
+        if type(ctx).__weakrefoffset__:
+            note = _Note(ctx, _forget)
+            note.address, note.origins = id(ctx), self._origins
+            _notes[note.address] = note
+        return ctx
+
+    def _build_live(self, values: dict[str, object]) -> Any:
+        """Run the constructor on scratch storage, and then connect the live fields."""
+        ctx = object.__new__(self._live_class)
+        for field, source, set_source, set_default in self._links:
+            value = source.peek()
+            set_source(ctx, Scratch(value))
+            set_default(ctx, ABSENT)
+            if field.required or (field.in_init and value is not ABSENT):
+                values[field.keyword] = value
+            else:
+                values.pop(field.keyword, None)
+        try:
+            self._cls.__init__(ctx, **values)
+        except Exception as error:
+            if empty := [keyword for keyword, value in values.items() if value is ABSENT]:
+                add_note(
+                    error,
+                    f"{self._cls.__name__} was built with ABSENT for {', '.join(empty)}, which had "
+                    "no value yet. Write one before bind(), or give the key or field a default.",
+                )
+            raise
+        # A default may be made from other fields, so all are made before any field is connected.
+        for field, _, _, set_default in self._links:
+            if field.make_default is not None:
+                set_default(ctx, field.make_default(ctx))
+        for _, source, set_source, _ in self._links:
+            set_source(ctx, source)
+        if self._cls.__dictoffset__:
+            drop_shadowed(ctx)
+        ctx._live_set_origins(ctx, self._origins)
+        return ctx
+
+
+class _Note(ref[object]):
+    """A plain context has no room for its origins, and may have no hash, so they go by its id."""
+
+    __slots__ = ("address", "origins")
+
+    address: int
+    origins: dict[str, str]
+
+
+_notes: dict[int, _Note] = {}
+
+
+def _forget(note: Any, notes: dict[int, _Note] = _notes) -> None:
+    # The table is a default argument because globals may be gone when the interpreter exits.
+    notes.pop(note.address, None)
+
+
+def noted_origins(ctx: Any) -> dict[str, str]:
+    """For each attribute, where `bind` took it from. Empty if `bind` has no note of `ctx`."""
+    if hasattr(type(ctx), "_live_origins"):
+        return getattr(ctx, "_live_origins", {})
+    return _notes[id(ctx)].origins if id(ctx) in _notes else {}

@@ -1,0 +1,36 @@
+"""A board for the `shared` fields of a context that a test makes up."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from aikit.blackboard import Blackboard
+from aikit.blackboard.sharing import shared_fields
+from aikit.reflection.fields import constructor_fields
+from aikit.reflection.typecheck import classes_of
+
+
+def new_board(cls: type) -> Blackboard:
+    """A board that declares the key of each shared field."""
+    return Blackboard("squad", keys=[key for key, _ in shared_fields(cls).values()])
+
+
+def board_keywords(cls: type) -> list[str]:
+    """The parameters by which the constructor takes a board for the shared fields."""
+    holders = {holder for _, holder in shared_fields(cls).values()}
+    return [
+        keyword
+        for keyword, field in constructor_fields(cls).items()
+        if holders and field.in_init
+        if field.name in holders or classes_of(field.annotation(cls)) == [Blackboard]
+    ]
+
+
+def share(ctx: object, values: Mapping[str, object], board: Blackboard) -> None:
+    """Write shared fields, also of a frozen context. It is given `board` where it holds none."""
+    for name, (_, holder) in shared_fields(ctx.__class__).items():
+        if getattr(ctx, holder, None) is None:
+            # If there is no room for it, the shared field's own error says so.
+            with suppress(AttributeError):
+                object.__setattr__(ctx, holder, board)
+        if name in values:
+            object.__setattr__(ctx, name, values[name])
