@@ -1,7 +1,8 @@
-"""Five guards run one machine on three kinds of context, while an intruder walks through.
+"""Five guards in two squads run one machine, while an intruder walks through.
 
-Ana is built by her constructor and Bo from a service locator. Cy, Di and Ed share a squad
-blackboard, so what one of them sees, all three know.
+The red squad has a guard of each style: Cy is built by his constructor, Di from a service locator,
+and Ed is bound to the squad's blackboard. What one of them sees, all three know, until it goes
+stale. Ana and Bo are the blue squad, and hear nothing of it.
 """
 
 import argparse
@@ -12,8 +13,8 @@ from typing import Protocol
 
 from attrs import define
 
-from aikit import Change, State, StateMachine, Tokens, World, bind, condition, held_for, value
-from aikit.blackboard import Key, Write
+from aikit import Change, State, StateMachine, Tokens, World, bind, condition, value
+from aikit.blackboard import Blackboard, Key, Write, shared
 from aikit.debug import Recorder
 from aikit.services import ServiceLocator
 
@@ -85,15 +86,33 @@ class Intruder:
 
 
 @define
-class Guard:
-    """The context: all that a state may touch."""
+class Kit:
+    """What every guard has."""
 
     body: Body
     route: list[Cell]
     nav: Pathfinder
     intruder: Intruder
     attackers: Tokens
+
+
+@define
+class SharingGuard(Kit):
+    """Holds a board, so its constructor or a locator can put it in a squad."""
+
+    board: Blackboard
+    seen = shared(SEEN)
+
+
+@define
+class BoundGuard(Kit):
+    """Knows of no board. bind() connects `seen` to the key of that name."""
+
     seen: Cell | None = None
+
+
+# The context: all that a state may touch. No state can tell the two apart.
+Guard = SharingGuard | BoundGuard
 
 
 @value
@@ -113,14 +132,10 @@ def alerted(ctx: Guard) -> bool:
     return ctx.seen is not None
 
 
-def forget(ctx: Guard) -> None:
-    ctx.seen = None
-
-
 class Watch(State[Guard]):
     def update(self, ctx: Guard, dt: float) -> None:
         if sees_intruder(ctx):
-            ctx.seen = ctx.intruder.body.at  # on a squad board, this tells the squad
+            ctx.seen = ctx.intruder.body.at  # this tells the squad
 
 
 @define
@@ -151,8 +166,6 @@ combat.limit(Attack, lambda ctx: ctx.attackers)
 guard = StateMachine[Guard]("guard", Patrol, combat, global_state=Watch)
 guard.push(Patrol, to=combat, when=alerted)
 guard.pop(combat, when=~alerted)
-# Without a board nothing expires, so a lone guard has to give up by itself.
-guard.pop(combat, when=held_for(~sees_intruder, 15), do=forget)
 
 
 def build(seed: int) -> tuple[World, Intruder]:
@@ -165,19 +178,28 @@ def build(seed: int) -> tuple[World, Intruder]:
     services.register(Pathfinder, nav)
     services.register(Intruder, intruder)
     services.register(Tokens, attackers)
-    squad = world.board.child("red", keys=[SEEN])
+    red, blue = (world.board.child(name, keys=[SEEN]) for name in ("red", "blue"))
 
-    route = [(1, 1), (7, 1), (7, 4), (1, 4)]
-    world.spawn("ana", guard, Guard(Body(route[0]), route, nav, intruder, attackers))
-    route = [(1, 8), (7, 8), (7, 10), (1, 10)]
-    world.spawn("bo", guard, bind(Guard, services, body=Body(route[0]), route=route))
-    for name, route in {
-        "cy": [(10, 1), (12, 1), (20, 1), (20, 2)],
-        "di": [(13, 6), (11, 5), (10, 5), (10, 8)],
-        "ed": [(10, 10), (19, 10), (19, 8), (12, 10)],
-    }.items():
-        ctx = bind(Guard, squad.child(name), services, body=Body(route[0]), route=route)
-        world.spawn(name, guard, ctx, group="red")
+    def by_constructor(board: Blackboard, route: list[Cell]) -> Guard:
+        return SharingGuard(Body(route[0]), route, nav, intruder, attackers, board)
+
+    def by_locator(board: Blackboard, route: list[Cell]) -> Guard:
+        scope = services.child()
+        scope.register(Blackboard, board)
+        return bind(SharingGuard, scope, body=Body(route[0]), route=route)
+
+    def by_blackboard(board: Blackboard, route: list[Cell]) -> Guard:
+        return bind(BoundGuard, board, services, body=Body(route[0]), route=route)
+
+    for name, squad, make, route in [
+        ("ana", blue, by_constructor, [(1, 1), (7, 1), (7, 4), (1, 4)]),
+        ("bo", blue, by_locator, [(1, 8), (7, 8), (7, 10), (1, 10)]),
+        ("cy", red, by_constructor, [(10, 1), (12, 1), (20, 1), (20, 2)]),
+        ("di", red, by_locator, [(13, 6), (11, 5), (10, 5), (10, 8)]),
+        ("ed", red, by_blackboard, [(10, 10), (19, 10), (19, 8), (12, 10)]),
+    ]:
+        # A board of the guard's own says who wrote what, and could move() to the other squad.
+        world.spawn(name, guard, make(squad.child(name), route), group=squad.name)
 
     def report(write: Write[Cell | None]) -> None:
         if write.writer is None:
@@ -185,7 +207,7 @@ def build(seed: int) -> tuple[World, Intruder]:
         elif not isinstance(write.old, tuple):
             print(f"{world.time:5.2f}s  {write.writer.name:4}  tells red: intruder at {write.new}")
 
-    squad.observe(SEEN, report)
+    red.observe(SEEN, report)
     return world, intruder
 
 

@@ -41,14 +41,25 @@ def test_one_sighting_moves_the_squad_and_no_one_else(seed):
     assert changes[-1][3] - sightings[-1] == pytest.approx(5, abs=2 * squad.DT)
 
 
-@pytest.mark.parametrize(("name", "safe"), [("ana", (3, 2)), ("bo", (3, 9))])
-def test_a_lone_guard_fights_and_gives_up_without_alerting_anyone(name, safe):
+@pytest.mark.parametrize("name", ["cy", "di", "ed"])
+def test_a_guard_of_any_style_tells_the_squad_and_the_squad_forgets(name):
     world, intruder = squad.build(1)
-    intruder.body.at = intruder.safe = intruder.hatch = safe
+    intruder.inside = False
+    world[name].ctx.seen = (12, 6)
     squad.play(world, intruder, 4)
-    assert [brain.name for brain in world if brain.is_in("combat")] == [name]
-    squad.play(world, intruder, 25)
-    assert world[name].stack == ("Patrol",)
+    assert [brain.name for brain in world if brain.is_in("combat")] == ["cy", "di", "ed"]
+    squad.play(world, intruder, 2)
+    assert {brain.stack for brain in world} == {("Patrol",)}
+
+
+def test_a_guard_who_changes_sides_is_alerted_with_the_new_squad():
+    world, intruder = squad.build(1)
+    intruder.inside = False
+    ana, cy = world["ana"].ctx, world["cy"].ctx
+    cy.board = ana.board
+    ana.seen = (3, 2)
+    squad.play(world, intruder, 1)
+    assert [brain.name for brain in world if brain.is_in("combat")] == ["ana", "bo", "cy"]
 
 
 def test_it_writes_a_replay_of_the_same_game(capsys, tmp_path):
