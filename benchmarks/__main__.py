@@ -3,14 +3,16 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import events, limits, providers, scaling, ticks
+from benchmarks import events, growth, limits, providers, scaling, styles, ticks
 from benchmarks.harness import CHECK, FULL
 
 PARTS = {
     "ticks": ticks,
     "events": events,
     "providers": providers,
+    "styles": styles,
     "scaling": scaling,
+    "growth": growth,
     "limits": limits,
 }
 PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
