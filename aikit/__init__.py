@@ -4,7 +4,7 @@ from aikit.chart.definition import ANY, Member, history, named, state
 from aikit.conditions.durations import between
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import condition
-from aikit.conditions.timed import after, chance, done, held_for, is_in, latch
+from aikit.conditions.timed import after, chance, done, failed, held_for, is_in, latch, succeeded
 from aikit.conditions.tree import Cond, Condition, When, all_of, always, any_of, never
 from aikit.conditions.values import value
 from aikit.engine.brain import Brain
@@ -22,8 +22,9 @@ from aikit.errors import (
 )
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.mail import Message
+from aikit.pool import Pool
 from aikit.providers import ABSENT, Live, Provider, bind
-from aikit.states import Command, Go, Pop, Push, State
+from aikit.states import Command, Fail, Go, Pop, Push, State, Succeed
 from aikit.tokens import Tokens
 from aikit.world import World
 
@@ -39,6 +40,7 @@ __all__ = [
     "Condition",
     "DefinitionError",
     "Explanation",
+    "Fail",
     "Go",
     "Live",
     "Machine",
@@ -49,11 +51,13 @@ __all__ = [
     "MissingKeyError",
     "MissingServiceError",
     "Parallel",
+    "Pool",
     "Pop",
     "Provider",
     "Push",
     "State",
     "StateMachine",
+    "Succeed",
     "Tokens",
     "UsageError",
     "When",
@@ -68,6 +72,7 @@ __all__ = [
     "chance",
     "condition",
     "done",
+    "failed",
     "held_for",
     "history",
     "is_in",
@@ -75,5 +80,6 @@ __all__ = [
     "named",
     "never",
     "state",
+    "succeeded",
     "value",
 ]

@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 from types import FrameType
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ __all__ = [
 E = TypeVar("E", bound="AikitError")
 
 # Comparing two names is slow, and slower still for long ones.
+_NEARLY_AS_GOOD = 0.2  # a suggestion that is further than this behind the best is only noise
 _MAX_COMPARED = 500
 _MAX_NAME = 200
 _MAX_LISTED = 20
@@ -104,6 +105,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
         by_folded.setdefault(_folded(candidate), []).append(candidate)
     folded = _folded(name)
     near = [folded] if folded in by_folded else get_close_matches(folded, by_folded, n=3)
+    likeness = {match: SequenceMatcher(None, folded, match).ratio() for match in near}
+    near = [match for match in near if likeness[match] >= likeness[near[0]] - _NEARLY_AS_GOOD]
     options = [repr(candidate) for match in near for candidate in by_folded[match]]
     return f" Did you mean {' or '.join(options)}?" if options else ""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
@@ -16,25 +16,31 @@ from aikit.chart.definition import (
     DeclaredRule,
     Destination,
     GlobalState,
+    Limit,
     Member,
-    Op,
+    Verb,
     declaration_of,
+    redeclare,
 )
 from aikit.chart.kinds import MachineKind, ParallelKind
+from aikit.chart.variants import copied
 from aikit.common.streams import checked_seed
 from aikit.conditions.durations import Duration
 from aikit.conditions.tree import When
 from aikit.engine.brain import Brain, started
 from aikit.engine.program import Runnable, chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
-from aikit.states import label
+from aikit.pool import Pool
+from aikit.states import State, label
 from aikit.tokens import Tokens
 
 C = TypeVar("C")
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., None])
 
 Sources: TypeAlias = Member[C] | Sequence[Member[C]] | Literal[AnySource.ANY]
 Event: TypeAlias = type | str | Enum
+Make: TypeAlias = Callable[[C], State[C]] | Callable[[C, Any], State[C]]
 
 
 class RuleOptions(TypedDict, Generic[C], total=False):
@@ -62,78 +68,13 @@ def _showing_options(method: F) -> F:
     return method
 
 
-class Machine(Runnable[C]):
-    """The base of `StateMachine` and `Parallel`: their rules, limits and `start`.
-
-    A machine is a definition that any number of agents share. Add every rule before the first
-    `start`, which checks the whole tree and freezes it.
-    """
+class Startable(Runnable[C]):
+    """What machines and tasks have in common."""
 
     @property
     def paths(self) -> tuple[str, ...]:
         """The path of every state and machine below this one, in the order of declaration."""
         return tuple(chart_of(self).nodes)[1:]
-
-    @_showing_options
-    def go(
-        self,
-        source: Sources[C],
-        *,
-        to: Destination[C],
-        clear: bool | None = None,
-        **options: Unpack[RuleOptions[C]],
-    ) -> None:
-        """Add a rule that exits `source` and enters `to` in its place.
-
-        source: a member, its name or its path; a list of these; or `ANY`.
-        to: the same, or an instance (copied at each entry), a `history`, or a tuple of regions.
-        when: a condition or a function of the context. Without one, the rule always holds.
-        on: an event class, string or enum member, or a list. Without it, each tick checks the rule.
-        where: `where(ctx, event)` says whether the rule wants this event.
-        do: `do(ctx)` or `do(ctx, event)` runs between the exits and the entries.
-        priority: the highest is tried first.
-        cooldown: how long the rule rests after it fires; a number, a value or a `between`.
-        force: whether to override `can_exit`.
-        clear: whether to exit the suspended states too. From `ANY` that is the default.
-        name: what logs and saves call the rule.
-
-        Mistakes are raised together by the first `start`, as a `DefinitionError`.
-
-        >>> door = StateMachine("door", "shut", "open")
-        >>> door.go("shut", to="open", on="knock", when=lambda ctx: ctx["home"])
-        >>> door.start({"home": True}).send("knock")
-        True
-        """
-        self._add("go", source, options, to=to, clear=clear)
-
-    @_showing_options
-    def push(
-        self, source: Sources[C], *, to: Destination[C], **options: Unpack[RuleOptions[C]]
-    ) -> None:
-        """Add a rule that suspends `source` and enters `to` above it, until a `pop`.
-
-        A suspended state keeps its data and its tokens, hears no event, and its timers stand
-        still. The options are those of `go`.
-        """
-        self._add("push", source, options, to=to)
-
-    @_showing_options
-    def pop(self, source: Sources[C], **options: Unpack[RuleOptions[C]]) -> None:
-        """Add a rule that exits `source` and resumes what lies below it on the stack.
-
-        It does not fire if nothing is suspended. The options are those of `go`.
-        """
-        self._add("pop", source, options)
-
-    def require(
-        self, goal: Member[C] | Sequence[Member[C]], when: When[C], *, via: Destination[C]
-    ) -> None:
-        """While `when` fails, push `via` over `goal`, and pop it once `when` holds.
-
-        `gunner.require(Shoot, ammo > 0, via=Reload)` reloads whenever that is needed. The goal
-        does not tick while the requirement fails, even if `via` cannot be entered.
-        """
-        self._add("push", goal, {"when": when}, to=via, requirement=True)
 
     def limit(self, member: Member[C], tokens: Callable[[C], Tokens]) -> None:
         """Let `member` be entered only with a token from the pool that `tokens(ctx)` gives.
@@ -143,7 +84,25 @@ class Machine(Runnable[C]):
         """
         declaration = declaration_of(self)
         declaration.check_editable(f"limit({label(member)})")
-        declaration.limits.append((member, tokens))
+        declaration.limits.append((member, Limit(tokens)))
+
+    def claim(
+        self,
+        member: Member[C],
+        pool: Callable[[C], Pool[T]],
+        *,
+        where: Callable[[C, T], object] | None = None,
+        best: Callable[[C, T], Any] | None = None,
+    ) -> None:
+        """Let `member` be entered only with an item of the `Pool` that `pool(ctx)` gives.
+
+        Of the free items that pass `where(ctx, item)`, it takes the one with the highest
+        `best(ctx, item)`, or else the first. It holds that from its entry to its exit, and
+        `ctx.me.claimed(pool)` says which it is. With none to be had, the change is refused.
+        """
+        declaration = declaration_of(self)
+        declaration.check_editable(f"claim({label(member)})")
+        declaration.limits.append((member, Limit(pool, True, where, best)))
 
     def start(
         self,
@@ -179,7 +138,168 @@ class Machine(Runnable[C]):
     def _repr_mimebundle_(self) -> Callable[..., object]:
         return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
-    def _add(self, op: Op, source: object, options: Any, **fixed: Any) -> None:
+
+class Machine(Startable[C]):
+    """The base of `StateMachine` and `Parallel`, with the methods that add rules.
+
+    A machine is a definition that any number of agents share. Add every rule before the first
+    `start`, which checks the whole tree and freezes it.
+    """
+
+    @_showing_options
+    def go(
+        self,
+        source: Sources[C],
+        *,
+        to: Destination[C],
+        clear: bool | None = None,
+        make: Make[C] | None = None,
+        **options: Unpack[RuleOptions[C]],
+    ) -> None:
+        """Add a rule that exits `source` and enters `to` in its place.
+
+        source: a member, its name or its path; a list of these; or `ANY`.
+        to: the same, or an instance (copied at each entry), a `history`, or a tuple of regions.
+        when: a condition or a function of the context. Without one, the rule always holds.
+        on: an event class, string or enum member, or a list. Without it, each tick checks the rule.
+        where: `where(ctx, event)` says whether the rule wants this event.
+        do: `do(ctx)` or `do(ctx, event)` runs between the exits and the entries.
+        make: `make(ctx)` or `make(ctx, event)` builds the instance of `to`, to give it data.
+        priority: the highest is tried first.
+        cooldown: how long the rule rests after it fires; a number, a value or a `between`.
+        force: whether to override `can_exit`.
+        clear: whether to exit the suspended states too. From `ANY` that is the default.
+        name: what logs and saves call the rule.
+
+        Mistakes are raised together by the first `start`, as a `DefinitionError`.
+
+        >>> door = StateMachine("door", "shut", "open")
+        >>> door.go("shut", to="open", on="knock", when=lambda ctx: ctx["home"])
+        >>> door.start({"home": True}).send("knock")
+        True
+        """
+        self._add("go", source, options, to=to, clear=clear, make=make)
+
+    @_showing_options
+    def push(
+        self,
+        source: Sources[C],
+        *,
+        to: Destination[C],
+        make: Make[C] | None = None,
+        **options: Unpack[RuleOptions[C]],
+    ) -> None:
+        """Add a rule that suspends `source` and enters `to` above it, until a `pop`.
+
+        A suspended state keeps its data and its tokens, hears no event, and its timers stand
+        still. The options are those of `go`.
+        """
+        self._add("push", source, options, to=to, make=make)
+
+    @_showing_options
+    def pop(self, source: Sources[C], **options: Unpack[RuleOptions[C]]) -> None:
+        """Add a rule that exits `source` and resumes what lies below it on the stack.
+
+        It does not fire if nothing is suspended. The options are those of `go`.
+        """
+        self._add("pop", source, options)
+
+    def require(
+        self, goal: Member[C] | Sequence[Member[C]], when: When[C], *, via: Destination[C]
+    ) -> None:
+        """While `when` fails, push `via` over `goal`, and pop it once `when` holds.
+
+        `gunner.require(Shoot, ammo > 0, via=Reload)` reloads whenever that is needed. The goal
+        does not tick while the requirement fails, even if `via` cannot be entered.
+        """
+        self._add("push", goal, {"when": when}, to=via, requirement=True)
+
+    def react(
+        self,
+        source: Sources[C],
+        *,
+        on: Event | Sequence[Event],
+        do: Callable[[C], object] | Callable[[C, Any], object],
+        when: When[C] | None = None,
+        where: Callable[[C, Any], object] | None = None,
+        cooldown: Duration[C] = 0,
+        name: str | None = None,
+    ) -> None:
+        """Run `do` on an event while `source` is awake, and change no state.
+
+        Reactions run before the rules of their level. The event counts as handled, and still goes
+        on to those rules and to outer levels. The options are those of `go`.
+
+        >>> bell = StateMachine("bell", "still")
+        >>> bell.react("still", on="tap", do=lambda ctx: print("ding"))
+        >>> bell.start(None).send("tap")
+        ding
+        True
+        """
+        self._add(
+            "react",
+            source,
+            {"on": on, "do": do, "when": when, "where": where},
+            cooldown=cooldown,
+            name=name,
+        )
+
+    def defer(
+        self,
+        source: Sources[C],
+        *,
+        on: Event | Sequence[Event],
+        where: Callable[[C, Any], object] | None = None,
+    ) -> None:
+        """Keep these events for later, if they come while `source` is awake and nothing takes them.
+
+        They are offered again after each change, oldest first. A brain keeps at most 1,000.
+
+        >>> cook = StateMachine("cook", "away", "kitchen", "serve")
+        >>> cook.defer("away", on="stew ready")
+        >>> cook.go("kitchen", to="serve", on="stew ready")
+        >>> brain = cook.start(None)
+        >>> brain.send("stew ready"), brain.go("kitchen"), brain.state
+        (True, True, 'serve')
+        """
+        self._add("defer", source, {"on": on, "where": where})
+
+    def variant(
+        self,
+        name: str,
+        *,
+        add: Sequence[Member[Any]] = (),
+        replace: Mapping[Any, Member[Any] | State[Any]] | None = None,
+    ) -> Self:
+        """An unfrozen copy of this machine and all inside it, as for a boss that extends a grunt.
+
+        add: more members for the copy itself.
+        replace: maps a member at any depth, its name or its path to the one that takes its place.
+            Rules and commands that named the old member then reach the new one. A global state
+            can be replaced too.
+
+        The original is left as it is. A member that it does not have raises `DefinitionError`.
+
+        >>> grunt = StateMachine("grunt", "idle", "punch")
+        >>> grunt.go("idle", to="punch", on="taunt")
+        >>> boss = grunt.variant("boss", add=["enraged"], replace={"punch": "slam"})
+        >>> boss.go("slam", to="enraged", on="hit")
+        >>> brain = boss.start(None)
+        >>> brain.send("taunt"), brain.state
+        (True, 'slam')
+        """
+        place = f"{self.name}: variant({label(name)})"
+        if not isinstance(add, list | tuple) or not isinstance(replace, Mapping | None):
+            raise WrongTypeError(f"{place}: give `add` as a list, and `replace` as a dict.")
+        try:
+            twin: Self = copied(self, replace or {})
+            declared = declaration_of(twin)
+            redeclare(twin, attrs.evolve(declared, name=name, members=(*declared.members, *add)))
+        except DefinitionError as error:
+            raise DefinitionError(f"{place}: {error}") from None
+        return twin
+
+    def _add(self, op: Verb, source: object, options: Any, **fixed: Any) -> None:
         for option in options.keys() - RuleOptions.__annotations__.keys():
             known = RuleOptions.__annotations__
             fix = did_you_mean(option, known) or f" It takes {', '.join(known)}."
@@ -197,6 +317,7 @@ class StateMachine(Machine[C]):
     members: `State` classes, strings, enum members, `state(...)`, `named(...)` or other machines.
     initial: where it starts; by default at the first member.
     final: the members at which it is done.
+    failing: the final members that mean failure, for `failed` and for a task around it.
     global_state: the machine's own state, which is active around its members.
     settle: whether a tick follows every rule that fires before it updates. Only for the root.
 
@@ -217,9 +338,12 @@ class StateMachine(Machine[C]):
         final: Sequence[Member[C]] = (),
         global_state: GlobalState[C] | None = None,
         settle: bool = False,
+        failing: Sequence[Member[C]] = (),
     ) -> None:
         kind = MachineKind()
-        super().__init__(Declaration(name, kind, members, initial, final, global_state, settle))
+        super().__init__(
+            Declaration(name, kind, members, initial, final, global_state, settle, failing=failing)
+        )
 
 
 class Parallel(Machine[C]):

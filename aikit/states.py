@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from attrs import field, frozen
 
+from aikit.errors import WrongTypeError
+
 C_contra = TypeVar("C_contra", contravariant=True)
 
 # Each hook, with the arguments that it is given.
@@ -54,7 +56,30 @@ class Pop:
     force: bool = field(default=False, kw_only=True)
 
 
-Command: TypeAlias = Go | Push | Pop
+@frozen
+class Succeed:
+    """For `update` or `handle` to return: this state has done its job.
+
+    It gets no more `update` or `handle`. As a step of a task, it is followed at once. In a machine
+    it stays until a rule leaves it, such as one with `when=succeeded`.
+    """
+
+
+@frozen
+class Fail:
+    """For `update` or `handle` to return: this state cannot do its job. It ends, as by `Succeed`.
+
+    `reason` is text for `why_not`, the recorder and `brain.outcome`.
+    """
+
+    reason: str = ""
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.reason, str):
+            raise WrongTypeError(f"Fail({self.reason!r}): give the reason as text.")
+
+
+Command: TypeAlias = Go | Push | Pop | Succeed | Fail
 
 
 class State(Generic[C_contra]):

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import Any
 
+from aikit.common.supply import Balance, Holder, Lease, Supply, Wish
 from aikit.errors import DefinitionError
 
-Holder: TypeAlias = tuple[str, str]  # a brain's name and a state's path
-# For each lease, how many a change gives back, less how many it has claimed so far.
-Balance: TypeAlias = "Counter[Lease]"
 
-
-class Tokens:
+class Tokens(Supply):
     """A number of places in a state, which `machine.limit` deals out among agents.
 
     An agent holds a token from the state's entry to its exit, also while the state is suspended.
@@ -31,9 +29,7 @@ class Tokens:
     __slots__ = ("_capacity", "_held", "_holders", "_promised")
 
     def __init__(self, capacity: int) -> None:
-        if isinstance(capacity, bool) or not hasattr(capacity, "__index__") or capacity < 0:
-            raise DefinitionError(f"Tokens({capacity!r}): give a whole number, 0 or more.")
-        self._capacity = int(capacity)
+        self.capacity = capacity
         self._held = 0
         # Names, not brains: copying one brain's context must not copy the rest of its squad.
         self._holders: Counter[Holder] = Counter()
@@ -42,8 +38,14 @@ class Tokens:
 
     @property
     def capacity(self) -> int:
-        """How many tokens there are."""
+        """How many tokens there are. It can be set; if it shrinks, holders keep what they have."""
         return self._capacity
+
+    @capacity.setter
+    def capacity(self, capacity: int) -> None:
+        if isinstance(capacity, bool) or not hasattr(capacity, "__index__") or capacity < 0:
+            raise DefinitionError(f"Tokens({capacity!r}): give a whole number, 0 or more.")
+        self._capacity = operator.index(capacity)
 
     @property
     def free(self) -> int:
@@ -57,38 +59,23 @@ class Tokens:
         # A copy has no change under way that would ever redeem a promise.
         return None, {name: getattr(self, name) for name in self.__slots__} | {"_promised": 0}
 
+    def _offer(self, balance: Balance, wish: Wish) -> Lease | None:
+        lease, spare = Lease(self, None), self._capacity - self._held - self._promised
+        return lease if wish.insists or max(spare, 0) + balance[lease] > 0 else None
 
-class Lease(NamedTuple):
-    """One token of a pool. The engine changes a pool only through these."""
+    def _promise(self, key: Any) -> None:
+        self._promised += 1
 
-    pool: Tokens
+    def _take(self, key: Any, holder: Holder) -> None:
+        self._holders[holder] += 1
+        self._promised -= 1
+        self._held += 1
 
-    def promise(self) -> None:
-        """Keep it for a change that is under way."""
-        self.pool._promised += 1
+    def _release(self, key: Any, holder: Holder) -> None:
+        self._held -= 1
+        self._holders[holder] -= 1
+        if not self._holders[holder]:
+            del self._holders[holder]
 
-    def take(self, holder: Holder) -> None:
-        """Redeem the promise."""
-        self.pool._promised -= 1
-        self.pool._held += 1
-        self.pool._holders[holder] += 1
-
-    def release(self, holder: Holder) -> None:
-        pool = self.pool
-        pool._held -= 1
-        pool._holders[holder] -= 1
-        if not pool._holders[holder]:
-            del pool._holders[holder]
-
-
-def offer(pool: Tokens, balance: Balance) -> Lease | None:
-    """A token that a change with this balance can have, if there is one. Nothing is taken."""
-    lease = Lease(pool)
-    return (
-        lease if max(pool._capacity - pool._held - pool._promised, 0) + balance[lease] > 0 else None
-    )
-
-
-def holders_of(pool: Tokens, most: int) -> tuple[tuple[Holder, ...], int]:
-    """The first few holders, and how many there are in all."""
-    return tuple(islice(pool._holders.elements(), most)), pool._held
+    def _census(self, most: int) -> tuple[int, tuple[Holder, ...], int]:
+        return self._capacity, tuple(islice(self._holders.elements(), most)), self._held

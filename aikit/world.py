@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any, Protocol, TypeVar
 
 from attrs import define
 
 from aikit.blackboard import Blackboard
+from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, stream_for
 from aikit.engine import steps
 from aikit.engine.brain import Brain, started, stream_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
-from aikit.machine import Machine
+from aikit.machine import Startable
 from aikit.mail import Mailbox, Message
 from aikit.states import label
 
@@ -30,13 +31,21 @@ class Agent:
     every: int = 1
     wait: int = 0  # how many ticks it sits out before its next
     owed: float = 0.0  # the time that has passed since its last
+    speed: float = 1.0
     phase: int = 0  # which of each `every` ticks of the world are its own
+
+    @property
+    def is_plain(self) -> bool:
+        return self.every == 1 and self.speed == 1 and not self.owed
 
     def tick(self, dt: float) -> None:
         # The brain's clock runs even on the ticks that it sits out, so that a state which an event
         # enters meanwhile is timed from that event.
+        dt *= self.speed
         if not steps.pass_time(self.brain, dt):
             return
+        if self.wait:
+            steps.keep_pace(self.brain)
         self.owed += dt
         if self.wait:
             self.wait -= 1
@@ -105,26 +114,34 @@ class World:
         return self._ticks
 
     def spawn(
-        self, name: str, machine: Machine[C], ctx: C, *, group: str | None = None, every: int = 1
+        self,
+        name: str | None,
+        machine: Startable[C],
+        ctx: C,
+        *,
+        group: str | None = None,
+        every: int = 1,
     ) -> Brain[C]:
         """Start a brain of `machine` on `ctx`, add it to the world, and return it.
 
         `group` is an address for `post`. With `every=4` the brain gets each fourth tick, with the
-        time of all four. A name that is taken raises `DefinitionError`.
+        time of all four. With `None` it gets a name that is made up, such as "wolf 7". A name
+        that is taken raises `DefinitionError`.
         """
         place = f"world.spawn({name!r})"
+        if name is None:
+            name = self._new_name(machine)
         if not isinstance(name, str) or not name:
             raise DefinitionError(
                 f"{place}: give a name as text, then the machine, then the context."
             )
-        if not isinstance(machine, Machine):
+        if not isinstance(machine, Startable):
             raise DefinitionError(
                 f"{place}: {label(machine)} is not a machine. Give a StateMachine."
             )
         if group is not None and not isinstance(group, str):
             raise DefinitionError(f"{place}: group is {group!r}. Give its name as text.")
-        if not hasattr(every, "__index__") or every < 1:
-            raise DefinitionError(f"{place}: every is {every!r}. Give a whole number, 1 or more.")
+        every = _checked_every(every, place)
         if name in self._agents or name in self._starting:
             raise DefinitionError(
                 f"{place}: the name is taken. Despawn that brain, or use another."
@@ -133,7 +150,7 @@ class World:
         self._starting[name] = True
         self._changing += 1
         try:
-            brain, every = started(machine, ctx, name, None, self._stream(name)), int(every)
+            brain = started(machine, ctx, name, None, self._stream(name))
             if not self._starting[name]:  # its own first hook despawned it
                 self._retire(brain)
                 return brain
@@ -143,6 +160,24 @@ class World:
         self._spawned += 1
         self._enlist(Agent(brain, self._spawned, group, every, self._quietest_wait(every)))
         return brain
+
+    def pace(self, name: str, *, every: int | None = None, speed: float | None = None) -> None:
+        """Change how a brain is ticked, from the next tick on. What is not given stays as it is.
+
+        every: it gets one tick in this many, with the time of them all, as a distant agent may.
+        speed: what its time is multiplied by: 0.5 slows it, and 0 stops its clock.
+
+        Events still reach it at once. An unknown name raises `MissingKeyError`.
+        """
+        agent, place = self._agents[self[name].name], f"world.pace({name!r})"
+        every = agent.every if every is None else _checked_every(every, place)
+        agent.speed = agent.speed if speed is None else checked_duration(speed, f"{place}: speed")
+        if every != agent.every:
+            self._count(agent, -1)
+            agent.every, agent.wait = every, self._quietest_wait(every)
+            agent.phase = (self._ticks + agent.wait) % every
+            self._count(agent, 1)
+        self._roster = None
 
     def despawn(self, name: str) -> None:
         """Stop a brain and remove it. A name that is not there, or no longer, is ignored."""
@@ -238,7 +273,7 @@ class World:
         # Who and what takes part is fixed before any user code runs.
         if self._roster is None:
             self._roster = []
-            for plain, agents in groupby(self._agents.values(), lambda agent: agent.every == 1):
+            for plain, agents in groupby(self._agents.values(), lambda agent: agent.is_plain):
                 run = list(agents)
                 self._roster += [tuple(each.brain for each in run)] if plain else run
         roster, last_serial, last_posted = self._roster, self._spawned, self._mailbox.posted
@@ -274,6 +309,12 @@ class World:
                 for other in agents:
                     self._mailbox.add(-1.0, Message(event, other.brain.name, None, other.serial))
                 raise
+
+    def _new_name(self, machine: object) -> str:
+        names = (f"{name_of(machine)} {number}" for number in count(self._spawned + 1))
+        return next(
+            name for name in names if name not in self._agents and name not in self._starting
+        )
 
     def _stream(self, name: str) -> int | None:
         return (
@@ -318,6 +359,8 @@ class World:
         self._agents[agent.brain.name] = agent
         agent.phase = (self._ticks + agent.wait) % agent.every
         self._count(agent, 1)
+        if agent.owed:
+            steps.keep_pace(agent.brain)
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
         self._roster = None
@@ -333,3 +376,9 @@ class World:
                 del self._groups[agent.group]
         self._roster = None
         return agent
+
+
+def _checked_every(every: Any, place: str) -> int:
+    if not hasattr(every, "__index__") or every < 1:
+        raise DefinitionError(f"{place}: every is {every!r}. Give a whole number, 1 or more.")
+    return int(every)

@@ -10,6 +10,7 @@ import attrs
 from attrs import frozen
 
 from aikit.chart.definition import layers_of, state
+from aikit.chart.kinds import STATE, Kind
 from aikit.errors import DefinitionError, warn
 from aikit.reflection.signatures import check_takes, takes
 from aikit.states import HOOKS, State, hook_in, hooks_of, label
@@ -94,6 +95,12 @@ def blueprint_of(member: object) -> Blueprint:
     return attrs.evolve(described, make=cls if takes(cls, 0) else None)
 
 
+def kind_of_state(cls: type) -> Kind:
+    """A subclass of State that is a task, as a script is, says so in `_task_kind`."""
+    kind: Kind = getattr(cls, "_task_kind", STATE)
+    return kind
+
+
 def copyable(blueprint: Blueprint) -> Blueprint:
     """Return a declared state's blueprint, or raise if its instance cannot be copied."""
     check_copies(blueprint.configured)
@@ -122,6 +129,8 @@ def check_copies(configured: object) -> None:
 def swappable(member: object) -> Blueprint:
     """The blueprint of the root's global state, which `set_global` may replace with any other."""
     plain = blueprint_of(member)
+    if plain.cls and kind_of_state(plain.cls).is_task:
+        raise DefinitionError("a script ends, so it cannot be a global state. Make it a region.")
     if plain.needs_arguments:
         raise DefinitionError("its constructor needs arguments. Give an instance.")
     make = plain.make or plain.cls or partial(FunctionState, plain.shared)

@@ -1,5 +1,6 @@
 """From a definition to a checked chart, with every problem reported at once."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, EnumType
@@ -7,7 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.chart.blueprint import Blueprint, blueprint_of, copyable, swappable
+from aikit.chart.blueprint import Blueprint, blueprint_of, copyable, kind_of_state, swappable
 from aikit.chart.definition import (
     ANY,
     Declaration,
@@ -20,11 +21,12 @@ from aikit.chart.definition import (
     name_of,
 )
 from aikit.chart.matching import event_key
-from aikit.chart.nodes import Node, Rule, Sampler, Site, Timer
+from aikit.chart.nodes import Node, Rule, Sampler, Site, Stage, Timer
 from aikit.chart.references import Directory
 from aikit.chart.routes import plan_entry
 from aikit.chart.rules import RuleReader, assign_keys
 from aikit.chart.sites import Memories
+from aikit.chart.stages import StageReader, stages_of
 from aikit.errors import DefinitionError, list_problems
 from aikit.reflection.signatures import check_takes
 from aikit.states import State, label
@@ -38,11 +40,14 @@ class Chart:
     root: Node
     nodes: dict[str, Node]  # by path, in document order; the root's path is ""
     rules: dict[str, Rule]  # in declaration order, an outer machine's first
+    reactions: dict[str, Rule]  # the `react` and `defer` rules, which change no state
+    stages: dict[str, Stage]  # those that are tasks
     samplers: dict[str, Sampler]
     timers: dict[str, Timer]
     draws: bool  # whether any of it takes numbers from the brain's stream
     sites: list[Site]  # by their numbers
     events: tuple[object, ...]  # all that any `on` names
+    defers: bool
     directory: Directory
     settle: bool
     slots: int
@@ -67,6 +72,11 @@ def check(definition: Definition[Any]) -> Chart | list[Problem]:
     return _Builder(definition).build()
 
 
+def directory_of(definition: Definition[Any]) -> tuple[Directory, Node]:
+    """What finds a machine's members, and its root, though it may not be ready to start."""
+    return _Builder(definition).outline()
+
+
 def build_chart(definition: Definition[Any]) -> Chart:
     """The chart of a machine as it is. One DefinitionError lists all that is wrong with it."""
     found = check(definition)
@@ -84,12 +94,18 @@ class _Builder:
         self._problems: list[Problem] = []
         self._classes: dict[type, Blueprint] = {}
 
+    def outline(self) -> tuple[Directory, Node]:
+        root = self._add(self._definition, None, name_of(self._definition))
+        root.aliases = declaration_of(self._definition).predecessors.get(-1, ())
+        return Directory(self._nodes), root
+
     def build(self) -> Chart | list[Problem]:
-        root = self._add(self._definition, None)
-        directory = Directory(self._nodes)
+        directory, root = self.outline()
         machines = [(node, node.declaration) for node in self._nodes if node.declaration]
         for node, declaration in machines:
             self._read_options(node, declaration, directory)
+        for node in self._nodes:
+            self._read_limits(node, directory)
         for node, declaration in machines:
             self._read_rules(node, declaration, directory)
         if self._problems:
@@ -103,18 +119,26 @@ class _Builder:
             for site in filter(None, (move.site for move in rule.moves)):
                 with self._noting(rule.owner, rule.text):
                     memories.add_site(site, rule.key)
+        stages = [stage for node in self._nodes for stage in node.stages if stage.kind.is_task]
+        for stage in stages:
+            self._read_stage(StageReader(stage, directory, memories))
+        events = [on for each in self._rules for on in each.on]
+        events += [on for stage in stages for on in stage.kind.events()]
         if self._problems:
             return self._problems
         return Chart(
             self._definition,
             root,
             {node.path: node for node in self._nodes},
-            {rule.key: rule for rule in self._rules},
+            {rule.key: rule for rule in self._rules if rule.op not in ("react", "defer")},
+            {rule.key: rule for rule in self._rules if rule.op in ("react", "defer")},
+            {stage.key: stage for stage in stages},
             {sampler.key: sampler for sampler in memories.samplers.values()},
             memories.timers,
             memories.draws,
             memories.sites,
-            (*{event_key(on): on for rule in self._rules for on in rule.on}.values(),),
+            (*{event_key(on): on for on in events}.values(),),
+            any(rule.op == "defer" for rule in self._rules),
             directory,
             bool(declaration_of(self._definition).settle),
             _assign_slots(root, 0),
@@ -128,15 +152,17 @@ class _Builder:
         except DefinitionError as error:
             self._problems.append(Problem(node, what, str(error), rule))
 
-    def _add(self, member: object, parent: Node | None) -> Node:
+    def _add(self, member: object, parent: Node | None, name: str) -> Node:
         member, content = layers_of(member)[0], layers_of(member)[-1]
         declared = given_name(member)
-        node = Node(name_of(member), member, declared, parent, len(self._nodes))
+        node = Node(name, member, declared, parent, len(self._nodes))
         self._nodes.append(node)
         node.lineage = (*parent.lineage, node) if parent else (node,)
         if parent:
             node.path = f"{parent.path}/{node.name}" if parent.parent else node.name
             node.position = len(parent.children)
+            if parent.children:
+                next(reversed(parent.children.values())).next_sibling = node
 
         with self._noting(parent or node, label(member)):
             if parent and parent.children.setdefault(node.name, node) is not node:
@@ -149,11 +175,18 @@ class _Builder:
                 cls = node.blueprint.cls
                 if cls and type(declared) is str and declared == cls.__name__:
                     node.declared = cls  # giving a state arguments does not rename it
+        if node.blueprint.cls is not None:
+            node.kind = kind_of_state(node.blueprint.cls)
         if isinstance(content, Definition):
             node.declaration = declaration_of(content)
             node.kind = node.declaration.kind
-            for child in node.declaration.members:
-                self._add(child, node)
+        node.stages = stages_of(node)
+        if node.declaration:
+            names = [name_of(layers_of(each)[0]) for each in node.declaration.members]
+            names = _told_apart(names) if node.kind.has_steps else names
+            for index, child in enumerate(node.declaration.members):
+                aliases = node.declaration.predecessors.get(index, ())
+                self._add(child, node, names[index]).aliases = aliases
         node.end = len(self._nodes)
         return node
 
@@ -165,7 +198,7 @@ class _Builder:
         return self._classes[content]
 
     def _read_options(self, node: Node, declaration: Declaration, directory: Directory) -> None:
-        if not declaration.members:
+        if not declaration.members and not node.kind.is_task:
             self._problems.append(Problem(node, "", "it has no members. Give it a state."))
         if declaration.settle and node.parent:
             self._problems.append(Problem(node, "", "settle=True is for the root. Move it there."))
@@ -178,20 +211,37 @@ class _Builder:
         if declaration.initial is not None:
             with self._noting(node, f"initial={label(declaration.initial)}"):
                 node.initial = directory.targets(declaration.initial, node)
-        final = declaration.final
-        for reference in final if isinstance(final, list | tuple | set | frozenset) else [final]:
-            with self._noting(node, f"final={label(reference)}"):
-                member = directory.resolve(reference, node)
-                if member.parent is not node:
-                    raise DefinitionError(
-                        "not a direct member. List it in its own machine's final."
-                    )
-                member.final = True
-        limits: list[tuple[object, Any]] = declaration.limits
-        for reference, tokens in limits:
-            with self._noting(node, f"limit({label(reference)})"):
-                check_takes(tokens, "tokens", ("ctx",))
-                directory.resolve(reference, node).limits.append(tokens)
+        for option, given in (("final", declaration.final), ("failing", declaration.failing)):
+            for reference in (
+                given if isinstance(given, list | tuple | set | frozenset) else [given]
+            ):
+                with self._noting(node, f"{option}={label(reference)}"):
+                    member = directory.resolve(reference, node)
+                    if member.parent is not node:
+                        raise DefinitionError(
+                            f"not a direct member. List it in its own machine's {option}."
+                        )
+                    member.final, member.failing = True, option == "failing"
+
+    def _read_limits(self, node: Node, directory: Directory) -> None:
+        machines = [each for each in layers_of(node.member) if isinstance(each, Definition)]
+        for reference, limit in (each for m in machines for each in declaration_of(m).limits):
+            with self._noting(
+                node, f"{'claim' if limit.is_claim else 'limit'}({label(reference)})"
+            ):
+                check_takes(limit.pool, "pool" if limit.is_claim else "tokens", ("ctx",))
+                for role, function in (("where", limit.where), ("best", limit.best)):
+                    if function is not None:
+                        check_takes(function, role, ("ctx", "item"))
+                directory.resolve_or_own(reference, node).limits.append(limit)
+
+    def _read_stage(self, reader: StageReader) -> None:
+        node, kind = reader.stage.node, reader.stage.kind
+        with self._noting(node, kind.name):
+            kind.place(reader)
+            for step in node.children.values() if kind.has_steps else ():
+                plan_entry(step)
+        self._problems += [Problem(node, kind.name, text) for text in reader.problems]
 
     def _read_rules(self, node: Node, declaration: Declaration, directory: Directory) -> None:
         names: set[str] = set()
@@ -210,6 +260,17 @@ class _Builder:
                     _check_enterable(rule)
 
 
+def _told_apart(names: list[str]) -> list[str]:
+    """Steps may share a name. The second `wait` is then called `wait 2`."""
+    taken, counts, unique = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name} {counts[name]}" in taken:
+            counts[name] += 1
+        unique.append(name if counts[name] == 1 else f"{name} {counts[name]}")
+    return unique
+
+
 def _check_member(member: object, declared: object) -> None:
     if isinstance(member, State):
         raise DefinitionError("an instance needs a name. Wrap it in named('name', ...).")
@@ -219,7 +280,8 @@ def _check_member(member: object, declared: object) -> None:
         raise DefinitionError("ANY is a source for rules, not a member. Leave it out.")
     if isinstance(member, MemberObject | str | Enum):
         name = name_of(declared)
-        if not isinstance(declared, str | Enum) or not name or "/" in name:
+        is_named = isinstance(declared, str | Enum) or isinstance(member, Definition)
+        if not is_named or not name or "/" in name:
             raise DefinitionError("a name is text, not empty, and without '/'. Rename it.")
 
 

@@ -5,27 +5,41 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Self, TypeAlias, TypeVar
 
-from aikit.chart.nodes import Node, Rule
+from aikit.chart.nodes import Node, Rule, Stage
 
 # What a machine's history holds: the leaves at the bottom of each of its stacks.
 Record: TypeAlias = tuple[Node, ...]
+# A stage that has ended though its node is still active, with whether it succeeded.
+End: TypeAlias = tuple[Stage, bool]
 
 
 class Configuration:
     """An active node with all that is active below it. It never changes, so brains share it.
 
-    `members` is a StateMachine's stack, bottom first, or a Parallel's regions.
+    `members` is a StateMachine's stack, bottom first, a Parallel's regions, or a task's step.
     """
 
-    __slots__ = ("_active", "leaf", "members", "node", "pushed_by")
+    __slots__ = ("_active", "ended", "leaf", "members", "node", "outcome", "pushed_by", "running")
 
     def __init__(
-        self, node: Node, members: tuple[Self, ...] = (), pushed_by: Rule | None = None
+        self,
+        node: Node,
+        members: tuple[Self, ...] = (),
+        pushed_by: Rule | None = None,
+        ended: End | None = None,
     ) -> None:
         self.node = node
         self.members: tuple[Self, ...] = members
         self.pushed_by = pushed_by  # the requirement that put this member on its stack
         self.leaf: Node = members[0 if node.parallel else -1].leaf if members else node
+        self.ended = ended
+        # Whether the node as a whole has succeeded or failed; None while it goes on.
+        self.outcome: bool | None = None
+        if ended is not None and ended[0].depth == 0:
+            self.outcome = ended[1]
+        elif not node.stages[0].kind.wraps:
+            self.outcome = node.kind.outcome(self)
+        self.running = True  # False for that of a brain that has not started, or has stopped
         self._active: tuple[str, ...] | None = None
 
     @property
@@ -33,16 +47,29 @@ class Configuration:
         return self.members if self.node.parallel else self.members[-1:]
 
     @property
+    def live_members(self) -> tuple[Self, ...]:
+        """The awake members that still tick and hear events.
+
+        None does once a task has ended this node. In a Parallel that has failed, only the regions
+        that have ended do, so that their own rules can lead on.
+        """
+        if self.ended is not None:
+            return ()
+        if self.outcome is False and self.node.parallel:
+            return tuple(region for region in self.members if region.done)
+        return self.awake_members
+
+    @property
     def active(self) -> tuple[str, ...]:
         """The paths of the awake leaves."""
         if self._active is None:
-            leaves = [part.node for part, awake in self.walk() if awake]
-            self._active = tuple(node.path for node in leaves if not node.children)
+            leaves = [part.node for part, awake in self.walk() if awake and not part.members]
+            self._active = tuple(node.path or node.name for node in leaves if self.running)
         return self._active
 
     @property
     def done(self) -> bool:
-        return self.node.kind.is_done(self)
+        return self.outcome is not None
 
     def awake(self, node: Node) -> Self | None:
         """The part for `node`, if it is awake. Call this on the root."""
@@ -68,9 +95,9 @@ class Configuration:
             yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
 
     def lane(self) -> list[Self]:
-        """This part and the top members below it, down to a leaf or a Parallel."""
+        """This part and the top members below it, down to a leaf, a Parallel or an end."""
         parts = [self]
-        while parts[-1].members and not parts[-1].node.parallel:
+        while parts[-1].members and not (parts[-1].node.parallel or parts[-1].ended):
             parts.append(parts[-1].members[-1])
         return parts
 
@@ -79,6 +106,8 @@ class Configuration:
         that needs constructor arguments.
         """
         nodes: list[Node] = []
+        if self.node.kind.has_steps:
+            return ()  # a task always begins at its beginning
         for member in self.members if self.node.parallel else self.members[:1]:
             if not member.node.blueprint.needs_arguments:
                 nodes += member.record() or [member.node]
@@ -87,4 +116,4 @@ class Configuration:
 
 K = TypeVar("K", bound=Configuration)
 # Makes a configuration. The engine's gives back the same object for the same parts.
-Make: TypeAlias = Callable[[Node, tuple[K, ...], Rule | None], K]
+Make: TypeAlias = Callable[[Node, tuple[K, ...], Rule | None, End | None], K]

@@ -19,6 +19,7 @@ MAX_LEVELS = 100
 MAX_STATES = 1_000_000
 
 Op: TypeAlias = Literal["go", "push", "pop"]
+Verb: TypeAlias = Op | Literal["react", "defer"]
 
 
 class AnySource(Enum):
@@ -125,7 +126,7 @@ def history(
 
 @frozen(kw_only=True)
 class DeclaredRule:
-    op: Op
+    op: Verb
     source: object
     to: object = None
     when: object = None
@@ -137,13 +138,25 @@ class DeclaredRule:
     force: object = False
     clear: object = None
     name: object = None
+    make: object = None
     requirement: bool = False  # `source` is the goal, `to` is its `via`
 
     def __str__(self) -> str:
         source = "ANY" if self.source is ANY else label(self.source)
         if self.requirement:
             return f"require({source}, via={label(self.to)})"
-        return f"pop({source})" if self.op == "pop" else f"{self.op}({source}, to={label(self.to)})"
+        to = f", to={label(self.to)}" if self.op in ("go", "push") else ""
+        return f"{self.op}({source}{to})"
+
+
+@frozen
+class Limit:
+    """What a member needs to be entered: a token, or for a claim, an item."""
+
+    pool: Callable[[Any], object]
+    is_claim: bool = False
+    where: Callable[[Any, Any], object] | None = None
+    best: Callable[[Any, Any], object] | None = None
 
 
 @define(eq=False, slots=False)
@@ -158,7 +171,11 @@ class Declaration:
     global_state: object = None
     settle: bool = False
     rules: list[DeclaredRule] = Factory(list)
-    limits: list[tuple[object, object]] = Factory(list)
+    limits: list[tuple[object, Limit]] = Factory(list)
+    failing: object = ()
+    # For a variant: beside a member's index, the members that stood there in earlier machines.
+    # Under -1 are those earlier machines themselves.
+    predecessors: dict[int, tuple[object, ...]] = Factory(dict)
     frozen: bool = False
     unpickled: bool = False
     levels: int = field(init=False)
@@ -170,9 +187,10 @@ class Declaration:
                 f"a machine's first argument is its name, and {label(self.name)} is not text. "
                 "Write StateMachine('name', ...)."
             )
-        contents = [layers_of(member)[-1] for member in self.members]
+        layers = [layers_of(member) for member in self.members]
+        contents = [each[-1] for each in layers]
         inner = [each._declaration for each in contents if isinstance(each, Definition)]
-        self.levels = 1 + max((machine.levels for machine in inner), default=0)
+        self.levels = max([1 + machine.levels for machine in inner] + [*map(len, layers), 1])
         self.size = len(self.members) + sum(machine.size for machine in inner)
         if self.levels > MAX_LEVELS or self.size > MAX_STATES:
             raise DefinitionError(
@@ -206,7 +224,11 @@ class Definition(MemberObject, Generic[C_contra]):
         return self
 
     def _given_name(self) -> object:
-        return self._declaration.name
+        inner = self._inner_member()
+        return self._declaration.name if inner is None else given_name(layers_of(inner)[0])
+
+    def _inner_member(self) -> object:
+        return self._declaration.members[0] if self._declaration.kind.wraps else None
 
 
 def declaration_of(definition: Definition[Any]) -> Declaration:

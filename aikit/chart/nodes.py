@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Literal
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, field, frozen
 
 from aikit.chart.blueprint import EMPTY, Blueprint
-from aikit.chart.definition import Declaration, Op
-from aikit.chart.kinds import Kind, MachineKind, ParallelKind
+from aikit.chart.definition import Declaration, Limit, Verb
+from aikit.chart.kinds import STATE, Kind, MachineKind, ParallelKind
 from aikit.conditions.durations import Amount
 from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import Expr
+
+NOTHING_PLACED: Mapping[Any, Any] = MappingProxyType({})
 
 
 @define(eq=False, repr=False)
@@ -25,18 +28,24 @@ class Node:
     parent: Node | None
     index: int  # in document order
     position: int = 0  # among its parent's children
+    next_sibling: Node | None = None
     end: int = 0  # one past the index of its last descendant
     path: str = ""  # without the root's name
     lineage: tuple[Node, ...] = ()  # from the root down to this node
     declaration: Declaration | None = None  # None for a state
-    kind: Kind = Factory(Kind)
+    kind: Kind = STATE
     children: dict[str, Node] = Factory(dict)
     initial: tuple[Target, ...] = ()  # as declared; see `default_targets`
     final: bool = False
+    failing: bool = False  # a final member that means failure
+    stages: tuple[Stage, ...] = ()  # the tasks that wrap it, outermost first, and then its own
+    aliases: tuple[object, ...] = ()  # the members that it replaces, in a variant
     blueprint: Blueprint = EMPTY  # a machine's is its global state's
-    limits: list[Callable[[Any], object]] = Factory(list)
+    limits: list[Limit] = Factory(list)
     moves: list[Move] = Factory(list)  # those that have this node as their source
     any_moves: list[Move] = Factory(list)  # a machine's ANY rules
+    reactions: list[Move] = Factory(list)  # its `react` and `defer` rules, those from ANY too
+    cooldown: Timer | None = None  # an option's
     holds: list[Sampler] = Factory(list)  # the `held_for` clocks that restart with this node
     timers: list[Timer] = Factory(list)  # the computed durations that are read at its entry
     # Where a brain keeps this node's instance while it is awake; its clock is at slot + 1.
@@ -58,6 +67,19 @@ class Node:
     @property
     def parallel(self) -> bool:
         return isinstance(self.kind, ParallelKind)
+
+    @property
+    def is_step(self) -> bool:
+        return self.parent is not None and self.parent.kind.has_steps
+
+    @property
+    def is_task(self) -> bool:
+        """Whether it is a task or a step of one, and not a plain member."""
+        return self.is_step or self.stages[0].kind.is_task
+
+    @property
+    def in_task(self) -> bool:
+        return any(node.is_task for node in self.lineage)
 
     @property
     def global_state(self) -> object:
@@ -90,6 +112,31 @@ class Node:
         return node
 
 
+@define(eq=False, repr=False)
+class Stage:
+    """One layer of a node that can end: a `step` or a loop around it, or the node itself.
+
+    So `loop(step(Strike, seconds=1))` is one node with three stages.
+    """
+
+    node: Node
+    depth: int  # its index in the node's stages
+    kind: Kind
+    # What hears of its end: the next stage out, or the task whose step it is. None in a machine.
+    outer: Stage | None
+    key: str = ""  # identifies it in saves and across reloads
+    # What its kind has placed in the chart, by the name of the option, or by the member.
+    sites: Mapping[object, Site] = NOTHING_PLACED
+    timers: Mapping[object, Timer] = NOTHING_PLACED
+
+    def __repr__(self) -> str:
+        return f"<Stage {self.kind.name} of {self.node.full_path}>"
+
+    @property
+    def inner(self) -> Stage:
+        return self.node.stages[self.depth + 1]
+
+
 @frozen(eq=False)
 class Target:
     """One end of a change."""
@@ -108,16 +155,18 @@ class Target:
 
 @define(eq=False)
 class Rule:
-    """One go, push or pop as declared. A requirement makes two: its push and its pop."""
+    """One rule as declared. A requirement makes two: its push and its pop."""
 
     owner: Node
-    op: Op
+    op: Verb
     name: str | None = None
     when: Expr[Any] | None = None
     on: tuple[object, ...] = ()
     where: Callable[[Any, Any], object] | None = None
     do: Callable[..., object] | None = None
     do_takes_event: bool = False
+    make: Callable[..., object] | None = None
+    make_takes_event: bool = False
     priority: float = 0
     cooldown: Timer | None = None
     requirement: bool = False
@@ -131,7 +180,7 @@ class Rule:
 class Move:
     """A change that may be asked for: a rule at one of its sources, or a command."""
 
-    op: Op
+    op: Verb
     # None when it comes from outside the states, and acts on the machine nearest its target.
     source: Node | None
     targets: tuple[Target, ...] = ()
@@ -167,6 +216,18 @@ class Move:
 
 
 @define(eq=False)
+class TaskMove(Move):
+    """A change that a task makes by itself, at the stage `at`. Its source is that stage's node.
+
+    "step" exits its step, if it has one, and enters its target. "round" exits and re-enters all
+    that lies inside the stage. "success" and "failure" mark the stage as ended, and exit its step.
+    """
+
+    action: Literal["step", "round", "success", "failure"] = field(kw_only=True)
+    at: Stage = field(kw_only=True)
+
+
+@define(eq=False)
 class Timer:
     """One duration in the chart. If it is computed, a brain keeps what it came to."""
 
@@ -182,6 +243,7 @@ class Sampler:
     cond: Sampled
     key: str  # identifies it in saves and across reloads
     timer: Timer | None = None  # if its duration is computed
+    depth: int = -1  # the stage of its source that it starts again with; -1 for the whole source
 
 
 @define(eq=False)
@@ -196,6 +258,7 @@ class Site:
     mentions: dict[int, Node] = Factory(dict)
     samplers: dict[int, Sampler] = Factory(dict)
     timers: dict[int, dict[Node, Timer]] = Factory(dict)
+    depth: int = -1  # as for a sampler
     move: Move | None = None
     sampler: Sampler | None = None  # if this site takes the sample of `cond`, and does not test it
     samplings: list[Site] = Factory(list)  # the sites that sample its terms, inner ones first

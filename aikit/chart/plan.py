@@ -32,8 +32,15 @@ def ranked(member: Node, pushed_by: Rule | None = None) -> list[Move]:
     return sorted([*from_any, *own], key=lambda move: move.rank)
 
 
+def reactions_at(member: Node) -> list[Move]:
+    """The `react` and `defer` rules that apply while `member` is on top, in their order."""
+    from_any = member.parent.reactions if member.parent and not member.final else []
+    moves = [*(m for m in from_any if m.from_any), *(m for m in member.reactions if not m.from_any)]
+    return sorted(moves, key=lambda move: move.rank)
+
+
 def level_of(member: Node, pushed_by: Rule | None = None) -> Level:
-    moves = ranked(member, pushed_by)
+    moves = [*ranked(member, pushed_by), *reactions_at(member)]
     samplings: dict[object, Site] = {}
     polled: list[Polled] = []
     blocker = None  # rules are ranked by priority, so the first can block all that a later one can

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 from typing import get_origin
 
-from aikit.chart.definition import ANY, History, MemberObject, layers_of, name_of
+from aikit.chart.definition import ANY, History, MemberObject, given_name, layers_of, name_of
 from aikit.chart.nodes import Node, Target
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.states import State, label
@@ -27,6 +27,7 @@ class Directory:
         self._unpickled = any(n.declaration and n.declaration.unpickled for n in self._nodes)
         self._mistakes = 0
         self._by_name: dict[str, list[Node]] = {}
+        self._by_alias: dict[tuple[Node | None, str], Node] = {}
         self._by_member: dict[int, list[Node]] = {}
         # What a named() wraps. It answers only where nothing is that member itself.
         self._by_content: dict[int, list[Node]] = {}
@@ -34,6 +35,12 @@ class Directory:
             self._by_name.setdefault(node.name, []).append(node)
             for member in {id(node.member), id(node.declared)}:
                 self._by_member.setdefault(member, []).append(node)
+            for alias in node.aliases:
+                for each in {*map(id, layers_of(alias)), id(given_name(alias))} - {id(node.member)}:
+                    self._by_content.setdefault(each, []).append(node)
+                if name_of(alias) != node.name:
+                    self._by_alias.setdefault((node.parent, name_of(alias)), node)
+                    self._by_name.setdefault(name_of(alias), []).append(node)
             inner = layers_of(node.member)[1:]
             for content in (
                 {*map(id, inner), id(node.blueprint.cls or node.member)} if inner else ()
@@ -50,6 +57,15 @@ class Directory:
                 paths = _listed([_relative(node, machine) for node in found])
                 raise DefinitionError(f"{label(reference)} is ambiguous. Give a path: {paths}.")
         raise DefinitionError(self._no_such(reference, scope.lineage[0] if outwards else scope))
+
+    def resolve_or_own(self, reference: object, scope: Node) -> Node:
+        """Like `resolve`, but a task that wraps a member may mean that member."""
+        is_own = len(scope.stages) > 1 and name_of(layers_of(reference)[0]) == name_of(scope.member)
+        return (
+            scope
+            if is_own and not self._matches(reference, scope)
+            else self.resolve(reference, scope)
+        )
 
     def targets(
         self, destination: object, scope: Node, *, outwards: bool = False
@@ -71,6 +87,11 @@ class Directory:
     def _target(self, place: object, scope: Node, outwards: bool) -> Target:
         if isinstance(place, State):
             node = self.resolve(type(place), scope, outwards=outwards)
+            if not isinstance(place, node.blueprint.cls or ()):
+                raise DefinitionError(
+                    f"{type(place).__name__} has been replaced by {node.name!r} in this variant, "
+                    "so its instance cannot be entered. Name the state, or use the new class."
+                )
             return Target(node, make=partial(deepcopy, place), given=True)
         if not isinstance(place, History):
             return Target(self.resolve(place, scope, outwards=outwards))
@@ -85,12 +106,17 @@ class Directory:
         for machine in reversed(scope.lineage) if outwards else [scope]:
             if self._matches(reference, machine):
                 break
-            names = (machine.name, machine.declaration and machine.declaration.name)
+            names = [machine.name, machine.declaration and machine.declaration.name]
+            names += map(name_of, machine.aliases)
             is_name = type(reference) is str and reference in names
-            if is_name or any(reference is layer for layer in layers_of(machine.member)):
+            if is_name or any(
+                reference is layer
+                for each in (machine.member, *machine.aliases)
+                for layer in layers_of(each)
+            ):
                 return machine
         node = self.resolve(reference, scope, outwards=outwards)
-        if node.declaration is None:
+        if not (node.has_stack or node.parallel):
             raise DefinitionError(f"{node.path!r} has no history: only a machine has one.")
         return node
 
@@ -105,15 +131,22 @@ class Directory:
                 # Hooks name the members of the module's machine, of which these are copies.
                 namesakes = _below(self._by_name.get(name_of(reference), []), scope)
                 found = [node for node in namesakes if type(node.member) is type(reference)]
+            found = list(dict.fromkeys(found))
             return [node for node in found if node.parent is scope] or found
         steps = reference.split("/")
         node: Node | None = scope
         for step in steps:
-            node = node and node.children.get(step)
+            node = node and (node.children.get(step) or self._by_alias.get((node, step)))
         if node:
             return [node]
         candidates = _below(self._by_name.get(steps[-1], []), scope)
-        return [node for node in candidates if f"/{node.full_path}".endswith(f"/{reference}")]
+        return [node for node in dict.fromkeys(candidates) if self._ends_in(node, steps)]
+
+    def _ends_in(self, node: Node, steps: list[str]) -> bool:
+        return len(steps) <= len(node.lineage) and all(
+            each.name == step or self._by_alias.get((each.parent, step)) is each
+            for each, step in zip(node.lineage[-len(steps) :], steps, strict=True)
+        )
 
     def _no_such(self, reference: object, scope: Node) -> str:
         if reference is ANY:

@@ -7,7 +7,7 @@ from typing import Generic
 from attrs import Factory, define
 
 from aikit.chart.configuration import Configuration, K, Make, Record
-from aikit.chart.nodes import Move, Node, Rule, Target
+from aikit.chart.nodes import Move, Node, Rule, Stage, Target, TaskMove
 from aikit.errors import DefinitionError
 
 
@@ -36,6 +36,8 @@ class Route:
     suspended: list[Node] = Factory(list)
     entered: list[tuple[Node, Target | None]] = Factory(list)  # with the target that names it
     resumed: list[Node] = Factory(list)
+    # For a loop's new round: its node is exited and entered only from this stage inwards.
+    round_of: Stage | None = None
     records: dict[Node, Record] = Factory(dict)  # history to keep; an empty one forgets
     recalled: list[Node] = Factory(list)  # the machines whose earlier history it depends on
 
@@ -43,6 +45,8 @@ class Route:
 def scope_of(root: K, move: Move) -> K | Obstacle:
     """The machine whose members `move` changes."""
     source = move.source
+    if isinstance(move, TaskMove):
+        return root.at(move.at.node)
     if move.op == "pop":
         start = source or root.leaf
         for node in reversed(start.lineage if move.from_any else start.lineage[:-1]):
@@ -62,7 +66,7 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
             return Obstacle.ALREADY_THERE if move.yields else Obstacle.ON_STACK
     elif move.yields and all(root.awake(target.node) for target in move.targets):
         return Obstacle.ALREADY_THERE
-    if source is None and node.has_stack and scope.done:
+    if source is None and node.has_stack and (scope.done or scope.ended):
         return Obstacle.DONE
     return scope
 
@@ -70,11 +74,11 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
 def replaced(root: K, new: K, make: Make[K]) -> K:
     """`root`, with `new` in place of the awake part for the same node."""
     if root.node is new.node:
-        return make(new.node, new.members, root.pushed_by)
+        return make(new.node, new.members, root.pushed_by, new.ended)
     members = list(root.members)
     at = root.node.child_towards(new.node).position if root.node.parallel else -1
     members[at] = replaced(members[at], new, make)
-    return make(root.node, tuple(members), root.pushed_by)
+    return make(root.node, tuple(members), root.pushed_by, root.ended)
 
 
 class Planner(Generic[K]):
@@ -87,7 +91,10 @@ class Planner(Generic[K]):
 
     def change(self, scope: K, move: Move) -> K:
         """Plan `move` on the machine that `scope_of` found, and return that machine afterwards."""
-        return self._make(scope.node, self._members_after(scope, move), scope.pushed_by)
+        if isinstance(move, TaskMove):
+            return self._task_after(scope, move)
+        members = self._members_after(scope, move)
+        return self._make(scope.node, members, scope.pushed_by, scope.ended)
 
     def enter(self, node: Node, targets: Sequence[Target], pushed_by: Rule | None = None) -> K:
         """Plan the entry of `node`, heading for those targets at or below it."""
@@ -99,17 +106,30 @@ class Planner(Generic[K]):
                 f"Enter it with an instance, as in Go({name}(...)), or give them defaults."
             )
         self.route.entered.append((node, own))
-        return self._make(node, self._fill(node, targets), pushed_by)
+        return self._make(node, self._fill(node, targets), pushed_by, None)
 
     def exit(self, part: K, awake: bool = True) -> None:
         self._exit_members(part, awake)
         self.route.exited.append((part.node, awake))
 
+    def _task_after(self, part: K, move: TaskMove) -> K:
+        node = part.node
+        if move.action == "round":
+            self.route.round_of = move.at.inner
+            self.exit(part)
+            return self.enter(node, (), part.pushed_by)
+        members = part.members
+        if node.kind.has_steps:
+            self._exit_members(part, True)
+            members = tuple([self.enter(target.node, ()) for target in move.targets])
+        ended = None if move.action == "step" else (move.at, move.action == "success")
+        return self._make(node, members, part.pushed_by, ended)
+
     def _members_after(self, scope: K, move: Move) -> tuple[K, ...]:
         machine, stack, targets = scope.node, scope.members, move.targets
         if move.op == "pop":
             return self._resume_top(self._unwind(stack, len(stack) - 1))
-        if machine.parallel or targets[0].node is machine:
+        if not machine.has_stack or targets[0].node is machine:
             # Nothing lies above the root, so it stays while all its members start again.
             self._exit_members(scope, True)
             return self._fill(machine, targets)
@@ -118,8 +138,8 @@ class Planner(Generic[K]):
         if move.op == "push":
             if member.final:
                 raise DefinitionError("a final state cannot be pushed. Use go().")
-            self._suspend(stack[-1])
-            return (*stack, self.enter(member, targets, move.rule if move.is_requirement else None))
+            below = (*stack[:-1], self._suspend(stack[-1]))
+            return (*below, self.enter(member, targets, move.rule if move.is_requirement else None))
 
         at = next((i for i, part in enumerate(stack) if part.node is member), len(stack) - 1)
         if move.clear or member.final:
@@ -138,17 +158,35 @@ class Planner(Generic[K]):
     def _exit_members(self, part: K, awake: bool) -> None:
         for member in reversed(part.members):
             self.exit(member, awake and (part.node.parallel or member is part.members[-1]))
-        if part.members:
-            self.route.records[part.node] = () if part.done else part.record()
+        if part.members and not part.node.kind.has_steps:
+            is_done = part.node.kind.outcome(part) is not None
+            self.route.records[part.node] = () if is_done else part.record()
 
-    def _suspend(self, part: K) -> None:
-        for member in reversed(part.awake_members):
-            self._suspend(member)
+    def _suspend(self, part: K) -> K:
+        if part.node.kind.restarts():
+            self._exit_members(part, True)
+            members: list[K] = []
+        else:
+            members = [self._suspend(member) for member in reversed(part.awake_members)][::-1]
         self.route.suspended.append(part.node)
+        return self._with_awake(part, members)
 
     def _resume_top(self, stack: tuple[K, ...]) -> tuple[K, ...]:
-        self.route.resumed += [part.node for part, awake in stack[-1].walk() if awake]
-        return stack
+        return (*stack[:-1], self._resume(stack[-1]))
+
+    def _resume(self, part: K) -> K:
+        node = part.node
+        self.route.resumed.append(node)
+        members = [self._resume(member) for member in part.awake_members]
+        if node.kind.restarts() and not (members or part.ended):
+            # A pop is not to be refused, so a first step that needs a token is left to the tick.
+            first = [each for each in node.kind.first_members(node) if not needs_tokens(each)]
+            members = [self.enter(each, ()) for each in first]
+        return self._with_awake(part, members)
+
+    def _with_awake(self, part: K, awake: list[K]) -> K:
+        below = part.members[:-1] if part.node.has_stack else ()
+        return self._make(part.node, (*below, *awake), part.pushed_by, part.ended)
 
     def _fill(self, node: Node, targets: Sequence[Target]) -> tuple[K, ...]:
         if not node.children:
@@ -156,6 +194,11 @@ class Planner(Generic[K]):
         by_child: dict[Node, list[Target]] = {}
         for target in self._below(node, targets) or self._below(node, node.initial):
             by_child.setdefault(node.child_towards(target.node), []).append(target)
+        if by_child and node.kind.has_steps:
+            raise DefinitionError(
+                f"{next(iter(by_child)).path!r} is a step, which only its task may enter. "
+                f"Aim at {node.path or node.name!r} as a whole."
+            )
         children = (
             list(by_child) if by_child and not node.parallel else node.kind.first_members(node)
         )
@@ -166,7 +209,7 @@ class Planner(Generic[K]):
         if not targets or targets[0].node is not node:
             return targets
         own = targets[0]
-        if not own.history:
+        if not own.history or node.kind.has_steps:
             return ()
         record = self.route.records.get(node)
         if record is None:
@@ -181,3 +224,8 @@ def plan_entry(node: Node, targets: Sequence[Target] = ()) -> tuple[Configuratio
     """What entering `node` makes active if there is no history. It raises if that cannot be."""
     planner = Planner(Configuration, {})
     return planner.enter(node, targets), planner.route
+
+
+def needs_tokens(node: Node) -> bool:
+    """Whether entering `node` could be refused, for a limit or a claim on it or inside it."""
+    return any(each.limits for each, _ in plan_entry(node)[1].entered)

@@ -12,7 +12,8 @@ from aikit.chart.nodes import Move, Node, Rule, Site, Target, Timer
 from aikit.chart.references import Directory
 from aikit.chart.sites import Keys, read_terms
 from aikit.conditions.durations import as_duration
-from aikit.conditions.tree import Expr
+from aikit.conditions.timed import Done
+from aikit.conditions.tree import Expr, walk
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError
 from aikit.reflection.signatures import check_takes, wants
@@ -36,7 +37,9 @@ class RuleReader:
 
         rule = self._options()
         sources = self._try(self._sources) or []
-        targets = () if declared.op == "pop" else self._try(self._targets)
+        targets = self._try(self._targets) if declared.op in ("go", "push") else ()
+        if targets and declared.make is not None:
+            targets = self._try(self._made_targets, rule, targets)
         if targets is not None:
             for source in sources:
                 self._try(self._add_move, rule, source, targets)
@@ -59,6 +62,10 @@ class RuleReader:
             rule.when = self._try(self._condition)
         if declared.on is not None:
             rule.on = self._try(checked_events, declared.on) or ()
+        elif declared.op in ("react", "defer"):
+            self.problems.append("there is no `on`. Name the events.")
+        if declared.op == "react" and declared.do is None:
+            self.problems.append("there is no `do`. Give the function to run.")
         if declared.where is not None:
             rule.where = declared.where
             self._try(check_takes, declared.where, "where", ("ctx", "event"))
@@ -114,9 +121,30 @@ class RuleReader:
                 check_copies(place)
         return self._directory.targets(to, self._owner)
 
+    def _made_targets(self, rule: Rule, targets: tuple[Target, ...]) -> tuple[Target, ...]:
+        make: Any = self._declared.make
+        target = targets[0]
+        is_state = not target.node.children and target.node.blueprint.holds_data
+        if len(targets) > 1 or target.given or not is_state:
+            raise DefinitionError(
+                "`make` builds one state. Give the class of one that has data as `to`."
+            )
+        rule.make, rule.make_takes_event = (
+            make,
+            callable(make) and bool(rule.on) and wants(make, 2, events=rule.on),
+        )
+        check_takes(make, "make", ("ctx", "event") if rule.make_takes_event else ("ctx",))
+        return (Target(target.node, given=True),)
+
     def _add_move(self, rule: Rule, source: Node, targets: tuple[Target, ...]) -> None:
         declared = self._declared
         from_any = source is self._owner
+        for term in walk(rule.when) if rule.when is not None and source.is_step else ():
+            if isinstance(term, Done) and not from_any:
+                raise DefinitionError(
+                    f"{source.path!r} is a step, which is left as it ends, so `{term}` would never "
+                    "hold. Put the rule on its task, or use a fallback."
+                )
         rank = _ANY_RANK if from_any else _REQUIREMENT_RANK if rule.requirement else _OWN_RANK
         move = Move(
             rule.op,
@@ -170,8 +198,15 @@ class RuleReader:
             assert move.source
             move.cause = rule.cause
             role = f"the condition of the rule `{rule.text}`"
-            move.site = Site(rule.when, move.source, move.from_any, role, self._mentions, move=move)
-            (move.source.any_moves if move.from_any else move.source.moves).append(move)
+            # An ANY rule belongs to the machine itself, and starts again with each round of it.
+            depth = len(move.source.stages) - 1 if move.from_any else -1
+            move.site = Site(
+                rule.when, move.source, move.from_any, role, self._mentions, depth=depth, move=move
+            )
+            if rule.op in ("react", "defer"):
+                move.source.reactions.append(move)
+            else:
+                (move.source.any_moves if move.from_any else move.source.moves).append(move)
         self.rules.append(rule)
 
 

@@ -81,7 +81,7 @@ class Memories:
         if which not in self.samplers:
             length, key = term.computed_length, self._sampler_keys.new(text)
             timer = None if length is None else self.add_timer(Timer(length, site.source), key)
-            self.samplers[which] = Sampler(term, key, timer)
+            self.samplers[which] = Sampler(term, key, timer, site.depth)
             if term.per_source:
                 site.source.holds.append(self.samplers[which])
         elif not same(self.samplers[which].cond, term):

@@ -46,8 +46,8 @@ class Coder(Protocol):
     def time_awake(self) -> str:
         """How long the source has been awake since it was entered."""
 
-    def is_done(self) -> str:
-        """Whether the source has ended."""
+    def is_done(self, outcome: bool | None) -> str:
+        """Whether the source has ended: in success, in failure, or with None, in either."""
 
     def is_awake(self, term: Expr[Any]) -> str:
         """Whether the state that `term` refers to is awake."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import inf
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, overload
 
 from attrs import frozen
 
@@ -12,7 +12,7 @@ from aikit.common.clock import checked_duration
 from aikit.conditions.coding import Coder
 from aikit.conditions.text import as_text
 from aikit.conditions.tree import Expr, Needs
-from aikit.conditions.values import FunctionValue, Value, value_code
+from aikit.conditions.values import FunctionValue, Value, read_value, value_code
 from aikit.errors import DefinitionError, UsageError
 from aikit.reflection.signatures import check_takes
 
@@ -39,10 +39,18 @@ class Between(Value[Any, float]):
     def _reader(self) -> Callable[[Any], Any]:
         raise UsageError(f"`{self}` is drawn by a brain. In a hook, use ctx.me.random.uniform().")
 
+    def _read(self, ctx: Any, random: Callable[[], float]) -> float:
+        low, high = (read_value(each, ctx, random) for each in (self.low, self.high))
+        return share_of_the_way(low, high, random())
+
     def _draws(self) -> bool:
         return True
 
 
+@overload
+def between(low: float, high: float) -> Value[Needs[object], float]: ...
+@overload
+def between(low: Duration[X], high: Duration[X]) -> Value[Needs[X], float]: ...
 def between(low: Duration[X], high: Duration[X]) -> Value[Needs[X], float]:
     """A duration that is drawn evenly from `low` to `high`, anew each time that its timer starts.
 

@@ -193,14 +193,21 @@ class IsIn(NeedsBrain):
 
 @frozen
 class Done(NeedsBrain):
+    outcome: bool | None = None
+
     def __str__(self) -> str:
-        return "done"
+        return {None: "done", True: "succeeded", False: "failed"}[self.outcome]
 
     def _as_code(self, coder: Coder) -> str:
-        return coder.is_done()
+        return coder.is_done(self.outcome)
 
 
 done: Cond[object] = Done()
+"""Holds once the rule's source has ended, however it did."""
+succeeded: Cond[object] = Done(True)
+"""Holds once the rule's source has ended in success."""
+failed: Cond[object] = Done(False)
+"""Holds once the rule's source has ended in failure."""
 
 
 @overload

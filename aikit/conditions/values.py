@@ -156,6 +156,9 @@ class Value(HasText, Generic[R_co, T_co]):
     def _as_code(self, coder: Coder) -> str:
         return coder.call(self._reader())
 
+    def _read(self, ctx: Any, random: Callable[[], float]) -> Any:
+        return refuse_coroutine(self._reader()(ctx), "a value")
+
     def _draws(self) -> bool:
         """Whether reading it takes a number from the brain's stream."""
         return False
@@ -242,6 +245,10 @@ class Arithmetic(Value[Any, Any]):
         operands = [each(ctx) if isinstance(each, Value) else each for each in self.operands]
         return self.OPERATORS[self.symbol][0](*operands)
 
+    def _read(self, ctx: Any, random: Callable[[], float]) -> Any:
+        operands = [read_value(each, ctx, random) for each in self.operands]
+        return self.OPERATORS[self.symbol][0](*operands)
+
     def _draws(self) -> bool:
         return any(map(draws, self.operands))
 
@@ -252,6 +259,11 @@ class Arithmetic(Value[Any, Any]):
 def value_code(operand: object, coder: Coder) -> str:
     """A Python expression for a value or a constant."""
     return operand._as_code(coder) if isinstance(operand, Value) else coder.constant(operand)
+
+
+def read_value(operand: object, ctx: object, random: Callable[[], float]) -> Any:
+    """What a value or a constant comes to. `random` gives the numbers that it draws."""
+    return operand._read(ctx, random) if isinstance(operand, Value) else operand
 
 
 def draws(operand: object) -> bool:

@@ -20,9 +20,11 @@ from aikit.engine.program import Runnable, program_of, when_unpickled
 from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Snapshot, capture, install
 from aikit.engine.subscriptions import observe
+from aikit.engine.tasks.driver import machine_outcome
 from aikit.errors import DefinitionError, UsageError
+from aikit.live import ABSENT
 from aikit.reflection.fields import is_record
-from aikit.states import State, label
+from aikit.states import Fail, State, Succeed, label
 
 C_co = TypeVar("C_co", covariant=True)
 S = TypeVar("S", bound=State[Any])
@@ -130,7 +132,7 @@ class Brain(Core, Generic[C_co]):
         """
         root = self._config.node
         try:
-            if not root.blueprint.holds_data:
+            if root.global_state is None:
                 raise DefinitionError("the root has none. Give the machine a global_state.")
             blueprint = swappable(state)
         except DefinitionError as error:
@@ -142,6 +144,18 @@ class Brain(Core, Generic[C_co]):
     def stop(self) -> bool:
         """Exit every state, innermost and topmost first, and return whether this call did."""
         return steps.request(self, "stop", None, steps.stop, self)
+
+    def restart(self, *, ctx: Any = ABSENT) -> bool:
+        """Exit every state and start afresh, also when it is done or stopped.
+
+        History, cooldowns, latches and kept events are forgotten. Its name, observers, clock and
+        random stream go on. With `ctx`, it starts on that context. If the first state lacks a
+        token, this raises `UsageError` and changes nothing.
+        """
+        ctx = self._ctx if ctx is ABSENT else ctx
+        if not self.running:
+            return steps.restart_stopped(self, ctx)
+        return steps.request(self, "restart", None, steps.restart, self, ctx)
 
     @property
     def ctx(self) -> C_co:
@@ -157,12 +171,28 @@ class Brain(Core, Generic[C_co]):
     @property
     def running(self) -> bool:
         """True until it is stopped."""
-        return bool(self._config.members)
+        return self._config.running
 
     @property
     def done(self) -> bool:
-        """Whether the root is in a final state; for a Parallel, whether all its regions are."""
+        """Whether the root has ended: a machine at a final state, or a task in either way."""
         return self._config.done
+
+    @property
+    def outcome(self) -> Succeed | Fail | None:
+        """How the root has ended, with the reason for a failure; None while it goes on."""
+        found = machine_outcome(self, self._config) if self._config.done else None
+        return None if found is None else found[0]
+
+    @property
+    def machine(self) -> Any:
+        """The machine or task that it runs."""
+        return self._config.runtime.program.machine
+
+    @property
+    def time(self) -> float:
+        """The sum of every `dt` that it has been given."""
+        return self._now
 
     @property
     def time_in_state(self) -> float:
@@ -173,7 +203,7 @@ class Brain(Core, Generic[C_co]):
     def state(self) -> Any:
         """The first awake leaf as declared: a class, an enum member or a string."""
         config = self._config
-        return config.leaf.declared if config.members else None
+        return config.leaf.declared if config.running else None
 
     @property
     def previous(self) -> Any:
@@ -187,9 +217,9 @@ class Brain(Core, Generic[C_co]):
 
     @property
     def stack(self) -> tuple[str, ...]:
-        """The names on the root's stack, bottom first. A Parallel has no stack."""
+        """The names on the root's stack, bottom first. A Parallel or a task has no stack."""
         config = self._config
-        return () if config.node.parallel else tuple(part.node.name for part in config.members)
+        return tuple(part.node.name for part in config.members) if config.node.has_stack else ()
 
     def is_in(self, ref: object) -> bool:
         """Whether that state or machine is awake, at any level. A suspended one is not.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.definition import Op
@@ -15,6 +15,7 @@ from aikit.engine.core import (
     CachedConfiguration,
     Changed,
     Core,
+    ask,
     blame,
     is_traced,
     mark_interrupted,
@@ -27,6 +28,8 @@ from aikit.engine.leases import Claims, promise
 from aikit.engine.timers import start_cooldown
 from aikit.engine.trace import Entered, Fired
 from aikit.engine.transitions import Transition
+from aikit.errors import WrongTypeError
+from aikit.states import label
 
 if TYPE_CHECKING:
     from aikit.engine.brain import Brain
@@ -39,7 +42,8 @@ class Change:
     """What `brain.observe` reports after each go, push and pop. It prints as one line.
 
     `old` and `new` are `brain.active` before and after. `cause` is the rule's name, or else its
-    event and condition, or who gave the command.
+    event and condition, or who gave the command. `rule` is the rule's key, as in saves,
+    and `event` the event that it fired on; either may be None.
     """
 
     brain: Brain[Any]
@@ -47,6 +51,8 @@ class Change:
     old: tuple[str, ...]
     new: tuple[str, ...]
     cause: str
+    rule: str | None = None
+    event: object = field(default=None, eq=False)
 
     def __str__(self) -> str:
         old, new = (" + ".join(paths) for paths in (self.old, self.new))
@@ -75,10 +81,14 @@ def perform(
     claims: Claims | None = None,
     event: object = None,
     given: Given = None,
+    fresh: list[tuple[int, Any]] | None = None,
 ) -> tuple[Node, ...]:
     """Run a transition that has been admitted. `move` is None for start and stop."""
     # Constructors run first, so that one that raises leaves everything as it was.
-    fresh = _construct(brain, transition, given) if transition.fresh else None
+    if transition.fresh and fresh is None:
+        if move is not None and move.rule is not None and move.rule.make is not None:
+            given = _made(brain, move, event)
+        fresh = construct(brain, transition, given)
     try:
         if claims:
             promise(brain, claims)
@@ -92,9 +102,10 @@ def perform(
             slots[slot] = now
         brain._config = after
         if move is not None:
-            brain._previous = before.leaf
+            if transition.is_news:
+                brain._previous = before.leaf
             if transition.has_effects:
-                failure = _take_effect(brain, move, event, failure)
+                failure = take_effect(brain, move, event, failure)
             if brain._audience is not None and is_traced(brain):
                 tell(brain, Fired(move, before, after))
         if after.runtime.subscribers:
@@ -104,15 +115,20 @@ def perform(
     except BaseException as error:
         mark_interrupted(brain, error)
         raise
-    if brain._audience is not None and brain._audience.wants_changes and move is not None:
-        raised = notify(brain, move.op, before, move.cause)
+    if (
+        brain._audience is not None
+        and brain._audience.wants_changes
+        and move is not None
+        and transition.is_news
+    ):
+        raised = notify(brain, move.op, before, move.cause, move.rule and move.rule.key, event)
         failure = raised[0] if failure is None and raised else failure
     if failure is not None:
         raise failure
     return transition.scopes
 
 
-def _construct(brain: Core, transition: Transition, given: Given) -> list[tuple[int, Any]]:
+def construct(brain: Core, transition: Transition, given: Given) -> list[tuple[int, Any]]:
     fresh = []
     for node, make in transition.fresh:
         try:
@@ -123,7 +139,23 @@ def _construct(brain: Core, transition: Transition, given: Given) -> list[tuple[
     return fresh
 
 
-def _take_effect(
+def _made(brain: Core, move: Move, event: object) -> Given:
+    """The instance that a rule's `make` builds. A dry run does without it."""
+    rule, node = move.rule, move.targets[0].node
+    assert rule and rule.make and node.blueprint.cls
+    if brain._config.runtime.muted:
+        return None
+    arguments = (brain._ctx, event) if rule.make_takes_event else (brain._ctx,)
+    made = ask(brain, node, f"`make` of the rule `{rule.text}`", rule.make, *arguments)
+    if not isinstance(made, node.blueprint.cls):
+        raise WrongTypeError(
+            f"{node.full_path}: `make` of the rule `{rule.text}` gave {label(made)}. "
+            f"Make it return a {node.blueprint.cls.__name__}."
+        )
+    return {node: made}
+
+
+def take_effect(
     brain: Core, move: Move, event: object, failure: BaseException | None
 ) -> BaseException | None:
     """What a rule does besides changing states."""
@@ -152,9 +184,11 @@ def tell_entered(brain: Core, nodes: tuple[Node, ...], move: Move | None) -> Non
         subscriber.told(brain, Entered(nodes, move))
 
 
-def notify(brain: Any, op: Op, before: Configuration, cause: str) -> list[BaseException]:
+def notify(
+    brain: Any, op: Any, before: Configuration, cause: str, rule: Any = None, event: object = None
+) -> list[BaseException]:
     """Tell every subscriber and observer of a change, and return what the observers raised."""
-    change, raised = Change(brain, op, before.active, brain._config.active, cause), []
+    change, raised = Change(brain, op, before.active, brain._config.active, cause, rule, event), []
     tell(brain, change)
     for observer in brain._audience.observers if brain._audience else ():
         try:

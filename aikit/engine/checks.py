@@ -49,11 +49,17 @@ def is_blocked(brain: Core, blocker: Move, move: Move) -> bool:
 
 def admit(brain: Core, move: Move, transition: Transition) -> Claims | None:
     """The tokens that the change needs, or None if it cannot have them or is vetoed."""
+    if transition.vetoers and is_vetoed(brain, move, transition):
+        return None
+    return admit_tokens(brain, move, transition)
+
+
+def is_vetoed(brain: Core, move: Move, transition: Transition) -> bool:
     for node in transition.vetoers:
         if not ask(brain, node, "hook can_exit", _is_willing, instance_of(brain, node), brain._ctx):
             refuse(brain, move, Obstacle.VETO, node)
-            return None
-    return admit_tokens(brain, move, transition)
+            return True
+    return False
 
 
 def admit_tokens(brain: Core, move: Move, transition: Transition) -> Claims | None:

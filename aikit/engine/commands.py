@@ -9,14 +9,19 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import History, MemberObject, Op
 from aikit.chart.nodes import Move, Node
 from aikit.engine.changes import Given, attempt
-from aikit.engine.core import Changed, Core, blame
+from aikit.engine.core import Core, ask, blame
+from aikit.engine.tasks.base import Ended, Result
+from aikit.engine.tasks.driver import carry_on
 from aikit.errors import DefinitionError
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import Go, Pop, Push, State, label
+from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
 
 
-def obey(brain: Core, node: Node, command: object) -> Changed:
-    """Apply what `node`'s update returned."""
+def obey(brain: Core, node: Node, command: object) -> Result:
+    """Apply what `node`'s update returned. The end of a step is left to its task."""
+    if isinstance(command, Succeed | Fail):
+        ended = ask(brain, node, "hook update", own_end, node, command)
+        return carry_on(brain, ended.stage, ended)
     try:
         move, given = read_command(brain, node, command, "update")
         if move not in brain._config.outcomes:
@@ -25,6 +30,16 @@ def obey(brain: Core, node: Node, command: object) -> Changed:
         blame(error, brain, node, "hook update")
         raise
     return attempt(brain, move, None, given)
+
+
+def own_end(node: Node, outcome: Succeed | Fail) -> Ended:
+    """The end that a state has asked for itself."""
+    if node.children:
+        raise DefinitionError(
+            f"{node.full_path}: its global state returned {outcome}, but only a member can end. "
+            "Return Go() to a final state, or give the task's step a `fail_if`."
+        )
+    return Ended(node.stages[-1], outcome, 0.0)
 
 
 def read_command(brain: Core, node: Node, command: object, hook: str) -> tuple[Move, Given]:
@@ -37,7 +52,7 @@ def read_command(brain: Core, node: Node, command: object, hook: str) -> tuple[M
     refuse_coroutine(command, hook)
     raise DefinitionError(
         f"{node.full_path}: {hook} returned {label(command)}. "
-        "Return Go(target), Push(target), Pop() or None."
+        "Return Go(target), Push(target), Pop(), Succeed(), Fail() or None."
     )
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration, Record
-from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Timer
+from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Stage, Timer
 from aikit.chart.routes import Obstacle
+from aikit.common.supply import Lease
 from aikit.conditions.readings import described
 from aikit.engine.trace import Audience, CallKind, Failure, Refusal
 from aikit.engine.trace import Record as TraceRecord
 from aikit.errors import add_note
-from aikit.tokens import Lease
+from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
     from aikit.engine.events import Certainty, Listener
@@ -34,6 +35,7 @@ class CachedConfiguration(Configuration):
     __slots__ = (
         *("runtime", "outcomes", "transitions"),
         *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
+        "segments",
     )
 
     runtime: Runtime
@@ -46,6 +48,47 @@ class CachedConfiguration(Configuration):
     listeners: dict[object, tuple[Listener, ...]]  # by the kind of event
     certainties: dict[object, list[Certainty]]  # the same, where no user code has a say
     answers: dict[object, bool]  # of `is_in`
+    segments: dict[object, Callable[[Any, float], Any]]  # generated, for the inside of tasks
+
+
+@define(eq=False)
+class Progress:
+    """How far one stage of a task has got."""
+
+    used: float = 0.0  # the time that it has been given; for a loop, in this round
+    rounds: int = 0  # how many a loop has finished
+    # The `used` at which a tick must take a closer look. Below 0, it is yet to be worked out.
+    due: float = -1.0
+    pending: Any = None  # a future or a running script, which no save or copy can hold
+
+
+@frozen
+class Ending:
+    """How a node last ended. `origin` is the path of the step at which a failure began."""
+
+    outcome: Succeed | Fail
+    origin: str
+    moment: float
+
+
+@define(eq=False)
+class KeptEvent:
+    event: object
+    node: Node  # the source of its `defer`, or the suspended step that waits for it
+    stage: Stage | None = None  # that step's
+    alone: bool = False  # whether another region has had it, so that only this one gets it again
+
+
+@define
+class TaskMemory:
+    """What only tasks, outcomes and kept events need, so that other brains do not pay for it."""
+
+    progress: dict[Stage, Progress] = Factory(dict)
+    endings: dict[Node, Ending] = Factory(dict)  # a task's failure is kept after its exit
+    picks: dict[Node, tuple[Node, ...]] = Factory(dict)  # each choice's last few, oldest first
+    woke: dict[Stage, float] = Factory(dict)  # when it was entered or resumed, until it ticks
+    events: list[KeptEvent] = Factory(list)  # oldest first
+    offer_due: bool = False  # whether a change has come since those were last offered
 
 
 @define
@@ -60,6 +103,7 @@ class Memory:
     tokens: dict[Node, list[Lease]] = Factory(dict)
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
     borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
+    tasks: TaskMemory | None = None
     interrupted: bool = False  # whether Ctrl-C left a change half made
     # These last for one tick.
     sampled: set[Sampler] = Factory(set)
@@ -103,8 +147,15 @@ def memory(brain: Core) -> Memory:
     return brain._memory
 
 
+def task_memory(brain: Core) -> TaskMemory:
+    kept = brain._memory or memory(brain)
+    if kept.tasks is None:
+        kept.tasks = TaskMemory()
+    return kept.tasks
+
+
 def is_in_step(brain: Core) -> bool:
-    return brain._queue is not None and bool(brain._config.members)
+    return brain._queue is not None and brain._config.running
 
 
 def mark_interrupted(brain: Core, error: BaseException) -> None:

@@ -1,36 +1,69 @@
 """Offering an event to the awake states, innermost first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import partial
 from typing import Any, TypeAlias
+
+from attrs import frozen
 
 from aikit.chart.definition import MemberObject
 from aikit.chart.matching import NAMED, event_key, matches
-from aikit.chart.nodes import Move, Node
-from aikit.chart.plan import ranked
+from aikit.chart.nodes import Move, Node, Stage
+from aikit.chart.plan import ranked, reactions_at
 from aikit.chart.routes import Obstacle
-from aikit.engine.changes import Given, perform
+from aikit.engine.changes import Given, perform, take_effect, tell_entered
 from aikit.engine.checks import admit, admit_tokens, is_ready, outcome_of
-from aikit.engine.commands import read_command
-from aikit.engine.core import CachedConfiguration, Core, blame, instance_of, is_traced, refuse, tell
+from aikit.engine.commands import own_end, read_command
+from aikit.engine.core import (
+    CachedConfiguration,
+    Core,
+    KeptEvent,
+    blame,
+    instance_of,
+    is_traced,
+    memory,
+    refuse,
+    task_memory,
+    tell,
+)
+from aikit.engine.kept import is_listening, keep, keep_for_suspended_steps, open_stages
 from aikit.engine.leases import Claims
-from aikit.engine.trace import Ignored, Offered
+from aikit.engine.tasks.base import Result, task_of
+from aikit.engine.tasks.driver import hurry
+from aikit.engine.trace import Ignored, Offered, Reacted
 from aikit.engine.transitions import Transition
 from aikit.errors import DefinitionError, warn
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import Go, Pop, Push, State, label
+from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
 
 Filter: TypeAlias = Callable[[Core, object], bool]
-# A rule with the test that it must pass first, if any; or a node whose `handle` is asked.
-Listener: TypeAlias = tuple[Move, Filter | None] | tuple[None, Node]
 Chosen: TypeAlias = tuple[Move, Transition, CachedConfiguration, Claims | None, Given]
-
 Certainty: TypeAlias = tuple[Move, Transition, CachedConfiguration]
 
 
-def dispatch(brain: Core, event: object) -> bool:
-    """Offer `event`, apply what is chosen, and return whether anything took it."""
+@frozen
+class Taken:
+    """Something other than a rule has taken the event at `node`."""
+
+    node: Node
+    then: Callable[[], Result] | None = None  # what follows, if it ends a state or a step
+    reacted: bool = False
+    deferred: bool = False
+
+
+Answers: TypeAlias = list[Chosen | Taken]
+# A rule with the test that it must pass first, if any. Or, with no rule, a function that adds its
+# answer, and returns a command's move, or else whether the event stops there.
+Listener: TypeAlias = tuple[Move, Filter | None] | tuple[None, Callable[..., Any]]
+
+
+def dispatch(brain: Core, event: object, again: tuple[KeptEvent, int] | None = None) -> bool:
+    """Offer `event`, apply what is chosen, and return whether anything took it.
+
+    `again` is for an event that had been deferred: its entry, and its place among those kept.
+    """
     config = brain._config
     # Events are cached by class, or by name if a rule names them. The event is never hashed.
     key: object = type(event)
@@ -43,37 +76,65 @@ def dispatch(brain: Core, event: object) -> bool:
         )
 
     certain = config.certainties.get(key)
-    if certain:
+    if certain and again is None:
         for move, transition, after in certain:
             perform(brain, move, transition, after, None, event, None)
         return True
 
+    runtime = config.runtime
     if brain._audience is not None and is_traced(brain):
-        tell(brain, Offered(event, config.runtime.moves_hearing(key, event)))
-    if key is type and event in config.runtime.named_events:
+        tell(brain, Offered(event, runtime.moves_hearing(key, event), again is not None))
+    if key is type and event in runtime.named_events:
         raise DefinitionError(
             f"brain {brain._name!r}: send({label(event)}) gives the class. Send an instance."
         )
-    choices: list[Chosen] = []
-    taken = _choose(brain, config, key, event, choices)
-    if not taken and brain._audience is not None and is_traced(brain):
+    answers: Answers = []
+    only = again[0].node if again and again[0].alone else None
+    taken = _choose(brain, config, key, event, answers, only)
+    if not taken and runtime.keeps_events:
+        taken = keep_for_suspended_steps(brain, event)
+    if not (taken or answers) and brain._audience is not None and is_traced(brain):
         tell(brain, Ignored())
-    if len(choices) == 1:
-        move, transition, after, claims, given = choices[0]
+    applied: list[Chosen] = []
+    if len(answers) == 1 and isinstance(chosen := answers[0], tuple):
+        move, transition, after, claims, given = chosen
         perform(brain, move, transition, after, claims, event, given)
-    elif choices:
-        choices = _apply_in_order(brain, choices, event)
+        applied = [chosen]
+    elif answers:
+        applied = _apply_all(brain, answers, event, again)
     elif not taken:
-        config.runtime.warn_of_near_miss(event)
-    if certain is None:
+        runtime.warn_of_near_miss(event)
+    if certain is None and again is None:
         # Where no user code had a say, the same changes will follow next time.
-        runtime = config.runtime
         fixed = {
-            m for m, transition, *_ in choices if not (transition.checked or runtime.recalls(m))
+            m for m, transition, *_ in applied if not (transition.checked or runtime.recalls(m))
         }
-        repeats = choices and not runtime.traced and _leads_everywhere(fixed, config, key)
-        config.certainties[key] = [choice[:3] for choice in choices] if repeats else []
-    return taken
+        repeats = applied and not runtime.traced and _leads_everywhere(fixed, config, key)
+        config.certainties[key] = [each[:3] for each in applied] if repeats else []
+    return taken or bool(answers)
+
+
+def offer_kept(brain: Core) -> None:
+    """Offer the kept events again, oldest first, and start over after each change."""
+    kept = task_memory(brain)
+    while kept.offer_due and brain._config.running:
+        kept.offer_due, at = False, 0
+        while at < len(kept.events) and not kept.offer_due:
+            entry = kept.events[at]
+            if entry.node in memory(brain).parked:
+                at += 1
+                continue
+            del kept.events[at]
+            count = len(kept.events)
+            try:
+                if entry.stage is None:
+                    dispatch(brain, entry.event, (entry, at))
+                elif is_listening(brain._config, entry.stage):
+                    hurry(brain, task_of(entry.stage).hear(brain, entry.stage, entry.event))
+            except BaseException:
+                kept.offer_due = True
+                raise
+            at += max(len(kept.events) - count, 0)
 
 
 def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) -> bool:
@@ -85,23 +146,31 @@ def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) 
 
 
 def _choose(
-    brain: Core, lane: CachedConfiguration, key: object, event: object, choices: list[Chosen]
+    brain: Core,
+    lane: CachedConfiguration,
+    key: object,
+    event: object,
+    answers: Answers,
+    only: Node | None,
 ) -> bool:
-    """Add this lane's choice, or one from each of its regions; False if the event passes on."""
+    """Add this lane's answer, or one from each of its regions; False if the event passes on."""
     taken = False
     for region in lane.regions:
-        taken = _choose(brain, region, key, event, choices) or taken
+        parallel = region.node.parent
+        if only is None or region.node.contains(only) or not (parallel and parallel.is_above(only)):
+            taken = _choose(brain, region, key, event, answers, only) or taken
     if taken:
         return True
 
     listeners = lane.listeners.get(key)
     if listeners is None:
-        listeners = lane.listeners[key] = _listeners(lane, event)
+        listeners = lane.listeners[key] = tuple(_listeners(lane, event))
     extra: Any
+    after: Any
     for move, extra in listeners:
         given = None
         if move is None:
-            answer = _ask(brain, extra, event)
+            answer = extra(brain, event, answers)
             if answer is True:
                 return True
             if answer is False:
@@ -112,27 +181,123 @@ def _choose(
         transition, after = brain._config.outcomes.get(move) or outcome_of(brain, move)
         claims = None
         if transition is None:
-            refuse(brain, move, after)  # type: ignore[arg-type]
+            refuse(brain, move, after)
         elif not transition.checked or (claims := admit(brain, move, transition)) is not None:
-            choices.append((move, transition, after, claims, given))  # type: ignore[arg-type]
+            answers.append((move, transition, after, claims, given))
             return True
     return False
 
 
-def _ask(brain: Core, node: Node, event: object) -> tuple[Move, Given] | bool:
-    """What `handle` makes of the event."""
+def _listeners(lane: CachedConfiguration, event: object) -> Iterator[Listener]:
+    """At each level: its reactions, its rules, its `handle`, its steps, and what it defers."""
+    for part in reversed(lane.lane()):
+        node = part.node
+        reactions = [m for m in reactions_at(node) if m.rule and matches(m.rule.on, event)]
+        for move in reactions:
+            if move.op == "react":
+                yield None, partial(_react, move, _filter(lane, move))
+        for move in ranked(node):
+            if move.rule and matches(move.rule.on, event):
+                yield move, _filter(lane, move)
+        if "handle" in node.blueprint.hooks and not part.ended:
+            yield None, partial(_handle, node)
+        for stage in reversed(open_stages(part)):
+            if task_of(stage).may_hear(event):
+                yield None, partial(_hear, stage)
+        for move in reactions:
+            if move.op == "defer":
+                yield None, partial(_defer, move, _filter(lane, move))
+
+
+def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
+    rule, source = move.rule, move.source
+    assert rule and source and move.site
+    if not rule.cooldown and rule.where is None and rule.when is None:
+        return None
+    holds = None if rule.when is None else lane.runtime.test(move.site)
+
+    def passes(brain: Core, event: object) -> bool:
+        if not is_ready(brain, move):
+            return False
+        try:
+            wanted = rule.where is None or bool(
+                refuse_coroutine(rule.where(brain._ctx, event), "where")
+            )
+        except BaseException as error:
+            blame(error, brain, source, f"`where` of the rule `{rule.text}`")
+            raise
+        if not wanted:
+            refuse(brain, move, Obstacle.FILTERED)
+        return wanted and (holds is None or holds(brain, 0.0))
+
+    return passes
+
+
+def _react(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+    assert move.source
+    if passes is None or passes(brain, event):
+        answers.append(Taken(move.source, reacted=True))
+        _tell_used(brain, move)
+        if (failure := take_effect(brain, move, event, None)) is not None:
+            raise failure
+    return False
+
+
+def _defer(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+    source = move.source
+    assert source
+    # An event that a reaction has had would make it run again when it is offered again.
+    if any(isinstance(e, Taken) and e.reacted and _overlap(source, e.node) for e in answers):
+        return False
+    if passes is not None and not passes(brain, event):
+        return False
+    answers.append(Taken(source, deferred=True))
+    _tell_used(brain, move)
+    return True
+
+
+def _overlap(one: Node, other: Node) -> bool:
+    return one.contains(other) or other.contains(one)
+
+
+def _tell_used(brain: Core, move: Move) -> None:
+    tell_entered(brain, (), move)
+    if move.op == "react" and is_traced(brain):
+        tell(brain, Reacted(move))
+
+
+def _hear(stage: Stage, brain: Core, event: object, answers: Answers) -> bool:
+    task = task_of(stage)
+    hears = task.hears(brain, stage, event)
+    if hears:
+        answers.append(Taken(stage.node, partial(task.hear, brain, stage, event)))
+    return hears
+
+
+def _handle(node: Node, brain: Core, event: object, answers: Answers) -> tuple[Move, Given] | bool:
     try:
         answer = instance_of(brain, node).handle(brain._ctx, event)
-        forgot_go = isinstance(answer, type) and issubclass(answer, (State, Go, Push, Pop))
-        if forgot_go or isinstance(answer, Go | Push | Pop):
+        if answer is None:
+            return False
+        if isinstance(answer, Succeed | Fail):
+            ended = own_end(node, answer)
+            answers.append(Taken(node, lambda: ended))
+            return True
+        commands = (State, Go, Push, Pop, Succeed, Fail)
+        if isinstance(answer, Go | Push | Pop) or (
+            isinstance(answer, type) and issubclass(answer, commands)
+        ):
             return read_command(brain, node, answer, "handle")
-        if answer is not None and answer is not True:
+        if answer is not True:
             _check_answer(brain, node, refuse_coroutine(answer, "handle"))
     except BaseException as error:
         blame(error, brain, node, "hook handle")
         raise
     # NumPy's True counts too; nothing else is asked for its truth.
-    return type(answer).__name__ in ("bool", "bool_") and bool(answer)
+    is_taken = type(answer).__name__ in ("bool", "bool_") and bool(answer)
+    if is_taken and brain._config.runtime.chart.defers:
+        answers.append(Taken(node))
+    return is_taken
 
 
 def _check_answer(brain: Core, node: Node, answer: object) -> None:
@@ -143,6 +308,23 @@ def _check_answer(brain: Core, node: Node, answer: object) -> None:
                 f"{node.full_path}: handle returned {label(answer)}, which changes nothing. "
                 f"Return Go({label(answer)}) to go there, or True to take the event."
             )
+
+
+def _apply_all(
+    brain: Core, answers: Answers, event: object, again: tuple[KeptEvent, int] | None
+) -> list[Chosen]:
+    """Keep what is deferred, make the rules' changes, and end the steps that are still there."""
+    others = [each for each in answers if isinstance(each, Taken)]
+    for each in others:
+        if each.deferred:
+            alone = len(answers) > 1 or bool(again and again[0].alone)
+            keep(brain, KeptEvent(event, each.node, alone=alone), again[1] if again else None)
+    applied = _apply_in_order(brain, [each for each in answers if isinstance(each, tuple)], event)
+    changed = [scope for _, transition, *_ in applied for scope in transition.scopes]
+    for each in others:
+        if each.then is not None and not any(scope.contains(each.node) for scope in changed):
+            changed += hurry(brain, each.then()) or ()
+    return applied
 
 
 def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[Chosen]:
@@ -171,38 +353,3 @@ def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[C
             for node in scope.lineage:
                 above[node] = move
     return applied
-
-
-def _listeners(lane: CachedConfiguration, event: object) -> tuple[Listener, ...]:
-    found: list[Listener] = []
-    for part in reversed(lane.lane()):
-        for move in ranked(part.node):
-            if move.rule and matches(move.rule.on, event):
-                found.append((move, _filter(lane, move)))
-        if "handle" in part.node.blueprint.hooks:
-            found.append((None, part.node))
-    return tuple(found)
-
-
-def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
-    rule, source = move.rule, move.source
-    assert rule and source and move.site
-    if not rule.cooldown and rule.where is None and rule.when is None:
-        return None
-    holds = None if rule.when is None else lane.runtime.test(move.site)
-
-    def passes(brain: Core, event: object) -> bool:
-        if not is_ready(brain, move):
-            return False
-        try:
-            wanted = rule.where is None or bool(
-                refuse_coroutine(rule.where(brain._ctx, event), "where")
-            )
-        except BaseException as error:
-            blame(error, brain, source, f"`where` of the rule `{rule.text}`")
-            raise
-        if not wanted:
-            refuse(brain, move, Obstacle.FILTERED)
-        return wanted and (holds is None or holds(brain, 0.0))
-
-    return passes

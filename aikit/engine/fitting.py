@@ -5,7 +5,7 @@ Saves and reloads both come through here, and differ only in their `Policy`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -13,16 +13,16 @@ from attrs import Factory, define, evolve
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Node, Rule, Target
+from aikit.chart.nodes import NOTHING_PLACED, Node, Rule, Target
 from aikit.chart.routes import plan_entry
 from aikit.chart.rules import pushed_member
+from aikit.common.supply import Balance, Lease
 from aikit.engine.core import Core, ask, memory
 from aikit.engine.leases import claim, promise, take_tokens
 from aikit.engine.me import attach, me_in
 from aikit.engine.snapshot import Active, Snapshot, install
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, did_you_mean
-from aikit.tokens import Balance, Lease
 
 
 class Policy:
@@ -99,27 +99,37 @@ class Fitter:
                 if awake and entry.awake:
                     unbroken.add(node)
             key = each.pushed_by.key if each.pushed_by else None
-            active.append(Active(node.path, node.kind.name, awake, instance, clock, key))
+            active.append(
+                Active(node.path, node.kind.name, awake, instance, clock, key, [], _ended(each))
+            )
         holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
         broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
         since = {key: time for key, time in self._snapshot.since.items() if key not in broken}
         running = {timer.key for each, _ in self.placed if each.entry for timer in each.node.timers}
         running.update(since, self._snapshot.fired)
+        stages = {
+            stage.key: stage for each, _ in self.placed if each.entry for stage in each.node.stages
+        }
+        running.update(timer.key for stage in stages.values() for timer in stage.timers.values())
         return evolve(
             self._snapshot,
             active=active,
             history=dict(_fit_history(self._snapshot.history, self._chart)),
             since=since,
+            progress={key: each for key, each in self._snapshot.progress.items() if key in stages},
+            events=[e for e in self._snapshot.events if e.stage is None or e.stage in stages],
             drawn={key: time for key, time in self._snapshot.drawn.items() if key in running},
         )
 
     def promise_tokens(self) -> None:
         promise(self.brain, {each.node: each.tokens for each, _ in self.placed if each.tokens})
 
-    def put_in_place(self, snapshot: Snapshot) -> None:
+    def put_in_place(
+        self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED
+    ) -> None:
         """Install the brain, with the tokens that it was promised. This cannot fail."""
         brain, promised = self.brain, memory(self.brain).promised
-        install(brain, snapshot)
+        install(brain, snapshot, pending)
         if me := me_in(brain._ctx):
             attach(me, brain)
         for node in list(promised):
@@ -154,6 +164,9 @@ class Fitter:
         if node.parallel and kept:
             regions = node.children.values()
             members = [self._carry(each) if each in kept else self._enter(each) for each in regions]
+        elif node.kind.has_steps and entry is not None and entry.kind == node.kind.name:
+            # A task that is left with no step begins again in the next tick.
+            members = [*filter(None, map(self._carry, list(kept)[-1:]))]
         else:
             members = [*self._stack(list(kept))] or self._first_members(node)
         return self._filled(placed, members)
@@ -161,7 +174,11 @@ class Fitter:
     def _check_members(self, node: Node, entry: Active | None, members: list[Node]) -> None:
         names = ", ".join(repr(member.path) for member in members)
         changed = entry is not None and entry.kind != node.kind.name
-        if changed or (not node.parallel and self._has_awake.intersection(members[:-1])):
+        if (
+            changed
+            or node.kind.has_steps
+            or (not node.parallel and self._has_awake.intersection(members[:-1]))
+        ):
             self._policy.misfit(
                 f"{names} were not saved as {'regions of' if node.parallel else 'one stack in'} "
                 f"{node.full_path!r}. Map all but one to None with renamed={{...}}."
@@ -243,10 +260,25 @@ class Fitter:
         return placed
 
 
+def _ended(placed: Placed) -> str | None:
+    """The stage that is still ended. If an edit has taken that one away, the outermost is."""
+    node, key = placed.node, placed.entry.ended if placed.entry else None
+    if key is None or (node.kind.has_steps and placed.members):
+        return None
+    if any(stage.key == key for stage in node.stages):
+        return key
+    return None if node.children and not node.is_task else node.stages[0].key
+
+
 def _no_token(brain: Core, shortage: Shortage) -> str:
+    if shortage.key is not None:
+        return (
+            f"it holds the item {shortage.key} in {shortage.node.full_path!r}, which its pool no "
+            "longer has, or has given to another brain. Add it back, or stop that brain first."
+        )
     others = ", ".join(sorted({repr(name) for name, _ in shortage.holders if name != brain._name}))
     return (
-        f"it is in {shortage.node.full_path!r}, which needs a token, and the pool of "
+        f"it is in {shortage.node.full_path!r}, which needs a token or an item, and the pool of "
         f"{shortage.capacity} has none left. "
         + (f"Stop {others} first, or raise its capacity." if others else "Raise its capacity.")
     )
@@ -264,7 +296,7 @@ def _fit_history(records: dict[str, list[str]], chart: Chart) -> Iterator[tuple[
     """Each record, as far down as history can still enter its states."""
     for path, leaves in records.items():
         machine = chart.nodes.get(path)
-        if machine is None:
+        if machine is None or machine.kind.has_steps:
             continue
         ends = {_deepest(machine, leaf, chart): None for leaf in leaves}
         # States that were in two regions may now be members of one machine.
@@ -282,7 +314,7 @@ def _deepest(machine: Node, path: str, chart: Chart) -> Node:
         path = path.rpartition("/")[0]
     deepest, lineage = machine, chart.nodes[path].lineage
     for node in lineage[len(machine.lineage) :] if machine in lineage else ():
-        if node.blueprint.needs_arguments:
+        if node.blueprint.needs_arguments or node.is_step:
             break
         deepest = node
     return deepest

@@ -8,7 +8,7 @@ from aikit.chart.nodes import Node
 from aikit.engine.core import Core, blame, instance_of, mark_interrupted
 from aikit.errors import DefinitionError, WrongTypeError, warn
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import Go, Pop, Push
+from aikit.states import Fail, Go, Pop, Push, Succeed
 
 # What to call, with what, the node that it is for, and the hook's name, which is "" for a chore.
 # The second item is CONTEXT or BRAIN, or else the slot of the instance that has the hook.
@@ -58,7 +58,7 @@ def run_actions(
 
 def refuse_result(result: object, role: str) -> None:
     """Raise if user code whose result nobody reads returned one that was meant to count."""
-    if isinstance(result, Go | Push | Pop):
+    if isinstance(result, Go | Push | Pop | Succeed | Fail):
         raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
     warn_of_coroutine(result, role)
 

@@ -6,7 +6,6 @@ from typing import Any
 from aikit.chart.nodes import Node, Sampler, Site
 from aikit.conditions.readings import kept
 from aikit.conditions.tree import Expr, code_of
-from aikit.conditions.values import Value, value_code
 from aikit.engine.core import Core, memory
 from aikit.engine.source import Source, emit_code
 from aikit.engine.timers import draw, length_for_top, length_of
@@ -24,11 +23,6 @@ def sample_code(source: Source, site: Site) -> str:
     coder, sampler = _BrainCoder(source, site), source.bind(site.sampler, "sampler")
     is_on = coder.finished(site.sampler.cond.sample_code(coder))
     return f"{source.bind(keep_sample)}(brain, {sampler}, {is_on})"
-
-
-def reading_code(source: Source, value: Value[Any, Any], node: Node) -> str:
-    """An expression for a duration or a score."""
-    return value_code(value, _BrainCoder(source, Site(None, node, False, "")))
 
 
 class _BrainCoder:
@@ -97,9 +91,12 @@ class _BrainCoder:
         member = next(iter(node.children.values())) if self._site.from_any else node
         return f"(brain._now - brain._slots[{member.slot + 1}])"
 
-    def is_done(self) -> str:
-        node = self._bind(self._site.source, "node")
-        return f"{self._bind(is_done)}(brain, {node}, {self._site.from_any})"
+    def is_done(self, outcome: bool | None) -> str:
+        node, wanted = (
+            self._bind(self._site.source, "node"),
+            "not None" if outcome is None else outcome,
+        )
+        return f"({self._bind(outcome_at)}(brain, {node}, {self._site.from_any}) is {wanted})"
 
     def is_awake(self, term: Expr[Any]) -> str:
         node = self._bind(self._site.mentions[id(term)], "node")
@@ -119,9 +116,9 @@ class _BrainCoder:
         return self._kept[-1]
 
 
-def is_done(brain: Core, node: Node, of_top_member: bool) -> bool:
+def outcome_at(brain: Core, node: Node, of_top_member: bool) -> bool | None:
     part = brain._config.at(node)
-    return (part.members[-1] if of_top_member else part).done
+    return (part.members[-1] if of_top_member else part).outcome
 
 
 def keep_sample(brain: Core, sampler: Sampler, is_on: object) -> None:

@@ -1,18 +1,25 @@
 """Claiming, taking and releasing the tokens that limited states need."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
+from aikit.chart.definition import Limit
 from aikit.chart.nodes import Node
+from aikit.common.supply import Balance, Lease, Supply, Wish, census, offer
 from aikit.engine.core import Core, ask, memory
 from aikit.engine.trace import Shortage
-from aikit.errors import WrongTypeError
-from aikit.tokens import Balance, Lease, Tokens, holders_of, offer
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.live import ABSENT
+from aikit.pool import Pool
+from aikit.reflection.signatures import refuse_coroutine
+from aikit.tokens import Tokens
 
 Claims: TypeAlias = dict[Node, list[Lease]]
 
 _HOLDERS_SHOWN = 8
+_ANY_TOKEN, _HELD_TOKEN = Wish(), Wish(insists=True)
 
 
 def held_by(brain: Core) -> list[Lease]:
@@ -39,20 +46,29 @@ def claim_all(brain: Core, entered: Iterable[Node], exited: Iterable[Node]) -> C
 
 
 def claim(
-    brain: Core, node: Node, balance: Balance, *, overdraw: bool = False
+    brain: Core, node: Node, balance: Balance, before: Sequence[object] = ()
 ) -> list[Lease] | Shortage:
-    """A token for each of the node's limits. If all can be had, they are charged to `balance`.
+    """A lease for each of the node's limits. If all can be had, they are charged to `balance`.
 
-    With `overdraw` it gets them even from a pool that has none left.
+    `before` says for each limit what the state held, as in a save: an item's key, for which it
+    gets that very item; None, for which it gets a token even from a full pool; or ABSENT.
     """
     leases: list[Lease] = []
-    for pool in [ask(brain, node, "its limit", _pool, each, brain._ctx) for each in node.limits]:
-        lease = Lease(pool) if overdraw else offer(pool, balance)
-        if lease is None:
-            balance.update(leases)
-            return Shortage(node, pool.capacity, *holders_of(pool, _HOLDERS_SHOWN))
-        balance[lease] -= 1
-        leases.append(lease)
+    try:
+        for limit, key in zip_longest(node.limits, before[: len(node.limits)], fillvalue=ABSENT):
+            assert isinstance(limit, Limit)
+            role = "its claim" if limit.is_claim else "its limit"
+            pool = ask(brain, node, role, _pool, limit, brain._ctx)
+            lease = ask(brain, node, role, offer, pool, balance, _wish(limit, brain._ctx, key))
+            if lease is None:
+                balance.update(leases)
+                wanted = key if isinstance(key, str) else None
+                return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wanted)
+            balance[lease] -= 1
+            leases.append(lease)
+    except BaseException:
+        balance.update(leases)
+        raise
     return leases
 
 
@@ -78,17 +94,40 @@ def release_tokens(brain: Core, node: Node) -> None:
         lease.release((brain._name, node.path))
 
 
-def release_all(brain: Core) -> None:
-    """Give back every token, and what an interrupted change was promised."""
-    for node in list(brain._memory.promised) if brain._memory and brain._memory.interrupted else ():
+def redeem_promises(brain: Core) -> None:
+    """After an interrupt, take what a change was promised, so that it can be released."""
+    for node in list(brain._memory.promised) if brain._memory else ():
         release_tokens(brain, node)
         take_tokens(brain, node)
+
+
+def release_all(brain: Core) -> None:
     for node in list(brain._memory.tokens) if brain._memory else ():
         release_tokens(brain, node)
 
 
-def _pool(limit: Any, ctx: object) -> Tokens:
-    pool = limit(ctx)
-    if not isinstance(pool, Tokens):
-        raise WrongTypeError(f"the limit gave {pool!r}. Make it return a Tokens.")
-    return pool
+def _pool(limit: Limit, ctx: object) -> Supply:
+    pool, wanted = limit.pool(ctx), Pool if limit.is_claim else Tokens
+    if not isinstance(pool, wanted):
+        verb = "claim" if limit.is_claim else "limit"
+        raise WrongTypeError(f"the {verb} gave {pool!r}. Make it return a {wanted.__name__}.")
+    supply: Supply = pool
+    return supply
+
+
+def _wish(limit: Limit, ctx: object, held: object) -> Wish:
+    if not limit.is_claim:
+        return _HELD_TOKEN if held is None else _ANY_TOKEN
+    if isinstance(held, str):
+        return Wish(key=held)
+    where, best = limit.where, limit.best
+    return Wish(
+        None if where is None else lambda item: refuse_coroutine(where(ctx, item), "where"),
+        None if best is None else lambda item: _checked_rank(best(ctx, item), item),
+    )
+
+
+def _checked_rank(rank: Any, item: object) -> Any:
+    if rank is None or rank != rank:
+        raise DefinitionError(f"best gave {rank!r} for {item!r}. Make it return a number.")
+    return refuse_coroutine(rank, "best")

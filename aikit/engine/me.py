@@ -8,15 +8,16 @@ from collections.abc import MutableSequence, Sequence
 from math import cos, log, sqrt, tau
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from aikit.engine.core import Core
+from aikit.engine.core import Core, memory
 from aikit.engine.timers import draw
-from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.errors import DefinitionError, MissingError, UsageError, WrongTypeError
+from aikit.pool import Pool, item_of
 from aikit.providers import SelfMade
 from aikit.reflection.annotations import annotation_or_any
 from aikit.reflection.fields import per_class
 from aikit.reflection.forms import alternatives
 from aikit.reflection.layout import layout_of
-from aikit.states import State
+from aikit.states import State, label
 
 if TYPE_CHECKING:
     from aikit.engine.brain import Brain
@@ -79,6 +80,25 @@ class Me(SelfMade):
                 "use me.brain.find(), which gives None."
             )
         return found
+
+    def claimed(self, pool: Pool[T]) -> T:
+        """The item that this agent holds from a pool. It raises `MissingError` if it holds none.
+
+        Of several, it is the one that was claimed last by a state that is awake.
+        """
+        if not isinstance(pool, Pool):
+            raise WrongTypeError(f"me.claimed({label(pool)}): give the Pool, as in ctx.beds.")
+        kept = memory(self.brain)
+        holdings = sorted(kept.tokens.items(), key=lambda each: each[0] not in kept.parked)
+        for _, leases in reversed([*kept.promised.items(), *holdings]):
+            for lease in reversed(leases):
+                if lease.pool is pool:
+                    item: T = item_of(lease)
+                    return item
+        raise MissingError(
+            f"{self.name!r} holds no item of {pool!r}. Ask only from a state that claims one, or "
+            "from inside such a state."
+        )
 
     def __repr__(self) -> str:
         brain = holder_of(self)
@@ -182,7 +202,7 @@ def check_free(me: Me, brain: Core) -> None:
     if (
         other not in (None, brain)
         and other
-        and other._config.members
+        and other._config.running
         and not other._config.runtime.muted
     ):
         raise UsageError(

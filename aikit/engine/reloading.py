@@ -15,20 +15,24 @@ from aikit.chart.build import build_chart
 from aikit.chart.definition import Definition, declaration_of, redeclare
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Planner
+from aikit.common.supply import Balance, Lease
 from aikit.engine import steps
 from aikit.engine.changes import attempt, notify, tell_entered
 from aikit.engine.commands import move_for
-from aikit.engine.core import Core, Request, ask, instance_of, mark_interrupted
+from aikit.engine.core import Core, Request, ask, instance_of, mark_interrupted, task_memory
 from aikit.engine.fitting import Fitter, Placed, Policy
 from aikit.engine.hooks import CONTEXT, Action, hook, run_actions
+from aikit.engine.kept import ask_to_offer
 from aikit.engine.leases import claim, held_by, release_all, release_tokens
 from aikit.engine.program import Runnable, program_of
 from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Active, capture
+from aikit.engine.tasks.base import task_of
 from aikit.engine.trace import Shortage
+from aikit.engine.transitions import closing
 from aikit.errors import DefinitionError, MissingError, UsageError
+from aikit.live import ABSENT
 from aikit.reflection.signatures import takes
-from aikit.tokens import Balance, Lease
 
 
 @frozen
@@ -49,7 +53,7 @@ def make_reloadable(machine: Runnable[Any]) -> None:
 def brains_on(machine: Runnable[Any]) -> list[Any]:
     """The running brains that a reload of this machine would move."""
     programs = list(machine._hosts or ())
-    return [brain for each in programs for brain in each.brains or () if brain._config.members]
+    return [brain for each in programs for brain in each.brains or () if brain._config.running]
 
 
 def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list[BaseException]:
@@ -75,7 +79,7 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
         program.take_charge()
     errors: list[BaseException] = []
     for brain in brains:
-        if brain._config.members:  # another's hook may have stopped it
+        if brain._config.running:  # another's hook may have stopped it
             errors += _Migration(brain, tuning).run()
     return errors
 
@@ -101,8 +105,12 @@ class _Migration(Policy):
 
     def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
         keeps = len(entry.tokens) == len(node.limits) and Counter(entry.tokens) <= +balance
+        keeps &= [each.key is not None for each in entry.tokens] == [
+            e.is_claim for e in node.limits
+        ]
+        items = [ABSENT if each.key is None else each.key for each in entry.tokens]
         with suppress(Exception) if keeps else nullcontext():
-            found = claim(self._brain, node, balance)
+            found = claim(self._brain, node, balance, items)
             if not (keeps and isinstance(found, Shortage)):
                 return found
         balance.subtract(entry.tokens)  # its context leads to a full pool by now, or to none
@@ -159,11 +167,14 @@ class _Migration(Policy):
             steps.stop(brain)
             return
         fitter.promise_tokens()
-        self._leave({each.entry.path: each for each, _ in fitter.placed if each.entry})
+        pending = self._leave({each.entry.path: each for each, _ in fitter.placed if each.entry})
         release_all(brain)
         snapshot, queue = fitter.snapshot(), brain._queue
-        fitter.put_in_place(snapshot)
-        brain._queue = [self._reissued(request) for request in queue or ()] or False
+        snapshot.offer_due = bool(snapshot.events)
+        fitter.put_in_place(snapshot, pending)
+        brain._queue = [self._reissued(request) for request in queue or () if request.kind] or False
+        if snapshot.offer_due:
+            ask_to_offer(brain)
         tell_entered(brain, tuple(each.node for each, _ in fitter.placed if not each.entry), None)
         for node in self._retuned:
             # A state may have a field or a method of that name for another purpose.
@@ -175,14 +186,24 @@ class _Migration(Policy):
             brain._previous = self._chart.nodes.get(before.leaf.path)
             self._errors += notify(brain, "go", before, "reload")
 
-    def _leave(self, continued: dict[str, Placed]) -> None:
+    def _leave(self, continued: dict[str, Placed]) -> dict[str, object]:
+        """Exit what does not carry on, and return the futures and scripts of what does."""
         planner = Planner(self._before.runtime.make, {})
         planner.exit(self._before)
         for node, _ in planner.route.exited:
-            if node.path not in continued or continued[node.path].enters:
+            placed = continued.get(node.path)
+            staying = (
+                {stage.key for stage in placed.node.stages if task_of(stage).keeps_progress()}
+                if placed
+                else ()
+            )
+            self._run(closing(node, [stage for stage in node.stages if stage.key not in staying]))
+            if placed is None or placed.enters:
                 self._call(node, "exit")
-            if node.path not in continued:
+            if placed is None:
                 release_tokens(self._brain, node)
+        progress = task_memory(self._brain).progress.items()
+        return {stage.key: each.pending for stage, each in progress if each.pending is not None}
 
     def _arrive(self, placed: Placed, awake: bool) -> None:
         if placed.enters:
@@ -218,6 +239,8 @@ class _Migration(Policy):
 def _ask_again(brain: Core, old: Move, target: object) -> None:
     found = None
     with suppress(DefinitionError):  # its target has gone, so it is refused
-        found = move_for(brain, None, old.op, target, old.clear, old.force)
+        found = move_for(
+            brain, None, "go" if old.op == "go" else "push", target, old.clear, old.force
+        )
     if found:
         attempt(brain, found[0], None, found[1])

@@ -6,14 +6,18 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from aikit.chart.build import Chart
-from aikit.chart.configuration import Configuration, Record
+from aikit.chart.configuration import Configuration, End, Record
 from aikit.chart.matching import NAMED, event_key, matches, near_miss
-from aikit.chart.nodes import Move, Node, Rule, Site, Target
+from aikit.chart.nodes import Move, Node, Rule, Site, Stage, Target, TaskMove
 from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
-from aikit.conditions.values import Value
 from aikit.engine.core import CachedConfiguration, Changed, Core
-from aikit.engine.hotpath import write_lane, write_reader, write_test
+from aikit.engine.events import offer_kept
+from aikit.engine.hooks import chore
+from aikit.engine.hotpath import LaneWriter, write_test
+from aikit.engine.kept import note_change, note_final
 from aikit.engine.settling import settle
+from aikit.engine.tasks.base import task_of
+from aikit.engine.tasks.driver import Start
 from aikit.engine.transitions import Outcome, Transition, write_transition
 from aikit.errors import DefinitionError, warn
 from aikit.states import label
@@ -31,44 +35,69 @@ class Runtime:
     """One chart, run in one way.
 
     A traced runtime reports what its conditions see. A muted one is for dry runs: it calls no hook
-    but `can_exit`, and touches no pool.
+    but `can_exit`, and touches no pool. A paced one is for brains that sit ticks out.
     """
 
     def __init__(
-        self, chart: Chart, program: Program, *, traced: bool = False, muted: bool = False
+        self,
+        chart: Chart,
+        program: Program,
+        *,
+        traced: bool = False,
+        muted: bool = False,
+        paced: bool = False,
     ) -> None:
         self.chart, self.program, self.traced, self.muted = chart, program, traced, muted
         self.subscribers = [] if muted else program.subscribers
+        self.paced = paced
+        self.clips = paced or chart.settle  # whether `dt` may reach back before a step's entry
+        self.keeps_events = chart.defers or any(
+            task_of(stage).may_hear(object()) or stage.kind.events()
+            for stage in chart.stages.values()
+        )
+        self.offer_kept = offer_kept  # which the changes that ask for it cannot import
+        self.task_moves: dict[object, TaskMove] = {}
         self.commands: dict[object, Move] = {}
         self.references: dict[object, Node] = {}
         self.named_events = frozenset(map(event_key, chart.events))
-        self._variants: dict[tuple[bool, bool], Runtime] = {}
+        self._variants: dict[tuple[bool, bool, bool], Runtime] = {}
         self._configurations: dict[object, CachedConfiguration] = {}
         self._lanes: dict[object, Callable[[Core, float], Changed]] = {}
         self._tests: dict[Site, Callable[[Core, float], bool]] = {}
-        self._readers: dict[int, Callable[[Core, float], Any]] = {}  # by the id of a value
         self._examined: set[object] = set()
         self._hearing: dict[object, frozenset[Move]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
         self._starts: dict[Move | None, tuple[Transition, CachedConfiguration]] = {}
         self._cached = 0
-        self.empty = self._equipped(CachedConfiguration(chart.root))
+        self.empty = CachedConfiguration(chart.root)
+        self.empty.running = False
+        self._equipped(self.empty)
 
-    def variant(self, *, traced: bool = False, muted: bool = False) -> Runtime:
-        """The same chart, run in another way."""
-        if (traced, muted) == (self.traced, self.muted):
-            return self
-        self._variants[self.traced, self.muted] = self
-        if (traced, muted) not in self._variants:
-            other = Runtime(self.chart, self.program, traced=traced, muted=muted)
-            self._variants[traced, muted], other._variants = other, self._variants
-        return self._variants[traced, muted]
+    def variant(
+        self, *, traced: bool | None = None, muted: bool | None = None, paced: bool | None = None
+    ) -> Runtime:
+        """The same chart, run in another way. What is not given stays as it is."""
+        own = self.traced, self.muted, self.paced
+        way = (
+            self.traced if traced is None else traced,
+            self.muted if muted is None else muted,
+            self.paced if paced is None else paced,
+        )
+        self._variants[own] = self
+        if way not in self._variants:
+            other = Runtime(self.chart, self.program, traced=way[0], muted=way[1], paced=way[2])
+            self._variants[way], other._variants = other, self._variants
+        return self._variants[way]
 
     def make(
-        self, node: Node, members: tuple[CachedConfiguration, ...], pushed_by: Rule | None
+        self,
+        node: Node,
+        members: tuple[CachedConfiguration, ...],
+        pushed_by: Rule | None,
+        ended: End | None,
     ) -> CachedConfiguration:
         """The one configuration with these parts."""
-        key = node, members, pushed_by
+        key = node, members, pushed_by, ended
         found = self._configurations.get(key)
         if found is None:
             self._spend(1 + len(members))
@@ -77,21 +106,22 @@ class Runtime:
 
     def adopt(self, config: Configuration) -> CachedConfiguration:
         """This runtime's twin of a configuration of the same chart."""
-        if not config.members and config.node is self.chart.root:
+        if not config.running:
             return self.empty
-        return self.make(
-            config.node, tuple([self.adopt(m) for m in config.members]), config.pushed_by
-        )
+        members = tuple([self.adopt(member) for member in config.members])
+        return self.make(config.node, members, config.pushed_by, config.ended)
+
+    def segment(
+        self, root: CachedConfiguration, stage: Stage, start: Start
+    ) -> Callable[[Core, float], Any]:
+        """The generated function that ticks an awake stage, which is cached on `root` too."""
+        found = root.segments[stage, start] = self._lane(root.at(stage.node).lane(), stage, start)
+        return found
 
     def test(self, site: Site) -> Callable[[Core, float], bool]:
         if site not in self._tests:
             self._tests[site] = write_test(site, traced=self.traced)
         return self._tests[site]
-
-    def reader(self, value: Value[Any, Any], node: Node) -> Callable[[Core, float], Any]:
-        if id(value) not in self._readers:
-            self._readers[id(value)] = write_reader(value, node)
-        return self._readers[id(value)]
 
     def warn_of_near_miss(self, event: object) -> None:
         """Warn, once, if an event that nothing took looks as if it was meant for a rule."""
@@ -112,7 +142,8 @@ class Runtime:
     def moves_hearing(self, key: object, event: object) -> frozenset[Move]:
         """The moves of every rule that names this event. `key` is what it is cached by."""
         if key not in self._hearing:
-            rules = [rule for rule in self.chart.rules.values() if matches(rule.on, event)]
+            every = (*self.chart.rules.values(), *self.chart.reactions.values())
+            rules = [rule for rule in every if matches(rule.on, event)]
             self._hearing[key] = frozenset(move for rule in rules for move in rule.moves)
         return self._hearing[key]
 
@@ -182,8 +213,13 @@ class Runtime:
     def _write(
         self, planner: Planner[CachedConfiguration], scope: Node, move: Move | None
     ) -> Transition:
-        settles = self.chart.settle
-        return write_transition(planner.route, scope, move, settle=settles, muted=self.muted)
+        first = []
+        if move is not None and self.keeps_events:
+            first.append(chore(note_change, scope))
+        ends_machine = any(node.final for node, _ in planner.route.entered)
+        if move is not None and ends_machine and scope.in_task and not isinstance(move, TaskMove):
+            first.insert(0, chore(note_final, scope))
+        return write_transition(planner.route, scope, move, self, first)
 
     def _spend(self, entries: int) -> None:
         self._cached += entries
@@ -199,23 +235,18 @@ class Runtime:
             return config  # no lane begins here
         lane = config.lane()
         config.listeners, config.certainties, config.answers = {}, {}, {}
+        config.segments = {}
         config.checked_dt = 0.0
-        config.regions = lane[-1].members
-        if config.members or parent:
-            config.run = self._lane(lane)
+        config.regions = lane[-1].live_members
+        if config.running:
+            config.run = self._lane(lane, config.node.stages[0], None)
             config.tick = settle if self.chart.settle else config.run
         return config
 
-    def _lane(self, lane: list[CachedConfiguration]) -> Callable[[Core, float], Changed]:
-        key = lane[-1].node, *[part.pushed_by for part in lane]
+    def _lane(
+        self, lane: list[CachedConfiguration], top: Stage, start: Start | None
+    ) -> Callable[[Core, float], Any]:
+        key = top, start, lane[-1].node, lane[-1].ended, *[part.pushed_by for part in lane]
         if key not in self._lanes:
-            settles = self.chart.settle
-            updates = not (settles or self.muted)
-            self._lanes[key] = write_lane(
-                lane,
-                updates=updates,
-                settle=settles,
-                traced=self.traced,
-                samples=bool(self.chart.samplers),
-            )
+            self._lanes[key] = LaneWriter(self, top, start).write(lane)
         return self._lanes[key]

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from aikit.chart.nodes import Node
 from aikit.engine.commands import obey
 from aikit.engine.core import CachedConfiguration, Core, ask, instance_of, memory
+from aikit.engine.tasks.base import Ended
+from aikit.engine.tasks.driver import tick_from
 
 
 def settle(brain: Core, dt: float) -> None:
@@ -30,19 +32,25 @@ def _update(brain: Core, dt: float, *, only_global: bool) -> None:
         return
     updated = memory(brain).updated
     changed: set[Node] = set()
-    for node in _due(brain, brain._config, changed, only_global):
-        if node in updated or "update" not in node.blueprint.hooks:
+    for part in _due(brain, brain._config, changed, only_global):
+        node = part.node
+        if node.is_task:
+            result = None if only_global else tick_from(brain, node.stages[0], dt)
+        elif node in updated or "update" not in node.blueprint.hooks or part.ended:
             continue
-        if only_global:
-            updated.add(node)
-        command = ask(brain, node, "hook update", instance_of(brain, node).update, brain._ctx, dt)
-        if command is not None:
-            changed.update(obey(brain, node, command) or ())
+        else:
+            if only_global:
+                updated.add(node)
+            update = instance_of(brain, node).update
+            command = ask(brain, node, "hook update", update, brain._ctx, dt)
+            result = None if command is None else obey(brain, node, command)
+        assert not isinstance(result, Ended)
+        changed.update(result or ())
 
 
 def _due(
     brain: Core, part: CachedConfiguration, changed: set[Node], only_global: bool
-) -> Iterator[Node]:
+) -> Iterator[CachedConfiguration]:
     """The nodes that were awake at the outset, less those that a command has since reached."""
     node = part.node
     if (only_global and not node.children) or not changed.isdisjoint(node.lineage[:-1]):
@@ -50,6 +58,6 @@ def _due(
     for move in node.moves:
         if move.is_requirement and move.site and part.runtime.test(move.site)(brain, 0.0):
             return
-    yield node
-    for member in part.awake_members:
+    yield part
+    for member in () if node.is_task else part.live_members:
         yield from _due(brain, member, changed, only_global)

@@ -1,10 +1,13 @@
 """A brain's random numbers, and the durations that it reads or draws."""
 
+from functools import partial
+
 from aikit.chart.nodes import Node, Timer
 from aikit.common.clock import earliest
 from aikit.common.streams import GAMMA, MASK, mix, unseeded
-from aikit.conditions.durations import computed_duration
-from aikit.engine.core import Core, ask, memory
+from aikit.conditions.durations import Amount, computed_duration
+from aikit.conditions.values import read_value
+from aikit.engine.core import Core, blame, memory
 
 
 def draw(brain: Core) -> float:
@@ -14,17 +17,22 @@ def draw(brain: Core) -> float:
     return (mix(stream) >> 11) * 2.0**-53
 
 
+def read_duration(brain: Core, length: Amount, node: Node) -> float:
+    """Read or draw a duration now. `node` is blamed if that raises."""
+    try:
+        return computed_duration(read_value(length, brain._ctx, partial(draw, brain)), length)
+    except BaseException as error:
+        blame(error, brain, node, f"the duration `{length}`")
+        raise
+
+
 def length_of(brain: Core, timer: Timer) -> float:
     """What a running timer lasts. One that a restore or an error left unread is read now."""
     if isinstance(timer.length, float):
         return timer.length
     drawn = memory(brain).drawn
     if timer not in drawn:
-        read = brain._config.runtime.reader(timer.length, timer.node)
-        role = f"the duration `{timer.length}`"
-        drawn[timer] = ask(
-            brain, timer.node, role, lambda: computed_duration(read(brain, 0.0), timer.length)
-        )
+        drawn[timer] = read_duration(brain, timer.length, timer.node)
     return drawn[timer]
 
 

@@ -7,6 +7,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 | get a chart, or see where a brain is | `chart_of`, `chart_in`, `configuration_of`, `instance_of` |
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
 | see what a brain would do | `dry_twin`, `DryStarter` |
+| see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
 """
@@ -17,31 +18,48 @@ from typing import Any
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Node, Site
+from aikit.chart.nodes import Node, Site, Stage
 from aikit.engine import steps
 from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
-from aikit.engine.core import CachedConfiguration, Core, instance_of, is_in_step, memory
+from aikit.engine.core import (
+    CachedConfiguration,
+    Core,
+    Ending,
+    KeptEvent,
+    instance_of,
+    is_in_step,
+    memory,
+    task_memory,
+)
 from aikit.engine.fitting import Fitter, Policy
-from aikit.engine.leases import claim, held_by, release_all
+from aikit.engine.leases import claim, held_by, redeem_promises, release_all
 from aikit.engine.me import attach, check_free, holder_of, me_in
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
-from aikit.engine.snapshot import Active, Snapshot, capture, install
+from aikit.engine.snapshot import Active, KeptEntry, Snapshot, capture, drop_pending, install
 from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
+from aikit.engine.tasks.base import task_of
+from aikit.engine.tasks.choices import ChoiceKind
 from aikit.engine.trace import (
+    Appraisal,
     Checked,
     Desk,
     Entered,
     Failure,
     Fired,
     Ignored,
+    Kept,
     Notebook,
     Noted,
     Offered,
+    Picked,
+    Reacted,
     Reading,
     Record,
     Refusal,
+    Shortage,
+    StageEnded,
     Subscriber,
     unpack,
 )
@@ -56,6 +74,8 @@ __all__ = [  # noqa: RUF022
     "DryStarter", "dry_twin", "standing_in", "evaluate",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
+    "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
+    "appraise", "claims_of", "ending_of", "kept_events", "time_left",
     "Tuning", "brains_on", "make_reloadable", "reload",
 ]  # fmt: skip
 
@@ -78,6 +98,34 @@ def time_of(brain: Core) -> float:
     return brain._now
 
 
+def time_left(brain: Core, stage: Stage) -> float | None:
+    """How long until a timer of an active stage runs out; None if it has none."""
+    return task_of(stage).time_left(brain, stage)
+
+
+def ending_of(brain: Core, node: Node) -> Ending | None:
+    """How a node has ended, if it is still active; for a task with steps, how it last ended."""
+    return task_memory(brain).endings.get(node) if brain._memory else None
+
+
+def claims_of(brain: Core) -> list[tuple[Node, str]]:
+    """The key of each item that the brain holds, with the state that holds it."""
+    held = brain._memory.tokens.items() if brain._memory else ()
+    return [(node, each.key) for node, leases in held for each in leases if each.key is not None]
+
+
+def kept_events(brain: Core) -> list[KeptEvent]:
+    return list(brain._memory.tasks.events) if brain._memory and brain._memory.tasks else []
+
+
+def appraise(twin: Core, choice: Node) -> list[Appraisal]:
+    """Each option of an awake choice, as a pick would find it now. Give a dry twin."""
+    kind, members = choice.kind, twin._config.at(choice).members
+    assert isinstance(kind, ChoiceKind)
+    running = members[0].node if members and kind.every is not None else None
+    return kind.appraise(twin, choice.stages[-1], running)[0]
+
+
 def unstarted(machine: Runnable[Any], ctx: object, name: str) -> Brain[Any]:
     """A brain that is in no state, for a snapshot to be installed in."""
     return Brain(program_of(machine).runtime, ctx, name)
@@ -96,6 +144,8 @@ def check_me(brain: Core) -> None:
 
 def retire(brain: Core) -> None:
     """Stop a brain without running any hook."""
+    drop_pending(brain)
+    redeem_promises(brain)
     release_all(brain)
     install(brain, Snapshot(brain._now, []))
     drop_observers(brain)
@@ -104,9 +154,12 @@ def retire(brain: Core) -> None:
 def install_all(plan: Sequence[tuple[Fitter, Snapshot]]) -> None:
     """Put fitted brains in place together, as they may be swapping tokens. This cannot fail."""
     for fitter, _ in plan:
+        drop_pending(fitter.brain)
+        redeem_promises(fitter.brain)
+    for fitter, _ in plan:
+        fitter.promise_tokens()  # first, or a pool would forget an item that has been discarded
         release_all(fitter.brain)
     for fitter, snapshot in plan:
-        fitter.promise_tokens()
         fitter.put_in_place(snapshot)
 
 

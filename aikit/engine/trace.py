@@ -13,18 +13,19 @@ from attrs import Factory, define, frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Node, Sampler, Site
+from aikit.chart.nodes import Move, Node, Sampler, Site, Stage
 from aikit.chart.routes import Obstacle
+from aikit.common.supply import Holder
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import recalled
 from aikit.conditions.tree import Expr, explain_by, leaves_of, parts_of, with_values
-from aikit.tokens import Holder
+from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
     from aikit.engine.changes import Change
     from aikit.engine.core import Core
 
-CallKind: TypeAlias = Literal["send", "go", "push", "pop", "set_global", "stop"]
+CallKind: TypeAlias = Literal["send", "go", "push", "pop", "set_global", "stop", "restart"]
 
 
 @frozen
@@ -40,6 +41,7 @@ class Offered:
 
     event: object
     listeners: frozenset[Move]
+    again: bool = False  # whether it had been kept
 
 
 @frozen
@@ -73,6 +75,8 @@ class Shortage:
     capacity: int
     holders: tuple[Holder, ...]
     held: int
+    of_items: bool = False  # a claim's; if fewer are held than there are, `where` refused the rest
+    key: str | None = None  # if just one item would do
 
 
 @frozen
@@ -98,6 +102,47 @@ class Failure:
 
 
 @frozen
+class StageEnded:
+    """A state or a task has ended. `origin` is the step at which a failure began."""
+
+    stage: Stage
+    outcome: Succeed | Fail
+    origin: Node
+
+
+@frozen
+class Appraisal:
+    """One option of a choice. `out` says why it cannot be picked, and is "" if it can."""
+
+    option: Node
+    out: Literal["", "cooldown", "when", "score", "tokens", "repeat"]
+    score: float | None = None  # None if it was out before its score was read
+    detail: float | Shortage | None = None  # the seconds left, or what is lacking
+
+
+@frozen
+class Picked:
+    """A choice has scored its options. `chosen` may be the one that is running already."""
+
+    choice: Node
+    options: tuple[Appraisal, ...]
+    chosen: Node | None
+
+
+@frozen
+class Reacted:
+    move: Move
+
+
+@frozen
+class Kept:
+    """The event being offered is kept for later: by a `defer`, or for a suspended step."""
+
+    node: Node
+    for_step: bool
+
+
+@frozen
 class Checked:
     """A condition was evaluated, or for a site that samples a term, the conditions inside that."""
 
@@ -105,7 +150,10 @@ class Checked:
     explanations: tuple[Explanation, ...]
 
 
-Record: TypeAlias = "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Change"
+Record: TypeAlias = (
+    "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Change"
+    " | StageEnded | Picked | Reacted | Kept"
+)
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
 # It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each
 # term of those sites the values that it saw and its result. All are atoms that `marshal` takes, and

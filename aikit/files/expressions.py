@@ -6,15 +6,36 @@ from enum import Enum
 from numbers import Real
 from typing import Any, TypeVar
 
-from aikit.conditions.timed import after, done, held_for, is_in, latch
+from aikit.conditions.durations import between
+from aikit.conditions.timed import after, chance, done, failed, held_for, is_in, latch, succeeded
 from aikit.conditions.tree import And, Expr, Or, always, never
-from aikit.conditions.values import OPERATORS, Compare, FunctionValue, Value, as_condition
+from aikit.conditions.values import (
+    OPERATORS,
+    Arithmetic,
+    Compare,
+    FunctionValue,
+    Value,
+    as_condition,
+    draws,
+)
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files.arguments import bind_arguments, construct, convert
 from aikit.files.catalog import Catalog
 from aikit.files.fields import annotation_of_value, field_value, may_have_field, public_fields
 from aikit.files.problems import MAX_PROBLEMS, Faults, brief, messages_of, suggestion
-from aikit.files.syntax import CONSTANTS, Call, Chain, Constant, Items, Logic, Name, Tree, parse
+from aikit.files.syntax import (
+    CONSTANTS,
+    Calculation,
+    Call,
+    Chain,
+    Constant,
+    Items,
+    Logic,
+    Name,
+    Negated,
+    Tree,
+    parse,
+)
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import classes_of
 from aikit.states import label
@@ -28,6 +49,9 @@ _TIMED: dict[str, Callable[..., Expr[Any]]] = {
     "latch": latch,
     "is_in": is_in,
 }
+# These came after format 1, so a parameter, a field or a name in the catalog hides them.
+_LATER_WORDS: dict[str, Expr[Any]] = {"succeeded": succeeded, "failed": failed}
+_LATER_CALLS: dict[str, Callable[..., Any]] = {"chance": chance, "between": between, "abs": abs}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -75,11 +99,19 @@ class Vocabulary:
         """A state, by its bare name or, in quotes, by any name or path."""
         if isinstance(tree, Constant) and isinstance(tree.value, str):
             return tree.value
-        if not isinstance(tree, Name) or tree.negative:
+        if not isinstance(tree, Name):
             raise DefinitionError("give a state's name, in quotes if it has a space or a slash.")
         known = None if tree.text in self._own_states else self._catalog._states.get(tree.text)
         is_itself = isinstance(known, type | Enum) and label(known) == tree.text
         return known if is_itself else tree.text
+
+    def amount(self, tree: Tree) -> Any:
+        """A duration, a score or a probability: a number, or a value."""
+        thing = self._operand(tree)
+        if isinstance(thing, Value):
+            _check_calculable(thing)
+            return thing
+        return convert(thing, float)
 
     def instance(self, cls: type[T], call: Call) -> T:
         return construct(cls, *self.arguments(call))
@@ -94,10 +126,11 @@ class Vocabulary:
         if isinstance(tree, Constant):
             return tree.value
         if isinstance(tree, Name):
-            thing = self._look_up(tree.text)
-            if tree.negative and (isinstance(thing, bool) or not isinstance(thing, int | float)):
-                raise DefinitionError(f"-{tree.text}: only a number or a parameter takes a sign.")
-            return -thing if tree.negative else thing
+            return self._look_up(tree.text)
+        if isinstance(tree, Negated):
+            return _calculate("neg", self._operand(tree.operand))
+        if isinstance(tree, Calculation):
+            return _folded(each(self._operand, tree.operands), tree.symbols)
         if isinstance(tree, Logic):
             terms = each(self.condition, tree.terms)
             return (
@@ -112,6 +145,11 @@ class Vocabulary:
             return self._timed(tree)
         if tree.name in _WORDS and not tree.arguments and not tree.keywords:
             return _WORDS[tree.name]
+        if not isinstance(self._catalog_term(tree.name), type):
+            if tree.name in _LATER_CALLS:
+                return self._later_call(tree)
+            if tree.name in _LATER_WORDS and not tree.arguments and not tree.keywords:
+                return _LATER_WORDS[tree.name]
         cls = self._look_up(tree.name)
         if not isinstance(cls, type):
             raise DefinitionError(f"{tree.name} takes no arguments. Leave the brackets out.")
@@ -146,22 +184,43 @@ class Vocabulary:
             return catalog._states[name]
         if may_have_field(catalog._context, head):
             return field_value(catalog._context, name)
+        if name in _LATER_WORDS:
+            return _LATER_WORDS[name]
         raise DefinitionError(self._unknown(name, head))
 
     def _unknown(self, name: str, head: str) -> str:
         context = self._catalog._context
-        if name in _TIMED:
+        if name in _TIMED or name in _LATER_CALLS:
             return f"{name} needs brackets. Write {name}(...)."
         if name in self._own_states or name in self._catalog._states:
             return f"{name} is a state. Write is_in({name})."
         if any(hasattr(cls, head) for cls in classes_of(context)):
             return f"{name}: a file cannot use a method. Put a function in the catalog."
         fields = [field + name[len(head) :] for field in self._fields]
-        known = [*self._params, *self._catalog._terms, *fields, *_WORDS, *_TIMED]
+        known = [
+            *self._params,
+            *self._catalog._terms,
+            *fields,
+            *_WORDS,
+            *_TIMED,
+            *_LATER_WORDS,
+            *_LATER_CALLS,
+        ]
         return (
             f"{brief(name)} is not in the catalog, the parameters or {type_name(context)}."
             + suggestion(name, known, "Add it to one, or put text in quotes.")
         )
+
+    def _catalog_term(self, name: str) -> object:
+        terms, states = self._catalog._terms, self._catalog._states
+        return terms.get(name, states.get(name))
+
+    def _later_call(self, call: Call) -> Any:
+        function = _LATER_CALLS[call.name]
+        given = bind_arguments(call.name, function, call.arguments, dict(call.keywords)).arguments
+        if function is abs:
+            return _calculate("abs", *map(self._operand, given.values()))
+        return function(**{name: self.amount(tree) for name, tree in given.items()})
 
     def _timed(self, call: Call) -> Expr[Any]:
         given = bind_arguments(call.name, _TIMED[call.name], call.arguments, dict(call.keywords))
@@ -176,7 +235,7 @@ class Vocabulary:
                 on, off = each(self.condition, key[:2])
                 self._latches[key] = latch(on=on, off=off, name=name)
             return self._latches[key]
-        seconds = convert(self.meaning(trees["seconds"]), float)
+        seconds = self.amount(trees["seconds"])
         if call.name == "after":
             return after(seconds)
         return held_for(self.condition(trees["cond"]), seconds, name=name)
@@ -211,6 +270,48 @@ def _shown(tree: Tree, thing: object) -> str:
     return tree.text if isinstance(tree, Name) else brief(thing)
 
 
+def _folded(operands: list[Any], symbols: tuple[str, ...]) -> Any:
+    """Products first, and then sums, each from left to right."""
+    terms, signs = operands[:1], []
+    for symbol, operand in zip(symbols, operands[1:], strict=True):
+        if symbol in "*/":
+            terms[-1] = _calculate(symbol, terms[-1], operand)
+        else:
+            signs.append(symbol)
+            terms.append(operand)
+    total = terms[0]
+    for sign, term in zip(signs, terms[1:], strict=True):
+        total = _calculate(sign, total, term)
+    return total
+
+
+def _calculate(symbol: str, *operands: Any) -> Any:
+    """A value if any operand is one, and else the number that it comes to."""
+    for operand in operands:
+        _check_calculable(operand)
+    if any(isinstance(operand, Value) for operand in operands):
+        return Arithmetic(symbol, operands)
+    function, form, _ = Arithmetic.OPERATORS[symbol]
+    try:
+        result = function(*operands)
+        if isinstance(result, int):
+            float(result)  # keeps a long product from growing without bound
+        return result
+    except (ArithmeticError, TypeError) as error:
+        raise DefinitionError(f"{form.format(*map(brief, operands))}: {error}. Mend it.") from None
+
+
+def _check_calculable(operand: object) -> None:
+    if isinstance(operand, Value):
+        kinds = _kinds(classes_of(annotation_of_value(operand)))
+        is_number = not kinds or Real in kinds
+    else:
+        is_number = not isinstance(operand, bool | str | list | tuple | dict | type | None)
+    if not is_number:
+        shown = f"`{operand}`" if isinstance(operand, Value) else brief(operand)
+        raise DefinitionError(f"{shown} is not a number. Write one with a point and no quotes.")
+
+
 def _collection(bracket: str, items: list[object]) -> object:
     if any(isinstance(item, Value) for item in items):
         raise DefinitionError("a list holds fixed values only. Compare each field by itself.")
@@ -236,6 +337,8 @@ def _compare(left: object, symbol: str, right: object) -> Expr[Any]:
                 f"{brief(left)} {symbol} {brief(right)} cannot be decided. Compare like with like."
             ) from None
     comparison = Compare(left, symbol, right)
+    if draws(left) or draws(right):
+        raise DefinitionError(f"`{comparison}`: between() is a duration. Use chance().")
     if right is None and symbol not in ("==", "!="):
         raise DefinitionError(f"`{comparison}`: None has no order. Use == or !=.")
     annotation = annotation_of_value(left)

@@ -98,12 +98,12 @@ def annotation_of_value(operand: Value[Any, Any]) -> object:
     return annotation_of_result(operand.function) if isinstance(operand, FunctionValue) else Any
 
 
-def check_tokens(tokens: object) -> None:
+def check_tokens(tokens: object, wanted: type = Tokens) -> None:
     """Raise if `tokens` is declared to give something other than a pool."""
     annotation = annotation_of_value(tokens) if isinstance(tokens, Value) else Any
     classes = classes_of(annotation)
-    if classes and not any(issubclass(cls, Tokens) for cls in classes):
-        raise DefinitionError(f"{tokens} is {type_name(annotation)}. Name a Tokens.")
+    if classes and not any(issubclass(cls, wanted) for cls in classes):
+        raise DefinitionError(f"{tokens} is {type_name(annotation)}. Name a {wanted.__name__}.")
 
 
 def _read(board: str, key: Key[Any], ctx: object) -> object:

@@ -24,16 +24,17 @@ from aikit.files.members import Members, renamed
 from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestion
 from aikit.files.rules import UNREAD, RuleReader
 from aikit.files.tables import Table
+from aikit.files.tasks import TaskReader
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.states import label
 
 C = TypeVar("C")
 
-FORMAT = 1
+FORMAT = 2  # it only adds to format 1, so one reader serves both
 
 _MAX_GUESSED_FROM = 500  # the names that are compared with each unknown one
-_MACHINE_KEYS = ("states", "regions", "initial", "final", "global_state", "rules")
-_FILE_KEYS = ("format", "name", "settle", "params", "empty", "named", "machines")
+_MACHINE_KEYS = ("states", "regions", "initial", "final", "global_state", "rules", "failing")
+_FILE_KEYS = ("format", "name", "settle", "params", "empty", "named", "machines", "tasks")
 _ABOVE = "a key of the whole file. In TOML, write it above the first [heading]."
 # The chart's advice is for the Python builder.
 _REWORDED = {
@@ -52,7 +53,7 @@ def load_machine(
 
     One DefinitionError lists all that is wrong. Rules can be added until the first start.
     """
-    return load(checked_path(path), catalog, params, read_bytes)
+    return load(checked_path(path), catalog, params, read_bytes)[0]
 
 
 def checked_path(path: object) -> Path:
@@ -66,28 +67,31 @@ def load(
     catalog: Catalog[C],
     params: Mapping[str, object] | None,
     read: Callable[[Path], bytes | str],
-) -> Machine[C]:
-    """`read` gives the content of the file, and of the scripts that it names."""
+) -> tuple[Machine[C], dict[str, object]]:
+    """The machine and its parameters. `read` gives the content of the file and of its scripts."""
     if not isinstance(catalog, Catalog):
         raise WrongTypeError(f"{label(catalog)} is not a catalog. Give Catalog(Context, ...).")
     problems = Problems(str(path))
     try:
         top = Table(read_document(path, read(path), problems), (), problems)
         _check_format(top)
-        machine = _Loader(top, catalog, params or {}, path, read).load()
+        loader = _Loader(top, catalog, params or {}, path, read)
+        machine = loader.load()
     except Unreadable as last:
         raise problems.error(last) from None
     if problems:
         raise problems.error()
-    return machine
+    return machine, loader.params
 
 
 def _check_format(top: Table) -> None:
     version = top.get("format", partial(convert, annotation=int))
-    if version is not None and version != FORMAT:
+    if version is not None and not 1 <= version <= FORMAT:
         fix = "Upgrade aikit" if version > FORMAT else f"Write {FORMAT}"
-        top.problems.add(("format",), f"it is {version}, and this aikit reads {FORMAT}. {fix}.")
-    if not top.is_table or version not in (None, FORMAT):
+        top.problems.add(
+            ("format",), f"it is {version}, and this aikit reads up to {FORMAT}. {fix}."
+        )
+    if not top.is_table or version not in (None, *range(1, FORMAT + 1)):
         raise Unreadable("")
 
 
@@ -102,6 +106,7 @@ class _Loader:
     ) -> None:
         self._top, self._problems, self._catalog, self._path = top, top.problems, catalog, path
         self._machines, self._named = top.table("machines"), top.table("named")
+        self._tasks = top.table("tasks")
         self._own = self._own_names()
         self._made: dict[str, Any] = {}  # each of the file's own names as a member
         self._built: list[tuple[Machine[Any], Table]] = []
@@ -112,10 +117,11 @@ class _Loader:
             found = path.parent / name.strip().replace("\\", "/")
             return found, read(found)
 
-        params = self._params(overrides)
+        params = self.params = self._read_params(overrides)
         vocabulary = Vocabulary(catalog, params, self._own)
         self._members = Members(catalog, vocabulary, self._own, script)
         self._rules = RuleReader(catalog, params, vocabulary, self._members)
+        self._task_reader = TaskReader(vocabulary, self._members, self._member, self._rules.event)
 
     def load(self) -> Machine[Any]:
         top = self._top
@@ -139,7 +145,9 @@ class _Loader:
     def _own_names(self) -> dict[str, KeyPath]:
         own: dict[str, KeyPath] = {}
         written: list[tuple[KeyPath, object]] = self._top.items("empty")
-        written += [((*t.path, key), key) for t in (self._machines, self._named) for key in t]
+        written += [
+            ((*t.path, key), key) for t in (self._machines, self._named, self._tasks) for key in t
+        ]
         for path, given in written:
             with self._problems.at(path):
                 name = _state_name(given)
@@ -147,7 +155,7 @@ class _Loader:
                     raise DefinitionError(f"{name!r} is in `{own[name][0]}` already. Keep one.")
         return own
 
-    def _params(self, overrides: Mapping[str, object]) -> dict[str, object]:
+    def _read_params(self, overrides: Mapping[str, object]) -> dict[str, object]:
         table, params = self._top.table("params"), {}
         for key in table:
             params[normalize("NFKC", key)] = table.get(key, lambda given: given)
@@ -158,7 +166,7 @@ class _Loader:
                     ("params", key),
                     "a condition cannot spell this name. Use letters, digits and _.",
                 )
-            elif key in (*_MACHINE_KEYS, *_FILE_KEYS):
+            elif key in (*_MACHINE_KEYS, *_FILE_KEYS) and key not in ("failing", "tasks"):
                 self._problems.add(("params", key), f"it is not a parameter but {_ABOVE}")
         for key in overrides.keys() - params.keys():
             fix = suggestion(str(key), params, "Give it a value in the file first.")
@@ -175,8 +183,9 @@ class _Loader:
         }
         if listed == "states":
             options["initial"] = table.get("initial", self._members.destination)
-            options["final"] = table.each("final", self._members.reference)
-        for key in ("regions",) if listed == "states" else ("initial", "final"):
+            for key in ("final", "failing"):
+                options[key] = table.each(key, self._members.reference)
+        for key in ("regions",) if listed == "states" else ("initial", "final", "failing"):
             if key in table:
                 self._problems.add((*table.path, key), f"it does not go with `{listed}`. Keep one.")
         kind = StateMachine if listed == "states" else Parallel
@@ -195,8 +204,9 @@ class _Loader:
             self._rules.add(machine, Table(item, path, self._problems))
             for rule in declared.rules[rules:]:
                 self._places[id(rule)] = path
-            for member, _ in declared.limits[limits:]:
-                self._places[id(declared), f"limit({label(member)})"] = path
+            for member, limit in declared.limits[limits:]:
+                verb = "claim" if limit.is_claim else "limit"
+                self._places[id(declared), f"{verb}({label(member)})"] = path
 
     def _listed(self, table: Table, key: str) -> list[object]:
         members: dict[str, object] = {}
@@ -235,7 +245,7 @@ class _Loader:
             loop = " -> ".join([*self._open[self._open.index(name) :], name])
             raise DefinitionError(f"a machine contains itself: {loop}. Break the loop.")
         if name not in self._made:
-            if sum(each in self._machines for each in self._open) >= MAX_LEVELS:
+            if sum(each not in self._named for each in self._open) >= MAX_LEVELS:
                 raise Unreadable(f"its machines are nested over {MAX_LEVELS} deep. Flatten them.")
             self._open.append(name)
             self._made[name] = self._define(name) or name
@@ -247,11 +257,16 @@ class _Loader:
             table = self._machines.table(name)
             table.allow(_MACHINE_KEYS, lambda key: f"It is {_ABOVE}" if key in _FILE_KEYS else "")
             return self._machine(name, table)
+        if name in self._tasks:
+            return self._tasks.get(name, partial(self._task, name))
         return self._named.get(name, lambda given: renamed(name, self._content(given)))
+
+    def _task(self, name: str, given: object) -> object:
+        return renamed(name, self._task_reader.read(tables.text(given)))
 
     def _content(self, given: object) -> object:
         text = tables.text(given)
-        if tables.name(text) in self._machines:
+        if tables.name(text) in self._machines or tables.name(text) in self._tasks:
             return self._member(text)
         return self._members.content(text)
 
@@ -268,6 +283,9 @@ class _Loader:
             return
         owner = id(problem.node.declaration)
         path = self._places.get(id(problem.rule), self._places.get((owner, problem.what)))
+        if path is None and (problem.node.in_task or problem.node.is_task):
+            names = (name_of(node.member) for node in reversed(problem.node.lineage))
+            path = next((("tasks", name) for name in names if name in self._tasks), None)
         if path is None and owner in self._places:
             option = problem.what.partition("=")[0]
             path = (*self._places[owner], option if option in _MACHINE_KEYS else "states")

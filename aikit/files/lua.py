@@ -18,7 +18,7 @@ from aikit.files.documents import decode, read_bytes
 from aikit.files.lua_runtime import CHUNK, Callback, Failure, Interpreter
 from aikit.files.lua_scalars import Unfit, as_scalar
 from aikit.files.problems import Unreadable, brief
-from aikit.states import HOOKS, Go, Pop, Push, State
+from aikit.states import HOOKS, Command, Fail, Go, Pop, Push, State, Succeed
 
 
 class ScriptError(AikitError, RuntimeError):
@@ -45,6 +45,8 @@ class LuaScript:
         names[b"Go"] = lambda target=None, options=None: _command(Go, options, target)
         names[b"Push"] = lambda target=None, options=None: _command(Push, options, target)
         names[b"Pop"] = lambda options=None: _command(Pop, options)
+        names[b"Succeed"] = lambda: Succeed()
+        names[b"Fail"] = lambda reason="": _failure(reason)
         built_in = set(names)
         try:
             lua.run_source()
@@ -129,6 +131,12 @@ def _command(kind: Callable[..., object], options: object, *targets: object) -> 
     return kind(*map(_target, targets), **{name: bool(on) for name, on in given.items()})
 
 
+def _failure(reason: object) -> Fail:
+    if not isinstance(reason, str):
+        raise Unfit(f"the reason is {brief(reason)}. Give it as text.")
+    return Fail(reason)
+
+
 def _target(place: object) -> object:
     if place is None or isinstance(place, dict | Callback):
         raise Unfit("the target is not a name. Give a state's name, in quotes.")
@@ -140,15 +148,15 @@ def _target(place: object) -> object:
 
 
 _RETURNS = {
-    "update": "Return Go(...), Push(...), Pop() or nothing",
-    "handle": "Return Go(...), Push(...), Pop(), true or nothing",
+    "update": "Return Go(...), Push(...), Pop(), Succeed(), Fail() or nothing",
+    "handle": "Return Go(...), Push(...), Pop(), Succeed(), Fail(), true or nothing",
 }
 
 
 def _may_return(hook: str, result: object) -> bool:
     if result is None or hook == "can_exit" or (hook == "handle" and isinstance(result, bool)):
         return True
-    return isinstance(result, Go | Push | Pop) == (hook in _RETURNS)
+    return isinstance(result, Command) == (hook in _RETURNS)
 
 
 @define

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from enum import Enum
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,13 @@ class Members:
         deep = "deep" in trees and convert(self._vocabulary.meaning(trees["deep"]), bool)
         default = self._place(trees["default"]) if "default" in trees else None
         return history(machine, deep=deep, default=default)
+
+    def configured(self, call: Call, *, others: Collection[str]) -> Any:
+        """A state with arguments, as a step. `others` are the calls that may have been meant."""
+        if call.name not in self._states and call.name != "lua":
+            fix = suggestion(call.name, [*others, *islice(self._states, 200)])
+            raise DefinitionError(f"{brief(call.name)} is neither a task nor a state.{fix}")
+        return self._configured(call)
 
     def _configured(self, call: Call) -> Any:
         if call.name in ("lua", "history"):

@@ -1,11 +1,13 @@
-"""One entry of `rules`, which stands for one call of go, push, pop, require or limit."""
+"""One entry of `rules`, which stands for one call of `go`, `limit` or the like."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from aikit.chart.definition import ANY
 from aikit.common.clock import checked_duration
+from aikit.conditions.durations import as_duration
 from aikit.conditions.tree import always
 from aikit.errors import DefinitionError
 from aikit.files import tables
@@ -15,20 +17,24 @@ from aikit.files.expressions import Vocabulary
 from aikit.files.fields import check_tokens
 from aikit.files.members import Members
 from aikit.files.problems import brief, suggestion
-from aikit.files.syntax import parse
+from aikit.files.syntax import Constant, parse
 from aikit.files.tables import Table
 from aikit.machine import Machine
+from aikit.pool import Pool
 
 _OPTIONS = ("when", "on", "where", "do", "priority", "cooldown", "force", "name")
 # For each verb, the keys that it needs and those that it may have.
 _VERBS = {
-    "go": (("from",), (*_OPTIONS, "clear")),
-    "push": (("from",), _OPTIONS),
+    "go": (("from",), (*_OPTIONS, "clear", "make")),
+    "push": (("from",), (*_OPTIONS, "make")),
     "pop": ((), _OPTIONS),
     "require": (("when", "via"), ()),
     "limit": (("tokens",), ()),
+    "claim": (("pool",), ("where", "best")),
+    "react": (("on", "do"), ("when", "where", "cooldown", "name")),
+    "defer": (("on",), ("where",)),
 }
-_KEYS = (*_VERBS, "from", *_OPTIONS, "clear", "via", "tokens")
+_KEYS = (*_VERBS, "from", *_OPTIONS, "clear", "via", "tokens", "make", "pool", "best")
 # Stands for a target that could not be read, so that the rest of its rule is still checked.
 UNREAD = object()
 
@@ -56,9 +62,14 @@ class RuleReader:
             if member and tokens is not None:
                 machine.limit(member, tokens)
             return
+        if verb == "claim":
+            member, pool = table.get(verb, self._members.reference), table.get("pool", self._pool)
+            if member and pool is not None:
+                machine.claim(member, pool, where=options.get("where"), best=options.get("best"))
+            return
         source = table.get("from" if verb in ("go", "push") else verb, self._sources)
         to: Any = UNREAD
-        if verb != "pop":
+        if verb in ("go", "push", "require"):
             found = table.get("via" if verb == "require" else verb, self._members.destination)
             to = UNREAD if found is None else found
         if source is None:
@@ -66,8 +77,12 @@ class RuleReader:
         if verb == "require":
             machine.require(source, options.get("when", always), via=to)
             return
-        options = {key: item for key, item in options.items() if key in _VERBS[verb][1]}
-        getattr(machine, verb)(source, **options, **({} if verb == "pop" else {"to": to}))
+        needed, optional = _VERBS[verb]
+        options = {key: item for key, item in options.items() if key in (*needed, *optional)}
+        if verb in ("go", "push"):
+            options["to"] = to
+        if verb not in ("react", "defer") or options.keys() >= set(needed):
+            getattr(machine, verb)(source, **options)
 
     def _verb(self, table: Table) -> str | None:
         verbs = [verb for verb in _VERBS if verb in table]
@@ -89,6 +104,8 @@ class RuleReader:
             "when": table.get("when", lambda given: self._vocabulary.condition(_tree(given))),
             "where": table.get("where", self._function),
             "do": table.get("do", self._function),
+            "make": table.get("make", self._function),
+            "best": table.get("best", self._function),
             "priority": table.get("priority", lambda given: self._number(given, int)),
             "cooldown": table.get("cooldown", self._cooldown),
             "force": table.get("force", partial(convert, annotation=bool)),
@@ -97,7 +114,7 @@ class RuleReader:
         }
         if "on" in table:
             # Events that could not be read leave it an event rule, so that `where` is not blamed.
-            events = table.each("on", self._event)
+            events = table.each("on", self.event)
             options["on"] = events or ([object] if table.items("on") else [])
         return {key: item for key, item in options.items() if item is not None}
 
@@ -107,7 +124,7 @@ class RuleReader:
         reference = self._members.reference(given)
         return ANY if reference == "*" else reference
 
-    def _event(self, given: object) -> object:
+    def event(self, given: object) -> object:
         name = tables.name(given)
         if name not in self._events:
             fix = suggestion(name, self._events, "Add its class, or that string, to the catalog.")
@@ -122,7 +139,15 @@ class RuleReader:
         check_tokens(tokens)
         return tokens
 
-    def _cooldown(self, given: object) -> float:
+    def _pool(self, given: object) -> Any:
+        pool = self._function(given)
+        check_tokens(pool, Pool)
+        return pool
+
+    def _cooldown(self, given: object) -> Any:
+        is_number = not isinstance(given, str) or re.fullmatch(r"[\d\s.,+-]*", given)
+        if not is_number and not isinstance(tree := _tree(given), Constant):
+            return as_duration(self._vocabulary.amount(tree), "the cooldown")
         return checked_duration(self._number(given, float), "the cooldown")
 
     def _number(self, given: object, kind: type) -> Any:

@@ -24,7 +24,6 @@ class Constant:
 @frozen
 class Name:
     text: str  # with its dots
-    negative: bool = False
 
 
 @frozen
@@ -51,12 +50,25 @@ class Chain:
 
 
 @frozen
+class Calculation:
+    """Operands joined by + - * and /, with no precedence applied yet."""
+
+    operands: tuple[Tree, ...]
+    symbols: tuple[str, ...]
+
+
+@frozen
+class Negated:
+    operand: Tree
+
+
+@frozen
 class Logic:
     word: str  # and, or, not
     terms: tuple[Tree, ...]
 
 
-Tree: TypeAlias = Constant | Name | Call | Items | Chain | Logic
+Tree: TypeAlias = Constant | Name | Call | Items | Chain | Calculation | Negated | Logic
 
 LOGIC = ("and", "or", "not")
 CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": inf, "nan": nan}
@@ -87,7 +99,7 @@ _FIXES = {
         "! ~": "Write `not`.",
         "is": "Write == or !=.",
         "in": "Compare with each, joined by `or`.",
-        "+ - * / % ^": "A file has no arithmetic. Put a @value function in the catalog.",
+        "* / % ^": "A file has only + - * and /. Put a @value function in the catalog.",
         "− –": "Write a plain minus sign.",
         "“ ” ‘ ’ „": "Use straight quotes.",
         "' \"": "Close the quotes.",
@@ -151,10 +163,10 @@ class _Parser:
             while self._accept("not"):
                 negations += 1
                 self._descend(1)
-            operands, symbols = [self._atom()], []
+            operands, symbols = [self._calculation()], []
             while self._token.text in OPERATORS:
                 symbols.append(self._take().text)
-                operands.append(self._atom())
+                operands.append(self._calculation())
             term = Chain(tuple(operands), tuple(symbols)) if symbols else operands[0]
             for _ in range(negations):
                 term = Logic("not", (term,))
@@ -165,6 +177,13 @@ class _Parser:
                 terms = []
                 if not self._accept("or"):
                     return _joined("or", alternatives)
+
+    def _calculation(self) -> Tree:
+        operands, symbols = [self._atom()], []
+        while self._token.text in ("+", "-", "*", "/"):
+            symbols.append(self._take().text)
+            operands.append(self._atom())
+        return Calculation(tuple(operands), tuple(symbols)) if symbols else operands[0]
 
     def _atom(self) -> Tree:
         self._atoms += 1
@@ -179,13 +198,17 @@ class _Parser:
             text = _ESCAPE.sub(self._unescape, self._token.text[1:-1])
             self._take()
             return Constant(text)
-        negative = self._token.text in ("-", "+") and self._take().text == "-"
+        if self._token.text in ("-", "+"):
+            negative = self._take().text == "-"
+            self._descend(1)
+            operand = self._atom()
+            self._descend(-1)
+            return Negated(operand) if negative else operand
         if self._token.kind == "number":
-            number = self._number()
-            return Constant(-number if negative else number)
+            return Constant(self._number())
         name = self._name()
-        if self._token.text != "(" or negative:
-            return Name(name, negative)
+        if self._token.text != "(":
+            return Name(name)
         self._take()
         return Call(name, *self._items("(", call=True)[:2])
 

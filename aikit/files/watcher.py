@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Generic, TypeVar
+from types import MappingProxyType
+from typing import Any, Generic, TypeVar
 
 from aikit.engine.tooling import Tuning, brains_on, is_in_step, make_reloadable, reload
 from aikit.errors import DefinitionError, UsageError
@@ -35,11 +36,11 @@ class Watcher(Generic[C]):
         on_error: Callable[[DefinitionError], object] | None = None,
     ) -> None:
         self._path = checked_path(path).absolute()
-        self._catalog, self._params = catalog, dict(params or {})
+        self._catalog, self._overrides = catalog, dict(params or {})
         self._on_error = _warn if on_error is None else on_error
         self._error: DefinitionError | None = None
         self._tried: Contents = {}  # the file and its scripts, as they were at the last load
-        self._machine = self._load({})
+        self._machine, self._params = self._load({})
         self._good = self._polled = self._tried
         make_reloadable(self._machine)
 
@@ -47,6 +48,11 @@ class Watcher(Generic[C]):
     def machine(self) -> Machine[C]:
         """Always the same object, which a reload updates. Start and spawn brains from it."""
         return self._machine
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The parameters in force, read-only: those of the last good file, with any overrides."""
+        return MappingProxyType(self._params)
 
     @property
     def error(self) -> DefinitionError | None:
@@ -72,13 +78,13 @@ class Watcher(Generic[C]):
     def __repr__(self) -> str:
         return f"<Watcher of {self._path}{', which is broken' if self._error else ''}>"
 
-    def _load(self, known: Contents) -> Machine[C]:
+    def _load(self, known: Contents) -> tuple[Machine[C], dict[str, object]]:
         tried = self._tried = {}
 
         def read(path: Path) -> bytes | str:
             return tried.setdefault(path, known[path] if path in known else read_bytes(path))
 
-        return load(self._path, self._catalog, self._params, read)
+        return load(self._path, self._catalog, self._overrides, read)
 
     def _reload(self, known: Contents) -> bool:
         for brain in brains_on(self._machine):
@@ -89,7 +95,7 @@ class Watcher(Generic[C]):
                 )
         tried = self._tried
         try:
-            new = self._load(known)
+            new, params = self._load(known)
             is_edited = self._tried != self._good
             errors = self._swap(new) if is_edited else []
         except DefinitionError as error:
@@ -101,7 +107,7 @@ class Watcher(Generic[C]):
         except BaseException:
             self._tried = tried  # after Ctrl-C, the next poll sees the edit again
             raise
-        self._error, self._good = None, self._tried
+        self._error, self._good, self._params = None, self._tried, params
         for raised in errors:
             if not isinstance(raised, Exception):
                 raise raised

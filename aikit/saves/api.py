@@ -6,11 +6,20 @@ from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import check_quiet, undone_on_error
-from aikit.engine.tooling import Brain, check_me, check_needs, held_by, install_all, unstarted
+from aikit.engine.tooling import (
+    Brain,
+    check_me,
+    check_needs,
+    held_by,
+    install_all,
+    kept_events,
+    unstarted,
+)
 from aikit.errors import WrongTypeError
-from aikit.machine import Machine
+from aikit.machine import Startable
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
+from aikit.saves.contexts import Assignments
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
 from aikit.saves.registry import Listed, Registry
@@ -38,6 +47,8 @@ def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     if isinstance(subject, Blackboard):
         return to_data(write_tree(subject, writer))
     writer.registry.learn(chart_in(subject))
+    if kept_events(subject):
+        writer.registry.learn_events(())
     return to_data(write_brain(subject, writer))
 
 
@@ -72,7 +83,7 @@ def restore(
 
 
 def revive(
-    machine: Machine[C],
+    machine: Startable[C],
     ctx: C,
     data: dict[str, Any],
     *,
@@ -81,7 +92,7 @@ def revive(
     renamed: Mapping[str, str | None] | None = None,
 ) -> Brain[C]:
     """A new brain in a saved state, by default under the saved name. See `restore`."""
-    if not isinstance(machine, Machine):
+    if not isinstance(machine, Startable):
         raise WrongTypeError(f"revive({label(machine)}): give a StateMachine or a Parallel.")
     if name is not None and not isinstance(name, str):
         raise WrongTypeError(f"revive(name={name!r}): give the name as text.")
@@ -95,7 +106,13 @@ def revive(
 def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
     check_me(brain)
     reader.registry.learn(chart_in(brain))
-    install_all([read_brain(saved, brain, reader, Counter(held_by(brain)))])
+    if saved.tasks.events:
+        reader.registry.learn_events(())
+    fields = Assignments()
+    with fields.undone_on_error():
+        fields.read(brain.ctx, brain.name, saved.context, reader)  # first, as a limit may read them
+        fitted = read_brain(saved, brain, reader, Counter(held_by(brain)))
+    install_all([fitted])
 
 
 def _check_between_steps(subject: object, verb: str) -> None:

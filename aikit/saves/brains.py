@@ -8,6 +8,7 @@ from aikit.chart.blueprint import FunctionState
 from aikit.chart.build import Chart
 from aikit.chart.definition import name_of
 from aikit.chart.nodes import Node
+from aikit.common.supply import Balance
 from aikit.engine.tooling import (
     Active,
     Brain,
@@ -21,12 +22,13 @@ from aikit.engine.tooling import (
     machine_of,
 )
 from aikit.errors import UsageError, list_problems, warn
+from aikit.saves.contexts import write_context
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState, counter_in, counter_text
+from aikit.saves.tasks import stage_key, with_tasks, write_tasks
 from aikit.saves.writing import EXTRA, Writer
 from aikit.states import HOOKS, State
-from aikit.tokens import Balance
 
 
 def chart_in(brain: Brain[Any]) -> Chart:
@@ -52,6 +54,10 @@ def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
             float(active.clock),
             active.pushed_by,
             **_write_instance(active.instance, chart.nodes[active.path], brain, writer),
+            claims=[each.key for each in active.tokens]
+            if any(e.key for e in active.tokens)
+            else [],
+            ended=active.ended,
         )
         for active in snapshot.active
     ]
@@ -66,6 +72,8 @@ def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
         {key: float(time) for key, time in sorted(snapshot.since.items())},
         dict(sorted(snapshot.drawn.items())),
         counter_text(snapshot.stream),
+        write_tasks(snapshot, brain.name, writer),
+        write_context(brain.ctx, brain.name, writer),
     )
 
 
@@ -76,7 +84,9 @@ def read_brain(
     _check_times(saved)
     chart = chart_in(brain)
     policy = _Refusing(brain, chart, reader)
-    fitter = Fitter(brain, _renamed(saved, chart, reader), chart, policy, balance)
+    fitter = Fitter(
+        brain, with_tasks(_renamed(saved, chart, reader), saved, reader), chart, policy, balance
+    )
     if policy.problems:
         subject = f"the save of brain {saved.name!r}, on machine {chart.root.name!r},"
         raise SaveError(list_problems(subject, policy.problems))
@@ -93,12 +103,14 @@ class _Refusing(Policy):
         self.problems.append(problem)
 
     def raised(self, error: Exception, node: Node) -> None:
-        with _place(self._name, node).running("its limit or its constructor"):
+        with _place(self._name, node).running("its limit, its claim or its constructor"):
             raise error
 
     def tokens(self, entry: Active, node: Node, balance: Balance) -> Any:
         try:
-            return claim(self._brain, node, balance, overdraw=True)
+            return claim(
+                self._brain, node, balance, entry.instance.claims or [None] * len(node.limits)
+            )
         except Exception as error:
             # The context may have moved on since the token was taken, as to a target that is gone.
             held = (each.tokens for each in capture(self._brain).active if each.path == node.path)
@@ -127,7 +139,16 @@ def _renamed(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
         return key and (renames.key(key, chart.rules) or key)
 
     active = [
-        Active(path, each.kind, each.awake, each, each.clock, requirement(each.pushed_by))
+        Active(
+            path,
+            each.kind,
+            each.awake,
+            each,
+            each.clock,
+            requirement(each.pushed_by),
+            [],
+            each.ended and stage_key(each.ended, renames),
+        )
         for each in saved.states
         if (path := renames.path(each.path)) is not None
     ]

@@ -8,6 +8,7 @@ from inspect import unwrap
 from types import ModuleType
 from typing import Any
 
+from aikit.chart.blueprint import kind_of_state
 from aikit.chart.build import Chart
 from aikit.reflection.fields import is_record
 from aikit.states import hook_in
@@ -19,7 +20,7 @@ def event_classes(chart: Chart) -> Iterator[type]:
     A hook must name a class to test an event for it, so this finds the class in a new process too.
     Nothing is imported.
     """
-    named = {on for rule in chart.rules.values() for on in rule.on if isinstance(on, type)}
+    named = [on for on in chart.events if isinstance(on, type)]
     pending = [cls for cls in named if cls is not object]
     while pending:
         # attrs replaces a class by a slotted copy, and the discarded one may still be listed.
@@ -33,6 +34,8 @@ def event_classes(chart: Chart) -> Iterator[type]:
         if "handle" in blueprint.hooks:
             cls = blueprint.cls
             functions.append(hook_in(cls, "handle") if cls else blueprint.shared.handle)
+        if blueprint.cls and kind_of_state(blueprint.cls).is_task:
+            functions.append(getattr(blueprint.cls, "run", None))
     functions.append(getattr(chart.root.global_state, "handle", None))
     seen: set[int] = set()
     for function in functions:

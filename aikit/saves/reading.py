@@ -10,6 +10,7 @@ from typing import Any
 
 from aikit.errors import did_you_mean
 from aikit.mail import Message
+from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.signatures import takes
 from aikit.reflection.typecheck import misfit
@@ -66,6 +67,13 @@ class Reader:
             return self.class_named(_checked(str, data, place), expected, place)
         if cls is Tokens:
             return self._pool(data, place)
+        if cls is Pool:
+            pool = _follow(self.replacing, place)
+            if not isinstance(pool, Pool):
+                raise place.error(
+                    "a save holds no Pool's items. Put the Pool there before you restore."
+                )
+            return pool
         if cls is Message:
             if data is not None and _checked(int, data, place) not in self.messages:
                 raise place.error(f"message {data} is not in the save. It is damaged.")

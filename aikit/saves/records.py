@@ -33,6 +33,40 @@ class SavedState:
     functions: str | None = None
     data: Any = None
     as_configured: list[str] | None = None
+    # Since format 2.
+    claims: list[str | None] = Factory(list)
+    ended: str | None = None
+
+
+@frozen
+class SavedProgress:
+    used: float
+    rounds: int = 0
+
+
+@frozen
+class SavedEnding:
+    succeeded: bool
+    origin: str
+    reason: str = ""
+
+
+@frozen
+class SavedEvent:
+    event: Any
+    path: str
+    step: str | None = None
+    alone: bool = False
+
+
+@frozen
+class SavedTasks:
+    progress: dict[str, SavedProgress] = Factory(dict)
+    woke: dict[str, float] = Factory(dict)
+    endings: dict[str, SavedEnding] = Factory(dict)
+    picks: dict[str, list[str]] = Factory(dict)
+    events: list[SavedEvent] = Factory(list)
+    offer_due: bool = False
 
 
 @frozen
@@ -48,6 +82,8 @@ class SavedBrain:
     # Since format 2.
     durations: dict[str, float] = Factory(dict)
     stream: str | None = None
+    tasks: SavedTasks = Factory(SavedTasks)
+    context: dict[str, Any] = Factory(dict)
 
 
 @frozen
@@ -79,6 +115,7 @@ class SavedAgent:
     wait: int
     owed: float
     brain: SavedBrain
+    speed: float = 1.0  # since format 2
 
 
 @frozen
@@ -112,7 +149,7 @@ class SavedWorld:
     lives: dict[str, int] = Factory(dict)
 
 
-Saved = TypeVar("Saved", SavedBrain, SavedTree, SavedWorld)
+Whole = TypeVar("Whole", SavedBrain, SavedTree, SavedWorld)
 
 _SUBJECTS: dict[type, str] = {SavedBrain: "brain", SavedTree: "blackboard", SavedWorld: "world"}
 _NOUNS = {
@@ -129,7 +166,7 @@ def to_data(record: SavedBrain | SavedTree | SavedWorld) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content}
 
 
-def from_data(data: Any, cls: type[Saved]) -> Saved:
+def from_data(data: Any, cls: type[Whole]) -> Whole:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise SaveError(
             f"{reprlib.repr(data)} is not a save. Give what save() returned, or load() read."

@@ -13,6 +13,7 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import layers_of, name_of, state
 from aikit.errors import WrongTypeError
 from aikit.mail import Message
+from aikit.pool import Pool
 from aikit.reflection.layout import Layout, layout_of
 from aikit.saves.events import event_classes
 from aikit.saves.expected_types import Expected
@@ -61,7 +62,7 @@ STANDARD_HOOKS: dict[type, Hook[Any]] = {
     range: Hook(range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
     Random: Hook(Random, Random.getstate, _generator),
 }
-_STANDARD = (*PLAIN, *COLLECTIONS, *MAPPINGS, *STANDARD_HOOKS, type, Tokens, Message)
+_STANDARD = (*PLAIN, *COLLECTIONS, *MAPPINGS, *STANDARD_HOOKS, type, Tokens, Pool, Message)
 
 
 def full_name(cls: type) -> str:
@@ -93,7 +94,7 @@ class Registry:
             return
         self._charts.add(chart)
         self._found.clear()
-        mentions = [on for rule in chart.rules.values() for on in rule.on]
+        mentions = list(chart.events)
         for node in chart.nodes.values():
             mentions += [node.declared, node.blueprint.cls]
         for mention in mentions:
@@ -104,7 +105,7 @@ class Registry:
                 self.keys.setdefault(need.name, need)
 
     def learn_events(self, posted: Iterable[type]) -> None:
-        """Admit the classes that a world's mail may hold, once its machines have been learnt."""
+        """Admit the classes that mail and kept events may have, once the machines are learnt."""
         self._events = {cls: None for chart in self._charts for cls in event_classes(chart)}
         self._posted = dict.fromkeys(posted)
         self._found.clear()
@@ -157,7 +158,7 @@ class Registry:
         ) or issubclass(cls, State)
         return layout if (layout.is_record or invited) and layout.is_transparent else None
 
-    def expected_of(self, what: Key[Any] | type | None) -> Expected:
+    def expected_of(self, what: object) -> Expected:
         if what not in self._expected:
             self._expected[what] = Expected(what.type if isinstance(what, Key) else what)
         return self._expected[what]

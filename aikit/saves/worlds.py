@@ -17,11 +17,12 @@ from aikit.engine.tooling import (
     unstarted,
 )
 from aikit.errors import WrongTypeError, add_note, list_problems
-from aikit.machine import Machine
+from aikit.machine import Startable
 from aikit.mail import Message
 from aikit.reflection.layout import layout_of
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
+from aikit.saves.contexts import Assignments
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import (
@@ -45,7 +46,7 @@ from aikit.world_state import (
     spent_message,
 )
 
-Spawn: TypeAlias = Callable[[str], tuple[Machine[Any], Any]]
+Spawn: TypeAlias = Callable[[str], tuple[Startable[Any], Any]]
 
 
 def check_resting(world: World, verb: str) -> None:
@@ -63,7 +64,9 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
     writer.world, writer.numbers = world, {each.handle: each.number for each in state.mail}
     tree = write_tree(world.board, writer)
     agents = [
-        SavedAgent(a.serial, a.group, int(a.every), a.wait, a.owed, write_brain(a.brain, writer))
+        SavedAgent(
+            a.serial, a.group, int(a.every), a.wait, a.owed, write_brain(a.brain, writer), a.speed
+        )
         for a in state.agents
     ]
     messages = [
@@ -82,7 +85,8 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
 def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn | None) -> None:
     _check_counts(saved)
     seed = counter_in(saved.seed)
-    with undone_on_error(world.board):
+    fields = Assignments()
+    with undone_on_error(world.board), fields.undone_on_error():
         brains = _cast(world, saved, spawn)
         for brain in brains:
             reader.registry.learn(chart_in(brain))
@@ -97,6 +101,8 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
         ]
         balance = Counter(lease for brain in world for lease in held_by(brain))
         pairs = list(zip(brains, saved.agents, strict=True))
+        for brain, agent in pairs:
+            fields.read(brain.ctx, brain.name, agent.brain.context, reader)
         plan = [read_brain(agent.brain, brain, reader, balance) for brain, agent in pairs]
         for brain in brains:
             if brain not in world:
@@ -110,7 +116,9 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
             retire(brain)
     install_all(plan)
     _close_unused(unsaved, brains)
-    agents = [Agent(brain, a.serial, a.group, a.every, a.wait, a.owed) for brain, a in pairs]
+    agents = [
+        Agent(brain, a.serial, a.group, a.every, a.wait, a.owed, a.speed) for brain, a in pairs
+    ]
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
     install_world(world, WorldState(saved.time, *counts, paces, agents, mail, seed, saved.lives))
@@ -153,7 +161,7 @@ def _unstarted(name: str, spawn: Spawn) -> Brain[Any]:
     except Exception as error:
         add_note(error, f"in spawn({name!r}), while restoring a world")
         raise
-    if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], Machine)):
+    if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], Startable)):
         raise WrongTypeError(f"spawn({name!r}) gave {label(given)}. Return (machine, context).")
     return unstarted(given[0], given[1], name)
 
@@ -188,8 +196,9 @@ def _check_counts(saved: SavedWorld) -> None:
         "the agents' names are not distinct": len(set(names) - {""}) == len(names),
         "the agents' serials are not distinct and up to 'spawned'": _fit(serials, saved.spawned),
         "the messages' numbers are not distinct and up to 'posted'": _fit(numbers, saved.posted),
-        "an agent's 'every', 'wait' or 'owed' is out of range": all(
-            0 <= agent.wait < agent.every and agent.owed >= 0 for agent in saved.agents
+        "an agent's 'every', 'wait', 'owed' or 'speed' is out of range": all(
+            0 <= agent.wait < agent.every and min(agent.owed, agent.speed) >= 0
+            for agent in saved.agents
         ),
     }
     problems = [problem for problem, passed in checks.items() if not passed]

@@ -8,6 +8,7 @@ from math import isfinite
 from typing import Any
 
 from aikit.mail import Message
+from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.typecheck import misfit
 from aikit.saves.expected_types import Expected
@@ -59,7 +60,15 @@ class Writer:
                     for key, item in value.items()
                 }
             hook = self.registry.hook_for(cls)
-            tagged = hook.cls if hook else type if isinstance(value, type) else cls
+            tagged = (
+                hook.cls
+                if hook
+                else type
+                if isinstance(value, type)
+                else Pool
+                if isinstance(value, Pool)
+                else cls
+            )
             content = self.content(value, expected, place)
             return {f"${self.name_for(tagged, expected, place)}": content}
         finally:
@@ -87,6 +96,12 @@ class Writer:
             return self.name_for(value, expected, place)
         if isinstance(value, Tokens) and cls is Tokens:
             return self._pool(value, place)
+        if isinstance(value, Pool):
+            if not self.on_board:
+                raise place.error(
+                    "a Pool is the game's. Reach it through the context, and do not save it here."
+                )
+            return None
         if isinstance(value, Message):
             if is_waiting(value, outside=self.world):
                 raise place.error("its message is waiting in a world. Save that world as a whole.")

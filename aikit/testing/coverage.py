@@ -52,7 +52,10 @@ class Coverage:
     @property
     def missed_rules(self) -> tuple[str, ...]:
         """The rules that never fired, each by its name, else by what it joins."""
-        return tuple(key for key in chart_of(self._machine).rules if key not in self._tally.fired)
+        chart = chart_of(self._machine)
+        return tuple(
+            key for key in (*chart.rules, *chart.reactions) if key not in self._tally.fired
+        )
 
     def assert_complete(self) -> None:
         """Fail with the report if anything was missed."""
@@ -62,7 +65,7 @@ class Coverage:
 
     def __str__(self) -> str:
         chart = chart_of(self._machine)
-        states, rules = len(chart.nodes) - 1, len(chart.rules)
+        states, rules = len(chart.nodes) - 1, len(chart.rules) + len(chart.reactions)
         missed_states, missed_rules = self.missed_states, self.missed_rules
         lines = [
             f"{chart.root.name}: {states - len(missed_states)} of {states} states entered, "

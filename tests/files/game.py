@@ -1,10 +1,11 @@
 """A small game for files to name. It is a module, so that its machines pickle."""
 
+from concurrent.futures import Future
 from enum import Enum
 
 from attrs import Factory, define, frozen
 
-from aikit import Condition, State, StateMachine, Tokens, condition, state, value
+from aikit import Condition, Pool, State, StateMachine, Tokens, condition, state, value
 from aikit.blackboard import Blackboard, Key
 from aikit.files import Catalog
 
@@ -47,6 +48,7 @@ class Guard:
     turns: Tokens = Factory(lambda: Tokens(1))
     board: Blackboard = Factory(Blackboard)
     log: list[str] = Factory(list)
+    beds: Pool[int] = Factory(lambda: Pool([1, 4, 9]))
 
 
 @define
@@ -143,6 +145,24 @@ def shout(ctx):
     ctx.log.append("shout")
 
 
+def wait_out(ctx, noise):
+    return Wait(noise.volume)
+
+
+def is_near(ctx, bed):
+    return bed < 5
+
+
+def comfort(ctx, bed):
+    return bed
+
+
+def find_path(ctx):
+    future = Future()
+    future.set_result("a path")
+    return future
+
+
 blink = state("blink", enter=shout)
 sentry = StateMachine("sentry", "Left", "Right")
 
@@ -150,6 +170,7 @@ catalog = Catalog(
     Guard,
     *(Patrol, Chase, Attack, Dead, Hunger, Wait, Walk, blink, sentry),
     *(PlayerInRange, alerted, courage, loud, shout, Say, Spot, Noise, "alarm", Mood, THREAT),
+    *(wait_out, is_near, comfort, find_path),
     MAX_HP=100,
 )
 

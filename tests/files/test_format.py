@@ -127,8 +127,8 @@ def test_the_frozen_sample_of_format_1_is_the_machine_that_python_builds():
     assert summary(load_machine(SAMPLE, game.catalog)) == summary(sample_in_python())
 
 
-def test_the_frozen_sample_uses_every_key():
-    text = SAMPLE.read_text(encoding="utf-8")
+def test_the_frozen_samples_use_every_key():
+    text = "".join(each.read_text(encoding="utf-8") for each in SAMPLE.parent.iterdir())
     keys = (*loader._MACHINE_KEYS, *loader._FILE_KEYS, *rule_keys._KEYS)
     assert [key for key in keys if not re.search(rf"\b{key} = |\[{key}\b", text)] == []
 

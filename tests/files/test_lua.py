@@ -8,9 +8,10 @@ from multiprocessing import get_context
 import cloudpickle
 import pytest
 
-from aikit import DefinitionError, Go, Pop, Push, StateMachine
+from aikit import DefinitionError, Fail, Go, Pop, Push, StateMachine, Succeed
 from aikit.files import ScriptError, Watcher, lua_state
 from aikit.saves import revive, save
+from aikit.tasks import step
 from tests.files.game import Chase, Guard, catalog
 
 FLEE = """\
@@ -182,3 +183,18 @@ function enter(self, ctx)
   for line in python.iter(ctx.log) do ctx.body.hp = ctx.body.hp + 1 end
 end""")().enter(ctx)
     assert (ctx.cargo, ctx.log, ctx.body.hp) == ({"gold": 3}, ["first", "first", [1, 2]], 103)
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome"), [("Succeed()", Succeed()), ("Fail()", Fail()), ("Fail('é')", Fail("é"))]
+)
+def test_a_script_may_end_its_state(script, code, outcome):
+    brain = step(script(f"function update() return {code} end", encoding="utf-8")).start(None)
+    brain.tick(1)
+    assert brain.outcome == outcome
+
+
+def test_a_reason_must_be_text(script):
+    brain = step(script("function update() return Fail(3) end")).start(None)
+    with pytest.raises(ScriptError, match=r"flee.lua:1.*Give it as text"):
+        brain.tick(1)

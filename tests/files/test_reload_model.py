@@ -9,10 +9,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from aikit import State, Tokens
+from aikit.common.supply import Lease
 from aikit.engine.snapshot import capture
 from aikit.files import Catalog, Watcher
 from aikit.saves import SaveError, revive, save
-from aikit.tokens import Lease
 
 
 class Boom(Exception):

@@ -10,11 +10,12 @@ import pytest
 from aikit import AikitError, World
 from aikit.blackboard import Blackboard
 from aikit.saves import SaveError, dump, load, restore, revive, save
-from tests.saves import squad
+from tests.saves import camp, squad
 from tests.saves.squad import AMMO, NOTES, SEEN, TURNS, TYPES, Game, Spot, in_mid_fight
 
 # Frozen: every later release must load this file as it is. A new format gets a new file.
 SAMPLE = Path(__file__).with_name("format-1.json")
+SAMPLE_2 = SAMPLE.with_name("format-2.json")
 
 
 def test_the_frozen_world_of_format_1_loads_whole():
@@ -51,6 +52,18 @@ def test_the_frozen_brain_and_board_of_format_1_load():
     assert (game.boards["rex"][AMMO], game.boards["rex"].age(AMMO)) == (0, 2)
 
 
+def test_the_frozen_world_of_format_2_loads_whole():
+    world, _ = camp.camp()
+    restore(world, load(SAMPLE_2))
+    ana, bo, cy, _ = world
+    assert (ana.active, ana.ctx.logs, ana.ctx.board[camp.WOOD]) == (("day/chop/wait",), [9, 3], 2)
+    assert ana.ctx.tents.holder("green") == "bo"
+    assert cy.send("found") and bo.send("safe") and bo.state == "day"
+    original = camp.at_dusk()
+    original["cy"].send("found"), original["bo"].send("safe")
+    assert list(camp.play(world, 99)) == list(camp.play(original, 99))
+
+
 def places(data, path=()):
     yield path
     if isinstance(data, dict | list):
@@ -58,11 +71,9 @@ def places(data, path=()):
             yield from places(data[key], (*path, key))
 
 
-def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs():
-    whole, dice = load(SAMPLE)["world"], Random(0)
-    del whole["world"]["blackboard"]["boards"][0]["values"][0]["value"]["dice"]
+def damaged(whole):
+    dice = Random(0)
     wrong = [None, True, -1, 1.5, 10**400, "", "combat", [], {}, {"$": None}, "delete"]
-    refused = 0
     for *steps, last in list(places(whole))[1:]:
         data = parent = copy.deepcopy(whole)
         for step in steps:
@@ -70,6 +81,33 @@ def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs()
         parent[last] = dice.choice(wrong)
         if parent[last] == "delete":
             del parent[last]
+        yield data
+
+
+def test_damage_to_the_parts_of_format_2_is_refused_or_harmless():
+    refused = 0
+    for data in damaged(load(SAMPLE_2)):
+        world, _ = camp.camp()
+        before = save(world)
+        try:
+            restore(world, data)
+        except SaveError:
+            refused += 1
+            assert save(world) == before
+        else:
+            try:
+                for brain in world:
+                    brain.send("found"), brain.send("safe")
+                list(camp.play(world, 20))
+            except* (AttributeError, TypeError) as group:
+                assert all("its call" in str(error.__notes__) for error in group.exceptions)
+    assert refused > 150
+
+
+def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs():
+    whole, refused = load(SAMPLE)["world"], 0
+    del whole["world"]["blackboard"]["boards"][0]["values"][0]["value"]["dice"]
+    for data in damaged(whole):
         game = Game()
         before = save(game.world)
         try:
@@ -97,7 +135,7 @@ def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs()
         (lambda d: d["world"].pop("ticks"), "missing @ world.ticks"),
         (lambda d: d["world"].update(agents=""), "'' is not a list @ world.agents"),
         (lambda d: d["world"].update(time="0", posted=True), "has 2 problems"),
-        (lambda d: d["world"]["agents"][0].update(wait=1), "'wait' or 'owed' is out of range"),
+        (lambda d: d["world"]["agents"][0].update(wait=1), "'owed' or 'speed' is out of range"),
         (lambda d: d["world"]["agents"][0].update(group=3), r"3 is not text @ world.agents\[0\]"),
         (
             lambda d: d["world"]["agents"][0]["brain"]["states"][0].update(awake="false"),

@@ -21,6 +21,8 @@ Kind: TypeAlias = Literal[
 Line: TypeAlias = Literal["go", "push", "pop", "default"]
 Status: TypeAlias = Literal["awake", "suspended"]
 
+_LINES: dict[str, Line] = {"go": "go", "push": "push", "pop": "pop"}
+
 # Shared by the formats, as (fill, outline). A box is tinted with its outline's colour.
 COLOURS: dict[Status | None, tuple[str, str]] = {
     None: ("#f3f4f6", "#6b7280"),
@@ -114,11 +116,15 @@ class Diagram:
         starts: dict[Node, Figure] = {}
         for node in chart.nodes.values():
             own_notes = notes if node is chart.root and notes is not None else _notes(node)
+            own_notes = [*_task_notes(node), *own_notes]
             self._add_node(node, statuses.get(node), own_notes)
-            if node.has_stack:
+            if node.has_stack or node.kind.has_steps:
                 starts[node] = self._add("start", (), self._figures[node])
         self.root = self._figures[chart.root]
         for node, start in starts.items():
+            if node.kind.has_steps:
+                self._add_steps(node, start)
+                continue
             targets = node.initial or node.default_targets
             self._connect(start, [*map(self._end, targets)], "go", ())
 
@@ -128,7 +134,7 @@ class Diagram:
                 if move.is_requirement:
                     self._add_move(move, "push", [f"require [{releases[rule].when}]"])
                 elif not move.releases:
-                    self._add_move(move, rule.op, _caption(rule, move))
+                    self._add_move(move, _LINES[rule.op], _caption(rule, move))
 
     def _add(self, kind: Kind, lines: Sequence[str], parent: Figure | None) -> Figure:
         figure = Figure(self._count, kind, [*map(_drawable, lines)], parent)
@@ -146,7 +152,7 @@ class Diagram:
     def _add_node(self, node: Node, status: Status | None, notes: Sequence[str]) -> None:
         parent = self._figures[node.parent] if node.parent else None
         is_buried = status == "suspended" and not (parent and parent.status == "suspended")
-        tags = ["parallel"] * node.parallel + ["suspended"] * is_buried
+        tags = ["parallel"] * node.parallel + ["failing"] * node.failing + ["suspended"] * is_buried
         if node.children:
             tags += ["final"] * node.final
             title = shown(node.name) + (f" ({', '.join(tags)})" if tags else "")
@@ -159,6 +165,11 @@ class Diagram:
             figure = self._add("final" if node.final else "state", lines, parent)
         figure.name, figure.status = shown(node.name), status
         self._figures[node] = figure
+
+    def _add_steps(self, task: Node, start: Figure) -> None:
+        for before, step, lines in task.kind.ways(task):
+            tail = start if before is None else self._figures[before]
+            self._connect(tail, [self._figures[step]], "go", lines)
 
     def _end(self, target: Target) -> Figure:
         box = self._figures[target.node]
@@ -254,9 +265,18 @@ def _history_key(target: Target) -> object:
 
 
 def _notes(node: Node) -> list[str]:
-    notes = ["needs a token"] if node.limits else []
+    kinds = {limit.is_claim for limit in node.limits}
+    notes = ["needs a token"] * (False in kinds) + ["claims an item"] * (True in kinds)
     if node.global_state is not None:
         notes.append(global_note(node.global_state))
+    return notes
+
+
+def _task_notes(node: Node) -> list[str]:
+    notes = [text for stage in node.stages for text in stage.kind.options_text()]
+    for move in node.reactions:
+        assert move.rule
+        notes.append(" ".join([*["ANY"] * move.from_any, *_caption(move.rule, move)]))
     return notes
 
 
@@ -278,6 +298,7 @@ def _caption(rule: Rule, move: Move) -> list[str]:
         " ".join(part for part in heading if part),
         rule.when is not None and f"[{rule.when}]",
         rule.do is not None and f"/ {_function_name(rule.do)}",
+        rule.make is not None and f"make {_function_name(rule.make)}",
         ", ".join(option for option in options if option),
     ]
     return [line for line in lines if line]

@@ -75,7 +75,7 @@ class Activity:
         """Those of the last chart that it ran on, since a reload may come in between."""
         root = self.after.node
         seen = (config for step in self.steps for config in step.configs)
-        return list(dict.fromkeys(c for c in seen if c.node is root and c.members))
+        return list(dict.fromkeys(c for c in seen if c.node is root and c.running))
 
     @property
     def changes(self) -> list[Fired]:

@@ -161,7 +161,7 @@ def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
 def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
     source = move.source
     assert source
-    if not config.members:
+    if not config.running:
         return "inactive", "the brain is stopped"
     if config.awake(source) is not None:
         if move.from_any:
@@ -169,7 +169,7 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
         return "inactive", f"{_name(source)} was not pushed by this requirement"
     # The outermost step towards the source that is not awake shows what is in its place.
     machine = next(part for node in reversed(source.lineage) if (part := config.awake(node)))
-    top = _name(machine.members[-1].node)
+    top = _name(machine.members[-1].node if machine.members else machine.node)
     if any(part.node is source for part, _ in config.walk()):
         return "suspended", f"{_name(source)} is suspended under {top}"
     return "inactive", f"{_name(source)} is not active; {top} is"
@@ -212,7 +212,7 @@ def _level(move: Move, config: Configuration) -> Node:
 def _is_live(move: Move, config: Configuration) -> bool:
     """Whether the rule is among those that the engine ranks in this configuration."""
     source = move.source  # of another chart than `config`, if a reload came between
-    is_ours = source is not None and source.lineage[0] is config.node and config.members
+    is_ours = source is not None and source.lineage[0] is config.node and config.running
     part = config.awake(source) if source and is_ours else None
     if part is not None and move.from_any:
         part = part.members[-1]

@@ -1,0 +1,69 @@
+"""`loop`, `repeat` and `retry`: a task run again and again."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+from attrs import frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Stage
+from aikit.common.clock import earliest
+from aikit.engine.core import Core
+from aikit.engine.tasks.base import NO_TOKEN, Ended, TaskKind, outwards, progress_of
+from aikit.engine.tasks.driver import apply, cause_of, mark, move_of, report
+from aikit.states import Fail, Succeed
+
+if TYPE_CHECKING:
+    from aikit.engine.hotpath import LaneWriter
+
+
+@frozen(eq=False)
+class LoopKind(TaskKind):
+    name = "loop"
+    wraps = True
+    goes_on_after: ClassVar[tuple[type, ...]] = (Succeed, Fail)
+
+    times: int | None = None
+
+    def options_text(self) -> list[str]:
+        return [self.name if self.times is None else f"{self.name} {self.times} times"]
+
+    def keeps_progress(self) -> bool:
+        return True
+
+    def write(self, lane: LaneWriter, stage: Stage, part: Configuration) -> None:
+        lane.source.line(f"{lane.progress(stage)}.used += dt")
+
+    def inner_ended(
+        self, brain: Core, stage: Stage, ended: Ended, *, again: bool
+    ) -> Ended | Stage | None:
+        progress = progress_of(brain, stage)
+        is_last = self.times is not None and progress.rounds + 1 >= self.times
+        if is_last or not isinstance(ended.outcome, self.goes_on_after):
+            return outwards(ended, stage)
+
+        at_once = again and (ended.by_event or 0 < ended.left < earliest(progress.used))
+        if not at_once:
+            brain._now += ended.left  # that time is lost, so no timer of the new round may count it
+        try:
+            if not apply(brain, move_of(brain, "round", stage, cause_of(ended)), ended):
+                # This counts as a round that failed at once. The next tick takes that up.
+                ended.outcome, ended.origin, at_once = NO_TOKEN, None, False
+                report(brain, ended)
+                mark(brain, ended)
+        finally:
+            if ended.applied:
+                progress.rounds += self.times is not None
+                progress.used = ended.left if at_once else 0.0
+        return stage.inner if at_once else None
+
+
+class RepeatKind(LoopKind):
+    name = "repeat"
+    goes_on_after = (Succeed,)
+
+
+class RetryKind(LoopKind):
+    name = "retry"
+    goes_on_after = (Fail,)

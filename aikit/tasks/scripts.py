@@ -1,0 +1,69 @@
+"""Scripts: behaviour written as straight code."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Generator
+from typing import Any, ClassVar, TypeVar
+
+from aikit.chart.kinds import Kind
+from aikit.engine.tasks.scripts import NEXT_TICK, ScriptKind, executing
+from aikit.states import Fail, Go, Pop, State, Succeed
+from aikit.tasks.steps import awaiting
+
+C_contra = TypeVar("C_contra", contravariant=True)
+
+
+class Script(State[C_contra]):
+    """A state whose behaviour is one `async def run`. Its brain drives it, with no event loop.
+
+    Python cannot copy a running coroutine. So a restore or a copy keeps the script's fields, and
+    runs `run` again from its top. Where a save must be exact, use a `sequence`.
+
+    >>> from aikit import StateMachine
+    >>> from aikit.tasks import wait
+    >>> class Greet(Script[str]):
+    ...     async def run(self, ctx: str) -> None:
+    ...         await wait(2)
+    ...         print("hello", ctx)
+    >>> brain = StateMachine("host", Greet).start("guest")
+    >>> brain.tick(2)
+    hello guest
+    """
+
+    __slots__ = ()
+
+    _task_kind: ClassVar[Kind] = ScriptKind()
+
+    @abstractmethod
+    async def run(self, ctx: C_contra, /) -> Succeed | Fail | Go | Pop | None:
+        """The script. It may await `wait`, `next_tick`, and async functions that do the same.
+
+        Returning None is success. When the state exits, the coroutine is closed, so `finally`
+        runs. An exception fails the script, and reaches the caller of `tick`.
+        """
+
+
+class _NextTick:
+    __slots__ = ("_script",)
+
+    def __init__(self) -> None:
+        self._script = executing.get()
+
+    def __await__(self) -> Generator[Any, Any, float]:
+        self._script = None
+        return awaiting(NEXT_TICK, "next_tick")
+
+    def __del__(self) -> None:
+        if self._script is not None:
+            self._script.forgotten = "next_tick"
+
+
+def next_tick() -> Awaitable[float]:
+    """For a `Script` to await: gives what is left of this tick, or else the next one's `dt`.
+
+    Use it to move something a little on each tick: `x += speed * await next_tick()`.
+    """
+    if (script := executing.get()) is not None:
+        script.check_awaited()
+    return _NextTick()

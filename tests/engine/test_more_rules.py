@@ -1,0 +1,165 @@
+"""`defer`, `react` and `make`."""
+
+import pytest
+from attrs import define
+
+from aikit import ANY, AikitWarning, DefinitionError, Parallel, State, StateMachine
+from aikit.errors import WrongTypeError
+from aikit.saves import restore, save
+from tests.support import flag, logged, started, states, ticked
+from tests.tasks.support import Hit
+
+
+def note(ctx, event):
+    ctx.log.append(f"had {getattr(event, 'damage', event)}")
+
+
+def busy():
+    machine = StateMachine("m", "busy", "free", "away")
+    machine.defer("busy", on=[Hit, "mail"])
+    machine.react("free", on=[Hit, "mail"], do=note)
+    return machine
+
+
+def test_deferred_events_come_again_oldest_first_after_a_change():
+    brain, ctx = started(busy())
+    assert all(map(brain.send, [Hit(1), "mail", Hit(2)])) and ticked(brain) == ""
+    brain.go("free")
+    assert ctx.take() == "had 1, had mail, had 2"
+
+
+def test_an_event_that_is_no_longer_deferred_or_taken_is_dropped():
+    brain, ctx = started(busy())
+    brain.send("mail")
+    brain.go("away")
+    brain.go("free")
+    assert ctx.take() == ""
+
+
+def test_those_of_a_suspended_source_wait_until_it_resumes_or_exits():
+    brain, ctx = started(busy())
+    brain.send("mail")
+    brain.push("free")
+    brain.pop()
+    assert ctx.take() == ""
+    brain.go("free")
+    assert ctx.take() == "had mail"
+
+
+def test_what_its_own_level_or_an_inner_one_takes_is_not_deferred_and_outer_rules_wait():
+    inner = StateMachine("inner", "a", "b")
+    inner.go("a", to="b", on="x")
+    middle = StateMachine("middle", inner, "c")
+    middle.defer(inner, on="x")
+    outer = StateMachine("outer", middle, "out")
+    outer.go(middle, to="out", on="x")
+    brain, _ = started(outer)
+    assert brain.send("x") and brain.send("x") and brain.state == "b"
+    brain.go("c")
+    assert brain.state == "out"
+
+
+def test_each_change_offers_the_rest_again_from_the_oldest():
+    machine = StateMachine("m", "a", "b", "c", "d")
+    machine.defer(["a", "b"], on=["first", "second"])
+    machine.go("b", to="c", on="second")
+    machine.go("c", to="d", on="first")
+    brain, _ = started(machine)
+    brain.send("first")
+    brain.send("second")
+    brain.go("b")
+    assert brain.state == "d"
+
+
+def test_a_region_that_has_had_an_event_does_not_get_it_again():
+    root = Parallel("p", busy(), "ears")
+    root.react("ears", on="mail", do=lambda ctx: ctx.log.append("heard"))
+    brain, ctx = started(root)
+    brain.send("mail")
+    brain.go("free")
+    assert ctx.take() == "heard, had mail"
+
+
+def test_past_a_thousand_the_oldest_goes_with_a_warning():
+    brain, ctx = started(busy())
+    with pytest.warns(AikitWarning, match="1,000"):
+        for damage in range(1002):
+            brain.send(Hit(damage))
+    brain.go("free")
+    assert ctx.log == [f"had {damage}" for damage in range(2, 1002)]
+
+
+def test_kept_events_are_saved():
+    machine = busy()
+    (brain, _), (other, ctx) = started(machine), started(machine)
+    brain.send(Hit(7))
+    restore(other, save(brain))
+    other.go("free")
+    assert ctx.take() == "had 7"
+
+
+def test_reactions_run_before_their_levels_rules_and_do_not_stop_the_event():
+    inner = StateMachine("inner", *states("a"))
+    inner.react("a", on="x", do=note)
+    machine = StateMachine("m", inner, *states("b"))
+    machine.go(inner, to="b", on="x")
+    machine.react(ANY, on="x", do=lambda ctx: ctx.log.append("any"))
+    brain, ctx = started(machine)
+    assert brain.send("x") and ctx.take() == "had x, any, exit a, enter b"
+
+
+def test_a_reaction_has_a_condition_a_filter_and_a_cooldown():
+    machine = StateMachine("m", logged("a"))
+    machine.react(
+        "a", on=Hit, do=note, when=flag("on"), where=lambda ctx, hit: hit.damage, cooldown=1
+    )
+    brain, ctx = started(machine)
+    assert not brain.send(Hit())
+    ctx.flags.add("on")
+    assert [brain.send(Hit(damage)) for damage in (0, 1, 2)] == [False, True, False]
+    brain.tick(1)
+    assert brain.send(Hit(3)) and ctx.take() == "had 1, update a, had 3"
+
+
+@define
+class Flinch(State):
+    strength: float
+
+
+def test_make_builds_the_target_from_the_event_or_the_context():
+    machine = StateMachine("m", "a", Flinch)
+    machine.push("a", to=Flinch, on=Hit, make=lambda ctx, hit: Flinch(hit.damage))
+    machine.go("a", to=Flinch, when=flag("on"), make=lambda ctx: Flinch(ctx.x))
+    brain, _ = started(machine, "on", x=9)
+    assert brain.send(Hit(4)) and brain.find(Flinch) == Flinch(4)
+    brain.pop()
+    brain.tick(1)
+    assert brain.find(Flinch) == Flinch(9)
+
+
+@pytest.mark.parametrize("make", [lambda ctx: None, lambda ctx: Flinch, lambda ctx: 1 / 0])
+def test_a_make_that_goes_wrong_changes_nothing(make):
+    machine = StateMachine("m", logged("a"), Flinch)
+    machine.go("a", to=Flinch, on="x", make=make)
+    brain, ctx = started(machine)
+    with pytest.raises((DefinitionError, WrongTypeError, ZeroDivisionError)):
+        brain.send("x")
+    assert (brain.state, ctx.take()) == ("a", "")
+
+
+@pytest.mark.parametrize(
+    ("add", "message"),
+    [
+        (lambda m: m.go("a", to=Flinch, make=lambda ctx, event: Flinch(1)), "make"),
+        (lambda m: m.go("a", to=Flinch(1), on="x", make=lambda ctx: Flinch(1)), "make"),
+        (lambda m: m.go(Flinch, to="a", on="x", make=lambda ctx: Flinch(1)), "make"),
+        (lambda m: m.defer("a", on=[]), "on"),
+        (lambda m: m.react("a", on="x", do=None), "do"),
+        (lambda m: m.react("nowhere", on="x", do=print), "nowhere"),
+    ],
+)
+def test_mistakes_are_refused_at_the_start(add, message):
+    machine = StateMachine("m", "a", Flinch)
+    add(machine)
+    with pytest.raises(DefinitionError, match=message):
+        machine.start(None)

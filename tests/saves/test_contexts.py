@@ -1,0 +1,76 @@
+"""`Saved` fields."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import pytest
+from attrs import Factory, define, frozen
+
+from aikit import StateMachine, World
+from aikit.saves import Saved, SaveError, restore, save
+
+MACHINE = StateMachine("m", "a", "b")
+
+
+@frozen
+class Spot:
+    x: float
+
+
+@define
+class Slotted:
+    hp: Saved[int] = 100
+    route: Saved[list[Spot]] = Factory(list)
+    sprite: object = None
+
+
+@dataclass(frozen=True)
+class Frozen:
+    hp: "Saved[int]" = 100
+    route: Annotated[Saved[list[Spot]], "more"] = ()
+    sprite: object = None
+
+
+class Base:
+    hp: Saved[int]
+
+
+class Plain(Base):
+    route: Saved[list[Spot]]
+
+    def __init__(self, hp=100, route=(), sprite=None):
+        self.hp, self.route, self.sprite = hp, list(route), sprite
+
+
+@pytest.mark.parametrize("cls", [Slotted, Frozen, Plain])
+def test_only_the_marked_fields_are_saved_and_assigned(cls):
+    saved = save(MACHINE.start(cls(7, [Spot(1.5)], object())))
+    ctx = cls(sprite="mine")
+    restore(MACHINE.start(ctx), saved)
+    assert (ctx.hp, ctx.route, ctx.sprite) == (7, [Spot(1.5)], "mine")
+
+
+def test_a_refused_restore_assigns_nothing():
+    def world(hp, *second):
+        made = World()
+        made.spawn("a", MACHINE, Slotted(hp))
+        made.spawn("b", StateMachine("m", *second), Slotted(hp))
+        return made
+
+    other = world(100, "other")
+    with pytest.raises(SaveError):
+        restore(other, save(world(7, "gone")))
+    assert [other[name].ctx.hp for name in "ab"] == [100, 100]
+
+
+def test_a_renamed_field_is_mapped_and_a_new_one_is_left_alone():
+    @define
+    class Later:
+        health: Saved[int] = 1
+        mana: Saved[int] = 2
+
+    saved, brain = save(MACHINE.start(Slotted(7))), MACHINE.start(Later())
+    with pytest.raises(SaveError, match="no such Saved field"):
+        restore(brain, saved)
+    restore(brain, saved, renamed={"hp": "health", "route": None})
+    assert brain.ctx == Later(7, 2)

@@ -1,0 +1,136 @@
+import pytest
+
+from aikit import (
+    DefinitionError,
+    Fail,
+    Parallel,
+    StateMachine,
+    Succeed,
+    done,
+    failed,
+    state,
+    succeeded,
+)
+from aikit.tasks import sequence, step, wait
+from tests.support import flag, logged, ticked
+from tests.tasks.support import begun, loses, say, wins
+
+
+@pytest.mark.parametrize(
+    ("member", "cond", "leaves"),
+    [
+        (wins, succeeded, True),
+        (wins, failed, False),
+        (wins, done, True),
+        (loses, succeeded, False),
+        (loses, failed, True),
+        (loses, done, True),
+    ],
+)
+def test_a_rule_sees_how_its_source_ended_in_the_next_tick(member, cond, leaves):
+    machine = StateMachine("m", member("a"), "b")
+    machine.go("a", to="b", when=cond)
+    brain, _ = begun(machine)
+    assert ticked(brain) == "update a" and brain.state == "a"
+    assert ticked(brain) == ("exit a" if leaves else "")
+    assert brain.outcome is None
+
+
+def test_an_ended_state_hears_nothing_until_it_is_entered_again():
+    answers = {"win": Succeed(), "ping": True}
+    machine = StateMachine("m", logged("a", handle=lambda ctx, event: answers.get(event)), "b")
+    machine.go("a", to="a", on="again")
+    machine.push("a", to="b", on="up")
+    brain, _ = begun(machine)
+    assert brain.send("ping") and brain.send("win") and not brain.send("ping")
+    assert brain.send("up") and brain.pop() and not brain.send("ping")
+    assert ticked(brain) == "suspend a, resume a"
+    assert brain.send("again") and brain.send("ping")
+
+
+def test_a_global_state_may_not_end():
+    brain, _ = begun(StateMachine("m", "a", global_state=wins("g")))
+    with pytest.raises(DefinitionError, match="global state"):
+        brain.tick(1)
+
+
+def test_returning_the_class_is_an_error():
+    brain, _ = begun(StateMachine("m", state("a", update=lambda ctx, dt: Succeed)))
+    with pytest.raises(DefinitionError, match=r"Succeed\(\)"):
+        brain.tick(1)
+
+
+def duel():
+    machine = StateMachine("duel", "fight", "won", "lost", final=["won", "lost"], failing=["lost"])
+    machine.go("fight", to="won", on="win")
+    machine.go("fight", to="lost", on="lose")
+    machine.go("fight", to="won", when=flag("lucky"))
+    return machine
+
+
+@pytest.mark.parametrize(
+    ("event", "outcome"), [("win", Succeed()), ("lose", Fail("it ended in lost"))]
+)
+def test_a_machine_ends_at_a_final_member(event, outcome):
+    brain, _ = begun(duel())
+    brain.send(event)
+    assert brain.done and brain.outcome == outcome
+
+
+def test_a_machine_in_a_sequence_is_followed_at_once():
+    task = sequence("s", duel(), say("cheer"), "rest")
+    brain, ctx = begun(task)
+    brain.send("win")
+    assert ctx.take() == "cheer" and brain.state == "rest"
+    brain, ctx = begun(task, "lucky")
+    assert ticked(brain) == "cheer" and brain.state == "rest"
+    brain, ctx = begun(task)
+    brain.go("lost")
+    assert brain.outcome == Fail("it ended in lost")
+
+
+def test_a_failing_member_is_final_without_being_listed_twice():
+    assert StateMachine("m", "a", failing=["a"]).start(None).outcome == Fail("it ended in a")
+
+
+def test_a_parallel_succeeds_when_all_its_regions_have():
+    brain, _ = begun(Parallel("p", wait(1, name="short"), wait(2, name="long")))
+    brain.tick(1)
+    assert brain.outcome is None
+    brain.tick(1)
+    assert brain.outcome == Succeed()
+
+
+def test_a_parallel_fails_with_one_region_and_the_others_stand_still():
+    brain, _ = begun(Parallel("p", logged("a"), loses("b")))
+    assert ticked(brain) == "update a, update b"
+    assert brain.outcome == Fail("b lost") and ticked(brain) == ""
+
+
+def test_a_parallel_passes_on_the_overshoot_of_its_last_region():
+    both = Parallel("p", wait(0.25, name="a"), wait(0.5, name="b"))
+    brain, _ = begun(sequence("s", both, wait(0.5, name="after")))
+    brain.tick(0.75)
+    assert brain.state == "after"
+    brain.tick(0.25)
+    assert brain.done
+
+
+def test_a_rule_may_leave_a_step_but_not_aim_at_one_nor_ask_how_it_ended():
+    def machine():
+        return StateMachine("m", sequence("s", step("a", seconds=1), "b"), "out")
+
+    good = machine()
+    good.go("b", to="out", on="hit")
+    brain, _ = begun(good)
+    assert not brain.send("hit")
+    brain.tick(1)
+    assert brain.send("hit") and brain.state == "out"
+    with pytest.raises(DefinitionError, match="step"):
+        brain.go("b")
+    aimed, asking = machine(), machine()
+    aimed.go("out", to="b")
+    asking.go("a", to="out", when=succeeded)
+    for bad in (aimed, asking):
+        with pytest.raises(DefinitionError, match="step"):
+            bad.start(None)
