@@ -92,6 +92,9 @@ def recorded():
 
 def still_works(old, new):
     """Whether a call that fitted the signature `old` fits `new`, which may have more options."""
+    if old.endswith("}"):
+        (flag, _, before), (same_flag, _, after) = old.partition("{"), new.partition("{")
+        return flag == same_flag and set(before[:-1].split(",")) <= set(after[:-1].split(","))
     name, _, before = old.removesuffix(")").partition("(")
     same_name, _, after = new.removesuffix(")").partition("(")
     before, after = before.split(", "), after.split(", ")
@@ -120,6 +123,8 @@ def test_only_optional_keywords_may_be_added():
     assert still_works("f(a, b=1)", "f(a, b=1, *, c=2)")
     broken = ["f(a)", "f(a, b=2)", "f(a, b=1, c=2)", "f(a, b=1, *, c)", "f(a, *, b=1)", "g(a, b=1)"]
     assert not any(still_works("f(a, b=1)", new) for new in broken)
+    assert still_works("$ f --kind {a,b}", "$ f --kind {a,b,c}")
+    assert not still_works("$ f --kind {a,b}", "$ f --kind {a,c}")
 
 
 def test_the_reference_lists_every_public_name_under_its_module():

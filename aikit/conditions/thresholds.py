@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import ceil, floor, inf, isfinite
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from aikit.conditions.paths import check_path
-from aikit.conditions.timed import After, NeedsBrain
+from aikit.conditions.timed import After, Latch, NeedsBrain
 from aikit.conditions.tree import And, Expr, Not, Or, always, never, walk
 from aikit.conditions.values import Compare, PathValue, Value
 
@@ -20,7 +21,11 @@ _MAX_PAIRS = 2500
 
 @frozen
 class Span:
-    """The numbers that a value may have. An open end is nudged inwards by its second item."""
+    """The numbers that a value may have.
+
+    Each end is a number and a nudge: 0 if the number is included, else 1 for a low end and -1 for a
+    high one. Ends then compare as tuples.
+    """
 
     value: Value[Any, Any]
     low: tuple[float, int] = (-inf, 1)
@@ -28,9 +33,11 @@ class Span:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no number lies in it."""
         return self.low > self.high
 
     def meet(self, other: Span) -> Span:
+        """The numbers that lie in both."""
         return Span(self.value, max(self.low, other.low), min(self.high, other.high))
 
     def __str__(self) -> str:
@@ -53,7 +60,7 @@ def same(a: Any, b: Any) -> bool:
         if a is b or type(a) is not type(b):
             return a is b
         equal = a == b
-        if hasattr(a, "shape"):  # an array compares item by item
+        if hasattr(a, "shape"):  # An array compares item by item.
             return bool(a.shape == b.shape and equal.all())
         return bool(equal)
     except Exception:
@@ -84,15 +91,20 @@ def span_of(term: Expr[Any]) -> Span | None:
 
 
 class Reasoner:
-    """Compares conditions, and remembers what it has worked out about their terms."""
+    """Compares conditions, and remembers what it has worked out about their terms.
 
-    def __init__(self) -> None:
+    `is_steady` says whether a condition or a value gives the same answer twice. One that does not
+    is never taken to equal itself, and nor is `chance`.
+    """
+
+    def __init__(self, is_steady: Callable[[object], bool] = lambda thing: True) -> None:
+        self._is_steady = is_steady
         # Each term is kept with its span, so that its id stays its own.
         self._spans: dict[int, tuple[Expr[Any], Span | None]] = {}
 
     def implies(self, a: Expr[Any], b: Expr[Any]) -> bool:
         """True only if `b` is sure to hold whenever `a` does. False may mean "cannot tell"."""
-        return same(a, b) and not _is_random(a) if _too_large(a, b) else self._implies(a, b, {})
+        return self._agree(a, b) if _too_large(a, b) else self._implies(a, b, {})
 
     def overlap(self, a: Expr[Any], b: Expr[Any]) -> Span | None:
         """Where both hold, if one bounds a value from above and the other from below."""
@@ -124,13 +136,26 @@ class Reasoner:
         inner, outer = self._span(a), self._span(b)
         if inner and outer:
             within = outer.low <= inner.low and inner.high <= outer.high
-            return within and same(inner.value, outer.value)
+            return within and same(inner.value, outer.value) and self._is_steady(inner.value)
         if isinstance(a, Not) and isinstance(b, Not):
             return self._implies(b.term, a.term, known)
         if isinstance(a, After) and isinstance(b, After):
-            fixed = isinstance(a.seconds, float) and isinstance(b.seconds, float)
-            return bool(a.seconds >= b.seconds) if fixed else a is b
-        return same(a, b) and not _is_random(a)
+            if isinstance(a.seconds, float) and isinstance(b.seconds, float):
+                return a.seconds >= b.seconds
+            return a is b  # A state has one timer for each such object.
+        return self._agree(a, b)
+
+    def _agree(self, a: Expr[Any], b: Expr[Any]) -> bool:
+        """Whether the two are written alike, and are sure to give the same answer."""
+        if not same(a, b):
+            return False
+        for one, other in zip(walk(a), walk(b), strict=True):
+            if isinstance(one, NeedsBrain) and one.draws:
+                return False
+            # Latches that are written alike still have a memory each, unless they share a name.
+            if isinstance(one, Latch) and one is not other and one.name is None:
+                return False
+        return self._is_steady(a)
 
     def _overlap(self, a: Expr[Any], b: Expr[Any]) -> Span | None:
         (spans_a, rest_a), (spans_b, rest_b) = self._split(a), self._split(b)
@@ -158,10 +183,6 @@ class Reasoner:
             at = next((i for i, other in enumerate(spans) if same(other.value, span.value)), None)
             spans.append(span if at is None else spans.pop(at).meet(span))
         return spans, rest
-
-
-def _is_random(cond: Expr[Any]) -> bool:
-    return any(isinstance(term, NeedsBrain) and term.draws for term in walk(cond))
 
 
 def _too_large(a: Expr[Any], b: Expr[Any]) -> bool:

@@ -1,3 +1,4 @@
+import math
 import random
 from enum import Enum
 from functools import wraps
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from aikit import (
     ANY,
+    Condition,
     DefinitionError,
     Go,
     Parallel,
@@ -20,17 +22,21 @@ from aikit import (
     Tokens,
     after,
     all_of,
+    between,
+    chance,
     condition,
     done,
     history,
+    latch,
     named,
+    never,
     state,
     value,
 )
 from aikit.conditions.thresholds import Reasoner
 from aikit.debug.linting.findings import lint
 from aikit.testing import Coverage, conditions, contexts
-from examples import bot, entities, guard, lumberjack, sentry
+from examples import bot, entities, guard, lumberjack, sentry, squad
 
 
 @define
@@ -52,6 +58,7 @@ def found(machine, kind, **options):
     "machine",
     [
         *(guard.guard, guard.villager, guard.boss, sentry.with_functions, sentry.with_classes),
+        squad.guard,
         *(entities.unit, lumberjack.lumberjack, bot.build(settle=True), bot.build(settle=False)),
     ],
     ids=repr,
@@ -204,6 +211,137 @@ def test_a_region_that_rests_is_no_dead_end_if_another_leaves():
     assert found(m, "dead-end") == []
 
 
+def ending(name="slam"):
+    slam = StateMachine(name, "windup", "end", final=["end"])
+    slam.go("windup", to="end", when=after(0.6))
+    slam.go(ANY, to="windup", on="feint")
+    return slam
+
+
+@pytest.mark.parametrize(
+    ("mend", "dead_ends"),
+    [
+        (lambda m: None, ["slam"]),
+        (lambda m: m.go("windup", to="choose", on="hit"), ["slam"]),
+        (lambda m: m.go("slam", to="choose", when=done), []),
+        (lambda m: m.go("slam", to="slam", when=done), []),
+        (lambda m: m.go("end", to="choose"), []),
+        (lambda m: m.go(ANY, to="choose", on="reset"), []),
+    ],
+)
+def test_a_nested_machine_that_ends_must_be_left(mend, dead_ends):
+    m = StateMachine("m", "choose", ending())
+    m.go("choose", to="slam")
+    mend(m)
+    assert found(m, "dead-end") == dead_ends
+
+
+def test_a_machine_may_end_for_good_as_the_root_a_region_or_a_final_member():
+    last = StateMachine("m", "choose", ending(), final=["slam"])
+    last.go("choose", to="slam")
+    for m in (ending(), last, Parallel("m", ending(), "idle"), StateMachine("m", ending())):
+        assert lint(m) == []
+
+
+def test_regions_that_all_end_must_be_left():
+    m = StateMachine("m", "choose", Parallel("both", ending("left"), ending("right")))
+    m.go("choose", to="both")
+    assert found(m, "dead-end") == ["both"]
+
+
+def hunter():
+    combat = StateMachine("combat", "chase", "attack")
+    combat.go("chase", to="attack", on="near")
+    combat.go("attack", to="chase", on="far")
+    combat.limit("attack", lambda ctx: ctx.attackers)
+    return StateMachine("m", combat, "flee")
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_held"),
+    [
+        (lambda m: m.push("attack", to="flee", on="hit"), True),
+        (lambda m: m.push("combat", to="flee", on="hit"), True),
+        (lambda m: m.push(ANY, to="flee", when=hp < 5), True),
+        (lambda m: (m.push(ANY, to="flee", on="hit"), m.pop("flee", when=after(1) & armed)), True),
+        (lambda m: (m.push(ANY, to="flee", on="hit"), m.go("attack", to="flee", on="ow")), True),
+        (
+            lambda m: (m.push(ANY, to="flee", when=armed), m.go("attack", to="flee", when=armed)),
+            True,
+        ),
+        (lambda m: m.push("chase", to="flee", on="hit"), False),
+        (lambda m: m.push(ANY, to="combat", on="hit"), False),
+        (lambda m: m.go("combat", to="flee", on="hit"), False),
+        (lambda m: m.require("attack", armed, via="flee"), False),
+        (lambda m: (m.push(ANY, to="flee", on="hit"), m.pop("flee", when=after(1) | armed)), False),
+        (lambda m: (m.push(ANY, to="flee", on="hit"), m.go("attack", to="flee", on="hit")), False),
+        (
+            lambda m: (
+                m.push(ANY, to="flee", when=hp < 5),
+                m.go("combat", to="flee", when=hp < 9, priority=1),
+            ),
+            False,
+        ),
+    ],
+)
+def test_a_token_must_not_be_held_through_an_open_ended_suspension(rules, is_held):
+    m = hunter()
+    rules(m)
+    assert found(m, "held-token") == ["combat/attack"] * is_held
+
+
+def test_a_push_from_another_region_suspends_a_holder_too():
+    m = StateMachine("m", Parallel("both", "aim", "walk"), "flee")
+    m.limit("aim", lambda ctx: ctx.attackers)
+    m.push("walk", to="flee", on="hit")
+    assert found(m, "held-token") == ["both/aim"]
+
+
+hurt = latch(on=hp < 20, off=hp > 50)
+
+
+@pytest.mark.parametrize(
+    ("rules", "stale"),
+    [
+        (lambda m: m.go("heal", to="fight", when=after(5)), ["heal"]),
+        (lambda m: m.go("heal", to="fight", when=~hurt), []),
+        (lambda m: m.go("heal", to="fight", when=hp > 60), []),
+        (lambda m: m.go("heal", to="dead", when=after(5)), []),
+        (lambda m: (m.go("heal", to="fight", on="x"), m.go(ANY, to="dead", when=hurt & armed)), []),
+    ],
+)
+def test_a_latch_must_be_sampled_where_it_sends_the_agent(rules, stale):
+    m = StateMachine("m", "fight", "heal", "dead", final=["dead"])
+    m.go("fight", to="heal", when=hurt)
+    rules(m)
+    assert found(m, "stale-latch") == stale
+
+
+@pytest.mark.parametrize(
+    ("source", "back", "stale"),
+    [
+        ("heal", {"on": "wake"}, ["nap"]),
+        (ANY, {"on": "wake"}, ["nap"]),
+        ("fight", {"on": "wake"}, []),  # The latch is off, or the agent would have left.
+        (ANY, {"when": after(1)}, []),
+    ],
+)
+def test_a_latch_goes_stale_in_a_long_interruption_that_finds_it_on(source, back, stale):
+    m = StateMachine("m", "fight", "heal", "nap")
+    m.go("fight", to="heal", when=hurt)
+    m.go("heal", to="fight", when=~hurt)
+    m.push(source, to="nap", on="lullaby")
+    m.pop("nap", **back)
+    assert found(m, "stale-latch") == stale
+
+
+def test_a_latch_that_never_goes_off_cannot_go_stale():
+    m = StateMachine("m", "a", "b")
+    m.go("a", to="b", when=latch(on=armed, off=never))
+    m.go("b", to="a", on="back")
+    assert lint(m) == []
+
+
 @pytest.mark.parametrize(
     ("mend", "endless"),
     [
@@ -261,6 +399,119 @@ def test_a_rule_is_shadowed_only_if_an_earlier_one_is_sure_to_fire(first, second
     m.go("a", to="b", **first)
     m.go("a", to="c", **second)
     assert found(m, "shadowed") == ["a"] * shadowed
+
+
+def toss():
+    return random.random() < 0.5
+
+
+def gap(ctx):
+    return math.hypot(ctx.hp, abs(ctx.distance))
+
+
+@define
+class Gambler:
+    hp: int
+
+    @property
+    def luck(self) -> float:
+        return random.random()
+
+    @property
+    def share(self) -> float:
+        return self.hp / 100
+
+
+@define
+class Near(Condition):
+    limit: float
+
+    def evaluate(self, ctx):
+        return self.measure(ctx) < self.limit and armed(ctx)
+
+    def measure(self, ctx):
+        return gap(ctx)
+
+
+def counts(ctx):
+    ctx.hp += 1
+    return ctx.hp % 2
+
+
+@pytest.mark.parametrize(
+    ("when", "is_steady"),
+    [
+        (lambda ctx: gap(ctx) < 5, True),
+        (value(gap) * 2 < 5, True),
+        (Near(3), True),
+        (value(Gambler, "share") < 0.5, True),
+        (latch(on=armed, off=hp > 3), True),
+        (lambda ctx: toss(), False),
+        (lambda ctx: ctx.dice.throw(), False),
+        (eval("lambda ctx: True"), False),
+        (counts, False),
+        (value(lambda ctx: random.random()) + hp < 0.5, False),
+        (value(Gambler, "luck") < 0.5, False),
+        (chance(0.5), False),
+        (~chance(0.5) & armed, False),
+        (latch(on=chance(0.5), off=armed) & chance(0.5), False),
+    ],
+)
+def test_only_a_condition_that_is_read_and_steady_shadows_itself(when, is_steady):
+    m = StateMachine("m", "a", "b", "c")
+    m.go("a", to="b", when=when)
+    m.go("a", to="c", when=when)
+    assert found(m, "shadowed") == ["a"] * is_steady
+
+
+def test_a_readable_term_shadows_though_another_beside_it_is_random():
+    m = StateMachine("m", "a", "b", "c")
+    m.go("a", to="b", when=coin | (hp < 5))
+    m.go("a", to="c", when=hp < 3)
+    assert found(m, "shadowed") == ["a"]
+
+
+def test_latches_that_look_alike_have_a_memory_each():
+    m = StateMachine("m", "a", "b", "c")
+    m.go("a", to="b", when=latch(on=hp < 5, off=hp > 9))
+    m.go("a", to="c", when=latch(on=hp < 5, off=hp > 9))
+    assert found(m, "shadowed") == []
+
+
+@pytest.mark.parametrize(
+    ("when", "shadowed"), [(after(1), True), (~after(1), False), (after(between(1, 3)), False)]
+)
+def test_an_outer_timer_shadows_an_inner_one_only_if_it_is_sure_to_be_ahead(when, shadowed):
+    m = StateMachine("m", StateMachine("inner", "x", "y"), "b")
+    m.go("inner", to="b", when=when)
+    m.go("x", to="y", when=when)
+    assert found(m, "shadowed") == ["inner/x"] * shadowed
+
+
+def test_an_earlier_region_can_change_what_a_later_one_sees():
+    def arm(ctx, dt):
+        ctx.armed = True
+
+    both = Parallel("both", state("left", update=arm), StateMachine("right", "x", "y"))
+    m = StateMachine("m", both, "b")
+    m.go(both, to="b", when=armed)
+    m.go("x", to="y", when=armed)
+    assert found(m, "shadowed") == []
+    brain = m.start(Agent())
+    brain.tick(1)
+    assert brain.is_in("y")
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_rule_that_has_fired_while_settling_gives_way(comes_back):
+    m = StateMachine("m", "a", "b", "c", settle=True)
+    m.go("a", to="b")
+    m.go("a", to="c")
+    m.go("b", to="a", on=None if comes_back else "back")
+    assert found(m, "shadowed") == ["a"] * (not comes_back)
+    brain = m.start(None)
+    brain.tick(1)
+    assert brain.is_in("c") == comes_back
 
 
 def test_a_rule_that_tokens_or_a_veto_may_refuse_shadows_nothing():

@@ -4,40 +4,99 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from aikit.chart.build import Chart
+from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node, Target
-from aikit.debug.linting.hookscan import UNKNOWN, HookScanner, Order
+from aikit.debug.linting.hookscan import HookScanner, Order
+from aikit.debug.linting.moves import RIVALS, is_timed
+from aikit.debug.linting.sources import UNKNOWN
 from aikit.errors import DefinitionError
 
 _BY_THE_GAME = "a call on the brain"
 
 
 class Flow:
-    """Assumes that any condition can hold. A go or push with no targets may lead anywhere."""
+    """It assumes that any condition can hold. A go or push with no targets may lead anywhere.
 
-    def __init__(self, chart: Chart, entries: Iterable[tuple[Target, ...]]) -> None:
+    `moves` has the rules and commands of each node, `reached` the nodes that an agent can enter,
+    and `live` the moves of those.
+    """
+
+    def __init__(
+        self, chart: Chart, entries: Iterable[tuple[Target, ...]], scanner: HookScanner
+    ) -> None:
         self._chart = chart
-        self._moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
-        scanner, root = HookScanner(), chart.root
+        self.moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
+        root = chart.root
         for node in chart.nodes.values():
             hooks = node.global_state if node.children else node.member
             self._add(node, scanner.orders_of(hooks))
         self._add(root, scanner.calls_on_brains(), cause=_BY_THE_GAME)
-        self._moves[root] += [Move("go", root, each, True, from_any=True) for each in entries]
+        self.moves[root] += [Move("go", root, each, True, from_any=True) for each in entries]
 
         self.reached = self._reach()
-        self._live = [move for node in self.reached for move in self._moves[node]]
-        # A machine stands for all its members.
-        self._pushers = {_ends(move)[0] for move in self._live if move.op == "push"}
-        self._pushes_anywhere = any(m.op == "push" and not m.targets for m in self._live)
+        self.live = [move for node in self.reached for move in self.moves[node]]
+        # The members that a push can suspend. An ANY push gives its machine, for all of them.
+        self._pushers = {ends_of(move)[0] for move in self.live if move.op == "push"}
+        self._pushes_anywhere = any(m.op == "push" and not m.targets for m in self.live)
 
     def may_be_suspended(self, member: Node) -> bool:
+        """Whether some push can cover this member of a machine."""
         return self._pushes_anywhere or member in self._pushers or member.parent in self._pushers
+
+    def is_brief(self, member: Node, op: Op) -> bool:
+        """Whether a timer is sure to take an agent out of this member, by a move of that kind."""
+        return any(
+            is_timed(move) and move.op == op and ends_of(move)[1] is not member
+            for move in self.moves[member][:RIVALS]
+            if not move.from_any
+        )
 
     def dead_ends(self) -> Iterator[Node]:
         """The leaves that an agent can enter and never leave, though they are not final."""
-        # Where each node's moves lead; None stands for "out of it".
+        ways = self._ways_out(self.live)
+        for node in self._chart.nodes.values():
+            is_candidate = not node.children and self._should_be_left(node)
+            if is_candidate and all(ways[above] <= {node} for above in node.lineage):
+                yield node
+
+    def endings_never_left(self) -> Iterator[Node]:
+        """The nested machines that can end, and then stay as they are for good."""
+        ways = self._ways_out(self.live)
+        # The ANY rules of a machine stop when it is done, and those of the outer ones do not.
+        ways_once_done = self._ways_out(m for m in self.live if not (m.rule and m.from_any))
+        stuck: set[Node] = set()
+        for node in reversed(self._chart.nodes.values()):
+            if not node.children or ways_once_done[node]:
+                continue
+            if node.parallel:
+                is_stuck = all(region in stuck for region in node.children.values())
+            else:
+                is_stuck = any(
+                    member.final and member in self.reached and not self._has_moves_inside(member)
+                    for member in node.children.values()
+                )
+            if is_stuck:
+                stuck.add(node)
+        for node in sorted(stuck, key=lambda node: node.index):
+            if self._should_be_left(node) and not any(ways[above] for above in node.lineage[:-1]):
+                yield node
+
+    def _has_moves_inside(self, member: Node) -> bool:
+        return bool(self.moves[member]) or any(
+            map(self._has_moves_inside, member.children.values())
+        )
+
+    def _should_be_left(self, node: Node) -> bool:
+        """False for what is final, and for what has no alternative and so is meant to last."""
+        machine = next((n for n in reversed(node.lineage[:-1]) if len(n.children) > 1), None)
+        if machine is None or machine.parallel or any(above.final for above in node.lineage):
+            return False
+        return node in self.reached
+
+    def _ways_out(self, moves: Iterable[Move]) -> defaultdict[Node, set[Node | None]]:
+        """Where the moves of each node lead. None stands for any place outside the node."""
         ways: defaultdict[Node, set[Node | None]] = defaultdict(set)
-        for move in self._live:
+        for move in moves:
             assert move.source
             ends: list[Node | None] = [target.node for target in move.targets]
             for end in ends or [None]:
@@ -47,14 +106,7 @@ class Flow:
                     region = above.child_towards(move.source)
                     if above.parallel and not (end and region.is_above(end)):
                         ways[above].add(None)
-        for node in self._chart.nodes.values():
-            if node.children or node not in self.reached:
-                continue
-            machine = next((n for n in reversed(node.lineage) if len(n.children) > 1), None)
-            if machine is None or machine.parallel or any(n.final for n in node.lineage):
-                continue  # it has no alternative, so it is meant to last
-            if all(ways[above] <= {node} for above in node.lineage):
-                yield node
+        return ways
 
     def endless_pushes(self) -> Iterator[tuple[Move, Node]]:
         """The pushes after which nothing ever resumes, each with the member that it pushes."""
@@ -62,9 +114,9 @@ class Flow:
         # all the members of a machine, so that an ANY rule is one edge and not one for each.
         comes_from: defaultdict[Node, list[tuple[Node, bool]]] = defaultdict(list)
         pending: list[tuple[Node, bool]] = []
-        for move in self._live:
+        for move in self.live:
             assert move.source
-            start, end = _ends(move)
+            start, end = ends_of(move)
             if end is None and move.op != "push" and not move.releases:
                 pending += [(node, False) for node in move.source.lineage]
                 pending.append((move.source, move.from_any))
@@ -79,11 +131,12 @@ class Flow:
                 returning.add(item)
                 below = [(child, False) for child in node.children.values()] if members else []
                 pending += below or comes_from[node]
-        for move in self._live:
-            end = _ends(move)[1]
+        for move in self.live:
+            end = ends_of(move)[1]
             # A requirement pops by itself, and what the game pushes, the game may pop.
             managed = move.is_requirement or move.cause == _BY_THE_GAME
-            if move.op == "push" and end and (end, False) not in returning and not managed:
+            is_push = move.op == "push" and end is not self._chart.root
+            if is_push and end and (end, False) not in returning and not managed:
                 yield move, end
 
     def _add(self, issuer: Node, orders: Iterable[Order], cause: str = "") -> None:
@@ -94,10 +147,10 @@ class Flow:
                 try:
                     targets = self._chart.directory.targets(order.target, issuer, outwards=True)
                 except DefinitionError:
-                    continue  # a state that several machines share may name what this one lacks
+                    continue  # A state that several machines share may name what this one lacks.
             clear = is_global and order.op == "go"
             move = Move(order.op, issuer, targets, clear, from_any=is_global, cause=cause)
-            self._moves[issuer].append(move)
+            self.moves[issuer].append(move)
 
     def _reach(self) -> dict[Node, None]:
         reached: dict[Node, None] = {}
@@ -110,7 +163,7 @@ class Flow:
                     break
                 reached[node] = None
                 pending += map(Target, node.children.values()) if node.parallel else ()
-                for move in self._moves[node]:
+                for move in self.moves[node]:
                     if move.op != "pop" and not move.targets:
                         return dict.fromkeys(self._chart.nodes.values())
                     pending += move.targets
@@ -123,7 +176,7 @@ class Flow:
         return reached
 
 
-def _ends(move: Move) -> tuple[Node, Node | None]:
+def ends_of(move: Move) -> tuple[Node, Node | None]:
     """The members that a move leaves and enters. From ANY, it leaves the machine itself."""
     assert move.source
     if not move.targets:

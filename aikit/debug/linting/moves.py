@@ -1,0 +1,30 @@
+"""What the checks ask about a rule's move."""
+
+from typing import Any
+
+from aikit.chart.nodes import Move, Rule
+from aikit.conditions.timed import After
+from aikit.conditions.tree import Expr, Or, always
+
+# How many rules one rule is compared with, so that time stays linear in the size of the chart.
+RIVALS = 30
+
+
+def rule_of(move: Move) -> Rule:
+    """The rule behind a move that is no command."""
+    assert move.rule
+    return move.rule
+
+
+def when_of(move: Move) -> Expr[Any]:
+    """A move's condition. A command, or a rule without one, has `always`."""
+    return always if move.rule is None or move.rule.when is None else move.rule.when
+
+
+def is_timed(move: Move) -> bool:
+    """Whether it is a polled rule that time alone is sure to set off."""
+    if move.rule is None or move.rule.on:
+        return False
+    when = when_of(move)
+    options = when.terms if isinstance(when, Or) else (when,)
+    return any(each is always or isinstance(each, After) for each in options)
