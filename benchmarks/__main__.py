@@ -3,7 +3,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import events, growth, limits, providers, scaling, styles, ticks
+from benchmarks import events, faults, growth, limits, providers, scaling, styles, ticks
 from benchmarks.harness import CHECK, FULL
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "scaling": scaling,
     "growth": growth,
     "limits": limits,
+    "faults": faults,
 }
 PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from aikit.chart.nodes import Node, Sampler, Site
 from aikit.conditions.readings import kept
+from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import Expr, code_of
 from aikit.engine.core import Core, memory
 from aikit.engine.source import Source, emit_code
@@ -19,9 +20,9 @@ def test_code(source: Source, site: Site) -> str:
 
 def sample_code(source: Source, site: Site) -> str:
     """A call that takes one sample."""
-    assert site.sampler
+    assert site.sampler and isinstance(site.cond, Sampled)
     coder, sampler = _BrainCoder(source, site), source.bind(site.sampler, "sampler")
-    is_on = coder.finished(site.sampler.cond.sample_code(coder))
+    is_on = coder.finished(site.cond.sample_code(coder))
     return f"{source.bind(keep_sample)}(brain, {sampler}, {is_on})"
 
 

@@ -194,10 +194,13 @@ def evaluate(twin: Core, site: Site) -> bool:
 
 
 class DryStarter:
-    """Starts brains for dry runs of a machine, which stays unfrozen."""
+    """Starts brains for dry runs of a machine, which stays unfrozen.
 
-    def __init__(self, machine: Runnable[Any]) -> None:
-        self.chart = chart_of(machine)
+    `chart` is one to run in place of the machine's own.
+    """
+
+    def __init__(self, machine: Runnable[Any], chart: Chart | None = None) -> None:
+        self.chart = chart or chart_of(machine)
         self._runtime = Program(machine, self.chart).runtime.variant(muted=True)
 
     def start(self, ctx: object, at: Node, subscriber: Subscriber) -> Brain[Any] | None:

@@ -1,57 +1,98 @@
-"""Claims about two conditions, tested on generated contexts."""
+"""Claims about two conditions."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
-
-from hypothesis.strategies import SearchStrategy
+from typing import Any
 
 from aikit.conditions.tree import When
 from aikit.conditions.values import as_condition
-from aikit.testing.search import EXAMPLES, smallest_fault, strategy_for
-
-Contexts: TypeAlias = type[Any] | SearchStrategy[Any]
+from aikit.testing.claims import EXAMPLES, Contexts, settle
+from aikit.testing.goals import Goal, Suspects
+from aikit.testing.space import describe
 
 
 def assert_equivalent(
-    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES
+    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Fail if one holds where the other does not. `contexts` is a class or a strategy."""
+    """Raise `AssertionError`, with a small context, if one condition holds and the other does not.
+
+    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
+    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
+    `prove`, that fails too. A search in which some term never came out both ways warns. What a
+    condition raises is passed on, with its context in a note.
+
+    >>> from attrs import define
+    >>> from aikit import value
+    >>> @define
+    ... class Guard:
+    ...     hp: int
+    >>> hp = value(Guard, "hp")
+    >>> assert_equivalent(hp < 20, ~(hp * 2 > 38), Guard, prove=True)
+    >>> assert_equivalent(hp < 20, hp <= 20, Guard)
+    Traceback (most recent call last):
+    AssertionError: `hp < 20` is not equivalent to `hp <= 20`
+    in Guard(hp=20)
+    ...
+    """
     __tracebackhide__ = True
-    _check(a, "is not equivalent to", b, lambda x, y: x == y, contexts, examples)
+    _check(a, "is not equivalent to", b, [(True, False), (False, True)], contexts, examples, prove)
 
 
 def assert_implies(
-    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES
+    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Fail if `a` holds where `b` does not. `contexts` is a class or a strategy."""
+    """Raise `AssertionError`, with a small context, if `a` holds where `b` does not.
+
+    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
+    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
+    `prove`, that fails too. See `assert_equivalent` for an example.
+    """
     __tracebackhide__ = True
-    _check(a, "does not imply", b, lambda x, y: y or not x, contexts, examples)
+    _check(a, "does not imply", b, [(True, False)], contexts, examples, prove)
 
 
 def assert_exclusive(
-    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES
+    a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Fail if both hold at once. `contexts` is a class or a strategy."""
+    """Raise `AssertionError`, with a small context, if both conditions can hold at once.
+
+    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
+    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
+    `prove`, that fails too. See `assert_equivalent` for an example.
+    """
     __tracebackhide__ = True
-    _check(a, "does not exclude", b, lambda x, y: not (x and y), contexts, examples)
+    _check(a, "does not exclude", b, [(True, True)], contexts, examples, prove)
 
 
 def _check(
     a: object,
     verb: str,
     b: object,
-    claim: Callable[[bool, bool], bool],
+    wrong: list[tuple[bool, bool]],
     contexts: Contexts,
     examples: int,
+    prove: bool,
 ) -> None:
+    """`wrong` has the pairs of outcomes that the claim rules out."""
     __tracebackhide__ = True
     first, second = as_condition(a), as_condition(b)
 
-    def examine(ctx: object) -> str | None:
-        x, y = first.explain(ctx), second.explain(ctx)
-        if claim(bool(x.holds), bool(y.holds)):
+    def examine(ctx: object) -> Callable[[], str] | None:
+        if (bool(first.evaluate(ctx)), bool(second.evaluate(ctx))) not in wrong:
             return None
-        return f"`{first}` {verb} `{second}`\nin {ctx!r}\n{x}\n{y}"
+        return lambda: (
+            f"`{first}` {verb} `{second}`\nin {describe(ctx)}\n"
+            f"{first.explain(ctx)}\n{second.explain(ctx)}"
+        )
 
-    if fault := smallest_fault(strategy_for(contexts, first, second), examine, examples):
-        raise AssertionError(fault)
+    goals: list[Goal] = [[(first, x), (second, y)] for x, y in wrong]
+    # A climb gives more weight to the first condition of a goal, and either may be the harder one.
+    goals += [goal[::-1] for goal in goals]
+    goals += [[(first, None)], [(second, None)]]
+    doubt = settle(
+        contexts, [first, second], examine, Suspects(goals), examples=examples, prove=prove
+    )
+    if prove and doubt:
+        raise AssertionError(
+            f"no context was found in which `{first}` {verb} `{second}`, but that is not proved: "
+            f"{doubt}."
+        )

@@ -8,7 +8,7 @@ from aikit.states import label
 
 
 class _Tally(Subscriber):
-    """It keeps paths and keys, which outlast a reload."""
+    """What has been entered and fired, by paths and keys, since those outlast a reload."""
 
     def __init__(self) -> None:
         self.entered: set[str] = set()
@@ -25,7 +25,17 @@ class Coverage:
     """Inside `with`, notes what every brain of a machine enters and fires, whoever started it.
 
     Give the machine that brains are started on; it is checked and frozen, as by `start`. Entering
-    the block again adds to the record.
+    the block again adds to the record, and entering it while it is on raises `UsageError`.
+
+    >>> from aikit import StateMachine
+    >>> door = StateMachine("door", "shut", "open")
+    >>> door.go("shut", to="open", on="knock")
+    >>> with Coverage(door) as coverage:
+    ...     brain = door.start(None)
+    >>> print(coverage)
+    door: 1 of 2 states entered, 0 of 1 rules fired
+      never entered: open
+      never fired: go shut -> open on 'knock'
     """
 
     def __init__(self, machine: Runnable[Any]) -> None:
@@ -58,7 +68,7 @@ class Coverage:
         )
 
     def assert_complete(self) -> None:
-        """Fail with the report if anything was missed."""
+        """Raise `AssertionError`, with the report, if any state or rule was missed."""
         __tracebackhide__ = True
         if self.missed_states or self.missed_rules:
             raise AssertionError(str(self))

@@ -1,19 +1,14 @@
-"""How to draw a value of an annotated type, with each number and string open to suggestions."""
+"""From annotations to the shape of a context."""
 
 from __future__ import annotations
 
 import sys
-from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from enum import Enum
+from enum import Enum, Flag
 from inspect import Parameter, isabstract
-from itertools import pairwise
-from math import floor, nextafter
 from types import NoneType, SimpleNamespace
-from typing import Any, Literal, NewType, TypeAlias, get_args, get_origin
+from typing import Any, Literal, NewType, get_args, get_origin
 
-from attrs import Factory, define, frozen
-from hypothesis import note, reject
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
@@ -21,23 +16,24 @@ from typing_extensions import get_protocol_members, is_protocol
 from aikit.binding import self_made_class
 from aikit.blackboard.sharing import shared_fields
 from aikit.conditions.thresholds import is_number
-from aikit.errors import UsageError
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.forms import alternatives
+from aikit.testing.limits import limits_of
+from aikit.testing.shapes import (
+    ANYWHERE,
+    Built,
+    Collection,
+    Drawn,
+    Fixed,
+    OneOf,
+    Scalar,
+    Shape,
+    Unfilled,
+)
 from aikit.testing.squads import board_keywords, new_board, share
+from aikit.testing.vectors import AXES, vector_shape
 
-# Takes Hypothesis's `draw`, and the values drawn so far for this context, by path.
-Maker: TypeAlias = Callable[[st.DrawFn, dict[str, object]], object]
-
-_FAR = 10**6
-_ANYWHERE: dict[type, st.SearchStrategy[Any]] = {
-    int: st.integers(-_FAR, _FAR),
-    float: st.floats(-_FAR, _FAR),
-    str: st.text(max_size=8),
-}
-_SOURCE = st.sampled_from(["edge"] * 6 + ["far", "other"])
-_SLIDE = st.sampled_from([0, -1, 1])
 _COLLECTIONS: dict[object, type] = {
     **{cls: cls for cls in (list, tuple, set, frozenset, dict)},
     Sequence: list,
@@ -45,99 +41,19 @@ _COLLECTIONS: dict[object, type] = {
 }
 
 
-@define(eq=False)
-class Scalar:
-    """An int, float or str somewhere in the context."""
-
-    path: str
-    kind: type
-    constants: list[object] = Factory(list)  # what conditions compare it with
-    partners: list[str] = Factory(list)  # the fields that they compare it with
-    others: Sequence[object] = ()  # every constant, in case one was taken for another field's
-    _edges: dict[str, Edges] = Factory(dict)
-
-    def __call__(self, draw: st.DrawFn, drawn: dict[str, object]) -> object:
-        source = draw(_SOURCE)
-        if source == "far":
-            return draw(_ANYWHERE[self.kind])
-        near = [drawn[path] for path in self.partners if path in drawn]
-        follows = draw(st.booleans()) if near else False
-        if follows:
-            return Edges(self.kind, near).draw(draw)
-        if source not in self._edges:
-            constants = self.constants if source == "edge" else self.others
-            self._edges[source] = Edges(self.kind, constants)
-        return self._edges[source].draw(draw)
-
-
-class Edges:
-    """The values on, beside and between some constants."""
-
-    def __init__(self, kind: type, constants: Sequence[Any]) -> None:
-        if kind is str:
-            exact: list[Any] = sorted({each for each in constants if isinstance(each, str)})
-            ordered: list[Any] = sorted({"", "other", *exact}, key=lambda text: (len(text), text))
-        else:
-            exact = sorted({kind(each) for each in constants if is_number(each)})
-            found = {kind(0), *(x + step for x in exact or [kind(0)] for step in (-1, 0, 1))}
-            found.update((a + b) / 2 for a, b in pairwise(exact) if kind is float)
-            ordered = sorted(found, key=_oddness)
-        # The constants repeat, so that several fields often hit theirs at once.
-        self._values = st.sampled_from(ordered + exact * (len(ordered) // (2 * len(exact) or 1)))
-        self._thresholds = exact if kind is float else []
-
-    def draw(self, draw: st.DrawFn) -> object:
-        value = draw(self._values)
-        if not self._thresholds:
-            return value
-        # A float may slide right up to a threshold. It stays on its own side, so that a failing
-        # example can shrink back to the rounder number.
-        way = draw(_SLIDE)
-        at = bisect_left(self._thresholds, value) - (way < 0)
-        if not way or value in self._thresholds or not 0 <= at < len(self._thresholds):
-            return value
-        return nextafter(self._thresholds[at], value)
-
-
-def _oddness(number: float) -> tuple[object, ...]:
-    return number != round(number, 6), number != floor(number), number < 0, abs(number)
-
-
-@frozen(repr=False)
-class Unfilled:
-    """Stands for a service or the like, so that tests which never touch it need not supply it."""
-
-    _path: str
-    _type: str
-
-    def __getattr__(self, name: str) -> object:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self._refuse()
-
-    def _refuse(self, *arguments: object) -> Any:
-        raise UsageError(
-            f"contexts() cannot make up {self._path} ({self._type}), and it is in use. "
-            f"Give a value or a strategy: contexts(..., {self._path.replace('.', '__')}=...)."
-        )
-
-    __bool__ = __call__ = __lt__ = __le__ = __gt__ = __ge__ = __getitem__ = _refuse
-
-    def __repr__(self) -> str:
-        return "<unfilled>"
-
-
 class DrawingPlan:
-    """Plans how to draw one context type, and lists the fields that it came across."""
+    """Plans how to make one context type, and lists the fields and scalars that it comes across.
+
+    `compared` has a constant for some paths, which tells the type of an untyped field.
+    """
 
     def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, object]) -> None:
         self.paths: list[str] = []
         self.scalars: list[Scalar] = []
-        self._overrides = overrides
-        self._compared = compared  # a constant for each path, which tells an untyped field's type
+        self._overrides, self._compared = overrides, compared
         self._within: list[object] = []
 
-    def record(self, annotation: object, path: str) -> Maker | None:
+    def record(self, annotation: object, path: str) -> Built | None:
         """A class built from its constructor's arguments, or a stand-in for a Protocol."""
         cls = get_origin(annotation) or annotation
         if not isinstance(cls, type) or cls in self._within:
@@ -146,87 +62,86 @@ class DrawingPlan:
         if fields is None:
             return None
         self._within.append(cls)
-        makers, boards = {}, board_keywords(cls)
+        boards, shared = board_keywords(cls), shared_fields(cls)
+        has_hook = any(hasattr(cls, hook) for hook in ("__post_init__", "__attrs_post_init__"))
+        is_plain = (is_record(cls) or is_protocol(cls)) and not has_hook
+        built = Built(_builder(cls), runs_own_code=not is_plain or any(x.converted for x in fields))
+
+        def add(keyword: str, name: str, shape: Shape, *, stored: bool = True) -> None:
+            built.parts[keyword], built.paths[keyword] = shape, _joined(path, name)
+            if stored:
+                built.attributes[name] = shape
+
         for field in fields:
-            hint, below = field.annotation(annotation), f"{path}.{field.name}".removeprefix(".")
+            hint, below = field.annotation(annotation), _joined(path, field.name)
             if field.keyword in boards and below not in self._overrides:
                 continue
-            maker = self._field(hint, below)
-            if maker or field.required or is_protocol(cls):
-                makers[field.keyword] = maker or _always(Unfilled(below, type_name(hint)))
-        shared = {
-            name: maker
-            for name, (key, _) in shared_fields(cls).items()
-            if (maker := self._field(key.type, f"{path}.{name}".removeprefix(".")))
-        }
+            shape = self.field(hint, below, owner=cls, default=_default_of(field))
+            if shape or field.required or is_protocol(cls):
+                shape = shape or Fixed(Unfilled(below, type_name(hint)))
+                add(field.keyword, field.name, shape, stored=field.stored)
+        for name, (key, _) in shared.items():
+            if shape := self.field(key.type, _joined(path, name)):
+                add(name, name, shape)
         self._within.pop()
-        build = type(cls.__name__, (SimpleNamespace,), {}) if is_protocol(cls) else cls
+        return built
 
-        def make(draw: st.DrawFn, drawn: dict[str, object]) -> object:
-            arguments = {keyword: maker(draw, drawn) for keyword, maker in makers.items()}
-            values = {name: maker(draw, drawn) for name, maker in shared.items()}
-            board = new_board(cls) if shared_fields(cls) else None
-            try:
-                ctx = build(**dict.fromkeys(boards, board) | arguments)
-            except ValueError:
-                reject()  # a validator has ruled these values out
-            if board is not None:
-                # A key's type is checked, so the placeholder for what cannot be drawn stays out.
-                share(ctx, {x: y for x, y in values.items() if type(y) is not Unfilled}, board)
-                note(f"shared fields of {cls.__name__}: {values}")
-            return ctx
-
-        return make
-
-    def _field(self, annotation: object, path: str) -> Maker | None:
+    def field(
+        self,
+        annotation: object,
+        path: str,
+        *,
+        owner: type = object,
+        default: Callable[[], object] = lambda: None,
+    ) -> Shape | None:
+        """The shape of a field of `owner`, or its override; None if it cannot be made up."""
         self.paths.append(path)
         if path in self._overrides:
             given = self._overrides[path]
-            maker = _from(given) if isinstance(given, st.SearchStrategy) else _always(given)
-        elif made := self_made_class(annotation):
-            return lambda draw, drawn: made()
-        elif (planned := self._any_of(annotation, path)) is None:
-            return None
-        else:
-            maker = planned
+            return (
+                Drawn(given, annotation) if isinstance(given, st.SearchStrategy) else Fixed(given)
+            )
+        if made := self_made_class(annotation):
+            return Built(lambda parts: made())
+        shape, name = self.any_of(annotation, path, default), path.rpartition(".")[2]
+        for each in shape.options if isinstance(shape, OneOf) else [shape]:
+            if isinstance(each, Scalar):
+                each.limits = limits_of(owner, name, each.kind)
+                each.axis = name if name in AXES and each.kind is not str else None
+        return shape
 
-        def make(draw: st.DrawFn, drawn: dict[str, object]) -> object:
-            drawn[path] = maker(draw, drawn)
-            return drawn[path]
-
-        return make
-
-    def _any_of(self, annotation: object, path: str) -> Maker | None:
+    def any_of(
+        self, annotation: object, path: str, default: Callable[[], object] = lambda: None
+    ) -> Shape | None:
+        """The shape of any value of a type; None if it cannot be made up."""
         options = sorted(alternatives(annotation), key=lambda option: option is not NoneType)
-        makers = [self._one(option, path) for option in options]
+        shapes = [self._one(option, path, default) for option in options]
         if len(options) == 1:
-            return makers[0]
-        choice = st.sampled_from(
-            [
-                maker or _always(Unfilled(path, type_name(option)))
-                for maker, option in zip(makers, options, strict=True)
-            ]
-        )
-        return lambda draw, drawn: draw(choice)(draw, drawn)
+            return shapes[0]
+        pairs = zip(shapes, options, strict=True)
+        return OneOf([shape or Fixed(Unfilled(path, type_name(each))) for shape, each in pairs])
 
-    def _one(self, option: Any, path: str) -> Maker | None:
+    def _one(self, option: Any, path: str, default: Callable[[], object]) -> Shape | None:
         if isinstance(option, NewType):
-            return self._any_of(option.__supertype__, path)
+            return self.any_of(option.__supertype__, path, default)
         if option is Any or option is object:
             if path not in self._compared:
                 return None
             constant = self._compared[path]
-            return self._one(float if is_number(constant) else type(constant), path)
+            return self._one(float if is_number(constant) else type(constant), path, default)
         cls, arguments = get_origin(option) or option, get_args(option)
-        if cls is Literal:
-            return _from(st.sampled_from(arguments))
+        if (values := _every_value(cls, arguments)) is not None:
+            return OneOf([Fixed(each) for each in values]) if len(values) > 1 else Fixed(values[0])
         if not isinstance(cls, type):
             return None
-        if cls in _ANYWHERE:
+        if cls in ANYWHERE:
             self.scalars.append(Scalar(path, cls))
             return self.scalars[-1]
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
+        if vector := vector_shape(option, path, default):
+            self.scalars += [each for each in vector.parts.values() if isinstance(each, Scalar)]
+            return vector
         is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
         if not issubclass(cls, Enum) and (is_record(cls) or not is_standard):
             return self.record(option, path)
@@ -235,22 +150,32 @@ class DrawingPlan:
             strategy.validate()
         except InvalidArgument:
             return None
-        return _from(strategy)
+        return Drawn(strategy, option)
 
-    def _collection(self, cls: type, arguments: tuple[object, ...], path: str) -> Maker:
-        parts = [self._any_of(each, path) for each in arguments if each is not ...]
-        makers = [part for part in parts if part]
-        if not makers or len(makers) < len(parts):
-            return lambda draw, drawn: cls()
-        if cls is tuple and ... not in arguments:
-            return lambda draw, drawn: tuple(maker(draw, drawn) for maker in makers)
+    def _collection(self, cls: type, arguments: tuple[object, ...], path: str) -> Shape:
+        planned = [self.any_of(each, path) for each in arguments if each is not ...]
+        parts = [part for part in planned if part]
+        if not parts or len(parts) < len(planned):
+            return Built(lambda parts: cls())
+        if cls is not tuple or ... in arguments:
+            return Collection(cls, parts)
+        # A short tuple of numbers is most likely a position.
+        for part, axis in zip(parts, AXES, strict=False):
+            if isinstance(part, Scalar) and part.kind is not str:
+                part.axis = axis
+        return Built(lambda made: tuple(made.values()), {str(x): y for x, y in enumerate(parts)})
 
-        def make(draw: st.DrawFn, drawn: dict[str, object]) -> object:
-            count = draw(st.integers(0, 4))
-            rows = [[maker(draw, drawn) for maker in makers] for _ in range(count)]
-            return cls(rows if cls is dict else [row[0] for row in rows])
 
-        return make
+def _every_value(cls: object, arguments: tuple[object, ...]) -> Sequence[object] | None:
+    """The values of a type that has only a few."""
+    if cls is Literal:
+        return arguments
+    if cls is bool:
+        return False, True
+    if cls is NoneType:
+        return (None,)
+    is_enum = isinstance(cls, type) and issubclass(cls, Enum) and not issubclass(cls, Flag)
+    return (list(cls) or None) if is_enum else None  # type: ignore[call-overload]
 
 
 def _fields(annotation: object, cls: type) -> list[Field] | None:
@@ -271,9 +196,34 @@ def _fields(annotation: object, cls: type) -> list[Field] | None:
     return fields if is_record(cls) or (typed and not isabstract(cls)) else None
 
 
-def _always(value: object) -> Maker:
-    return lambda draw, drawn: value
+def _builder(cls: type) -> Callable[[dict[str, Any]], object]:
+    """What makes an instance from its constructor's arguments and its shared fields."""
+    make = type(cls.__name__, (SimpleNamespace,), {}) if is_protocol(cls) else cls
+    shared, boards = shared_fields(cls), board_keywords(cls)
+    if not shared:
+        return lambda parts: make(**parts)
+
+    def build(parts: dict[str, Any]) -> object:
+        board = new_board(cls)
+        arguments = {name: part for name, part in parts.items() if name not in shared}
+        ctx = make(**dict.fromkeys(boards, board) | arguments)
+        # A key's type is checked, so the placeholder for what cannot be drawn stays out.
+        values = {x: y for x, y in parts.items() if x in shared and type(y) is not Unfilled}
+        share(ctx, values, board)
+        return ctx
+
+    return build
 
 
-def _from(strategy: st.SearchStrategy[object]) -> Maker:
-    return lambda draw, drawn: draw(strategy)
+def _default_of(field: Field) -> Callable[[], object]:
+    def default() -> object:
+        try:
+            return field.make_default and field.make_default(None)
+        except Exception:
+            return None  # It needs the instance, which is not there yet.
+
+    return default
+
+
+def _joined(path: str, name: str) -> str:
+    return f"{path}.{name}".removeprefix(".")

@@ -1,100 +1,82 @@
-"""The search for a fixed context in which an agent never comes to rest."""
+"""The claim that in no fixed context an agent keeps changing state."""
 
+from collections.abc import Callable
+from functools import partial
 from textwrap import indent
 from typing import Any
 
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine.tooling import (
-    Brain,
-    Core,
-    DryStarter,
-    Fired,
-    Record,
-    Runnable,
-    Subscriber,
-    capture,
-    configuration_of,
-)
+from aikit.engine.tooling import DryStarter, Fired, Runnable
 from aikit.errors import WrongTypeError
 from aikit.states import label
-from aikit.testing.assertions import Contexts
-from aikit.testing.search import EXAMPLES, smallest_fault, strategy_for
-
-_MAX_LISTED = 10
-# Stacks combine without bound, so an agent may go a long way before it repeats itself.
-_MAX_TICKS, _MAX_TICKS_PER_NODE = 1000, 10
+from aikit.testing.claims import EXAMPLES, Contexts, settle
+from aikit.testing.goals import Suspects
+from aikit.testing.probing import MAX_LISTED, Probe
+from aikit.testing.space import Space, conditions_in, describe
 
 
 def assert_no_flicker(
-    machine: Runnable[Any], contexts: Contexts, *, examples: int = EXAMPLES
+    machine: Runnable[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Fail if, from some state, the rules keep firing though the context and the time stand still.
+    """Raise `AssertionError` if rules can keep firing though the context and the time stand still.
 
-    `contexts` is a class or a strategy. No hook runs but `can_exit`; the machine is not frozen.
+    Runs start at every state. No hook runs but `can_exit`, and the machine is not frozen.
+    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
+    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
+    `prove`, that fails too.
+
+    >>> from attrs import define
+    >>> from aikit import StateMachine, value
+    >>> @define
+    ... class Wolf:
+    ...     gap: float
+    >>> wolf = StateMachine[Wolf]("wolf", "chase", "bite")
+    >>> wolf.go("chase", to="bite", when=value(Wolf, "gap") < 2)
+    >>> wolf.go("bite", to="chase", when=value(Wolf, "gap") > 3)
+    >>> assert_no_flicker(wolf, Wolf, prove=True)
     """
     __tracebackhide__ = True
     if not isinstance(machine, Runnable):
         raise WrongTypeError(f"assert_no_flicker({label(machine)}): give a machine.")
-    probe = _Probe(machine)
-    if fault := smallest_fault(strategy_for(contexts, machine), probe.examine, examples):
-        raise AssertionError(fault)
+    examine = partial(_examine, Probe(DryStarter(machine)))
+    conditions, suspects = list(conditions_in([machine])), partial(_suspects, machine)
+    doubt = settle(contexts, conditions, examine, suspects, examples=examples, prove=prove)
+    if prove and doubt:
+        raise AssertionError(
+            f"no context was found in which machine {machine.name!r} keeps changing state, but "
+            f"that is not proved: {doubt}."
+        )
 
 
-class _Probe(Subscriber):
-    """Plays dry runs on the real engine, from each leaf, and collects their changes."""
+def _suspects(machine: Runnable[Any], space: Space) -> Suspects:
+    from aikit.testing.solving.paths import Explorer
 
-    detailed = True
+    return Explorer(machine, space).suspects()
 
-    def __init__(self, machine: Runnable[Any]) -> None:
-        self._starter = DryStarter(machine)
-        self._nodes = self._starter.chart.nodes.values()
-        self._fired: list[Fired] = []
 
-    def told(self, brain: Core, record: Record) -> None:
-        # A state that re-enters itself is not changing state.
-        if isinstance(record, Fired) and record.before.active != record.after.active:
-            self._fired.append(record)
-
-    def examine(self, ctx: object) -> str | None:
-        calm: set[object] = set()
-        for leaf in (node for node in self._nodes if not node.children):
-            brain = self._starter.start(ctx, leaf, self)
-            if brain is not None and (loop := self._loop(brain, calm)):
-                return _describe(brain.name, ctx, loop)
-        return None
-
-    def _loop(self, brain: Brain[Any], calm: set[object]) -> list[Fired]:
-        """The changes that repeat. `calm` has the situations known to come to rest."""
-        self._fired = []
-        met: dict[object, int] = {}
-        for _ in range(_MAX_TICKS + _MAX_TICKS_PER_NODE * len(self._nodes)):
-            kept = capture(brain)
-            situation = (
-                configuration_of(brain),
-                *map(frozenset, (kept.since, kept.fired)),
-                str(sorted(kept.history.items())),
-            )
-            if situation in calm or met.get(situation) == len(self._fired):
-                calm.update(met)
-                return []
-            if situation in met:
-                return self._fired[met[situation] :]
-            met[situation] = len(self._fired)
-            brain.tick(0)
-        return self._fired[-_MAX_LISTED:]
+def _examine(probe: Probe, ctx: object) -> Callable[[], str] | None:
+    calm: set[object] = set()
+    for leaf in probe.leaves:
+        if (brain := probe.start(ctx, leaf)) is None:
+            continue
+        loop, met = probe.loop(brain, calm)
+        if loop:
+            return partial(_describe, brain.name, ctx, loop)
+        calm.update(met)
+    return None
 
 
 def _describe(name: str, ctx: object, loop: list[Fired]) -> str:
-    lines = [f"machine {name!r} keeps changing state", f"in {ctx!r}"]
+    lines = [f"machine {name!r} keeps changing state", f"in {describe(ctx)}"]
     rules = list(dict.fromkeys(each.move.rule for each in loop))
-    for rule in filter(None, rules[:_MAX_LISTED]):
+    for rule in filter(None, rules[:MAX_LISTED]):
         lines.append(f"{rule.text} ({rule.cause})")
         if rule.when is not None and (explanation := _explain(rule.when, ctx)):
             lines.append(indent(str(explanation), "  "))
-    if len(rules) > _MAX_LISTED:
-        lines.append(f"and {len(rules) - _MAX_LISTED} more rules")
+    if len(rules) > MAX_LISTED:
+        lines.append(f"and {len(rules) - MAX_LISTED} more rules")
     lines.append("Leave a gap between the thresholds, or add held_for() or a cooldown.")
     return "\n".join(lines)
 

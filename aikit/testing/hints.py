@@ -13,7 +13,7 @@ from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Constant, Expr, parts_of, walk
-from aikit.conditions.values import Compare, FunctionValue, PathValue, Truthy
+from aikit.conditions.values import Arithmetic, Compare, FunctionValue, PathValue, Truthy
 from aikit.reflection.annotations import field_names
 
 _MAX_DEPTH = 4
@@ -21,7 +21,7 @@ _MAX_DEPTH = 4
 
 @define
 class Hint:
-    """What one term mentions. Paths are certain; names are what its code happens to use."""
+    """What one term mentions. It surely reads `paths`, and its code has `names` in it."""
 
     paths: list[str] = Factory(list)
     names: set[str] = Factory(set)
@@ -29,18 +29,23 @@ class Hint:
 
 
 def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
+    """A hint for each term that reads the context."""
     terms = {id(term): term for cond in conditions for term in walk(cond)}
     for term in terms.values():
         if parts_of(term) or isinstance(term, NeedsBrain | Constant):
             continue
-        hint = Hint()
         if isinstance(term, Compare):
-            subjects: list[object] = [term.left, term.right]
+            yield hint_of(term.left, term.right)
         else:
-            subjects = [term.value if isinstance(term, Truthy) else term]
-        for subject in subjects:
-            _read(subject, hint, 0, set())
-        yield hint
+            yield hint_of(term.value if isinstance(term, Truthy) else term)
+
+
+def hint_of(*subjects: object) -> Hint:
+    """What some values, constants, functions or strategy objects mention between them."""
+    hint = Hint()
+    for subject in subjects:
+        _read(subject, hint, 0, set())
+    return hint
 
 
 def _read(thing: object, hint: Hint, depth: int, seen: set[int]) -> None:
@@ -54,24 +59,26 @@ def _read(thing: object, hint: Hint, depth: int, seen: set[int]) -> None:
         hint.paths.append(thing.path)
         return
     for part in _parts(thing, hint):
-        _read(part, hint, depth + 1, seen)
+        _read(part, hint, depth + (not isinstance(thing, Arithmetic)), seen)
 
 
 def _parts(thing: Any, hint: Hint) -> Iterator[object]:
     if isinstance(thing, Predicate | FunctionValue):
         yield thing.function
+    elif isinstance(thing, Arithmetic):
+        yield from thing.operands
     elif isinstance(thing, set | frozenset):
-        yield from sorted(thing, key=repr)  # so that every run draws the same examples
+        yield from sorted(thing, key=repr)  # The order makes every run draw the same examples.
     elif isinstance(thing, list | tuple):
         yield from thing
     elif isinstance(thing, FunctionType):
         yield from _used_by(thing, thing.__code__, hint)
         yield from (*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values())
         for cell in thing.__closure__ or ():
-            with suppress(ValueError):  # a cell that is still empty
+            with suppress(ValueError):  # The cell may still be empty.
                 yield cell.cell_contents
     elif isinstance(thing, Expr) or callable(thing):
-        # A strategy object, a partial or a bound method: its code and its data.
+        # A strategy object, a partial or a bound method has both code and data.
         names = [*field_names(type(thing)), *getattr(thing, "__dict__", ())]
         names += ["func", "args", "__func__", "__self__"]
         yield from (getattr(thing, name, None) for name in dict.fromkeys(names))
@@ -90,6 +97,6 @@ def _used_by(function: FunctionType, code: CodeType, hint: Hint) -> Iterator[obj
         used = function.__globals__.get(name)
         if not isinstance(used, FunctionType) or used.__module__ == function.__module__:
             yield used
-        # As in `config.SIGHT`.
+        # A number may be an attribute of a global, as in `config.SIGHT`.
         settings = (getattr_static(used, each, None) for each in code.co_names)
         yield from filter(is_number, settings) if used is not None else ()

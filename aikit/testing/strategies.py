@@ -1,26 +1,31 @@
 """Hypothesis strategies for conditions and for contexts."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_origin
 
+from hypothesis import currently_in_test_context, note
 from hypothesis import strategies as st
 from typing_extensions import TypeForm
 
+from aikit.blackboard.sharing import shared_fields
 from aikit.chart.definition import Definition
 from aikit.conditions.tree import Expr, Not, When, all_of, any_of
 from aikit.conditions.values import as_condition
-from aikit.engine.tooling import chart_of
-from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
-from aikit.reflection.annotations import type_name
-from aikit.testing.drawing import DrawingPlan, Scalar
-from aikit.testing.hints import Hint, hints_in
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.states import label
+from aikit.testing.space import Sample, Space, conditions_in, describe
 
 C = TypeVar("C")
 
+# The attribute by which a strategy from `contexts` tells the assertions what it stands for.
+_SPACE = "aikit_space"
+
 
 def conditions(*leaves: When[Any], max_leaves: int = 8) -> st.SearchStrategy[Expr[Any]]:
-    """AND, OR and NOT trees over `leaves`. A tree shrinks towards the first leaf on its own."""
+    """A Hypothesis strategy for AND, OR and NOT trees over `leaves`.
+
+    A tree has at most `max_leaves` leaves, and shrinks towards the first leaf on its own. With no
+    leaves, or one that is no condition, this raises `DefinitionError`.
+    """
     if not leaves:
         raise DefinitionError("conditions() has no leaves. Give the conditions to combine.")
     if not isinstance(max_leaves, int) or max_leaves < 1:
@@ -41,63 +46,42 @@ def conditions(*leaves: When[Any], max_leaves: int = 8) -> st.SearchStrategy[Exp
 def contexts(
     context: TypeForm[C], /, *conditions: When[Any] | Definition[Any], **overrides: object
 ) -> st.SearchStrategy[C]:
-    """Contexts built from the annotations, on and beside the thresholds of `conditions`.
+    """A Hypothesis strategy that builds contexts of a class from its annotations.
 
-    A machine stands for the conditions of all its rules. An override is a strategy or a fixed
-    value for one field; `body__hp` names the field `body.hp`.
+    Their fields land on and beside the thresholds of `conditions`, where a machine stands for all
+    of its own. An override is a strategy or a fixed value for one field; `body__hp` names the field
+    `body.hp`. An unknown field, or a class that cannot be built, raises `DefinitionError`.
+
+    >>> from attrs import define
+    >>> from hypothesis import find
+    >>> from aikit import value
+    >>> @define
+    ... class Guard:
+    ...     hp: int
+    ...     name: str
+    >>> dying = value(Guard, "hp").eq(-273)
+    >>> find(contexts(Guard, dying, name="Ana"), dying.evaluate)
+    Guard(hp=-273, name='Ana')
     """
-    place = f"contexts({type_name(context)})"
-    hints = list(hints_in(_flattened(conditions)))
-    by_path = {keyword.replace("__", "."): given for keyword, given in overrides.items()}
-    compared = {path: (*hint.constants, 0)[0] for hint in hints for path in hint.paths}
-    plan = DrawingPlan(by_path, compared)
-    make = plan.record(context, "")
-    if make is None:
-        raise WrongTypeError(
-            f"{place}: cannot tell how to build it. Give an attrs class, a dataclass or a "
-            "Protocol, or write a strategy with st.builds()."
-        )
-    for path in sorted(by_path.keys() - set(plan.paths)):
-        known = [each.replace(".", "__") for each in plan.paths]
-        keyword = path.replace(".", "__")
-        fix = did_you_mean(keyword, known) or f" It takes: {', '.join(known)}."
-        raise DefinitionError(f"{place}: {keyword}: no such field to override.{fix}")
-    _suggest(hints, plan)
-
-    @st.composite
-    def drawn_contexts(draw: st.DrawFn) -> C:
-        return cast(C, make(draw, {}))
-
-    return drawn_contexts()
+    space = Space(context, list(conditions_in(conditions)), overrides)
+    strategy = space.samples().map(_context_of)
+    setattr(strategy, _SPACE, space)
+    return cast(st.SearchStrategy[C], strategy)
 
 
-def _flattened(sources: Iterable[object]) -> Iterator[Expr[Any]]:
-    for source in sources:
-        if isinstance(source, Definition):
-            rules = chart_of(source).rules.values()
-            yield from (rule.when for rule in rules if rule.when is not None)
-        else:
-            yield as_condition(source)
+def source_for(given: Any, conditions: list[Expr[Any]]) -> Space | st.SearchStrategy[Sample]:
+    """What an assertion's `contexts` stands for. Nothing is known of a user's own strategy."""
+    if isinstance(given, st.SearchStrategy):
+        space: Space | None = vars(given).get(_SPACE)
+        return space.knowing(conditions) if space else given.map(lambda ctx: Sample(ctx, {}))
+    if isinstance(get_origin(given) or given, type):
+        return Space(given, conditions, {})
+    raise WrongTypeError(
+        f"contexts is {label(given)}. Give a context class, or a strategy such as contexts(Guard)."
+    )
 
 
-def _suggest(hints: list[Hint], plan: DrawingPlan) -> None:
-    """Give each field the constants and the other fields that are mentioned along with it."""
-    scalars: defaultdict[str, list[Scalar]] = defaultdict(list)
-    constants = [constant for hint in hints for constant in hint.constants]
-    for scalar in plan.scalars:
-        scalars[scalar.path].append(scalar)
-        scalar.others = constants
-    # What is about no field in particular, as with a property, may be about any.
-    loose: list[object] = []
-    for hint in hints:
-        paths = [p for p in plan.paths if p in hint.paths or p.split(".")[-1] in hint.names]
-        about = [scalar for path in paths for scalar in scalars[path]]
-        if not about and not set(paths) & set(hint.paths):
-            loose += hint.constants
-        for scalar in about:
-            scalar.constants += hint.constants
-            scalar.partners += [p for p in paths if p not in (scalar.path, *scalar.partners)]
-    # A field must reach its partner's thresholds for the two to meet there.
-    own = {path: [c for each in found for c in each.constants] for path, found in scalars.items()}
-    for scalar in plan.scalars:
-        scalar.constants += [c for path in scalar.partners for c in own.get(path, ())] + loose
+def _context_of(sample: Sample) -> object:
+    if shared_fields(type(sample.ctx)) and currently_in_test_context():
+        note(describe(sample.ctx))
+    return sample.ctx

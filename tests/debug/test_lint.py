@@ -114,6 +114,15 @@ def test_reach_follows_defaults_regions_and_history_and_names_only_the_outermost
     assert found(m, "unreachable", entries=["x", inner, "r2"]) == ["island/y"]
 
 
+def test_a_shallow_history_enters_a_member_by_default():
+    m = StateMachine("m", "a", StateMachine("outer", "b", StateMachine("inner", "x", "y")))
+    m.go("a", to="y", on="in")
+    m.go("y", to="a", on="out")
+    assert found(m, "unreachable") == ["outer/b", "outer/inner/x"]
+    m.go("a", to=history("outer"), on="back")
+    assert found(m, "unreachable") == []
+
+
 class Mode(Enum):
     HIDE = 1
 

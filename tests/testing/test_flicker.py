@@ -1,9 +1,34 @@
+import warnings
+from itertools import product
+from random import Random
+
 import pytest
 from attrs import define
+from hypothesis import strategies as st
 
-from aikit import ANY, Parallel, State, StateMachine, Tokens, after, held_for, latch, state, value
+from aikit import (
+    ANY,
+    AikitError,
+    Parallel,
+    State,
+    StateMachine,
+    Tokens,
+    after,
+    between,
+    chance,
+    held_for,
+    latch,
+    state,
+    value,
+)
 from aikit.testing import assert_no_flicker, contexts
-from tests.testing.cast import Guard, HpBelow, distance, hp
+from aikit.testing.solving.paths import Explorer
+from aikit.testing.strategies import source_for
+from tests.model.build import build
+from tests.model.maker import Switches
+from tests.model.states import Context, Flags
+from tests.model.strategies import CASE_BYTES, decode
+from tests.testing.cast import Guard, HpBelow, distance, hp, max_hp, order
 
 
 def fight(back, *, settle=False, **options):
@@ -108,3 +133,84 @@ def test_tokens_are_respected_and_given_back(taken):
         with pytest.raises(AssertionError):
             assert_no_flicker(machine, contexts(Duellist, pool=pool))
     assert pool.free == (not taken)
+
+
+def test_a_flicker_that_needs_many_fields_to_be_just_so_is_found():
+    narrow = hp.eq(777) & (max_hp - hp).eq(111) & order.eq("hold") & (distance * 3 >= 14.97)
+    with pytest.raises(AssertionError, match=r"hp=777, max_hp=888.*distance=4\.99.*'hold'"):
+        assert_no_flicker(fight(narrow), Guard, examples=1)
+
+
+@pytest.mark.parametrize(
+    "back",
+    [
+        distance >= 5,
+        HpBelow(3) & (distance > 6),
+        held_for(distance > 3, 1),
+        ~latch(on=distance < 5, off=distance > 7) & (distance > 8),
+        after(between(1, 2)),
+        chance(0.5, per=1),
+    ],
+    ids=str,
+)
+def test_the_absence_of_flicker_is_proved(back):
+    assert_no_flicker(fight(back), Guard, examples=5, prove=True)
+
+
+def test_a_proof_follows_priorities_and_blocking():
+    machine = StateMachine("m", "fight", "flee")
+    machine.go(ANY, to="flee", when=hp < 30, priority=1)
+    machine.go("flee", to="fight", when=hp > 20)
+    assert_no_flicker(machine, Guard, prove=True)
+
+
+def test_a_long_chain_is_proved():
+    machine = StateMachine("m", *map(str, range(100)))
+    for at in range(99):
+        machine.go(str(at), to=str(at + 1), when=hp > at)
+    assert_no_flicker(machine, Guard, prove=True)
+
+
+@pytest.mark.parametrize(
+    ("back", "reason"),
+    [
+        (lambda ctx: ctx.distance > 6, "what `<lambda>` computes"),
+        (after(abs(distance) + 1), "can be 0"),
+        (chance(0.5) & (distance > 6), "either way"),
+    ],
+)
+def test_what_the_solver_cannot_follow_is_not_proved(back, reason):
+    with pytest.raises(AssertionError, match=f"not proved: .*{reason}"):
+        assert_no_flicker(fight(back), Guard, examples=5, prove=True)
+
+
+def test_a_veto_is_not_proved():
+    machine = StateMachine("m", "a", state("b", can_exit=lambda ctx: ctx.distance > 1))
+    with pytest.raises(AssertionError, match=r"not proved: .*`can_exit` of m/b"):
+        assert_no_flicker(machine, Guard, examples=5, prove=True)
+
+
+def test_a_proof_agrees_with_trying_every_context_of_a_generated_chart():
+    verdicts = set()
+    for seed in range(60):
+        chart = decode(Random(seed).randbytes(CASE_BYTES), Switches(False, False, False)).chart
+        machine, fixed = build(chart), {"quirks": {}, "pools": [Tokens(99), Tokens(99)]}
+        every = [Context(**fixed, flags=Flags(*bits)) for bits in product((0, 1), repeat=4)]
+        bits = st.sampled_from([0, 1])
+        source = contexts(Context, **fixed, **{f"flags__{name}": bits for name in "abcd"})
+        found = [
+            flickers(machine, st.sampled_from(every)),
+            bool(Explorer(machine, source_for(source, [])).suspects().goals),
+        ]
+        assert found != [True, False], seed
+        verdicts.add(tuple(found))
+    assert {(True, True), (False, False)} <= verdicts
+
+
+def flickers(machine, source):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            assert_no_flicker(machine, source, examples=16)
+    except (AssertionError, AikitError):
+        return True
+    return False

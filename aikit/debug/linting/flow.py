@@ -155,6 +155,7 @@ class Flow:
     def _reach(self) -> dict[Node, None]:
         reached: dict[Node, None] = {}
         filled: set[Node] = set()
+        recalled: set[Node | None] = set()
         pending = [Target(self._chart.root)]
         while pending:
             target = pending.pop()
@@ -162,18 +163,32 @@ class Flow:
                 if node in reached:
                     break
                 reached[node] = None
+                pending += [Target(node)] if node.parent in recalled else ()
                 pending += map(Target, node.children.values()) if node.parallel else ()
                 for move in self.moves[node]:
                     if move.op != "pop" and not move.targets:
                         return dict.fromkeys(self._chart.nodes.values())
                     pending += move.targets
             node = target.node
+            if target.history and node not in recalled:
+                # A history may enter any member that has been active, and name nothing inside it.
+                recalled.add(node)
+                pending += (Target(child) for child in node.children.values() if child in reached)
+                pending += map(Target, _forgetful_machines(node))
             if target.default:
                 pending += target.default
             elif node.children and node not in filled:
                 filled.add(node)
                 pending += node.default_targets
         return reached
+
+
+def _forgetful_machines(top: Node) -> Iterator[Node]:
+    """The machines below `top` with a member that a history leaves out, as it needs arguments."""
+    for node in top.children.values():
+        if any(member.blueprint.needs_arguments for member in node.children.values()):
+            yield node
+        yield from _forgetful_machines(node)
 
 
 def ends_of(move: Move) -> tuple[Node, Node | None]:

@@ -88,7 +88,7 @@ class Scope:
     def _is_self(self, node: ast.expr) -> bool:
         if not (self.owner and self.function and isinstance(node, ast.Name)):
             return False
-        return self.function.__code__.co_varnames[:1] == (node.id,)
+        return node.id in self.function.__code__.co_varnames[:1]
 
     def _named(self, name: str) -> Any:
         if self.function is None:

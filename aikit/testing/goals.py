@@ -1,0 +1,121 @@
+"""What a search is after, and how far a context is from it."""
+
+from collections.abc import Iterable, Sequence
+from math import isfinite
+from numbers import Real
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from aikit.conditions.timed import NeedsBrain
+from aikit.conditions.tree import Constant, Expr, Junction, Not, parts_of, walk
+from aikit.conditions.values import OPERATORS, Compare, Value
+
+# Conditions, each with the outcome that is wanted of it: True, False, or None for "it raises".
+Goal: TypeAlias = Sequence[tuple[Expr[Any], bool | None]]
+
+GAVE_UP = "the solver could not settle it within its effort"
+# The distance of a comparison whose sides are equal, and should not be.
+_HAIR = 1e-200
+
+
+@frozen
+class Suspects:
+    """Each context that shows the fault meets one of `goals`, unless `doubt` says why not."""
+
+    goals: Sequence[Goal]
+    doubt: str | None = None
+
+
+@frozen
+class Reading:
+    """What one term said. `gap` is its left side less its right, if it compares numbers."""
+
+    holds: bool | None  # None if it raised
+    gap: float | None = None
+
+
+class Gauge:
+    """Reads every term of some conditions, with no short circuit, and notes what each has said."""
+
+    def __init__(self, conditions: Iterable[Expr[Any]]) -> None:
+        nodes = (node for cond in conditions for node in walk(cond))
+        self.terms = {
+            id(node): node
+            for node in nodes
+            if not parts_of(node) and not isinstance(node, Constant | NeedsBrain)
+        }
+        self._seen: set[tuple[int, bool | None]] = set()
+
+    def read(self, ctx: object) -> dict[int, Reading]:
+        """A reading for each term, by its id."""
+        readings = {key: _reading(term, ctx) for key, term in self.terms.items()}
+        self._seen.update((key, reading.holds) for key, reading in readings.items())
+        return readings
+
+    def has_seen(self, term: Expr[Any], outcome: bool) -> bool:
+        """Whether the term has had this outcome in any context so far."""
+        return (id(term), outcome) in self._seen
+
+
+def distance(goal: Goal, readings: dict[int, Reading]) -> float:
+    """0 if the goal is met. It falls as more terms are right, and as numbers near their thresholds.
+
+    The first condition counts double. Else a goal such as "a holds, and a slightly different b does
+    not" would be as near with one term of `a` wrong as with none.
+    """
+    parts = [_distance(cond, bool(outcome), readings) for cond, outcome in goal]
+    return sum(parts) + sum(parts[:1])
+
+
+def in_the_way(goal: Goal, readings: dict[int, Reading]) -> list[int]:
+    """The ids of the comparisons of numbers that keep a context from the goal, nearest first."""
+    found: dict[int, float] = {}
+
+    def visit(cond: Expr[Any], wanted: bool) -> None:
+        if not (away := _distance(cond, wanted, readings)):
+            return
+        if isinstance(cond, Junction | Not):
+            for part in parts_of(cond):
+                visit(part, wanted != isinstance(cond, Not))
+        elif id(cond) in readings and readings[id(cond)].gap is not None:
+            found[id(cond)] = away
+
+    for cond, outcome in goal:
+        visit(cond, bool(outcome))
+    return sorted(found, key=found.__getitem__)
+
+
+def _distance(cond: Expr[Any], wanted: bool, readings: dict[int, Reading]) -> float:
+    if (reading := readings.get(id(cond))) is not None:
+        if reading.holds is wanted:
+            return 0.0
+        return 1.0 if reading.gap is None else max(abs(reading.gap) / (abs(reading.gap) + 1), _HAIR)
+    if isinstance(cond, Not):
+        return _distance(cond.term, not wanted, readings)
+    if isinstance(cond, Junction):
+        parts = [_distance(term, wanted, readings) for term in cond.terms]
+        return min(parts) if wanted is cond.decisive else sum(parts)
+    return float(not isinstance(cond, Constant) or cond.holds is not wanted)
+
+
+def _reading(term: Any, ctx: object) -> Reading:
+    try:
+        if not isinstance(term, Compare):
+            return Reading(bool(term.evaluate(ctx)))
+        left = term.left(ctx)
+        right = term.right(ctx) if isinstance(term.right, Value) else term.right
+        holds = bool(OPERATORS[term.symbol](left, right))
+    except Exception:
+        return Reading(None)  # A short circuit may keep a real evaluation from getting here.
+    return Reading(holds, _gap(left, right))
+
+
+def _gap(left: Any, right: Any) -> float | None:
+    if not all(type(each) in (int, float) or isinstance(each, Real) for each in (left, right)):
+        return None
+    try:
+        gap = float(left) - float(right)
+    except OverflowError:
+        return None
+    return gap if isfinite(gap) else None

@@ -1,0 +1,68 @@
+"""Dry runs of a machine in a fixed context, to see whether an agent comes to rest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aikit.chart.nodes import Node
+from aikit.engine.tooling import (
+    Brain,
+    Core,
+    DryStarter,
+    Fired,
+    Record,
+    Subscriber,
+    capture,
+    configuration_of,
+)
+
+MAX_LISTED = 10
+# Stacks combine without bound, so an agent may go a long way before it repeats itself.
+_MAX_TICKS, _MAX_TICKS_PER_NODE = 1000, 10
+
+
+class Probe(Subscriber):
+    """Plays dry runs on the real engine, and collects their changes. `ticks` counts its work."""
+
+    detailed = True
+
+    def __init__(self, starter: DryStarter) -> None:
+        self.ticks = 0
+        self._starter = starter
+        self._fired: list[Fired] = []
+
+    @property
+    def leaves(self) -> Iterator[Node]:
+        """The states at which runs start."""
+        return (node for node in self._starter.chart.nodes.values() if not node.children)
+
+    def told(self, brain: Core, record: Record) -> None:
+        # A state that re-enters itself is not changing state.
+        if isinstance(record, Fired) and record.before.active != record.after.active:
+            self._fired.append(record)
+
+    def start(self, ctx: object, leaf: Node) -> Brain[Any] | None:
+        """A brain for a dry run; None if none can start there."""
+        return self._starter.start(ctx, leaf, self)
+
+    def loop(self, brain: Brain[Any], calm: set[object]) -> tuple[list[Fired], list[object]]:
+        """The changes that repeat, if any, and the situations met on the way.
+
+        The run ends early in one of the situations in `calm`, which are known to come to rest.
+        """
+        self._fired = []
+        met: dict[object, int] = {}
+        for _ in range(_MAX_TICKS + _MAX_TICKS_PER_NODE * len(self._starter.chart.nodes)):
+            kept = capture(brain)
+            situation = (
+                configuration_of(brain),
+                *map(frozenset, (kept.since, kept.fired)),
+                str(sorted(kept.history.items())),
+            )
+            if situation in calm or met.get(situation) == len(self._fired):
+                return [], list(met)
+            if situation in met:
+                return self._fired[met[situation] :], list(met)
+            met[situation] = len(self._fired)
+            self.ticks += 1
+            brain.tick(0)
+        return self._fired[-MAX_LISTED:], list(met)

@@ -1,0 +1,263 @@
+"""The shape of a context: a tree whose leaves are the choices that make one.
+
+Hypothesis, the solver and the climb each make those choices in their own way. All of them then
+build the context through the same tree, so each finds only contexts that the others could.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from attrs import Factory, define, frozen
+from hypothesis import strategies as st
+
+from aikit.conditions.thresholds import is_number
+from aikit.conditions.values import OPERATORS
+from aikit.errors import UsageError
+from aikit.testing.edges import Edges
+from aikit.testing.running import some_values
+
+# A leaf, and how many times it was asked before. The items of a list share their leaves.
+Slot: TypeAlias = tuple["Leaf", int]
+Choices: TypeAlias = dict[Slot, Any]
+
+_FAR = 10**6
+ANYWHERE: dict[type, st.SearchStrategy[Any]] = {
+    int: st.integers(-_FAR, _FAR),
+    float: st.floats(-_FAR, _FAR),
+    str: st.text(max_size=8),
+}
+_SOURCE = st.sampled_from(["edge"] * 6 + ["far", "other"])
+_SAMPLES = 200
+
+
+class RejectedError(Exception):
+    """A validator has ruled these choices out."""
+
+
+class Chooser:
+    """Makes the choices for one context. Without `draw`, those not `given` are the plainest."""
+
+    def __init__(self, given: Mapping[Slot, Any], draw: st.DrawFn | None = None) -> None:
+        self.choices: Choices = {}
+        self.fields: dict[str, object] = {}  # what has been made so far, by path
+        self.coordinates: dict[object, Any] = {}  # the latest number on each axis
+        self._given, self._draw = given, draw
+        self._asked: dict[Leaf, int] = {}
+
+    def choose(self, leaf: Leaf) -> Any:
+        """The choice at a leaf, which is noted in `choices`."""
+        slot = leaf, self._asked.get(leaf, 0)
+        self._asked[leaf] = slot[1] + 1
+        if slot in self._given:
+            choice = self._given[slot]
+        else:
+            choice = leaf.plainest if self._draw is None else leaf.draw(self._draw, self)
+        self.choices[slot] = choice
+        return choice
+
+
+class Shape:
+    """How to make the value at one place in a context."""
+
+    def make(self, chooser: Chooser) -> Any:
+        """It raises `RejectedError` if a validator turns the value down."""
+        raise NotImplementedError
+
+
+class Leaf(Shape):
+    """One choice."""
+
+    @property
+    def plainest(self) -> Any:
+        """What is chosen when nothing depends on it."""
+        raise NotImplementedError
+
+    def draw(self, draw: st.DrawFn, chooser: Chooser) -> Any:
+        """Let Hypothesis choose."""
+        raise NotImplementedError
+
+    def likely(self) -> Sequence[Any]:
+        """The choices that are most worth a try, the plainest first."""
+        raise NotImplementedError
+
+    def make(self, chooser: Chooser) -> Any:
+        return chooser.choose(self)
+
+
+@define(eq=False, slots=False)
+class Scalar(Leaf):
+    """An int, a float or a str."""
+
+    path: str
+    kind: type
+    axis: object = None  # such as "x", if it is a coordinate of a position
+    limits: list[tuple[str, Any]] = Factory(list)  # from validators, as in (">=", 0) or ("in", ...)
+    constants: list[object] = Factory(list)  # what conditions compare it with
+    partners: list[str] = Factory(list)  # the fields that they compare it with
+    others: Sequence[object] = ()  # every constant, in case one was taken for another field's
+
+    @cached_property
+    def plainest(self) -> Any:
+        return next(iter(self.likely()), self.kind())
+
+    def likely(self) -> Sequence[Any]:
+        return self._likely
+
+    def allows(self, value: object) -> bool:
+        """Whether the validators that are known would pass it."""
+        return all(
+            value in limit if symbol == "in" else OPERATORS[symbol](value, limit)
+            for symbol, limit in self.limits
+        )
+
+    def draw(self, draw: st.DrawFn, chooser: Chooser) -> Any:
+        value = self._unchecked(draw, chooser)
+        if not self.allows(value) and self.likely():
+            value = draw(st.sampled_from(self.likely()))
+        if self.axis is not None:
+            chooser.coordinates[self.axis] = value
+        return value
+
+    def _unchecked(self, draw: st.DrawFn, chooser: Chooser) -> Any:
+        source = draw(_SOURCE)
+        if source == "far":
+            return draw(ANYWHERE[self.kind])
+        if self.axis in chooser.coordinates and draw(st.booleans()):
+            # Positions are kept close: this one lies a threshold away from the last, or level.
+            offset = self._edges.draw(draw) if draw(st.booleans()) else 0
+            return self.kind(chooser.coordinates[self.axis] + offset)
+        others = (chooser.fields[path] for path in self.partners if path in chooser.fields)
+        near = [each for each in others if is_number(each) or isinstance(each, str)]
+        if len(near) > 0 and draw(st.booleans()):
+            return Edges(self.kind, near).draw(draw)
+        return (self._edges if source == "edge" else self._other_edges).draw(draw)
+
+    @cached_property
+    def _edges(self) -> Edges:
+        bounds = [x for sign, limit in self.limits for x in (limit if sign == "in" else [limit])]
+        return Edges(self.kind, [*self.constants, *bounds])
+
+    @cached_property
+    def _other_edges(self) -> Edges:
+        return Edges(self.kind, self.others)
+
+    @cached_property
+    def _likely(self) -> list[Any]:
+        return list(filter(self.allows, self._edges.values))
+
+
+@frozen(eq=False)
+class OneOf(Leaf):
+    """A union, an enum, a bool or a `Literal`. Its choice is the index of an option."""
+
+    options: Sequence[Shape]
+
+    @property
+    def plainest(self) -> int:
+        return 0
+
+    def likely(self) -> Sequence[int]:
+        return range(len(self.options))
+
+    def draw(self, draw: st.DrawFn, chooser: Chooser) -> int:
+        return draw(st.sampled_from(self.likely()))
+
+    def make(self, chooser: Chooser) -> Any:
+        return self.options[chooser.choose(self)].make(chooser)
+
+
+@define(eq=False, slots=False)
+class Drawn(Leaf):
+    """Whatever a strategy gives. `annotation` is the type that its values should have."""
+
+    strategy: st.SearchStrategy[Any]
+    annotation: object
+
+    @cached_property
+    def plainest(self) -> Any:
+        for value in some_values(self.strategy, 1):
+            return value
+        raise RejectedError
+
+    def likely(self) -> Sequence[Any]:
+        return self._samples
+
+    def draw(self, draw: st.DrawFn, chooser: Chooser) -> Any:
+        return draw(self.strategy)
+
+    @cached_property
+    def _samples(self) -> list[Any]:
+        return some_values(self.strategy, _SAMPLES)
+
+
+@frozen(eq=False)
+class Fixed(Shape):
+    """The same object in every context."""
+
+    value: object
+
+    def make(self, chooser: Chooser) -> Any:
+        return self.value
+
+
+@frozen(eq=False)
+class Built(Shape):
+    """An object that `build` makes from its parts, which it takes by name.
+
+    `attributes` has the parts that can be read back from the object, under their names there.
+    """
+
+    build: Callable[[dict[str, Any]], object]
+    parts: dict[str, Shape] = Factory(dict)
+    attributes: dict[str, Shape] = Factory(dict)
+    paths: dict[str, str] = Factory(dict)  # of the parts that are fields of the context
+    runs_own_code: bool = False  # whether its constructor may store other values than it is given
+
+    def make(self, chooser: Chooser) -> Any:
+        made = {}
+        for name, part in self.parts.items():
+            made[name] = chooser.fields[self.paths.get(name, "")] = part.make(chooser)
+        try:
+            return self.build(made)
+        except ValueError as error:
+            raise RejectedError from error
+
+
+@frozen(eq=False)
+class Collection(Shape):
+    """A list, a set, a dict or a tuple of any length. An item of a dict has two parts."""
+
+    cls: type
+    item: Sequence[Shape]
+    count: OneOf = Factory(lambda: OneOf([Fixed(count) for count in range(5)]))
+
+    def make(self, chooser: Chooser) -> Any:
+        rows = [[part.make(chooser) for part in self.item] for _ in range(self.count.make(chooser))]
+        return self.cls(rows if self.cls is dict else [row[0] for row in rows])
+
+
+@frozen(repr=False)
+class Unfilled:
+    """Stands for a service or the like, so that tests which never touch it need not supply it."""
+
+    _path: str
+    _type: str
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._refuse()
+
+    def _refuse(self, *arguments: object) -> Any:
+        raise UsageError(
+            f"contexts() cannot make up {self._path} ({self._type}), and it is in use. "
+            f"Give a value or a strategy: contexts(..., {self._path.replace('.', '__')}=...)."
+        )
+
+    __bool__ = __call__ = __lt__ = __le__ = __gt__ = __ge__ = __getitem__ = _refuse
+
+    def __repr__(self) -> str:
+        return "<unfilled>"

@@ -1,0 +1,156 @@
+"""Python's arithmetic and comparisons, as terms for Z3."""
+
+from fractions import Fraction
+from math import frexp, isclose
+from typing import Any, Literal
+
+import z3
+from attrs import frozen
+
+from aikit.conditions.values import OPERATORS, Arithmetic
+
+Term = Any  # Z3 has no type annotations.
+
+_LARGEST_EXACT_INT = 2**53
+_RELATIVE_ERROR = Fraction(1, 2**53)
+# More than any error of underflow, and a far shorter number for the solver to work with.
+_ABSOLUTE_ERROR = Fraction(1, 2**200)
+_LARGEST_DENOMINATOR = 10_000
+_MARGIN = Fraction(1, 1000)
+
+
+@frozen(eq=False)
+class Number:
+    """A number that depends on the context. A "real" is one whose Python type is not known."""
+
+    kind: Literal["int", "float", "real"]
+    term: Term
+    constant: int | float | None = None
+    exact: Term = None  # for the result of a float operation, what it was before rounding
+
+
+class Numbers:
+    """With `rounding`, all that floats can do is allowed for, so a proof holds for them.
+
+    Without it, numbers are the decimals that they were written as. That gives far better examples,
+    though each must then be tried for real.
+    """
+
+    def __init__(self, context: Term, facts: list[Term], *, rounding: bool) -> None:
+        self.rounds = False  # whether any operation so far gives a float
+        # For each comparison of such a result, that it is not close enough for rounding to matter.
+        self.margins: dict[int, Term] = {}
+        self._context, self._facts, self._rounding = context, facts, rounding
+        self._round = z3.Function("round", z3.RealSort(context), z3.RealSort(context))
+
+    def constant(self, value: int | float) -> Number:
+        """A finite number."""
+        if isinstance(value, int):
+            return Number("int", z3.IntVal(int(value), self._context), int(value))
+        value = float(value)
+        return Number(
+            "float", self._real(Fraction(value if self._rounding else repr(value))), value
+        )
+
+    def calculate(self, symbol: str, operands: list[Number]) -> Number:
+        """The result of one of `Arithmetic`'s operators, if it does not divide by zero."""
+        if symbol in ("neg", "abs"):
+            (only,) = operands
+            return Number(only.kind, -only.term if symbol == "neg" else _abs(only.term))
+        function = Arithmetic.OPERATORS[symbol][0]
+        if all(each.kind == "int" for each in operands):
+            if symbol != "/":
+                return Number("int", function(*(each.term for each in operands)))
+            exact = function(*(z3.ToReal(each.term) for each in operands))
+        else:
+            exact = function(*map(self._as_float, operands))
+        self.rounds = True
+        if not self._rounding:
+            return Number("float", exact, exact=exact)
+        rounded = self._rounded(exact)
+        scales = operands if symbol == "*" else operands[1:] if symbol == "/" else []
+        if any(_is_power_of_two(each.constant) for each in scales):
+            # Only the exponent changes, unless the result underflows or a huge int is divided.
+            most = _LARGEST_EXACT_INT / abs(operands[1].constant or 1)
+            is_safe = [_abs(exact) >= self._real(_ABSOLUTE_ERROR)]
+            is_safe += (
+                [_abs(exact) <= most] if operands[0].kind == operands[1].kind == "int" else []
+            )
+            self._facts.append(z3.Implies(z3.And(is_safe), rounded == exact))
+        return Number("float", rounded, exact=exact)
+
+    def compare(self, symbol: str, left: Number, right: Number) -> Term:
+        """Python compares ints and floats exactly, so only their own rounding matters."""
+        if left.exact is not None or right.exact is not None:
+            if self._rounding:
+                self._keep_order(left, right)
+                self._keep_order(right, left)
+            else:
+                right = self._snapped(right)
+                gap = left.term - right.term
+                self.margins[gap.get_id()] = _abs(gap) >= self._real(_MARGIN)
+        return OPERATORS[symbol](left.term, right.term)
+
+    def _snapped(self, number: Number) -> Number:
+        """A threshold such as `10 / 3` as the fraction that was meant, which a result can equal."""
+        if not isinstance(number.constant, float):
+            return number
+        fraction = Fraction(number.constant).limit_denominator(_LARGEST_DENOMINATOR)
+        return (
+            Number("float", self._real(fraction))
+            if isclose(fraction, number.constant, rel_tol=1e-12)
+            else number
+        )
+
+    def _keep_order(self, result: Number, other: Number) -> None:
+        """Rounding never takes a result past a float, nor past another result."""
+        if result.exact is None or other.kind == "real":
+            return
+        bounds = [other.term] if other.exact is None else [other.term, other.exact]
+        is_float = _abs(other.term) <= _LARGEST_EXACT_INT if other.kind == "int" else True
+        for bound in bounds:
+            for holds in (OPERATORS["<="], OPERATORS[">="]):
+                before = z3.And(holds(result.exact, bound), is_float)
+                self._facts.append(z3.Implies(before, holds(result.term, other.term)))
+
+    def _as_float(self, number: Number) -> Term:
+        if number.kind != "int":
+            return number.term
+        if number.constant is not None:
+            return self.constant(float(number.constant)).term
+        exact = z3.ToReal(number.term)
+        if not self._rounding:
+            return exact
+        rounded = self._rounded(exact)
+        self._facts.append(z3.Implies(_abs(exact) <= _LARGEST_EXACT_INT, rounded == exact))
+        return rounded
+
+    def _rounded(self, exact: Term) -> Term:
+        rounded = self._round(exact)
+        error = _abs(exact) * self._real(_RELATIVE_ERROR) + self._real(_ABSOLUTE_ERROR)
+        self._facts += [
+            rounded <= exact + error,
+            rounded >= exact - error,
+            z3.Implies(exact >= 0, rounded >= 0),
+            z3.Implies(exact <= 0, rounded <= 0),
+        ]
+        return rounded
+
+    def _real(self, number: Fraction) -> Term:
+        return z3.RealVal(str(number), self._context)
+
+
+def number_in(value: Term) -> Fraction:
+    """A number from a model."""
+    if z3.is_int_value(value):
+        return Fraction(value.as_long())
+    result: Fraction = (value.approx(20) if z3.is_algebraic_value(value) else value).as_fraction()
+    return result
+
+
+def _abs(term: Term) -> Term:
+    return z3.If(term >= 0, term, -term)
+
+
+def _is_power_of_two(number: float | None) -> bool:
+    return number is not None and abs(frexp(number)[0]) == 0.5

@@ -1,0 +1,149 @@
+"""Every way in which a machine can run in a fixed context, found with the solver.
+
+The real engine plays a dry run in which a model answers each condition. The answers that it asked
+for are then ruled out, and the solver is asked for another model, until there is none.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from attrs import Factory, define, evolve, fields
+
+from aikit.chart.build import Chart, build_chart
+from aikit.chart.nodes import Node, Site
+from aikit.conditions.durations import Between
+from aikit.conditions.timed import Chance, NeedsBrain
+from aikit.conditions.tree import Condition, Expr, Junction, parts_of, walk
+from aikit.engine.tooling import DryStarter, Runnable
+from aikit.testing.goals import GAVE_UP, Goal, Suspects
+from aikit.testing.probing import Probe
+from aikit.testing.solving.solver import GaveUpError, Solver
+from aikit.testing.space import Space
+
+_MAX_SUSPECTS = 10
+_MAX_TICKS, _MAX_TICKS_PER_RULE = 5000, 20
+
+
+class _WouldRaiseError(Exception):
+    """In the model, the condition that was asked for raises."""
+
+
+@define(eq=False)
+class _Answered(Condition[Any]):
+    """Takes the place of a condition that needs no brain."""
+
+    original: Expr[Any]
+    answer: Callable[[Expr[Any]], bool]
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        return self.answer(self.original)
+
+    def __str__(self) -> str:
+        return str(self.original)
+
+
+@define
+class _Run:
+    """The model of one dry run, and what it has been asked."""
+
+    model: Any = None
+    asked: dict[int, tuple[Expr[Any], bool | None]] = Factory(dict)
+
+
+class Explorer:
+    """Explores one machine in the contexts of one space."""
+
+    def __init__(self, machine: Runnable[Any], space: Space) -> None:
+        self._solver, self._run = Solver(space, proving=True), _Run()
+        self._ctx = space.plainest.ctx
+        # The chart is built anew, so that no brain but these ever sees its changed conditions.
+        self._chart = build_chart(machine)
+        self._doubt = _unmodelled(self._chart)
+        for site in self._chart.sites:
+            if site.cond is not None:
+                site.cond = self._answered(site.cond, site)
+        self._probe = Probe(DryStarter(machine, self._chart))
+        self._budget = _MAX_TICKS + _MAX_TICKS_PER_RULE * len(self._chart.sites)
+        self._goals: list[Goal] = []
+        self._calm: set[object] = set()
+
+    def suspects(self) -> Suspects:
+        """The outcomes of conditions under which an agent does not come to rest."""
+        try:
+            # Rules mostly lead on to later states, whose runs then need not be played again.
+            for leaf in reversed(list(self._probe.leaves)):
+                with self._solver.for_now():
+                    self._explore(leaf)
+        except GaveUpError:
+            return Suspects(self._goals, GAVE_UP)
+        return Suspects(self._goals, self._doubt)
+
+    def _explore(self, leaf: Node) -> None:
+        known, first = len(self._goals), None
+        while (model := self._solver.model()) is not None:
+            if self._probe.ticks > self._budget or len(self._goals) == _MAX_SUSPECTS:
+                raise GaveUpError
+            self._run = _Run(model)
+            try:
+                brain = self._probe.start(self._ctx, leaf)
+                loop, met = self._probe.loop(brain, self._calm) if brain else ([], [])
+                is_suspect, first = bool(loop), first or met[:1]
+            except Exception:
+                # If a real context does the same, the error is raised from there.
+                is_suspect = True
+            path = list(self._run.asked.values())
+            self._goals += [path] if is_suspect else []
+            self._solver.rule_out(path)
+        if first and len(self._goals) == known:
+            self._calm.update(first)
+
+    def _answer(self, cond: Expr[Any]) -> bool:
+        asked = self._run.asked
+        if id(cond) not in asked:
+            asked[id(cond)] = cond, self._solver.outcome_in(self._run.model, cond)
+        if (outcome := asked[id(cond)][1]) is None:
+            raise _WouldRaiseError
+        return outcome
+
+    def _answered(self, cond: Expr[Any], site: Site) -> Expr[Any]:
+        """The condition, with each largest part that needs no brain answered by the model."""
+        if not any(isinstance(term, NeedsBrain) for term in walk(cond)):
+            self._solver.prepare([cond])
+            return _Answered(cond, self._answer)
+        if isinstance(cond, Junction):
+            return cond.of([self._answered(term, site) for term in cond.terms])
+        if not parts_of(cond):
+            return cond
+        cls: Any = type(cond)
+        inside = ((field.name, getattr(cond, field.name)) for field in fields(cls))
+        changed = evolve(  # type: ignore[misc]
+            cond, **{name: self._answered(x, site) for name, x in inside if isinstance(x, Expr)}
+        )
+        if id(cond) in site.samplers:
+            site.samplers[id(changed)] = site.samplers[id(cond)]
+        return changed
+
+
+def _unmodelled(chart: Chart) -> str | None:
+    """Why a dry run may depend on more of the context than its conditions show."""
+    for node in chart.nodes.values():
+        # The root's global state counts as having every hook, but the root is never asked.
+        if node.parent and "can_exit" in node.blueprint.hooks:
+            return f"the solver cannot follow `can_exit` of {node.full_path}"
+        if node.limits:
+            return f"the solver cannot follow the tokens of {node.full_path}"
+    for timer in chart.timers.values():
+        if not _is_never_zero(timer.length):
+            return f"the solver cannot tell whether the duration `{timer.length}` can be 0"
+    for term in (term for site in chart.sites if site.cond is not None for term in walk(site.cond)):
+        # With `per`, it never holds while time stands still.
+        if isinstance(term, Chance) and (term.per is None or not isinstance(term.p, float)):
+            return f"`{term}` may come out either way"
+    return None
+
+
+def _is_never_zero(length: object) -> bool:
+    """Whether it is a fixed number, which a dry run knows, or is drawn from above 0."""
+    if isinstance(length, Between):
+        return all(isinstance(end, float) and end > 0 for end in (length.low, length.high))
+    return isinstance(length, float)

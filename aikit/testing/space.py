@@ -1,0 +1,162 @@
+"""All the contexts of one class that a test may try."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from attrs import frozen
+from hypothesis import reject
+from hypothesis import strategies as st
+
+from aikit.blackboard.sharing import shared_fields
+from aikit.chart.definition import Definition
+from aikit.conditions.tree import Expr
+from aikit.conditions.values import as_condition
+from aikit.engine.tooling import chart_of
+from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
+from aikit.reflection.annotations import type_name
+from aikit.testing.drawing import DrawingPlan
+from aikit.testing.hints import Hint, hints_in
+from aikit.testing.running import hunt
+from aikit.testing.shapes import Choices, Chooser, RejectedError, Scalar, Slot
+
+_TRIES = 500
+
+
+@frozen(eq=False)
+class Sample:
+    """A context, with the choices that made it. One from a user's own strategy has none."""
+
+    ctx: object
+    choices: Choices
+
+
+class Space:
+    """It takes the arguments of `contexts`, and has its errors."""
+
+    def __init__(
+        self, context: object, conditions: Sequence[Expr[Any]], overrides: Mapping[str, object]
+    ) -> None:
+        self.context, self._conditions, self._overrides = context, conditions, overrides
+        place = f"contexts({type_name(context)})"
+        hints = list(hints_in(conditions))
+        self.overrides = {name.replace("__", "."): given for name, given in overrides.items()}
+        plan = DrawingPlan(self.overrides, compared_in(hints))
+        root = plan.record(context, "")
+        if root is None:
+            raise WrongTypeError(
+                f"{place}: cannot tell how to build it. Give an attrs class, a dataclass or a "
+                "Protocol, or write a strategy with st.builds()."
+            )
+        for path in sorted(self.overrides.keys() - set(plan.paths)):
+            known = [each.replace(".", "__") for each in plan.paths]
+            keyword = path.replace(".", "__")
+            fix = did_you_mean(keyword, known) or f" It takes: {', '.join(known)}."
+            raise DefinitionError(f"{place}: {keyword}: no such field to override.{fix}")
+        suggest(hints, plan)
+        self.root = root
+
+    def knowing(self, conditions: Iterable[Expr[Any]]) -> "Space":
+        """The same contexts, drawn near the thresholds of these conditions too."""
+        return Space(self.context, [*self._conditions, *conditions], self._overrides)
+
+    def samples(self) -> st.SearchStrategy[Sample]:
+        """A strategy for them."""
+
+        @st.composite
+        def drawn_contexts(draw: st.DrawFn) -> Sample:
+            return self._made(Chooser({}, draw)) or reject()
+
+        return drawn_contexts()
+
+    def build(self, choices: Mapping[Slot, Any]) -> Sample | None:
+        """The context with these choices and the plainest others; None if a validator objects."""
+        return self._made(Chooser(choices))
+
+    @cached_property
+    def plainest(self) -> Sample:
+        """A context that the validators pass. It raises if none can be found."""
+        if sample := self.build({}):
+            return sample
+        found: list[Sample] = []
+
+        def take(sample: Sample) -> bool:
+            found.append(sample)
+            return True
+
+        hunt(self.samples(), take, _TRIES)
+        if not found:
+            raise no_context()
+        return found[-1]
+
+    def _made(self, chooser: Chooser) -> Sample | None:
+        try:
+            return Sample(self.root.make(chooser), chooser.choices)
+        except RejectedError:
+            return None
+
+
+def no_context() -> DefinitionError:
+    """The error for a claim that would pass only because there is nothing to try it on."""
+    return DefinitionError(
+        "no context could be built: a validator or a filter turned down every one. "
+        "Override the fields that it checks, as in contexts(Guard, hp=st.integers(1, 100))."
+    )
+
+
+def describe(ctx: object) -> str:
+    """A context as text, with its `shared` fields, which its repr leaves out."""
+    shared = [f"{name}={getattr(ctx, name, None)!r}" for name in shared_fields(type(ctx))]
+    return f"{ctx!r} sharing {', '.join(shared)}" if shared else repr(ctx)
+
+
+def conditions_in(sources: Iterable[object]) -> Iterator[Expr[Any]]:
+    """Each condition, and for a machine, all that it has."""
+    for source in sources:
+        if isinstance(source, Definition):
+            sites = (site for site in chart_of(source).sites if site.sampler is None)
+            yield from {
+                id(site.cond): site.cond for site in sites if site.cond is not None
+            }.values()
+        else:
+            yield as_condition(source)
+
+
+def compared_in(hints: Iterable[Hint]) -> dict[str, object]:
+    """A constant that each path is compared with, which tells the type of an untyped field."""
+    return {path: (*hint.constants, 0)[0] for hint in hints for path in hint.paths}
+
+
+def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
+    """Give each field the constants and the other fields that are mentioned along with it."""
+    at: defaultdict[str, list[Scalar]] = defaultdict(list)
+    below: defaultdict[str, list[Scalar]] = defaultdict(list)
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    constants = [constant for hint in hints for constant in hint.constants]
+    for scalar in plan.scalars:
+        at[scalar.path].append(scalar)
+        below[scalar.path.rpartition(".")[0]].append(scalar)
+        scalar.others = constants
+    known = dict.fromkeys(plan.paths)
+    for path in known:
+        by_name[path.rpartition(".")[2]].append(path)
+
+    # What is about no field in particular, as with a property, may be about any.
+    loose: list[object] = []
+    for hint in hints:
+        named = [path for name in sorted(hint.names) for path in by_name.get(name, ())]
+        paths = list(dict.fromkeys([*(path for path in hint.paths if path in known), *named]))
+        about = [scalar for path in paths for scalar in at[path]]
+        # Code that names a position, as in `ctx.pos.distance_to`, is about its coordinates.
+        about += [each for path in named for each in below[path] if each.axis is not None]
+        if not about and known.keys().isdisjoint(hint.paths):
+            loose += hint.constants
+        for scalar in about:
+            scalar.constants += hint.constants
+            scalar.partners += [path for path in paths if path != scalar.path]
+    # A field must reach its partner's thresholds for the two to meet there.
+    own = {path: [c for each in found for c in each.constants] for path, found in at.items()}
+    for scalar in plan.scalars:
+        scalar.partners = list(dict.fromkeys(scalar.partners))
+        scalar.constants += [c for path in scalar.partners for c in own.get(path, ())] + loose
