@@ -177,6 +177,12 @@ def boards_of(ctx: object) -> list[Blackboard]:
     return list({each: None for each in found if issubclass(type(each), Blackboard)})
 
 
+def keys_behind(ctx: object) -> dict[str, Key[Any]]:
+    """The key of each of a context's bound and shared fields."""
+    bound = {x: each.cell.key for x, each in sources_of(ctx).items() if isinstance(each, Port)}
+    return bound | {name: key for name, (key, _) in shared_fields(type(ctx)).items()}
+
+
 def _undeclare(board: Blackboard, name: str) -> None:
     cell = board._cells.pop(name)
     cell.clear()

@@ -5,6 +5,9 @@ same draws in compiled code. Saves hold these counters, so the arithmetic must n
 """
 
 import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from hashlib import blake2b
 from os import urandom
 from typing import Any
@@ -13,6 +16,8 @@ from aikit.errors import WrongTypeError
 
 MASK = 2**64 - 1
 GAMMA = 0x9E3779B97F4A7C15  # what each draw adds to the counter
+
+_SOURCE: ContextVar[Callable[[], int] | None] = ContextVar("unseeded", default=None)
 
 
 def mix(counter: int) -> int:
@@ -39,7 +44,19 @@ def stream_for(seed: int, name: str, life: int = 0) -> int:
 
 
 def unseeded() -> int:
-    return int.from_bytes(urandom(8))
+    """The first counter of a brain that was given no seed."""
+    source = _SOURCE.get()
+    return int.from_bytes(urandom(8)) if source is None else source()
+
+
+@contextmanager
+def unseeded_from(source: Callable[[], int]) -> Iterator[None]:
+    """Inside the block, take those counters from `source`, so that a test can repeat itself."""
+    token = _SOURCE.set(source)
+    try:
+        yield
+    finally:
+        _SOURCE.reset(token)
 
 
 def _hashed(text: str) -> int:

@@ -6,7 +6,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 |---|---|
 | get a chart, or see where a brain is | `chart_of`, `chart_in`, `configuration_of`, `instance_of` |
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
-| see what a brain would do | `dry_twin`, `DryStarter` |
+| see what a brain would do | `dry_twin`, `DryStarter`, `times_left` |
 | see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
@@ -63,6 +63,7 @@ from aikit.engine.trace import (
     Subscriber,
     unpack,
 )
+from aikit.engine.upcoming import times_left
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
@@ -71,7 +72,7 @@ __all__ = [  # noqa: RUF022
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
     "Desk", "Ignored", "Notebook",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
-    "DryStarter", "dry_twin", "standing_in", "evaluate",
+    "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",

@@ -50,6 +50,7 @@ class DrawingPlan:
     def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, object]) -> None:
         self.paths: list[str] = []
         self.scalars: list[Scalar] = []
+        self.drawn: dict[str, Drawn] = {}  # the fields that have a strategy of the user's
         self._overrides, self._compared = overrides, compared
         self._within: list[object] = []
 
@@ -98,9 +99,9 @@ class DrawingPlan:
         self.paths.append(path)
         if path in self._overrides:
             given = self._overrides[path]
-            return (
-                Drawn(given, annotation) if isinstance(given, st.SearchStrategy) else Fixed(given)
-            )
+            if not isinstance(given, st.SearchStrategy):
+                return Fixed(given)
+            return self.drawn.setdefault(path, Drawn(given, annotation))
         if made := self_made_class(annotation):
             return Built(lambda parts: made())
         shape, name = self.any_of(annotation, path, default), path.rpartition(".")[2]

@@ -6,8 +6,9 @@ build the context through the same tree, so each finds only contexts that the ot
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 from attrs import Factory, define, frozen
@@ -30,7 +31,7 @@ ANYWHERE: dict[type, st.SearchStrategy[Any]] = {
     str: st.text(max_size=8),
 }
 _SOURCE = st.sampled_from(["edge"] * 6 + ["far", "other"])
-_SAMPLES = 200
+_SAMPLES, _MAX_EDGES = 200, 20
 
 
 class RejectedError(Exception):
@@ -97,7 +98,7 @@ class Scalar(Leaf):
     limits: list[tuple[str, Any]] = Factory(list)  # from validators, as in (">=", 0) or ("in", ...)
     constants: list[object] = Factory(list)  # what conditions compare it with
     partners: list[str] = Factory(list)  # the fields that they compare it with
-    others: Sequence[object] = ()  # every constant, in case one was taken for another field's
+    others: Edges | None = None  # of every constant, in case one was taken for another field's
 
     @cached_property
     def plainest(self) -> Any:
@@ -133,16 +134,12 @@ class Scalar(Leaf):
         near = [each for each in others if is_number(each) or isinstance(each, str)]
         if len(near) > 0 and draw(st.booleans()):
             return Edges(self.kind, near).draw(draw)
-        return (self._edges if source == "edge" else self._other_edges).draw(draw)
+        return (self.others if source == "other" and self.others else self._edges).draw(draw)
 
     @cached_property
     def _edges(self) -> Edges:
         bounds = [x for sign, limit in self.limits for x in (limit if sign == "in" else [limit])]
         return Edges(self.kind, [*self.constants, *bounds])
-
-    @cached_property
-    def _other_edges(self) -> Edges:
-        return Edges(self.kind, self.others)
 
     @cached_property
     def _likely(self) -> list[Any]:
@@ -175,6 +172,7 @@ class Drawn(Leaf):
 
     strategy: st.SearchStrategy[Any]
     annotation: object
+    constants: list[object] = Factory(list)  # what conditions compare it with
 
     @cached_property
     def plainest(self) -> Any:
@@ -190,7 +188,14 @@ class Drawn(Leaf):
 
     @cached_property
     def _samples(self) -> list[Any]:
-        return some_values(self.strategy, _SAMPLES)
+        found = some_values(self.strategy, _SAMPLES)
+        if len(found) < _SAMPLES or not all(type(each) in (int, float) for each in found):
+            return found
+        # Hypothesis turns such a filter into bounds, so it tells at once if the strategy has that
+        # number.
+        edges = Edges(type(found[0]), self.constants).values[:_MAX_EDGES]
+        narrowed = [self.strategy.filter(partial(operator.eq, x)) for x in edges if x not in found]
+        return found + [value for each in narrowed for value in some_values(each, 1)]
 
 
 @frozen(eq=False)

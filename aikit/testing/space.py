@@ -17,9 +17,10 @@ from aikit.engine.tooling import chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
 from aikit.testing.drawing import DrawingPlan
+from aikit.testing.edges import Edges
 from aikit.testing.hints import Hint, hints_in
 from aikit.testing.running import hunt
-from aikit.testing.shapes import Choices, Chooser, RejectedError, Scalar, Slot
+from aikit.testing.shapes import ANYWHERE, Choices, Chooser, RejectedError, Scalar, Shape, Slot
 
 _TRIES = 500
 
@@ -63,16 +64,11 @@ class Space:
 
     def samples(self) -> st.SearchStrategy[Sample]:
         """A strategy for them."""
-
-        @st.composite
-        def drawn_contexts(draw: st.DrawFn) -> Sample:
-            return self._made(Chooser({}, draw)) or reject()
-
-        return drawn_contexts()
+        return samples_of(self.root)
 
     def build(self, choices: Mapping[Slot, Any]) -> Sample | None:
         """The context with these choices and the plainest others; None if a validator objects."""
-        return self._made(Chooser(choices))
+        return _made(self.root, Chooser(choices))
 
     @cached_property
     def plainest(self) -> Sample:
@@ -90,11 +86,22 @@ class Space:
             raise no_context()
         return found[-1]
 
-    def _made(self, chooser: Chooser) -> Sample | None:
-        try:
-            return Sample(self.root.make(chooser), chooser.choices)
-        except RejectedError:
-            return None
+
+def samples_of(shape: Shape) -> st.SearchStrategy[Sample]:
+    """A strategy for the values of a shape."""
+
+    @st.composite
+    def drawn_contexts(draw: st.DrawFn) -> Sample:
+        return _made(shape, Chooser({}, draw)) or reject()
+
+    return drawn_contexts()
+
+
+def _made(shape: Shape, chooser: Chooser) -> Sample | None:
+    try:
+        return Sample(shape.make(chooser), chooser.choices)
+    except RejectedError:
+        return None
 
 
 def no_context() -> DefinitionError:
@@ -134,10 +141,11 @@ def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
     below: defaultdict[str, list[Scalar]] = defaultdict(list)
     by_name: defaultdict[str, list[str]] = defaultdict(list)
     constants = [constant for hint in hints for constant in hint.constants]
+    others = {kind: Edges(kind, constants) for kind in ANYWHERE}
     for scalar in plan.scalars:
         at[scalar.path].append(scalar)
         below[scalar.path.rpartition(".")[0]].append(scalar)
-        scalar.others = constants
+        scalar.others = others[scalar.kind]
     known = dict.fromkeys(plan.paths)
     for path in known:
         by_name[path.rpartition(".")[2]].append(path)
@@ -152,6 +160,8 @@ def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
         about += [each for path in named for each in below[path] if each.axis is not None]
         if not about and known.keys().isdisjoint(hint.paths):
             loose += hint.constants
+        for path in plan.drawn.keys() & paths:
+            plan.drawn[path].constants += hint.constants
         for scalar in about:
             scalar.constants += hint.constants
             scalar.partners += [path for path in paths if path != scalar.path]

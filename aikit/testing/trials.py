@@ -12,7 +12,7 @@ from aikit.testing.space import Sample, Space, describe
 # since most faulty contexts are only steps on the way to a plainer one.
 Examiner: TypeAlias = Callable[[object], Callable[[], str] | None]
 
-_MAX_TRIES_PER_CHOICE = 12
+_MAX_TRIES, _MAX_TRIES_PER_CHOICE = 1000, 12
 
 
 class Trials:
@@ -38,6 +38,7 @@ class Trials:
 
     def simplify(self, space: Space) -> None:
         """Make the choices of the faulty context plainer, one by one, while the fault stays."""
+        tries = 0
         for _ in range(2):
             before = self.faulty
             assert before
@@ -45,6 +46,8 @@ class Trials:
                 assert self.faulty
                 choices = self.faulty.choices
                 for plainer in _plainer(slot[0], choices[slot]) if slot in choices else ():
+                    if (tries := tries + 1) > _MAX_TRIES:
+                        return
                     if self.shows_fault(space.build(choices | {slot: plainer})):
                         break
             if self.faulty is before:

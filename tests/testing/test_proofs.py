@@ -173,6 +173,12 @@ def test_a_counterexample_lies_within_the_users_strategies():
     assert_implies(always, distance > 5, some, prove=True)
 
 
+@pytest.mark.parametrize("wide", [st.floats(0, 1e6), st.integers(0, 10**6)], ids=str)
+def test_a_threshold_is_found_inside_a_wide_strategy(wide):
+    with pytest.raises(AssertionError, match="distance=77777"):
+        assert_equivalent(distance < 77777, distance <= 77777, contexts(Guard, distance=wide))
+
+
 def test_a_strategy_that_breaks_its_annotation_is_still_searched():
     with pytest.raises(AssertionError, match="distance=nan"):
         assert_equivalent(distance < 1, ~(distance >= 1), contexts(Guard, distance=st.floats()))

@@ -32,6 +32,8 @@ class _Sampling:
     def __init__(self, latch: Latch, readers: dict[Node, None], flow: Flow, reasoner: Reasoner):
         self._latch, self._readers, self._flow, self._reasoner = latch, readers, flow, reasoner
         self._around = {above for node in readers for above in node.lineage}
+        self._is_off = ~latch | latch.off
+        self._meaning_off: dict[Move, bool] = {}
 
     def first_gap(self) -> Move | None:
         for reader in self._readers:
@@ -71,7 +73,9 @@ class _Sampling:
         return is_brief or self._means_off(move)
 
     def _means_off(self, move: Move) -> bool:
-        return self._reasoner.implies(when_of(move), ~self._latch | self._latch.off)
+        if move not in self._meaning_off:
+            self._meaning_off[move] = self._reasoner.implies(when_of(move), self._is_off)
+        return self._meaning_off[move]
 
     def _comes_back_unaware(self, there: Move) -> bool:
         """Whether a short way leads back to a reader, on which nothing makes sure of `off`."""

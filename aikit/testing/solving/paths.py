@@ -62,6 +62,7 @@ class Explorer:
         for site in self._chart.sites:
             if site.cond is not None:
                 site.cond = self._answered(site.cond, site)
+        self._solver.prepare([])
         self._probe = Probe(DryStarter(machine, self._chart))
         self._budget = _MAX_TICKS + _MAX_TICKS_PER_RULE * len(self._chart.sites)
         self._goals: list[Goal] = []
@@ -108,7 +109,7 @@ class Explorer:
     def _answered(self, cond: Expr[Any], site: Site) -> Expr[Any]:
         """The condition, with each largest part that needs no brain answered by the model."""
         if not any(isinstance(term, NeedsBrain) for term in walk(cond)):
-            self._solver.prepare([cond])
+            self._solver.translator.formula(cond)
             return _Answered(cond, self._answer)
         if isinstance(cond, Junction):
             return cond.of([self._answered(term, site) for term in cond.terms])

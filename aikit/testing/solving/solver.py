@@ -18,6 +18,8 @@ from aikit.testing.space import Space
 _EFFORT = 2_000_000
 # Nonlinear arithmetic can stay for long in steps that Z3 does not count.
 _MILLISECONDS = 10_000
+# After this many conflicts among wishes, half of them are dropped at each further one.
+_PATIENT_ROUNDS = 20
 
 
 class GaveUpError(Exception):
@@ -81,12 +83,15 @@ class Solver:
             switch = z3.FreshBool(ctx=self._context)
             self._solver.add(z3.Implies(switch, wish))
             wanted[switch.get_id()] = switch
+        rounds = 0
         while (answer := self._solver.check(*wanted.values())) == z3.unsat:
             core = self._solver.unsat_core()
             if not core:
                 return None
             for switch in core:
                 del wanted[switch.get_id()]
+            if (rounds := rounds + 1) > _PATIENT_ROUNDS:
+                wanted = dict(list(wanted.items())[1::2])
         if answer != z3.sat:
             raise GaveUpError
         return self._solver.model()

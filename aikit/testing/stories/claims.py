@@ -1,0 +1,220 @@
+"""Claims about all that a running brain, or a world of them, can do."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
+
+from aikit.blackboard import Blackboard, Key
+from aikit.blackboard.inspection import boards_of, keys_behind
+from aikit.common.clock import checked_duration
+from aikit.common.scopes import root_of
+from aikit.conditions.tree import Expr
+from aikit.conditions.values import Value
+from aikit.engine.tooling import Brain, chart_in, configuration_of
+from aikit.errors import DefinitionError, WrongTypeError, add_note, warn
+from aikit.reflection.signatures import check_takes
+from aikit.states import label
+from aikit.testing.running import checked_count
+from aikit.testing.seeding import seeded, watching_luck
+from aikit.testing.stories.director import Director
+from aikit.testing.stories.endings import Ending, broken, met
+from aikit.testing.stories.inputs import Knob, event_pools, hints_of, knobs_in
+from aikit.testing.stories.shortening import Shortener
+from aikit.testing.stories.stage import Stage, brains_in, clear_away, made_by
+from aikit.testing.stories.steps import Subject, own_copy
+from aikit.testing.stories.story import Story, story_of
+from aikit.world import World
+
+S = TypeVar("S", bound=Brain[Any] | World)
+
+Vary: TypeAlias = Iterable[str | Key[Any] | Value[Any, Any]] | Mapping[Any, Any]
+
+
+def assert_always(
+    make: Callable[[], S],
+    invariant: Callable[[S], object] | Expr[Any],
+    *,
+    events: Iterable[object] = (),
+    vary: Vary = (),
+    dt: float = 1 / 60,
+    steps: int = 50,
+    examples: int = 200,
+) -> None:
+    """Search for a story that breaks `invariant`, and raise `AssertionError` with a short one.
+
+    `make()` returns a new `Brain` or `World`. `invariant` is a function of that, or a condition for
+    every context. It is checked at the start, and after every tick and event.
+
+    Each of `examples` scripts has up to `steps` steps: a run of ticks of `dt`, one of `events` for
+    any agent, or a new value for something in `vary`. An event is a value, a class or a strategy.
+    `vary` lists fields and keys, which get values on and beside the machine's thresholds, or maps
+    them to strategies. Every run plays the same scripts. What your code raises is passed on, with
+    the story in a note.
+
+    >>> from aikit import StateMachine, after
+    >>> fuse = StateMachine("fuse", "cold", "lit", "bang")
+    >>> fuse.go("cold", to="lit", on="spark")
+    >>> fuse.go("lit", to="bang", when=after(30))
+    >>> assert_always(lambda: fuse.start(None), lambda x: x.state != "bang", events=["spark"])
+    Traceback (most recent call last):
+    AssertionError: the invariant does not hold after these steps:
+    1. send 'spark'
+         fuse: go cold -> lit (on 'spark')
+    2. tick 1,800 times, for 30 in all
+    ...
+    """
+    __tracebackhide__ = True
+    search = _Search(make, broken, invariant, events, vary, dt, steps)
+    if found := search.run(examples):
+        when = f"after these steps:\n{found}" if len(found) else "at the start"
+        raise AssertionError(f"{search.ending.name} does not hold {when}\n\n{search.advice(found)}")
+    if not search.director.saw_change:
+        warn(
+            f"{search.ending.name} held, but no agent ever changed state. Give the `events` that "
+            "the machine waits for, and `vary` the fields that its conditions read."
+        )
+
+
+def assert_reachable(
+    make: Callable[[], S],
+    goal: Callable[[S], object] | object,
+    *,
+    events: Iterable[object] = (),
+    vary: Vary = (),
+    dt: float = 1 / 60,
+    steps: int = 50,
+    examples: int = 200,
+) -> Story:
+    """Return a short `Story` that reaches `goal`, or raise `AssertionError` if none is found.
+
+    `make()` returns a new `Brain` or `World`. `goal` is a function of that, or else a state or a
+    condition, which any one agent may reach. An unknown state raises `DefinitionError`. The options
+    are those of `assert_always`. It is a search, so a failure is no proof that none exists.
+
+    >>> from aikit import StateMachine
+    >>> door = StateMachine("door", "locked", "shut", "open")
+    >>> door.go("locked", to="shut", on="key")
+    >>> door.go("shut", to="open", on="push")
+    >>> assert_reachable(lambda: door.start(None), "open", events=["push", "key"]).steps
+    ("send 'key'", "send 'push'")
+    """
+    __tracebackhide__ = True
+    search = _Search(make, met, goal, events, vary, dt, steps)
+    if found := search.run(examples):
+        return found
+    raise AssertionError(
+        f"none of {examples} scripts of up to {steps} steps reached {search.ending.name}. Check "
+        "that `events` and `vary` have all that it needs, or raise `steps`, `examples` or `dt`."
+    )
+
+
+class _Search:
+    """One assertion's search, from its checked arguments to the story."""
+
+    def __init__(
+        self,
+        make: Callable[[], object],
+        read_ending: Callable[[Any, Subject], Ending],
+        ending: object,
+        events: object,
+        vary: object,
+        dt: float,
+        steps: int,
+    ) -> None:
+        if not callable(make) or isinstance(make, Brain | World):
+            raise WrongTypeError(
+                f"make is {label(make)}. Give a function that returns a new Brain or World, "
+                "since each script needs its own."
+            )
+        check_takes(make, "make", ())
+        dt, steps = checked_duration(dt, "dt"), checked_count(steps, "steps")
+        self._make, self._is_repeatable = make, True
+        with seeded(0):
+            subject = made_by(make)
+            other = _another(make, subject)
+            try:
+                self.ending = read_ending(ending, subject)
+                charts = {chart_in(configuration_of(brain)): None for brain in brains_in(subject)}
+                hints = [*self.ending.hints, *(hint for each in charts for hint in hints_of(each))]
+                knobs = knobs_in(subject, vary, hints)
+                _check_knobs(knobs, subject, other)
+            finally:
+                clear_away(subject)
+        self.director = Director(event_pools(events, hints), knobs, dt, steps)
+
+    def run(self, examples: int) -> Story | None:
+        """The shortest story found. If it ends in an exception, that is raised."""
+        __tracebackhide__ = True
+        watch = self.ending.watch
+        stage = self.director.search(self._make, watch, checked_count(examples, "examples"))
+        if stage is None:
+            for place, refusal in self.director.refusals.items():
+                if refusal is not None:
+                    raise DefinitionError(
+                        f"vary: {place} refused every value. Give it a strategy of its own."
+                    ) from refusal
+            return None
+        shortener = Shortener(self._make, watch, stage)
+        self._is_repeatable, stage = shortener.shorten(), shortener.best
+        last_line = None if stage.error else f"assert {self.ending.code}"
+        story = story_of(stage, self._make, last_line, needs_seed=self._needs_seed(stage))
+        if stage.error is not None:
+            add_note(stage.error, f"after these steps:\n{story}\n\n{self.advice(story)}")
+            raise stage.error
+        return story
+
+    def advice(self, story: Story) -> str:
+        """How to repeat a story."""
+        if self._is_repeatable:
+            return f"As a test:\n\n{story.code}"
+        return (
+            "The same steps did not end so a second time. Let make() build anew all that a hook "
+            "changes, and take random numbers from ctx.me.random."
+        )
+
+    def _needs_seed(self, stage: Stage) -> bool:
+        """Whether any luck was involved that `make` does not seed itself."""
+        with watching_luck(stage.seed) as has_drawn:
+            again = Stage(made_by(self._make), stage.seed, self.ending.watch)
+            again.play(stage.played)
+            clear_away(again.subject)
+            return has_drawn()
+
+
+def _another(make: Callable[[], object], subject: Subject) -> Subject | None:
+    """A second result of `make`, to see what the two share. None if they cannot run at once."""
+    other = None
+    with suppress(Exception):  # The first may hold a token that the second needs.
+        other = made_by(make)
+    if other is None:
+        return None
+    if not set(brains_in(other)).isdisjoint(brains_in(subject)) or other is subject:
+        raise DefinitionError(
+            f"make() returned {subject!r} twice. Build a new one in each call, since each script "
+            "needs its own."
+        )
+    clear_away(other)
+    return other
+
+
+def _check_knobs(knobs: list[Knob], subject: Subject, other: Subject | None) -> None:
+    for knob in knobs:
+        holder = knob.place.holder(subject)
+        theirs = None if other is None else knob.place.holder(other)
+        is_on_board = knob.place.key or knob.place.path[-1] in keys_behind(holder)
+        if theirs is holder or (is_on_board and _trees(holder) & _trees(theirs)):
+            raise DefinitionError(
+                f"vary: {knob.place} lies in an object or on a board that outlasts make(), so one "
+                "script would change it for the next. Build that inside make()."
+            )
+        try:
+            with suppress(ValueError, TypeError):  # A validator may well refuse this one value.
+                knob.place.write(holder, own_copy(knob.values[0]))
+        except AttributeError as error:
+            raise DefinitionError(
+                f"vary: {knob.place} cannot be assigned. Vary a field that holds it instead."
+            ) from error
+
+
+def _trees(holder: object) -> set[Blackboard]:
+    return {root_of(board) for board in boards_of(holder)}

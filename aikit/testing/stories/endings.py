@@ -1,0 +1,121 @@
+"""What ends a story: an invariant that breaks, or a goal that is met."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from attrs import frozen
+
+from aikit.chart.definition import MemberObject
+from aikit.chart.nodes import Node
+from aikit.conditions.tree import Expr
+from aikit.conditions.values import Value, as_condition
+from aikit.engine.tooling import Brain, Change, chart_in, configuration_of
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.signatures import check_takes, refuse_coroutine
+from aikit.states import label
+from aikit.testing.hints import Hint, hint_of, hints_in
+from aikit.testing.stories.stage import Stage, Watch, brains_in
+from aikit.testing.stories.steps import Subject
+from aikit.testing.stories.story import name_in_code
+from aikit.world import World
+
+
+@frozen
+class Ending:
+    """`name` is how a message speaks of it. `code` is its test, with {} for the brain or world."""
+
+    name: str
+    watch: Watch
+    code: str
+    hints: list[Hint]
+
+
+def broken(invariant: Any, subject: Subject) -> Ending:
+    """A condition must hold in every agent's context, and a function of the whole subject."""
+    name, holds, code, hints = _test(invariant, subject, all, "invariant")
+    return Ending(name, lambda stage: lambda: not holds(stage.subject), code, hints)
+
+
+def met(goal: Any, subject: Subject) -> Ending:
+    """A state or a condition needs only one agent."""
+    if _is_test(goal):
+        name, holds, code, hints = _test(goal, subject, any, "goal")
+        return Ending(name, lambda stage: lambda: holds(stage.subject), code, hints)
+    nodes = [node for brain in brains_in(subject) if (node := _node_in(brain, goal))]
+    for brain in brains_in(subject)[:1] if not nodes else ():
+        chart = chart_in(configuration_of(brain))
+        try:
+            chart.directory.resolve(goal, chart.root)
+        except DefinitionError as error:
+            raise DefinitionError(f"{chart.root.name}: the goal {label(goal)}: {error}") from None
+    path = nodes[0].path if nodes else label(goal)
+    code = f"{{}}.is_in({path!r})"
+    if isinstance(subject, World):
+        # A world may have brains of other machines, for which `is_in` would raise.
+        everywhere = "path + '/' for brain in {} for path in brain.active"
+        code = f"[path for path in ({everywhere}) if path.startswith({path + '/'!r})]"
+        code = (
+            f"any(brain.is_in({path!r}) for brain in {{}})" if len(nodes) == len(subject) else code
+        )
+    return Ending(repr(path), lambda stage: _Arrival(stage, goal), code, [])
+
+
+class _Arrival:
+    """Whether any brain has been in a state, if only for part of a tick."""
+
+    def __init__(self, stage: Stage, goal: object) -> None:
+        self._goal, self._has_arrived = goal, False
+        stage.on_spawn.append(self._follow)
+
+    def __call__(self) -> bool:
+        return self._has_arrived
+
+    def _follow(self, brain: Brain[Any]) -> None:
+        if (node := _node_in(brain, self._goal)) is None:
+            return
+        prefix = f"{node.path}/"
+
+        def note(change: Change | None) -> None:
+            paths = brain.active if change is None else change.new
+            self._has_arrived |= any(f"{path}/".startswith(prefix) for path in paths)
+
+        note(None)
+        brain.observe(note)
+
+
+def _node_in(brain: Brain[Any], goal: object) -> Node | None:
+    """In a world, other agents may run machines that do not have the state."""
+    chart = chart_in(configuration_of(brain))
+    with suppress(DefinitionError):
+        return chart.directory.resolve(goal, chart.root)
+    return None
+
+
+def _is_test(thing: object) -> bool:
+    is_function = callable(thing) and not isinstance(thing, type | MemberObject)
+    return is_function or isinstance(thing, Expr)
+
+
+def _test(
+    given: Any, subject: Subject, join: Callable[..., bool], role: str
+) -> tuple[str, Callable[[Any], object], str, list[Hint]]:
+    if not _is_test(given):
+        raise WrongTypeError(
+            f"the {role} is {label(given)}. Give a function of what make() returns, or a condition."
+        )
+    if isinstance(given, Expr | Value):
+        cond, hints = as_condition(given), list(hints_in([as_condition(given)]))
+        name = str(cond) if str(cond).isidentifier() and not isinstance(given, Value) else role
+        code = f"{name}.evaluate({{}}.ctx)"
+        if isinstance(subject, World):
+            code = f"{join.__name__}({name}.evaluate(brain.ctx) for brain in {{}})"
+        return f"`{cond}`", lambda x: join(cond.evaluate(y.ctx) for y in brains_in(x)), code, hints
+    check_takes(given, f"the {role}", ("world" if isinstance(subject, World) else "brain",))
+    name = name_in_code(given, role)
+
+    def holds(subject: Subject) -> object:
+        result = given(subject)
+        return result if type(result) is bool else refuse_coroutine(result, f"the {role}")
+
+    return f"the {role}" if name == role else f"`{name}`", holds, f"{name}({{}})", [hint_of(given)]

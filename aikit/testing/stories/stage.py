@@ -1,0 +1,173 @@
+"""One play of a script, on a brain or a world that is made for it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from attrs import evolve
+
+from aikit.blackboard.inspection import capture
+from aikit.common.clock import earliest
+from aikit.engine.tooling import Brain, Change, retire, times_left
+from aikit.errors import WrongTypeError
+from aikit.reflection.signatures import refuse_coroutine
+from aikit.states import label
+from aikit.testing.seeding import seeded
+from aikit.testing.stories.steps import Send, Step, Subject, Tick, Write, brain_of, own_copy
+from aikit.world import World
+from aikit.world_state import capture_world, follow, unfollow
+
+# Given the stage, it returns the test for whether the story has come to its end.
+Watch: TypeAlias = Callable[["Stage"], Callable[[], object]]
+
+
+class Stage:
+    """It plays steps until the story ends: when the test holds, or when something raises.
+
+    `played` has the steps that took place, and `changes` what each caused.
+    """
+
+    def __init__(self, subject: Subject, seed: int, watch: Watch) -> None:
+        self.subject, self.seed = subject, seed
+        self.played: list[Step] = []
+        self.changes: list[list[Change]] = []
+        self.ticks = 0
+        self.is_over = False
+        self.error: Exception | None = None
+        self.refusal: Exception | None = None  # why the last write was turned down, if it was
+        self.on_spawn: list[Callable[[Brain[Any]], object]] = []
+        self._unobserve: list[Callable[[], None]] = []
+        self._latest: list[Change] = []
+        self._has_ended = watch(self)
+        for brain in self.brains:
+            self.spawned(brain)
+        if isinstance(subject, World):
+            follow(subject, self)
+        with self._ending_on_error():
+            self.is_over = bool(self._has_ended())
+
+    @property
+    def brains(self) -> list[Brain[Any]]:
+        """Those that are there now."""
+        return brains_in(self.subject)
+
+    def agent(self, brain: Brain[Any]) -> str | None:
+        """What a step calls this brain."""
+        return brain.name if isinstance(self.subject, World) else None
+
+    def play(self, steps: Sequence[Step]) -> None:
+        """A step that cannot take place, such as an event for a despawned agent, is dropped."""
+        for step in steps:
+            if self.is_over:
+                return
+            self._latest = []
+            self.played.append(step)
+            self.changes.append(self._latest)
+            with self._ending_on_error():
+                if not self._take(step):
+                    self.played.pop()
+                    self.changes.pop()
+
+    def times_left(self, brain: Brain[Any]) -> list[float]:
+        """The time until each timer of the brain is up, or a world's mail or a key's ttl is due."""
+        left = times_left(brain)
+        if isinstance(world := self.subject, World):
+            boards = capture(world.board)
+            left += [letter.due - world.time for letter in capture_world(world).mail]
+            left += [
+                entry.written + earliest(entry.key.ttl) - boards.time
+                for entry in boards.entries
+                if entry.written is not None and entry.key.ttl is not None
+            ]
+        return sorted(each for each in left if each > 0)
+
+    def let_go(self) -> None:
+        """Stop following the brains, and leave them running."""
+        if isinstance(self.subject, World):
+            unfollow(self.subject, self)
+        for unobserve in self._unobserve:
+            unobserve()
+
+    def spawned(self, brain: Brain[Any]) -> None:
+        self._unobserve.append(brain.observe(lambda change: self._latest.append(change)))
+        for function in self.on_spawn:
+            function(brain)
+
+    def tick_begins(self, dt: float) -> None: ...
+
+    def tick_ends(self) -> None: ...
+
+    def _take(self, step: Step) -> bool:
+        if isinstance(step, Write):
+            return self._write(step)
+        if isinstance(step, Send):
+            if (brain := brain_of(self.subject, step.agent)) is not None:
+                brain.send(own_copy(step.value))
+                self.is_over = bool(self._has_ended())
+            return brain is not None
+        self._tick(step)
+        return True
+
+    def _tick(self, step: Tick) -> None:
+        tick, has_ended, dt, count = self.subject.tick, self._has_ended, step.dt, 0
+        try:
+            while count < step.count:
+                count += 1
+                tick(dt)
+                if has_ended():
+                    self.is_over = True
+                    break
+        finally:
+            self.ticks += count
+            self.played[-1] = evolve(step, count=count)
+
+    def _write(self, step: Write) -> bool:
+        holder, value, self.refusal = step.place.holder(self.subject), own_copy(step.value), None
+        if holder is None:
+            return False
+        try:
+            step.place.write(holder, value)
+        except (ValueError, TypeError) as error:
+            if step.place.read(holder) is value:
+                raise  # The value was stored, so this comes from an observer and not a validator.
+            self.refusal = error
+        return self.refusal is None
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.error, self.is_over = error, True
+
+
+def brains_in(subject: Subject) -> list[Brain[Any]]:
+    """The brains of a world, or the one brain."""
+    return list(subject) if isinstance(subject, World) else [subject]
+
+
+def made_by(make: Callable[[], object]) -> Subject:
+    """Call the user's `make`."""
+    subject = refuse_coroutine(make(), "make")
+    if not isinstance(subject, Brain | World):
+        raise WrongTypeError(
+            f"make() returned {label(subject)}. Return a Brain, from machine.start(), or a World."
+        )
+    return subject
+
+
+def clear_away(subject: Subject) -> None:
+    """Stop every brain without running a hook, so that pools which outlast it get their tokens."""
+    for brain in brains_in(subject):
+        retire(brain)
+
+
+@contextmanager
+def staged(make: Callable[[], object], seed: int, watch: Watch) -> Iterator[Stage]:
+    """A stage with a new brain or world, whose luck follows from `seed`."""
+    with seeded(seed):
+        subject = made_by(make)
+        try:
+            yield Stage(subject, seed, watch)
+        finally:
+            clear_away(subject)

@@ -1,0 +1,133 @@
+"""The steps of a script. Each can be played, told in words, and written as code."""
+
+from contextlib import suppress
+from copy import deepcopy
+from functools import reduce
+from math import isfinite
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from aikit.blackboard import Key
+from aikit.conditions.text import as_text
+from aikit.engine.tooling import Brain
+from aikit.world import World
+
+Subject: TypeAlias = Brain[Any] | World
+
+
+@frozen(eq=False)
+class Place:
+    """A field of an agent's context, or with `key`, a key on the board that `path` leads to.
+
+    `agent` is None for a brain on its own, and for a key on the board of the world itself.
+    """
+
+    agent: str | None
+    path: tuple[str, ...]
+    key: Key[Any] | None = None
+
+    def holder(self, subject: Subject) -> Any:
+        """The board, or the object that has the field; None if it is not there now."""
+        if isinstance(subject, World) and self.agent is None:
+            return subject.board
+        brain = brain_of(subject, self.agent)
+        steps = self.path if self.key else self.path[:-1]
+        return None if brain is None else reduce(lambda x, y: getattr(x, y, None), steps, brain.ctx)
+
+    def read(self, holder: Any) -> object:
+        """The present value, or None."""
+        return holder.get(self.key) if self.key else getattr(holder, self.path[-1], None)
+
+    def write(self, holder: Any, value: object) -> None:
+        """Write it as the game would, so that validators and observers run."""
+        if self.key:
+            holder[self.key] = value
+        else:
+            setattr(holder, self.path[-1], value)
+
+    def code(self, name: str) -> str:
+        """An expression for it. `name` is the variable that holds the brain or the world."""
+        if name == "world" and self.agent is None:
+            return f"world.board[{self.key!r}]"
+        attribute = ".".join([_brain_code(name, self.agent), "ctx", *self.path])
+        return f"{attribute}[{self.key!r}]" if self.key else attribute
+
+    def __str__(self) -> str:
+        what = f"the key {self.key.name!r}" if self.key else ".".join(self.path)
+        return what if self.agent is None else f"{what} {'for' if self.key else 'of'} {self.agent}"
+
+
+@frozen(eq=False)
+class Tick:
+    """A run of ticks."""
+
+    count: int
+    dt: float
+
+    def code(self, name: str) -> list[str]:
+        rate = round(1 / self.dt) if 1e-9 < self.dt < 1 else 0
+        call = f"{name}.tick({f'1 / {rate}' if rate and 1 / rate == self.dt else self.dt})"
+        return [call] if self.count == 1 else [f"for _ in range({self.count}):", f"    {call}"]
+
+    def __str__(self) -> str:
+        many = f"tick {self.count:,} times, for {self.count * self.dt:.6g} in all"
+        return "tick" if self.count == 1 else many
+
+
+@frozen(eq=False)
+class Send:
+    """An event for one brain. `plainer` are the simpler values of the strategy that it is from."""
+
+    agent: str | None
+    value: object
+    plainer: tuple[object, ...] = ()
+
+    def code(self, name: str) -> list[str]:
+        return [f"{_brain_code(name, self.agent)}.send({_literal(self.value)})"]
+
+    def __str__(self) -> str:
+        return f"send {as_text(self.value)}" + ("" if self.agent is None else f" to {self.agent}")
+
+
+@frozen(eq=False)
+class Write:
+    """A new value for a field or a key. `plainer` are simpler values that it may have."""
+
+    place: Place
+    value: object
+    plainer: tuple[object, ...] = ()
+
+    def code(self, name: str) -> list[str]:
+        return [f"{self.place.code(name)} = {_literal(self.value)}"]
+
+    def __str__(self) -> str:
+        return f"set {self.place} to {as_text(self.value)}"
+
+
+Step: TypeAlias = Tick | Send | Write
+
+
+def brain_of(subject: Subject, agent: str | None) -> Brain[Any] | None:
+    """None if the agent has been despawned, or has not been spawned yet."""
+    if not isinstance(subject, World):
+        return subject
+    return subject[agent] if agent is not None and agent in subject else None
+
+
+def own_copy(value: object) -> object:
+    """A copy that a hook may change. A bare marker, or what cannot be copied, stays as it is."""
+    if type(value) is not object:
+        with suppress(Exception):
+            return deepcopy(value)
+    return value
+
+
+def _brain_code(name: str, agent: str | None) -> str:
+    return name if agent is None else f"{name}[{agent!r}]"
+
+
+def _literal(value: object) -> str:
+    return (
+        f"float('{value}')" if isinstance(value, float) and not isfinite(value) else as_text(value)
+    )
