@@ -3,12 +3,13 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import events, faults, growth, limits, providers, scaling, styles, ticks
+from benchmarks import events, faults, growth, limits, providers, scaling, styles, tasks, ticks
 from benchmarks.harness import CHECK, FULL
 
 PARTS = {
     "ticks": ticks,
     "events": events,
+    "tasks": tasks,
     "providers": providers,
     "styles": styles,
     "scaling": scaling,
