@@ -65,7 +65,8 @@ class Pool(Supply, Generic[T]):
         self._entries: dict[str, _Entry] = {}
         self._held: dict[str, Holder] = {}
         self._free = self._added = 0
-        # By the order of adding, so that who gets what does not depend on who gave what back.
+        # A heap with a free item on top. It goes by the order of adding, so that who gets what
+        # does not depend on who gave what back.
         self._queue: list[tuple[int, _Entry]] = []
         # A set's order differs from run to run, which would change who gets what.
         for item in (
@@ -154,6 +155,8 @@ class Pool(Supply, Generic[T]):
         if wish.key is not None:
             entry, lease = self._entries.get(wish.key), Lease(self, wish.key)
             return lease if entry and entry.is_free + balance[lease] > 0 else None
+        if not (balance or wish.where or wish.best):
+            return Lease(self, self._queue[0][1].key) if self._queue else None
         returning = [self._entries[each.key] for each in +balance if each.pool is self and each.key]
         own = sorted((each.order, each) for each in returning if not each.discarded)
         candidates = (

@@ -61,7 +61,7 @@ class Tokens(Supply):
 
     def _offer(self, balance: Balance, wish: Wish) -> Lease | None:
         lease, spare = Lease(self, None), self._capacity - self._held - self._promised
-        return lease if wish.insists or max(spare, 0) + balance[lease] > 0 else None
+        return lease if wish.insists or max(spare, 0) + balance.get(lease, 0) > 0 else None
 
     def _promise(self, key: Any) -> None:
         self._promised += 1

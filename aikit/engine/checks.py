@@ -5,7 +5,7 @@ from typing import Any
 from aikit.chart.nodes import Move
 from aikit.chart.plan import can_block
 from aikit.chart.routes import Obstacle
-from aikit.engine.core import Core, ask, instance_of, refuse
+from aikit.engine.core import Core, ask, instance_of, is_traced, refuse
 from aikit.engine.leases import Claims, claim_all
 from aikit.engine.timers import cooldown_left
 from aikit.engine.trace import Shortage
@@ -65,7 +65,7 @@ def is_vetoed(brain: Core, move: Move, transition: Transition) -> bool:
 def admit_tokens(brain: Core, move: Move, transition: Transition) -> Claims | None:
     if not transition.limited:
         return {}
-    claims = claim_all(brain, transition.limited, transition.releasing)
+    claims = claim_all(brain, transition.limited, transition.releasing, explains=is_traced(brain))
     if isinstance(claims, Shortage):
         refuse(brain, move, Obstacle.NO_TOKEN, claims)
         return None

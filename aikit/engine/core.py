@@ -35,7 +35,7 @@ class CachedConfiguration(Configuration):
     __slots__ = (
         *("runtime", "outcomes", "transitions"),
         *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
-        "segments",
+        *("segments", "relays"),
     )
 
     runtime: Runtime
@@ -49,6 +49,7 @@ class CachedConfiguration(Configuration):
     certainties: dict[object, list[Certainty]]  # the same, where no user code has a say
     answers: dict[object, bool]  # of `is_in`
     segments: dict[object, Callable[[Any, float], Any]]  # generated, for the inside of tasks
+    relays: dict[object, Callable[..., Any]]  # what follows each end
 
 
 @define(eq=False)

@@ -21,7 +21,7 @@ from aikit.engine.core import Changed, Core, ask, instance_of, memory
 from aikit.engine.inline import sample_code, test_code
 from aikit.engine.kept import ask_to_offer
 from aikit.engine.source import Source
-from aikit.engine.tasks.base import Ended, Result, task_of
+from aikit.engine.tasks.base import SUCCEED, Ended, Result, task_of
 from aikit.engine.tasks.driver import (
     Start,
     begin,
@@ -33,7 +33,9 @@ from aikit.engine.tasks.driver import (
     take_up,
     tick_from,
 )
+from aikit.engine.tasks.relays import new_relay
 from aikit.engine.trace import BEGIN_TICK
+from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
     from aikit.engine.runtime import Runtime
@@ -49,7 +51,7 @@ def write_test(site: Site, *, traced: bool, samples: bool = False) -> Callable[[
 
 
 class LaneWriter:
-    """Writes a lane, or with `start`, a segment that begins at the stage `top`."""
+    """Writes a lane, or with `start`, a segment. Ends are followed up as far out as `top`."""
 
     def __init__(self, runtime: Runtime, top: Stage, start: Start | None = None) -> None:
         self.source, self.top, self.muted = Source(traced=runtime.traced), top, runtime.muted
@@ -69,7 +71,7 @@ class LaneWriter:
             if not is_first or self._start in (None, "rules"):
                 self._write_level(part)
             if (self._only_rules and part.node.is_task) or not self._write_stages(
-                part, self.top.depth if is_first else 0
+                part, self.top.depth if part.node is self.top.node else 0
             ):
                 break
         self.source.line("return None")
@@ -93,13 +95,18 @@ class LaneWriter:
             self.source.line("stages = brain._memory.tasks.progress")
         return f"stages[{self.source.bind(stage, 'stage')}]"
 
-    def end(self, stage: Stage, outcome: str) -> None:
-        """End the stage, with all of its time left."""
-        ended = f"{self.source.bind(Ended)}({self.source.bind(stage, 'stage')}, {outcome}, dt)"
+    def end(self, stage: Stage, outcome: str, *, succeeded: bool, left: str = "dt") -> None:
+        """End the stage, by default with all of its time left."""
+        source, bind = self.source, self.source.bind
+        ended = f"{bind(Ended)}({bind(stage, 'stage')}, {outcome}, {left})"
         if stage is self.top and stage.outer is not None:
-            self.source.line(f"return {ended}")
-        else:
+            source.line(f"return {ended}")
+        elif source.traced or self.muted:
             self.follow_up(ended)
+        else:
+            key = bind((self.top, stage, succeeded), "end")
+            relay = f"brain._config.relays.get({key}) or {bind(new_relay)}(brain, {key})"
+            source.line(f"return ({relay})(brain, {outcome}, {left})")
 
     def begin(self, stage: Stage) -> None:
         top, bind = self.source.bind(self.top, "stage"), self.source.bind
@@ -171,8 +178,13 @@ class LaneWriter:
             update = bind(node.blueprint.shared.update, "update")
         source.line(f"command = {update}(ctx, dt)", (node, "hook update"))
         apply = f"{bind(obey)}(brain, {bind(node, 'node')}, command)"
-        with source.block(f"if command is not None and (changed := {apply})"):
-            self.follow_up("changed")
+        with source.block("if command is not None"):
+            if node.stages[-1].outer is not None and not node.children:
+                for kind, outcome in ((Succeed, bind(SUCCEED, "outcome")), (Fail, "command")):
+                    with source.block(f"if type(command) is {bind(kind)}"):
+                        self.end(node.stages[-1], outcome, succeeded=kind is Succeed, left="0.0")
+            with source.block(f"if changed := {apply}"):
+                self.follow_up("changed")
 
     def _write_level(self, part: Configuration) -> None:
         source, level = self.source, level_of(part.node, part.pushed_by)

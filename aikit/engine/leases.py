@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from aikit.chart.definition import Limit
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance, Lease, Supply, Wish, census, offer
-from aikit.engine.core import Core, ask, memory
+from aikit.engine.core import Core, blame, memory
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.live import ABSENT
@@ -28,17 +27,25 @@ def held_by(brain: Core) -> list[Lease]:
     )
 
 
-def claim_all(brain: Core, entered: Iterable[Node], exited: Iterable[Node]) -> Claims | Shortage:
+class _Balance(Counter[Lease]):
+    # An agent that waits for a token makes one on every tick, and a Counter's own is slow.
+    __init__ = dict.__init__
+
+
+def claim_all(
+    brain: Core, entered: Iterable[Node], exited: Iterable[Node], *, explains: bool = True
+) -> Claims | Shortage:
     """The tokens for a change. Those that it releases count as free. Nothing is taken yet."""
-    kept = memory(brain)
-    balance = Counter(lease for node in exited for lease in kept.tokens.get(node, ()))
+    kept, balance = brain._memory or memory(brain), _Balance()
+    for node in exited:
+        balance.update(kept.tokens.get(node, ()))
     if brain._config.runtime.muted:
         # The pools know only the real brain, which the dry run may have left behind by now.
         balance.update(kept.borrowed)
         balance.subtract(held_by(brain))
     claims = {}
     for node in entered:
-        found = claim(brain, node, balance)
+        found = claim(brain, node, balance, explains=explains)
         if isinstance(found, Shortage):
             return found
         claims[node] = found
@@ -46,29 +53,38 @@ def claim_all(brain: Core, entered: Iterable[Node], exited: Iterable[Node]) -> C
 
 
 def claim(
-    brain: Core, node: Node, balance: Balance, before: Sequence[object] = ()
+    brain: Core,
+    node: Node,
+    balance: Balance,
+    before: Sequence[object] = (),
+    *,
+    explains: bool = True,
 ) -> list[Lease] | Shortage:
     """A lease for each of the node's limits. If all can be had, they are charged to `balance`.
 
     `before` says for each limit what the state held, as in a save: an item's key, for which it
     gets that very item; None, for which it gets a token even from a full pool; or ABSENT.
+    Without `explains`, a shortage does not say who holds what.
     """
     leases: list[Lease] = []
-    try:
-        for limit, key in zip_longest(node.limits, before[: len(node.limits)], fillvalue=ABSENT):
-            assert isinstance(limit, Limit)
-            role = "its claim" if limit.is_claim else "its limit"
-            pool = ask(brain, node, role, _pool, limit, brain._ctx)
-            lease = ask(brain, node, role, offer, pool, balance, _wish(limit, brain._ctx, key))
-            if lease is None:
+    for limit in node.limits:
+        key = before[len(leases)] if len(leases) < len(before) else ABSENT
+        try:
+            pool = _pool(limit, brain._ctx)
+            lease = offer(pool, balance, _wish(limit, brain._ctx, key))
+        except BaseException as error:
+            balance.update(leases)
+            blame(error, brain, node, "its claim" if limit.is_claim else "its limit")
+            raise
+        if lease is None:
+            if leases:
                 balance.update(leases)
-                wanted = key if isinstance(key, str) else None
-                return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wanted)
-            balance[lease] -= 1
-            leases.append(lease)
-    except BaseException:
-        balance.update(leases)
-        raise
+            if not explains:
+                return Shortage(node, 0, (), 0)
+            wanted = key if isinstance(key, str) else None
+            return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wanted)
+        balance[lease] = balance.get(lease, 0) - 1
+        leases.append(lease)
     return leases
 
 
@@ -121,6 +137,8 @@ def _wish(limit: Limit, ctx: object, held: object) -> Wish:
     if isinstance(held, str):
         return Wish(key=held)
     where, best = limit.where, limit.best
+    if where is None and best is None:
+        return _ANY_TOKEN
     return Wish(
         None if where is None else lambda item: refuse_coroutine(where(ctx, item), "where"),
         None if best is None else lambda item: _checked_rank(best(ctx, item), item),

@@ -100,7 +100,7 @@ class Runtime:
         key = node, members, pushed_by, ended
         found = self._configurations.get(key)
         if found is None:
-            self._spend(1 + len(members))
+            self.spend(1 + len(members))
             found = self._configurations[key] = self._equipped(CachedConfiguration(*key))
         return found
 
@@ -117,6 +117,12 @@ class Runtime:
         """The generated function that ticks an awake stage, which is cached on `root` too."""
         found = root.segments[stage, start] = self._lane(root.at(stage.node).lane(), stage, start)
         return found
+
+    def continuation(
+        self, root: CachedConfiguration, top: Stage, step: Stage
+    ) -> Callable[[Core, float], Any]:
+        """The generated function that ticks a new step, and follows its end up as far as `top`."""
+        return self._lane(root.at(step.node).lane(), top, "rules")
 
     def test(self, site: Site) -> Callable[[Core, float], bool]:
         if site not in self._tests:
@@ -159,7 +165,7 @@ class Runtime:
             else:
                 transition, after = self._transition(scope, move, history)
                 outcome = transition, replaced(root, after, self.make)
-            self._spend(1)
+            self.spend(1)
             root.outcomes[self._key(move, history)] = outcome
         return outcome
 
@@ -201,7 +207,7 @@ class Runtime:
                 known = self._recalls.get(move, ())
                 self._recalls[move] = tuple(dict.fromkeys([*known, *planner.route.recalled]))
             found = self._write(planner, scope.node, move), after
-            self._spend(len(found[0].leave) + len(found[0].clocks))
+            self.spend(len(found[0].leave) + len(found[0].clocks))
             scope.transitions[self._key(move, history)] = found
         return found
 
@@ -221,12 +227,14 @@ class Runtime:
             first.insert(0, chore(note_final, scope))
         return write_transition(planner.route, scope, move, self, first)
 
-    def _spend(self, entries: int) -> None:
+    def spend(self, entries: int) -> None:
+        """Count new entries of the caches, and empty those if they have grown too large."""
         self._cached += entries
         if self._cached > _CACHE_SIZE + _CACHE_SIZE_PER_NODE * len(self.chart.nodes):
             old, self._configurations, self._cached = self._configurations, {}, 0
             for config in list(old.values()):
                 config.outcomes, config.transitions, config.certainties = {}, {}, {}
+                config.relays = {}
 
     def _equipped(self, config: CachedConfiguration) -> CachedConfiguration:
         config.runtime, config.outcomes, config.transitions = self, {}, {}
@@ -235,7 +243,7 @@ class Runtime:
             return config  # no lane begins here
         lane = config.lane()
         config.listeners, config.certainties, config.answers = {}, {}, {}
-        config.segments = {}
+        config.segments, config.relays = {}, {}
         config.checked_dt = 0.0
         config.regions = lane[-1].live_members
         if config.running:
@@ -246,7 +254,14 @@ class Runtime:
     def _lane(
         self, lane: list[CachedConfiguration], top: Stage, start: Start | None
     ) -> Callable[[Core, float], Any]:
-        key = top, start, lane[-1].node, lane[-1].ended, *[part.pushed_by for part in lane]
+        key = (
+            top,
+            start,
+            lane[0].node,
+            lane[-1].node,
+            lane[-1].ended,
+            *[part.pushed_by for part in lane],
+        )
         if key not in self._lanes:
             self._lanes[key] = LaneWriter(self, top, start).write(lane)
         return self._lanes[key]

@@ -67,7 +67,7 @@ class Entered:
     move: Move | None
 
 
-@frozen
+@define(unsafe_hash=True)  # as `Fired` is
 class Shortage:
     """No token is free for `node`. `holders` are the first few of those who have one."""
 
@@ -110,7 +110,7 @@ class StageEnded:
     origin: Node
 
 
-@frozen
+@define(unsafe_hash=True)  # as `Fired` is
 class Appraisal:
     """One option of a choice. `out` says why it cannot be picked, and is "" if it can."""
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from attrs import define
+from attrs import define, frozen
 
 from aikit.chart.kinds import Kind
-from aikit.chart.nodes import Node, Stage
+from aikit.chart.nodes import Node, Stage, TaskMove
 from aikit.engine.core import Changed, Core, Progress, task_memory
 from aikit.states import Fail, Succeed
 
@@ -33,7 +33,21 @@ class Ended:
     closed: bool = False  # whether its stage has been told
     applied: bool = False  # whether a change has been made for it
 
+    @property
+    def succeeded(self) -> bool:
+        return isinstance(self.outcome, Succeed)
 
+
+@frozen
+class Onward:
+    """The move with which a task goes on, and the step to tick then. A new round has none."""
+
+    move: TaskMove
+    step: Stage | None
+
+
+# What a task will do when what lies inside it has ended.
+Foresight: TypeAlias = Onward | Literal["ends", "depends"]
 # What ticking a part of a task gives.
 Result: TypeAlias = "Ended | Changed"
 
@@ -68,6 +82,14 @@ class TaskKind(Kind):
         `again` is whether a new round may be ticked at once.
         """
         return outwards(ended, stage)
+
+    def foresee(self, brain: Core, stage: Stage, inner: Stage, succeeded: bool) -> Foresight:
+        """What `inner_ended` will do, as far as the chart alone decides that."""
+        return "ends"
+
+    def ends_quietly(self) -> bool:
+        """Whether `finish` has nothing to do."""
+        return True
 
     def finish(self, brain: Core, stage: Stage, ended: Ended) -> None:
         """The stage itself has ended. Its node has not exited yet."""

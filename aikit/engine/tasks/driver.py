@@ -161,14 +161,13 @@ def mark(brain: Core, ended: Ended) -> Changed:
     """Leave a stage ended, in the configuration, for a rule or a later tick to find."""
     stage = ended.stage
     _remember(brain, ended)
-    action = "success" if isinstance(ended.outcome, Succeed) else "failure"
-    apply(brain, move_of(brain, action, stage, cause_of(ended)), ended)
+    action = "success" if ended.succeeded else "failure"
+    apply(brain, move_of(brain, action, stage, cause_of(stage.node, ended.succeeded)), ended)
     return (stage.node,)
 
 
-def cause_of(ended: Ended) -> str:
-    node = ended.stage.node
-    return f"{node.name} {'succeeded' if isinstance(ended.outcome, Succeed) else 'failed'}"
+def cause_of(node: Node, succeeded: bool) -> str:
+    return f"{node.name} {'succeeded' if succeeded else 'failed'}"
 
 
 def machine_outcome(brain: Core, part: CachedConfiguration) -> tuple[Succeed | Fail, Node] | None:

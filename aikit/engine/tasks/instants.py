@@ -33,8 +33,11 @@ class CallKind(TaskKind):
             source.line(
                 f"result = {bind(self.function, 'function')}(ctx)", (stage.node, "its call")
             )
-            success, other = bind(SUCCEED, "outcome"), bind(outcome_of_call)
-            lane.end(stage, f"{success} if result is None else {other}(result)")
+            with source.block("if result is not None"):
+                source.line(f"outcome = {bind(outcome_of_call)}(result)")
+                with source.block(f"if isinstance(outcome, {bind(Fail)})"):
+                    lane.end(stage, "outcome", succeeded=False)
+            lane.end(stage, bind(SUCCEED, "outcome"), succeeded=True)
 
     def begin(self, brain: Core, stage: Stage, dt: float) -> Ended:
         result = ask(brain, stage.node, "its call", self.function, brain._ctx)
@@ -65,10 +68,9 @@ class CheckKind(TaskKind):
     def write(self, lane: LaneWriter, stage: Stage, part: Configuration) -> None:
         site, bind = stage.sites["condition"], lane.source.bind
         lane.sample(site.samplings)
-        lane.source.line(f"holds = bool({lane.test(site)})", site)
-        lane.end(
-            stage, f"{bind(SUCCEED, 'outcome')} if holds else {bind(self._failure(), 'outcome')}"
-        )
+        with lane.source.block(f"if {lane.test(site)}", site):
+            lane.end(stage, bind(SUCCEED, "outcome"), succeeded=True)
+        lane.end(stage, bind(self._failure(), "outcome"), succeeded=False)
 
     def begin(self, brain: Core, stage: Stage, dt: float) -> Ended:
         holds = brain._config.runtime.test(stage.sites["condition"])(brain, 0.0)

@@ -7,12 +7,19 @@ from typing import TYPE_CHECKING, ClassVar
 from attrs import frozen
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Stage
+from aikit.chart.nodes import Stage, TaskMove
 from aikit.common.clock import earliest
-from aikit.engine.core import Core
-from aikit.engine.tasks.base import NO_TOKEN, Ended, TaskKind, outwards, progress_of
+from aikit.engine.core import Core, Progress
+from aikit.engine.tasks.base import (
+    NO_TOKEN,
+    Ended,
+    Foresight,
+    Onward,
+    TaskKind,
+    outwards,
+    progress_of,
+)
 from aikit.engine.tasks.driver import apply, cause_of, mark, move_of, report
-from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
     from aikit.engine.hotpath import LaneWriter
@@ -22,7 +29,7 @@ if TYPE_CHECKING:
 class LoopKind(TaskKind):
     name = "loop"
     wraps = True
-    goes_on_after: ClassVar[tuple[type, ...]] = (Succeed, Fail)
+    goes_on_after: ClassVar[tuple[bool, ...]] = (True, False)  # success and failure
 
     times: int | None = None
 
@@ -40,14 +47,14 @@ class LoopKind(TaskKind):
     ) -> Ended | Stage | None:
         progress = progress_of(brain, stage)
         is_last = self.times is not None and progress.rounds + 1 >= self.times
-        if is_last or not isinstance(ended.outcome, self.goes_on_after):
+        if is_last or ended.succeeded not in self.goes_on_after:
             return outwards(ended, stage)
 
-        at_once = again and (ended.by_event or 0 < ended.left < earliest(progress.used))
+        at_once = again and (ended.by_event or is_ticked_at_once(progress, ended.left))
         if not at_once:
             brain._now += ended.left  # that time is lost, so no timer of the new round may count it
         try:
-            if not apply(brain, move_of(brain, "round", stage, cause_of(ended)), ended):
+            if not apply(brain, _new_round(brain, stage, ended.succeeded), ended):
                 # This counts as a round that failed at once. The next tick takes that up.
                 ended.outcome, ended.origin, at_once = NO_TOKEN, None, False
                 report(brain, ended)
@@ -58,12 +65,26 @@ class LoopKind(TaskKind):
                 progress.used = ended.left if at_once else 0.0
         return stage.inner if at_once else None
 
+    def foresee(self, brain: Core, stage: Stage, inner: Stage, succeeded: bool) -> Foresight:
+        if succeeded not in self.goes_on_after:
+            return "ends"
+        return "depends" if self.times else Onward(_new_round(brain, stage, succeeded), None)
+
 
 class RepeatKind(LoopKind):
     name = "repeat"
-    goes_on_after = (Succeed,)
+    goes_on_after = (True,)
 
 
 class RetryKind(LoopKind):
     name = "retry"
-    goes_on_after = (Fail,)
+    goes_on_after = (False,)
+
+
+def is_ticked_at_once(progress: Progress, left: float) -> bool:
+    """Whether time is left for a new round, and the last one took some."""
+    return 0 < left < earliest(progress.used)
+
+
+def _new_round(brain: Core, stage: Stage, succeeded: bool) -> TaskMove:
+    return move_of(brain, "round", stage, cause_of(stage.node, succeeded))

@@ -94,7 +94,7 @@ class StepKind(TaskKind):
         for option, site in stage.sites.items():
             outcome = SUCCEED if option == "until" else self.fail_if_outcome()
             with source.block(f"if {lane.test(site)}", site):
-                lane.end(stage, bind(outcome, "outcome"))
+                lane.end(stage, bind(outcome, "outcome"), succeeded=option == "until")
         if self.future is not None and not lane.muted:
             with source.block(f"if ended := {bind(poll_future)}(brain, {name}, dt)"):
                 lane.follow_up("ended")
@@ -103,6 +103,9 @@ class StepKind(TaskKind):
             with source.block("if (used := progress.used + dt) >= progress.due"):
                 lane.follow_up(f"{bind(run_out)}(brain, {name}, dt)")
             source.line("progress.used = used")
+
+    def ends_quietly(self) -> bool:
+        return self.do is None and self.future is None
 
     def finish(self, brain: Core, stage: Stage, ended: Ended) -> None:
         if brain._config.runtime.muted:
