@@ -1,6 +1,7 @@
 """Live fields: a context's attributes whose values are kept somewhere else."""
 
 from collections.abc import Callable, Mapping, Set
+from contextvars import ContextVar
 from enum import Enum
 from functools import lru_cache
 from itertools import chain
@@ -55,6 +56,38 @@ class Live:
 
     get: Callable[[], object]
     set: Callable[[Any], object] | None = None
+
+
+class WouldChangeError(Exception):
+    """An onlooker has reached a value that the game would notice being read."""
+
+
+class onlooking:
+    """A block in which a tool runs user code, such as a `__repr__`, and must not change the game.
+
+    In it, a key's factory raises `WouldChangeError` in place of running. So does the `get` of a
+    `Live`, which may well draw a number or take from a queue, unless `reads_live_fields`.
+    """
+
+    __slots__ = ("_reads_live_fields", "_token")
+
+    def __init__(self, *, reads_live_fields: bool = False) -> None:
+        self._reads_live_fields = reads_live_fields
+
+    def __enter__(self) -> None:
+        self._token = _onlooker.set(self._reads_live_fields)
+
+    def __exit__(self, *exception: object) -> None:
+        _onlooker.reset(self._token)
+
+
+# None for the game's own code, and else whether the onlooker may read live fields.
+_onlooker: ContextVar[bool | None] = ContextVar("onlooker", default=None)
+
+
+def refuse_onlooker() -> None:
+    if _onlooker.get() is not None:
+        raise WouldChangeError
 
 
 class Store:
@@ -125,6 +158,8 @@ class _Calls(Source):
         refuse_coroutine(self.live.set(value), self.place)
 
     def peek(self) -> object:
+        if _onlooker.get() is False:
+            raise WouldChangeError
         return refuse_coroutine(self.live.get(), self.place)
 
 
@@ -176,6 +211,11 @@ def drop_shadowed(ctx: Any) -> None:
     """Remove what a frozen class, or pydantic, has written straight into a live `__dict__`."""
     for name in ctx._live_fields:
         getattr(ctx, "__dict__", {}).pop(name, None)
+
+
+def unbound_class(cls: type) -> type:
+    """The user's class, if this is the one that `bind` derived from it; else the class itself."""
+    return cls.__mro__[1] if "_live_fields" in vars(cls) else cls
 
 
 def sources_of(ctx: object) -> dict[str, Source]:

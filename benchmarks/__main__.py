@@ -3,7 +3,18 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import events, faults, growth, limits, providers, scaling, styles, tasks, ticks
+from benchmarks import (
+    events,
+    faults,
+    growth,
+    limits,
+    providers,
+    recording,
+    scaling,
+    styles,
+    tasks,
+    ticks,
+)
 from benchmarks.harness import CHECK, FULL
 
 PARTS = {
@@ -16,6 +27,7 @@ PARTS = {
     "growth": growth,
     "limits": limits,
     "faults": faults,
+    "recording": recording,
 }
 PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
 

@@ -261,6 +261,8 @@ class Blackboard(Scope, SharingProvider):
                 self._tree.count_key(cell.key, -1)
             board._ports, board._cells, board._links, board._answered = {}, {}, {}, {}
             detach(board, board._name)
+            for tap in self._tree.taps.values():
+                tap.reset(board)
 
     def observe(self, key: Key[T], fn: Callable[[Write[T]], object]) -> Callable[[], None]:
         """Call `fn` after each write, deletion and expiry of the key that this board sees.

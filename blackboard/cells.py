@@ -64,6 +64,7 @@ class Tap:
 
     wrote: Callable[[Blackboard, Write[Any]], object]
     moved: Callable[[Blackboard], object]
+    reset: Callable[[Blackboard], object]
 
 
 class Cell(Store):

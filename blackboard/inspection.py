@@ -102,7 +102,7 @@ def capture(top: Blackboard) -> Contents:
 
 
 def install(top: Blackboard, contents: Contents) -> None:
-    """Put entries in place on `top` and below it, and tell no observer or tap.
+    """Put entries in place on `top` and below it, and tell no observer.
 
     Each entry's key must be declared on its board, and its value must fit. A root takes the time
     of `contents`; any other board stays on its root's time. Either way every value has the age
@@ -120,6 +120,8 @@ def install(top: Blackboard, contents: Contents) -> None:
             cell.reset(entry.value, entry.written, entry.writer, contents.time)
         else:
             cell.reset(cell.stored, cell.written, cell.writer, before)
+    for each in tree.taps.values():
+        each.reset(top)
 
 
 @contextmanager
@@ -149,15 +151,17 @@ def tap(
     fn: Callable[[Blackboard, Write[Any]], object],
     *,
     moved: Callable[[Blackboard], object] = lambda _: None,
+    reset: Callable[[Blackboard], object] = lambda _: None,
 ) -> Callable[[], None]:
     """Call `fn(home, write)` for every change in the whole tree, on later boards too.
 
     `home` is the board that the key lives on. The call comes at once, before any observer, and
-    must neither raise nor write. `moved(board)` is called after a board has got another parent.
+    must neither raise nor write. `moved(board)` is called after a board has got another parent,
+    and `reset(board)` after it is closed, or it and those below it have been restored.
     Returns a function that ends the tap, and with it all its cost.
     """
     taps, handle = board._tree.taps, object()
-    taps[handle] = Tap(fn, moved)
+    taps[handle] = Tap(fn, moved, reset)
     for each in subtree(root_of(board)):
         for cell in each._cells.values():
             cell.quick = NO_CLASSES

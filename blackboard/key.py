@@ -10,7 +10,7 @@ from typing_extensions import TypeForm
 
 from aikit.common.clock import checked_duration
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.live import ABSENT, Absent
+from aikit.live import ABSENT, Absent, refuse_onlooker
 from aikit.reflection.annotations import type_name
 from aikit.reflection.forms import annotated_with, canonical
 from aikit.reflection.signatures import is_async
@@ -161,6 +161,7 @@ def checked_key(key: object, place: str) -> Key[Any]:
 def make_value(key: Key[T]) -> T:
     """Call the key's factory."""
     assert key.factory is not None
+    refuse_onlooker()
     return made_for(key.type, key.factory(), f"the factory of key {key.name!r}")
 
 

@@ -1,6 +1,7 @@
 """Keeping a value for a trace, which is read long after the value may have changed."""
 
 from aikit.conditions.showing import Shown, cut, show
+from aikit.live import onlooking
 
 # A trace keeps values of these types as they are. It keeps any other value as its text, so each
 # `str` in a trace is such a text, and that of a string has quotes.
@@ -22,7 +23,8 @@ def recalled(atom: object) -> object:
 def described(error: BaseException) -> str:
     """An exception as one line."""
     try:
-        line = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n")[0]
+        with onlooking():
+            line = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n")[0]
     except Exception:
         return type(error).__name__
     return cut(line, _ERROR_WIDTH)

@@ -11,7 +11,7 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
-from aikit.live import sources_of
+from aikit.live import onlooking, unbound_class
 from aikit.reflection.fields import declared_fields, per_class
 from aikit.reflection.layout import layout_of
 from aikit.states import label
@@ -19,7 +19,7 @@ from aikit.states import label
 LINE = 80  # the width of a value in a report
 _FIELD, _FIELDS = 200, 48  # the room for each field of an object on a board, and how many are shown
 _DEPTH = 6
-_NUMBERS = frozenset({bool, int, complex, type(None)})
+_NUMBERS = frozenset({bool, int, float, complex, type(None)})
 _STANDARD = frozenset({"builtins", "collections", "array", "types"})
 
 
@@ -32,9 +32,19 @@ class Shown(str):
         return str(self)
 
 
+_WAYS: tuple[tuple[Any, str], ...] = (
+    (Shown, "shown"),
+    ((type, Enum), "name"),
+    (float, "float"),
+    (tuple, "tuple"),
+    (list, "list"),
+)
+
+
 def show(seen: object) -> str:
     """A value on one line. Floats keep all their digits. It raises no `Exception`."""
-    return cut(Printer().text(seen, LINE), LINE)
+    with onlooking():
+        return cut(Printer().text(seen, LINE), LINE)
 
 
 def cut(text: str, width: int) -> str:
@@ -58,11 +68,16 @@ class Printer:
 
     def fields(self, value: object) -> str:
         """The longer text for a value on a board, in which each field has its own room."""
-        cls = _class_of(value)
+        with onlooking():
+            return self._fields(value)
+
+    def _fields(self, value: object) -> str:
+        cls = type(value)
         try:
-            if _has_generated_repr(cls) and not issubclass(cls, tuple):
+            cls, way = _way_of(cls)
+            if way == "record":
                 return self._record(value, cls, _FIELD, 0, share=False)
-            if cls.__repr__ is object.__repr__:
+            if way == "bare":
                 self.may_change = True
                 held = islice(layout_of(cls).attributes(value).items(), _FIELDS)
                 parts = [f"{x}={self.text(each, _FIELD)}" for x, each in held if x[:1] != "_"]
@@ -75,35 +90,36 @@ class Printer:
         """About `room` characters: the item that fills the room is still completed."""
         cls = type(value)
         try:
-            if cls is float or cls in _NUMBERS:
+            if cls in _NUMBERS:
                 return repr(value)
-            return "..." if depth > _DEPTH else self._text(value, _class_of(value), room, depth)
+            return "..." if depth > _DEPTH else self._text(value, *_way_of(cls), room, depth)
         except Exception:
             return f"<{cls.__name__}>"
 
-    def _text(self, value: Any, cls: type, room: int, depth: int) -> str:
-        if cls is Shown:
-            return str(value)
-        if issubclass(cls, type | Enum):
-            return f"{label(value)}"
-        if issubclass(cls, float):
-            return repr(float(value))  # NumPy's floats print their class
-        if issubclass(cls, tuple):
-            comma = "," if len(value) == 1 else ""
-            return f"({self._items(value, room, depth)}{comma})"
-        if issubclass(cls, list):
-            self.may_change = True
-            return f"[{self._items(value, room, depth)}]"
-        if _has_generated_repr(cls):
-            return self._record(value, cls, room, depth, share=True)
-        if cls.__repr__ is object.__repr__:
-            return f"{cls.__name__}()"
-        module = _module_of_repr(cls)
-        if module in _STANDARD and (text := self._standard(value, cls, room, depth)):
-            return text
-        self.may_change = self.may_change or module not in _STANDARD
-        if module == "numpy" and getattr(value, "shape", None):
-            return f"array({self._rows(value, room, depth)})"
+    def _text(self, value: Any, cls: type, way: str, room: int, depth: int) -> str:
+        match way:
+            case "own":
+                self.may_change = True
+            case "record":
+                return self._record(value, cls, room, depth, share=True)
+            case "tuple":
+                return f"({self._items(value, room, depth)}{',' if len(value) == 1 else ''})"
+            case "list":
+                self.may_change = True
+                return f"[{self._items(value, room, depth)}]"
+            case "shown":
+                return str(value)
+            case "name":
+                return f"{label(value)}"
+            case "float":
+                return repr(float(value))  # NumPy's floats print their class
+            case "bare":
+                return f"{cls.__name__}()"
+            case "numpy" if getattr(value, "shape", None):
+                self.may_change = True
+                return f"array({self._rows(value, room, depth)})"
+            case "standard" if text := self._standard(value, cls, room, depth):
+                return text
         return self._one_line(repr(value), room)
 
     def _standard(self, value: Any, cls: type, room: int, depth: int) -> str:
@@ -176,30 +192,44 @@ class Printer:
 
     def _one_line(self, text: str, room: int) -> str:
         self.work += len(text)
+        if len(text) <= LINE and type(text) is str and "\n" not in text:
+            return text
         width = max(room, LINE)
         return cut(" ".join(text[: width + 1].split("\n")), width)
 
 
-def _class_of(value: object) -> Any:
-    """A bound context goes by the user's class. A mock goes by its own, whatever it claims."""
-    return value.__class__ if sources_of(value) else type(value)
-
-
 @per_class
+def _way_of(cls: Any) -> tuple[Any, str]:
+    """The class that its instances go by, and how they are printed.
+
+    A bound context goes by the user's class. A mock goes by its own, whatever it claims.
+    """
+    cls = unbound_class(cls)
+    for bases, way in _WAYS:
+        if issubclass(cls, bases):
+            return cls, way
+    if _has_generated_repr(cls):
+        return cls, "record"
+    owner = _owner_of_repr(cls)
+    if owner is object:
+        return cls, "bare"
+    if owner.__module__ in _STANDARD:
+        return cls, "standard"
+    return cls, "numpy" if owner.__module__ == "numpy" else "own"
+
+
+def _owner_of_repr(cls: type) -> type:
+    return next(base for base in cls.__mro__ if "__repr__" in vars(base))
+
+
 def _has_generated_repr(cls: Any) -> bool:
     """Whether attrs or dataclasses wrote its `__repr__`, for the fields that it has."""
     code = getattr(unwrap(cls.__repr__), "__code__", None)
     if code is None or not declared_fields(cls):
         return False
     is_a_dataclass_method = code.co_filename == "<string>" and "__create_fn__" in code.co_qualname
-    owner = next(base for base in cls.__mro__ if "__repr__" in vars(base))
     is_generated = is_a_dataclass_method or code.co_filename.startswith("<attrs generated")
-    return is_generated and len(declared_fields(owner)) == len(declared_fields(cls))
-
-
-@per_class
-def _module_of_repr(cls: Any) -> str:
-    return str(next(base for base in cls.__mro__ if "__repr__" in vars(base)).__module__)
+    return is_generated and len(declared_fields(_owner_of_repr(cls))) == len(declared_fields(cls))
 
 
 @per_class

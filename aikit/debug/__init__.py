@@ -1,9 +1,10 @@
-"""Why an agent did what it did: explanations, recordings, replays, diagrams and lint."""
+"""Why an agent did what it did: explanations, recordings, a live inspector, diagrams and lint."""
 
 from aikit.debug.diagram.api import to_dot, to_mermaid
 from aikit.debug.explain.dry_run import why_not
 from aikit.debug.explain.reports import WhyNot
 from aikit.debug.explain.verdicts import Verdict
+from aikit.debug.inspector.inspector import Inspector
 from aikit.debug.linting.findings import Finding, lint
 from aikit.debug.logs import log_changes
 from aikit.debug.provenance import origins
@@ -15,6 +16,7 @@ __all__ = [
     "Finding",
     "Flicker",
     "Happening",
+    "Inspector",
     "Recorder",
     "Recording",
     "Verdict",

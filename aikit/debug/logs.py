@@ -21,7 +21,9 @@ def log_changes(
 ) -> Callable[[], None]:
     """Log each change of a brain, or of all in a world, until the returned function is called.
 
-    The logger is "aikit" by default. Each record has the `Change` as its `change`.
+    `logger` is by default the one called "aikit", and `level` is that of each record. A record
+    reads "tick 11, ana: go Attack -> Chase (distance > 1.0)", and has the `Change` as its `change`.
+    A world's later brains are logged too. A wrong argument raises `DefinitionError`.
     """
     if not isinstance(subject, World | Brain):
         raise WrongTypeError(f"log_changes({label(subject)}): give a World or a Brain.")

@@ -17,7 +17,6 @@ from aikit.engine.core import (
     Core,
     ask,
     blame,
-    is_traced,
     mark_interrupted,
     memory,
     refuse,
@@ -106,8 +105,8 @@ def perform(
                 brain._previous = before.leaf
             if transition.has_effects:
                 failure = take_effect(brain, move, event, failure)
-            if brain._audience is not None and is_traced(brain):
-                tell(brain, Fired(move, before, after))
+            if brain._audience is not None and brain._audience.detailed:
+                tell(brain, Fired(move, before, after, transition.is_news))
         if after.runtime.subscribers:
             tell_entered(brain, transition.entered, move)
         if transition.arrive:

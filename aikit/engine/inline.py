@@ -10,6 +10,7 @@ from aikit.conditions.tree import Expr, code_of
 from aikit.engine.core import Core, memory
 from aikit.engine.source import Source, emit_code
 from aikit.engine.timers import draw, length_for_top, length_of
+from aikit.engine.trace import FAILS, HOLDS
 
 
 def test_code(source: Source, site: Site) -> str:
@@ -33,17 +34,30 @@ class _BrainCoder:
         self._source, self._bind, self._site = source, source.bind, site
         self._kept: list[str] = []
         self._results: list[str] = []
+        self._readers: dict[str, str] = {}  # for the term being written: each value's code, by name
+        # The last term, if it begins by reading a value: that value's name, and the term's code.
+        self._last: tuple[str, str] | None = None
 
     def finished(self, code: str) -> str:
         if not self._source.traced:
             return code
-        emit = emit_code({self._site.number: self._kept})
+        site, names = str(self._site.number), self._kept
         if self._site.sampler or not self._results:
+            emit = emit_code({site: names})
             return f"(({emit} or True) if {code} else {emit})"
+        blanks, holds, fails = dict.fromkeys(self._results, "None"), site, site
+        if self._last:
+            # Its result follows from that of the whole, and its value shows that it was reached.
+            value, term = self._last
+            code = code.replace(f"({names[-1]} := True if {term}", f"(True if {term}")
+            self._source.start(names[-1], None)
+            self._source.start(value, "...")
+            del blanks[names.pop()]
+            blanks[value], holds, fails = "...", site + HOLDS, site + FAILS
         # Most rules do not hold, and one reading for all of those costs much less than one each.
-        self._source.put_off(self._site.number, self._kept)
-        forget = ", ".join(f"({name} := None)" for name in self._results)
-        return f"({code} and ({emit}, {forget}, True)[-1])"
+        self._source.put_off(fails, names)
+        forget = "".join(f"({name} := {blank}), " for name, blank in blanks.items())
+        return f"({code} and ({emit_code({holds: names})}, {forget}True)[-1])"
 
     def constant(self, value: object) -> str:
         return self._bind(value, "constant")
@@ -77,12 +91,16 @@ class _BrainCoder:
             return code
         # The commonest types are tested here, because a call would cost more than the rule does.
         name = self._keep()
-        is_number = f"type({name} := {code}) is float or type({name}) is int"
-        return f"({name} if {is_number} else ({name}, {name} := {self._bind(kept)}({name}))[0])"
+        as_kept = f"({name}, {name} := {self._bind(kept)}({name}))[0]"
+        other = f"({name} if type({name}) is int else {as_kept})"
+        self._readers[name] = f"({other} if type({name} := {code}) is not float else {name})"
+        return self._readers[name]
 
     def result(self, code: str) -> str:
         if not self._source.traced:
             return code
+        first, self._readers = next(iter(self._readers.items()), None), {}
+        self._last = (first[0], code) if first and code.startswith(first[1]) else None
         self._results.append(self._keep())
         return f"({self._results[-1]} := True if {code} else False)"
 

@@ -18,7 +18,7 @@ from aikit.reflection.signatures import refuse_coroutine
 # The user code in a line: a condition, or a node and what it is doing.
 Culprit: TypeAlias = Site | tuple[Node, str]
 
-_HEADER_LINES = 5
+_HEADER_LINES = 4
 
 
 class Source:
@@ -27,8 +27,8 @@ class Source:
     def __init__(self, *, traced: bool) -> None:
         self.traced = traced
         self._lines: list[str] = []
-        self._locals: list[str] = []
-        self._put_off: dict[int, list[str]] = {}
+        self._locals: dict[str, str | None] = {}  # each with the code of its first value
+        self._put_off: dict[str, list[str]] = {}
         self._depth = 2
         self._names: dict[str, Any] = {}
         self._bound: dict[int, str] = {}
@@ -57,10 +57,15 @@ class Source:
 
     def local(self) -> str:
         """A new variable, which starts as None."""
-        self._locals.append(f"seen_{len(self._locals)}")
-        return self._locals[-1]
+        name = f"seen_{len(self._locals)}"
+        self._locals[name] = "None"
+        return name
 
-    def put_off(self, site: int, names: list[str]) -> None:
+    def start(self, name: str, code: str | None) -> None:
+        """Give a variable another first value; or with None, drop it as unused."""
+        self._locals[name] = code
+
+    def put_off(self, site: str, names: list[str]) -> None:
         """Have what these variables hold for a site emitted as the function ends."""
         self._put_off[site] = names
 
@@ -80,11 +85,12 @@ class Source:
     def finish(self, node: Node) -> Callable[[Core, float], Any]:
         """Compile it, so that a traceback shows its lines under the machine's and state's names."""
         blame_line = f"{self.bind(_blame_line)}(error, brain, {self.bind(self._culprits, 'lines')})"
+        # Defaults are the quickest way to give many variables their first values.
+        defaults = "".join(f", {name}={code}" for name, code in self._locals.items() if code)
         lines = [
-            "def run(brain, dt):",
+            f"def run(brain, dt{defaults}):",
             "    ctx = brain._ctx",
             f"    {OPEN_NOTEBOOK}" if self.traced else "",
-            f"    {' = '.join(self._locals)} = None" if self._locals else "",
             "    try:",  # one for the whole body, which finds the culprit by the line that raised
             *self._lines,
             "    except BaseException as error:",
@@ -102,9 +108,9 @@ class Source:
         return function
 
 
-def emit_code(sites: dict[int, list[str]]) -> str:
-    """A call that emits a Reading of these variables, which are listed by their site's number."""
-    numbers = " ".join(map(str, sites))
+def emit_code(sites: dict[str, list[str]]) -> str:
+    """A call that emits a Reading of these variables, which are listed by their sites."""
+    numbers = " ".join(sites)
     names = "".join(f", {name}" for each in sites.values() for name in each)
     return f"entries.append((tag, b'{numbers}'{names}))"
 

@@ -173,7 +173,7 @@ def restart(brain: Core, ctx: object) -> bool:
         perform(brain, None, transition, after, None, None, None, fresh)
     except Exception as error:
         failures.append(error)
-    tell(brain, Noted("installed"))
+    tell(brain, Noted("restarted"))
     failures += notify(brain, "go", before, "restart")
     if failures:
         raise failures[0]

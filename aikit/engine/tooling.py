@@ -12,7 +12,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 | change a machine under its brains | `make_reloadable`, `reload` |
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -77,6 +77,7 @@ __all__ = [  # noqa: RUF022
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
     "appraise", "claims_of", "ending_of", "kept_events", "time_left",
+    "endings_of", "known_time_left", "rounds_of",
     "Tuning", "brains_on", "make_reloadable", "reload",
 ]  # fmt: skip
 
@@ -102,6 +103,28 @@ def time_of(brain: Core) -> float:
 def time_left(brain: Core, stage: Stage) -> float | None:
     """How long until a timer of an active stage runs out; None if it has none."""
     return task_of(stage).time_left(brain, stage)
+
+
+def known_time_left(brain: Core, stage: Stage) -> float | None:
+    """Like `time_left`, but it never reads or draws a duration. That waits for the next tick."""
+    kept = brain._memory
+    if kept is None or kept.tasks is None or stage not in kept.tasks.progress:
+        return None
+    for timer in stage.timers.values():
+        if type(timer.length) is not float and timer not in kept.drawn:
+            return None
+    return time_left(brain, stage)
+
+
+def rounds_of(brain: Core, stage: Stage) -> int:
+    """How many rounds an active `repeat` or `retry` has finished, if it counts them."""
+    kept = brain._memory.tasks if brain._memory else None
+    return kept.progress[stage].rounds if kept and stage in kept.progress else 0
+
+
+def endings_of(brain: Core) -> Mapping[Node, Ending]:
+    """`ending_of` each node that has one."""
+    return brain._memory.tasks.endings if brain._memory and brain._memory.tasks else {}
 
 
 def ending_of(brain: Core, node: Node) -> Ending | None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
 from attrs import Factory, define, frozen
@@ -18,7 +19,7 @@ from aikit.chart.routes import Obstacle
 from aikit.common.supply import Holder
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import recalled
-from aikit.conditions.tree import Expr, explain_by, leaves_of, parts_of, with_values
+from aikit.conditions.tree import Expr, Junction, Not, explain_by, leaves_of, parts_of, with_values
 from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ CallKind: TypeAlias = Literal["send", "go", "push", "pop", "set_global", "stop",
 class Noted:
     """A call on the brain begins; or the brain has been stopped, or put into another state."""
 
-    kind: CallKind | Literal["stopped", "installed"]
+    kind: CallKind | Literal["stopped", "installed", "restarted"]
 
 
 @frozen
@@ -57,6 +58,7 @@ class Fired:
     move: Move
     before: Configuration
     after: Configuration
+    is_news: bool = True  # whether observers hear of it
 
 
 @frozen
@@ -159,9 +161,13 @@ Record: TypeAlias = (
 # term of those sites the values that it saw and its result. All are atoms that `marshal` takes, and
 # None for a term that was not reached. `unpack` makes the records.
 #
+# If HOLDS or FAILS follows a site's number, its last term has no result, since that follows from
+# the site's. That term's first value is then `...` if it was not reached.
+#
 # A rule that holds and a sample are emitted at once. The rules that do not hold are emitted in one
 # reading as their generated function ends, which is after any record that they came before.
 Reading: TypeAlias = tuple[Any, ...]
+HOLDS, FAILS = "+", "-"
 
 
 class Entries(Protocol):
@@ -172,7 +178,7 @@ class Entries(Protocol):
 class Desk:
     """What the notebooks of many brains may share, to tell in which order they were ticked."""
 
-    current: int = -1  # the tag of the brain whose tick began last
+    current: Core | None = None  # the brain whose tick began last
     moment: int = 0  # the subscriber's own count
     before_tick: Callable[[Core], None] | None = None  # the brain's time has advanced by then
 
@@ -192,7 +198,7 @@ class Notebook:
         """What `BEGIN_TICK` does."""
         if self.desk.before_tick:
             self.desk.before_tick(brain)
-        self.desk.current = self.tag
+        self.desk.current = brain
         self.entries.append(self.desk.moment + self.tag)
 
 
@@ -200,7 +206,7 @@ class Notebook:
 OPEN_NOTEBOOK = "audience = brain._audience; entries = audience.entries; tag = audience.tag"
 BEGIN_TICK = (
     "if (desk := audience.desk).before_tick: desk.before_tick(brain)",
-    "desk.current = tag; entries.append(desk.moment + tag)",
+    "desk.current = brain; entries.append(desk.moment + tag)",
 )
 
 
@@ -271,20 +277,31 @@ def unpack(
     inside: Callable[[Sampler], tuple[Explanation, ...]] = lambda sampler: (),
 ) -> Iterator[Checked]:
     """The records that a reading stands for. `inside` gives what a term's last sample saw."""
-    at = 2
-    for site in (chart.sites[int(number)] for number in reading[1].split()):
+    atoms = iter(reading[2:])
+    for word in reading[1].decode().split():
+        site = chart.sites[int(word.rstrip(HOLDS + FAILS))]
         conditions = (
             () if site.cond is None else parts_of(site.cond) if site.sampler else (site.cond,)
         )
-        reached: deque[Sequence[Any]] = deque()
-        for _, values in (leaf for cond in conditions for leaf in leaves_of(cond)):
-            if reading[at + values] is not None:
-                reached.append([recalled(each) for each in reading[at : at + values + 1]])
-            at += values + 1
+        counts = [values + 1 for cond in conditions for _, values in leaves_of(cond)]
+        is_implied = word.endswith((HOLDS, FAILS))
+        terms = [list(islice(atoms, count)) for count in counts[: -1 if is_implied else None]]
+        if is_implied:
+            seen = list(islice(atoms, counts[-1] - 1))
+            holds = word.endswith(HOLDS) != _ends_negated(conditions[0])
+            terms.append([*seen, None if seen[0] is ... else holds])
+        reached = deque([[*map(recalled, term)] for term in terms if term[-1] is not None])
         try:
             yield Checked(site, _explained(site, conditions, reached, inside))
         except _UnfinishedError:
             continue
+
+
+def _ends_negated(cond: Expr[Any]) -> bool:
+    """Whether a condition that gets to its last term has the opposite result."""
+    if isinstance(cond, Junction | Not):
+        return isinstance(cond, Not) != _ends_negated(parts_of(cond)[-1])
+    return False
 
 
 class _UnfinishedError(Exception):
@@ -294,7 +311,7 @@ class _UnfinishedError(Exception):
 def _explained(
     site: Site,
     conditions: Sequence[Expr[Any]],
-    reached: deque[Sequence[Any]],
+    reached: deque[list[Any]],
     inside: Callable[[Sampler], tuple[Explanation, ...]],
 ) -> tuple[Explanation, ...]:
     def observe(term: Expr[Any]) -> Explanation:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +19,7 @@ def main(arguments: list[str] | None = None) -> None:
     add("--machine", type=Path, default=MACHINE_FILE, metavar="FILE", help="the guards' machine")
     add("--folder", type=Path, default=Path(), help="for the quick-save and the replay")
     add("--overlay", action="store_true", help="start with the overlay open")
+    add("--inspect", action="store_true", help="print the address of a live inspector")
     add("--frames", type=int, metavar="N", help="let a script play N frames, with no window")
     add("--screenshot", type=Path, metavar="FILE", help="with --frames: save the last, as a PNG")
     options = parser.parse_args(arguments)
@@ -29,14 +31,18 @@ def main(arguments: list[str] | None = None) -> None:
     if not (find_spec("pygame") and hasattr(import_module("pygame"), "IS_CE")):
         raise SystemExit('The heist needs pygame-ce. Install it with: pip install -e ".[examples]"')
 
-    from examples.heist.host.app import play, rehearse
+    from examples.heist.host.app import play, play_scripted
 
     try:
         session = Session(options.folder, machine_file=options.machine, seed=options.seed)
-        if options.frames is None:
-            play(session, overlay=options.overlay)
-        else:
-            print(rehearse(session, options.frames, options.screenshot, overlay=options.overlay))
+        with session.inspect() if options.inspect else nullcontext() as inspector:
+            if inspector:
+                print(f"The inspector is at {inspector.url}", flush=True)
+            if options.frames is None:
+                play(session, overlay=options.overlay)
+            else:
+                frames, screenshot = options.frames, options.screenshot
+                print(play_scripted(session, frames, screenshot, overlay=options.overlay))
     except (AikitError, OSError) as error:
         raise SystemExit(str(error)) from None
 

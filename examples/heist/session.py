@@ -1,9 +1,9 @@
-"""The kit's tools around a game: live reload, quick-save, quick-load and replays."""
+"""The kit's tools around a game: live reload, quick-save, quick-load, replays, the inspector."""
 
 from pathlib import Path
 
 from aikit import AikitError, saves
-from aikit.debug import Recorder
+from aikit.debug import Inspector, Recorder
 from aikit.files import Watcher
 from examples.heist.game import Controls, Game
 from examples.heist.states import MACHINE_FILE, catalog
@@ -20,6 +20,7 @@ class Session:
         self._watcher = Watcher(machine_file, catalog)
         self._seed = seed
         self._fault: str | None = None
+        self.inspector: Inspector | None = None
         self._begin()
 
     @property
@@ -31,6 +32,14 @@ class Session:
     def states(self) -> tuple[str, ...]:
         """The paths of the machine's states, as the file has them now."""
         return self._watcher.machine.paths
+
+    def inspect(self) -> Inspector:
+        self.inspector = Inspector(self.recorder, title="Heist")
+        return self.inspector
+
+    def may_step(self) -> bool:
+        """False while the inspector's page has paused the game. Ask in every frame."""
+        return self.inspector is None or self.inspector.poll()
 
     def step(self, controls: Controls) -> None:
         try:
@@ -52,6 +61,8 @@ class Session:
         for name in self.game.guards:
             self.game.world.despawn(name)
         self._begin()
+        if self.inspector:
+            self.inspector.follow(self.recorder)
         return "A new night"
 
     def quick_save(self) -> str:

@@ -1,10 +1,24 @@
-"""A short game with some of everything that a recording holds."""
+"""Two short games with some of everything that a recording holds."""
 
 from attrs import define
 
-from aikit import State, StateMachine, Tokens, World, after, bind, value
+from aikit import (
+    Fail,
+    Pool,
+    State,
+    StateMachine,
+    Tokens,
+    World,
+    after,
+    bind,
+    state,
+    succeeded,
+    value,
+)
 from aikit.blackboard import Key
 from aikit.debug import Recorder
+from aikit.saves import restore, save
+from aikit.tasks import choice, loop, option, sequence, step
 
 SEEN = Key("seen", tuple | None, default=None, ttl=2)
 
@@ -51,4 +65,49 @@ def play(**options):
         world.tick(0.5)
         if world.ticks == 8:
             world.despawn("bo")
+    return recorder
+
+
+@define
+class Boss:
+    distance: float
+    loot: Pool
+
+
+def boss():
+    distance = value(Boss, "distance")
+    slam = sequence("slam", step("windup", seconds=0.75), step("recover", on="ready"))
+    options = option(slam, 3, when=distance < 4), option(step("leap", seconds=9), distance / 3)
+    fight = loop(choice("fight", *options))
+    pick_lock = state("pick_lock", update=lambda ctx, dt: Fail("the pick broke"))
+    errand = sequence("errand", step("walk", until=distance < 1, timeout=9), pick_lock)
+    m = StateMachine("boss", fight, "stagger", errand, "rich")
+    m.push(fight, to="stagger", on="hit")
+    m.pop("stagger", when=after(0.5))
+    m.defer("stagger", on="alarm")
+    m.go(fight, to=errand, on="alarm")
+    m.go(errand, to="rich", when=succeeded)
+    m.claim(errand, lambda ctx: ctx.loot)
+    return m
+
+
+def raid():
+    """Ana slams, and is hit after tick 3. She takes up the errand in 5, which bo cannot claim, and
+    fails it in 7. After tick 8 the game goes back to tick 1.
+    """
+    world, m, loot, coins = World(seed=1), boss(), Pool(["vault"]), Key("coins", list)
+    ana, bo = (world.spawn(name, m, Boss(far, loot)) for name, far in (("ana", 3), ("bo", 6)))
+    world.board[coins] = [0]
+    recorder, saves = Recorder(world, position=lambda ctx: (ctx.distance, 0)), {}
+    script = {3: (ana, "hit", "ready", "alarm"), 6: (bo, "alarm")}
+    for tick in range(1, 9):
+        world.tick(0.25)
+        world.board[coins][0] = tick + 1
+        brain, *events = script.get(tick, [None])
+        for event in events:
+            brain.send(event)
+        ana.ctx.distance = 3 if tick < 6 else 0
+        saves[tick] = save(world)
+    restore(world, saves[1])
+    world.tick(0.25)
     return recorder

@@ -27,9 +27,7 @@ def tick_zero(chart, brain):
     """Tick for real. Return the rules that fired, the states woken, and the recorder."""
     with Recorder(brain) as recorder:
         seen = build.apply(chart, brain, Tick(0))
-    changes = [
-        each for each in recorder._capture.chunks[0].traces[brain.name] if type(each) is Fired
-    ]
+    changes = [each for each in recorder._capture.frame.records if type(each) is Fired]
     assert len(changes) == sum(entry[0] == "change" for entry in seen.trace)
     woken = {
         part.node.path

@@ -1,6 +1,5 @@
 """The replay page, in headless Chromium."""
 
-import shutil
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,71 +8,11 @@ import pytest
 from aikit import Parallel, StateMachine, World, value
 from aikit.blackboard import Key
 from aikit.debug import Recorder, Recording
+from tests.debug.browsing import MARKUP
 from tests.debug.scenario import play
 from tests.support import Probe
 
 ODD_NAMES = ["a b", "a-b", 'a"b', "x: y", "end", "<script>", "巡逻", "{0}", "__proto__", "&amp;"]
-MARKUP = "</script><img src=x onerror=\"document.title='ran'\">{{data}}"
-QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    driver = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("chromium is not on the PATH")
-    with driver.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-class Replay:
-    def __init__(self, page):
-        self.page = page
-
-    def at(self, agent, frame):
-        self.page.wait_for_selector(f'body[data-shown="{agent}:{frame}"]')
-        return self
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-        return self
-
-    def texts(self, selector):
-        return self.page.locator(selector).all_text_contents()
-
-    def lane_colour(self, row, share):
-        """The colour that far along a lane, below its text and above its suspended strip."""
-        script = """([row, share]) => {
-            const lanes = document.getElementById("lanes");
-            const y = (row + 0.75) * document.querySelector("#names button").offsetHeight;
-            const pixel = lanes.getContext("2d").getImageData(lanes.width * share, y, 1, 1).data;
-            return pixel[3] ? `rgb(${pixel.slice(0, 3).join(", ")})` : null;
-        }"""
-        return self.page.evaluate(script, [row, share])
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a recording. Any error in the page, or request for another file, fails the test."""
-    page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda said: said.type == "error" and problems.append(said.text))
-    file = tmp_path / "replay.html"
-    page.on("request", lambda sent: sent.url.startswith(file.as_uri()) or problems.append(sent.url))
-
-    def open_page(recording, address="", **options):
-        recording.write_replay(file, **options)
-        page.goto(file.as_uri() + address)
-        return Replay(page)
-
-    yield open_page
-    page.close()
-    assert problems == []
 
 
 @pytest.mark.parametrize(
@@ -83,18 +22,18 @@ def show(browser, tmp_path):
 )
 def test_it_shows_the_stack_the_rules_and_the_board_of_one_agent_in_one_tick(show, recording):
     replay = show(recording(), "#agent=bo&tick=7").at(1, 7)
-    assert replay.texts(".state") == ["combat", "Chase", "Patrolsuspended"]
+    assert replay.texts(".state") == ["combat", "Chase", "Patrol"]
+    assert replay.texts(".state.suspended") == ["Patrol"]
     assert replay.texts(".reason") == [
         "no token is free for combat/Attack (held by ana)",
-        "its condition does not hold",
         "Patrol is suspended under combat",
     ]
     assert replay.texts(".term") == [
         "✓distance < 1.5 (distance is 0.5)",
         "✗after(100) (awake for 3)",
     ]
-    assert replay.texts("td") == ["seen", "(0, 0)", "1", "ana"]
-    assert replay.press("End").at(1, 12).texts("td")[1] == "no value"
+    assert replay.texts(".entry > *") == ["seen", "(0, 0)", "age 1, by ana"]
+    assert replay.press("End").at(1, 12).texts(".entry .value") == ["no value"]
     assert replay.texts("#stack") == ["Stopped."]
 
 
@@ -129,8 +68,7 @@ def test_play_runs_to_the_end_and_the_scrubber_seeks(show):
 
 def test_lanes_have_the_legend_s_colours_and_a_click_chooses_agent_and_tick(show):
     replay = show(play()).at(0, 1)
-    swatches = replay.page.locator("#legend .swatch")
-    patrol, chase, attack = swatches.evaluate_all("all => all.map(s => s.style.backgroundColor)")
+    patrol, chase, attack = replay.colours().values()
     assert [replay.lane_colour(0, frame / 13) for frame in (1.5, 3.5, 10)] == [
         patrol,
         chase,
@@ -186,9 +124,10 @@ def test_users_text_stays_text(show):
         assert not frame or replay.texts(".title")[0].endswith(f"[{MARKUP} {name}]")
         assert not frame or replay.texts(".term")[0] == "✓x != '{1}' (x is '<b>{0}</b>')"
         replay.press("ArrowRight")
-    assert replay.texts("#legend > span") == replay.texts("#why option")[1:] == ODD_NAMES
+    assert replay.texts("#legend-states > span") == replay.texts("#why option")[1:] == ODD_NAMES
     assert replay.texts("h1, #names button, #agent") == [MARKUP] * 3
-    assert replay.texts("td")[:2] == [MARKUP, "'<i>'"]
+    assert replay.texts(".entry > *")[:2] == [MARKUP, "'<i>'"]
+    assert replay.press("c").texts(".box .name") == ODD_NAMES
     assert (replay.page.title(), replay.texts("img, i")) == (MARKUP, [])
 
 

@@ -245,7 +245,7 @@ def test_what_has_left_the_window_is_let_go():
     gc.collect()
     assert sum(ref() is not None for ref in gone) <= 2 * 11
     assert len(recorder.agents) <= 21
-    assert len(recorder._capture.boards.earlier) <= 11
+    assert len(recorder._capture.boards.keys) <= 11
 
 
 def test_closing_returns_to_the_plain_code_and_keeps_the_record():
@@ -342,6 +342,8 @@ def test_a_position_that_raises_later_is_noted_and_the_game_goes_on():
     ("options", "message"),
     [
         ({"window": 0}, "window is 0"),
+        ({"max_bytes": 0}, "max_bytes is 0"),
+        ({"max_bytes": "1 GB"}, "max_bytes is '1 GB'"),
         ({"window": 2.5}, "window is 2.5"),
         ({"position": "body.at"}, "position is 'body.at'. Give a function"),
         ({"position": lambda ctx: 3}, "'m' is at 3. Give two finite numbers"),

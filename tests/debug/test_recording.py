@@ -12,7 +12,7 @@ from aikit.blackboard import Key
 from aikit.debug import Recorder, Recording
 from aikit.debug.replay import recording
 from aikit.saves import restore, save
-from tests.debug.scenario import play
+from tests.debug.scenario import play, raid
 from tests.support import Probe
 
 # Written by the first release from `play`. It must never be written again.
@@ -33,8 +33,8 @@ def saved(tmp_path):
     return write
 
 
-def turn_at(data, agent, frame):
-    """Read a turn as docs/replay.md says to."""
+def activity_at(data, agent, frame):
+    """Read an activity as docs/recording-format.md says to."""
     values = iter(agent["values"])
     for start, number in zip(agent["frames"], agent["scenes"], strict=True):
         if start <= frame:
@@ -50,12 +50,18 @@ def test_a_recording_of_version_1_still_opens(tmp_path):
     assert "<title>old</title>" in (tmp_path / "old.html").read_text(encoding="utf-8")
 
 
+def test_a_recording_of_version_2_still_opens():
+    """It was written from `raid`, and must never be written again. The page's tests read it."""
+    recording = Recording.load(SAMPLE.with_name("version2.aikit"))
+    assert (recording.agents, recording.ticks) == (("ana", "bo"), (*range(9), 2))
+
+
 def test_the_file_holds_the_verdicts_that_the_recorder_gives(saved):
     recorder = play()
     data = saved(recorder)
     for agent in data["agents"]:
         for tick in range(2, 5):
-            scene, values = turn_at(data, agent, tick)
+            scene, values = activity_at(data, agent, tick)
             verdicts = [data["verdicts"][number] for number in scene["verdicts"]]
             (found,) = (each for each in verdicts if "combat/Attack" in each["leads"])
             (wanted,) = recorder.why_not(agent["name"], "Attack", tick=tick).verdicts
@@ -82,7 +88,10 @@ def test_a_value_written_before_the_window_keeps_its_age_and_its_writer(saved):
     assert saved(recorder)["boards"][0]["keys"] == [
         {
             "name": "orders",
-            "frames": [0],
+            "frames": [3],
+            "orders": [0],
+            "kinds": ["write"],
+            "mutable": [False],
             "times": [3],
             "values": ["'hold 3'"],
             "writers": ["the game, through root"],
@@ -114,7 +123,7 @@ def test_a_restore_sets_the_ticks_back_and_both_runs_are_kept(saved):
     assert "(x is 7)" in str(recorder.why_not("ana", "High", tick=2))
     assert "(x is 3)" in str(recorder.why_not("ana", "High", tick=3))
     (score,) = saved(recorder)["boards"][0]["keys"]
-    assert (score["frames"], score["values"], score["times"]) == ([0, 1, 4], [1, 2, 1], [0, 1, 0])
+    assert (score["frames"], score["values"], score["times"]) == ([0, 1, 3], [1, 2, 1], [0, 1, 0])
 
 
 def test_numbers_that_json_lacks_are_kept_as_text(saved):
@@ -125,6 +134,43 @@ def test_numbers_that_json_lacks_are_kept_as_text(saved):
     for brain.ctx.x in (float("nan"), float("inf"), 2**64, 0.1 + 0.2):
         brain.tick(1)
     assert saved(recorder)["agents"][0]["values"] == ["nan", "inf", str(2**64), 0.1 + 0.2]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda data: data.update(first=5),
+        lambda data: data["agents"][0]["lane"]["stacks"].append(0),
+        lambda data: data["agents"][0]["lane"]["marks"].update(error=[99]),
+        lambda data: data["agents"][0]["bindings"][0]["wrote"].append(9),
+        lambda data: data["agents"][0]["orders"].pop(),
+        lambda data: data["boards"][0]["keys"][0]["mutable"].pop(),
+        lambda data: data["verdicts"][0].update(held=1),
+        lambda data: data["agents"][0]["tasks"]["values"].pop(),
+        lambda data: data["standings"].pop(),
+    ],
+)
+def test_damage_to_what_version_2_added_is_refused(tmp_path, saved, edit):
+    data = saved(raid())
+    edit(data)
+    (tmp_path / "file").write_bytes(gzip.compress(json.dumps(data).encode()))
+    with pytest.raises(DefinitionError, match="damaged"):
+        Recording.load(tmp_path / "file")
+
+
+def test_the_lanes_of_version_1_are_those_that_the_same_game_gives_today(saved):
+    def lanes(data):
+        return [
+            {**agent["lane"], "stacks": [data["stacks"][n] for n in agent["lane"]["stacks"]]}
+            for agent in data["agents"]
+        ]
+
+    assert lanes(Recording.load(SAMPLE)._document) == lanes(saved(play()))
+
+
+def test_frames_keep_their_numbers_as_the_window_moves(saved):
+    data = saved(play(window=4))
+    assert (data["first"], data["ticks"], data["agents"][0]["frames"][0]) == (9, [9, 10, 11, 12], 9)
 
 
 def test_a_file_cut_short_anywhere_is_refused(tmp_path):
@@ -157,7 +203,7 @@ def test_what_is_no_recording_is_refused(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda data: data.update(version=2), "format version 2, .* reads 1. Upgrade"),
+        (lambda data: data.update(version=3), "format version 3, .* reads 2. Upgrade"),
         (lambda data: data.update(version="1"), "its version is '1'"),
         (lambda data: data.pop("scenes"), r"missing @ \$.scenes"),
         (lambda data: data["agents"][0].update(name=5), r"\$.agents\[0\].name"),
@@ -166,8 +212,11 @@ def test_what_is_no_recording_is_refused(tmp_path, content, message):
         (lambda data: data["times"].pop(), "ticks and times"),
     ],
 )
-def test_a_newer_or_damaged_recording_is_refused_with_the_place(tmp_path, edit, message):
-    data = parsed(SAMPLE)
+@pytest.mark.parametrize("is_old", [True, False])
+def test_a_newer_or_damaged_recording_is_refused_with_the_place(
+    tmp_path, saved, edit, message, is_old
+):
+    data = parsed(SAMPLE) if is_old else saved(play())
     edit(data)
     (tmp_path / "file").write_bytes(gzip.compress(json.dumps(data).encode()))
     with pytest.raises(DefinitionError, match=message):

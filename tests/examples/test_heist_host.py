@@ -1,11 +1,14 @@
 """The heist's window, driven by posted events."""
 
+import json
 import math
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pygame
 import pytest
+from websockets.sync.client import connect
 
 from aikit import saves
 from examples.heist.__main__ import main
@@ -259,3 +262,27 @@ def test_a_machine_that_is_broken_at_the_start_gives_its_message(file):
     file.write_text('states = ["Patroll"]')
     with pytest.raises(SystemExit, match="Did you mean 'Patrol'"):
         main(["--machine", str(file), "--frames", "1"])
+
+
+def test_the_inspector_pauses_the_game_steps_it_and_follows_a_restart(app, shown):
+    with app.session.inspect() as inspector:
+        origin = "/".join(inspector.url.split("/")[:3])
+        with connect(f"ws{inspector.url[4:]}socket", origin=origin, proxy=None) as page:
+
+            def tell(command):
+                """Frames are long here, so that the game would take several steps in each."""
+                page.send(json.dumps({"do": command}))
+                page.send(json.dumps({"ask": "lanes", "since": 0, "version": None}))
+                for _ in range(2000):
+                    app.frame(3 * DT)
+                    with suppress(TimeoutError):
+                        return json.loads(page.recv(timeout=0.005))
+                pytest.fail("no answer came")
+
+            first = tell("pause")
+            press(app, pygame.K_d, frames=3)
+            assert app.session.game.world.ticks == 0 and "Paused by the inspector" in shown()
+            tell("step")
+            assert app.session.game.world.ticks == 1
+            press(app, pygame.K_r)
+            assert tell("resume")["recorder"] != first["recorder"]

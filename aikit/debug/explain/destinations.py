@@ -1,6 +1,6 @@
 """Which states a rule leads to, as the engine's own planner has it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
 from aikit.chart.configuration import Configuration, Record
 from aikit.chart.nodes import Move, Node
@@ -9,16 +9,19 @@ from aikit.errors import DefinitionError
 
 
 def destinations(
-    move: Move, config: Configuration | None, wanted: Iterable[Node]
+    move: Move, config: Configuration | None, only: Node | None = None
 ) -> dict[Node, str]:
-    """Those of `wanted` that `move` would wake from `config`, each with how; "" if it names them.
+    """The nodes that `move` would wake from `config`, each with how, which is "" if it names them.
 
-    What history holds is left open: a state counts if history could lead there.
+    What history holds is left open: a state counts if history could lead there. With `only`, no
+    other node is looked at.
     """
     route = _route(move, config, {})
     entered = {node for node, _ in route.entered}
     named = {node for target in move.targets for node in target.node.lineage}
     found = {}
+    below = (node for machine in route.recalled for node in _subtree(machine))
+    wanted = [only] if only else sorted({*entered, *route.resumed, *below}, key=lambda n: n.index)
     for node in wanted:
         if node in route.resumed:
             found[node] = "by resuming it"
@@ -32,6 +35,17 @@ def destinations(
             by_history = any(each.history and each.node.is_above(node) for each in move.targets)
             found[node] = "by history" if by_history else "by default entry"
     return found
+
+
+def exited_by(move: Move, config: Configuration) -> list[Node]:
+    """The nodes that `move` exits, of which it may enter some again."""
+    return [node for node, _ in _route(move, config, {}).exited]
+
+
+def _subtree(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.children.values():
+        yield from _subtree(child)
 
 
 def _route(move: Move, config: Configuration | None, history: Mapping[Node, Record]) -> Route:

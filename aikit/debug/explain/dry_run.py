@@ -5,17 +5,20 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from aikit.chart.nodes import Move
+from aikit.chart.nodes import Move, Node
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import explain_without_brain
-from aikit.debug.explain.frames import OUTCOMES, Activity, read, split
+from aikit.debug.explain.frames import Activity, parted, read
 from aikit.debug.explain.reports import WhyNot, report
+from aikit.debug.explain.standing import standing_of
 from aikit.engine.tooling import (
     Brain,
     Core,
     Notebook,
+    Picked,
     Record,
     Subscriber,
+    appraise,
     configuration_of,
     dry_twin,
     evaluate,
@@ -28,7 +31,11 @@ from aikit.states import label
 def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     """What each rule that leads to `target` would do if the brain ticked now, and why.
 
-    Conditions, `can_exit` and token limits are evaluated. No other hook runs, and the brain and
+    `target` is a state or a machine, named in any way that `brain.go` takes. The result prints as a
+    short report. To ask about a past tick, use `Recorder.why_not`. For a step of a task, it says
+    what the task does instead, with each option's score if that is a choice.
+
+    Conditions, scores, `can_exit` and limits are evaluated. No other hook runs, and the brain and
     its tokens stay as they were. An exception that they raise is reported, not raised. An unknown
     target raises `DefinitionError`.
 
@@ -43,7 +50,8 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     if not isinstance(brain, Brain):
         raise WrongTypeError(f"why_not({label(brain)}, ...): give a Brain, such as world['ana'].")
     activity = _DryRun(brain).play(lambda twin: twin.tick(0))
-    return report(brain.name, activity, target, peek=partial(_peek, brain))
+    peek, scores = partial(_peek, brain), partial(_scores, brain)
+    return report(brain.name, activity, target, standing_of(brain), peek=peek, scores=scores)
 
 
 class _DryRun(Subscriber):
@@ -51,12 +59,14 @@ class _DryRun(Subscriber):
 
     def __init__(self, brain: Brain[Any]) -> None:
         self._entries: list[object] = []
+        self._values: list[object] = []  # of the records; the readings keep their own
         self._twin = dry_twin(brain, self)
-        self._entries += configuration_of(self._twin), 0
+        self._entries.append(configuration_of(self._twin))
 
     def told(self, brain: Core, record: Record) -> None:
-        if isinstance(record, OUTCOMES):
-            self._entries.append(record)
+        if found := parted(record):
+            self._entries.append(found[0])
+            self._values += found[1]
 
     def notebook(self) -> Notebook:
         return Notebook(self._entries)
@@ -64,8 +74,15 @@ class _DryRun(Subscriber):
     def play(self, act: Callable[[Brain[Any]], object]) -> Activity:
         with standing_in(self._twin), suppress(Exception):  # the trace has it
             act(self._twin)
-        _, pattern, values = next(split(self._entries))
-        return read(pattern, values)
+        return read(self._entries, self._values)
+
+
+def _scores(brain: Brain[Any], choice: Node) -> Activity | None:
+    """What an awake choice would find, were it to pick now."""
+    if not brain.running or configuration_of(brain).awake(choice) is None:
+        return None
+    run = _DryRun(brain)
+    return run.play(lambda twin: run.told(twin, Picked(choice, (*appraise(twin, choice),), None)))
 
 
 def _peek(brain: Brain[Any], move: Move) -> Explanation | None:

@@ -1,34 +1,86 @@
 """Reading a brain's raw trace: what it was asked, what it tried, and what came of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Sampler, Site
+from aikit.chart.nodes import Move, Node, Sampler, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import recalled
-from aikit.engine.tooling import Failure, Fired, Refusal, chart_in, unpack
+from aikit.debug.explain.standing import failure_text, score_text
+from aikit.engine.tooling import (
+    Failure,
+    Fired,
+    Ignored,
+    Kept,
+    Picked,
+    Reacted,
+    Record,
+    Refusal,
+    StageEnded,
+    chart_in,
+    unpack,
+)
+from aikit.states import Fail
 
-# One frame of a trace with its values taken out. Most frames have the pattern of many others.
+# What a brain did in one frame, with the values taken out. Most frames have the pattern of many
+# others. It holds a `Mark` or a `Configuration` where each step begins, readings, and records.
 Pattern: TypeAlias = tuple[object, ...]
-_SLOT = object()
-OUTCOMES = (Fired, Refusal, Failure)  # the records that a trace keeps as they are
-_VALUE_TYPES = frozenset({int, float, str})
+SLOT = object()  # where a value of a reading was
 
 
-@frozen
+@frozen(cache_hash=True)
 class Mark:
-    """The start of anything in a trace but a tick, which is marked by the bare configuration.
+    """The start of any step but a tick, which is marked by the configuration that it began in.
 
-    Either mark is followed by the frame's number, and an event's then by the event's text.
+    That of an event takes one value: the event's text.
     """
 
     kind: str  # "event", "idle", "spawned", or the kind of a `Noted`
     config: Configuration
     listeners: frozenset[Move] | None = None  # for an event, the moves that name it
+
+
+@frozen
+class Pick:
+    """A `Picked` without its numbers. It takes one value for each option: its score, as text."""
+
+    choice: Node
+    chosen: Node | None
+    outs: tuple[str, ...]
+
+
+@frozen
+class StepFailed:
+    """A failure, where it begins. It takes one value: the text that tells of it."""
+
+    node: Node
+
+
+@frozen
+class Scores:
+    pick: Pick
+    texts: tuple[str, ...]
+
+
+def parted(record: Record) -> tuple[object, tuple[object, ...]] | None:
+    """A record as it goes into a pattern, with its values; None for one that tells nothing new."""
+    if isinstance(record, Refusal) and record.obstacle is Obstacle.COOLDOWN:
+        return evolve(record, detail=None), (float(record.detail),)
+    if isinstance(record, Picked):
+        outs = tuple([each.out for each in record.options])
+        return Pick(record.choice, record.chosen, outs), tuple(map(score_text, record.options))
+    if isinstance(record, StageEnded):
+        node, outcome = record.stage.node, record.outcome
+        if isinstance(outcome, Fail) and record.origin is node:
+            return StepFailed(node), (failure_text("", outcome.reason),)
+    if isinstance(record, Fired | Refusal | Failure | Ignored | Kept | Reacted):
+        return record, ()
+    return None
 
 
 @define
@@ -51,13 +103,24 @@ class Step:
     kind: str
     config: Configuration
     listeners: frozenset[Move] | None = None
-    text: str = ""
+    text: str = ""  # of the event
+    is_ignored: bool = False  # whether it is an event that nothing took
     attempts: list[Attempt] = Factory(list)
     happened: list[Fired | Failure] = Factory(list)
+    kept: list[Kept] = Factory(list)
+    reactions: list[Move] = Factory(list)
+    picks: list[Scores] = Factory(list)
+    # Each step that failed, with the text of that, by how much had `happened` before.
+    failures: dict[int, list[tuple[Node, str]]] = Factory(dict)
+    checks: dict[Site, Explanation] = Factory(dict)  # what the conditions of tasks last saw
+
+    @property
+    def changes(self) -> list[Fired]:
+        return [each for each in self.happened if isinstance(each, Fired)]
 
     @property
     def configs(self) -> list[Configuration]:
-        return [self.config, *(each.after for each in self.happened if isinstance(each, Fired))]
+        return [self.config, *(each.after for each in self.changes)]
 
 
 @define
@@ -70,16 +133,32 @@ class Activity:
     def after(self) -> Configuration:
         return self.steps[-1].configs[-1]
 
-    @property
+    @cached_property
     def configs(self) -> list[Configuration]:
         """Those of the last chart that it ran on, since a reload may come in between."""
         root = self.after.node
         seen = (config for step in self.steps for config in step.configs)
         return list(dict.fromkeys(c for c in seen if c.node is root and c.running))
 
-    @property
+    @cached_property
     def changes(self) -> list[Fired]:
-        return [each for step in self.steps for each in step.happened if isinstance(each, Fired)]
+        return [each for step in self.steps for each in step.changes]
+
+    @cached_property
+    def attempts(self) -> dict[Move, list[tuple[int, Attempt]]]:
+        """Each move's attempts, with their places among all."""
+        found: dict[Move, list[tuple[int, Attempt]]] = {}
+        for at, attempt in enumerate(each for step in self.steps for each in step.attempts):
+            found.setdefault(attempt.move, []).append((at, attempt))
+        return found
+
+    @cached_property
+    def picks(self) -> list[Scores]:
+        return [each for step in self.steps for each in step.picks]
+
+    @cached_property
+    def checks(self) -> dict[Site, Explanation]:
+        return {site: each for step in self.steps for site, each in step.checks.items()}
 
     def as_ticked(self) -> "Activity":
         """Only the steps on the chart that the tick ran, though a reload may have followed it."""
@@ -87,48 +166,13 @@ class Activity:
         return Activity([step for step in self.steps if step.config.node is root])
 
 
-def split(trace: Iterable[Any]) -> Iterator[tuple[int, Pattern, list[Any]]]:
-    """Each frame of a trace that has anything in it, as its number, its pattern and its values."""
-    frame = -1
-    pattern: list[object] = []
-    values: list[Any] = []
-    entries = iter(trace)
-    for entry in entries:
-        kind = type(entry)
-        if kind is tuple:
-            values += [each for each in entry[2:] if type(each) in _VALUE_TYPES]
-            entry = (0, entry[1], *[_SLOT if type(e) in _VALUE_TYPES else e for e in entry[2:]])
-        elif kind is int:
-            continue
-        elif kind is str:
-            values.append(entry)
-            entry = _SLOT
-        elif isinstance(entry, Configuration | Mark):
-            number = next(entries)
-            if number != frame:
-                if pattern:
-                    yield frame, tuple(pattern), values
-                frame, pattern, values = number, [], []
-        elif kind is Refusal and entry.obstacle is Obstacle.COOLDOWN:
-            values.append(entry.detail)
-            entry = Refusal(entry.move, Obstacle.COOLDOWN)
-        pattern.append(entry)
-    if pattern:
-        yield frame, tuple(pattern), values
-
-
-def read(pattern: Pattern, values: Sequence[object]) -> Activity:
-    """Decode one frame. No user code runs."""
+def read(pattern: Iterable[object], values: Sequence[object]) -> Activity:
+    """Decode one frame. No user code runs, but for the texts of conditions."""
     return _Reader(pattern, values).read()
 
 
-def idle(config: Configuration) -> Pattern:
-    """The pattern of a frame in which a brain was left alone."""
-    return (Mark("idle", config),)
-
-
 class _Reader:
-    def __init__(self, pattern: Pattern, values: Sequence[object]) -> None:
+    def __init__(self, pattern: Iterable[object], values: Sequence[object]) -> None:
         self._pattern, self._values = pattern, iter(values)
         self._steps: list[Step] = []
         self._open: dict[Move, Attempt] = {}  # those that held, and await their outcome
@@ -142,14 +186,31 @@ class _Reader:
                 text = "" if entry.listeners is None else str(next(self._values))
                 self._begin(Step(entry.kind, entry.config, entry.listeners, text))
             elif isinstance(entry, tuple):
-                reading = tuple([next(self._values) if each is _SLOT else each for each in entry])
+                reading = tuple([next(self._values) if each is SLOT else each for each in entry])
                 for checked in unpack(chart_in(self._steps[-1].config), reading, self._last_sample):
                     self._evaluation(checked.site, checked.explanations)
             elif isinstance(entry, Refusal | Fired):
                 self._outcome(entry)
             elif isinstance(entry, Failure):
                 self._failure(entry)
+            else:
+                self._remark(self._steps[-1], entry)
         return Activity(self._steps)
+
+    def _remark(self, step: Step, entry: object) -> None:
+        if isinstance(entry, Ignored):
+            step.is_ignored = True
+        elif isinstance(entry, Kept):
+            step.kept.append(entry)
+        elif isinstance(entry, Reacted):
+            step.reactions.append(entry.move)
+        elif isinstance(entry, Pick):
+            step.picks.append(Scores(entry, tuple([str(next(self._values)) for _ in entry.outs])))
+        elif isinstance(entry, StepFailed):
+            # A step and the loops around it fail as one.
+            found = step.failures.setdefault(len(step.happened), [])
+            text = str(next(self._values))
+            found += [] if found and found[-1][0] is entry.node else [(entry.node, text)]
 
     def _begin(self, step: Step) -> None:
         self._open = {}
@@ -168,6 +229,8 @@ class _Reader:
             self._steps[-1].attempts.append(attempt)
             if attempt.holds:
                 self._open[attempt.move] = attempt
+        elif explanations:
+            self._steps[-1].checks[site] = explanations[0]
 
     def _failure(self, failure: Failure) -> None:
         self._steps[-1].happened.append(failure)
@@ -183,7 +246,7 @@ class _Reader:
         if isinstance(outcome, Fired):
             step.happened.append(outcome)
         elif outcome.obstacle is Obstacle.COOLDOWN:
-            outcome = Refusal(move, outcome.obstacle, recalled(next(self._values)))
+            outcome = evolve(outcome, detail=recalled(next(self._values)))
         if move in self._open:
             self._open.pop(move).outcome = outcome
         else:

@@ -1,6 +1,7 @@
 """What became of one rule in one activity, and why."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from textwrap import indent
 from typing import Literal, TypeAlias
 
@@ -13,6 +14,7 @@ from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import show_time
 from aikit.debug.explain.frames import Activity, Attempt, Step
+from aikit.debug.explain.standing import shortage_text
 from aikit.engine.tooling import Failure, Fired, Refusal, chart_in
 from aikit.states import label
 
@@ -34,14 +36,19 @@ Status: TypeAlias = Literal[
     "suspended",
     "inactive",
 ]
+HELD = frozenset({"cooldown", "can_exit", "tokens", "blocked", "filtered", "outranked", "stalled"})
 
 
 @frozen
 class Verdict:
-    """What becomes of one rule or command.
+    """What becomes of one rule or command, as part of a `WhyNot`. It prints as a few lines.
 
-    `status` is for programs, and `reason` for people. `condition` is None if there is no `when`,
-    or no record of its values.
+    - `rule` says what it joins, as in "go Chase -> Attack".
+    - `status` is for programs: "fires"; "false" if its condition does not hold; what holds it back,
+      such as "cooldown" or "tokens"; or why it does not apply, such as "waiting" or "suspended".
+    - `reason` says the same for people, with names and numbers.
+    - `condition` has each term's result and values. It is None if the rule has no `when`, or if
+      the recorded tick did not evaluate it.
     """
 
     rule: str
@@ -51,7 +58,7 @@ class Verdict:
 
     @property
     def fires(self) -> bool:
-        """Whether it makes its change."""
+        """Whether the rule makes its change, as its `status` says."""
         return self.status == "fires"
 
     def __str__(self) -> str:
@@ -69,16 +76,30 @@ def title(move: Move) -> str:
 
 def judge(activity: Activity, moves: list[Move]) -> tuple[Verdict, Move]:
     """The verdict on the moves of one rule, and the one of them that came closest to firing."""
-    attempts = [each for step in activity.steps for each in step.attempts if each.move in moves]
+    attempts = [each for move in moves for each in activity.attempts.get(move, ())]
     if attempts:
-        best = max(reversed(attempts), key=_weight)
-        return Verdict(title(best.move), *_of_attempt(best), best.condition), best.move
+        _, best = max(attempts, key=lambda each: (_weight(each[1]), each[0]))
+        return Verdict(title(best.move), *of_attempt(best), best.condition), best.move
     move = max(moves, key=lambda move: _presence(activity, move))
     return Verdict(title(move), *_of_unreached(activity, move)), move
 
 
-def was_attempted(activity: Activity) -> set[Move]:
-    return {each.move for step in activity.steps for each in step.attempts}
+def is_held_back(activity: Activity, move: Move, verdict: Verdict) -> bool:
+    """Whether a rule of an active state was kept from firing by more than its own condition."""
+    missed = _missed(activity, move)
+    return verdict.status in HELD or (verdict.status == "suspended" and missed is not None)
+
+
+def is_present(move: Move, config: Configuration) -> bool:
+    """Whether the rule's source is active, be it awake or suspended."""
+    return any(part.node is move.source for part, _ in config.walk())
+
+
+def _missed(activity: Activity, move: Move) -> Step | None:
+    """The last event for this rule that came while it was not listening."""
+    steps = reversed(activity.steps) if move.rule and move.rule.on else ()
+    heard = (step for step in steps if move in (step.listeners or ()))
+    return next((step for step in heard if not is_live(move, step.config)), None)
 
 
 def _weight(attempt: Attempt) -> int:
@@ -91,12 +112,12 @@ def _weight(attempt: Attempt) -> int:
 
 
 def _presence(activity: Activity, move: Move) -> int:
-    if any(_is_live(move, config) for config in activity.configs):
+    if any(is_live(move, config) for config in activity.configs):
         return 2
-    return any(part.node is move.source for part, _ in activity.after.walk())
+    return is_present(move, activity.after)
 
 
-def _of_attempt(attempt: Attempt) -> tuple[Status, str]:
+def of_attempt(attempt: Attempt) -> tuple[Status, str]:
     outcome = attempt.outcome
     if isinstance(outcome, Fired):
         return "fires", "it fires"
@@ -115,16 +136,9 @@ def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
         case Obstacle.COOLDOWN:
             return "cooldown", f"it is cooling down, with {show_time(detail)} left"
         case Obstacle.VETO:
-            return "can_exit", f"can_exit of {_name(detail)} refuses"
+            return "can_exit", f"can_exit of {short_name(detail)} refuses"
         case Obstacle.NO_TOKEN:
-            holders = [
-                brain if path == detail.node.path else f"{brain} in {path}"
-                for brain, path in detail.holders
-            ]
-            if detail.held > len(detail.holders):
-                holders.append(f"{detail.held - len(detail.holders)} more")
-            held = f"held by {', '.join(holders)}" if holders else f"the pool has {detail.capacity}"
-            return "tokens", f"no token is free for {_name(detail.node)} ({held})"
+            return "tokens", shortage_text(detail)
         case Obstacle.BLOCKED:
             return "blocked", f"blocked by `{title(detail)}`, which still holds"
         case Obstacle.CONFLICT:
@@ -138,16 +152,24 @@ def _of_refusal(refusal: Refusal) -> tuple[Status, str]:
 
 def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
     assert move.rule and move.source
-    if not any(_is_live(move, config) for config in activity.configs):
-        return _of_dormant(activity.configs[0] if activity.configs else activity.after, move)
     if move.rule.on:
         for step in activity.steps:
-            if step.listeners and move in step.listeners and _is_live(move, step.config):
-                fired = next((each for each in step.happened if isinstance(each, Fired)), None)
+            if step.listeners and move in step.listeners and is_live(move, step.config):
+                fired = next(iter(step.changes), None)
                 if fired is None and step.happened:
                     return "error", f"an exception ends the delivery of {step.text} first"
+                if step.kept and not fired:
+                    return "outranked", f"{short_name(step.kept[0].node)} defers {step.text} first"
                 taker = f"`{title(fired.move)}`" if fired else "a state's handle"
                 return "outranked", f"{taker} takes {step.text} first"
+        if missed := _missed(activity, move):
+            status, reason = _of_dormant(missed.config, move)
+            if any(not each.for_step for each in missed.kept):
+                return status, f"{reason}; {missed.text} is deferred, and will be offered again"
+            return status, f"it misses {missed.text}, because {reason}"
+    if not any(is_live(move, config) for config in activity.configs):
+        return _of_dormant(activity.configs[0] if activity.configs else activity.after, move)
+    if move.rule.on:
         return "waiting", f"it is waiting for the event {' or '.join(map(label, move.rule.on))}"
     ticks = [step for step in activity.steps if step.kind == "tick"]
     for step in ticks:
@@ -155,7 +177,7 @@ def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
             return found
     if not ticks:
         return "unticked", "the brain sits this tick out"
-    return "inactive", f"{_name(move.source)} is not awake when the tick begins"
+    return "inactive", f"{short_name(move.source)} is not awake when the tick begins"
 
 
 def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
@@ -164,24 +186,26 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
     if not config.running:
         return "inactive", "the brain is stopped"
     if config.awake(source) is not None:
+        if ended := _ended_above(config, source):
+            return "done", f"{short_name(ended)} has ended, so all inside it stands still"
         if move.from_any:
-            return "done", f"{_name(source)} is done, so its ANY rules have stopped"
-        return "inactive", f"{_name(source)} was not pushed by this requirement"
+            return "done", f"{short_name(source)} is done, so its ANY rules have stopped"
+        return "inactive", f"{short_name(source)} was not pushed by this requirement"
     # The outermost step towards the source that is not awake shows what is in its place.
     machine = next(part for node in reversed(source.lineage) if (part := config.awake(node)))
-    top = _name(machine.members[-1].node if machine.members else machine.node)
-    if any(part.node is source for part, _ in config.walk()):
-        return "suspended", f"{_name(source)} is suspended under {top}"
-    return "inactive", f"{_name(source)} is not active; {top} is"
+    top = short_name(machine.members[-1].node if machine.members else machine.node)
+    if is_present(move, config):
+        return "suspended", f"{short_name(source)} is suspended under {top}"
+    return "inactive", f"{short_name(source)} is not active; {top} is"
 
 
 def _cuts(step: Step, move: Move) -> Iterator[tuple[Status, str]]:
     """What kept a tick from reaching a polled rule, the likeliest first."""
-    if not (_is_live(move, step.config) or chart_in(step.config).settle):
+    if not (is_live(move, step.config) or chart_in(step.config).settle):
         return
     for attempt in step.attempts:
         other, outcome = attempt.move, attempt.outcome
-        if isinstance(outcome, Fired) and _is_live(move, outcome.before):
+        if isinstance(outcome, Fired) and is_live(move, outcome.before):
             ours, theirs = _level(move, outcome.before), _level(other, outcome.before)
             if other.rule and not other.rule.on and theirs is ours:
                 yield "outranked", f"outranked by `{title(other)}`"
@@ -191,14 +215,14 @@ def _cuts(step: Step, move: Move) -> Iterator[tuple[Status, str]]:
                 yield "outranked", f"`{title(other)}` changes the state first"
     if step.happened and isinstance(failure := step.happened[-1], Failure):
         yield "error", f"{failure.error} ends the tick first (raised in {failure.place})"
-    for attempt in reversed(step.attempts) if any(_is_live(move, c) for c in step.configs) else ():
+    for attempt in reversed(step.attempts) if any(is_live(move, c) for c in step.configs) else ():
         goal = attempt.move.source if attempt.move.is_requirement else None
         is_unmet = attempt.holds and not isinstance(attempt.outcome, Fired)
         if is_unmet and goal and move.source and goal.contains(move.source):
-            yield "stalled", f"the requirement `{title(attempt.move)}` stalls {_name(goal)}"
+            yield "stalled", f"the requirement `{title(attempt.move)}` stalls {short_name(goal)}"
     # A change that leaves the same states awake, or that touches only part of a region.
     for fired in reversed(step.happened):
-        if isinstance(fired, Fired) and _is_live(move, fired.before):
+        if isinstance(fired, Fired) and is_live(move, fired.before):
             yield "outranked", f"`{title(fired.move)}` changes the state first"
 
 
@@ -209,15 +233,25 @@ def _level(move: Move, config: Configuration) -> Node:
     return part.members[-1].node if move.from_any and part and part.members else source
 
 
-def _is_live(move: Move, config: Configuration) -> bool:
+def is_live(move: Move, config: Configuration) -> bool:
     """Whether the rule is among those that the engine ranks in this configuration."""
     source = move.source  # of another chart than `config`, if a reload came between
     is_ours = source is not None and source.lineage[0] is config.node and config.running
     part = config.awake(source) if source and is_ours else None
     if part is not None and move.from_any:
         part = part.members[-1]
-    return part is not None and move in ranked(part.node, part.pushed_by)
+    if part is None or _ended_above(config, part.node):
+        return False
+    return move in ranked(part.node, part.pushed_by)
 
 
-def _name(node: Node) -> str:
+def _ended_above(config: Configuration, node: Node) -> Node | None:
+    """The task or the failed Parallel that keeps an awake node from ticking, if one does."""
+    for above, below in pairwise(node.lineage):
+        if config.at(below) not in config.at(above).live_members:
+            return above
+    return None
+
+
+def short_name(node: Node) -> str:
     return node.path or node.name

@@ -1,19 +1,61 @@
-"""Following blackboards: every write, with the agent and the board that made it."""
+"""Following blackboards: every write, with who made it, and objects that change in place."""
 
 from __future__ import annotations
 
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from itertools import chain, starmap
 from math import isclose
-from typing import Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
 from aikit.blackboard import Blackboard, Write
-from aikit.blackboard.inspection import entries, is_closed, path_of, tap, time_of
-from aikit.common.scopes import lineage, parent_of, root_of, subtree
-from aikit.conditions.readings import kept, recalled
-from aikit.conditions.showing import show
-from aikit.live import ABSENT
+from aikit.blackboard.inspection import boards_of, entries, is_closed, path_of, tap, time_of
+from aikit.common.scopes import lineage, root_of, subtree
+from aikit.conditions.readings import PLAIN, recalled
+from aikit.conditions.showing import Printer, cut, show
+from aikit.debug.record.window import Frame, unpacked
+from aikit.live import ABSENT, onlooking
+
+if TYPE_CHECKING:
+    from aikit.debug.record.capture import Capture
+
+NO_AGENT = -1  # the group of the entries that no agent wrote
+NO_VALUE = ...  # stands for ABSENT, which cannot be packed
+# In each frame, objects are read again until about this many characters have been printed. Each
+# also counts as the second number.
+_READING_BUDGET, _READING_COST = 6000, 100
+_UNUSED_FRAMES = 64  # how long a tree that no agent is bound to is still followed
+_WIDTH_IN_HISTORY = 200
+
+
+# Unpacked entries, by frame and group, and then by key.
+Logs: TypeAlias = dict[tuple[int, int], dict[int, list[Any]]]
+
+
+class Entry(NamedTuple):
+    """What became known of one key. A frame's log holds these as plain tuples."""
+
+    key: int
+    order: int  # among the entries of its frame
+    # A write, deletion or expiry; a value that was there at the start or after a restore; an
+    # object that has changed in place; or one that was read again and has not.
+    kind: Literal["write", "found", "changed", "read"]
+    value: object  # a plain value, a text, or NO_VALUE
+    may_change: bool
+    time: float  # of the write
+    agent: str | None = None
+    through: str = ""  # the path of the board that it was written through
+
+    @property
+    def writer(self) -> str:
+        if self.agent is not None:
+            return self.agent
+        return f"the game, through {self.through}" if self.through else ""
 
 
 @define(eq=False)
@@ -21,122 +63,255 @@ class RecordedBoard:
     """A board as a recording knows it, which outlasts the board's closing."""
 
     path: str
-    parent: RecordedBoard | None
-    latest: dict[str, Written] = Factory(dict)  # by key, while it has a value
+    keys: dict[str, RecordedKey] = Factory(dict)
 
 
 @define(eq=False)
-class Written:
-    frame: int
-    time: float
-    place: RecordedBoard
-    key: str
-    value: object  # a plain value, Shown, or ABSENT
-    agent: str | None = None
-    through: RecordedBoard | None = None  # None for an expiry, and for a value that was found there
-    found: bool = False  # whether it was read off the board, with no write seen
+class RecordedKey:
+    number: int
+    board: RecordedBoard
+    name: str
+    # Where in the window its entries are: the frames in order, and for each, the group's log.
+    frames: array[int] = Factory(lambda: array("q"))
+    groups: array[int] = Factory(lambda: array("i"))
+    latest: tuple[Any, ...] | None = None  # its last Entry from `value` on, if it has a value
+    earlier: tuple[int, Entry] | None = None  # its last before the window, with the frame
 
-    @property
-    def writer(self) -> str:
-        if self.agent is not None:
-            return self.agent
-        return f"the game, through {self.through.path}" if self.through else ""
+    def describe(self, entry: Entry) -> str:
+        subject, writer = f"{self.name} on {self.board.path}", entry.writer
+        if entry.value is NO_VALUE:
+            return f"{subject} deleted by {writer}" if writer else f"{subject} expired"
+        is_text = isinstance(entry.value, str)
+        text = cut(str(entry.value), _WIDTH_IN_HISTORY) if is_text else show(recalled(entry.value))
+        return f"{subject} = {text}, by {writer}"
 
-    def __str__(self) -> str:
-        subject, by = f"{self.key} on {self.place.path}", f" by {self.writer}" * bool(self.writer)
-        if self.value is not ABSENT:
-            return f"{subject} = {show(self.value)}{by and ','}{by}"
-        return f"{subject} {'deleted' if by else 'gone' if self.found else 'expired'}{by}"
+
+@define(eq=False)
+class _Tree:
+    untap: Callable[[], None]
+    users: set[object] = Factory(set)
 
 
 class BoardLog:
-    """`earlier` holds what was on the boards before the oldest of the writes that are kept."""
+    """Follows whole trees of boards. `keys` has all that had a value in the window, by number."""
 
-    def __init__(
-        self, writes: list[Written], stamp: Callable[[], tuple[int, float, str | None]]
-    ) -> None:
-        self.writes, self._stamp = writes, stamp
-        self.earlier: dict[tuple[RecordedBoard, str], Written] = {}
-        # A restore, a board's closing and a change in place all pass the taps by.
-        self.is_stale = False
-        self._places: dict[Blackboard, RecordedBoard] = {}
-        self._untaps: dict[Blackboard, Callable[[], None]] = {}
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self.keys: dict[int, RecordedKey] = {}
+        self._keys_made = 0
+        self._boards: dict[Blackboard, RecordedBoard] = {}
+        self._trees: dict[Blackboard, _Tree] = {}  # by their roots
+        self._roots_of: dict[object, list[Blackboard]] = {}  # by user
+        self._unused: OrderedDict[Blackboard, int] = OrderedDict()  # since which frame
+        self._restored: dict[Blackboard, None] = {}
+        self.moved: set[RecordedBoard] = set()  # since the capture last emptied this
+        # The values that may change in place, with the one that was read longest ago first.
+        self._objects: OrderedDict[RecordedKey, object] = OrderedDict()
+        self._credit = 0
 
-    def follow(self, board: Blackboard) -> RecordedBoard:
-        """Follow the whole tree of `board`."""
-        root = root_of(board)
-        if root not in self._untaps and not is_closed(root):
-            self._untaps[root] = tap(root, self._hear, moved=self._moved)
-            self._read(root)
-        return self._place(board)
+    def follow_for_good(self, board: Blackboard) -> None:
+        self.follow(self, board)
 
-    def catch_up(self) -> None:
-        self.is_stale = False
-        frame, time, _ = self._stamp()
-        for board in [board for board in self._places if is_closed(board)]:
-            place = self._places.pop(board)
-            for key in list(place.latest):
-                self._add(Written(frame, time, place, key, ABSENT, found=True))
-            if board in self._untaps:
-                self._untaps.pop(board)()
-        for root in self._untaps:
-            self._read(root)
+    def follow(self, user: object, ctx: object) -> tuple[RecordedBoard, ...]:
+        """Follow the trees that a context is bound to. Returns its boards, nearest first."""
+        try:
+            with onlooking(reads_live_fields=True):
+                boards = [board for board in boards_of(ctx) if not is_closed(board)]
+        except Exception:  # a property that gives the board may not work yet, or any more
+            boards = []
+        roots = list(dict.fromkeys(map(root_of, boards)))
+        if roots != self._roots_of.get(user, []):
+            self.unfollow(user)
+            self._roots_of[user] = roots
+            for root in roots:
+                if root not in self._trees:
+                    untap = tap(root, self._hear, moved=self._hear_move, reset=self._hear_reset)
+                    self._trees[root] = _Tree(untap)
+                    self._read(root, self._capture.now())
+                self._trees[root].users.add(user)
+                self._unused.pop(root, None)
+        return tuple({self._board(each): None for board in boards for each in lineage(board)})
 
-    def forget(self, writes: Iterable[Written]) -> None:
-        for each in writes:
-            if each.value is ABSENT:
-                self.earlier.pop((each.place, each.key), None)
-            else:
-                self.earlier[each.place, each.key] = each
+    def unfollow(self, user: object) -> None:
+        for root in self._roots_of.pop(user, ()):
+            self._trees[root].users.discard(user)
+            if not self._trees[root].users:
+                self._unused[root] = self._capture.frame.number
+
+    def catch_up(self, time: float, *, is_last: bool) -> bool:
+        """Note what has changed with no write, and return whether every object was read.
+
+        `time` is the recorder's reading of the boards' present. `is_last` is for a frame's end.
+        """
+        while self._restored:
+            self._read(self._restored.popitem()[0], time)
+        while is_last and self._unused:
+            root, since = next(iter(self._unused.items()))
+            if since > max(self._capture.window.first, self._capture.frame.number - _UNUSED_FRAMES):
+                break
+            del self._unused[root]
+            self._trees.pop(root).untap()
+            for board in subtree(root):
+                self._drop(board)
+        return not self._objects or self._read_objects(is_last)
+
+    def forget(self, frame: Frame) -> None:
+        """Keep of a frame that has left the window only what is still on the boards."""
+        for number, entry in {each[0]: each for each in _in_order(frame, frame.writes)}.items():
+            key = self.keys[number]
+            count = bisect_right(key.frames, frame.number)
+            del key.frames[:count], key.groups[:count]
+            last = Entry(*entry)
+            key.earlier = None if last.value is NO_VALUE else (frame.number, last)
+            if not (key.earlier or key.frames):
+                del self.keys[number], key.board.keys[key.name]
+
+    def history(self, key: RecordedKey, span: range, logs: Logs) -> list[tuple[int, Entry]]:
+        """A key's last entry before these frames and those in them, each with its frame.
+
+        `logs` keeps what has been unpacked, for the next key.
+        """
+        start, stop = bisect_left(key.frames, span.start), bisect_left(key.frames, span.stop)
+        begin = bisect_left(key.frames, key.frames[start - 1]) if start else 0
+        found = [key.earlier] if key.earlier else []
+        for place in dict.fromkeys(
+            zip(key.frames[begin:stop], key.groups[begin:stop], strict=True)
+        ):
+            frame, group = place
+            if key.number not in logs.get(place, ()):
+                logs[place] = {}
+                for each in unpacked(self._capture.window[frame].writes[group]):
+                    logs[place].setdefault(each[0], []).append(each)
+            found += [(frame, Entry(*each)) for each in logs[place].pop(key.number)]
+        found.sort(key=lambda each: (each[0], each[1].order))
+        return found[max(bisect_left(found, span.start, key=itemgetter(0)) - 1, 0) :]
 
     def close(self) -> None:
-        for untap in self._untaps.values():
-            untap()
-        self._untaps, self._places = {}, {}
+        for tree in self._trees.values():
+            tree.untap()
+        self._trees, self._boards, self._roots_of, self._restored = {}, {}, {}, {}
+        self._unused.clear()
+        self._objects.clear()
 
     def _hear(self, home: Blackboard, write: Write[Any]) -> None:
-        frame, time, agent = self._stamp()
-        agent, through = (
-            (agent, self._place(write.writer)) if write.writer is not None else (None, None)
-        )
-        place, value = self._place(home), _kept(write.new)
-        self._add(Written(frame, time, place, write.key.name, value, agent, through))
-
-    def _moved(self, board: Blackboard) -> None:
-        """A board stays the same one when it moves, so its past is shown under its new path."""
-        for each in subtree(board):
-            if (place := self._places.get(each)) and (parent := parent_of(each)):
-                place.path, place.parent = path_of(each), self._place(parent)
-
-    def _read(self, root: Blackboard) -> None:
-        """Note each value or age that is not what the writes so far have left."""
-        frame, time, _ = self._stamp()
-        for board in subtree(root):
-            for entry in entries(board):
-                place, value = self._place(board), _kept(entry.value)
-                known = place.latest.get(entry.key.name)
-                since = time if entry.written is None else time - (time_of(board) - entry.written)
-                if repr(value) != repr(known.value if known else ABSENT):
-                    self._add(Written(frame, since, place, entry.key.name, value, found=True))
-                elif known and not isclose(known.time, since, abs_tol=1e-6):
-                    self._add(evolve(known, frame=frame, time=since, found=True))
-
-    def _add(self, written: Written) -> None:
-        self.writes.append(written)
-        if written.value is ABSENT:
-            written.place.latest.pop(written.key, None)
+        board, name, writer = self._board(home), write.key.name, write.writer
+        track = self._capture.before_write(board, name, by_someone=writer is not None)
+        time = self._capture.now()
+        if track is not None:
+            self._add(board, name, "write", write.new, (time, track.name, ""), track.group)
         else:
-            written.place.latest[written.key] = written
+            through = "" if writer is None else self._board(writer).path
+            self._add(board, name, "write", write.new, (time, None, through))
 
-    def _place(self, board: Blackboard) -> RecordedBoard:
-        if board not in self._places:
-            parent = None
-            for each in reversed([*lineage(board)]):
-                if each not in self._places:
-                    self._places[each] = RecordedBoard(path_of(each), parent)
-                parent = self._places[each]
-        return self._places[board]
+    def _hear_move(self, top: Blackboard) -> None:
+        """A board stays the same one when it moves, so its past is shown under its new path."""
+        for each in subtree(top):
+            if board := self._boards.get(each):
+                board.path = f"{path_of(each)}"
+                self.moved.add(board)
+
+    def _hear_reset(self, board: Blackboard) -> None:
+        self._capture.steps += 1
+        if is_closed(board):
+            self._drop(board)
+        else:
+            self._restored[board] = None  # the world's clock may not be restored yet
+
+    def _drop(self, board: Blackboard) -> None:
+        recorded = self._boards.pop(board, None)
+        for key in list(recorded.keys.values()) if recorded else ():
+            if key.latest:
+                self._add(key.board, key.name, "found", ABSENT, (self._capture.now(), None, ""))
+
+    def _read(self, top: Blackboard, time: float) -> None:
+        """Note each value or age that is not what the entries so far have left."""
+        for each in subtree(top):
+            for entry in entries(each):
+                board, name = self._board(each), entry.key.name
+                known = board.keys[name].latest if name in board.keys else None
+                since = time if entry.written is None else time - (time_of(each) - entry.written)
+                if known is None and entry.value is ABSENT:
+                    continue
+                is_same = known is not None and repr(_kept(entry.value)[0]) == repr(known[0])
+                if known is None or not is_same:
+                    self._add(board, name, "found", entry.value, (since, None, ""))
+                elif known[1] or not isclose(known[2], since, abs_tol=1e-6):
+                    self._add(board, name, "found", entry.value, (since, *known[3:]))
+
+    def _read_objects(self, is_last: bool) -> bool:
+        self._credit = min(self._credit + _READING_BUDGET, _READING_BUDGET)
+        left, unchanged = len(self._objects), []
+        while left and self._objects and self._credit > 0:
+            key, value = next(iter(self._objects.items()))
+            self._objects.move_to_end(key)
+            printer, left = Printer(), left - 1
+            text = printer.fields(value)
+            self._credit -= printer.work + _READING_COST
+            if key.latest and text != key.latest[0]:
+                self._log(key, "changed", (text, *key.latest[1:]))
+            else:
+                unchanged.append(key)
+        # Where not all were read, a reader must be told which were.
+        for key in unchanged if left and is_last else ():
+            if key.latest:
+                self._log(key, "read", key.latest)
+        return not left
+
+    def _add(
+        self,
+        board: RecordedBoard,
+        name: str,
+        kind: str,
+        value: object,
+        origin: tuple[Any, ...],
+        group: int = NO_AGENT,
+    ) -> None:
+        """`origin` is an entry's `time`, `agent` and `through`."""
+        atom, may_change = _kept(value)
+        key = board.keys.get(name)
+        if key is None:
+            self._keys_made += 1
+            key = board.keys[name] = RecordedKey(self._keys_made, board, name)
+            self.keys[key.number] = key
+        if may_change:
+            self._objects[key] = value
+        else:
+            self._objects.pop(key, None)
+        self._log(key, kind, (atom, may_change, *origin), group)
+
+    def _log(
+        self, key: RecordedKey, kind: str, rest: tuple[Any, ...], group: int = NO_AGENT
+    ) -> None:
+        frame = self._capture.frame
+        if not key.frames or key.frames[-1] != frame.number or key.groups[-1] != group:
+            key.frames.append(frame.number)
+            key.groups.append(group)
+        key.latest = None if rest[0] is NO_VALUE else rest
+        entry = (key.number, self._capture.next_order(), kind, *rest)
+        frame.writes.setdefault(group, []).append(entry)
+
+    def _board(self, board: Blackboard) -> RecordedBoard:
+        if board not in self._boards:
+            self._boards[board] = RecordedBoard(f"{path_of(board)}")
+        return self._boards[board]
 
 
-def _kept(value: object) -> object:
-    return value if value is ABSENT else recalled(kept(value))
+def writes_in(frame: Frame, groups: Iterable[int], agent: str | None) -> list[Entry]:
+    """The writes in these groups' logs, in order; with `agent`, only that one's."""
+    found = starmap(Entry, _in_order(frame, groups))
+    return [each for each in found if each.kind == "write" and agent in (None, each.agent)]
+
+
+def _in_order(frame: Frame, groups: Iterable[int]) -> list[Any]:
+    logs = [unpacked(frame.writes[group]) for group in groups if group in frame.writes]
+    return sorted(chain.from_iterable(logs), key=itemgetter(1))
+
+
+def _kept(value: object) -> tuple[object, bool]:
+    """An atom for a value, and whether the value may change in place."""
+    if type(value) in PLAIN:
+        return value, False
+    if value is ABSENT:
+        return NO_VALUE, False
+    printer = Printer()
+    return printer.fields(value), printer.may_change

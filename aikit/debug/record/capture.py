@@ -1,34 +1,28 @@
-"""Capturing traces as cheaply as can be. They are decoded only when somebody asks.
-
-A frame is one tick, and all that comes before the next. Frames are numbered from the start of the
-recording, so their numbers rise even when a restore sets the ticks back.
-"""
+"""Following a world or a brain as cheaply as can be. Nothing is decoded until somebody asks."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections import OrderedDict, deque
+from heapq import heappop, heappush
+from typing import Any, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
-from attrs import Factory, define
-
-from aikit.blackboard.inspection import boards_of
-from aikit.chart.nodes import Move
-from aikit.conditions.readings import described
-from aikit.conditions.showing import show
-from aikit.debug.explain.frames import OUTCOMES, Mark
-from aikit.debug.record.boards import BoardLog, RecordedBoard, Written
-from aikit.debug.record.maps import Point, checked_point
+from aikit.blackboard.sharing import shared_fields
+from aikit.chart.configuration import Configuration
+from aikit.debug.explain.standing import has_tasks
+from aikit.debug.record.boards import BoardLog, RecordedBoard
+from aikit.debug.record.maps import MapLog
+from aikit.debug.record.outlines import Notable, Outlines
+from aikit.debug.record.tasks import TaskNotes, note_standings
+from aikit.debug.record.tracks import GROUP, Track
+from aikit.debug.record.window import Frame, Window
 from aikit.engine.tooling import (
     Brain,
     Core,
     Desk,
-    Notebook,
-    Noted,
-    Offered,
-    Record,
-    Subscriber,
+    chart_in,
     configuration_of,
+    endings_of,
     is_in_step,
     subscribe,
     subscribers_of,
@@ -39,239 +33,267 @@ from aikit.errors import UsageError
 from aikit.world import World
 from aikit.world_state import follow, followers_of, unfollow
 
-# The window moves on a chunk at a time, so that a tick has no trimming to do.
-_CHUNK_FRAMES = 128
+T = TypeVar("T")
+
+# With no tick, a frame ends after this many events, calls and writes; in a large world, after so
+# many for each agent.
+_UNTIMED, _UNTIMED_PER_AGENT = 100, 10
+_ROUND_FRAMES = 64  # a stopped brain is looked for in the world once in this many frames
+_BINDINGS_PER_FRAME = 8
+_MAX_SHARED = 20_000
+_TRACK_BYTES, _RECORD_BYTES = 1000, 400  # about
 
 
-@define
-class Chunk:
-    """Some frames in a row. Each of its traces begins with a mark, so it can be read alone."""
+class Watcher(Protocol):
+    """Hears of things as they are recorded. It must not raise."""
 
-    first: int
-    ticks: list[int] = Factory(list)
-    times: list[float] = Factory(list)
-    traces: dict[str, list[Any]] = Factory(dict)  # by the agent's name
-    places: dict[str, list[RecordedBoard]] = Factory(dict)  # the boards that each agent is bound to
-    writes: list[Written] = Factory(list)
-    # By name, flat: frame, x, y, frame, x, y...
-    positions: dict[str, list[float]] = Factory(dict)
-    markers: dict[str, list[float]] = Factory(dict)
-    problems: dict[str, int] = Factory(dict)  # with the map, each at its first frame
+    def noted(
+        self, agent: str, notable: Notable, before: Configuration, after: Configuration
+    ) -> None: ...
 
-
-class Track(Subscriber):
-    """Follows one brain. `entries` is its trace in the newest chunk."""
-
-    __slots__ = ("brain", "capture", "entries")
-    detailed = True
-
-    def __init__(self, capture: Capture, brain: Brain[Any], entries: list[Any]) -> None:
-        self.capture, self.brain, self.entries = capture, brain, entries
-
-    @property
-    def is_busy(self) -> bool:
-        return is_in_step(self.brain)
-
-    def ticked(self, brain: Core) -> None:
-        capture = self.capture
-        capture.current = self
-        self.entries += configuration_of(brain), capture.frame
-
-    def notebook(self) -> Notebook:
-        return Notebook(self.entries, desk=Desk(before_tick=self.ticked))
-
-    def told(self, brain: Core, record: Record) -> None:
-        if isinstance(record, OUTCOMES):
-            self.entries.append(record)
-        elif isinstance(record, Offered):
-            self._take_over()
-            self.mark("event", record.listeners)
-            self.entries.append(show(record.event))
-        elif isinstance(record, Noted):
-            if record.kind == "installed":
-                self.capture.boards.is_stale = True
-            elif record.kind != "stopped":
-                self._take_over()
-            self.mark(record.kind)
-
-    def mark(self, kind: str, listeners: frozenset[Move] | None = None) -> None:
-        self.entries += Mark(kind, configuration_of(self.brain), listeners), self.capture.frame
-
-    def load(self, chunk: Chunk, kind: str) -> None:
-        name = self.brain.name
-        chunk.traces[name] = self.entries
-        chunk.places[name] = [
-            self.capture.boards.follow(each) for each in boards_of(self.brain.ctx)
-        ]
-        self.mark(kind)
-
-    def release(self) -> None:
-        unsubscribe(self.brain, self)
-
-    def _take_over(self) -> None:
-        """One brain's hook may call another brain, which is the writer until it returns."""
-        capture = self.capture
-        waiting = (*capture.callers, capture.current)
-        capture.callers = [each for each in waiting if each and each is not self and each.is_busy]
-        capture.current = self
-
-
-class _LoneTrack(Track):
-    """With no world, each tick of the brain is a frame."""
-
-    __slots__ = ()
-
-    def ticked(self, brain: Core) -> None:
-        capture = self.capture
-        capture.begin_frame(capture.frame + 1, time_of(brain))
-        if capture.boards.is_stale:
-            capture.boards.catch_up()
-        super().ticked(brain)
+    def wrote(self, agent: str | None, board: str, key: str) -> None: ...
 
 
 class Capture:
-    """Follows a world or a brain, and keeps at least its last `window` frames."""
+    """Fills a window with frames. `tracks` has each name's tracks in the window, oldest first."""
 
     def __init__(
-        self,
-        subject: World | Brain[Any],
-        window: int,
-        position: Callable[[Any], Point | None] | None,
-        markers: Callable[[], Mapping[str, Point | None]] | None,
+        self, subject: World | Brain[Any], window: int, max_bytes: float, map_log: MapLog
     ) -> None:
         self.world = subject if isinstance(subject, World) else None
         brains = list(subject) if isinstance(subject, World) else [subject]
         _check_free(self.world, brains)
-        self._subject, self._window = subject, window
-        self._position, self._markers = position, markers
-        self._has_map = position is not None or markers is not None
-        self._tracks: dict[str, Track] = {}
-        self.frame = 0
-        self.current: Track | None = None
-        self.callers: list[Track] = []
-        self._chunk = Chunk(0, [self.world.ticks if self.world else 0], [self._now()])
-        self._chunk_ends = min(window, _CHUNK_FRAMES)
-        self.chunks = deque([self._chunk])
-        self.boards = BoardLog(self._chunk.writes, self._stamp)
+        self._subject, self.map = subject, map_log
+        self._lists: dict[int, list[Any]] = {}  # the newest frame's trace of each group
+        self.frame = Frame(0, self.world.ticks if self.world else 0, self.now(), False, self._lists)
         # A mistake in the map's functions raises here, before anything is attached.
-        for brain in brains:
-            self._locate(brain)
-        self._locate_markers()
+        map_log.draw(self.frame, dict(enumerate(brains)), strict=True)
+        self.window = Window(self.frame, window, max_bytes)
+        self.outlines, self.boards = Outlines(self.window), BoardLog(self)
+        self.desk = Desk(before_tick=self._brain_ticks)
+        self.watchers: tuple[Watcher, ...] = ()
+        self.is_closed = False
+        self.steps = 0  # how many have begun outside the world's ticks
+        # Equal records are one object, so that the garbage collector has few to visit.
+        self.shared: dict[object, Any] = {}
+        self._shared_since = 0
+        self._facts: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # about charts and stages
+
+        self.tracks: dict[str, list[Track]] = {}
+        self._followed: dict[Core | None, Track] = {}
+        self._brains: dict[int, Brain[Any]] = {}  # by the numbers of their tracks
+        self._free_numbers: list[int] = []  # a heap, to keep the groups few and full
+        self._with_boards: OrderedDict[Track, None] = OrderedDict()
+        self._with_tasks: dict[Track, None] = {}
+        self._leaving: dict[Track, None] = {}
+        self._stopped: OrderedDict[Track, None] = OrderedDict()  # but still in the world
+        self._gone: deque[Track] = deque()
+        self._callers: list[Track] = []
+        self._in_tick, self._untimed = False, 0
 
         if self.world:
-            self.boards.follow(self.world.board)
+            self.boards.follow_for_good(self.world.board)
             follow(self.world, self)
         for brain in brains:
-            self._attach(brain, "idle")
+            self._attach(brain)
 
-    @property
-    def frames(self) -> range:
-        """Those in the window."""
-        return range(max(0, self.frame + 1 - self._window), self.frame + 1)
+    def now(self) -> float:
+        return self._subject.time if isinstance(self._subject, World) else time_of(self._subject)
 
-    def clock(self) -> Iterator[tuple[int, int, float]]:
-        """Each frame in the window, with its tick and its time."""
-        first = self.frames.start
-        for chunk in self.chunks:
-            for frame, (tick, time) in enumerate(
-                zip(chunk.ticks, chunk.times, strict=True), chunk.first
-            ):
-                if frame >= first:
-                    yield frame, tick, time
+    def share(self, record: T) -> T:
+        count = len(self.shared)
+        shared: T = self.shared.setdefault(record, record)
+        self.frame.size += _RECORD_BYTES * (len(self.shared) - count)
+        return shared
+
+    def refresh(self) -> None:
+        """Bring the boards up to date, before the newest frame is read."""
+        if not self.is_closed:
+            self.boards.catch_up(self.now(), is_last=False)
 
     def close(self) -> None:
+        self.refresh()
+        note_standings(self.frame, self._with_tasks, self.shared, self._facts)
+        self._with_tasks = {}
         if self.world:
             unfollow(self.world, self)
-        for track in self._tracks.values():
-            track.release()
-        self._tracks, self.current, self.callers = {}, None, []
+        for track in self._followed.values():
+            assert track.brain
+            unsubscribe(track.brain, track)
+            track.brain = None
+        self._followed, self._brains, self._callers, self.is_closed = {}, {}, [], True
+        self.desk.before_tick = self.desk.current = None
         self.boards.close()
+
+    # What the world, the tracks and the boards report
 
     def spawned(self, brain: Brain[Any]) -> None:
         if not _is_recorded(brain):
-            self._attach(brain, "spawned")
+            self._count_untimed(is_between_steps=self._acting() is None)
+            self._attach(brain).mark(brain, "spawned")
 
     def tick_begins(self, dt: float) -> None:
         assert self.world
-        if self.world.ticks != self._chunk.ticks[-1] + 1:
-            self.boards.is_stale = True
-        self.begin_frame(self.world.ticks, self.world.time)
+        self._in_tick, self.desk.before_tick = True, None
+        # The boards have not been advanced yet.
+        self._begin_frame(self.world.ticks, boards_time=self.world.time - dt)
 
     def tick_ends(self) -> None:
-        if self.boards.is_stale:
-            self.boards.catch_up()
+        self._in_tick, self.desk.before_tick = False, self._brain_ticks
 
-    def begin_frame(self, tick: int, time: float) -> None:
-        frame = self.frame = self.frame + 1
-        if frame == self._chunk_ends:
-            self._begin_chunk()
-        chunk = self._chunk
-        chunk.ticks.append(tick)
-        chunk.times.append(time)
-        if self._has_map:
-            self._draw_map()
+    def step_begins(self, track: Track) -> None:
+        """One brain's hook may call another brain, which is the writer until it returns."""
+        current = self._followed.get(self.desk.current)
+        if self._callers or (current is not track and current and current.is_busy):
+            waiting = (*self._callers, current)
+            self._callers = [
+                each for each in waiting if each and each is not track and each.is_busy
+            ]
+        self.desk.current = track.brain
+        self._count_untimed(is_between_steps=not self._callers)
 
-    def _attach(self, brain: Brain[Any], kind: str) -> None:
-        if brain.name in self._tracks:
-            self._tracks[brain.name].release()
-        entries = self._chunk.traces.get(brain.name, [])
-        track = self._tracks[brain.name] = (Track if self.world else _LoneTrack)(
-            self, brain, entries
-        )
-        self.current = self.current or track
+    def may_have_left(self, track: Track) -> None:
+        self._leaving[track] = None
+
+    def look_again(self, track: Track) -> None:
+        """The brain is new, or may have another chart or another context."""
+        assert track.brain
+        chart = chart_in(configuration_of(track.brain))
+        if chart.root not in self._facts:
+            self._facts[chart.root] = has_tasks(chart)
+        if track.tasks or self._facts[chart.root] or endings_of(track.brain):
+            self.follow_tasks(track)
+        self._bind(track)
+        if track.bindings[-1].bound or shared_fields(type(track.brain.ctx)):
+            self._with_boards[track] = None
+
+    def follow_tasks(self, track: Track) -> None:
+        track.tasks, self._with_tasks[track] = TaskNotes(), None
+
+    def before_write(self, board: RecordedBoard, key: str, *, by_someone: bool) -> Track | None:
+        """Returns the track whose step makes the write, if one does."""
+        track = self._acting()
+        self._count_untimed(is_between_steps=track is None)
+        if not by_someone:
+            return None
+        if track:
+            track.wrote_to(board, self.frame.number)
+        for watcher in self.watchers:
+            watcher.wrote(track.name if track else None, board.path, key)
+        return track
+
+    def next_order(self) -> int:
+        """The place of a new entry on the boards among those of this frame."""
+        self.desk.moment += GROUP
+        return self.desk.moment // GROUP - 1
+
+    def _brain_ticks(self, brain: Core) -> None:
+        """A tick that no world gives. For a lone brain, it begins a frame."""
+        if self.world is None:
+            self._begin_frame(self.frame.tick + 1, boards_time=self.now())
+        elif track := self._followed.get(brain):
+            self.step_begins(track)
+
+    def _acting(self) -> Track | None:
+        current = self._followed.get(self.desk.current)
+        if current and current.is_busy:
+            return current
+        return next((each for each in reversed(self._callers) if each.is_busy), None)
+
+    def _count_untimed(self, *, is_between_steps: bool) -> None:
+        if self._in_tick:
+            return
+        self.steps += 1
+        limit = max(_UNTIMED, _UNTIMED_PER_AGENT * len(self.world or ()))
+        if self._untimed >= limit and is_between_steps:
+            self._begin_frame(None, boards_time=self.now())
+        self._untimed += 1
+
+    # Moving on
+
+    def _begin_frame(self, tick: int | None, *, boards_time: float) -> None:
+        """With no tick, the new frame goes on from the last."""
+        old, self._untimed = self.frame, 0
+        all_read = self.boards.catch_up(boards_time, is_last=True)
+        if self._with_tasks:
+            note_standings(old, self._with_tasks, self.shared, self._facts)
+        if tick is None:
+            frame = Frame(old.number + 1, old.tick, old.time, True, self._lists)
+        else:
+            frame = Frame(old.number + 1, tick, self.now(), False, self._lists)
+        frame.all_read, self.frame, self.desk.moment = all_read, frame, 0
+        for dropped in self.window.add(frame):
+            if dropped.writes:
+                self.boards.forget(dropped)
+        if len(self.shared) > _MAX_SHARED or self._shared_since < self.window.first:
+            self.shared, self._shared_since = {}, frame.number
+        if self._leaving or self._stopped or self._gone:
+            self._let_go()
+        if self._with_boards or self.boards.moved:
+            self._follow_bindings()
+        self.map.draw(frame, self._brains, strict=False)
+
+    def _let_go(self) -> None:
+        """Of the brains that have left the world, and of the tracks that have left the window."""
+        leaving, self._leaving, first = self._leaving, {}, self.window.first
+        # A brain that had stopped already leaves without a word.
+        for _ in range(-(-len(self._stopped) // _ROUND_FRAMES)):
+            leaving[self._stopped.popitem(last=False)[0]] = None
+        for track in leaving:
+            if self.world is None or track.brain is None:
+                continue
+            if track.brain not in self.world:
+                self._detach(track)
+            elif not track.brain.running:
+                self._stopped[track] = None
+        while self._gone and (self._gone[0].last or 0) < first:
+            track = self._gone.popleft()
+            self.tracks[track.name].remove(track)
+            if not self.tracks[track.name]:
+                del self.tracks[track.name]
+
+    def _follow_bindings(self) -> None:
+        """Nothing tells when a context is given another board, so a few are looked at each time."""
+        tracks, moved, self.boards.moved = self._with_boards, self.boards.moved, set()
+        due = [t for t in tracks if not moved.isdisjoint(t.bindings[-1].bound)] if moved else []
+        for _ in range(min(len(tracks), _BINDINGS_PER_FRAME)):
+            due.append(next(iter(tracks)))
+            tracks.move_to_end(due[-1])
+        for track in due:
+            self._bind(track)
+
+    def _bind(self, track: Track) -> None:
+        assert track.brain
+        track.bind(self.boards.follow(track, track.brain.ctx), self.frame.number)
+
+    def _attach(self, brain: Brain[Any]) -> Track:
+        number = heappop(self._free_numbers) if self._free_numbers else len(self._brains)
+        track = Track(self, brain, number, self._lists.setdefault(number // GROUP, []))
+        self._followed[brain], self._brains[number] = track, brain
+        namesakes = self.tracks.setdefault(track.name, [])
+        if namesakes:
+            self._leaving[namesakes[-1]] = None
+        namesakes.append(track)
+        if not brain.running:
+            self._leaving[track] = None
+        self.frame.size += _TRACK_BYTES
         subscribe(brain, track)
-        track.load(self._chunk, kind)
+        self.look_again(track)
+        return track
 
-    def _begin_chunk(self) -> None:
-        old, chunk = self._chunk, Chunk(self.frame)
-        self._chunk = chunk
-        self._chunk_ends += min(self._window, _CHUNK_FRAMES)
-        self.chunks.append(chunk)
-        while len(self.chunks) > 1 and self.chunks[1].first <= self.frames.start:
-            self.boards.forget(self.chunks.popleft().writes)
-        self.boards.writes, self.boards.is_stale = chunk.writes, True
-        for name, track in list(self._tracks.items()):
-            if self.world is None or track.brain in self.world:
-                # The engine holds on to the track's list, so the old chunk gets a copy.
-                old.traces[name] = track.entries.copy()
-                track.entries.clear()
-                track.load(chunk, "idle")
-            else:
-                self._tracks.pop(name).release()
-
-    def _now(self) -> float:
-        return self._subject.time if isinstance(self._subject, World) else time_of(self._subject)
-
-    def _stamp(self) -> tuple[int, float, str | None]:
-        """The frame, the time, and the agent whose step is under way."""
-        acting = (each for each in (self.current, *reversed(self.callers)) if each and each.is_busy)
-        track = next(acting, None)
-        return self.frame, self._now(), track.brain.name if track else None
-
-    def _draw_map(self) -> None:
-        """A recorder never breaks the game, so what these functions raise is only noted."""
-        for track in self._tracks.values() if self._position else ():
-            try:
-                self._locate(track.brain)
-            except Exception as error:
-                self._chunk.problems.setdefault(f"position: {described(error)}", self.frame)
-        try:
-            self._locate_markers()
-        except Exception as error:
-            self._chunk.problems.setdefault(f"markers: {described(error)}", self.frame)
-
-    def _locate(self, brain: Brain[Any]) -> None:
-        if self._position is not None and brain.running:
-            self._put(self._chunk.positions, brain.name, self._position(brain.ctx))
-
-    def _locate_markers(self) -> None:
-        for name, point in self._markers().items() if self._markers else ():
-            self._put(self._chunk.markers, str(name), point)
-
-    def _put(self, paths: dict[str, list[float]], name: str, point: Point | None) -> None:
-        if point is not None:
-            x, y = checked_point(point, name)
-            paths.setdefault(name, []).extend((self.frame, x, y))
+    def _detach(self, track: Track) -> None:
+        """Call this as a frame begins, so that no two tracks have one number in the same frame."""
+        assert track.brain
+        unsubscribe(track.brain, track)
+        del self._followed[track.brain], self._brains[track.number]
+        if self.desk.current is track.brain:
+            self.desk.current = None
+        track.brain, track.last = None, self.frame.number - 1
+        heappush(self._free_numbers, track.number)
+        self._with_boards.pop(track, None)
+        self._with_tasks.pop(track, None)
+        self.boards.unfollow(track)
+        self._gone.append(track)
 
 
 def _is_recorded(brain: Brain[Any]) -> bool:

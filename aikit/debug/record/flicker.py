@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from attrs import define, frozen
 
+from aikit.chart.nodes import TaskMove
 from aikit.engine.tooling import Fired
 
 REPEATS, WITHIN = 3, 30
@@ -12,7 +13,11 @@ REPEATS, WITHIN = 3, 30
 
 @frozen
 class Flicker:
-    """A stretch of ticks, from `first` to `last`, in which an agent went round the same states."""
+    """A stretch of ticks, from `first` to `last`, in which an agent went round the same states.
+
+    `states` are their paths, `changes` is how many it made, and `causes` are the rules' conditions
+    or names. It prints as one line.
+    """
 
     agent: str
     states: tuple[str, ...]
@@ -50,7 +55,7 @@ def find_flickers(
         before, after = fired.before.active, fired.after.active
         old = " + ".join([path for path in before if path not in after])
         new = " + ".join([path for path in after if path not in before])
-        if old:
+        if old and not isinstance(fired.move, TaskMove):  # a loop goes round on purpose
             by_ends.setdefault((old, new), []).append(
                 _Hop(order, frame, old, new, fired.move.cause)
             )

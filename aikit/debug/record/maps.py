@@ -1,16 +1,70 @@
 """The points and walls that a game gives for the replay's map."""
 
-from collections.abc import Iterable
-from math import isfinite
+from array import array
+from collections.abc import Callable, Iterable, Mapping
+from math import isfinite, nan
 from typing import Any, TypeAlias
 
+from attrs import frozen
+
+from aikit.conditions.readings import described
+from aikit.conditions.showing import show
+from aikit.debug.record.window import Frame, packed
+from aikit.engine.tooling import Brain
 from aikit.errors import WrongTypeError
-from aikit.states import label
+from aikit.live import WouldChangeError, onlooking
 
 # Anything that yields x and y: a tuple, a pygame vector, a NumPy array.
 Point: TypeAlias = Iterable[float]
 # A rectangle (x, y, width, height), or the points of a line.
 Wall: TypeAlias = Iterable[float] | Iterable[Point]
+
+_PROBLEMS_PER_FRAME = 5
+
+
+@frozen
+class MapLog:
+    """The game's functions for the map, and its walls as lines."""
+
+    position: Callable[[Any], Point | None] | None
+    markers: Callable[[], Mapping[str, Point | None]] | None
+    walls: list[list[tuple[float, float]]]
+
+    def draw(self, frame: Frame, brains: Mapping[int, Brain[Any]], *, strict: bool) -> None:
+        """Put the points into a frame. `brains` goes by the numbers of their tracks.
+
+        A recorder never breaks the game, so unless `strict`, an exception is only noted.
+        """
+        if self.position is None and self.markers is None:
+            return
+        problems: dict[str, None] = {}
+
+        def note(function: str, error: Exception) -> None:
+            if isinstance(error, WouldChangeError):
+                return  # what the game has not made yet is off the map
+            if strict:
+                raise error
+            if len(problems) < _PROBLEMS_PER_FRAME:
+                problems[f"{function}: {described(error)}"] = None
+
+        with onlooking(reads_live_fields=True):
+            if self.position is not None and brains:
+                points = array("d", [nan]) * (2 * max(brains) + 2)
+                for at, brain in list(brains.items()):
+                    try:
+                        if brain.running and (point := self.position(brain.ctx)) is not None:
+                            points[2 * at], points[2 * at + 1] = checked_point(point, brain.name)
+                    except Exception as error:
+                        note("position", error)
+                frame.points = points.tobytes()
+            markers = []
+            try:
+                for name, point in self.markers().items() if self.markers else ():
+                    if point is not None:
+                        markers.append((str.__str__(str(name)), *checked_point(point, name)))
+            except Exception as error:
+                note("markers", error)
+        frame.markers, frame.problems = packed(markers), tuple(problems)
 
 
 def checked_point(point: Any, owner: str) -> tuple[float, float]:
@@ -20,7 +74,7 @@ def checked_point(point: Any, owner: str) -> tuple[float, float]:
             return float(x), float(y)
     except (TypeError, ValueError):
         pass
-    raise WrongTypeError(f"{owner!r} is at {label(point)}. Give two finite numbers, x and y.")
+    raise WrongTypeError(f"{owner!r} is at {show(point)}. Give two finite numbers, x and y.")
 
 
 def outline(wall: Any) -> list[tuple[float, float]]:
@@ -35,5 +89,5 @@ def outline(wall: Any) -> list[tuple[float, float]]:
     except TypeError:
         pass
     raise WrongTypeError(
-        f"Recorder: a wall is {label(wall)}. Give (x, y, width, height), or two or more (x, y)."
+        f"Recorder: a wall is {show(wall)}. Give (x, y, width, height), or two or more (x, y)."
     )

@@ -1,70 +1,200 @@
-"""Going through a capture: each agent's activity, and what happened in them as text."""
+"""Reading a capture: what each agent did in each frame, and the same as lines of text."""
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any, Literal, TypeAlias
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from aikit.chart.configuration import Configuration
-from aikit.debug.explain.frames import Activity, Mark, Pattern, idle, split
-from aikit.debug.record.capture import Capture, Chunk
-from aikit.engine.tooling import Fired
+from aikit.chart.nodes import Move, TaskMove
+from aikit.debug.explain.frames import SLOT, Activity, Mark, Pattern, Step, read
+from aikit.debug.explain.standing import Standing
+from aikit.debug.explain.verdicts import is_live, is_present, short_name, title
+from aikit.debug.record.outlines import Notable
+from aikit.debug.record.tracks import GROUP, Track
+from aikit.debug.record.window import Frame, Window, unpacked
+from aikit.engine.tooling import Failure, Fired
 
-Kind: TypeAlias = Literal["change", "event", "write", "error", "life"]
+Kind: TypeAlias = Literal["change", "event", "write", "error", "life", "task"]
+# A page tells the events that nothing took from the rest.
+MarkKind: TypeAlias = Literal["change", "event", "ignored", "error", "life", "task"]
 
-_LIFE = {"spawned": "spawned in", "installed": "restored or reloaded in"}
-
-
-def agents_of(capture: Capture) -> list[str]:
-    return list(dict.fromkeys(name for chunk in capture.chunks for name in chunk.traces))
-
-
-def frames_of(capture: Capture, agent: str) -> Iterator[tuple[int, Pattern, list[Any]]]:
-    """The agent's frames in the window, from its first. Each lasts until the next that is given."""
-    window = capture.frames
-    traces = chain.from_iterable(chunk.traces.get(agent, ()) for chunk in list(capture.chunks))
-    due, last = window.stop, None
-    for frame, pattern, values in split(traces):
-        if frame >= window.start:
-            if last and due < frame:
-                yield due, idle(_ends_in(last)), []
-            yield frame, pattern, values
-        due, last = max(frame + 1, window.start), pattern
-    if last and due < window.stop:
-        yield due, idle(_ends_in(last)), []
+_LIFE = {
+    "spawned": "spawned in",
+    "restarted": "restarted in",
+    "installed": "restored or reloaded in",
+}
+_VALUE_TYPES = frozenset({int, float, str})
 
 
-def frame_of(chunk: Chunk, agent: str, wanted: int) -> tuple[Pattern, list[Any]] | None:
-    """One frame, or None if the agent was not there yet."""
-    last = None
-    for frame, pattern, values in split(chunk.traces.get(agent, ())):
-        if frame == wanted:
-            return pattern, values
-        if frame < wanted:
-            last = pattern
-    return (idle(_ends_in(last)), []) if last else None
+class Trace(NamedTuple):
+    """What one agent did in one frame.
+
+    `orders` has, for each step, how many entries the frame's log of the boards had when it began.
+    """
+
+    pattern: Pattern
+    values: list[Any]
+    orders: list[int | None]
+
+    def activity(self) -> Activity:
+        return read(self.pattern, self.values)
 
 
-def notes_of(activity: Activity) -> Iterator[tuple[Kind, str]]:
+def tracks_in(tracks: Sequence[Track], span: range) -> Sequence[Track]:
+    """Those of one name's tracks that tell of these frames."""
+    start = bisect_right(tracks, span.start - 1, key=lambda track: track.first)
+    return tracks[max(start - 1, 0) : bisect_right(tracks, span[-1], key=lambda t: t.first)]
+
+
+def traces(frames: Sequence[Frame], tracks: Iterable[Track]) -> Iterator[tuple[Frame, str, Trace]]:
+    """Each agent's trace in each of some frames in a row, until one frame after it has left."""
+    start = frames[0].number
+    due: dict[int, list[tuple[Track, Configuration]]] = defaultdict(list)
+    for track in tracks:
+        begins = max(track.first, start)
+        due[begins].append((track, track.config_before(begins)))
+    present: dict[str, dict[Track, Configuration]] = defaultdict(dict)
+    for frame in frames:
+        for track, config in due.pop(frame.number, ()):
+            present[track.name][track] = config
+        groups: dict[int, dict[int, list[Any]]] = {}
+        for name, configs in list(present.items()):
+            decoder = _Decoder(frame)
+            for track, config in list(configs.items()):
+                if track.last is not None and track.last < frame.number:
+                    del configs[track]
+                    continue
+                group = track.group
+                if group not in groups:
+                    groups[group] = _by_tag(frame, group)
+                config = configs[track] = decoder.add(groups[group].get(track.tag, ()), config)
+            if not configs:
+                del present[name]
+            yield frame, name, decoder.trace(config)
+
+
+def _by_tag(frame: Frame, group: int) -> dict[int, list[Any]]:
+    found: dict[int, list[Any]] = defaultdict(list)
+    for entry in unpacked(frame.traces.get(group, b"")):
+        found[entry % GROUP if type(entry) is int else entry[0]].append(entry)
+    return found
+
+
+class _Decoder:
+    """Parts a frame's entries into a pattern and its values."""
+
+    __slots__ = ("_orders", "_pattern", "_records", "_values")
+
+    def __init__(self, frame: Frame) -> None:
+        self._records = frame.records
+        self._pattern: list[object] = []
+        self._values: list[Any] = []
+        self._orders: list[int | None] = []
+
+    def add(self, entries: Iterable[Any], config: Configuration) -> Configuration:
+        """Add one track's entries, and return the configuration that they end in."""
+        pattern, values, in_step = self._pattern, self._values, False
+        for entry in entries:
+            if type(entry) is int:
+                pattern.append(config)
+                self._orders.append(entry // GROUP)
+                in_step = True
+                continue
+            record = None if type(entry[1]) is bytes else self._records[entry[1]]
+            if type(record) is Mark:
+                config, in_step = record.config, True
+                self._orders.append(entry[2] // GROUP)
+            elif not in_step:  # the step began in the frame before
+                self._idle(config)
+                in_step = True
+            if record is None:
+                seen = entry[2:]
+                values += [each for each in seen if type(each) in _VALUE_TYPES]
+                pattern.append(
+                    (0, entry[1], *[SLOT if type(e) in _VALUE_TYPES else e for e in seen])
+                )
+            else:
+                values += entry[3:] if type(record) is Mark else entry[2:]
+                pattern.append(record)
+                config = record.after if type(record) is Fired else config
+        return config
+
+    def trace(self, config: Configuration) -> Trace:
+        if not self._pattern:
+            self._idle(config)
+        return Trace(tuple(self._pattern), self._values, self._orders)
+
+    def _idle(self, config: Configuration) -> None:
+        self._pattern.append(Mark("idle", config))
+        self._orders.append(None)
+
+
+def activity_in(frames: Sequence[Frame], tracks: Sequence[Track]) -> Activity | None:
+    """All that one agent did in some frames in a row, or None if it was not there yet."""
+    found = traces(frames, tracks_in(tracks, range(frames[0].number, frames[-1].number + 1)))
+    steps = [step for _, _, trace in found for step in trace.activity().steps]
+    return Activity(steps) if steps else None
+
+
+def standing_in(frame: Frame, tracks: Sequence[Track]) -> Standing:
+    for track in tracks_in(tracks, range(frame.number, frame.number + 1))[-1:]:
+        if track.last is None or frame.number <= track.last:
+            return track.standing_in(frame)
+    return Standing()
+
+
+def last_missed(window: Window, tracks: Sequence[Track], frame: int, move: Move) -> str | None:
+    """Say so if the last event for a rule came before this frame, with its source suspended."""
+    (*_, track) = tracks_in(tracks, range(frame, frame + 1)) or tracks[:1]
+    for number, notable, config in track.notes(range(window.first, frame), backwards=True):
+        if not is_present(move, config):
+            break
+        if isinstance(notable, Mark) and move in (notable.listeners or ()):
+            activity = None if is_live(move, config) else activity_in([window[number]], tracks)
+            for step in reversed(activity.steps) if activity else ():
+                if move in (step.listeners or ()) and all(each.for_step for each in step.kept):
+                    return f"it missed {step.text} at tick {window[number].tick}, while suspended"
+            break
+    return None
+
+
+def kind_of(notable: Notable) -> MarkKind:
+    if isinstance(notable, Fired):
+        return "change" if notable.is_news else "task"
+    if isinstance(notable, Failure):
+        return "error"
+    return (
+        "event" if notable.kind == "event" else "ignored" if notable.kind == "ignored" else "life"
+    )
+
+
+def notes_of(activity: Activity) -> Iterator[tuple[MarkKind, str]]:
     """What happened, in order."""
     for step in activity.steps:
-        if step.kind == "event":
-            yield "event", step.text
+        if step.is_ignored:
+            yield "ignored", step.text
+        elif step.kind == "event":
+            yield "event", step.text + _fate_of(step)
         elif step.kind == "stopped":
             yield "life", "stopped"
         elif step.kind in _LIFE:
             yield "life", f"{_LIFE[step.kind]} {' + '.join(step.config.active) or 'no state'}"
-        for each in step.happened:
-            if isinstance(each, Fired):
+        for at, each in enumerate([*step.happened, None]):
+            for node, text in step.failures.get(at, ()):
+                yield "task", f"{short_name(node)} {text}"
+            if isinstance(each, Failure):
+                yield "error", f"{each.error} (raised in {each.place})"
+            elif each and each.is_news:
                 old, new = " + ".join(each.before.active), " + ".join(each.after.active)
                 yield "change", f"{each.move.op} {old} -> {new} ({each.move.cause})"
-            else:
-                yield "error", f"{each.error} (raised in {each.place})"
+            elif each and isinstance(each.move, TaskMove) and each.move.action == "success":
+                yield "task", each.move.cause
 
 
-def _ends_in(pattern: Pattern) -> Configuration:
-    last = next(
-        each for each in reversed(pattern) if isinstance(each, Fired | Mark | Configuration)
-    )
-    return (
-        last.after if isinstance(last, Fired) else last.config if isinstance(last, Mark) else last
-    )
+def _fate_of(event: Step) -> str:
+    """What became of an event besides any change."""
+    fates = [f"reaction `{title(move)}`" for move in event.reactions]
+    for each in event.kept:
+        fates.append(f"{'kept for' if each.for_step else 'deferred by'} {short_name(each.node)}")
+    return f" ({'; '.join(fates)})" if fates else ""

@@ -1,17 +1,27 @@
 """Recording a world or a brain, to ask about it afterwards."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Self
 
 from attrs import frozen
 
-from aikit.debug.explain.frames import read
 from aikit.debug.explain.reports import WhyNot, report
+from aikit.debug.record.boards import writes_in
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, WITHIN, Flicker, find_flickers
-from aikit.debug.record.maps import Point, Wall, outline
-from aikit.debug.record.playback import Kind, agents_of, frame_of, frames_of, notes_of
+from aikit.debug.record.maps import MapLog, Point, Wall, outline
+from aikit.debug.record.playback import (
+    Kind,
+    activity_in,
+    last_missed,
+    notes_of,
+    standing_in,
+    traces,
+    tracks_in,
+)
 from aikit.debug.replay.export import export
 from aikit.debug.replay.recording import Recording
 from aikit.engine.tooling import Brain, Fired
@@ -22,7 +32,13 @@ from aikit.world import World
 
 @frozen
 class Happening:
-    """One line of a recording's history. `agent` is None for what no agent did."""
+    """One line of `Recorder.history`. It prints as that line.
+
+    `tick` and `time` say when. `agent` is a brain's name, or None for what no agent did. `kind` is
+    "change", "event", "write", "error", "life" for a spawn, stop, restart, restore or reload, or
+    "task" for a failure, and for a success that changes no state. `text` is for people; that of an
+    event ends in "(nothing took it)" if no rule or state did.
+    """
 
     tick: int
     time: float
@@ -36,11 +52,28 @@ class Happening:
 
 
 class Recorder:
-    """Keeps the last `window` ticks of a world or a brain, from now until it is closed.
+    """Keeps the recent past of a world or a brain, from now until it is closed.
 
-    It changes no behaviour, and evaluates nothing a second time. For the replay's map,
-    `position(ctx)` gives an agent's (x, y) or None, `markers()` gives the points of other things
-    by name, and each of `walls` is (x, y, width, height) or a line of points.
+    It changes no behaviour, and evaluates no condition a second time.
+
+    - `window` is how many ticks it keeps. It keeps fewer if they take more than `max_bytes`.
+    - `position(ctx)` gives an agent's (x, y) on the replay's map, or None to leave it off.
+    - `markers()` gives the points of other things on the map, by name.
+    - `walls` has rectangles (x, y, width, height) and lines of points.
+
+    A wrong option raises `DefinitionError`. A subject that has a recorder already, or a brain that
+    is in the middle of a step, raises `UsageError`.
+
+    >>> from aikit import StateMachine, after
+    >>> light = StateMachine("light", "red", "green")
+    >>> light.go("red", to="green", when=after(30))
+    >>> brain = light.start(None)
+    >>> with Recorder(brain) as recorder:
+    ...     brain.tick(20); brain.tick(20)
+    >>> print(*recorder.history())
+    tick 2, light, change: go red -> green (after(30))
+    >>> print(recorder.why_not(brain, "green", tick=1).verdicts[0].condition)
+    [no]  after(30) (awake for 20)
     """
 
     def __init__(
@@ -49,6 +82,7 @@ class Recorder:
         /,
         *,
         window: int = 3600,
+        max_bytes: int = 400_000_000,
         position: Callable[[Any], Point | None] | None = None,
         markers: Callable[[], Mapping[str, Point | None]] | None = None,
         walls: Iterable[Wall] = (),
@@ -56,91 +90,97 @@ class Recorder:
         if not isinstance(subject, World | Brain):
             raise WrongTypeError(f"Recorder({label(subject)}): give a World or a Brain.")
         _check_count(window, "Recorder: window", 1)
+        _check_size(max_bytes)
         for name, function in (("position", position), ("markers", markers)):
             if function is not None and not callable(function):
                 raise WrongTypeError(f"Recorder: {name} is {label(function)}. Give a function.")
-        self._walls = [outline(wall) for wall in walls]
-        self._capture = Capture(subject, window, position, markers)
+        map_log = MapLog(position, markers, [outline(wall) for wall in walls])
+        self._capture = Capture(subject, int(window), max_bytes, map_log)
 
     @property
     def ticks(self) -> tuple[int, ...]:
-        """The ticks in the window, oldest first: a world's own, or a brain's counted from 0."""
-        return tuple(tick for _, tick, _ in self._capture.clock())
+        """The ticks in the window, oldest first: a world's own, or a brain's counted from 0.
+
+        After a restore, a tick that was played twice is listed twice.
+        """
+        window = self._capture.window
+        return tuple(f.tick for f in window if not f.continues or f.number == window.first)
 
     @property
     def agents(self) -> tuple[str, ...]:
-        """The names of the brains that it has a record of."""
-        return tuple(agents_of(self._capture))
+        """The names of the brains that it has a record of, also of those that have left."""
+        return tuple(self._capture.tracks)
 
     def why_not(
         self, agent: str | Brain[Any], target: object, /, *, tick: int | None = None
     ) -> WhyNot:
-        """What became of each rule that leads to `target` in that tick; by default, the last.
+        """What became of each rule that leads to `target` in a tick; by default, the last.
 
-        A tick includes the events and calls that came before the next one. Of a tick that was
-        played twice, because of a restore, the later time counts.
+        `agent` is a brain or its name. A tick includes the events and calls that came before the
+        next one. Of a tick that was played twice, because of a restore, the later time counts.
+
+        Raises `MissingError` for an agent or a tick that it does not have, and `DefinitionError`
+        for an unknown target.
         """
-        name, capture = self._name(agent), self._capture
-        frames = {number: frame for frame, number, _ in capture.clock()}
-        tick = capture.chunks[-1].ticks[-1] if tick is None else tick
-        if not isinstance(tick, int) or tick not in frames:
+        name, window = self._name(agent), self._capture.window
+        tick = window.newest.tick if tick is None else tick
+        frames = window.frames_of(int(tick)) if hasattr(tick, "__index__") else []
+        if not frames:
             raise MissingError(
-                f"the recorder has no tick {tick!r}. It holds {min(frames)} to {max(frames)}; "
-                "a larger window keeps more."
+                f"the recorder has no tick {tick!r}. It holds {min(self.ticks)} to "
+                f"{max(self.ticks)}; a larger window and max_bytes keep more."
             )
-        chunk = next(chunk for chunk in reversed(capture.chunks) if chunk.first <= frames[tick])
-        found = frame_of(chunk, name, frames[tick])
-        if found is None:
+        tracks = self._capture.tracks[name]
+        activity = activity_in(frames, tracks)
+        if activity is None:
             raise MissingError(f"{name!r} was not in the world at tick {tick}. Ask about another.")
-        return report(name, read(*found).as_ticked(), target, tick=tick)
+        missed = partial(last_missed, window, tracks, frames[0].number)
+        standing = standing_in(frames[-1], tracks)
+        return report(
+            name, activity.as_ticked(), target, standing, tick=frames[0].tick, missed=missed
+        )
 
     def history(self, agent: str | Brain[Any] | None = None, /) -> list[Happening]:
         """The changes, events, writes and errors in the window, of one agent or of all.
 
-        They are in order of ticks. Within one, they go by agent, and writes come last.
+        They are in order of ticks. Within one, they go by agent, and writes come last. An agent
+        that it does not have raises `MissingError`.
         """
-        capture, only = self._capture, None if agent is None else self._name(agent)
-        found: list[tuple[int, str | None, Kind, str]] = []
-        for name in agents_of(capture) if only is None else [only]:
-            quiet = set()
-            for frame, pattern, values in frames_of(capture, name):
-                if pattern not in quiet:
-                    notes = [(frame, name, *note) for note in notes_of(read(pattern, values))]
-                    found += notes
-                    if not notes:
-                        quiet.add(pattern)
-        for chunk in capture.chunks:
-            found += [(w.frame, w.agent, "write", str(w)) for w in chunk.writes if not w.found]
-            found += [(frame, None, "error", text) for text, frame in chunk.problems.items()]
-        clock = {frame: (tick, time) for frame, tick, time in capture.clock()}
-        return [
-            Happening(*clock[frame], name, kind, text)
-            for frame, name, kind, text in sorted(found, key=lambda item: item[0])
-            if frame in clock and only in (None, name)
-        ]
+        only = None if agent is None else self._name(agent)
+        return list(_history(self._capture, only))
 
     def flickers(self, *, repeats: int = REPEATS, within: int = WITHIN) -> list[Flicker]:
-        """Where an agent made one change of state `repeats` times in `within` ticks."""
+        """Each stretch in which an agent made the same change `repeats` times in `within` ticks.
+
+        Re-entering a state does not count, nor do a task's steps. `repeats` below 2 or
+        `within` below 1 raises `DefinitionError`.
+        """
         _check_count(repeats, "flickers: repeats", 2)
         _check_count(within, "flickers: within", 1)
-        capture = self._capture
-        ticks = {frame: tick for frame, tick, _ in capture.clock()}
+        window = self._capture.window
+        ticks = {frame.number: frame.tick for frame in window}
         found = []
-        for name in agents_of(capture):
-            frames = frames_of(capture, name)
-            changes = [
-                (f, each) for f, pattern, _ in frames for each in pattern if type(each) is Fired
-            ]
+        for name, tracks in self._capture.tracks.items():
+            notables = (each for track in tracks for each in track.notes(window.span))
+            changes = [(frame, each) for frame, each, _ in notables if isinstance(each, Fired)]
             found += [each for _, each in find_flickers(name, changes, ticks, repeats, within)]
         return found
 
     def save(self, path: str | PathLike[str], /) -> None:
-        """Write the window to a file that `Recording.load` and `aikit replay` read."""
-        Recording(export(self._capture, self._walls))._save(path)
+        """Write the window to a file that `Recording.load` and `aikit replay` read.
+
+        An existing file is replaced whole, or not at all. Raises `OSError` if it cannot be written,
+        and `DefinitionError` if the recording would unpack to over 500 MB.
+        """
+        Recording(export(self._capture))._save(path)
 
     def write_replay(self, path: str | PathLike[str], /, *, title: str | None = None) -> None:
-        """Write the window as one HTML page that works offline."""
-        Recording(export(self._capture, self._walls)).write_replay(path, title=title)
+        """Write the window as one HTML page that works offline.
+
+        `title` heads the page, and is by default the file's name without its suffix. An existing
+        file is replaced whole, or not at all. Raises `OSError` if it cannot be written.
+        """
+        Recording(export(self._capture)).write_replay(path, title=title)
 
     def close(self) -> None:
         """Stop recording, and with that all its cost. What it holds can still be read."""
@@ -153,16 +193,58 @@ class Recorder:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Recorder: {len(self._capture.frames)} ticks of {len(self.agents)} agents>"
+        return f"<Recorder: {len(self.ticks)} ticks of {len(self.agents)} agents>"
 
     def _name(self, agent: object) -> str:
-        name, known = agent.name if isinstance(agent, Brain) else agent, self.agents
+        name, known = agent.name if isinstance(agent, Brain) else agent, self._capture.tracks
         if not isinstance(name, str) or name not in known:
             fix = did_you_mean(str(name), known) or " `agents` lists those that it has."
             raise MissingError(f"the recorder has no agent called {label(name)}.{fix}")
         return name
 
 
+def _history(capture: Capture, only: str | None) -> Iterator[Happening]:
+    window = capture.window
+    names = capture.tracks if only is None else [only]
+    busy: dict[int, dict[str, None]] = {}  # by frame, the agents that have something to tell
+    for name in names:
+        for track in capture.tracks[name]:
+            for number, _, _ in track.notes(window.span):
+                busy.setdefault(number, {})[name] = None
+    groups = None if only is None else {track.group for track in capture.tracks[only]}
+    problems: tuple[str, ...] = ()
+    for frame in window:
+        line, span = (
+            partial(Happening, frame.tick, frame.time),
+            range(frame.number, frame.number + 1),
+        )
+        tracks = (
+            t for name in busy.get(frame.number, ()) for t in tracks_in(capture.tracks[name], span)
+        )
+        for _, name, trace in traces([frame], tracks):
+            for kind, text in notes_of(trace.activity()):
+                if kind == "ignored":
+                    yield line(name, "event", f"{text} (nothing took it)")
+                else:
+                    yield line(name, kind, text)
+        for entry in writes_in(frame, groups or frame.writes, only):
+            yield line(entry.agent, "write", capture.boards.keys[entry.key].describe(entry))
+        # A problem with the map is told where it begins.
+        for text in frame.problems if only is None else ():
+            if text not in problems:
+                yield line(None, "error", text)
+        problems = frame.problems
+
+
+def capture_of(recorder: Recorder) -> Capture:
+    return recorder._capture
+
+
+def _check_size(size: Any) -> None:
+    if isinstance(size, bool) or not isinstance(size, Real) or not float(size) > 0:
+        raise DefinitionError(f"Recorder: max_bytes is {size!r}. Give a number above 0.")
+
+
 def _check_count(value: object, what: str, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise DefinitionError(f"{what} is {value!r}. Give a whole number, {least} or more.")

@@ -1,17 +1,12 @@
 """What a recording file holds: plain JSON, in which tables refer to each other by index.
 
-docs/replay.md describes it. A released version of it never changes.
+docs/recording-format.md describes it. A released version of it never changes. The file calls an
+activity, which is what one agent did in one frame, a "scene".
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from operator import eq
-from types import GenericAlias
 from typing import TypeAlias, TypedDict
 
-from cattrs import BaseValidationError, Converter, transform_error
-
-FORMAT, VERSION = "aikit-recording", 1
+FORMAT, VERSION = "aikit-recording", 2
 
 Scalar: TypeAlias = float | str | None
 
@@ -26,6 +21,8 @@ class RuleData(TypedDict):
 class ChartData(TypedDict):
     name: str
     states: list[str]
+    kinds: dict[str, list[str]]  # by path, outermost first, for all that is no plain state
+    finals: list[str]
     rules: list[RuleData]
 
 
@@ -34,6 +31,7 @@ class StackData(TypedDict):
     active: list[str]
     states: list[str]  # all that are active, outermost and bottom first
     suspended: list[str]
+    ended: dict[str, bool]  # those that have ended in place, with whether each succeeded
 
 
 class TermData(TypedDict):
@@ -43,9 +41,11 @@ class TermData(TypedDict):
 
 
 class VerdictData(TypedDict):
-    rule: int | None  # None for a command
+    kind: str  # "rule", "command", "step" (a task's way to one) or "end" (a task's condition)
+    rule: int | None
     title: str
     status: str
+    held: bool  # whether something other than its own condition kept it from firing
     reason: str
     terms: list[TermData]
     leads: dict[str, str]
@@ -56,7 +56,7 @@ class NoteData(TypedDict):
     text: str
 
 
-class SceneData(TypedDict):
+class ActivityData(TypedDict):
     """What an agent did in one frame. In a reason, a term or a note, {0} stands for a value."""
 
     before: int
@@ -64,6 +64,28 @@ class SceneData(TypedDict):
     values: int
     notes: list[NoteData]
     verdicts: list[int]
+
+
+class LaneData(TypedDict):
+    """Where each of an agent's stacks begins, and for each kind of note, the frames with one."""
+
+    starts: list[int]
+    stacks: list[int]
+    marks: dict[str, list[int]]
+
+
+class TaskRowData(TypedDict):
+    kind: str
+    path: str
+    text: str
+
+
+class TasksData(TypedDict):
+    """Each of `standings` lasts from its frame until the next, and has a value for each timer."""
+
+    frames: list[int]
+    standings: list[int]
+    values: list[float | None]
 
 
 class PathData(TypedDict):
@@ -80,25 +102,42 @@ class FlickerData(TypedDict):
     text: str
 
 
+class BindingData(TypedDict):
+    """From `frame` on: the boards that a context reaches, and others that its agent wrote to."""
+
+    frame: int
+    bound: list[int]
+    wrote: list[int]
+
+
 class AgentData(TypedDict):
-    """Each of `scenes` lasts from its frame until the next, and takes its share of `values`."""
+    """Each of `scenes` lasts from its frame until the next, and takes its share of `values`.
+
+    Of its frame's entries on the boards, the agent found those with an order below its own.
+    """
 
     name: str
-    boards: list[int]
+    lane: LaneData
+    bindings: list[BindingData]
     frames: list[int]
     scenes: list[int]
+    orders: list[int | None]
     values: list[Scalar]
+    tasks: TasksData
     path: PathData
     flickers: list[FlickerData]
 
 
 class KeyData(TypedDict):
-    """The writes to one key. A value of None is a deletion or an expiry."""
+    """What became known of one key, as columns. A value of None is a deletion or an expiry."""
 
     name: str
     frames: list[int]
+    orders: list[int]
+    kinds: list[str]
     times: list[float]
     values: list[Scalar]
+    mutable: list[bool]
     writers: list[str]
 
 
@@ -115,85 +154,18 @@ class MarkerData(TypedDict):
 class Document(TypedDict):
     format: str
     version: int
+    first: int  # the number of the first frame
     ticks: list[int]
     times: list[float]
+    unread: list[int]  # the frames before which not every object on the boards was read
     charts: list[ChartData]
     stacks: list[StackData]
     verdicts: list[VerdictData]
-    scenes: list[SceneData]
+    scenes: list[ActivityData]
+    standings: list[list[TaskRowData]]
     agents: list[AgentData]
     boards: list[BoardData]
     unit: float
     markers: list[MarkerData]
     walls: list[list[float]]  # each flat: x, y, x, y...
     problems: list[str]
-
-
-_NONE = type(None)
-_SCALARS: dict[object, set[type]] = {
-    str: {str},
-    int: {int},
-    float: {int, float},
-    int | None: {int, _NONE},
-    bool | None: {bool, _NONE},
-    Scalar: {int, float, str, _NONE},
-}
-
-
-def first_problem(data: object) -> str | None:
-    """What keeps parsed JSON from being a Document, if anything does."""
-    try:
-        document = _converter().structure(data, Document)
-    except BaseValidationError as error:
-        return transform_error(error)[0]
-    return next(_mismatches(document), None)
-
-
-def _converter() -> Converter:
-    """It checks and never coerces, and takes a column of a million values in one pass."""
-
-    converter = Converter()
-    for hint, allowed in _SCALARS.items():
-        converter.register_structure_hook(hint, partial(_one, allowed))
-        is_column = partial(eq, GenericAlias(list, hint))
-        converter.register_structure_hook_func(is_column, partial(_column, allowed))
-    return converter
-
-
-def _one(allowed: set[type], value: object, _: object) -> object:
-    if type(value) not in allowed:
-        raise ValueError
-    return value
-
-
-def _column(allowed: set[type], values: object, _: object) -> object:
-    if type(values) is not list or not set(map(type, values)) <= allowed:
-        raise ValueError
-    return values
-
-
-def _mismatches(document: Document) -> Iterator[str]:
-    def within(what: str, indices: Iterable[int], size: int) -> Iterator[str]:
-        if not all(0 <= index < size for index in set(indices)):
-            yield f"{what} refers to an entry that is not there"
-
-    frames, scenes = len(document["ticks"]), document["scenes"]
-    if not frames or frames != len(document["times"]):
-        yield "ticks and times do not pair up"
-    yield from within("a stack", (s["chart"] for s in document["stacks"]), len(document["charts"]))
-    for scene in scenes:
-        yield from within("a scene", (scene["before"], scene["after"]), len(document["stacks"]))
-        yield from within("a scene", scene["verdicts"], len(document["verdicts"]))
-    for agent in document["agents"]:
-        who = f"agent {agent['name']!r}"
-        yield from within(who, agent["frames"], frames)
-        yield from within(who, agent["scenes"], len(scenes))
-        yield from within(who, agent["boards"], len(document["boards"]))
-        values = sum(scenes[scene]["values"] for scene in agent["scenes"])
-        if len(agent["frames"]) != len(agent["scenes"]) or values != len(agent["values"]):
-            yield f"the columns of {who} do not line up"
-    for board in document["boards"]:
-        for key in board["keys"]:
-            size = len(key["frames"])
-            if not size == len(key["times"]) == len(key["values"]) == len(key["writers"]):
-                yield f"the columns of key {key['name']!r} do not line up"

@@ -1,175 +1,257 @@
-"""From a capture to a document that stands alone."""
+"""From a capture to a document that stands alone: all of it for a file, or a part for a page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from math import floor, isfinite, log10
+from math import isfinite
+from typing import TypeAlias
 
 from aikit.conditions.showing import show
-from aikit.debug.record.boards import RecordedBoard
+from aikit.debug.explain.standing import Standing
+from aikit.debug.record.boards import NO_VALUE, Logs, RecordedBoard, RecordedKey
 from aikit.debug.record.capture import Capture
-from aikit.debug.record.flicker import find_flickers
-from aikit.debug.record.playback import agents_of, frames_of
+from aikit.debug.record.flicker import REPEATS, find_flickers
+from aikit.debug.record.playback import kind_of, traces, tracks_in
+from aikit.debug.record.tasks import standings_in
+from aikit.debug.record.tracks import Binding, Track
 from aikit.debug.replay.document import (
     FORMAT,
     VERSION,
     AgentData,
-    BoardData,
     Document,
+    FlickerData,
     KeyData,
-    PathData,
+    LaneData,
     Scalar,
 )
-from aikit.debug.replay.tables import Tables
+from aikit.debug.replay.paths import agent_points, marker_points, path_of, unit_for
+from aikit.debug.replay.tables import Charts, Tables
 from aikit.engine.tooling import Fired
-from aikit.live import ABSENT
 
-# A position is kept to at least this many digits of the map's size.
-_MAP_DIGITS = 4
+# Work that is done a small piece at each `next`, so that a running game can go on in between.
+Work: TypeAlias = Iterator[None]
 
-
-def export(capture: Capture, walls: list[list[tuple[float, float]]]) -> Document:
-    """Frames are numbered from the first in the window."""
-    clock, scenes = list(capture.clock()), Tables()
-    ticks = {frame: tick for frame, tick, _ in clock}
-    positions = _joined(chunk.positions for chunk in capture.chunks)
-    markers = _joined(chunk.markers for chunk in capture.chunks)
-    unit = _unit([*positions.values(), *markers.values()])
-    bound = {name: places for chunk in capture.chunks for name, places in chunk.places.items()}
-    boards = _boards(capture)
-    numbers = {place: number for number, place in enumerate(boards)}
-
-    agents = []
-    for name in agents_of(capture):
-        agent = _agent(capture, name, scenes, ticks)
-        agent["path"] = _path(positions.get(name, []), capture.frames.start, unit)
-        agent["boards"] = [numbers[each] for each in _chains(bound[name]) if each in numbers]
-        # One that left before the window began has nothing to show.
-        if any(_was_running(scenes, scene) for scene in set(agent["scenes"])):
-            agents.append(agent)
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "ticks": list(ticks.values()),
-        "times": [time for _, _, time in clock],
-        "charts": scenes.charts,
-        "stacks": scenes.stacks,
-        "verdicts": scenes.verdicts,
-        "scenes": scenes.scenes,
-        "agents": agents,
-        "boards": list(boards.values()),
-        "unit": unit,
-        "markers": [
-            {"name": name, "path": _path(points, capture.frames.start, unit)}
-            for name, points in markers.items()
-        ],
-        "walls": [list(chain.from_iterable(wall)) for wall in walls],
-        "problems": list(
-            dict.fromkeys(text for chunk in capture.chunks for text in chunk.problems)
-        ),
-    }
+_MAX_PROBLEMS, _LEAD_FRAMES = 20, 60
 
 
-def _agent(capture: Capture, name: str, scenes: Tables, ticks: Mapping[int, int]) -> AgentData:
-    start = capture.frames.start
-    frames: list[int] = []
-    numbers: list[int] = []
-    seen: list[object] = []
-    changes: list[tuple[int, Fired]] = []
-    last_number, last_values = -1, None
-    for frame, pattern, values in frames_of(capture, name):
-        number = scenes.by_pattern.get(pattern)
-        if number is None:
-            number = scenes.add(pattern, len(values))
-        if scenes.changes[number]:
-            changes += [(frame, each) for each in scenes.changes[number]]
-        if number != last_number or values != last_values:
-            frames.append(frame - start)
-            numbers.append(number)
-            seen += values
-            last_number, last_values = number, values
-    return {
-        "name": name,
-        "boards": [],
-        "frames": frames,
-        "scenes": numbers,
-        "values": list(map(_scalar, seen)),
-        "path": {"first": 0, "x": [], "y": []},
-        "flickers": [
-            {"first": span[0] - start, "last": span[-1] - start, "text": str(flicker)}
-            for span, flicker in find_flickers(name, changes, ticks)
-        ],
-    }
+def export(capture: Capture) -> Document:
+    """The whole window."""
+    capture.refresh()
+    exporter, names = Exporter(capture, capture.window.span, Charts()), list(capture.tracks)
+    keys = list(capture.boards.keys.values())
+    for _ in chain(
+        exporter.add_lanes(names),
+        exporter.add_activities(names),
+        exporter.add_tasks(names),
+        exporter.add_boards(names, keys),
+        exporter.add_paths(names),
+        exporter.finish(),
+    ):
+        pass
+    exporter.add_walls()
+    return exporter.document
 
 
-def _was_running(scenes: Tables, number: int) -> bool:
-    scene = scenes.scenes[number]
-    return bool(scenes.stacks[scene["before"]]["active"] or scenes.stacks[scene["after"]]["active"])
+class Exporter:
+    """Makes a document of some frames in the window. It has only the parts that are added."""
+
+    def __init__(self, capture: Capture, span: range, charts: Charts) -> None:
+        self._capture, self._span, self._tables = capture, span, Tables(charts)
+        # The frames before the span are for trails, and for flicker that began in them.
+        lead = min(span.start - capture.window.first, _LEAD_FRAMES)
+        self._held = [capture.window[n] for n in range(span.start - lead, span.stop)]
+        self._frames = self._held[lead:]
+        self._agents: dict[str, AgentData] = {}
+        self.document: Document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "first": span.start,
+            "ticks": [frame.tick for frame in self._frames],
+            "times": [frame.time for frame in self._frames],
+            "unread": [frame.number for frame in self._frames if not frame.all_read],
+            "charts": [],
+            "stacks": self._tables.stacks,
+            "verdicts": self._tables.verdicts,
+            "scenes": self._tables.activities,
+            "standings": self._tables.standings,
+            "agents": [],
+            "boards": [],
+            "unit": 1.0,
+            "markers": [],
+            "walls": [],
+            "problems": [],
+        }
+
+    def finish(self) -> Work:
+        """Complete `document`, once all its parts are added."""
+        problems = {text: None for frame in self._frames for text in frame.problems}
+        self.document["problems"] = list(problems)[:_MAX_PROBLEMS]
+        self.document["agents"] = list(self._agents.values())
+        yield from self._tables.charts.describe_new(self.document["charts"])
+
+    def take_agents(self) -> list[AgentData]:
+        """Those that have been added so far, which the document will then be without."""
+        agents, self._agents = self._agents, {}
+        return list(agents.values())
+
+    def add_walls(self) -> None:
+        self.document["walls"] = [[*chain.from_iterable(wall)] for wall in self._capture.map.walls]
+
+    def add_lanes(self, names: Iterable[str]) -> Work:
+        ticks = {frame.number: frame.tick for frame in self._held}
+        for name in names:
+            if tracks := self._tracks(name):
+                agent = self._agent(name)
+                agent["lane"] = self._lane(tracks)
+                if agent["lane"]["marks"].get("change"):
+                    agent["flickers"] = self._flickers(name, tracks, ticks)
+            yield None
+
+    def add_activities(self, names: Iterable[str]) -> Work:
+        tracks = [track for name in names for track in self._tracks(name)]
+        last: dict[str, object] = {}
+        for frame, name, trace in traces(self._frames, tracks):
+            known = self._tables.activity(trace)
+            row = known.number, trace.orders[known.main_step], trace.values
+            if row != last.get(name):
+                agent, last[name] = self._agent(name), row
+                agent["frames"].append(frame.number)
+                agent["scenes"].append(row[0])
+                agent["orders"].append(row[1])
+                agent["values"] += map(_scalar, trace.values)
+            yield None
+
+    def add_tasks(self, names: Iterable[str]) -> Work:
+        """How these agents' tasks stood as each frame ended."""
+        due: dict[int, list[Track]] = {}
+        for tracks in map(self._tracks, names):
+            for track in tracks if any(each.tasks for each in tracks) else ():
+                due.setdefault(max(track.first, self._span.start), []).append(track)
+        present: dict[str, Track] = {}
+        last: dict[str, Standing] = {}
+        for frame in self._frames if due else ():
+            present |= {track.name: track for track in due.pop(frame.number, ())}
+            groups: dict[int, dict[int, Standing]] = {}
+            for name, track in list(present.items()):
+                if track.last is not None and track.last < frame.number:
+                    standing = Standing()
+                    del present[name]
+                elif frame is self._capture.frame:
+                    standing = track.standing_in(frame)
+                else:
+                    if track.group not in groups:
+                        groups[track.group] = standings_in(frame, track.group)
+                    standing = groups[track.group].get(track.tag) or Standing()
+                if standing != last.get(name, Standing()):
+                    tasks, last[name] = self._agent(name)["tasks"], standing
+                    tasks["frames"].append(frame.number)
+                    tasks["standings"].append(self._tables.standing(standing.rows))
+                    tasks["values"] += standing.lefts
+                yield None
+
+    def bindings_of(self, name: str) -> list[Binding]:
+        found = (track.bindings_from(self._span.start) for track in self._tracks(name))
+        return [each for each in chain.from_iterable(found) if each.frame < self._span.stop]
+
+    def add_boards(self, names: Iterable[str], keys: Iterable[RecordedKey]) -> Work:
+        """These keys, and which of their boards each of these agents has."""
+        boards, numbers = self.document["boards"], dict[RecordedBoard, int]()
+
+        def number_of(board: RecordedBoard) -> int:
+            if board not in numbers:
+                numbers[board] = len(boards)
+                boards.append({"path": board.path, "keys": []})
+            return numbers[board]
+
+        logs: Logs = {}
+        for key in keys:
+            if (data := self._key(key, logs))["frames"]:
+                boards[number_of(key.board)]["keys"].append(data)
+            yield None
+        for name in names:
+            for each in self.bindings_of(name):
+                bound, wrote = ([*map(number_of, part)] for part in (each.bound, each.wrote))
+                binding = {"frame": each.frame, "bound": bound, "wrote": wrote}
+                self._agent(name)["bindings"].append(binding)  # type: ignore[arg-type]
+
+    def add_paths(self, names: Iterable[str]) -> Work:
+        """The points of these agents and of the markers. They begin early enough for a trail."""
+        if not any(frame.points or frame.markers for frame in self._held):
+            return
+        paths = {}
+        for name in names:
+            if tracks := self._tracks(name):
+                paths[name] = agent_points(self._held, tracks)
+            yield None
+        markers = marker_points(self._held)
+        unit = self.document["unit"] = unit_for([*paths.values(), *markers.values()])
+        for name, points in paths.items():
+            self._agent(name)["path"] = path_of(points, unit)
+            yield None
+        for name, points in markers.items():
+            self.document["markers"].append({"name": name, "path": path_of(points, unit)})
+            yield None
+
+    def _tracks(self, name: str) -> Sequence[Track]:
+        return tracks_in(self._capture.tracks.get(name, ()), self._span)
+
+    def _agent(self, name: str) -> AgentData:
+        if name not in self._agents:
+            self._agents[name] = {
+                "name": name,
+                "lane": {"starts": [], "stacks": [], "marks": {}},
+                "bindings": [],
+                "frames": [],
+                "scenes": [],
+                "orders": [],
+                "values": [],
+                "tasks": {"frames": [], "standings": [], "values": []},
+                "path": {"first": 0, "x": [], "y": []},
+                "flickers": [],
+            }
+        return self._agents[name]
+
+    def _lane(self, tracks: Sequence[Track]) -> LaneData:
+        stacks: dict[int, int] = {}  # by frame, where the last of each frame counts
+        marks: dict[str, dict[int, None]] = {}
+        for track in tracks:
+            begins = max(track.first, self._span.start)
+            stacks[begins] = self._tables.stack(track.config_before(begins))
+            for frame, notable, config in track.notes(self._span):
+                stacks[frame] = self._tables.stack(config)
+                marks.setdefault(kind_of(notable), {})[frame] = None
+        lane: LaneData = {"starts": [], "stacks": [], "marks": {k: [*marks[k]] for k in marks}}
+        for frame, stack in stacks.items():
+            if not lane["stacks"] or stack != lane["stacks"][-1]:
+                lane["starts"].append(frame)
+                lane["stacks"].append(stack)
+        return lane
+
+    def _flickers(
+        self, name: str, tracks: Sequence[Track], ticks: dict[int, int]
+    ) -> list[FlickerData]:
+        span = range(self._held[0].number, self._span.stop)
+        notables = (each for track in tracks for each in track.notes(span))
+        changes = [(frame, each) for frame, each, _ in notables if isinstance(each, Fired)]
+        found = find_flickers(name, changes, ticks) if len(changes) >= REPEATS else ()
+        return [{"first": at[0], "last": at[-1], "text": str(flicker)} for at, flicker in found]
+
+    def _key(self, key: RecordedKey, logs: Logs) -> KeyData:
+        rows = self._capture.boards.history(key, self._span, logs)
+        entries = [entry for _, entry in rows]
+        return {
+            "name": key.name,
+            "frames": [frame for frame, _ in rows],
+            "orders": [entry.order for entry in entries],
+            "kinds": [entry.kind for entry in entries],
+            "times": [entry.time for entry in entries],
+            "values": [None if e.value is NO_VALUE else _scalar(e.value) for e in entries],
+            "mutable": [entry.may_change for entry in entries],
+            "writers": [entry.writer for entry in entries],
+        }
 
 
 def _scalar(value: object) -> Scalar:
     """A number where every reader of JSON would take it exactly, and else its text."""
     if (type(value) is float and isfinite(value)) or (type(value) is int and abs(value) < 2**53):
         return value
-    return str(value) if isinstance(value, str) else show(value)
-
-
-def _boards(capture: Capture) -> dict[RecordedBoard, BoardData]:
-    start = capture.frames.start
-    found: dict[RecordedBoard, dict[str, KeyData]] = {}
-    writes = chain(capture.boards.earlier.values(), *(chunk.writes for chunk in capture.chunks))
-    for each in writes:
-        keys = found.setdefault(each.place, {})
-        key = keys.get(each.key)
-        if key is None or each.frame < start:
-            key = {"name": each.key, "frames": [], "times": [], "values": [], "writers": []}
-            keys[each.key] = key
-        key["frames"].append(max(each.frame - start, 0))
-        key["times"].append(each.time)
-        key["values"].append(None if each.value is ABSENT else _scalar(each.value))
-        key["writers"].append(each.writer)
-    return {place: {"path": place.path, "keys": [*keys.values()]} for place, keys in found.items()}
-
-
-def _chains(places: list[RecordedBoard]) -> list[RecordedBoard]:
-    """These boards and those above them, nearest first."""
-    found = list(places)
-    for place in found:
-        if place.parent is not None and place.parent not in found:
-            found.append(place.parent)
-    return found
-
-
-def _joined(chunks: Iterable[dict[str, list[float]]]) -> dict[str, list[float]]:
-    paths: dict[str, list[float]] = {}
-    for chunk in chunks:
-        for name, points in chunk.items():
-            paths.setdefault(name, []).extend(points)
-    return paths
-
-
-def _unit(paths: list[list[float]]) -> float:
-    size = 0.0
-    for axis in (1, 2):
-        ends = [end(points[axis::3]) for points in paths for end in (min, max)]
-        size = max(size, max(ends, default=0) - min(ends, default=0))
-    return 10.0 ** (floor(log10(min(max(size, 1e-6), 1e300) if size else 1)) - _MAP_DIGITS)
-
-
-def _path(points: list[float], start: int, unit: float) -> PathData:
-    path: PathData = {"first": 0, "x": [], "y": []}
-    steps_x, steps_y = path["x"], path["y"]
-    due, last_x, last_y = None, 0, 0
-    for frame, x, y in zip(points[::3], points[1::3], points[2::3], strict=True):
-        if frame < start:
-            continue
-        if due is None:
-            path["first"] = int(frame) - start
-        elif frame > due:
-            gap = [None] * int(frame - due)
-            steps_x += gap
-            steps_y += gap
-        at_x, at_y = round(x / unit), round(y / unit)
-        steps_x.append(at_x - last_x)
-        steps_y.append(at_y - last_y)
-        due, last_x, last_y = frame + 1, at_x, at_y
-    return path
+    return value if isinstance(value, str) else show(value)

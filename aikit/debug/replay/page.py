@@ -1,6 +1,6 @@
-"""The replay page: the files in assets/, and a recording packed so that it opens at once.
+"""The page: the files in assets/, and a recording in blocks, so that it opens at once.
 
-What every view needs is in one block. Each agent's scenes and each board's writes have a block of
+What every view needs is in one block. Each agent's activities and each board's keys have a block of
 their own, which the page unpacks when they are first shown. Blocks are base64, so no text of the
 user's is ever part of the HTML but the title.
 """
@@ -12,68 +12,60 @@ from base64 import b64encode
 from html import escape
 from importlib.resources import files
 
-from aikit.debug.replay.document import AgentData, Document
+from aikit.debug.replay.document import Document
 
-_SCRIPTS = ("data.js", "lanes.js", "map.js", "inspector.js", "main.js")
+_SCRIPTS = (
+    *("common.js", "timeline.js", "recording.js", "live.js", "address.js"),
+    *("lanes.js", "map.js", "chart.js", "boards.js", "details.js", "breakpoints.js", "main.js"),
+)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
+_AGENT_COLUMNS = ("frames", "scenes", "orders", "values", "tasks")
+
+
+def as_json(data: object) -> str:
+    return _ENCODER.encode(data)
 
 
 def packed(data: object) -> bytes:
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False)
     # Higher levels take several times as long on columns of numbers, and save little.
-    return gzip.compress(text.encode("ascii"), compresslevel=3, mtime=0)
+    return gzip.compress(as_json(data).encode("ascii"), compresslevel=3, mtime=0)
 
 
 def page_of(document: Document, title: str) -> str:
-    agents, boards = document["agents"], document["boards"]
-    blocks: dict[str, object] = {
-        "core": {
-            **document,
-            "agents": [_overview(document, agent) for agent in agents],
-            "boards": [board["path"] for board in boards],
-        }
-    }
-    for index, agent in enumerate(agents):
-        blocks[f"agent-{index}"] = [agent["frames"], agent["scenes"], agent["values"]]
-    for index, board in enumerate(boards):
-        blocks[f"board-{index}"] = board["keys"]
+    """A page that holds its recording, and may connect to nothing."""
+    blocks = (
+        f'<script type="text/plain" id="{name}">{b64encode(packed(data)).decode()}</script>'
+        for name, data in _blocks(document).items()
+    )
+    return _page(title, "'none'", "\n".join(blocks))
+
+
+def live_page(title: str, origin: str) -> str:
+    """A page that asks the server at `origin` for what it shows."""
+    return _page(title, origin, "")
+
+
+def _blocks(document: Document) -> dict[str, object]:
+    blocks: dict[str, object] = {}
+    agents = []
+    for index, agent in enumerate(document["agents"]):
+        agents.append({name: each for name, each in agent.items() if name not in _AGENT_COLUMNS})
+        blocks[f"agents-{index}"] = {name: agent.get(name) for name in _AGENT_COLUMNS}
+    for index, board in enumerate(document["boards"]):
+        blocks[f"boards-{index}"] = {"keys": board["keys"]}
+    boards = [{"path": board["path"]} for board in document["boards"]]
+    return {"core": {**document, "agents": agents, "boards": boards}, **blocks}
+
+
+def _page(title: str, connect: str, data: str) -> str:
     parts = {
         "title": escape(title),
+        "connect": connect,
         "style": _asset("replay.css"),
         "script": "\n".join(map(_asset, _SCRIPTS)),
-        "data": "\n".join(
-            f'<script type="text/plain" id="{name}">{b64encode(packed(data)).decode()}</script>'
-            for name, data in blocks.items()
-        ),
+        "data": data,
     }
-    return re.sub(
-        r"\{\{(title|style|script|data)\}\}", lambda m: parts[m[1]], _asset("replay.html")
-    )
-
-
-def _overview(document: Document, agent: AgentData) -> dict[str, object]:
-    """An agent's lane: where each of its stacks begins, and the frames with something to see."""
-    scenes = document["scenes"]
-    starts: list[int] = []
-    stacks: list[int] = []
-    marks: dict[str, list[int]] = {"change": [], "event": [], "error": [], "life": []}
-    ends = [*agent["frames"][1:], len(document["ticks"])]
-    for frame, end, number in zip(agent["frames"], ends, agent["scenes"], strict=False):
-        scene = scenes[number]
-        if not stacks or scene["after"] != stacks[-1]:
-            starts.append(frame)
-            stacks.append(scene["after"])
-        if scene["notes"]:
-            for kind in marks.keys() & {note["kind"] for note in scene["notes"]}:
-                marks[kind] += range(frame, end)
-    return {
-        "name": agent["name"],
-        "boards": agent["boards"],
-        "path": agent["path"],
-        "flickers": agent["flickers"],
-        "starts": starts,
-        "stacks": stacks,
-        "marks": marks,
-    }
+    return re.sub(r"\{\{(\w+)\}\}", lambda found: parts[found[1]], _asset("replay.html"))
 
 
 def _asset(name: str) -> str:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn, Self
 
 from aikit.common.atomic import write_atomically
-from aikit.debug.replay.document import FORMAT, VERSION, Document, first_problem
+from aikit.debug.replay.document import FORMAT, VERSION, Document
 from aikit.debug.replay.page import packed, page_of
+from aikit.debug.replay.versions import bring_up_to_date
 from aikit.errors import DefinitionError
 
 MAX_BYTES = 500_000_000  # of JSON, once it is unpacked
@@ -63,7 +64,7 @@ class Recording:
         if version > VERSION:
             problem = f"the recording has format version {version}, and this aikit reads {VERSION}"
             refuse(problem, "Upgrade aikit-games.")
-        if damage := first_problem(data):
+        if damage := bring_up_to_date(data):
             refuse(f"the recording is damaged ({damage})")
         document: Document = data
         return cls(document)

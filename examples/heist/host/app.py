@@ -62,9 +62,14 @@ class App:
             self._tell(self.session.poll())
         # The game takes fixed steps, so that it plays the same at any frame rate.
         self._owed = 0.0 if self.paused else self._owed + min(seconds, LONGEST_FRAME)
-        while self._owed > DT / 2:
+        may_step = self.session.may_step()
+        while may_step and self._owed > DT / 2:
             self._owed -= DT
             self.session.step(self._controls())
+            may_step = self._owed <= DT / 2 or self.session.may_step()
+        if not may_step:
+            self._owed = 0.0
+            self.notice, self._notice_left = "Paused by the inspector", POLL_EVERY
         self.draw()
 
     def draw(self) -> None:
@@ -153,13 +158,17 @@ def play(session: Session, *, overlay: bool) -> None:
     pygame.display.quit()
 
 
-def rehearse(session: Session, frames: int, screenshot: Path | None, *, overlay: bool) -> str:
-    """Let the script play with no window, and say how it went."""
+def play_scripted(session: Session, frames: int, screenshot: Path | None, *, overlay: bool) -> str:
+    """Let the script play with no window, and say how it went. Watched, it plays in real time."""
     os.environ["SDL_VIDEODRIVER"] = "dummy"
     app = App(open_window(), session, overlay=overlay)
     app.paused = False
-    for _ in range(frames):
-        session.step(autopilot(session.game))
+    clock = pygame.Clock()
+    while frames and not pygame.event.peek(pygame.QUIT):
+        if session.may_step():
+            session.step(autopilot(session.game))
+            frames -= 1
+        clock.tick(1 / DT if session.inspector else 0)
     if screenshot is not None:
         # With nobody to choose, the overlay asks about the guard that is nearest to attacking.
         guards = session.game.guards.values()

@@ -1,77 +1,89 @@
-// A lane of states for each agent. Only the rows in view are drawn, and only when the view moves.
+// A lane of states for each agent. Only the rows in view are drawn.
 
 const MIN_FRAMES_IN_VIEW = 20;
 const MAX_IN_LEGEND = 40;
+const MAX_STRIPS = 4;
+const NAME_TAIL = 7; // a name that is too long keeps this many of its last characters
+const DRAG = 4; // pixels, below which a press is a click
 
 class Lanes {
-  constructor(replay, { onSeek, onChoose }) {
-    this.replay = replay;
-    this.first = 0;
-    this.span = replay.length;
-    this.frame = 0;
-    this.row = replay.agents.length > 12 ? 20 : 30;
+  constructor(timeline, { onSeek, onChoose }) {
+    Object.assign(this, { timeline, onSeek, onChoose, first: timeline.first, held: [] });
+    this.zoomed = null; // how many frames are in view, unless all are
+    this.names = new Map();
     this.scroll = $("lanes-scroll");
-    this.marks = { event: theme("text"), error: theme("no"), flicker: theme("warn") };
-
-    $("names").style.setProperty("--row", `${this.row}px`);
-    this.names = replay.agents.map((agent, index) => {
-      const name = $("names").appendChild(element("button", "", agent.name));
-      name.title = agent.name;
-      name.onclick = () => onChoose(index);
-      return name;
-    });
-    this.writeLegend();
+    this.tones = { event: theme("text"), ignored: theme("dim"), error: theme("no"), warn: theme("warn") };
 
     this.scroll.onscroll = () => this.draw();
-    this.scroll.onpointerdown = (event) => {
-      const spot = this.spotAt(event);
-      if (!spot) return;
-      this.scroll.setPointerCapture(event.pointerId);
-      if (spot.agent) onChoose(spot.row);
-      onSeek(spot.frame);
-    };
-    this.scroll.onpointermove = (event) => {
-      if (this.scroll.hasPointerCapture(event.pointerId)) onSeek(this.frameAt(event));
-      else this.scroll.title = this.describe(this.spotAt(event));
-    };
-    $("ruler").onpointerdown = (event) => onSeek(this.frameAt(event));
-    this.scroll.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    for (const surface of [this.scroll, $("ruler")]) {
+      surface.onpointerdown = (event) => this.press(surface, event);
+      surface.onpointermove = (event) => this.move(surface, event);
+      surface.onpointerup = (event) => this.release(event);
+      surface.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    }
     $("zoom-in").onclick = () => this.zoom(0.5);
     $("zoom-out").onclick = () => this.zoom(2);
     new ResizeObserver(() => this.draw()).observe($("lanes-view"));
   }
 
-  writeLegend() {
-    const { colours, agents } = this.replay;
-    const items = [...colours].slice(0, MAX_IN_LEGEND);
-    $("legend").append(...items.map(([path, colour]) => element("span", "", swatch(colour), path)));
-    const used = {
-      "▾ event": [this.marks.event, (agent) => agent.marks.event.length],
-      "▾ error": [this.marks.error, (agent) => agent.marks.error.length],
-      "▭ flicker": [this.marks.flicker, (agent) => agent.flickers.length],
-    };
-    for (const [text, [colour, has]] of Object.entries(used)) {
-      if (agents.some(has)) $("legend").appendChild(element("span", "", text)).style.color = colour;
+  get span() {
+    return Math.min(this.zoomed ?? Infinity, this.timeline.ticks.length);
+  }
+
+  /** The ruler pans, and so do the lanes with Shift or the middle button. Else they seek. */
+  press(surface, event) {
+    const spot = this.spotAt(event);
+    if (!spot || event.button > 1) return;
+    const pans = surface !== this.scroll || event.shiftKey || event.button === 1;
+    this.drag = { pans, x: event.clientX, first: this.first, hasMoved: false };
+    surface.setPointerCapture(event.pointerId);
+    if (event.button === 1) event.preventDefault();
+    if (pans) return;
+    if (spot.agent) this.onChoose(spot.agent.name);
+    this.onSeek(spot.frame);
+  }
+
+  move(surface, event) {
+    const { drag } = this;
+    if (!drag || !surface.hasPointerCapture(event.pointerId)) {
+      if (surface === this.scroll) surface.title = this.describe(this.spotAt(event));
+    } else if (!drag.pans) {
+      this.onSeek(this.frameAt(event));
+    } else if ((drag.hasMoved ||= Math.abs(event.clientX - drag.x) >= DRAG)) {
+      this.panTo(drag.first - ((event.clientX - drag.x) / $("lanes").clientWidth) * this.span);
     }
   }
 
+  release(event) {
+    if (this.drag?.pans && !this.drag.hasMoved && !event.button) this.onSeek(this.frameAt(event));
+    this.drag = null;
+  }
+
+  /** The frame under the pointer, or past an edge, the last one in view. */
   frameAt(event) {
     const box = $("lanes-view").getBoundingClientRect();
     const frame = Math.floor(this.first + ((event.clientX - box.left) / box.width) * this.span);
-    return clamp(frame, 0, this.replay.length - 1);
+    return clamp(frame, Math.ceil(this.first - 0.5), Math.floor(this.first + this.span - 0.5));
   }
 
   spotAt(event) {
     const box = $("lanes-view").getBoundingClientRect();
     if (event.clientX < box.left || event.clientX > box.right) return null;
     const row = Math.floor((event.clientY - box.top + this.scroll.scrollTop) / this.row);
-    return { row, agent: this.replay.agents[row], frame: this.frameAt(event) };
+    return { agent: this.timeline.agents[row], frame: this.frameAt(event) };
   }
 
   describe(spot) {
-    const stack = spot?.agent && this.replay.stackAt(spot.agent, spot.frame);
+    const stack = spot && this.timeline.stackAt(spot.agent, spot.frame);
     if (!stack) return "";
-    return `${spot.agent.name}, tick ${this.replay.ticks[spot.frame]}: ${placeOf(stack)}`;
+    const below = this.suspendedLeaves(stack).map((path) => `, over ${path}`).join("");
+    return `${spot.agent.name}, tick ${this.timeline.tickOf(spot.frame)}: ${placeOf(stack)}${below}`;
+  }
+
+  /** The top of the stack first. */
+  suspendedLeaves(stack) {
+    const parents = new Set(stack.suspended.map(parentOf));
+    return (stack.below ??= stack.suspended.filter((path) => !parents.has(path)).reverse());
   }
 
   wheel(event) {
@@ -79,126 +91,221 @@ class Lanes {
     if (event.ctrlKey || event.metaKey) {
       this.zoom(Math.exp(clamp(event.deltaY, -50, 50) / 150), this.frameAt(event));
     } else if (event.shiftKey || Math.abs(sideways) > Math.abs(event.deltaY)) {
-      this.moveTo(this.first + (sideways / $("lanes").clientWidth) * this.span);
+      this.pan(sideways / $("lanes").clientWidth);
     } else {
       return;
     }
     event.preventDefault();
   }
 
-  zoom(factor, around = this.frame) {
-    const { length } = this.replay;
-    const span = clamp(this.span * factor, Math.min(MIN_FRAMES_IN_VIEW, length), length);
-    const first = around - ((around - this.first) * span) / this.span;
-    this.span = span;
+  isInView(frame) {
+    return this.first <= frame + 0.5 && frame + 0.5 <= this.first + this.span;
+  }
+
+  /** Round the playhead if it is in view, and else round the middle. */
+  zoom(factor, around = this.isInView(this.frame) ? this.frame + 0.5 : this.first + this.span / 2) {
+    const [before, all] = [this.span, this.timeline.ticks.length];
+    const span = Math.max(before * factor, MIN_FRAMES_IN_VIEW);
+    this.zoomed = span < all ? span : null;
+    this.moveTo(around - ((around - this.first) * this.span) / before);
+  }
+
+  /** By a share of the view. */
+  pan(share) {
+    this.panTo(this.first + share * this.span);
+  }
+
+  panTo(first) {
     this.moveTo(first);
+    this.onPan?.();
   }
 
   moveTo(first) {
-    this.first = clamp(first, 0, this.replay.length - this.span);
+    this.first = clamp(first, this.timeline.first, this.timeline.last + 1 - this.span);
     this.draw();
   }
 
-  show(agent, frame) {
-    this.frame = frame;
-    if (agent !== this.chosen) {
-      this.names[this.chosen]?.removeAttribute("aria-current");
-      this.names[agent]?.setAttribute("aria-current", "true");
-      this.names[agent]?.scrollIntoView({ block: "nearest" });
-      this.chosen = agent;
+  /** The view follows the playhead only when that moves, so a pan outlasts any other change. */
+  show(name, frame, { isFollowing }) {
+    this.listAgents();
+    if (name !== this.chosen) {
+      this.names.get(this.chosen)?.removeAttribute("aria-current");
+      this.names.get(name)?.scrollIntoView({ block: "nearest" });
+      Object.assign(this, { chosen: name, held: [] });
     }
-    if (frame < this.first || frame + 1 > this.first + this.span) this.moveTo(frame - this.span / 2);
-    else this.placePlayhead();
+    this.names.get(name)?.setAttribute("aria-current", "true");
+    const isLost = frame !== this.frame && !this.isInView(frame);
+    this.frame = frame;
+    this.moveTo(isFollowing ? Infinity : isLost ? frame - this.span / 2 : this.first);
+    this.writeLegend();
   }
 
-  placePlayhead() {
-    const left = ((this.frame + 0.5 - this.first) / this.span) * 100;
-    Object.assign($("playhead").style, { left: `calc(${left}% - 1px)`, width: "2px" });
+  showHeld(runs) {
+    this.held = runs;
+    this.draw();
+    this.writeLegend();
+  }
+
+  listAgents() {
+    const { agents, byName } = this.timeline;
+    if (agents === this.agents) return;
+    this.agents = agents;
+    this.row = agents.length > 12 ? 20 : 28;
+    for (const [name, button] of this.names) {
+      if (!byName.has(name)) this.names.delete(name) && button.remove();
+    }
+    let next = $("names").firstChild;
+    for (const { name } of agents) {
+      const button = this.names.get(name) ?? this.nameButton(name);
+      if (button === next) next = next.nextSibling;
+      else $("names").insertBefore(button, next);
+    }
+    const longest = agents.reduce((most, { name }) => Math.max(most, name.length), 0);
+    $("names").style.setProperty("--row", `${this.row}px`);
+    $("lanes-panel").style.setProperty("--names", `clamp(64px, ${longest * 8 + 24}px, 17vw)`);
+  }
+
+  /** Long names often differ only at their ends, so it is the middle that is left out. */
+  nameButton(name) {
+    const letters = [...name];
+    const parts = [letters.slice(0, -NAME_TAIL), letters.slice(-NAME_TAIL)];
+    const button = element("button", "", ...parts.map((part) => element("span", "", part.join(""))));
+    button.title = name;
+    button.onclick = () => this.onChoose(name);
+    this.names.set(name, button);
+    return button;
+  }
+
+  writeLegend() {
+    const { colours, agents } = this.timeline;
+    this.hasStrips ||= agents.some((agent) => agent.stacks.some((stack) => stack.suspended.length));
+    const has = (kind) => agents.some((agent) => agent.marks[kind].length);
+    const signs = [
+      ["strip", "suspended, below", this.hasStrips],
+      ["event", "event", has("event")],
+      ["ignored", "event that nothing took", has("ignored")],
+      ["error", "error", has("error")],
+      ["flicker", "flicker", agents.some((agent) => agent.flickers.length)],
+      ["held", "held back", this.held.length],
+    ].filter(([, , isUsed]) => isUsed);
+    const key = [colours.size, ...signs.map(([kind]) => kind)].join();
+    if (key === this.legend) return;
+    this.legend = key;
+    const states = [...colours].slice(0, MAX_IN_LEGEND);
+    $("legend-states").replaceChildren(...states.map(([path, colour]) => element("span", "", swatch(colour), path)));
+    $("legend-signs").replaceChildren(...signs.map(([kind, text]) => element("span", `sign ${kind}`, text)));
   }
 
   draw() {
+    if (!this.agents) return;
     const { pen, width, height } = blankCanvas($("lanes"));
     const scale = width / this.span;
     const view = { pen, width, scale, x: (frame) => (frame - this.first) * scale };
     const top = this.scroll.scrollTop;
-    const end = Math.min(this.replay.agents.length, (top + height) / this.row);
+    const end = Math.min(this.agents.length, (top + height) / this.row);
     for (let row = Math.floor(top / this.row); row < end; row++) {
-      const [agent, y] = [this.replay.agents[row], row * this.row - top + 2];
+      const [agent, y] = [this.agents[row], row * this.row - top + 2];
       this.drawStates(view, agent, y, this.row - 4);
-      this.drawMarks(view, agent, y, this.row - 4);
+      this.drawMarks(view, agent, "ignored", y, 2.5);
+      if (agent.name === this.chosen) this.drawHeld(view, y);
+      for (const kind of ["event", "error"]) this.drawMarks(view, agent, kind, y, 4);
+      this.drawFlickers(view, agent, y, this.row - 4);
     }
     this.drawRuler(view);
-    this.placePlayhead();
+    $("playhead").style.left = `calc(${((this.frame + 0.5 - this.first) / this.span) * 100}% - 1px)`;
+    $("lanes").dataset.view = [this.first, this.first + this.span].map(Math.round);
   }
 
   drawStates({ pen, width, scale, x }, agent, y, height) {
-    const { replay } = this;
-    let run = Math.max(0, replay.runAt(agent, this.first));
+    const { timeline } = this;
+    let run = Math.max(0, timeline.runAt(agent, this.first));
     while (run < agent.starts.length && x(agent.starts[run]) < width) {
-      const stack = replay.stacks[agent.stacks[run]];
+      const stack = agent.stacks[run];
       const left = Math.max(0, Math.floor(x(agent.starts[run])));
-      const right = Math.max(left + 1, Math.floor(x(agent.starts[run + 1] ?? replay.length)));
-      // Regions share the height, and a strip below shows what is suspended.
-      const below = stack.suspended.findLast((path) => replay.colours.has(path));
-      const band = (height - (below ? 4 : 0)) / stack.active.length;
+      const right = Math.max(left + 1, Math.floor(x(agent.starts[run + 1] ?? timeline.last + 1)));
+      // Regions share the height, and each suspended state has a strip below them.
+      const below = this.suspendedLeaves(stack).slice(0, MAX_STRIPS);
+      const strip = below.length * 4 <= height / 2 ? 4 : 3;
+      const band = (height - below.length * strip) / stack.active.length;
       stack.active.forEach((path, region) => {
-        pen.fillStyle = replay.colours.get(path);
+        pen.fillStyle = timeline.colours.get(path);
         pen.fillRect(left, y + region * band, right - left, band);
         const name = nameOf(path);
-        if (band >= 10 && right - left > 20 && pen.measureText(name).width < right - left - 8) {
+        const room = Math.min(right, width) - left - 8;
+        if (band >= 10 && room > 12 && pen.measureText(name).width < room) {
           pen.fillStyle = "#11151c";
           pen.fillText(name, left + 5, y + (region + 0.5) * band + 0.5);
         }
       });
-      if (below) {
-        pen.fillStyle = replay.colours.get(below);
-        pen.fillRect(left, y + height - 3, right - left, 3);
-      }
+      below.forEach((path, level) => {
+        timeline.colour(path);
+        pen.fillStyle = timeline.colours.get(path);
+        pen.fillRect(left, y + height - (below.length - level) * strip + 1, right - left, strip - 1);
+      });
       // Of the runs that share a pixel, one is drawn.
-      run = Math.max(run + 1, replay.runAt(agent, this.first + right / scale));
+      run = Math.max(run + 1, timeline.runAt(agent, this.first + right / scale));
     }
   }
 
-  drawMarks({ pen, width, scale, x }, agent, y, height) {
-    for (const kind of ["event", "error"]) {
-      const frames = agent.marks[kind];
-      pen.beginPath();
-      let at = lastUpTo(frames, this.first - 1) + 1;
-      while (at < frames.length && x(frames[at]) < width) {
-        const middle = x(frames[at] + 0.5);
-        pen.moveTo(middle - 4, y - 1);
-        pen.lineTo(middle + 4, y - 1);
-        pen.lineTo(middle, y + 6);
-        pen.closePath();
-        at = lastUpTo(frames, frames[at] + 4 / scale) + 1;
-      }
-      Object.assign(pen, { fillStyle: this.marks[kind], strokeStyle: "#11151c", lineWidth: 1.5 });
-      pen.stroke();
-      pen.fill();
+  drawHeld({ pen, width, x }, y) {
+    for (const { first, last } of this.held) {
+      if (x(last + 1) < 0 || x(first) > width) continue;
+      const length = Math.max(3, x(last + 1) - x(first));
+      pen.fillStyle = "#11151c";
+      pen.fillRect(x(first) - 1, y - 2, length + 2, 7);
+      pen.fillStyle = theme("held");
+      pen.fillRect(x(first), y - 2, length, 5);
     }
-    Object.assign(pen, { strokeStyle: this.marks.flicker, lineWidth: 2 });
+  }
+
+  drawMarks({ pen, width, scale, x }, agent, kind, y, size) {
+    const frames = agent.marks[kind];
+    pen.beginPath();
+    let at = lastUpTo(frames, this.first - 1) + 1;
+    while (at < frames.length && x(frames[at]) < width) {
+      const middle = x(frames[at] + 0.5);
+      pen.moveTo(middle - size, y - 1);
+      pen.lineTo(middle + size, y - 1);
+      pen.lineTo(middle, y + 1.5 * size);
+      pen.closePath();
+      at = lastUpTo(frames, frames[at] + 4 / scale) + 1;
+    }
+    Object.assign(pen, { fillStyle: this.tones[kind], strokeStyle: "#11151c", lineWidth: 1.5 });
+    pen.stroke();
+    pen.fill();
+  }
+
+  drawFlickers({ pen, x }, agent, y, height) {
+    Object.assign(pen, { strokeStyle: this.tones.warn, lineWidth: 2 });
     for (const { first, last } of agent.flickers) {
       pen.strokeRect(x(first), y, x(last + 1) - x(first), height);
     }
   }
 
+  labelLeftOf(pen, text, x, height) {
+    const length = pen.measureText(text).width + 4;
+    pen.clearRect(x - length - 40, 0, length + 40, height);
+    pen.fillText(text, x - length, 14);
+  }
+
   /** Round ticks are labelled, and a place where a restore made them jump is flagged. */
   drawRuler({ scale, x }) {
     const { pen, width, height } = blankCanvas($("ruler"));
-    const { ticks } = this.replay;
+    const { timeline, tones } = this;
     const decade = 10 ** Math.max(0, Math.floor(Math.log10(70 / scale)));
     const step = [1, 2, 5, 10].map((n) => n * decade).find((n) => n * scale >= 70) ?? Infinity;
-    const [dim, warn] = [theme("dim"), theme("warn")];
     let free = 0;
     for (let frame = Math.floor(this.first); frame < this.first + this.span; frame++) {
-      const jumps = frame > 0 && ticks[frame] !== ticks[frame - 1] + 1;
-      if (frame >= ticks.length || (!jumps && ticks[frame] % step)) continue;
-      const [left, text] = [x(frame + 0.5), jumps ? `restored: ${ticks[frame]}` : `${ticks[frame]}`];
+      const [tick, jumps] = [timeline.tickOf(frame), timeline.jumpsAt(frame)];
+      if (frame > timeline.last || (!jumps && tick % step)) continue;
+      const [left, text] = [x(frame + 0.5), jumps ? `restored: ${tick}` : `${tick}`];
       const right = left + 4 + pen.measureText(text).width;
-      pen.fillStyle = jumps ? warn : dim;
-      if (jumps) pen.clearRect(left, 0, right - left, height);
-      if (jumps || left >= free) pen.fillRect(left, 8, 1, height - 8);
-      if ((jumps || left >= free) && right <= width) pen.fillText(text, left + 4, 14);
+      if (!jumps && left < free) continue;
+      pen.fillStyle = jumps ? tones.warn : tones.ignored;
+      if (jumps) pen.clearRect(left - 40, 0, right - left + 40, height);
+      pen.fillRect(left, 8, 1, height - 8);
+      if (right <= width) pen.fillText(text, left + 4, 14);
+      else if (jumps) this.labelLeftOf(pen, text, left, height);
       free = Math.max(free, right + 6);
     }
   }

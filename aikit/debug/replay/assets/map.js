@@ -8,22 +8,30 @@ function pointAt({ first, x, y }, frame) {
 }
 
 class MapView {
-  constructor(replay, { onChoose }) {
-    this.replay = replay;
-    const paths = [...replay.agents, ...replay.markers].map((each) => each.path);
-    const corners = (axis) => replay.walls.map((wall) => wall.filter((_, at) => at % 2 === axis));
-    this.xs = MapView.extent([...paths.map((path) => path.x), ...corners(0)]);
-    this.ys = MapView.extent([...paths.map((path) => path.y), ...corners(1)]);
-    this.isEmpty = this.xs[0] > this.xs[1];
+  constructor(timeline, { onChoose }) {
+    Object.assign(this, { timeline, dots: [], xs: [Infinity, -Infinity], ys: [Infinity, -Infinity] });
     this.colours = { text: theme("text"), dim: theme("dim"), back: theme("panel") };
-    this.dots = [];
-    $("map-panel").hidden = this.isEmpty;
     $("map").onclick = ({ offsetX, offsetY }) => {
       const away = (dot) => Math.hypot(dot.x - offsetX, dot.y - offsetY);
       const [nearest] = this.dots.filter((dot) => away(dot) < 20).sort((a, b) => away(a) - away(b));
-      if (nearest) onChoose(nearest.index);
+      if (nearest) onChoose(nearest.name);
     };
-    new ResizeObserver(() => this.show(this.chosen, this.frame)).observe($("map-panel"));
+    new ResizeObserver(() => this.show(this.chosen, this.frame)).observe($("map"));
+  }
+
+  get isEmpty() {
+    return this.xs[0] > this.xs[1];
+  }
+
+  /** The map holds the walls, and every point that has been seen. */
+  take(recording) {
+    if (recording === this.recording) return;
+    this.recording = recording;
+    const paths = [...(recording?.agents ?? []), ...(recording?.markers ?? [])].map((each) => each.points);
+    const corners = (axis) => this.timeline.walls.map((wall) => wall.filter((_, at) => at % 2 === axis));
+    const seen = (ends) => (ends[0] > ends[1] ? [] : ends);
+    this.xs = MapView.extent([seen(this.xs), ...paths.map((path) => path.x), ...corners(0)]);
+    this.ys = MapView.extent([seen(this.ys), ...paths.map((path) => path.y), ...corners(1)]);
   }
 
   static extent(columns) {
@@ -39,7 +47,7 @@ class MapView {
 
   show(chosen, frame) {
     Object.assign(this, { chosen, frame });
-    if (this.isEmpty) return;
+    if (this.isEmpty || $("map").hidden) return;
     const { pen, width, height } = blankCanvas($("map"));
     const [[left, right], [top, bottom]] = [this.xs, this.ys];
     const fit = Math.min((width - 48) / (right - left), (height - 48) / (bottom - top));
@@ -52,6 +60,7 @@ class MapView {
     Object.assign(pen, { lineJoin: "round", lineCap: "round", textAlign: "center" });
     this.labels = [];
     this.drawWalls();
+    if (!this.recording) return;
     this.drawAgents();
     this.drawMarkers();
     this.drawLabels();
@@ -60,7 +69,7 @@ class MapView {
   drawWalls() {
     const { pen } = this;
     Object.assign(pen, { fillStyle: "#333e50", strokeStyle: "#333e50" });
-    for (const wall of this.replay.walls) {
+    for (const wall of this.timeline.walls) {
       pen.beginPath();
       for (let at = 0; at < wall.length; at += 2) pen.lineTo(...this.project(wall.slice(at, at + 2)));
       const isSolid = wall[0] === wall.at(-2) && wall[1] === wall.at(-1);
@@ -71,20 +80,21 @@ class MapView {
   }
 
   drawAgents() {
-    const { pen, replay, frame } = this;
-    const areFew = replay.agents.length <= MAX_NAMED;
+    const { pen, timeline, recording, frame } = this;
+    const areFew = timeline.agents.length <= MAX_NAMED;
     this.dots = [];
-    replay.agents.forEach((agent, index) => {
-      const point = pointAt(agent.path, frame);
-      if (!point) return;
+    for (const { name, points } of recording.agents) {
+      const point = pointAt(points, frame);
+      if (!point) continue;
       const [x, y] = this.project(point);
-      const colour = replay.colours.get(replay.stackAt(agent, frame)?.active[0]) ?? this.colours.dim;
-      if (areFew || index === this.chosen) this.drawTrail(agent.path, colour);
-      this.dots.push({ index, x, y, colour, name: agent.name });
-    });
+      const stack = timeline.stackAt(timeline.byName.get(name), frame);
+      const colour = timeline.colours.get(stack?.active[0]) ?? this.colours.dim;
+      if (areFew || name === this.chosen) this.drawTrail(points, colour);
+      this.dots.push({ name, x, y, colour });
+    }
     const radius = areFew ? 8 : 4.5;
     MapView.fanOut(this.dots, radius);
-    const isChosen = (dot) => dot.index === this.chosen;
+    const isChosen = (dot) => dot.name === this.chosen;
     for (const dot of this.dots.sort((a, b) => isChosen(a) - isChosen(b))) {
       pen.beginPath();
       pen.arc(dot.x, dot.y, radius, 0, 2 * Math.PI);
@@ -113,8 +123,8 @@ class MapView {
   }
 
   drawMarkers() {
-    const { pen, replay } = this;
-    for (const { name, path } of replay.markers) {
+    const { pen, recording } = this;
+    for (const { name, points: path } of recording.markers) {
       const point = pointAt(path, this.frame);
       if (!point) continue;
       const [x, y] = this.project(point);
@@ -122,7 +132,7 @@ class MapView {
       for (const [dx, dy] of [[0, -7], [7, 0], [0, 7], [-7, 0]]) pen.lineTo(x + dx, y + dy);
       pen.fillStyle = this.colours.text;
       pen.fill();
-      if (replay.markers.length > MAX_NAMED) continue;
+      if (recording.markers.length > MAX_NAMED) continue;
       this.drawTrail(path, this.colours.text);
       this.labels.push({ name, x, y });
     }

@@ -1,0 +1,149 @@
+"""How a brain's tasks stand at one moment: steps, scores, claims, kept events and failures.
+
+Nothing here draws a number or runs a hook, so a recorder can ask after every tick.
+"""
+
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from typing import Literal, TypeAlias
+
+from attrs import frozen
+
+from aikit.chart.build import Chart
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node, Stage
+from aikit.conditions.showing import cut, show
+from aikit.engine.tooling import (
+    Appraisal,
+    Core,
+    Shortage,
+    claims_of,
+    configuration_of,
+    endings_of,
+    kept_events,
+    known_time_left,
+    rounds_of,
+)
+from aikit.live import onlooking
+from aikit.states import Fail
+
+# A "timer" is a task that may have time left. The three after "pick" are its options.
+RowKind: TypeAlias = Literal[
+    "task", "timer", "pick", "chosen", "option", "out", "claim", "kept", "failed"
+]
+# Its kind, the path of a state, and a text. The garbage collector ignores a plain tuple of texts.
+Row: TypeAlias = tuple[RowKind, str, str]
+
+TEXT_WIDTH = 200
+_KEPT_SHOWN = 10
+
+
+@frozen
+class Standing:
+    """`lefts` has the time left for each row that is a timer, or None while it has none."""
+
+    rows: tuple[Row, ...] = ()
+    lefts: tuple[float | None, ...] = ()
+
+    def time_left(self, node: Node) -> float | None:
+        paths = (path for kind, path, _ in self.rows if kind == "timer")
+        own = (left for path, left in zip(paths, self.lefts, strict=True) if path == node.path)
+        return min((left for left in own if left is not None), default=None)
+
+
+def has_tasks(chart: Chart) -> bool:
+    """Whether its brains may have anything to show, though none of their states ever fails."""
+    claims = (limit.is_claim for node in chart.nodes.values() for limit in node.limits)
+    return bool(chart.stages) or chart.defers or any(claims)
+
+
+def standing_of(brain: Core, picks: Mapping[Node, Sequence[Row]] | None = None) -> Standing:
+    rows, timed = rows_of(brain, picks or {}, {})
+    return Standing(rows, tuple([known_time_left(brain, stage) for stage in timed]))
+
+
+def rows_of(
+    brain: Core, picks: Mapping[Node, Sequence[Row]], texts: MutableMapping[Stage, str]
+) -> tuple[tuple[Row, ...], list[Stage]]:
+    """The rows, and the stage of each timer. They hold until the brain's trace has a new record.
+
+    `picks` has the rows of each choice's last pick. `texts` is a cache.
+    """
+    rows: list[Row] = []
+    timed: list[Stage] = []
+    config = configuration_of(brain)
+    for part, _ in config.walk() if config.running else ():
+        node = part.node
+        for stage in node.stages[: part.ended[0].depth] if part.ended else node.stages:
+            if not stage.kind.is_task:
+                continue
+            if stage not in texts:
+                texts[stage] = _options_of(stage)
+            text = ", ".join([texts[stage], *_progress_of(brain, stage, part)])
+            has_timer = bool(stage.timers) or stage.kind.name == "script"
+            rows.append(("timer" if has_timer else "task", node.path, text))
+            timed += [stage] * has_timer
+        rows += picks.get(node, ())
+    for node, key in claims_of(brain):
+        rows.append(("claim", node.path, cut(key, TEXT_WIDTH)))
+    rows += _kept(brain)
+    for node, ending in endings_of(brain).items():
+        if isinstance(ending.outcome, Fail):
+            origin = "" if ending.origin == node.path else ending.origin
+            rows.append(("failed", node.path, failure_text(origin, ending.outcome.reason)))
+    return tuple(rows), timed
+
+
+def failure_text(step: str, reason: str) -> str:
+    return "failed" + f" at {step}" * bool(step) + f": {cut(reason, TEXT_WIDTH)}" * bool(reason)
+
+
+def score_text(appraisal: Appraisal) -> str:
+    """An option's score, or why it is out."""
+    detail, score = appraisal.detail, f"scores {appraisal.score or 0:.6g}"
+    if isinstance(detail, Shortage):
+        return f"{score}, but {shortage_text(detail)}"
+    if appraisal.out == "cooldown":
+        return f"is cooling down, with {detail:.6g} left"
+    return {
+        "": score,
+        "when": "is out, as its `when` does not hold",
+        "score": f"{score}, which is not above 0",
+        "repeat": f"{score}, but no_repeat bars it",
+    }[appraisal.out]
+
+
+def shortage_text(lack: Shortage) -> str:
+    node = lack.node
+    holders = [brain if path == node.path else f"{brain} in {path}" for brain, path in lack.holders]
+    if lack.held > len(lack.holders):
+        holders.append(f"{lack.held - len(lack.holders)} more")
+    facts = [f"held by {', '.join(holders)}"] if holders else []
+    if lack.of_items and lack.held < lack.capacity:
+        facts.append(f"its `where` turns down the {lack.capacity - lack.held} left")
+    what, why = "item" if lack.of_items else "token", "; ".join(facts)
+    return (
+        f"no {what} is free for {node.path or node.name} ({why or f'the pool has {lack.capacity}'})"
+    )
+
+
+def _options_of(stage: Stage) -> str:
+    try:
+        with onlooking():
+            return cut(", ".join(stage.kind.options_text()), TEXT_WIDTH) or stage.kind.name
+    except Exception:  # the text of a condition is the user's code
+        return stage.kind.name
+
+
+def _progress_of(brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
+    if stage.kind.has_steps and stage.kind.name != "choice" and part.members:
+        yield f"step {part.members[0].node.position + 1} of {len(stage.node.children)}"
+    if rounds := rounds_of(brain, stage):
+        yield f"round {rounds + 1}"
+
+
+def _kept(brain: Core) -> Iterator[Row]:
+    events = kept_events(brain)
+    for each in events[:_KEPT_SHOWN]:
+        yield "kept", each.node.path, show(each.event)
+    if len(events) > _KEPT_SHOWN:
+        yield "kept", events[_KEPT_SHOWN].node.path, f"{len(events) - _KEPT_SHOWN} more"

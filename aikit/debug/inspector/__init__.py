@@ -1,0 +1,1 @@
+"""The replay page, following a running game."""

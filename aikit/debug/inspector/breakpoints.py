@@ -1,0 +1,72 @@
+"""Noticing that something which a page waits for has been recorded."""
+
+from attrs import define, frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node
+from aikit.debug.explain.destinations import exited_by
+from aikit.debug.inspector.messages import Breakpoint
+from aikit.debug.record.capture import Capture
+from aikit.debug.record.outlines import Notable
+from aikit.engine.tooling import Failure, Fired
+
+
+@frozen
+class Hit:
+    frame: int
+    agent: str | None
+    text: str
+
+
+@define(eq=False)
+class Breakpoints:
+    """Watches a capture, and keeps the first hit until somebody takes it."""
+
+    capture: Capture
+    wanted: frozenset[Breakpoint] = frozenset()
+    hit: Hit | None = None
+
+    def set(self, wanted: frozenset[Breakpoint]) -> None:
+        """With none, it is not told of anything, and so costs the game nothing."""
+        others = tuple(each for each in self.capture.watchers if each is not self)
+        self.wanted, self.capture.watchers = wanted, (*others, self) if wanted else others
+
+    def noted(
+        self, agent: str, notable: Notable, before: Configuration, after: Configuration
+    ) -> None:
+        """A state is entered when it wakes, and left when it is exited or suspended."""
+        if self.hit is not None:
+            return
+        if isinstance(notable, Failure):
+            self._check(Breakpoint("raises", "", agent), f"{agent} raised {notable.error}")
+            return
+        if isinstance(notable, Fired):
+            was, again = _awake(before), set(map(_path, exited_by(notable.move, before)))
+        else:
+            was, again = {} if notable.kind == "spawned" else _awake(before), set()
+        now = _awake(after)
+        for path in was:
+            if path not in now or path in again:
+                self._check(Breakpoint("leaves", path, agent), f"{agent} left {path}")
+        for path in now:
+            if path not in was or path in again:
+                self._check(Breakpoint("enters", path, agent), f"{agent} entered {path}")
+
+    def wrote(self, agent: str | None, board: str, key: str) -> None:
+        who = "the game" if agent is None else agent
+        self._check(Breakpoint("writes", key, agent), f"{who} wrote {key} on {board}")
+
+    def _check(self, what: Breakpoint, text: str) -> None:
+        if self.hit is None and not self.wanted.isdisjoint(
+            (what, Breakpoint(what.kind, what.name, None))
+        ):
+            self.hit = Hit(self.capture.frame.number, what.agent, text)
+
+
+def _awake(config: Configuration) -> dict[str, None]:
+    """By path, since a reload may come between two configurations."""
+    return {part.node.path: None for part, awake in config.walk() if awake and part.node.parent}
+
+
+def _path(node: Node) -> str:
+    return node.path

@@ -1,0 +1,125 @@
+"""The frames that a recorder keeps, and the limits on how many.
+
+A frame is one tick, with all that happens before the next. If very much happens without a tick, it
+goes on in further frames of the same tick. Frames are numbered from the start of the recording, so
+their numbers rise even when a restore sets the ticks back.
+"""
+
+import marshal
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from attrs import Factory, define
+
+# A list of atoms and tuples, or the same packed. Packed, it is small, and the garbage collector
+# has nothing in it to visit, which would stall the game.
+Log: TypeAlias = list[Any] | bytes
+
+# Later versions look for repeated objects, which takes longer than all the rest.
+_MARSHAL_VERSION = 2
+# About how many bytes these take, with their places in lists and dicts.
+_FRAME_BYTES, _LOG_BYTES, _ITEM_BYTES = 750, 80, 9
+
+
+@define(eq=False)
+class Frame:
+    """The logs of the newest frame are the very lists that the game is adding to."""
+
+    number: int
+    tick: int
+    time: float
+    continues: bool  # whether it goes on from the frame before, with no new tick
+    traces: dict[int, Any]  # a Log for each group of agents
+    # The entries on the boards: a Log for each group of writers, and one for the rest.
+    writes: dict[int, Any] = Factory(dict)
+    records: list[Any] = Factory(list)  # the objects that the traces refer to by index
+    notes: list[Any] = Factory(list)  # flat: an Outline, what is notable, the configuration before
+    tasks: dict[int, Any] = Factory(dict)  # for each group, how they stood as it ended
+    all_read: bool = True  # whether every object on the boards had just been read when it began
+    points: bytes = b""  # doubles: x and y for each track's number, or NaN
+    markers: Log = b""
+    problems: tuple[str, ...] = ()  # what the map's functions raised
+    size: int = _FRAME_BYTES
+
+    def pack(self) -> None:
+        """Take the logs out of the lists, which go on to serve the next frame."""
+        lists = self.traces
+        self.traces = {group: packed(entries) for group, entries in lists.items() if entries}
+        for group in self.traces:
+            lists[group].clear()
+        if self.writes:
+            self.writes = {group: packed(entries) for group, entries in self.writes.items()}
+        items = len(self.records) + 2 * len(self.notes)  # the outlines may hold the notes again
+        logs = self.points, self.markers, *self.traces.values(), *self.writes.values()
+        self.size += sum(map(len, logs)) + _LOG_BYTES * len(logs) + _ITEM_BYTES * items
+
+
+def packed(log: Log) -> bytes:
+    return marshal.dumps(log, _MARSHAL_VERSION) if log else b""
+
+
+def unpacked(log: Log) -> list[Any]:
+    entries: list[Any] = marshal.loads(log) if log and isinstance(log, bytes) else list(log)
+    return entries
+
+
+class Window:
+    """The last `ticks` ticks, or as many of those as fit in `max_bytes`."""
+
+    def __init__(self, frame: Frame, ticks: int, max_bytes: float) -> None:
+        self.newest, self.first = frame, frame.number
+        self._max_ticks, self._max_bytes = ticks, max_bytes
+        self._frames = {frame.number: frame}
+        self._ticks, self._bytes = 1, 0
+        # For each tick, its first frame. Of a tick that was played twice, the later time counts.
+        self._starts = {frame.tick: frame.number}
+
+    @property
+    def span(self) -> range:
+        return range(self.first, self.newest.number + 1)
+
+    def __getitem__(self, number: int) -> Frame:
+        return self._frames[number]
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(self._frames.values())
+
+    def frames_of(self, tick: int) -> list[Frame]:
+        """The frames of a tick; none if it is not in the window."""
+        if tick not in self._starts:
+            return []
+        found = [self._frames[self._starts[tick]]]
+        while (frame := self._frames.get(found[-1].number + 1)) and frame.continues:
+            found.append(frame)
+        return found
+
+    def add(self, frame: Frame) -> list[Frame]:
+        """Pack the newest frame and begin another. Returns those that this pushes out."""
+        self.newest.pack()
+        self._bytes += self.newest.size
+        self.newest = self._frames[frame.number] = frame
+        if not frame.continues:
+            self._ticks += 1
+            self._starts[frame.tick] = frame.number
+        # Where the ticks have stopped, frames count in their place.
+        is_overlong = frame.number - self._starts[frame.tick] >= self._max_ticks
+        keep_from = frame.number + 1 - self._max_ticks if is_overlong else 0
+        dropped = []
+        while (
+            self._ticks > self._max_ticks or self._bytes > self._max_bytes or self.first < keep_from
+        ):
+            dropped.append(self._drop_oldest())
+        return dropped
+
+    def _drop_oldest(self) -> Frame:
+        frame = self._frames.pop(self.first)
+        self.first += 1
+        self._bytes -= frame.size
+        goes_on = self._frames[self.first].continues
+        self._ticks -= not goes_on
+        if self._starts[frame.tick] == frame.number:
+            if goes_on:
+                self._starts[frame.tick] = self.first
+            else:
+                del self._starts[frame.tick]
+        return frame

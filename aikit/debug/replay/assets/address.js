@@ -1,0 +1,55 @@
+// The address names one moment: an agent, a tick, and the frame if the tick has more than one.
+
+/** What the address asks for, as far as the timeline has it, and a sentence for each fault. */
+function readAddress(timeline) {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const place = { problems: [], target: wanted.get("why") ?? "", view: wanted.get("view") };
+  const fault = (text) => place.problems.push(text);
+  for (const name of wanted.keys()) {
+    if (!["agent", "tick", "frame", "why", "view"].includes(name)) {
+      fault(`The address has "${name}", which is not one of agent, tick, frame, why and view.`);
+    }
+  }
+  if (timeline.byName.has(wanted.get("agent"))) place.name = wanted.get("agent");
+  else if (wanted.has("agent")) fault(`No agent is called "${wanted.get("agent")}".`);
+  if (place.target && !timeline.charts.some((chart) => chart.states.includes(place.target))) {
+    fault(`No state has the path "${place.target}".`);
+    place.target = "";
+  }
+  if (place.view && !["map", "chart"].includes(place.view)) fault(`There is no view "${place.view}".`);
+
+  const number = (name) => (/^\d+$/.test(wanted.get(name)) ? Number(wanted.get(name)) : NaN);
+  const [tick, frame] = [number("tick"), number("frame")];
+  const frames = timeline.framesOf(wanted.has("tick") ? tick : timeline.tickOf(frame));
+  if (frames.includes(frame)) {
+    place.frame = frame;
+  } else if (frames.length) {
+    place.frame = frames[0];
+    if (wanted.has("frame")) fault(`Frame "${wanted.get("frame")}" is not one of tick ${tick}.`);
+    if (frames.length > 1) fault(`Tick ${tick} is here ${frames.length} times, and this is the first.`);
+  } else if (wanted.has("tick")) {
+    fault(noSuchTick(timeline, wanted.get("tick")));
+  } else if (wanted.has("frame")) {
+    fault(`There is no frame "${wanted.get("frame")}".`);
+  }
+  return place;
+}
+
+function noSuchTick({ ticks }, text) {
+  const [low, high] = [Math.min, Math.max].map((end) => ticks.reduce((a, b) => end(a, b)));
+  return `There is no tick "${text}". The recording has ticks ${low} to ${high}.`;
+}
+
+/** With no `frame`, the page is following a game. */
+function writeAddress(timeline, { name, frame, target, view, isLive }) {
+  const place = new URLSearchParams(name === undefined ? {} : { agent: name });
+  if (frame !== undefined) {
+    const tick = timeline.tickOf(frame);
+    place.set("tick", tick);
+    // A running game may yet play the tick again.
+    if (isLive || timeline.framesOf(tick).length > 1) place.set("frame", frame);
+  }
+  if (target) place.set("why", target);
+  if (view) place.set("view", view);
+  if (location.hash !== `#${place}`) history.replaceState(null, "", `#${place}`);
+}
