@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from aikit.conditions.paths import check_path
-from aikit.conditions.timed import After, Latch, NeedsBrain
+from aikit.conditions.timed import After, Done, Latch, NeedsBrain
 from aikit.conditions.tree import And, Expr, Not, Or, always, never, walk
 from aikit.conditions.values import Compare, PathValue, Value
 
@@ -143,6 +143,8 @@ class Reasoner:
             if isinstance(a.seconds, float) and isinstance(b.seconds, float):
                 return a.seconds >= b.seconds
             return a is b  # A state has one timer for each such object.
+        if isinstance(a, Done) and isinstance(b, Done):
+            return b.outcome in (None, a.outcome)
         return self._agree(a, b)
 
     def _agree(self, a: Expr[Any], b: Expr[Any]) -> bool:

@@ -6,7 +6,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 |---|---|
 | get a chart, or see where a brain is | `chart_of`, `chart_in`, `configuration_of`, `instance_of` |
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
-| see what a brain would do | `dry_twin`, `DryStarter`, `times_left` |
+| see what a brain would do | `dry_twin`, `DryStarter`, `times_left`, `awaits_of` |
 | see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
@@ -41,6 +41,7 @@ from aikit.engine.snapshot import Active, KeptEntry, Snapshot, capture, drop_pen
 from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.tasks.base import task_of
 from aikit.engine.tasks.choices import ChoiceKind
+from aikit.engine.tasks.driver import apply, move_of
 from aikit.engine.trace import (
     Appraisal,
     Checked,
@@ -63,7 +64,7 @@ from aikit.engine.trace import (
     Subscriber,
     unpack,
 )
-from aikit.engine.upcoming import times_left
+from aikit.engine.upcoming import awaits_of, times_left
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
@@ -72,7 +73,7 @@ __all__ = [  # noqa: RUF022
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
     "Desk", "Ignored", "Notebook",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
-    "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left",
+    "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
@@ -235,9 +236,27 @@ class DryStarter:
             attach(me, brain)
         subscribe(brain, subscriber)
         try:
-            steps.start(brain, at.path)
+            steps.start(brain, _entry_towards(at, self.chart.root))
+            for step in (node for node in at.lineage if node.is_step):
+                steps.request(brain, "go", step.path, _skip_to, brain, step)
+                if (inside := _entry_towards(at, step)) and brain._config.awake(step):
+                    brain.go(inside, force=True)
         except (DefinitionError, UsageError) as error:
             if getattr(error, "__notes__", None):  # the user's limit is at fault
                 raise
             return None
         return brain
+
+
+def _entry_towards(at: Node, top: Node) -> str | None:
+    """The path to aim at from `top`. It ends at the next task, which alone may enter its steps."""
+    below = at.lineage[len(top.lineage) - 1 :]
+    node = next((each for each in below if each.kind.has_steps), at)
+    return None if node is top else node.path
+
+
+def _skip_to(brain: Core, step: Node) -> None:
+    """Have an awake task enter one of its steps."""
+    task = step.parent
+    if task is not None and brain._config.awake(task) and not brain._config.awake(step):
+        apply(brain, move_of(brain, "step", task.stages[-1], "a dry run starts here", step))

@@ -16,6 +16,7 @@ from typing_extensions import get_protocol_members, is_protocol
 from aikit.binding import self_made_class
 from aikit.blackboard.sharing import shared_fields
 from aikit.conditions.thresholds import is_number
+from aikit.pool import Pool
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.forms import alternatives
@@ -140,6 +141,8 @@ class DrawingPlan:
             return self.scalars[-1]
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
+        if cls is Pool:
+            return self._pool(arguments, path)
         if vector := vector_shape(option, path, default):
             self.scalars += [each for each in vector.parts.values() if isinstance(each, Scalar)]
             return vector
@@ -153,6 +156,12 @@ class DrawingPlan:
             return None
         return Drawn(strategy, option)
 
+    def _pool(self, arguments: tuple[object, ...], path: str) -> Shape | None:
+        """Only a pool of items that are their own keys can be made up."""
+        item = (*arguments, str)[0]
+        items = self._collection(list, (item,), path) if _is_own_key(item) else None
+        return items and Built(lambda made: Pool(made["items"]), {"items": items})
+
     def _collection(self, cls: type, arguments: tuple[object, ...], path: str) -> Shape:
         planned = [self.any_of(each, path) for each in arguments if each is not ...]
         parts = [part for part in planned if part]
@@ -165,6 +174,12 @@ class DrawingPlan:
             if isinstance(part, Scalar) and part.kind is not str:
                 part.axis = axis
         return Built(lambda made: tuple(made.values()), {str(x): y for x, y in enumerate(parts)})
+
+
+def _is_own_key(item: object) -> bool:
+    if get_origin(item) is tuple:
+        return all(_is_own_key(each) for each in get_args(item) if each is not ...)
+    return item in (str, int) or (isinstance(item, type) and issubclass(item, Enum))
 
 
 def _every_value(cls: object, arguments: tuple[object, ...]) -> Sequence[object] | None:

@@ -36,8 +36,10 @@ class Probe(Subscriber):
         return (node for node in self._starter.chart.nodes.values() if not node.children)
 
     def told(self, brain: Core, record: Record) -> None:
-        # A state that re-enters itself is not changing state.
-        if isinstance(record, Fired) and record.before.active != record.after.active:
+        # A state that re-enters itself is not changing state, and a task's own moves are its job.
+        if not isinstance(record, Fired) or record.move.rule is None:
+            return
+        if record.before.active != record.after.active:
             self._fired.append(record)
 
     def start(self, ctx: object, leaf: Node) -> Brain[Any] | None:
@@ -56,7 +58,7 @@ class Probe(Subscriber):
             situation = (
                 configuration_of(brain),
                 *map(frozenset, (kept.since, kept.fired)),
-                str(sorted(kept.history.items())),
+                *(str(sorted(each.items())) for each in (kept.history, kept.picks, kept.progress)),
             )
             if situation in calm or met.get(situation) == len(self._fired):
                 return [], list(met)

@@ -36,7 +36,7 @@ from aikit import (
 from aikit.conditions.thresholds import Reasoner
 from aikit.debug.linting.findings import lint
 from aikit.testing import Coverage, conditions, contexts
-from examples import bot, entities, guard, lumberjack, sentry, squad
+from examples import boss, bot, colony, entities, guard, lumberjack, sentry, squad
 
 
 @define
@@ -58,7 +58,7 @@ def found(machine, kind, **options):
     "machine",
     [
         *(guard.guard, guard.villager, guard.boss, sentry.with_functions, sentry.with_classes),
-        squad.guard,
+        *(squad.guard, boss.boss, boss.hero, boss.imp, colony.villager, colony.wolves),
         *(entities.unit, lumberjack.lumberjack, bot.build(settle=True), bot.build(settle=False)),
     ],
     ids=repr,

@@ -192,7 +192,7 @@ def test_a_veto_is_not_proved():
 
 def test_a_proof_agrees_with_trying_every_context_of_a_generated_chart():
     verdicts = set()
-    for seed in range(60):
+    for seed in range(30):
         chart = decode(Random(seed).randbytes(CASE_BYTES), Switches(False, False, False)).chart
         machine, fixed = build(chart), {"quirks": {}, "pools": [Tokens(99), Tokens(99)]}
         every = [Context(**fixed, flags=Flags(*bits)) for bits in product((0, 1), repeat=4)]

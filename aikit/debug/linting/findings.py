@@ -1,14 +1,15 @@
 """`lint`: mistakes in a machine that are legal, and so pass `start`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, Literal
 
 from attrs import frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.definition import Definition, Destination
-from aikit.chart.nodes import Move
+from aikit.chart.nodes import Move, Node
 from aikit.conditions.thresholds import Reasoner
+from aikit.debug.linting.endings import unhandled_ends
 from aikit.debug.linting.flow import Flow
 from aikit.debug.linting.hookscan import HookScanner
 from aikit.debug.linting.latches import stale_latches
@@ -36,10 +37,18 @@ class Finding:
     - `overlap`: a rule and its way back both hold for some values.
     - `held-token`: a state keeps its token while it is suspended, and no timer ends that.
     - `stale-latch`: a latch stays on in a state that does not sample its `off`.
+    - `unhandled-end`: a task or a state can succeed or fail, and no rule takes that up.
     """
 
     kind: Literal[
-        "unreachable", "dead-end", "never-pops", "shadowed", "overlap", "held-token", "stale-latch"
+        "unreachable",
+        "dead-end",
+        "never-pops",
+        "shadowed",
+        "overlap",
+        "held-token",
+        "stale-latch",
+        "unhandled-end",
     ]
     place: str
     problem: str
@@ -62,7 +71,7 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
     [('dead-end', 'door/open')]
     """
     if not isinstance(machine, Definition):
-        raise WrongTypeError(f"lint({label(machine)}): give a StateMachine or a Parallel.")
+        raise WrongTypeError(f"lint({label(machine)}): give a machine or a task.")
     if not isinstance(entries, list | tuple):
         raise WrongTypeError(f"lint: entries is {label(entries)}. Give a list of states.")
     chart = chart_of(machine)
@@ -75,9 +84,11 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
     strict = Reasoner(Steadiness(sources).is_steady)
     # Where a proof can only excuse a machine, a function is trusted to agree with itself.
     lenient = Reasoner()
+    unhandled = dict(unhandled_ends(flow))
     return [
         *_unreachable(chart, flow),
-        *_dead_ends(flow),
+        *_dead_ends(flow, unhandled),
+        *_unhandled_ends(unhandled),
         *_endless_pushes(flow),
         *_shadowed(chart, flow, strict),
         *_overlaps(chart, lenient),
@@ -88,19 +99,35 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
 
 def _unreachable(chart: Chart, flow: Flow) -> Iterator[Finding]:
     for node in chart.nodes.values():
-        if node not in flow.reached and node.parent in flow.reached:
+        if node in flow.reached or node.parent is None or node.parent not in flow.reached:
+            continue
+        if not node.is_step:
             problem = "no rule or command leads here from the start."
             yield Finding("unreachable", node.full_path, problem, "Add a rule, or remove it.")
+            continue
+        ends = "fails" if node.parent.kind.name == "fallback" else "succeeds"
+        problem, fix = f"a step before it never {ends}.", "Give that step an end, or remove this."
+        yield Finding("unreachable", node.full_path, problem, fix)
 
 
-def _dead_ends(flow: Flow) -> Iterator[Finding]:
-    for node in flow.dead_ends():
+def _dead_ends(flow: Flow, unhandled: Container[Node]) -> Iterator[Finding]:
+    """What is in `unhandled` has a finding already, which says more."""
+    for node in (each for each in flow.dead_ends() if each not in unhandled):
         fix = "Add a rule, or list it in its machine's `final`."
         yield Finding("dead-end", node.full_path, "no rule or command leads out of it.", fix)
-    for node in flow.endings_never_left():
+    for node in (each for each in flow.endings_never_left() if each not in unhandled):
         problem = "it can end, and then no rule or command leads out of it."
         fix = "Add a rule with `when=done`, or list it in its machine's `final`."
         yield Finding("dead-end", node.full_path, problem, fix)
+
+
+def _unhandled_ends(unhandled: dict[Node, list[bool]]) -> Iterator[Finding]:
+    for node, outcomes in unhandled.items():
+        verb, test = ("succeed", "succeeded") if outcomes[0] else ("fail", "failed")
+        verb, test = ("end", "done") if len(outcomes) == 2 else (verb, test)
+        problem = f"it can {verb}, and then stands still, because no rule takes that up."
+        fix = f"Add a rule with `when={test}`, or put it in a loop."
+        yield Finding("unhandled-end", node.full_path, problem, fix)
 
 
 def _endless_pushes(flow: Flow) -> Iterator[Finding]:

@@ -7,7 +7,8 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node, Target
 from aikit.debug.linting.hookscan import HookScanner, Order
-from aikit.debug.linting.moves import RIVALS, is_timed
+from aikit.debug.linting.moves import RIVALS, follows_the_end, is_timed
+from aikit.debug.linting.prospects import Prospects, ends_from_outside
 from aikit.debug.linting.sources import UNKNOWN
 from aikit.errors import DefinitionError
 
@@ -24,7 +25,7 @@ class Flow:
     def __init__(
         self, chart: Chart, entries: Iterable[tuple[Target, ...]], scanner: HookScanner
     ) -> None:
-        self._chart = chart
+        self._chart, self.prospects = chart, Prospects(chart, scanner)
         self.moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
         root = chart.root
         for node in chart.nodes.values():
@@ -46,16 +47,18 @@ class Flow:
     def is_brief(self, member: Node, op: Op) -> bool:
         """Whether a timer is sure to take an agent out of this member, by a move of that kind."""
         return any(
-            is_timed(move) and move.op == op and ends_of(move)[1] is not member
+            (is_timed(move) or (self.prospects.of[member].is_timed and follows_the_end(move)))
+            and move.op == op
+            and ends_of(move)[1] is not member
             for move in self.moves[member][:RIVALS]
             if not move.from_any
         )
 
     def dead_ends(self) -> Iterator[Node]:
-        """The leaves that an agent can enter and never leave, though they are not final."""
+        """The states and tasks that an agent can enter and never leave, though none is final."""
         ways = self._ways_out(self.live)
         for node in self._chart.nodes.values():
-            is_candidate = not node.children and self._should_be_left(node)
+            is_candidate = (node.kind.has_steps or not node.children) and self.should_be_left(node)
             if is_candidate and all(ways[above] <= {node} for above in node.lineage):
                 yield node
 
@@ -66,7 +69,7 @@ class Flow:
         ways_once_done = self._ways_out(m for m in self.live if not (m.rule and m.from_any))
         stuck: set[Node] = set()
         for node in reversed(self._chart.nodes.values()):
-            if not node.children or ways_once_done[node]:
+            if not node.children or node.is_task or ways_once_done[node]:
                 continue
             if node.parallel:
                 is_stuck = all(region in stuck for region in node.children.values())
@@ -78,7 +81,7 @@ class Flow:
             if is_stuck:
                 stuck.add(node)
         for node in sorted(stuck, key=lambda node: node.index):
-            if self._should_be_left(node) and not any(ways[above] for above in node.lineage[:-1]):
+            if self.should_be_left(node) and not any(ways[above] for above in node.lineage[:-1]):
                 yield node
 
     def _has_moves_inside(self, member: Node) -> bool:
@@ -86,16 +89,18 @@ class Flow:
             map(self._has_moves_inside, member.children.values())
         )
 
-    def _should_be_left(self, node: Node) -> bool:
-        """False for what is final, and for what has no alternative and so is meant to last."""
+    def should_be_left(self, node: Node) -> bool:
+        """False for what is final, for a step, and for what has no alternative and so may last."""
         machine = next((n for n in reversed(node.lineage[:-1]) if len(n.children) > 1), None)
-        if machine is None or machine.parallel or any(above.final for above in node.lineage):
+        if machine is None or not machine.has_stack or node.is_step:
             return False
-        return node in self.reached
+        return node in self.reached and not any(above.final for above in node.lineage)
 
     def _ways_out(self, moves: Iterable[Move]) -> defaultdict[Node, set[Node | None]]:
         """Where the moves of each node lead. None stands for any place outside the node."""
         ways: defaultdict[Node, set[Node | None]] = defaultdict(set)
+        for node in filter(ends_from_outside, self.reached):
+            ways[node].add(None)
         for move in moves:
             assert move.source
             ends: list[Node | None] = [target.node for target in move.targets]
@@ -106,6 +111,8 @@ class Flow:
                     region = above.child_towards(move.source)
                     if above.parallel and not (end and region.is_above(end)):
                         ways[above].add(None)
+                    if above.kind.has_steps and not (end and above.is_above(end)):
+                        ways[above].add(end)
         return ways
 
     def endless_pushes(self) -> Iterator[tuple[Move, Node]]:
@@ -142,6 +149,8 @@ class Flow:
     def _add(self, issuer: Node, orders: Iterable[Order], cause: str = "") -> None:
         is_global = bool(issuer.children)
         for order in orders:
+            if order.op == "succeed" or order.op == "fail":
+                continue
             targets: tuple[Target, ...] = ()
             if order.op != "pop" and order.target is not UNKNOWN:
                 try:
@@ -165,6 +174,9 @@ class Flow:
                 reached[node] = None
                 pending += [Target(node)] if node.parent in recalled else ()
                 pending += map(Target, node.children.values()) if node.parallel else ()
+                pending += map(Target, self.prospects.steps_of(node)) if node.kind.has_steps else ()
+                # A new round of a loop enters its member by default, however the first did.
+                pending += [Target(node)] if len(node.stages) > 1 else ()
                 for move in self.moves[node]:
                     if move.op != "pop" and not move.targets:
                         return dict.fromkeys(self._chart.nodes.values())

@@ -1,15 +1,17 @@
 """Which commands a state's hooks can return, read from their source. No user code is run."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from inspect import getattr_static
 from types import FunctionType
-from typing import Any
+from typing import Any, Literal
 
 from attrs import frozen
 
-from aikit.chart.definition import History, Named, Op, history, state
+from aikit.chart.blueprint import kind_of_state
+from aikit.chart.definition import History, Op, history, layers_of, state
 from aikit.debug.linting.sources import UNKNOWN, Scope, Sources, scope_of
-from aikit.states import HOOKS, Go, Pop, Push, State, hook_in, hooks_of
+from aikit.states import HOOKS, Fail, Go, Pop, Push, State, Succeed, hook_in, hooks_of
 
 _MAX_CALL_DEPTH = 20
 _BRAIN_CALLS = ("go", "push", "start", "set_global")
@@ -17,13 +19,23 @@ _BRAIN_CALLS = ("go", "push", "start", "set_global")
 
 @frozen(eq=False)
 class Order:
-    """A command that may be given. Its target is UNKNOWN where only a run could tell."""
+    """A command that may be given. Its target is UNKNOWN where only a run could tell.
 
-    op: Op
+    An end has no target, but is marked UNKNOWN too if it is only a guess.
+    """
+
+    op: Op | Literal["succeed", "fail"]
     target: object = None
 
 
-_ANYTHING = (Order("go", UNKNOWN), Order("push", UNKNOWN), Order("pop"))
+_ANYTHING = (
+    Order("go", UNKNOWN),
+    Order("push", UNKNOWN),
+    Order("pop"),
+    Order("succeed", UNKNOWN),
+    Order("fail", UNKNOWN),
+)
+_WITHOUT_TARGET = {Pop: Order("pop"), Succeed: Order("succeed"), Fail: Order("fail")}
 
 
 class HookScanner:
@@ -36,8 +48,8 @@ class HookScanner:
         self._classes: dict[type, list[Order]] = {}
 
     def orders_of(self, member: object) -> list[Order]:
-        """What `update` and `handle` of a State class, an instance or a `state(...)` can return."""
-        member = member.member if isinstance(member, Named) else member
+        """What a state's `update` and `handle`, or a script's `run`, can return."""
+        member = layers_of(member)[-1]
         if isinstance(member, state):
             return self._scan({hook: getattr(member, hook) for hook in HOOKS}, None)
         cls = member if isinstance(member, type) else type(member)
@@ -46,7 +58,20 @@ class HookScanner:
         if cls not in self._classes:
             hooks = {hook: hook_in(cls, hook) for hook in sorted(hooks_of(cls))}
             self._classes[cls] = self._scan(hooks, cls)
+            if kind_of_state(cls).is_task:
+                self._classes[cls] += self._from_script(cls)
         return self._classes[cls]
+
+    def orders_from(self, function: object) -> Sequence[Order]:
+        """What any function can return."""
+        return self._returned(function, None, 0)
+
+    def _from_script(self, cls: type) -> list[Order]:
+        """A script that returns nothing succeeds."""
+        scope = scope_of(getattr_static(cls, "run"), cls)
+        body = self._sources.body(scope.function) if scope else None
+        is_plain = body is not None and _can_return_none(body.statements)
+        return [*self._returned(getattr_static(cls, "run"), cls, 0), *[Order("succeed")] * is_plain]
 
     def calls_on_brains(self) -> Iterator[Order]:
         """What the files scanned so far ask of a brain: `go`, `push`, `set_global` and `at=`."""
@@ -90,10 +115,12 @@ class HookScanner:
         if isinstance(node, ast.IfExp | ast.BoolOp):
             for each in [node.body, node.orelse] if isinstance(node, ast.IfExp) else node.values:
                 yield from self._evaluate(each, scope, depth)
+        elif isinstance(node, ast.Await):
+            yield from self._evaluate(node.value, scope, depth)
         elif isinstance(node, ast.Call):
             called = scope.look_up(node.func)
-            if called is Pop:
-                yield Order("pop")
+            if isinstance(called, type) and called in _WITHOUT_TARGET:
+                yield _WITHOUT_TARGET[called]
             elif called is Go or called is Push:
                 for place in _places(node.args[0], scope) if node.args else [UNKNOWN]:
                     yield Order("go" if called is Go else "push", place)
@@ -103,8 +130,22 @@ class HookScanner:
             command = scope.look_up(node)
             if isinstance(command, Go | Push):
                 yield Order("go" if isinstance(command, Go) else "push", command.target)
+            elif type(command) in _WITHOUT_TARGET:
+                yield _WITHOUT_TARGET[type(command)]
             else:
-                yield from [Order("pop")] if isinstance(command, Pop) else _ANYTHING
+                yield from _ANYTHING
+
+
+def _can_return_none(statements: Sequence[ast.AST]) -> bool:
+    """True only if the code plainly can. Its last statement decides, where that is a simple one."""
+    last = statements[-1] if statements else ast.Pass()
+    if isinstance(last, ast.If):
+        return _can_return_none(last.body) or _can_return_none(last.orelse)
+    if isinstance(last, ast.While):
+        return not isinstance(last.test, ast.Constant)
+    if isinstance(last, ast.Return):
+        return last.value is None or getattr(last.value, "value", True) is None
+    return not any(isinstance(node, ast.Return | ast.Raise | ast.While) for node in ast.walk(last))
 
 
 def _places(node: ast.expr, scope: Scope) -> Iterator[object]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aikit.chart.nodes import Move, Rule
-from aikit.conditions.timed import After
+from aikit.conditions.timed import After, Done
 from aikit.conditions.tree import Expr, Or, always
 
 # How many rules one rule is compared with, so that time stays linear in the size of the chart.
@@ -28,3 +28,10 @@ def is_timed(move: Move) -> bool:
     when = when_of(move)
     options = when.terms if isinstance(when, Or) else (when,)
     return any(each is always or isinstance(each, After) for each in options)
+
+
+def follows_the_end(move: Move) -> bool:
+    """Whether it is a polled rule that the end of its source sets off."""
+    when = when_of(move)
+    options = when.terms if isinstance(when, Or) else (when,)
+    return bool(move.rule and not move.rule.on) and any(isinstance(x, Done) for x in options)

@@ -50,7 +50,8 @@ class Shadows:
                 # A global state updates between two levels, and may change what they see.
                 updates = "update" in node.blueprint.hooks
                 inherited = [*above, *beside.get(None, ()), *own.get(None, ())]
-                outer[node] = [] if updates else inherited[-RIVALS:]
+                # A task goes on to its next step or round in the same tick, with the same effect.
+                outer[node] = [] if updates or node.is_task else inherited[-RIVALS:]
                 from_any[node] = self._check(node.any_moves, {}, outer[node])
         for rule in self._chart.rules.values():
             if all(move in self._shadows for move in rule.moves):
@@ -102,7 +103,10 @@ class Shadows:
         if move.from_any or len(rule_of(move).moves) > 1 or move.source in self._around_targets:
             return True
         return any(
-            node in self._targets or node.parallel or self._flow.may_be_suspended(node)
+            node in self._targets
+            or node.parallel
+            or node.is_task
+            or self._flow.may_be_suspended(node)
             for node in move.source.lineage
         )
 
@@ -111,7 +115,8 @@ class Shadows:
         assert early.source and late.source
         if not self._reasoner.implies(when_of(late), when_of(early)):
             return False
-        if early.source is not late.source and _depends_on_source(when_of(early)):
+        is_same_source = (early.source, early.from_any) == (late.source, late.from_any)
+        if not is_same_source and _depends_on_source(when_of(early)):
             return False
         scope = early.scope
         if scope in self._vetoing and not early.force:

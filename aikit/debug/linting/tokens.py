@@ -13,7 +13,7 @@ from aikit.debug.linting.moves import RIVALS, when_of
 
 def suspended_holders(flow: Flow, reasoner: Reasoner) -> Iterator[tuple[Node, Move]]:
     """Each limited node that a push can suspend for an open-ended time, with that push."""
-    holders = sorted((node for node in flow.reached if node.limits), key=lambda node: node.index)
+    holders = sorted(filter(_keeps_a_token, flow.reached), key=lambda node: node.index)
     # A push suspends the nodes above its source, and some of those below certain nodes. Each entry
     # of `below` has the one member of that node whose states the push does not suspend.
     above: defaultdict[Node, list[Move]] = defaultdict(list)
@@ -41,6 +41,15 @@ def suspended_holders(flow: Flow, reasoner: Reasoner) -> Iterator[tuple[Node, Mo
         found = (push for push in pushes if not _is_forestalled(push, holder, flow, reasoner))
         if first := next(found, None):
             yield holder, first
+
+
+def _keeps_a_token(node: Node) -> bool:
+    """A claim does not count, since keeping one's own item through an interruption is its use.
+
+    A task that restarts exits its step at a suspension, which gives that step's token back.
+    """
+    has_token = any(not limit.is_claim for limit in node.limits)
+    return has_token and not any(above.kind.restarts() for above in node.lineage[:-1])
 
 
 def _is_open_ended(move: Move, flow: Flow) -> bool:

@@ -39,7 +39,9 @@ class CallKind(TaskKind):
                     lane.end(stage, "outcome", succeeded=False)
             lane.end(stage, bind(SUCCEED, "outcome"), succeeded=True)
 
-    def begin(self, brain: Core, stage: Stage, dt: float) -> Ended:
+    def begin(self, brain: Core, stage: Stage, dt: float) -> Ended | None:
+        if brain._config.runtime.muted:
+            return None
         result = ask(brain, stage.node, "its call", self.function, brain._ctx)
         return Ended(stage, outcome_of_call(result), dt)
 

@@ -98,7 +98,7 @@ class ScriptKind(TaskKind):
             lane.follow_up(f"{bind(tick_script)}(brain, {bind(stage, 'stage')}, dt)", if_any=True)
 
     def begin(self, brain: Core, stage: Stage, dt: float) -> Result:
-        return _resume(brain, stage, None, 0.0)
+        return None if brain._config.runtime.muted else _resume(brain, stage, None, 0.0)
 
     def may_hear(self, event: object) -> bool:
         return True

@@ -132,7 +132,12 @@ def _unmodelled(chart: Chart) -> str | None:
         if node.parent and "can_exit" in node.blueprint.hooks:
             return f"the solver cannot follow `can_exit` of {node.full_path}"
         if node.limits:
-            return f"the solver cannot follow the tokens of {node.full_path}"
+            return f"the solver cannot follow the tokens or claims of {node.full_path}"
+        choice: Any = node.kind
+        if choice.name == "choice" and (
+            choice.by_weight or not all(isinstance(each.score, float) for each in choice.terms)
+        ):
+            return f"the solver cannot follow the scores of {node.full_path}"
     for timer in chart.timers.values():
         if not _is_never_zero(timer.length):
             return f"the solver cannot tell whether the duration `{timer.length}` can be 0"

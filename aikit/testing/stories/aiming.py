@@ -29,7 +29,8 @@ class Aim:
 
     def __init__(self, dice: Random) -> None:
         self._dice = dice
-        self._hints: dict[int, list[Hint]] = {}
+        # Each term is kept with its hints, so that its id stays its own.
+        self._hints: dict[int, tuple[Expr[Any], list[Hint]]] = {}
 
     def writes_for(self, cond: Expr[Any], ctx: object, knobs: Sequence[Knob]) -> dict[Knob, object]:
         """One value each for the knobs that the condition seems to depend on."""
@@ -37,8 +38,8 @@ class Aim:
         settled: list[tuple[Expr[Any], bool]] = []
         for term, wanted in self._terms(cond, True):
             if id(term) not in self._hints:
-                self._hints[id(term)] = list(hints_in([term]))
-            hints = self._hints[id(term)]
+                self._hints[id(term)] = term, list(hints_in([term]))
+            hints = self._hints[id(term)][1]
             about = [knob for knob in knobs if any(mentions(hint, knob.name) for hint in hints)]
             settled.append((term, wanted))
             for knob in self._dice.sample(about, len(about)):

@@ -156,8 +156,7 @@ class _Search:
             return None
         shortener = Shortener(self._make, watch, stage)
         self._is_repeatable, stage = shortener.shorten(), shortener.best
-        last_line = None if stage.error else f"assert {self.ending.code}"
-        story = story_of(stage, self._make, last_line, needs_seed=self._needs_seed(stage))
+        story = self._story_of(stage)
         if stage.error is not None:
             add_note(stage.error, f"after these steps:\n{story}\n\n{self.advice(story)}")
             raise stage.error
@@ -172,13 +171,16 @@ class _Search:
             "changes, and take random numbers from ctx.me.random."
         )
 
-    def _needs_seed(self, stage: Stage) -> bool:
-        """Whether any luck was involved that `make` does not seed itself."""
+    def _story_of(self, stage: Stage) -> Story:
+        """One more play shows how the subject ends up, and whether that takes any unseeded luck."""
         with watching_luck(stage.seed) as has_drawn:
             again = Stage(made_by(self._make), stage.seed, self.ending.watch)
-            again.play(stage.played)
-            clear_away(again.subject)
-            return has_drawn()
+            try:
+                again.play(stage.played)
+                test = None if stage.error else self.ending.code(again.subject)
+            finally:
+                clear_away(again.subject)
+            return story_of(stage, self._make, test and f"assert {test}", needs_seed=has_drawn())
 
 
 def _another(make: Callable[[], object], subject: Subject) -> Subject | None:

@@ -6,15 +6,15 @@ from math import ceil
 from random import Random
 from typing import Any
 
-from attrs import define
+from attrs import define, frozen
 
 from aikit.chart.build import Chart
-from aikit.chart.matching import matches
-from aikit.chart.nodes import Node, Site
+from aikit.chart.matching import event_key, matches
+from aikit.chart.nodes import Node
 from aikit.conditions.thresholds import same
 from aikit.conditions.timed import NeedsBrain
-from aikit.conditions.tree import walk
-from aikit.engine.tooling import Brain, chart_in, configuration_of
+from aikit.conditions.tree import Expr, walk
+from aikit.engine.tooling import Brain, awaits_of, chart_in, configuration_of
 from aikit.testing.stories.aiming import Aim
 from aikit.testing.stories.inputs import Knob
 from aikit.testing.stories.stage import Stage, Watch, staged
@@ -27,6 +27,15 @@ LONGEST_WAIT = 250_000
 _RUNS = (1, 1, 1, 1, 2, 3, 10, 60, 600)
 _SHORT_RUN = 10
 _PLAINER = 200
+
+
+@frozen(eq=False)
+class _Cue:
+    """What one rule or task is waiting for."""
+
+    cond: Expr[Any] | None
+    on: tuple[object, ...]
+    is_timed: bool
 
 
 @define
@@ -53,10 +62,11 @@ class Director:
         self._dice = Random(0)
         self._aim = Aim(self._dice)
         self._openings: dict[object, _Opening] = {}
-        self._sites: dict[Chart, dict[Node, list[Site]]] = {}
-        self._matching: dict[Site, list[tuple[Sequence[object], list[int]]]] = {}
-        self._aimed: Counter[Site] = Counter()
+        self._cues: dict[Chart, dict[Node, list[_Cue]]] = {}
+        self._matching: dict[object, list[tuple[Sequence[object], list[int]]]] = {}
+        self._aimed: Counter[_Cue] = Counter()
         self._wait_until = 0
+        self._has_scripts = False  # A script gets on without any change of state.
 
     def search(self, make: Callable[[], object], watch: Watch, examples: int) -> Stage | None:
         """The stage of the first script whose story comes to its end."""
@@ -85,13 +95,13 @@ class Director:
                 stage.play([step() if callable(step) else step])
                 if isinstance(step, Write) and self.refusals.get(str(step.place), True):
                     self.refusals[str(step.place)] = stage.refusal
-                if stage.changes and stage.changes[-1]:
+                if (stage.changes and stage.changes[-1]) or self._has_scripts:
                     self._note_situation(stage)
 
     def _note_situation(self, stage: Stage) -> None:
-        self.saw_change = True
+        self.saw_change |= any(stage.changes[-1:]) or self._has_scripts
         # Agents in the same states are alike, whatever their names.
-        situation = frozenset(Counter((x.active, x.stack) for x in stage.brains).items())
+        situation = frozenset(Counter(map(_position_of, stage.brains)).items())
         known = self._openings.get(situation)
         if len(stage.played) < (len(known.steps) if known else self._steps):
             self._openings[situation] = _Opening(
@@ -104,10 +114,10 @@ class Director:
         if not brains:
             return [Tick(1, self._dt)]
         brain, roll = dice.choice(brains), dice.random()
-        if roll < 0.55 and (sites := self._awake_sites(brain)):
-            site = min(dice.choices(sites, k=2), key=self._aimed.__getitem__)
-            self._aimed[site] += 1
-            return self._steps_for(site, brain, stage)
+        if roll < 0.55 and (cues := self._awake_cues(brain)):
+            cue = min(dice.choices(cues, k=2), key=self._aimed.__getitem__)
+            self._aimed[cue] += 1
+            return self._steps_for(cue, brain, stage)
         if roll < 0.72 and self._events:
             pool = dice.choice(self._events)
             at = dice.randrange(len(pool))
@@ -121,16 +131,15 @@ class Director:
         return [self._wait(brain, stage) if dice.random() < 0.5 else self._run(stage)]
 
     def _steps_for(
-        self, site: Site, brain: Brain[Any], stage: Stage
+        self, cue: _Cue, brain: Brain[Any], stage: Stage
     ) -> list[Step | Callable[[], Step]]:
-        """The writes, the wait and the event that are likely to set off one rule."""
-        agent, cond = stage.agent(brain), site.cond
+        """The writes, the wait and the event that are likely to set off a rule or end a step."""
+        agent, cond, is_timed = stage.agent(brain), cue.cond, cue.is_timed
         steps: list[Step | Callable[[], Step]] = []
         if cond is not None:
             writes = self._aim.writes_for(cond, brain.ctx, self._knobs_for(agent))
             steps += [_write(knob, value) for knob, value in writes.items()]
-        is_timed = cond is not None and any(isinstance(term, NeedsBrain) for term in walk(cond))
-        events = self._events_for(site)
+        events = self._events_for(cue)
         if not events or (is_timed and self._dice.random() < 0.7):
             steps.append(Tick(1, self._dt))  # A `held_for` starts its clock in a tick.
             steps += [lambda: self._wait(brain, stage)] if is_timed else []
@@ -156,33 +165,47 @@ class Director:
     def _knobs_for(self, agent: str | None) -> list[Knob]:
         return self._knobs[agent] + (self._knobs[None] if agent is not None else [])
 
-    def _awake_sites(self, brain: Brain[Any]) -> list[Site]:
-        """The conditions that the brain is asking now, less the rules whose event cannot come."""
+    def _awake_cues(self, brain: Brain[Any]) -> list[_Cue]:
+        """What the brain is waiting for now, less the events that cannot come."""
         config = configuration_of(brain)
         chart = chart_in(config)
-        if chart not in self._sites:
-            self._sites[chart] = defaultdict(list)
-            for site in chart.sites:
-                if site.sampler is None:
-                    self._sites[chart][site.source].append(site)
+        if chart not in self._cues:
+            self._cues[chart] = _cues_in(chart)
+            self._has_scripts |= any(x.kind.name == "script" for x in chart.stages.values())
         awake = [part.node for part, is_awake in config.walk() if is_awake and brain.running]
-        sites = (site for node in awake for site in self._sites[chart][node])
-        return [site for site in sites if not _heard_at(site) or self._events_for(site)]
+        cues = [cue for node in awake for cue in self._cues[chart].get(node, ())]
+        for each in awaits_of(brain):
+            cues += [_Cue(cond, (), is_timed=False) for cond in each.conditions]
+            cues += [_Cue(None, each.on, is_timed=False)] if each.on else []
+        return [cue for cue in cues if not cue.on or self._events_for(cue)]
 
-    def _events_for(self, site: Site) -> list[tuple[Sequence[object], list[int]]]:
-        """Each pool of events that has some which the site takes, with their indices."""
-        if site not in self._matching:
-            on = _heard_at(site)
+    def _events_for(self, cue: _Cue) -> list[tuple[Sequence[object], list[int]]]:
+        """Each pool of events that has some which the cue takes, with their indices."""
+        if (key := tuple(map(event_key, cue.on))) not in self._matching:
             found = [
-                (pool, [at for at, event in enumerate(pool) if matches(on, event)])
-                for pool in (self._events if on else ())
+                (pool, [at for at, event in enumerate(pool) if matches(cue.on, event)])
+                for pool in (self._events if cue.on else ())
             ]
-            self._matching[site] = [each for each in found if each[1]]
-        return self._matching[site]
+            self._matching[key] = [each for each in found if each[1]]
+        return self._matching[key]
 
 
-def _heard_at(site: Site) -> tuple[object, ...]:
-    return site.move.rule.on if site.move and site.move.rule else ()
+def _position_of(brain: Brain[Any]) -> object:
+    return brain.active, brain.stack, tuple(each.place for each in awaits_of(brain))
+
+
+def _cues_in(chart: Chart) -> dict[Node, list[_Cue]]:
+    cues: defaultdict[Node, list[_Cue]] = defaultdict(list)
+    for site in (each for each in chart.sites if each.sampler is None):
+        terms = () if site.cond is None else walk(site.cond)
+        on = site.move.rule.on if site.move and site.move.rule else ()
+        cues[site.source].append(_Cue(site.cond, on, any(isinstance(x, NeedsBrain) for x in terms)))
+    for stage in chart.stages.values():
+        if on := stage.kind.events():
+            cues[stage.node].append(_Cue(None, on, is_timed=False))
+        if stage.timers or stage.kind.name == "script":
+            cues[stage.node].append(_Cue(None, (), is_timed=True))
+    return cues
 
 
 def _send(agent: str | None, pool: Sequence[object], at: int) -> Send:

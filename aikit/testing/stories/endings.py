@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from attrs import frozen
@@ -23,25 +24,28 @@ from aikit.world import World
 
 @frozen
 class Ending:
-    """`name` is how a message speaks of it. `code` is its test, with {} for the brain or world."""
+    """`name` is how a message speaks of it.
+
+    Given the subject at a story's end, `code` writes the test, with {} for the brain or the world.
+    """
 
     name: str
     watch: Watch
-    code: str
+    code: Callable[[Subject], str | None]
     hints: list[Hint]
 
 
 def broken(invariant: Any, subject: Subject) -> Ending:
     """A condition must hold in every agent's context, and a function of the whole subject."""
     name, holds, code, hints = _test(invariant, subject, all, "invariant")
-    return Ending(name, lambda stage: lambda: not holds(stage.subject), code, hints)
+    return Ending(name, lambda stage: lambda: not holds(stage.subject), lambda _: code, hints)
 
 
 def met(goal: Any, subject: Subject) -> Ending:
     """A state or a condition needs only one agent."""
     if _is_test(goal):
         name, holds, code, hints = _test(goal, subject, any, "goal")
-        return Ending(name, lambda stage: lambda: holds(stage.subject), code, hints)
+        return Ending(name, lambda stage: lambda: holds(stage.subject), lambda _: code, hints)
     nodes = [node for brain in brains_in(subject) if (node := _node_in(brain, goal))]
     for brain in brains_in(subject)[:1] if not nodes else ():
         chart = chart_in(configuration_of(brain))
@@ -50,15 +54,16 @@ def met(goal: Any, subject: Subject) -> Ending:
         except DefinitionError as error:
             raise DefinitionError(f"{chart.root.name}: the goal {label(goal)}: {error}") from None
     path = nodes[0].path if nodes else label(goal)
-    code = f"{{}}.is_in({path!r})"
-    if isinstance(subject, World):
-        # A world may have brains of other machines, for which `is_in` would raise.
-        everywhere = "path + '/' for brain in {} for path in brain.active"
-        code = f"[path for path in ({everywhere}) if path.startswith({path + '/'!r})]"
-        code = (
-            f"any(brain.is_in({path!r}) for brain in {{}})" if len(nodes) == len(subject) else code
-        )
-    return Ending(repr(path), lambda stage: _Arrival(stage, goal), code, [])
+    return Ending(repr(path), lambda stage: _Arrival(stage, goal), partial(_arrival_code, goal), [])
+
+
+def _arrival_code(goal: object, subject: Subject) -> str | None:
+    """None if the state was only passed through."""
+    for brain in brains_in(subject):
+        if (node := _node_in(brain, goal)) and brain.is_in(node.path):
+            agent = f"[{brain.name!r}]" if isinstance(subject, World) else ""
+            return f"{{}}{agent}.is_in({node.path!r})"
+    return None
 
 
 class _Arrival:

@@ -41,11 +41,16 @@ class Knob:
 
 
 def hints_of(chart: Chart) -> list[Hint]:
-    """What the conditions, filters, actions and hooks of a chart mention."""
+    """What the conditions, filters, actions, scores, hooks and scripts of a chart mention."""
     hints = list(hints_in(site.cond for site in chart.sites if site.cond is not None))
-    code: list[object] = [each for rule in chart.rules.values() for each in (rule.where, rule.do)]
+    rules = [*chart.rules.values(), *chart.reactions.values()]
+    code: list[object] = [each for rule in rules for each in (rule.where, rule.do, rule.make)]
+    for stage in chart.stages.values():
+        code += [getattr(stage.kind, name, None) for name in ("where", "do", "function")]
+        code += [terms.score for terms in getattr(stage.kind, "terms", ())]
     for node in chart.nodes.values():
         member = node.blueprint.cls or layers_of(node.member)[-1]
+        code += [getattr(member, "run", None)] if node.kind.name == "script" else []
         if isinstance(member, type | state):
             code += [getattr(member, hook, None) for hook in HOOKS if hook in node.blueprint.hooks]
     return hints + [hint_of(each) for each in {id(x): x for x in code if x is not None}.values()]
