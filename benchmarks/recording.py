@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 from aikit import State, StateMachine, World, after, bind
 from aikit.blackboard import Key
 from aikit.debug import Inspector, Recorder, why_not
+from aikit.tasks import choice, loop, option, sequence, wait
 from benchmarks import guards
 from benchmarks.harness import Contender, ns, race, table, times
 
@@ -125,6 +126,52 @@ def recorded_squad(agents, keys, ticks):
     return world, recorder
 
 
+def others(size):
+    """The tick's own benchmark has the guards. These are the things that cost more to record."""
+    loading = StateMachine("gunner", Load)
+    timed_step = loop(choice("c", option(sequence("s", wait(1e9), "rest"), 2), "idle"))
+
+    def world_of(machine, context):
+        world = World()
+        for number in range(size.guards):
+            world.spawn(str(number), machine, context(world.board, number))
+        return world
+
+    def on_a_board(root, number):
+        board = root.child(str(number), keys=[AMMO])
+        board[AMMO] = 0
+        return bind(Gunner, board)
+
+    def with_an_object(root, number):
+        root[Key(str(number), Gunner)] = gunner = Gunner(0)
+        return gunner
+
+    subjects = {
+        "a guard with no world": lambda: guards.machine().start(guards.Guard(50.0)),
+        "a timed step in a loop of a choice": lambda: world_of(timed_step, lambda *_: None),
+        "a write to a board in each tick": lambda: world_of(loading, on_a_board),
+        "an object on a board, changed in place": lambda: world_of(loading, with_an_object),
+    }
+    rows = []
+    for name, make in subjects.items():
+        plain, recorded = make(), make()
+        agents = size.guards if isinstance(plain, World) else 1
+        ticks = size.ticks * size.guards // agents
+
+        def contender(subject, agents=agents, ticks=ticks):
+            return Contender(
+                lambda: [subject.tick(1.0) for _ in range(ticks)], ticks * agents, None
+            )
+
+        with Recorder(recorded, window=60):
+            both = {"plain": contender(plain), "recorded": contender(recorded)}
+            cost = race(both, size.rounds, same_work=False)
+        rows.append(
+            [name, ns(cost["plain"]), ns(cost["recorded"]), times(cost["recorded"], cost["plain"])]
+        )
+    table("One agent's tick, recorded", ["With", "Plain", "Recorded", "Of plain"], rows)
+
+
 def questions(sizes, folder):
     world, recorder = recorded_squad(*sizes)
     return {
@@ -214,6 +261,7 @@ def watched(world, inspector, socket, frames):
 
 def report(size):
     worst_frames(size)
+    others(size)
     memory(size)
     growth(size)
     polls(size)
