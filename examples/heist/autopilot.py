@@ -17,6 +17,6 @@ def autopilot(game: Game) -> Controls:
         distance = at.distance(thief.at)
         if doing(brain) == "Attack" and brain.time_in_state > 0.3 and distance < FLASH_REACH:
             return Controls(move, run=True, throw=Item.FLASH, aim=at)
-        if doing(brain) == "Patrol" and distance < 7 and not scene.coins and not hunted:
+        if doing(brain) in ("Walk", "Pause") and distance < 7 and not scene.coins and not hunted:
             return Controls(move, throw=Item.COIN, aim=at)
     return Controls(move, run=hunted or scene.diamond is None)

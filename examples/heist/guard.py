@@ -7,6 +7,7 @@ from attrs import define, frozen
 
 from aikit import Brain, Tokens, condition, value
 from aikit.blackboard import Key
+from aikit.saves import Saved
 from examples.heist.geometry import Vec, swing
 from examples.heist.level import Level, Post
 from examples.heist.navigation import Pathfinder
@@ -50,6 +51,11 @@ class Guard:
     attackers: Annotated[Tokens, ATTACKERS]
     seen: Annotated[Sighting | None, SEEN] = None
     last_known: Annotated[Vec | None, LAST_KNOWN] = None
+    waypoint: Saved[int] = 0
+
+    def waypoint_at(self, *, ahead: int) -> Vec:
+        route = self.post.route
+        return Vec.centre(route[(self.waypoint + ahead) % len(route)])
 
     def walk(self, goal: Vec, speed: float, dt: float) -> None:
         body = self.body
@@ -96,6 +102,10 @@ def alerted(ctx: Guard) -> bool:
 
 def audible(ctx: Guard, noise: Noise) -> bool:
     return ctx.nav.distance(ctx.body.at, noise.at) <= noise.reach
+
+
+def next_waypoint(ctx: Guard) -> None:
+    ctx.waypoint = (ctx.waypoint + 1) % len(ctx.post.route)
 
 
 def note_noise(ctx: Guard, noise: Noise) -> None:

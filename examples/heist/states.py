@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import define
 
-from aikit import State
+from aikit import State, Succeed
 from aikit.files import Catalog
 from examples.heist import guard
 from examples.heist.geometry import Vec
@@ -20,6 +20,7 @@ catalog = Catalog(
     Noise,
     guard.alerted,
     guard.audible,
+    guard.next_waypoint,
     guard.note_noise,
     guard.sees_thief,
     guard.shoot,
@@ -61,22 +62,22 @@ class Watch(State[Guard]):
 
 @catalog
 @define
-class Patrol(State[Guard]):
+class Walk(State[Guard]):
     speed: float
-    pause: float
-    waypoint: int = 0  # kept while other states lie on top
-    waited: float = 0.0
+
+    def update(self, ctx: Guard, dt: float) -> Succeed | None:
+        goal = ctx.waypoint_at(ahead=0)
+        ctx.walk(goal, self.speed, dt)
+        return Succeed() if ctx.body.at.distance(goal) <= ARRIVED else None
+
+
+@catalog
+@define
+class Pause(State[Guard]):
+    """Stand at a waypoint, and turn towards the next."""
 
     def update(self, ctx: Guard, dt: float) -> None:
-        route = ctx.post.route
-        goal, following = route[self.waypoint], (self.waypoint + 1) % len(route)
-        if ctx.body.at.distance(Vec.centre(goal)) > ARRIVED:
-            ctx.walk(Vec.centre(goal), self.speed, dt)
-        elif self.waited < self.pause:
-            self.waited += dt
-            ctx.body.face(ctx.nav.heading_for(ctx.body.at, Vec.centre(route[following])), dt, 2.0)
-        else:
-            self.waypoint, self.waited = following, 0.0
+        ctx.body.face(ctx.nav.heading_for(ctx.body.at, ctx.waypoint_at(ahead=1)), dt, 2.0)
 
 
 @catalog

@@ -21,7 +21,7 @@ from examples.heist.guard import ATTACKERS, LAST_KNOWN, SEEN, doing, sees_thief
 from examples.heist.level import POSTS, Level
 from examples.heist.navigation import Pathfinder
 from examples.heist.session import Session
-from examples.heist.states import MACHINE_FILE, Patrol, Watch, catalog
+from examples.heist.states import MACHINE_FILE, Walk, Watch, catalog
 from examples.heist.things import COINS, HEALTH, Item, Noise, Outcome
 
 ROOT = Path(__file__).parents[2]
@@ -113,11 +113,11 @@ def test_guards_patrol_their_routes_in_order(game):
         wait(game, 0.25)
         for name, brain in game.guards.items():
             cell = brain.ctx.body.at.cell
-            if cell == brain.ctx.post.route[brain.find(Patrol).waypoint]:
+            if cell == brain.ctx.post.route[brain.ctx.waypoint]:
                 visits[name].append(cell)
     for post in POSTS:
         assert tuple(dict.fromkeys(visits[post.name])) == post.route
-    assert all(brain.previous is None for brain in game.world)
+    assert all(brain.is_in("patrol") for brain in game.world)
 
 
 @pytest.mark.parametrize(
@@ -142,17 +142,16 @@ def test_what_a_guard_who_faces_west_sees(game, guard, thief, seen):
 
 def test_a_coin_draws_a_guard_who_then_resumes_the_route(game):
     ana, spot = game.guards["ana"], Vec(15.5, 8.5)
-    until(game, lambda: ana.find(Patrol).waypoint == 1)
-    patrol, game.scene.thief.at = ana.find(Patrol), Vec(7.5, 8.5)
+    until(game, lambda: ana.ctx.waypoint == 1)
+    game.scene.thief.at = Vec(7.5, 8.5)
     game.step(Controls(throw=Item.COIN, aim=spot))
     until(game, lambda: ana.is_in("investigate"), 1)
-    assert ana.stack == ("Patrol", "investigate")
+    assert ana.stack == ("patrol", "investigate")
     assert game.scene.thief.coins == COINS - 1
     until(game, lambda: doing(ana) == "LookAround")
     assert ana.ctx.body.at.distance(game.scene.coins[0]) < 1.3
-    until(game, lambda: ana.stack == ("Patrol",))
-    assert ana.find(Patrol) is patrol
-    assert patrol.waypoint == 1
+    until(game, lambda: ana.stack == ("patrol",))
+    assert ana.ctx.waypoint == 1
 
 
 def test_a_noise_does_not_pass_through_a_wall(game):
@@ -185,14 +184,14 @@ def test_a_sighting_reaches_the_squad_and_not_the_other_squad(game):
     assert game.guards["bo"].ctx.seen.at == HALL
     assert not sees_thief(game.guards["bo"].ctx)
     assert game.squads["blue"][SEEN] is None
-    assert all(game.guards[name].stack == ("Patrol",) for name in BLUE)
+    assert all(game.guards[name].stack == ("patrol",) for name in BLUE)
 
 
 def test_the_squad_searches_the_last_known_position_and_then_resumes_its_routes(game):
     wait(game, 2)
     be_spotted(game)
     squad = [game.guards[name] for name in RED]
-    waypoints = [brain.find(Patrol).waypoint for brain in squad]
+    waypoints = [brain.ctx.waypoint for brain in squad]
     assert waypoints == [1, 1, 1]
     game.scene.thief.at = HIDEOUT
     until(game, lambda: all(doing(brain) == "Search" for brain in squad))
@@ -203,8 +202,8 @@ def test_the_squad_searches_the_last_known_position_and_then_resumes_its_routes(
         combed |= {brain.ctx.body.at.cell for brain in squad if doing(brain) == "Search"}
     assert len(combed) > 10
     assert all(Vec.centre(cell).distance(HALL) < 6 for cell in combed)
-    until(game, lambda: all(brain.stack == ("Patrol",) for brain in squad))
-    assert [brain.find(Patrol).waypoint for brain in squad] == waypoints
+    until(game, lambda: all(brain.stack == ("patrol",) for brain in squad))
+    assert [brain.ctx.waypoint for brain in squad] == waypoints
 
 
 def test_a_squad_takes_turns_attacking(game):
@@ -228,10 +227,10 @@ def test_a_flash_routs_an_attacker_who_gives_up_the_token_and_comes_back(game):
     until(game, lambda: doing(ana) == "Attack")
     game.step(Controls(throw=Item.FLASH, aim=ana.ctx.body.at))
     until(game, lambda: doing(ana) == "Flee", 1)
-    assert (ana.previous.__name__, ana.stack) == ("Attack", ("Patrol", "Flee"))
+    assert (ana.previous.__name__, ana.stack) == ("Attack", ("patrol", "Flee"))
     assert game.squads["red"][ATTACKERS].free == 1
     game.scene.thief.at = HIDEOUT
-    until(game, lambda: ana.stack == ("Patrol",))
+    until(game, lambda: ana.stack == ("patrol",))
     assert ana.ctx.body.at.cell == ana.ctx.post.refuge
     assert game.scene.thief.health == HEALTH
 
@@ -269,7 +268,7 @@ def test_nobody_ends_up_in_a_wall_and_all_return_to_patrol_after_a_wild_night(ga
             assert {person.at.cell for person in people} <= game.level.floor
     assert game.scene.spotted
     thief.at = HIDEOUT
-    until(game, lambda: all(brain.stack == ("Patrol",) for brain in game.world), 60)
+    until(game, lambda: all(brain.stack == ("patrol",) for brain in game.world), 60)
 
 
 def test_the_heist_can_be_won_and_the_script_meets_every_behaviour(game):
@@ -278,7 +277,7 @@ def test_the_heist_can_be_won_and_the_script_meets_every_behaviour(game):
         game.step(autopilot(game))
         met |= {doing(brain) for brain in game.world}
     assert game.scene.outcome is Outcome.ESCAPED
-    assert met >= {"Patrol", "Stare", "Approach", "Chase", "Circle", "Attack", "Search", "Flee"}
+    assert met >= {"Pause", "Stare", "Approach", "Chase", "Circle", "Attack", "Search", "Flee"}
 
 
 def test_the_exit_is_shut_without_the_diamond(game):
@@ -343,7 +342,7 @@ def test_a_folder_that_cannot_be_written_is_reported(tmp_path):
 def test_an_edit_reaches_guards_in_mid_hunt(session, file):
     be_spotted(session.game)
     assert edit(session, file, "panic = 50", "panic = 101") == "Reloaded the guards' machine"
-    assert session.game.guards["ana"].stack == ("Patrol", "hunt")
+    assert session.game.guards["ana"].stack == ("patrol", "hunt")
     session.step(Controls())
     assert {doing(brain) for brain in session.game.world} == {"Flee"}
 
@@ -354,7 +353,7 @@ def test_edits_outlast_a_quick_load_and_go_on_working_after_it(session, file):
     edit(session, file, "sight = 6.0", "sight = 9.0")
     edit(session, file, "walk = 1.5", "walk = 2.5")
     session.quick_load()
-    assert (ana.find(Watch).sight, ana.find(Patrol).speed) == (9, 2.5)
+    assert (ana.find(Watch).sight, ana.find(Walk).speed) == (9, 2.5)
     edit(session, file, "sight = 9.0", "sight = 3.0")
     session.step(Controls())
     assert ana.ctx.body.sight == 3

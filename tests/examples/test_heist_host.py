@@ -129,14 +129,14 @@ def test_the_overlay_shows_stacks_boards_and_why_not(app, shown):
     thief(app).at, app.paused = Vec(15.5, 10.5), False
     assert "why_not" not in shown()
     press(app, pygame.K_TAB)
-    assert "ana is in Patrol, not hunt/Attack." in shown()
+    assert "ana is in patrol/Pause, not hunt/Attack." in shown()
     for _ in range(13):
         app.frame(0.1)
     press(app, pygame.K_2)
     press(app, pygame.K_e)
     text = shown()
     assert 'why_not(bo, "hunt/Search")' in text
-    assert "\nPatrol\nhunt/Chase\n" in text
+    assert "\npatrol\nhunt/Chase\n" in text
     assert "seen\n(15.5, 10.5) by ana" in text
     press(app, pygame.K_q)
     assert 'why_not(bo, "hunt/Attack")' in shown()
@@ -201,7 +201,7 @@ def test_a_broken_edit_shows_on_screen_and_the_game_goes_on(app, shown, file):
         'states = ["Stare"]',
         'regions = ["Stare", "LookAround"]',
         'states = ["Stare"]\nglobal_state = "Watch(1e9, 1e9, 0)"',
-        'states = ["Patrol(speed=1e9, pause=-1)"]\nglobal_state = "Watch(-1, -1, -1)"',
+        'states = ["Walk(speed=1e9)"]\nglobal_state = "Watch(-1, -1, -1)"',
     ],
 )
 def test_any_machine_that_loads_can_be_played_drawn_and_saved(app, file, text):
@@ -259,8 +259,8 @@ def test_a_scripted_screenshot_is_repeatable(tmp_path, capsys):
 
 
 def test_a_machine_that_is_broken_at_the_start_gives_its_message(file):
-    file.write_text('states = ["Patroll"]')
-    with pytest.raises(SystemExit, match="Did you mean 'Patrol'"):
+    file.write_text('states = ["Walkk"]')
+    with pytest.raises(SystemExit, match="Did you mean 'Walk'"):
         main(["--machine", str(file), "--frames", "1"])
 
 
