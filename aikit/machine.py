@@ -254,6 +254,7 @@ class Machine(Startable[C]):
         """Keep these events for later, if they come while `source` is awake and nothing takes them.
 
         They are offered again after each change, oldest first. A brain keeps at most 1,000.
+        `on` and `where` are as for `go`.
 
         >>> cook = StateMachine("cook", "away", "kitchen", "serve")
         >>> cook.defer("away", on="stew ready")

@@ -80,6 +80,7 @@ class Fail:
 
 
 Command: TypeAlias = Go | Push | Pop | Succeed | Fail
+"""What `update` and `handle` may return, as in `-> Command | None`."""
 
 
 class State(Generic[C_contra]):

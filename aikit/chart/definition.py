@@ -30,6 +30,7 @@ class AnySource(Enum):
 
 
 ANY = AnySource.ANY
+"""As a rule's source, whichever member of the machine is on top. Such rules rank first."""
 
 
 class MemberObject:
@@ -270,6 +271,7 @@ class FrozenError(DefinitionError, UsageError):
 
 
 Member: TypeAlias = type[State[X]] | Definition[X] | state[X] | Named[X] | str | Enum
+"""The annotation for anything that a machine can list: a state, a machine, a task or a name."""
 OneTarget: TypeAlias = Member[X] | State[X] | History[X]
 Destination: TypeAlias = OneTarget[X] | tuple[OneTarget[X], ...]
 GlobalState: TypeAlias = type[State[X]] | State[X] | state[X] | Named[X]

@@ -9,7 +9,12 @@ _MARKS = {True: "[yes]", False: "[no] ", None: "[-]  "}
 
 @frozen
 class Explanation:
-    """One term of a condition. `holds` is None for a term that a short circuit skipped."""
+    """One term of a condition, and how it came out. Print it to see the whole tree.
+
+    holds: whether it held, or None if a short circuit skipped it.
+    text: the term, with the values that it saw.
+    children: the terms inside it.
+    """
 
     holds: bool | None
     text: str

@@ -142,7 +142,9 @@ class Condition(Expr[Needs[C_contra]]):
 
 
 Cond: TypeAlias = Expr[Needs[X]]
+"""The annotation for any condition on a context, as in `brave: Cond[Guard]`."""
 When: TypeAlias = Expr[Needs[X]] | Callable[[X], object]
+"""The annotation for what `when=` takes: a condition, or a function of the context."""
 
 
 def extent_over(parts: Iterable[Expr[Any]]) -> tuple[int, int]:
@@ -280,7 +282,9 @@ class Constant(Condition[object]):
 
 
 always: Cond[object] = Constant(True)
+"""The condition that always holds."""
 never: Cond[object] = Constant(False)
+"""The condition that never holds."""
 
 
 def _bracketed(term: Expr[Any]) -> str:

@@ -58,7 +58,17 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 def parse_condition(
     text: str, catalog: Catalog[Any], *, params: Mapping[str, object] | None = None
 ) -> Expr[Any]:
-    """The condition that `text` spells. It undoes `str(condition)`."""
+    """The condition that `text` spells, as in a machine file. It undoes `str(condition)`.
+
+    A name in the text is a field of the catalog's context, a thing in the catalog, or one of
+    `params`. The text is never run as Python. Raises `DefinitionError` if it cannot be read.
+
+    >>> from attrs import make_class
+    >>> from aikit.files import Catalog
+    >>> Guard = make_class("Guard", ["hp"])
+    >>> parse_condition("0 < hp < low", Catalog(Guard), params={"low": 20}).evaluate(Guard(5))
+    True
+    """
     if not isinstance(text, str) or not isinstance(catalog, Catalog):
         raise WrongTypeError(f"parse_condition({label(text)}): give some text, then a Catalog.")
     return Vocabulary(catalog, params or {}).condition(parse(text))

@@ -49,9 +49,23 @@ _REWORDED = {
 def load_machine(
     path: str | PathLike[str], catalog: Catalog[C], *, params: Mapping[str, object] | None = None
 ) -> Machine[C]:
-    """The machine in a TOML, JSON or YAML file. `params` override the file's own.
+    """The machine in a TOML, JSON or YAML file. Rules can be added until its first start.
 
-    One DefinitionError lists all that is wrong. Rules can be added until the first start.
+    catalog: the context's type, and the states and functions that the file may name.
+    params: values that override those of the file's own `params`.
+
+    Raises one `DefinitionError` that lists all that is wrong with the file.
+
+    >>> from pathlib import Path
+    >>> from aikit.files import Catalog
+    >>> _ = Path("door.toml").write_text('''
+    ... states = ["shut", "open"]
+    ... empty = ["shut", "open"]
+    ... rules = [{ from = "shut", go = "open", when = "after(2)" }]
+    ... ''')
+    >>> brain = load_machine("door.toml", Catalog(object)).start(None)
+    >>> brain.tick(2); brain.state
+    'open'
     """
     return load(checked_path(path), catalog, params, read_bytes)[0]
 

@@ -23,8 +23,11 @@ Contents = dict[Path, bytes | str]
 class Watcher(Generic[C]):
     """Loads a machine file, and swaps each good edit into every brain that runs on it.
 
-    A file that is broken at first raises, as with `load_machine`. Later, `on_error` is told once of
-    each broken version; by default it logs a warning.
+    Start brains from `watcher.machine`, and call `watcher.poll()` once a frame. `path`, `catalog`
+    and `params` are those of `load_machine`, and a file that is broken at first raises as there.
+
+    on_error: is told once of each later version that is broken, while the last good machine runs
+        on. By default it logs a warning.
     """
 
     def __init__(

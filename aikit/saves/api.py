@@ -37,8 +37,19 @@ Subject: TypeAlias = Brain[Any] | Blackboard | World
 def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     """Plain JSON data for a brain, a board with those below it, or a world. Call it between ticks.
 
-    `types` lists the classes and `state(...)` objects that no annotation or machine mentions, and
-    a `Hook` for each class that needs one. A value that would not come back is a `SaveError`.
+    types: the classes and `state(...)` objects that no annotation or machine mentions, and a
+        `Hook` for each class that needs one.
+
+    Raises `SaveError` for a value that would not come back, and for a subject in mid-step.
+
+    >>> from aikit import StateMachine
+    >>> from aikit.saves import restore
+    >>> brain = StateMachine("door", "shut", "open").start(None)
+    >>> quick_save = save(brain)
+    >>> brain.go("open"), brain.state
+    (True, 'open')
+    >>> restore(brain, quick_save); brain.state
+    'shut'
     """
     _check_between_steps(subject, "save")
     writer = Writer(Registry(types))
@@ -60,11 +71,14 @@ def restore(
     renamed: Mapping[str, str | None] | None = None,
     spawn: Spawn | None = None,
 ) -> None:
-    """Put `subject` back as it was saved. No hook or observer runs, and an error changes nothing.
+    """Put `subject` back as it was when `save` gave `data`. No hook or observer runs.
 
-    `types` is as for `save`, and may also list keys that a root board has not declared yet.
-    `renamed` maps old paths and names to new ones, or to None to forget them. For a world,
-    `spawn(name)` gives the (machine, context) of each saved agent that is not there now.
+    types: as for `save`. It may also list keys that a root board has not declared yet.
+    renamed: maps old paths and names to new ones, or to None to forget them.
+    spawn: for a world, `spawn(name)` gives the (machine, context) of each saved agent that is not
+        there now.
+
+    Raises `SaveError` if the save does not fit, and then nothing has changed.
     """
     _check_between_steps(subject, "restore")
     if spawn is not None and not (callable(spawn) and isinstance(subject, World)):
@@ -91,7 +105,11 @@ def revive(
     types: Iterable[Listed] = (),
     renamed: Mapping[str, str | None] | None = None,
 ) -> Brain[C]:
-    """A new brain in a saved state, by default under the saved name. See `restore`."""
+    """A new brain of `machine` on `ctx`, in the state that `save` gave as `data`. No hook runs.
+
+    It has the saved name, unless `name` gives another. `types` and `renamed` are as for `restore`.
+    Raises `SaveError` if the save does not fit the machine.
+    """
     if not isinstance(machine, Startable):
         raise WrongTypeError(f"revive({label(machine)}): give a StateMachine or a Parallel.")
     if name is not None and not isinstance(name, str):

@@ -25,9 +25,12 @@ T = TypeVar("T")
 
 @frozen
 class Hook(Generic[T]):
-    """How to save the instances of `cls` and its subclasses.
+    """How to save the instances of `cls` and its subclasses. List it in `types=`.
 
-    `save` turns one into any value that can be saved, and `load` turns that back.
+    save: turns an instance into any value that can be saved.
+    load: turns that back. Its argument comes from a file, so it should only build a value.
+
+    For pygame's vectors, that is `Hook(Vector2, tuple, Vector2)`.
     """
 
     cls: type[T]

@@ -18,14 +18,19 @@ _MAX_CHARACTERS = 100_000
 def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
     """The Mermaid text that draws a machine, or a brain with its awake and suspended states.
 
-    Nothing is run or frozen. A machine that could not start raises its DefinitionError.
+    Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
+    start raises its `DefinitionError`.
     """
     # Once an arrow crosses a border, Mermaid 11 piles up captions and runs arrows through states.
     return mermaid.write(_diagram(subject, "to_mermaid", crossing=False))
 
 
 def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
-    """The same diagram as `to_mermaid` gives, in Graphviz's DOT language."""
+    """The Graphviz text that draws a machine, or a brain with its awake and suspended states.
+
+    Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
+    start raises its `DefinitionError`.
+    """
     return dot.write(_diagram(subject, "to_dot", crossing=True))
 
 
