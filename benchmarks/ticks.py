@@ -112,6 +112,27 @@ def ours(distances, ticks):
     }
 
 
+def questions(size):
+    """What a game asks of each brain in each frame, such as to choose a sprite."""
+    machine = guards.machine(deep=True)
+    brains = [machine.start(Guard(distance)) for distance in guards.distances(size.guards)]
+    for brain in brains:
+        for _ in range(50):
+            brain.tick(1.0)
+    patrol = machine.start(Guard(100.0)).state
+    askers = {
+        "`brain.state is Patrol`": lambda: [brain.state is patrol for brain in brains],
+        "`brain.is_in(Patrol)`": lambda: [brain.is_in(patrol) for brain in brains],
+        '`brain.is_in("Patrol")`': lambda: [brain.is_in("Patrol") for brain in brains],
+    }
+    cost = race(
+        {name: Contender(ask, len(brains), ask) for name, ask in askers.items()}, size.rounds
+    )
+    floor = cost["`brain.state is Patrol`"]
+    rows = [[name, ns(time), times(time, floor)] for name, time in cost.items()]
+    table("One question", ["Question", "Time", "Of `brain.state`"], rows)
+
+
 def report(size):
     distances = guards.distances(size.guards)
     mine = ours(distances, size.ticks)
@@ -136,3 +157,4 @@ def report(size):
     )
     fitting = FRAME_NS / cost["through `World`"]
     print(f"\nA whole 60 Hz frame holds {fitting:,.0f} such ticks through a World.")
+    questions(size)

@@ -174,6 +174,8 @@ def checked(term: object) -> Expr[Any]:
         )
     elif isroutine(term):
         fix = "Wrap a function in condition()"
+    elif isinstance(term, HasText):
+        fix = "Compare a value first, in brackets, as in armed.eq(True) & (hp > 20)"
     else:
         fix = "Put comparisons in brackets, as in alerted & (hp > 20); use .eq(), .ne() for ==, !="
     raise WrongTypeError(f"{as_text(term)} is not a condition. {fix}.")

@@ -110,6 +110,11 @@ def test_missing_brackets_are_pointed_out():
         _ = hp > 20 | alerted
 
 
+def test_joining_a_bare_value_says_to_compare_it():
+    with pytest.raises(DefinitionError, match=r"Compare a value first.*\.eq\(True\)"):
+        _ = hp & alerted
+
+
 def test_conditions_compare_flatten_and_pickle():
     a, b, c = alerted, hp > 1, threat <= 2
     assert (a & b) & c == a & (b & c) == all_of(a, b, c) != any_of(a, b, c)
