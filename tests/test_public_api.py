@@ -14,7 +14,10 @@ from aikit.machine import RuleOptions
 
 RECORD = Path(__file__).with_name("public_api.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "reference.md"
-PACKAGES = ["", ".blackboard", ".services", ".saves", ".files", ".debug", ".testing", ".tasks"]
+PACKAGES = [
+    *("", ".blackboard", ".services", ".saves", ".files", ".debug", ".testing", ".tasks"),
+    ".crowd",
+]
 # Users are handed these and never construct them, so their constructors are free to change.
 MADE_BY_AIKIT = re.findall(r"`(\w+)(?:\[C])?` \*", REFERENCE.read_text(encoding="utf-8"))
 # What users can call through an operator, a statement or a builtin.

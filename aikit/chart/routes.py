@@ -138,7 +138,7 @@ class Planner(Generic[K]):
         if move.op == "push":
             if member.final:
                 raise DefinitionError("a final state cannot be pushed. Use go().")
-            below = (*stack[:-1], self._suspend(stack[-1]))
+            below = (*stack[:-1], self.suspend(stack[-1]))
             return (*below, self.enter(member, targets, move.rule if move.is_requirement else None))
 
         at = next((i for i, part in enumerate(stack) if part.node is member), len(stack) - 1)
@@ -162,22 +162,22 @@ class Planner(Generic[K]):
             is_done = part.node.kind.outcome(part) is not None
             self.route.records[part.node] = () if is_done else part.record()
 
-    def _suspend(self, part: K) -> K:
+    def suspend(self, part: K) -> K:
         if part.node.kind.restarts():
             self._exit_members(part, True)
             members: list[K] = []
         else:
-            members = [self._suspend(member) for member in reversed(part.awake_members)][::-1]
+            members = [self.suspend(member) for member in reversed(part.awake_members)][::-1]
         self.route.suspended.append(part.node)
         return self._with_awake(part, members)
 
     def _resume_top(self, stack: tuple[K, ...]) -> tuple[K, ...]:
-        return (*stack[:-1], self._resume(stack[-1]))
+        return (*stack[:-1], self.resume(stack[-1]))
 
-    def _resume(self, part: K) -> K:
+    def resume(self, part: K) -> K:
         node = part.node
         self.route.resumed.append(node)
-        members = [self._resume(member) for member in part.awake_members]
+        members = [self.resume(member) for member in part.awake_members]
         if node.kind.restarts() and not (members or part.ended):
             # A pop is not to be refused, so a first step that needs a token is left to the tick.
             first = [each for each in node.kind.first_members(node) if not needs_tokens(each)]

@@ -39,8 +39,12 @@ def checked_seed(seed: Any, place: str) -> int:
 def stream_for(seed: int, name: str, life: int = 0) -> int:
     """The first counter of a world's brain. `life` counts the earlier brains of that name."""
     is_number = name.isascii() and name.isdigit() and len(name) < 19 and str(int(name)) == name
-    number = int(name) if is_number else _hashed(name)
-    return mix(mix(seed + (number + 1) * GAMMA & MASK) + life * GAMMA & MASK)
+    return int(stream_for_number(seed, int(name) if is_number else _hashed(name), life))
+
+
+def stream_for_number(seed: int, number: Any, life: int = 0) -> Any:
+    """The same for a name of digits. A crowd gives an array of uint64 for `number`."""
+    return mix(mix(seed + (number + 1) * GAMMA & MASK) + (life * GAMMA & MASK) & MASK)
 
 
 def unseeded() -> int:

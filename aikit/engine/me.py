@@ -131,11 +131,7 @@ class Dice:
             raise DefinitionError(f"there is nothing to draw from {options}. Check its ends.")
         count = (options[-1] - options[0]) // options.step + 1
         # One draw has 53 bits, which is too few to be fair over a much larger range.
-        draws = 1 if count <= 2**32 else count.bit_length() // 53 + 2
-        if draws == 1:
-            return options[int(self.random() * count)]
-        bits = sum(int(self.random() * 2**53) << 53 * index for index in range(draws))
-        return options[bits * count >> 53 * draws]
+        return options[int(self.random() * count) if count <= 2**32 else draw_wide(self, count)]
 
     def randint(self, a: int, b: int) -> int:
         """A whole number from `a` to `b`, both included."""
@@ -161,6 +157,13 @@ class Dice:
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
         """A normally distributed number, with mean `mu` and standard deviation `sigma`."""
         return mu + sigma * sqrt(-2.0 * log(1.0 - self.random())) * cos(tau * self.random())
+
+
+def draw_wide(dice: Dice, count: int) -> int:
+    """One of `range(count)`, from as many draws as it takes."""
+    draws = count.bit_length() // 53 + 2
+    bits = sum(int(dice.random() * 2**53) << 53 * index for index in range(draws))
+    return bits * count >> 53 * draws
 
 
 @per_class

@@ -10,18 +10,22 @@ A chart is plain data, which tools read for themselves. For the rest:
 | see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
+| run a chart in another way, as a crowd does | `move_of_command`, `steps_of`, `revived` |
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Node, Site, Stage
+from aikit.chart.nodes import Move, Node, Site, Stage
+from aikit.chart.routes import Route
 from aikit.engine import steps
 from aikit.engine.brain import Brain
 from aikit.engine.changes import Change
+from aikit.engine.commands import read_command
 from aikit.engine.core import (
     CachedConfiguration,
     Core,
@@ -33,10 +37,12 @@ from aikit.engine.core import (
     task_memory,
 )
 from aikit.engine.fitting import Fitter, Policy
+from aikit.engine.hooks import Action
 from aikit.engine.leases import claim, held_by, redeem_promises, release_all
-from aikit.engine.me import attach, check_free, holder_of, me_in
+from aikit.engine.me import Dice, Me, attach, check_free, draw_wide, holder_of, me_in
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
+from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import Active, KeptEntry, Snapshot, capture, drop_pending, install
 from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.tasks.base import task_of
@@ -64,6 +70,7 @@ from aikit.engine.trace import (
     Subscriber,
     unpack,
 )
+from aikit.engine.transitions import write_transition
 from aikit.engine.upcoming import awaits_of, times_left
 from aikit.errors import DefinitionError, UsageError
 
@@ -80,6 +87,7 @@ __all__ = [  # noqa: RUF022
     "appraise", "claims_of", "ending_of", "kept_events", "time_left",
     "endings_of", "known_time_left", "rounds_of",
     "Tuning", "brains_on", "make_reloadable", "reload",
+    "Dice", "Me", "Runtime", "Step", "draw_wide", "move_of_command", "revived", "steps_of",
 ]  # fmt: skip
 
 
@@ -154,6 +162,39 @@ def appraise(twin: Core, choice: Node) -> list[Appraisal]:
 def unstarted(machine: Runnable[Any], ctx: object, name: str) -> Brain[Any]:
     """A brain that is in no state, for a snapshot to be installed in."""
     return Brain(program_of(machine).runtime, ctx, name)
+
+
+def revived(machine: Runnable[Any], ctx: object, name: str, snapshot: Snapshot) -> Brain[Any]:
+    """A new brain in the state of a snapshot, which must be legal in the machine's chart."""
+    brain = unstarted(machine, ctx, name)
+    install(brain, snapshot)
+    if me := me_in(ctx):
+        attach(me, brain)
+    return brain
+
+
+def move_of_command(machine: Runnable[Any], node: Node, command: object, hook: str) -> Move:
+    """What a hook of `node` asks for by returning `command`. A wrong one raises."""
+    return read_command(unstarted(machine, None, ""), node, command, hook)[0]
+
+
+# The name of a hook, or of a chore in `transitions`, with the node that it is for.
+Step = tuple[str, Node]
+
+
+def steps_of(
+    runtime: Runtime, route: Route, move: Move | None
+) -> tuple[Sequence[Node], list[Step], list[Step]]:
+    """Who may veto a route, and its steps before and after the configuration changes."""
+    transition = write_transition(route, runtime.chart.root, move, runtime)
+
+    def name_of_chore(call: Any) -> str:
+        return str((call.func if isinstance(call, partial) else call).__name__).lstrip("_")
+
+    def named(actions: Sequence[Action]) -> list[Step]:
+        return [(hook or name_of_chore(call), node) for call, _, node, hook in actions]
+
+    return transition.vetoers, named(transition.leave), named(transition.arrive)
 
 
 def check_needs(brain: Core) -> None:

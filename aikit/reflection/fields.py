@@ -42,6 +42,8 @@ class Field:
     stored: bool = True
     # Only `constructor_fields` fills this in.
     parameter: Parameter | None = None
+    validated: bool = False
+    factory: Callable[..., object] | None = None  # behind its default, if there is one
 
     @property
     def required(self) -> bool:
@@ -136,6 +138,9 @@ def _field(declared: Any, keyword: str) -> Field:
         make = partial(default.get_default, call_default_factory=True)
         default = attrs.NOTHING if default.is_required() else attrs.Factory(make)
     field = Field(declared.name, keyword, declared.repr, declared.init, converted=converted)
+    validated = getattr(declared, "validator", None) is not None
+    factory = default.factory if isinstance(default, _FACTORY) else None
+    field = evolve(field, validated=validated, factory=factory)
     if default is attrs.NOTHING or default is dataclasses.MISSING:
         return field
     is_constant = not converted and not isinstance(default, _FACTORY)

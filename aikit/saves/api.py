@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import check_quiet, undone_on_error
+from aikit.common.saving import SavesItself, restore_into, save_of
 from aikit.engine.tooling import (
     Brain,
     check_me,
@@ -31,11 +32,11 @@ from aikit.world import World
 
 C = TypeVar("C")
 
-Subject: TypeAlias = Brain[Any] | Blackboard | World
+Subject: TypeAlias = Brain[Any] | Blackboard | World | SavesItself  # a Crowd
 
 
 def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
-    """Plain JSON data for a brain, a board with those below it, or a world. Call it between ticks.
+    """Plain JSON data for a brain, a board with those below it, a world or a crowd, between ticks.
 
     types: the classes and `state(...)` objects that no annotation or machine mentions, and a
         `Hook` for each class that needs one.
@@ -53,6 +54,8 @@ def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     """
     _check_between_steps(subject, "save")
     writer = Writer(Registry(types))
+    if isinstance(subject, SavesItself):
+        return save_of(subject)
     if isinstance(subject, World):
         return to_data(write_world(subject, writer))
     if isinstance(subject, Blackboard):
@@ -87,7 +90,9 @@ def restore(
             "as a function from a name to its (machine, context)."
         )
     reader = Reader(Registry(types), Renames(renamed))
-    if isinstance(subject, World):
+    if isinstance(subject, SavesItself):
+        restore_into(subject, data, renamed)
+    elif isinstance(subject, World):
         restore_world(subject, from_data(data, SavedWorld), reader, spawn)
     elif isinstance(subject, Blackboard):
         with undone_on_error(subject):
@@ -140,5 +145,7 @@ def _check_between_steps(subject: object, verb: str) -> None:
         check_quiet(subject, verb)
     elif isinstance(subject, Brain):
         check_idle(subject, verb)
-    else:
-        raise WrongTypeError(f"{verb}({label(subject)}): give a Brain, a Blackboard or a World.")
+    elif not isinstance(subject, SavesItself):
+        raise WrongTypeError(
+            f"{verb}({label(subject)}): give a Brain, a Blackboard, a World or a Crowd."
+        )

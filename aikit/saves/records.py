@@ -149,9 +149,59 @@ class SavedWorld:
     lives: dict[str, int] = Factory(dict)
 
 
-Whole = TypeVar("Whole", SavedBrain, SavedTree, SavedWorld)
+@frozen
+class SavedArray:
+    type: str
+    data: str
+    labels: list[str] | None = None
 
-_SUBJECTS: dict[type, str] = {SavedBrain: "brain", SavedTree: "blackboard", SavedWorld: "world"}
+
+@frozen
+class SavedActive:
+    path: str
+    kind: str
+    awake: bool
+
+
+@frozen
+class SavedNode:
+    clock: SavedArray
+    data: dict[str, SavedArray] = Factory(dict)
+    cooldowns: dict[str, SavedArray] = Factory(dict)
+    holding: dict[str, SavedArray] = Factory(dict)
+    durations: dict[str, SavedArray] = Factory(dict)
+
+
+@frozen
+class SavedCrowd:
+    machine: str
+    time: float
+    ticks: int
+    next_id: int
+    seed: str
+    board_time: float
+    board_carry: float
+    ids: SavedArray
+    times: SavedArray
+    streams: SavedArray | None
+    fields: dict[str, SavedArray]
+    squad: SavedArray | None
+    squad_fields: dict[str, SavedArray]
+    written: dict[str, SavedArray]
+    previous: SavedArray
+    configurations: list[list[SavedActive]]
+    configuration: SavedArray
+    nodes: dict[str, SavedNode]
+
+
+Whole = TypeVar("Whole", SavedBrain, SavedTree, SavedWorld, SavedCrowd)
+
+_SUBJECTS: dict[type, str] = {
+    SavedBrain: "brain",
+    SavedTree: "blackboard",
+    SavedWorld: "world",
+    SavedCrowd: "crowd",
+}
 _NOUNS = {
     str: "text",
     bool: "true or false",
@@ -161,7 +211,7 @@ _NOUNS = {
 }
 
 
-def to_data(record: SavedBrain | SavedTree | SavedWorld) -> dict[str, Any]:
+def to_data(record: SavedBrain | SavedTree | SavedWorld | SavedCrowd) -> dict[str, Any]:
     content = _converter().unstructure(record)
     return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content}
 

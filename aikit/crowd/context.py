@@ -1,0 +1,261 @@
+"""A context class as columns, with what providers and keywords give to every agent."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import nan
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import frozen
+
+from aikit.binding import FieldPlan, Plan, plan_for
+from aikit.blackboard import Blackboard, Key
+from aikit.blackboard.key import checked_key, key_in
+from aikit.blackboard.sharing import shared_fields
+from aikit.crowd.cells import STORABLE, Field, encode, field_at, kind_for, part_names
+from aikit.crowd.kinds import (
+    UNSET,
+    Constant,
+    EveryAgent,
+    Kind,
+    Number,
+    Record,
+    Service,
+    one_of,
+    options_of,
+    shared_kind,
+)
+from aikit.crowd.table import Column, Table
+from aikit.engine.tooling import Me
+from aikit.errors import DefinitionError, WrongTypeError, list_problems
+from aikit.live import ABSENT, sources_of
+from aikit.providers import Provider, bind
+from aikit.reflection.annotations import type_name
+from aikit.states import label
+
+
+@frozen
+class ColumnOf:
+    path: str
+
+    def __repr__(self) -> str:
+        return f"column({self.path!r})"
+
+
+def column(path: str) -> Any:
+    """A keyword for `Crowd`: the field becomes a read-only array of every agent's `path`.
+
+    With `Crowd(..., xs=column("body.x"))`, a hook reads another agent's position as `ctx.xs[row]`.
+    The array follows `crowd.ids`, and always has the present values. `path` must lead to a number
+    or a bool that is never None, or `Crowd` raises `DefinitionError`.
+    """
+    if not isinstance(path, str):
+        raise WrongTypeError(f"column({label(path)}): give a path as text, such as 'body.x'.")
+    return ColumnOf(path)
+
+
+@frozen(eq=False)
+class Context:
+    record: Record
+    columns: tuple[Column, ...]
+    keywords: dict[str, object]  # all that was given or provided, as keywords that would give it
+    starts: dict[str, object]  # by path, the starting values among those
+    squad_keys: tuple[Key[Any], ...]
+    keys: dict[str, Key[Any]]  # of the fields that each squad shares
+    boards: frozenset[str]  # the fields that hold the board of a `shared` attribute
+    me: str | None  # the field that holds a Me
+
+    def field(self, path: str, place: str, separator: str = ".") -> Field:
+        steps = [path] if path in self.record.names else path.split(separator)
+        return field_at(self.record, self.columns, steps, place)
+
+
+def read_context(
+    context: Any,
+    providers: Sequence[Provider],
+    squad_keys: Iterable[Key[Any]],
+    given: Mapping[str, object],
+    table: Table,
+) -> Context:
+    plan = plan_for(context)
+    place = f"Crowd({plan.cls.__name__})"
+    if isinstance(squad_keys, Key):
+        raise WrongTypeError(
+            f"{place}: squad_keys is one key. Give a list, as in [{squad_keys!r}]."
+        )
+    declared = tuple(checked_key(key, f"{place}: squad_keys") for key in squad_keys)
+    nested = {x: value for x, value in given.items() if "__" in x and x not in plan.fields}
+    whole = {x: value for x, value in given.items() if x not in nested}
+    reader = _Reader(plan, declared)
+    values = reader.provided(providers, whole)
+    for field in plan.fields.values():
+        reader.add(field, values.get(field.keyword, ABSENT))
+    if reader.problems:
+        raise DefinitionError(list_problems(place, reader.problems))
+    return reader.finished(table, values | nested, place)
+
+
+class _Reader:
+    def __init__(self, plan: Plan, squad_keys: tuple[Key[Any], ...]) -> None:
+        self.problems: list[str] = []
+        self._plan, self._squad_keys = plan, squad_keys
+        self._kinds: dict[str, Kind] = {}
+        self._keys: dict[str, Key[Any]] = {}
+        self._empty: dict[str, object] = {}  # what a squad's field is while it has no value
+        self._me: str | None = None
+        self._boards = frozenset(board for _, board in shared_fields(plan.cls).values())
+        for name, (key, _) in shared_fields(plan.cls).items():
+            if key in squad_keys:
+                self._share(name, squad_keys[squad_keys.index(key)], ABSENT)
+            else:
+                self.problems.append(f"{name} is shared. Add {key!r} to squad_keys.")
+
+    def provided(
+        self, providers: Sequence[Provider], given: dict[str, object]
+    ) -> dict[str, object]:
+        """Ask `bind`, with a twin of the class in which no field is required."""
+        fields = self._plan.fields
+        columns = {
+            x: each for x, each in given.items() if x in fields and isinstance(each, ColumnOf)
+        }
+        self._plan.check({x: each for x, each in given.items() if x not in columns})
+        made = [
+            x for x, each in fields.items() if each.self_made or each.field.name in self._boards
+        ]
+        self.problems += [f"{x} is made for each agent. Leave it out." for x in made if x in given]
+        asked = {x: each for x, each in fields.items() if x not in made and x not in columns}
+        twin = attrs.make_class(
+            self._plan.cls.__name__, {x: _optional(each) for x, each in asked.items()}
+        )
+
+        board = Blackboard("squad_keys", keys=self._squad_keys)
+        # A board objects to supplying no field, which is right unless `shared` has all its keys.
+        is_needed = len(self._keys) < len(self._squad_keys) or any(
+            map(self._key_for, asked.values())
+        )
+        keywords = {x: each for x, each in given.items() if x in asked}
+        bound: Any = bind(twin, *providers, *[board] * is_needed, **keywords)
+        live = sources_of(bound)
+        for keyword, source in live.items():
+            field = fields[keyword]
+            if getattr(source, "board", None) is board and (key := self._key_for(field)):
+                default = field.make_default(None) if field.make_default else ABSENT
+                self._share(field.field.name, key, default)
+            else:
+                self.problems.append(
+                    f"{keyword} is live, as a blackboard's fields are. List its key in "
+                    "squad_keys, or keep the value in an array."
+                )
+        values = {x: getattr(bound, x) for x in asked if x not in live}
+        return {x: value for x, value in values.items() if value is not ABSENT} | columns
+
+    def _key_for(self, field: FieldPlan) -> Key[Any] | None:
+        name = (key_in(field.wanted) or Key(field.keyword, object)).name
+        return next((key for key in self._squad_keys if key.name == name), None)
+
+    def _share(self, name: str, key: Key[Any], default: object) -> None:
+        kind, empty = kind_for(key.type), default if key.default is ABSENT else key.default
+        if kind is None or not kind.dtypes or _holds_mutable(kind):
+            self.problems.append(f"{key!r} must hold {STORABLE}, and any class must be frozen.")
+        elif key.factory is not None:
+            self.problems.append(
+                f"{key!r} has a factory, which a crowd does not run. Use a default."
+            )
+        else:
+            extra = [] if encode(kind, empty) is not None else [Constant(empty)]
+            kind = one_of([*options_of(kind), *extra])
+        self._kinds[name], self._keys[name], self._empty[name] = kind or UNSET, key, empty
+
+    def add(self, plan: FieldPlan, value: Any) -> None:
+        field, name = plan.field, plan.field.name
+        if name in self._keys:
+            return
+        default = field.make_default(None) if field.is_constant and field.make_default else ABSENT
+        example = default if value is ABSENT else value
+        is_untyped = plan.annotation is Any and example is not ABSENT
+        kind = kind_for(type(example) if is_untyped else plan.annotation)
+        if not field.stored:
+            self.problems.append(f"the constructor takes {name}, which is no field. Make it one.")
+        elif plan.self_made is Me:
+            self._me, self._kinds[name] = name, Constant(Me())
+        elif name in self._boards:
+            self._kinds[name] = Service(Blackboard("squad"))
+        elif isinstance(value, ColumnOf):
+            self._kinds[name] = EveryAgent(value.path, float)
+        elif value is not ABSENT and (kind is None or isinstance(shared_kind(value), Service)):
+            self._kinds[name] = shared_kind(value)
+        elif kind is not None and value is ABSENT and isinstance(shared_kind(default), Service):
+            self.problems.append(f"all agents would share the default of {name}. Use a factory.")
+        elif kind is not None:
+            self._kinds[name] = kind
+        elif default is not ABSENT:
+            self._kinds[name] = shared_kind(default)
+        else:
+            declared = (
+                plan.unresolved
+                or f"{name} is {type_name(plan.annotation)}, which a column cannot hold."
+            )
+            self.problems.append(
+                f"{declared} Make it {STORABLE}; or give all agents one, as in {field.keyword}=..."
+            )
+
+    def finished(self, table: Table, keywords: dict[str, object], place: str) -> Context:
+        columns = [
+            x for name, kind in self._kinds.items() for x in self._columns(table, name, kind)
+        ]
+        if self._keys:
+            table.squad = table.column("squad", "u4")
+
+        def record() -> Record:
+            return Record(self._plan.cls, tuple(self._kinds), tuple(self._kinds.values()))
+
+        for name, kind in self._kinds.items():
+            if isinstance(kind, EveryAgent):
+                where = f"{place}: {name}=column({kind.path!r})"
+                field = field_at(record(), columns, kind.path.split("."), where)
+                if not isinstance(field.kind, Number) or field.tags or field.columns[0].per_squad:
+                    raise DefinitionError(f"{where}: give a number that each agent always has.")
+                table.by_path[kind.path] = field.columns[0]
+                self._kinds[name] = EveryAgent(kind.path, field.kind.type)
+        context = Context(
+            record(),
+            tuple(columns),
+            keywords,
+            {},
+            self._squad_keys,
+            self._keys,
+            self._boards,
+            self._me,
+        )
+        for keyword, value in keywords.items():
+            field = context.field(keyword, place, "__")
+            if field.columns and (
+                np.ndim(value) if isinstance(value, np.ndarray) else isinstance(value, list)
+            ):
+                raise WrongTypeError(f"{place}: {keyword} is an array. Give it to spawn().")
+            if field.columns:
+                context.starts[field.path] = value
+        return context
+
+    def _columns(self, table: Table, name: str, kind: Kind) -> list[Column]:
+        is_shared = name in self._keys
+        fills = (encode(kind, self._empty[name]) if is_shared else None) or [0] * len(kind.dtypes)
+        columns = [
+            table.column(label, dtype, fill, per_squad=is_shared)
+            for (label, _), dtype, fill in zip(
+                part_names(kind, name), kind.dtypes, fills, strict=True
+            )
+        ]
+        if is_shared:
+            table.written[columns[0]] = table.column(f"{name} written", "f8", nan, per_squad=True)
+        return columns
+
+
+def _optional(plan: FieldPlan) -> Any:
+    annotation: Any = Any if plan.field.converted else plan.wanted
+    return attrs.field(type=annotation, default=ABSENT, alias=plan.keyword)
+
+
+def _holds_mutable(kind: Kind) -> bool:
+    records = (each for each in options_of(kind) if isinstance(each, Record))
+    return any(each.is_mutable or any(map(_holds_mutable, each.kinds)) for each in records)

@@ -1,0 +1,312 @@
+"""The kinds of value that a crowd can hold. A value of any kind is a fixed list of numbers.
+
+Those numbers are its *parts*. In a field each part is a column, and in a hook it is a variable.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from functools import cached_property, reduce
+from inspect import isroutine
+from itertools import accumulate, pairwise
+from types import MethodType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from attrs import frozen
+
+from aikit.crowd.classes import is_frozen
+from aikit.live import ABSENT
+from aikit.reflection.annotations import type_name
+from aikit.reflection.layout import layout_of
+from aikit.states import label
+
+T = TypeVar("T")
+
+# What the items of a shared array may be. Each fits an int64 or a float64 exactly.
+NUMPY_TYPES = tuple(np.dtype(x).type for x in "b1 i1 i2 i4 i8 u1 u2 u4 f4 f8".split())  # noqa: SIM905
+# The types that one variable can hold in turn with no change in its arithmetic.
+_WIDE: dict[type, type] = {int: int, np.int64: int, float: float, np.float64: float}
+
+
+class Kind:
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """How each part is stored, as NumPy spells it."""
+        return ()
+
+
+@frozen(eq=False, slots=False)
+class Constant(Kind):
+    """One object, known when the crowd is made."""
+
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and _same(self.value, other.value)
+
+    def __hash__(self) -> int:
+        return hash(type(self.value))
+
+    def __str__(self) -> str:
+        value = self.value
+        if value is None or isinstance(value, Enum | type | str | int | float):
+            return label(value)[:60]
+        return getattr(value, "__name__", None) or f"a {type(value).__name__}"
+
+
+NONE = Constant(None)
+UNSET = Constant(ABSENT)
+
+
+@frozen(slots=False)
+class Number(Kind):
+    type: type  # bool, int, float, or one of NUMPY_TYPES
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return ({"b": "b1", "f": "f8"}.get(np.dtype(self.type).kind, "i8"),)
+
+    def __str__(self) -> str:
+        name = self.type.__name__
+        if self.type in NUMPY_TYPES:
+            return f"a NumPy {name}"
+        return "an int" if self.type is int else f"a {name}"
+
+
+BOOL, INT, FLOAT = Number(bool), Number(int), Number(float)
+
+
+@frozen(slots=False)
+class Record(Kind):
+    """An instance of just this class, or a tuple, as the parts of its fields in a row."""
+
+    cls: type
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return tuple(dtype for kind in self.kinds for dtype in kind.dtypes)
+
+    @property
+    def is_mutable(self) -> bool:
+        return not issubclass(self.cls, tuple) and not is_frozen(self.cls)
+
+    def split(self, parts: Sequence[T]) -> Iterator[tuple[str, Kind, Sequence[T]]]:
+        """Each field, with its share of `parts`."""
+        return zip(self.names, self.kinds, _shares(self.kinds, parts), strict=True)
+
+    def __str__(self) -> str:
+        return f"a {self.cls.__name__}"
+
+
+@frozen(slots=False)
+class Either(Kind):
+    """One of several kinds, such as the members of an enum, or a number or None.
+
+    Its first part, the *tag*, is the index of an option. The parts of every option follow.
+    """
+
+    options: tuple[Kind, ...]
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return ("u1", *(dtype for kind in self.options for dtype in kind.dtypes))
+
+    def split(self, parts: Sequence[T]) -> Iterator[tuple[Kind, Sequence[T]]]:
+        """Each option, with its share of `parts`."""
+        return zip(self.options, _shares(self.options, parts[1:]), strict=True)
+
+    def filled(self, tag: int, parts: Iterable[T]) -> list[Any]:
+        """The parts of a value of the option `tag`, with zeros for the other options."""
+        filled: list[Any] = [tag]
+        for index, option in enumerate(self.options):
+            filled += parts if index == tag else map(zero_of, option.dtypes)
+        return filled
+
+    def __str__(self) -> str:
+        names = (
+            f"a {type(each.value).__name__}"
+            if isinstance(each, Constant) and isinstance(each.value, Enum)
+            else str(each)
+            for each in self.options
+            if each != UNSET
+        )
+        return " or ".join(dict.fromkeys(names))
+
+
+@frozen(slots=False)
+class Array(Kind):
+    """A shared array. Its parts are its address, its shape and its strides."""
+
+    type: type
+    ndim: int
+    writable: bool
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        return ("i8",) * (1 + 2 * self.ndim)
+
+    def __str__(self) -> str:
+        return "an array"
+
+
+@frozen(eq=False, slots=False)
+class Service(Kind):
+    """An object from a provider, which the game may change at any time."""
+
+    value: Any
+
+    def __str__(self) -> str:
+        return f"the shared {type_name(type(self.value))}"
+
+
+@frozen(slots=False)
+class EveryAgent(Kind):
+    """What `column(path)` stands for."""
+
+    path: str
+    type: type
+
+    def __str__(self) -> str:
+        return "an array"
+
+
+class Postponed:
+    """The class of a Record that is a call for Python to make later, such as an f-string.
+
+    It serves only to build an exception. Its first field is the function.
+    """
+
+
+def zero_of(dtype: str) -> bool | int | float:
+    return {"b": False, "f": 0.0}.get(dtype[0], 0)
+
+
+def options_of(kind: Kind) -> tuple[Kind, ...]:
+    return kind.options if isinstance(kind, Either) else (kind,)
+
+
+def one_of(options: Iterable[Kind]) -> Kind:
+    distinct = tuple(dict.fromkeys(options))
+    return distinct[0] if len(distinct) == 1 else Either(distinct)
+
+
+def tuple_of(kinds: Iterable[Kind], cls: type = tuple) -> Record:
+    items = tuple(kinds)
+    return Record(cls, tuple(map(str, range(len(items)))), items)
+
+
+def is_array(kind: Kind) -> bool:
+    is_constant = isinstance(kind, Constant) and isinstance(kind.value, np.ndarray)
+    return is_constant or isinstance(kind, Array | EveryAgent)
+
+
+def shared_kind(value: object) -> Kind:
+    """The kind of an object that all agents are given."""
+    fixed = (
+        int,
+        float,
+        str,
+        bytes,
+        range,
+        frozenset,
+        Enum,
+        type,
+        ModuleType,
+        np.generic,
+        np.ndarray,
+    )
+    is_fixed = value is None or isinstance(value, fixed) or isroutine(value)
+    return Constant(value) if is_fixed or is_frozen(type(value)) else Service(value)
+
+
+def number_type(value: object) -> type | None:
+    """The type that a constant has in arithmetic; None if it is no number that a crowd holds."""
+    if isinstance(value, np.generic):
+        cls: type = np.dtype(value.dtype.str).type
+        return cls if cls in NUMPY_TYPES else None
+    if isinstance(value, int):
+        return (bool if type(value) is bool else int) if -(2**63) <= value < 2**63 else None
+    return float if isinstance(value, float) else None
+
+
+def widened(kind: Kind) -> Kind:
+    """The kind that has a constant among its values, and other values like it."""
+    if isinstance(kind, EveryAgent):
+        return Array(np.dtype(kind.type).type, 1, False)
+    if not isinstance(kind, Constant) or isinstance(kind.value, Enum):
+        return kind
+    value, cls = kind.value, type(kind.value)
+    if number := number_type(value):
+        return Number(number)
+    if cls in (np.ndarray, np.memmap):
+        item = np.dtype(value.dtype.str).type
+        fits = item in NUMPY_TYPES and value.dtype.isnative and value.flags.aligned
+        return Array(item, value.ndim, value.flags.writeable) if fits else kind
+    if cls in (tuple, list):
+        return tuple_of(map(Constant, value), cls)
+    if cls is range or (layout_of(cls).is_record and is_frozen(cls)):
+        names = ("start", "stop", "step") if cls is range else tuple(layout_of(cls).fields)
+        return Record(cls, names, tuple(Constant(getattr(value, x, ABSENT)) for x in names))
+    return kind
+
+
+def join(kinds: Iterable[Kind]) -> Kind:
+    """The narrowest kind that has the values of all these. An int among floats becomes one."""
+    return reduce(_join, kinds)
+
+
+def _join(one: Kind, other: Kind) -> Kind:
+    if one == other:
+        return one
+    options = list(options_of(one))
+    for new in options_of(other):
+        for index, old in enumerate(options):
+            if merged := _merged(old, new):
+                options[index] = merged
+                break
+        else:
+            options.append(new)
+    return one_of(options)
+
+
+def _merged(one: Kind, other: Kind) -> Kind | None:
+    if one == other:
+        return one
+    classes: list[Any] = [type(each.value) for each in (one, other) if isinstance(each, Constant)]
+    if any(cls.__eq__ is object.__eq__ for cls in classes):
+        return None  # such as the member of a machine, which is known by its identity
+    one, other = widened(one), widened(other)
+    if one == other:
+        return one
+    if isinstance(one, Number) and isinstance(other, Number):
+        wide = {_WIDE.get(one.type), _WIDE.get(other.type)}
+        return None if None in wide else FLOAT if float in wide else INT
+    if not (isinstance(one, Record) and isinstance(other, Record)):
+        return None
+    if (one.cls, one.names) != (other.cls, other.names):
+        return None
+    return Record(one.cls, one.names, tuple(map(_join, one.kinds, other.kinds)))
+
+
+def _shares(kinds: Sequence[Kind], parts: Sequence[T]) -> Iterator[Sequence[T]]:
+    ends = accumulate((len(kind.dtypes) for kind in kinds), initial=0)
+    return (parts[start:end] for start, end in pairwise(ends))
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Whether two constants can stand in for each other. No user's `__eq__` runs."""
+    cls = type(one)
+    if one is other or cls is not type(other):
+        return one is other
+    if cls is tuple:
+        return len(one) == len(other) and all(map(_same, one, other))
+    if cls is MethodType:
+        return one.__func__ is other.__func__ and one.__self__ is other.__self__
+    if cls in (int, str, bytes, range):
+        return bool(one == other)
+    # By their text, since 0.0 equals -0.0 and NaN equals nothing.
+    return (cls is float or cls in NUMPY_TYPES) and repr(one) == repr(other)

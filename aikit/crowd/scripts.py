@@ -1,0 +1,151 @@
+"""The scripts of changes, and the hash table in which compiled code finds them.
+
+Nothing is enumerated. When compiled code misses in the table, it calls back to `supply`.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from aikit.crowd import runtime
+from aikit.crowd.configurations import Configurations, Lanes
+from aikit.crowd.planning import Answer, Planning, Question, Script, lanes_asked
+from aikit.crowd.store import Store
+from aikit.crowd.writing.program import Program
+from aikit.crowd.writing.writer import START
+from aikit.errors import warn
+
+MAX_ENTRIES = 200_000
+
+
+class Scripts:
+    def __init__(self, program: Program, store: Store) -> None:
+        self.configurations = Configurations(program.placement)
+        self.error: Exception | None = None  # what `supply` could not raise through compiled code
+        self._program, self._store = program, store
+        self._planning = Planning(program, store, self.configurations)
+        self._has_warned = False
+        self._clear()
+
+    def supply(self, record: int, row: int) -> None:
+        """Add the entry for the question at `record`, in the configuration of this row."""
+        question, known = self._questions[record]
+        asked = lanes_asked(question, self._program.chart.root)
+        lane = self._next_lane(asked, known)
+        number = int(self._store[self._program.placement.configuration[lane]][row])
+        try:
+            lanes = {**known, lane: self.configurations[number]} if number else {}
+            if number and self._next_lane(asked, lanes):
+                found = self._add_question(question, lanes)
+            else:
+                found = self._add_answer(self._planning.answer(question, lanes, self._ask))
+            self._make_room()
+        except Exception as error:
+            self.error, found = self.error or error, self._refusal
+        self._insert(record << 32 | number, found)
+
+    def keep_within_bounds(self) -> None:
+        """Start again if the table has grown too large. Call this between steps."""
+        if self._entries <= MAX_ENTRIES and self.error is None:
+            return
+        for_lanes = [self._store[x] for x in self._program.placement.configuration.values()]
+        used = np.unique(np.concatenate(for_lanes))
+        numbers = np.array(self.configurations.renumber(used.tolist()), np.uint32)
+        for column in for_lanes:
+            column[:] = numbers[np.searchsorted(used, column)]
+        error, self.error = self.error, None
+        self._clear()
+        if error is not None:
+            raise error
+        if not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"{self._program.machine.name}: the crowd has made over {MAX_ENTRIES:,} different "
+                "changes, and plans each new one in Python, which is slow. Let fewer states be "
+                "pushed over each other."
+            )
+
+    def _clear(self) -> None:
+        self._words, self._used = np.zeros(1024, np.int64), START
+        self._table, self._entries = np.zeros(2 * 64, np.int64), 0
+        self._questions: dict[int, tuple[Question, Lanes]] = {}
+        self._visits: dict[Question, int] = {}
+        self._publish()
+        first: Sequence[Question] = ["start", "stop", *self._program.moves]
+        for question in first:
+            self._add_question(question, {})
+        self._refusal = self._add_answer(Answer(runtime.REFUSED))
+
+    def _ask(self, question: Question) -> int:
+        if question not in self._visits:
+            self._visits[question] = self._add_question(question, {})
+        return self._visits[question]
+
+    @staticmethod
+    def _next_lane(asked: Sequence[object], known: Lanes) -> Any:
+        """The first lane that is active, by what is known, and is not known itself."""
+        if len(known) in (0, len(asked)):
+            return None if known else asked[0]
+        active = {part.node for lane in known.values() for part, _ in lane.walk()}
+        return next((lane for lane in asked if lane in active and lane not in known), None)
+
+    def _add_question(self, question: Question, known: Lanes) -> int:
+        lane = self._next_lane(lanes_asked(question, self._program.chart.root), known)
+        column = self._store.number_of(self._program.placement.configuration[lane])
+        record = self._add([runtime.ASK, column])
+        self._questions[record] = question, known
+        return record
+
+    def _add_answer(self, answer: Answer) -> int:
+        scope = answer.scope
+        checks = [self._add(words_of(x)) if x else 0 for x in (answer.vetoes, answer.cooldown)]
+        ends = (scope.index, scope.end) if scope else (0, 0)
+        body = self._used + runtime.BODY + 1
+        return self._add([answer.status, *ends, *checks, body, *words_of(answer.body)])
+
+    def _add(self, words: list[int]) -> int:
+        first, end = self._used, self._used + len(words)
+        if end > len(self._words):
+            self._words = np.append(self._words, np.zeros(end, np.int64))
+            self._publish()
+        self._words[first:end], self._used = words, end
+        return first
+
+    def _insert(self, key: int, record: int) -> None:
+        table, last = self._table, len(self._table) // 2 - 1
+        slot = (key * runtime.SPREAD % 2**64 >> 32) & last
+        while table[2 * slot]:
+            slot = slot + 1 & last
+        table[2 * slot], table[2 * slot + 1] = key, record
+        self._entries += 1
+
+    def _make_room(self) -> None:
+        """The table stays under a quarter full, so that most keys are found at the first try."""
+        if self._entries * 8 >= len(self._table):
+            old, self._table = self._table, np.zeros(4 * len(self._table), np.int64)
+            self._entries = 0
+            for key, record in old.reshape(-1, 2)[old[::2] != 0].tolist():
+                self._insert(key, record)
+            self._publish()
+
+    def _publish(self) -> None:
+        self._store.point("scripts", self._words)
+        self._store.point("scripts_at", self._words)
+        self._store.point("entries", self._table)
+        self._store.set("last_entry", len(self._table) // 2 - 1)
+
+
+def words_of(script: Script) -> list[int]:
+    """STAMP and FLIP do three things. To do fewer they repeat one, which changes nothing."""
+    steps: Script = []
+    for operation, group in groupby([*script, (runtime.STOP,)], itemgetter(0)):
+        run = list(group)
+        if operation not in (runtime.STAMP, runtime.FLIP):
+            steps += run
+            continue
+        threes = ((run[at : at + 3] * 3)[:3] for at in range(0, len(run), 3))
+        steps += [(operation, *(x for step in three for x in step[1:])) for three in threes]
+    return [word for step in steps for word in (*step, *[0] * (runtime.STEP - len(step)))]

@@ -1,0 +1,268 @@
+"""Reading and writing attributes. The fields of a Place are loaded from columns, and stored."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from inspect import getattr_static, isfunction
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from aikit.crowd.classes import write_obstacle
+from aikit.crowd.kinds import (
+    INT,
+    NONE,
+    UNSET,
+    Array,
+    Constant,
+    Either,
+    Kind,
+    Number,
+    Record,
+    Service,
+    is_array,
+    options_of,
+    shared_kind,
+    widened,
+)
+from aikit.crowd.table import Column
+from aikit.crowd.translate.conversions import accepts, fit, spelled_out
+from aikit.crowd.translate.folding import evaluated, folded
+from aikit.crowd.translate.operands import (
+    Heard,
+    Operand,
+    Part,
+    Place,
+    Refusal,
+    Unfinished,
+    class_of,
+    constant,
+    operand,
+    packed,
+    text_of,
+)
+from aikit.crowd.translate.unit import Unit
+from aikit.errors import MissingKeyError, did_you_mean
+from aikit.live import ABSENT
+
+_STORED_NAMES = {"b1": "uint8", "u1": "uint8", "i8": "int64", "f8": "float64"}
+
+
+def get_attribute(unit: Unit, owner: Operand, name: str) -> Operand:
+    kind = owner.kind
+    if isinstance(kind, Either):
+        return unit.distribute(owner, lambda each: get_attribute(unit, each, name))
+    if isinstance(kind, Heard):
+        return folded(unit, getattr, owner, constant(name)) or owner
+    if is_array(kind):
+        return _of_array(unit, spelled_out(unit, owner), name)
+    if isinstance(kind, Record) and kind.cls is super:
+        after, instance = owner.fields().values()
+        bases = (class_of(instance) or object).__mro__
+        return _of_class(unit, instance, bases[bases.index(after.value) + 1 :], name)
+    cls = class_of(owner)
+    if cls is None:
+        raise Refusal(f"{kind} has no attribute {name!r} that a crowd can read.")
+    if name == "__class__":
+        return constant(cls)
+    member = getattr_static(cls, name, ABSENT)
+    is_column = isinstance(kind, Place) and name in kind.record.names
+    if isinstance(member, property) and not (is_column or issubclass(cls, type)):
+        return unit.call(constant(member.fget), owner)
+    if isinstance(kind, Constant):
+        return evaluated(unit, getattr, owner, constant(name))
+    if isinstance(kind, Service):
+        return _of_service(unit, owner, name)
+    if isinstance(kind, Unfinished) and name == "__dict__":
+        return packed([owner], Unfinished)  # attrs writes there in the constructor
+    if (field := _field(unit, owner, name)) is not None:
+        return field
+    return _of_class(unit, owner, cls.__mro__, name)
+
+
+def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Operand:
+    """Like `setattr`, this gives None."""
+    kind = owner.kind
+    if isinstance(kind, Either):
+        return unit.distribute(owner, lambda each: set_attribute(unit, each, name, value))
+    if kind == NONE:
+        unit.fail(setattr, owner, constant(name), owner)
+    member = getattr_static(class_of(owner), name, None)
+    if isinstance(kind, Place) and name in kind.record.names:
+        _store(unit, kind, name, value)
+    elif isinstance(member, property) and member.fset and isinstance(kind, Place | Unfinished):
+        unit.call(constant(member.fset), owner, value)
+    elif isinstance(kind, Unfinished):
+        if obstacle := write_obstacle(kind.cls, name):
+            raise Refusal(f"{name!r} cannot be assigned: {obstacle}.")
+        initialise(unit, owner, name, value)
+    elif isinstance(kind, Place):
+        _store(unit, kind, name, value)
+    else:
+        raise Refusal(
+            f"{name!r} of {kind} cannot be assigned. A hook can write the fields of its context "
+            "and its state, and the items of an array."
+        )
+    return constant(None)
+
+
+def initialise(unit: Unit, owner: Operand, name: str, value: Operand) -> None:
+    """Give a field to an instance whose constructor is running."""
+    if not isinstance(owner.kind, Unfinished):
+        raise Refusal(f"only a constructor may bypass the __setattr__ of {owner.kind}.")
+    if owner.kind.body is not unit.body:
+        raise Refusal(f"a constructor assigns {name!r} inside an `if` or a loop. Assign it after.")
+    owner.kind.fields[name] = value
+
+
+def load(unit: Unit, kind: Kind, columns: Sequence[Column], path: str) -> Operand:
+    """The value in some columns. A mutable object stays where it is, as a Place."""
+    if isinstance(kind, Record) and kind.is_mutable:
+        return Operand(Place(kind, tuple(columns), path, len(unit.replaced)))
+    if isinstance(kind, Record):
+        fields = [load(unit, each, own, f"{path}.{x}") for x, each, own in kind.split(columns)]
+        whole: Kind = Record(kind.cls, kind.names, tuple(each.kind for each in fields))
+        return Operand(whole, tuple(part for each in fields for part in each.parts))
+    parts: list[Part] = [unit.let(_read_code(unit, column)) for column in columns[:1]]
+    if isinstance(kind, Either):
+        options = [load(unit, each, own, path) for each, own in kind.split(columns)]
+        kind = Either(tuple(each.kind for each in options))
+        parts += [part for each in options for part in each.parts]
+    return Operand(kind, tuple(parts))
+
+
+def without_unset(unit: Unit, value: Operand, error: type[Exception], message: str) -> Operand:
+    """A value that may not have been set, on the paths where it has."""
+    if UNSET not in options_of(value.kind):
+        return value
+    return unit.distribute(
+        value, lambda each: unit.fail(error, constant(message)) if each.kind == UNSET else each
+    )
+
+
+def _field(unit: Unit, owner: Operand, name: str) -> Operand | None:
+    kind = owner.kind
+    if isinstance(kind, Unfinished):
+        return kind.fields.get(name)
+    if isinstance(kind, Record):
+        return owner.fields().get(name)
+    if not isinstance(kind, Place) or name not in kind.record.names:
+        return None
+    field, columns = _columns_of(unit, kind, name)
+    value = load(unit, field, columns, f"{kind.path}.{name}")
+    if columns and columns[0].per_squad:
+        return without_unset(unit, value, MissingKeyError, f"the squad's {name!r} has no value")
+    return without_unset(unit, value, AttributeError, f"{name!r} has not been assigned yet")
+
+
+def _columns_of(unit: Unit, place: Place, name: str) -> tuple[Kind, Sequence[Column]]:
+    if any(f"{place.path}.".startswith(f"{path}.") for path in unit.replaced[place.seen :]):
+        raise Refusal(
+            f"this is the {place.path} of before it was assigned. Read {place.path} again."
+        )
+    if isfunction(place.record.cls.__getattribute__):
+        raise Refusal(f"{place} has a __getattribute__, which a crowd would not run.")
+    return next((kind, own) for x, kind, own in place.record.split(place.columns) if x == name)
+
+
+def _of_class(unit: Unit, owner: Operand, bases: Sequence[type], name: str) -> Operand:
+    member: Any = next((vars(base)[name] for base in bases if name in vars(base)), ABSENT)
+    if isinstance(member, property):
+        return unit.call(constant(member.fget), owner)
+    if isinstance(member, staticmethod | classmethod):
+        return constant(member.__get__(None, class_of(owner)))
+    if member is ABSENT:
+        known = owner.kind.record.names if isinstance(owner.kind, Place) else ()
+        fix = did_you_mean(name, known) or " Declare it as a field, with its type."
+        raise Refusal(f"{owner.kind} has no field {name!r}.{fix}")
+    if not hasattr(member, "__get__"):
+        return constant(member)
+    if callable(member) and not isinstance(member, cached_property):
+        return packed([constant(member), owner], MethodType)
+    raise Refusal(f"{name!r} is a {type(member).__name__}, which is not compiled. Use a @property.")
+
+
+def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
+    assert isinstance(owner.kind, Service)
+    service = owner.kind.value
+    member = getattr_static(service, name, ABSENT)
+    if member is getattr_static(type(service), name, None) and not hasattr(member, "__set__"):
+        return _of_class(unit, owner, type(service).__mro__, name)
+    kind = shared_kind(evaluated(unit, getattr, constant(service), constant(name)).value)
+    if isinstance(kind, Service) or is_array(kind):
+        return Operand(kind)
+    raise Refusal(
+        f"{name!r} of {owner.kind} may change, and a crowd would not see that. Freeze the class, "
+        "or keep the number in an array."
+    )
+
+
+def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
+    assert isinstance(array.kind, Array)
+    shape = array.parts[1 : 1 + array.kind.ndim]
+    if name == "shape":
+        return packed(operand(INT, [each]) for each in shape)
+    if name == "size":
+        return Operand(INT, (unit.let(" * ".join(map(text_of, shape)) or "1"),))
+    if name == "ndim":
+        return constant(array.kind.ndim)
+    raise Refusal(f"an array's {name!r} is not compiled. Loop over its items.")
+
+
+def _store(unit: Unit, place: Place, name: str, value: Operand) -> None:
+    cls, path = place.record.cls, f"{place.path}.{name}"
+    if name not in place.record.names:
+        fix = did_you_mean(name, place.record.names) or " Declare it as a field, with its type."
+        raise Refusal(f"{cls.__name__} has no field {name!r}.{fix}")
+    if obstacle := write_obstacle(cls, name):
+        raise Refusal(f"{path} cannot be assigned: {obstacle}.")
+    kind, columns = _columns_of(unit, place, name)
+    if not columns:
+        raise Refusal(
+            f"{path} is {kind}, which is the same for all agents, and cannot be assigned."
+        )
+    check_fits(value, kind, path)
+    for column, part in zip(columns, fit(unit, value, kind), strict=True):
+        unit.line(_write_code(unit, column, text_of(part)))
+    if written := unit.table.written.get(columns[0]):
+        unit.line(_write_code(unit, written, "agent.board_time"))
+    if any(isinstance(each, Record) and each.is_mutable for each in options_of(kind)):
+        unit.replaced.append(path)
+
+
+def check_fits(value: Operand, kind: Kind, path: str) -> None:
+    if accepts(kind, value.kind):
+        return
+    options = [widened(each) for each in options_of(value.kind)]
+    fix = "Give the field that type, or convert the value."
+    if any(isinstance(each, Place) for each in options):
+        fix = "Two fields cannot share one object. Assign a new one, or its fields one by one."
+    elif any(isinstance(each, Number) and issubclass(each.type, np.generic) for each in options):
+        fix = "Convert it with int() or float()."
+    raise Refusal(f"{path} holds {kind}, and is given {_described(value.kind)}. {fix}")
+
+
+def _described(kind: Kind) -> str:
+    wide = widened(kind)
+    if isinstance(wide, Record) and wide.kinds:
+        return f"{wide} of {', '.join(map(_described, wide.kinds))}"
+    return str(wide)
+
+
+def _read_code(unit: Unit, column: Column) -> str:
+    if not column.per_squad:
+        return column.code
+    forms = {"b1": "{} != 0", "u1": "int64({})"}
+    return forms.get(column.dtype, "{}").format(_squad_item(unit, column))
+
+
+def _write_code(unit: Unit, column: Column, value: str) -> str:
+    if not column.per_squad:
+        return f"{column.code} = {value}"
+    return f"{_squad_item(unit, column)} = {_STORED_NAMES[column.dtype]}({value})"
+
+
+def _squad_item(unit: Unit, column: Column) -> str:
+    assert unit.table.squad
+    address = unit.table.address_of(column)
+    return f"items({address}, {_STORED_NAMES[column.dtype]})[{unit.table.squad.code}]"

@@ -1,0 +1,243 @@
+"""The builtins and other library functions that a hook may call."""
+
+import dataclasses
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import attrs
+import numpy as np
+
+from aikit.crowd.kinds import FLOAT, Record, is_array
+from aikit.crowd.translate import maths, numbers, operators, sequences
+from aikit.crowd.translate.attributes import get_attribute, initialise, set_attribute
+from aikit.crowd.translate.bytecode import SYMBOLS
+from aikit.crowd.translate.conversions import spelled_out
+from aikit.crowd.translate.folding import evaluated
+from aikit.crowd.translate.interpreter import postponed
+from aikit.crowd.translate.operands import (
+    Operand,
+    Refusal,
+    boolean,
+    class_of,
+    constant,
+    packed,
+    record,
+)
+from aikit.crowd.translate.unit import Unit
+from aikit.engine.tooling import Dice, Me, draw_wide
+from aikit.reflection.fields import constructor_fields
+from aikit.reflection.signatures import refuse_coroutine
+
+Writer = Callable[..., Operand]
+
+
+def _or_method(name: str, write: Writer) -> Writer:
+    """A builtin that asks a user's class first."""
+
+    def writer(unit: Unit, value: Operand, *rest: Operand) -> Operand:
+        method = operators.special_method(value, name)
+        return unit.call(method, value, *rest) if method else write(unit, value, *rest)
+
+    return writer
+
+
+def _bool(unit: Unit, value: Operand) -> Operand:
+    return boolean(operators.truth(unit, value))
+
+
+def _round(unit: Unit, number: Operand, digits: Operand | None = None) -> Operand:
+    if digits is not None:
+        raise Refusal("round() with digits is not compiled. Write round(x * 100) / 100.")
+    return numbers.whole(unit, number, rounding="rint")
+
+
+def _extreme(unit: Unit, *values: Operand, beats: Any) -> Operand:
+    """As in Python, the first of equals wins, and NaN beats nothing."""
+    items = sequences.listed(values[0]) if len(values) == 1 else list(values)
+    if not items:
+        return unit.call(constant(_extreme_of), *values, constant(beats))
+
+    def better(best: Operand, other: Operand) -> Operand:
+        holds = operators.truth(unit, operators.binary(unit, beats, other, best))
+        return unit.branch(holds, lambda: other, lambda: best)
+
+    return reduce(better, items)
+
+
+def _extreme_of(items: Sequence[Any], beats: Any) -> Any:
+    if not len(items):
+        raise ValueError("min() or max() of an empty sequence")
+    best = items[0]
+    for each in items:
+        best = each if beats(each, best) else best
+    return best
+
+
+def _sum(items: Sequence[Any], /, start: Any = 0) -> Any:
+    for each in items:
+        start = start + each
+    return start
+
+
+def _any(items: Sequence[Any], /) -> bool:
+    for each in items:  # noqa: SIM110
+        if each:
+            return True
+    return False
+
+
+def _all(items: Sequence[Any], /) -> bool:
+    for each in items:  # noqa: SIM110
+        if not each:
+            return False
+    return True
+
+
+def _divmod(a: Any, b: Any, /) -> Any:
+    return a // b, a % b
+
+
+def _range(unit: Unit, *values: Operand) -> Operand:
+    ends = [numbers.index(unit, each, "range()") for each in values]
+    if not 0 < len(ends) < 4:
+        raise Refusal("range() takes one, two or three numbers.")
+    start, stop, step = [constant(0), *ends, constant(1)][len(ends) > 1 :][:3]
+    is_zero = step.value == 0 if step.is_constant else f"{step.code} == 0"
+    unit.fail_if(is_zero, range, constant(0), constant(0), constant(0))
+    return record(range, {"start": start, "stop": stop, "step": step})
+
+
+def _zip(unit: Unit, first: Operand, *rest: Operand, strict: Operand | None = None) -> Operand:
+    for each in rest if strict and operators.truth(unit, strict) is not False else ():
+        lengths = sequences.length(unit, first), sequences.length(unit, each)
+        differ = operators.truth(unit, operators.binary(unit, operator.ne, *lengths))
+        unit.fail_if(differ, ValueError, constant("the arguments of zip() differ in length"))
+    return packed([first, *rest], zip)
+
+
+def _enumerate(unit: Unit, iterable: Operand, start: Operand | None = None) -> Operand:
+    return packed([iterable, numbers.index(unit, start or constant(0), "enumerate()")], enumerate)
+
+
+def _tuple(unit: Unit, items: Operand | None = None, *, cls: type = tuple) -> Operand:
+    if (listed := [] if items is None else sequences.listed(items)) is None:
+        raise Refusal(f"a {cls.__name__} of a length that varies is not compiled.")
+    return packed(listed, cls)
+
+
+def _named_tuple(unit: Unit, cls: Operand, items: Operand) -> Operand:
+    values = _tuple(unit, items).fields().values()
+    return record(cls.value, dict(zip(cls.value._fields, values, strict=True)))
+
+
+def _isinstance(unit: Unit, value: Operand, classes: Operand) -> Operand:
+    wanted = tuple(each.value for each in sequences.listed(classes) or [classes])
+    cls = np.ndarray if is_array(value.kind) else class_of(value) or numbers.type_of(value)
+    # A field that is declared as a float holds whichever it was given, in a brain.
+    possible = (int, float) if value.kind == FLOAT else (cls,)
+    answers = {evaluated(unit, issubclass, constant(x), constant(wanted)).value for x in possible}
+    if len(answers) > 1:
+        raise Refusal("a crowd's float may stand for an int. Test for (int, float) together.")
+    return constant(answers.pop())
+
+
+def _type(unit: Unit, value: Operand) -> Operand:
+    if (cls := class_of(value)) is None:
+        raise Refusal(f"type() of {value.kind} is not compiled.")
+    return constant(cls)
+
+
+def _name_in(name: Operand) -> str:
+    if not (name.is_constant and isinstance(name.value, str)):
+        raise Refusal("the name of an attribute must be a constant.")
+    return name.value
+
+
+def _setattr(
+    unit: Unit, owner: Operand, name: Operand, value: Operand, store: Any = set_attribute
+) -> Operand:
+    store(unit, owner, _name_in(name), value)
+    return constant(None)
+
+
+def _replace(unit: Unit, value: Operand, /, **changes: Operand) -> Operand:
+    value = spelled_out(unit, value)
+    if not isinstance(value.kind, Record):
+        raise Refusal(
+            f"only a frozen instance can be copied with changes, and this is {value.kind}."
+        )
+    fields, declared = value.fields(), constructor_fields(value.kind.cls).values()
+    kept = {x.keyword: fields[x.name] for x in declared if x.in_init and x.name in fields}
+    return unit.call(constant(value.kind.cls), **kept | changes)
+
+
+def _refusing(reason: str) -> Writer:
+    def refuse(*_: object, **__: object) -> Operand:
+        raise Refusal(reason)
+
+    return refuse
+
+
+def _too_wide(unit: Unit, *_: Operand) -> Operand:
+    unit.fail(OverflowError, constant("a crowd draws from a range of at most 2**32 numbers"))
+
+
+def _operator(write: Callable[..., Operand], function: object) -> Writer:
+    return lambda unit, *values: write(unit, function, *values)
+
+
+# These are given the Unit, and operands that are neither Eithers nor all plain constants.
+PURE: dict[object, Writer] = {
+    **maths.WRITERS,
+    **{function: _operator(operators.binary, function) for function in SYMBOLS.values()},
+    **{function: _operator(operators.unary, function) for function in (abs, operator.neg)},
+    **{x: _or_method(f"__{x.__name__}__", maths.WRITERS[x]) for x in (math.floor, math.ceil)},
+    pow: _operator(operators.binary, operator.pow),
+    bool: _bool,
+    int: _or_method("__int__", numbers.whole),
+    float: _or_method("__float__", partial(numbers.real, user="float()")),
+    operator.index: partial(numbers.index, user="operator.index()"),
+    round: _or_method("__round__", _round),
+    len: _or_method("__len__", sequences.length),
+    min: lambda unit, *values: _extreme(unit, *values, beats=operator.lt),
+    max: lambda unit, *values: _extreme(unit, *values, beats=operator.gt),
+    range: _range,
+    tuple: _tuple,
+    list: partial(_tuple, cls=list),
+    isinstance: _isinstance,
+    type: _type,
+    **{x: _operator(postponed, x) for x in (str, repr)},
+}
+# These are given the Unit, and the operands as they are.
+OTHERS: dict[object, Writer] = {
+    zip: _zip,
+    enumerate: _enumerate,
+    reversed: lambda unit, series: packed([series], reversed),
+    super: lambda unit, cls, instance: packed([cls, instance], super),
+    getattr: lambda unit, owner, name: get_attribute(unit, owner, _name_in(name)),
+    setattr: _setattr,
+    object.__setattr__: partial(_setattr, store=initialise),
+    object.__init__: lambda unit, instance: constant(None),
+    tuple.__new__: _named_tuple,
+    attrs.evolve: _replace,
+    dataclasses.replace: _replace,
+    operator.attrgetter: lambda unit, path: constant(operator.attrgetter(_name_in(path))),
+    refuse_coroutine: lambda unit, result, role: result,
+    print: _refusing("print() is not compiled. To watch one agent, use crowd.brain(id)."),
+    vars(Me)["random"].fget: lambda unit, me: constant(Dice(me.value)),
+    vars(Me)["brain"].fget: _refusing("of a Me, a crowd has only `random`."),
+    Dice.random: lambda unit, dice: Operand(FLOAT, (unit.run("draw(agent)"),)),
+    Dice.shuffle: _refusing("shuffle() is not compiled. Swap items at random indices."),
+    draw_wide: _too_wide,
+}
+# These are translated in the place of functions that are written in C.
+STAND_INS: dict[object, Callable[..., object]] = {
+    **maths.STAND_INS,
+    sum: _sum,
+    any: _any,
+    all: _all,
+    divmod: _divmod,
+}

@@ -1,0 +1,152 @@
+"""The functions of `math`, and those of NumPy that take single numbers."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aikit.crowd.kinds import FLOAT, Number
+from aikit.crowd.translate import numbers
+from aikit.crowd.translate.conversions import as_type
+from aikit.crowd.translate.operands import Operand, Refusal, boolean, constant, text_of
+from aikit.crowd.translate.unit import Unit
+
+# C gives what Python does, and NaN where Python finds a domain error.
+_AS_IN_C = """sqrt sin cos tan asin acos atan atan2 tanh asinh acosh erf erfc fabs copysign degrees
+    radians""".split()  # noqa: SIM905
+# Where C gives an infinity, Python finds an overflow in the first, and a domain error in the rest.
+_OVERFLOWING = ("exp", "expm1", "sinh", "cosh")
+_WITH_POLES = ("log2", "log10", "log1p", "atanh")
+_UFUNCS = """sqrt exp log log2 log10 log1p expm1 sin cos tan arcsin arccos arctan arctan2 sinh cosh
+    tanh hypot floor ceil trunc rint sign absolute minimum maximum fmod isnan isinf isfinite
+    """.split()  # noqa: SIM905
+
+
+def _call(unit: Unit, name: str, *values: Operand) -> Operand:
+    arguments = [text_of(as_type(unit, numbers.real(unit, x, name), float)) for x in values]
+    numbers.result_type(_tried(getattr(math, name)), name, *values)
+    return Operand(FLOAT, (unit.let(f"math.{name}({', '.join(arguments)})"),))
+
+
+def _tried(function: Callable[..., float]) -> Callable[..., float]:
+    """The function on arguments in its domain, to learn whether it takes that many."""
+    return lambda *samples: function(*[1.0 if function is math.acosh else 0.5] * len(samples))
+
+
+def _overflowing(unit: Unit, name: str, number: Operand) -> Operand:
+    result = _call(unit, name, number)
+    numbers.raise_on_overflow(unit, result, getattr(math, name), number)
+    return result
+
+
+def _with_pole(unit: Unit, name: str, number: Operand) -> Operand:
+    result, given = _call(unit, name, number).code, text_of(as_type(unit, number, float))
+    code = f"math.nan if math.isinf({result}) and {given} != math.inf else {result}"
+    return Operand(FLOAT, (unit.let(code),))
+
+
+def _log(unit: Unit, number: Operand, base: Operand | None = None) -> Operand:
+    result = _with_pole(unit, "log", number)
+    if base is None:
+        return result
+    return numbers.binary(unit, operator.truediv, result, _with_pole(unit, "log", base))
+
+
+def _test(unit: Unit, name: str, number: Operand) -> Operand:
+    return boolean(unit.let(f"math.{name}({numbers.real(unit, number, name).code})"))
+
+
+def _hypot(unit: Unit, *values: Operand) -> Operand:
+    result = _call(unit, "fabs", values[0]) if values else constant(0.0)
+    for each in values[1:]:
+        result = _call(unit, "hypot", result, each)
+    return result
+
+
+def _fmod(unit: Unit, x: Operand, y: Operand) -> Operand:
+    a, b = (text_of(as_type(unit, numbers.real(unit, each, "fmod"), float)) for each in (x, y))
+    return Operand(FLOAT, (unit.let(f"numpy.fmod({a}, {b})"),))
+
+
+def _ufunc(unit: Unit, name: str, *values: Operand) -> Operand:
+    function = getattr(np, name)
+    if len(values) != function.nin:
+        raise Refusal(f"numpy.{name} is compiled with {function.nin} numbers, and no options.")
+    cls = numbers.result_type(function, f"numpy.{name}", *values)
+    is_test = name.startswith("is")
+    if cls is np.bool_ and not is_test:
+        raise Refusal(f"numpy.{name} is not compiled for bools. Convert with int().")
+    codes = [text_of(numbers.within(unit, each, float if is_test else cls)) for each in values]
+    if name in ("floor", "ceil", "trunc") and not numbers.is_float(cls):
+        return Operand(Number(cls), (unit.let(codes[0]),))
+    return numbers.narrowed(unit, f"numpy.{name}({', '.join(codes)})", cls)
+
+
+def _numpy_type(unit: Unit, cls: type, number: Operand) -> Operand:
+    if not numbers.is_float(cls):
+        number = (
+            numbers.whole(unit, number)
+            if numbers.type_of(number) in (float, np.float64)
+            else number
+        )
+    is_pythons = numbers.checked_type(number, cls.__name__) in (bool, int)
+    if numbers.is_float(cls) or is_pythons:
+        return Operand(Number(cls), (unit.let(text_of(numbers.within(unit, number, cls))),))
+    return numbers.narrowed(unit, numbers.whole(unit, number).code, cls)
+
+
+def _pow(x: float, y: float) -> float:
+    return math.nan if x == 0 and -math.inf < y < 0 else float(float(x) ** float(y))
+
+
+def _dist(p: Sequence[float], q: Sequence[float]) -> float:
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    total = 0.0
+    for index in range(len(p)):
+        total = math.hypot(total, float(p[index]) - float(q[index]))
+    return total
+
+
+def _isclose(a: float, b: float, *, rel_tol: float = 1e-09, abs_tol: float = 0.0) -> bool:
+    a, b = float(a), float(b)
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a == b
+    return abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
+
+
+def _clip(a: float, a_min: float, a_max: float) -> Any:
+    return np.minimum(np.maximum(a, a_min), a_max)
+
+
+def _named(write: Callable[..., Operand], name: object) -> Callable[..., Operand]:
+    return lambda unit, *values: write(unit, name, *values)
+
+
+# These are given the Unit, and operands that are neither Eithers nor all constants.
+WRITERS: dict[object, Callable[..., Operand]] = {
+    **{getattr(math, name): _named(_call, name) for name in _AS_IN_C},
+    **{getattr(math, name): _named(_overflowing, name) for name in _OVERFLOWING},
+    **{getattr(math, name): _named(_with_pole, name) for name in _WITH_POLES},
+    **{getattr(math, name): _named(_test, name) for name in ("isnan", "isinf", "isfinite")},
+    **{getattr(np, name): _named(_ufunc, name) for name in _UFUNCS},
+    **{cls: _named(_numpy_type, cls) for cls in (np.float64, np.float32, np.int64, np.int32)},
+    math.floor: partial(numbers.whole, rounding="floor"),
+    math.ceil: partial(numbers.whole, rounding="ceil"),
+    math.trunc: numbers.whole,
+    math.log: _log,
+    math.hypot: _hypot,
+    math.fmod: _fmod,
+}
+# These are translated in the place of functions that are written in C.
+STAND_INS: dict[object, Callable[..., object]] = {
+    math.pow: _pow,
+    math.dist: _dist,
+    math.isclose: _isclose,
+    np.clip: _clip,
+}

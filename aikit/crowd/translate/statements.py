@@ -1,0 +1,164 @@
+"""Generated code as a tree, and the tidying that makes it short to read and quick to compile."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from attrs import Factory, define
+
+_VARIABLE = re.compile(r"\bv\d+\b")
+_NEEDS_NO_BRACKETS = re.compile(r"[\w.]+(\([^()]*\))?")
+_MAX_LINE = 100
+
+
+@define
+class Line:
+    """A statement that has an effect."""
+
+    code: str
+
+
+@define
+class Let:
+    """An assignment whose right side has no effect. It is dropped if nothing reads it."""
+
+    name: str
+    code: str
+    is_only: bool = True  # whether no other statement assigns to this name
+
+
+@define
+class Block:
+    """A `while` or, with `code` as its condition, an `if`."""
+
+    code: str
+    body: Body = Factory(list)
+    otherwise: Body = Factory(list)
+    is_loop: bool = False
+
+
+@define
+class Comment:
+    text: str
+
+
+# A list inside a body is a place that was kept open for statements that were not known yet.
+Statement: TypeAlias = "Line | Let | Block | Comment | Body"
+Body: TypeAlias = list[Statement]
+
+
+def flattened(body: Body) -> Iterator[Line | Let | Block | Comment]:
+    for statement in body:
+        if isinstance(statement, list):
+            yield from flattened(statement)
+        else:
+            yield statement
+
+
+def walk(body: Body) -> Iterator[Line | Let | Block]:
+    waiting = list(body)
+    while waiting:
+        statement = waiting.pop()
+        if isinstance(statement, list):
+            waiting += statement
+        elif not isinstance(statement, Comment):
+            yield statement
+            if isinstance(statement, Block):
+                waiting += [statement.body, statement.otherwise]
+
+
+def depth_of(body: Body) -> int:
+    """How deep its blocks nest, if each `elif` counted too."""
+    blocks = (each for each in flattened(body) if isinstance(each, Block))
+    return max((1 + max(depth_of(x.body), depth_of(x.otherwise)) for x in blocks), default=0)
+
+
+def tidied(body: Body) -> Body:
+    """The same code without what nothing reads, and with values that are read once inlined."""
+    reads = Counter(name for each in walk(body) for name in _VARIABLE.findall(each.code))
+    total = -1
+    while total != reads.total():
+        total = reads.total()
+        body = _without_unread(body, reads)
+    return _inlined(body, reads)
+
+
+def _without_unread(body: Body, reads: Counter[str]) -> Body:
+    kept: Body = []
+    for each in reversed(list(flattened(body))):
+        if isinstance(each, Block):
+            each.body = _without_unread(each.body, reads)
+            each.otherwise = _without_unread(each.otherwise, reads)
+        if (isinstance(each, Let) and not reads[each.name]) or _is_empty(each):
+            assert not isinstance(each, Comment)
+            reads.subtract(_VARIABLE.findall(each.code))
+        else:
+            kept.append(each)
+    return [] if all(isinstance(each, Comment) for each in kept) else kept[::-1]
+
+
+def _is_empty(statement: Statement) -> bool:
+    return isinstance(statement, Block) and not (
+        statement.is_loop or statement.body or statement.otherwise
+    )
+
+
+def _inlined(body: Body, reads: Counter[str]) -> Body:
+    kept: dict[object, Statement] = {}
+    # A value moves only past other values, so no write can come between it and its reader.
+    movable: dict[str, Let] = {}
+    for each in flattened(body):
+        if not isinstance(each, Comment):
+            for name in _VARIABLE.findall(each.code):
+                if name in movable and len(each.code) + len(movable[name].code) < _MAX_LINE:
+                    each.code = _with_value(each.code, movable[name])
+                    del kept[name]
+        if isinstance(each, Block):
+            each.body, each.otherwise = _inlined(each.body, reads), _inlined(each.otherwise, reads)
+        if isinstance(each, Let) and each.is_only:
+            kept[each.name] = each
+            if reads[each.name] == 1:
+                movable[each.name] = each
+        else:
+            kept[id(each)] = each
+            movable.clear()
+    return list(kept.values())
+
+
+def _with_value(code: str, value: Let) -> str:
+    found = next(each for each in _VARIABLE.finditer(code) if each[0] == value.name)
+    before, after = code[: found.start()], code[found.end() :]
+    is_whole = not after and (not before or before.endswith((" = ", "return ")))
+    is_enclosed = before[-1:] + after[:1] in ("()", "[]")
+    needs_none = is_whole or is_enclosed or _NEEDS_NO_BRACKETS.fullmatch(value.code)
+    return before + (value.code if needs_none else f"({value.code})") + after
+
+
+def lines_of(body: Body, depth: int = 1) -> Iterator[str]:
+    indent = "    " * depth
+    for each in flattened(body):
+        if isinstance(each, Comment):
+            yield f"{indent}# {each.text!a}"
+        elif isinstance(each, Let):
+            yield f"{indent}{each.name} = {each.code}"
+        elif isinstance(each, Line):
+            yield f"{indent}{each.code}"
+        else:
+            yield from _block_lines(each, "while" if each.is_loop else "if", depth)
+
+
+def _block_lines(block: Block, keyword: str, depth: int) -> Iterator[str]:
+    indent = "    " * depth
+    if not block.body and block.otherwise:
+        block = Block(f"not ({block.code})", block.otherwise)
+    yield f"{indent}{keyword} {block.code}:"
+    yield from lines_of(block.body or [Line("pass")], depth + 1)
+    inner = block.otherwise[0] if len(block.otherwise) == 1 else None
+    if isinstance(inner, Block) and not inner.is_loop:
+        yield from _block_lines(inner, "elif", depth)
+    elif block.otherwise:
+        yield f"{indent}else:"
+        yield from lines_of(block.otherwise, depth + 1)

@@ -1,0 +1,245 @@
+"""The code that is being written: its variables, its branches and its failures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NoReturn, TypeAlias
+
+import numpy as np
+
+from aikit.crowd.kinds import Constant, Either, Kind, Number, Record, join
+from aikit.crowd.table import DETAILS, MAX_DETAILS, Cause, Table, spare_word
+from aikit.crowd.translate.conversions import fit
+from aikit.crowd.translate.operands import Operand, Part, Refusal, Unreachable, operand, text_of
+from aikit.crowd.translate.statements import Block, Body, Let, Line, flattened
+
+Path: TypeAlias = Callable[[], Operand]  # translates one way through a branch
+
+_MAX_STEPS = 200_000
+
+
+class Unit:
+    """`call(unit, function, *operands)` translates a call, and is given to avoid a circle."""
+
+    def __init__(self, table: Table, call: Callable[..., Operand]) -> None:
+        self.table = table
+        self.call = partial(call, self)
+        self.body: Body = []
+        self.depth = 0  # of indentation
+        self.loops = 0
+        self.blame = ""  # the state, and what it is doing
+        self.places: list[str] = []  # for each call under way its file and line, if it is a user's
+        self.replaced: list[str] = []  # the paths of the mutable objects that have been assigned
+        self.use_result: Callable[[Operand], object] | None = None  # see `call_then`
+        self._variables = self._steps = 0
+
+    def call_then(
+        self, use: Callable[[Operand], object], callee: Operand, *values: Operand
+    ) -> None:
+        """Translate a call, and `use` at each of its returns, where the line is still known."""
+        self.use_result = use
+        try:
+            result = self.call(callee, *values)
+        finally:
+            is_unused, self.use_result = self.use_result is not None, None
+        if is_unused:
+            use(result)
+
+    def begin(self, blame: str) -> None:
+        """Start on another hook or condition."""
+        self.blame, self.replaced, self._steps = blame, [], 0
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise Refusal("with all that it calls, this is too large to compile. Simplify it.")
+
+    @property
+    def place(self) -> str:
+        return next(filter(None, reversed(self.places)), "")
+
+    def variable(self) -> str:
+        self._variables += 1
+        return f"v{self._variables}"
+
+    def let(self, code: str) -> str:
+        """A variable for the present value of code that has no effect."""
+        self.body.append(Let(name := self.variable(), code))
+        return name
+
+    def run(self, code: str) -> str:
+        """A variable for the value of code that has an effect."""
+        self.line(f"{(name := self.variable())} = {code}")
+        return name
+
+    def line(self, code: str) -> None:
+        self.body.append(Line(code))
+
+    def assign(self, names: Sequence[Part], parts: Sequence[Part]) -> None:
+        """Set variables that several paths set. A part may be one of those variables."""
+        pairs = [(name, part) for name, part in zip(names, parts, strict=True) if name != part]
+        values = [self.let(str(part)) if part in names else text_of(part) for _, part in pairs]
+        for (name, _), value in zip(pairs, values, strict=True):
+            self.body.append(Let(str(name), value, is_only=False))
+
+    @contextmanager
+    def inside(self, body: Body, depth: int | None = None) -> Iterator[Body]:
+        outer = self.body, self.depth
+        self.body, self.depth = body, self.depth + 1 if depth is None else depth
+        try:
+            yield body
+        finally:
+            self.body, self.depth = outer
+
+    @contextmanager
+    def when(self, condition: Part) -> Iterator[None]:
+        """The code that is written in here runs only if the condition holds."""
+        block = Block(text_of(condition))
+        if condition is not False:
+            self.body.append(block.body if condition is True else block)
+        with self.inside(block.body), suppress(Unreachable):
+            yield
+
+    def fail(self, make: Callable[..., object], *values: Operand) -> NoReturn:
+        """End this path with the exception that `make(*values)` will return or raise in Python."""
+        kinds = tuple(each.kind for each in values)
+        details = [
+            pair for each in values for pair in zip(each.parts, each.kind.dtypes, strict=True)
+        ]
+        if len(details) > MAX_DETAILS or not all(map(_can_be_rebuilt, kinds)):
+            raise Refusal(
+                f"an exception can take up to {MAX_DETAILS} numbers with it, and no context, "
+                "state or array. Give it less."
+            )
+        for index, (part, dtype) in enumerate(details):
+            self.line(f"{spare_word('detail', DETAILS + index, dtype)} = {text_of(part)}")
+        self.line(f"return {self.table.cause(Cause(make, kinds, self.blame, self.place))}")
+        raise Unreachable
+
+    def fail_if(self, condition: Part, make: Callable[..., object], *values: Operand) -> None:
+        if condition is True:
+            self.fail(make, *values)
+        if condition is not False:
+            with self.when(condition):
+                self.fail(make, *values)
+
+    def branch(self, condition: Part, then: Path, otherwise: Path) -> Operand:
+        if not isinstance(condition, str):
+            return then() if condition else otherwise()
+        return self._cases([condition, f"not {condition}"], [then, otherwise])
+
+    def switch(self, index: str, paths: Sequence[Path]) -> Operand:
+        """Take the path that `index` numbers."""
+        return self._cases([f"{index} == {each}" for each in range(len(paths))], paths, index)
+
+    def distribute(self, value: Operand, use: Callable[[Operand], Operand]) -> Operand:
+        """Translate `use` once for each option of an Either."""
+        if not isinstance(value.kind, Either):
+            return use(value)
+        if not isinstance(value.parts[0], str):
+            return use(operand(value.kind, value.parts))
+        options = [operand(*each) for each in value.kind.split(value.parts)]
+        return self.switch(value.parts[0], [partial(use, each) for each in options])
+
+    def merge(self, arrivals: Sequence[tuple[Body, Operand]]) -> Operand:
+        """The one operand for a value that several paths bring. Each path's code is extended."""
+        first = arrivals[0][1]
+        if all(value == first for _, value in arrivals):
+            return first
+        kind = join(value.kind for _, value in arrivals)
+        fitted = self._fitted(arrivals, kind)
+        shared = [_shared_part(parts) for parts in zip(*fitted, strict=True)]
+        names = [self.variable() if part is None else part for part in shared]
+        for (body, _), parts in zip(arrivals, fitted, strict=True):
+            with self.inside(body):
+                self.assign(names, parts)
+        return operand(kind, names)
+
+    def _fitted(self, arrivals: Sequence[tuple[Body, Operand]], kind: Kind) -> list[Sequence[Part]]:
+        fitted: list[Sequence[Part]] = []
+        for body, value in arrivals:
+            with self.inside(body):
+                fitted.append(fit(self, value, kind))
+        return fitted
+
+    def _cases(self, conditions: list[str], paths: Sequence[Path], index: str = "") -> Operand:
+        bodies: list[Body] = [[] for _ in paths]
+        arrivals = []
+        for body, path in zip(bodies, paths, strict=True):
+            self.step()
+            with self.inside(body), suppress(Unreachable):
+                arrivals.append((body, path()))
+
+        if (
+            index
+            and len(arrivals) == len(paths) > 1
+            and (found := self._looked_up(index, arrivals))
+        ):
+            return found
+        if len(arrivals) == 1:
+            ((survivor, value),) = arrivals
+            pairs = zip(conditions, bodies, strict=True)
+            self.body += [
+                Block(condition, body) for condition, body in pairs if body is not survivor
+            ]
+            self.body.append(survivor)
+            return value
+        self.body.append(_tree(conditions, bodies, index, 0))
+        if not arrivals:
+            raise Unreachable
+        return self.merge(arrivals)
+
+    def _looked_up(self, index: str, arrivals: Sequence[tuple[Body, Operand]]) -> Operand | None:
+        """Where every path only gives literals, a table serves better than a branch."""
+        if any(_has_code(body, value.parts) for body, value in arrivals):
+            return None
+        kind = join(value.kind for _, value in arrivals)
+        scratch: Body = []
+        fitted = self._fitted([(scratch, value) for _, value in arrivals], kind)
+        if any(_has_code(scratch, parts) for parts in fitted):
+            return None
+        columns = zip(zip(*fitted, strict=True), kind.dtypes, strict=True)
+        return operand(kind, [self._picked(index, parts, dtype) for parts, dtype in columns])
+
+    def _picked(self, index: str, literals: Sequence[Part], dtype: str) -> Part:
+        if (shared := _shared_part(literals)) is not None:
+            return shared
+        if dtype == "b1":
+            for rare, symbol in ((True, "=="), (False, "!=")):
+                if literals.count(rare) == 1:
+                    return self.let(f"{index} {symbol} {literals.index(rare)}")
+        elif dtype != "f8" and list(literals) == list(range(len(literals))):
+            return index
+        name = "float64" if dtype == "f8" else "int64"
+        item = f"items({self.table.share(np.array(literals, name))[0]}, {name})[{index}]"
+        return self.let(f"{item} != 0" if dtype == "b1" else item)
+
+
+def _tree(conditions: list[str], bodies: list[Body], index: str, first: int) -> Body:
+    """Of many cases, each test rules out half, so the code nests only a few levels deep."""
+    if len(bodies) == 1:
+        return bodies[0]
+    if len(bodies) <= 4:
+        return [
+            Block(conditions[first], bodies[0], _tree(conditions, bodies[1:], index, first + 1))
+        ]
+    half = len(bodies) // 2
+    low = _tree(conditions, bodies[:half], index, first)
+    high = _tree(conditions, bodies[half:], index, first + half)
+    return [Block(f"{index} < {first + half}", low, high)]
+
+
+def _has_code(body: Body, parts: Sequence[Part]) -> bool:
+    return any(isinstance(part, str) for part in parts) or any(True for _ in flattened(body))
+
+
+def _shared_part(parts: Sequence[Part]) -> Part | None:
+    return parts[0] if len(set(map(text_of, parts))) == 1 else None
+
+
+def _can_be_rebuilt(kind: Kind) -> bool:
+    if isinstance(kind, Record | Either):
+        return all(map(_can_be_rebuilt, kind.kinds if isinstance(kind, Record) else kind.options))
+    return isinstance(kind, Constant | Number)
