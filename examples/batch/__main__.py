@@ -1,12 +1,10 @@
 """Find the health at which guards should fall back, by fighting many seeded skirmishes."""
 
 import argparse
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import ExitStack
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from examples.batch.executors import open_executor
 from examples.batch.skirmish import from_file, from_python
 
 
@@ -30,14 +28,8 @@ def main(arguments: list[str] | None = None) -> None:
 
     build = from_python if options.python else from_file
     machines = {flee_hp: build(flee_hp) for flee_hp in range(0, 100, 10)}
-    with ExitStack() as stack:
-        executor: Executor
-        if options.dask:
-            client = stack.enter_context(import_module("distributed").Client(options.dask))
-            executor = client.get_executor(pure=False)
-        else:
-            executor = ProcessPoolExecutor()
-        results = sweep(stack.enter_context(executor), machines, range(options.seeds))
+    with open_executor(options.dask) as executor:
+        results = sweep(executor, machines, range(options.seeds))
 
     print("flee_hp   won  lived")
     for flee_hp, outcomes in results.items():
