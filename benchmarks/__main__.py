@@ -4,6 +4,7 @@ import platform
 from importlib.metadata import version
 
 from benchmarks import (
+    crowds,
     events,
     faults,
     growth,
@@ -28,6 +29,7 @@ PARTS = {
     "limits": limits,
     "faults": faults,
     "recording": recording,
+    "crowds": crowds,
 }
 PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
 
