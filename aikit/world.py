@@ -337,15 +337,19 @@ class World:
 
     def _quietest_wait(self, every: int) -> int:
         """How many ticks a new agent should sit out, so that each tick has its share of them."""
-        first, share = self._paced[every], self._load[every, -1] // every
-        self._paced[every] += 1
+        first = self._paced[every]
+        self._paced[every] = first + 1
+        if every == 1:
+            return 0
+        share = self._load[every, -1] // every
         phases = ((first + step) % every for step in range(every))
         phase = next(each for each in phases if self._load[every, each] <= share)
         return (phase - self._ticks) % every
 
     def _count(self, agent: Agent, change: int) -> None:
-        self._load[agent.every, agent.phase] += change
-        self._load[agent.every, -1] += change  # the total
+        if agent.every > 1:
+            self._load[agent.every, agent.phase] += change
+            self._load[agent.every, -1] += change  # the total
 
     def _recipients(self, message: Message) -> list[Agent]:
         if message._to is not None:

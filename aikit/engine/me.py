@@ -189,10 +189,12 @@ def me_in(ctx: Any) -> Me | None:
             held.append(slot.__get__(ctx))
         except AttributeError:
             continue
+    if Me not in map(type, held):
+        return None
     found = {each for each in held if type(each) is Me}
     if len(found) > 1:
         raise DefinitionError(f"this {cls.__name__} has {len(found)} fields of type Me. Keep one.")
-    return next(iter(found), None)
+    return found.pop()
 
 
 def holder_of(me: Me) -> Any:
