@@ -19,7 +19,7 @@ PACKAGES = [
     ".crowd",
 ]
 # Users are handed these and never construct them, so their constructors are free to change.
-MADE_BY_AIKIT = re.findall(r"`(\w+)(?:\[C])?` \*", REFERENCE.read_text(encoding="utf-8"))
+MADE_BY_AIKIT = re.findall(r"`(\w+)(?:\[[\w, ]+])?` \*", REFERENCE.read_text(encoding="utf-8"))
 # What users can call through an operator, a statement or a builtin.
 SPECIAL = {
     f"__{name}__"

@@ -37,8 +37,8 @@ from aikit.tasks import (
     wait,
 )
 from aikit.testing import Coverage
+from tests.debug.linted import found
 from tests.debug.task_trees import Agent, armed, hp, random_machine
-from tests.debug.test_lint import found
 
 
 def problems(machine):
