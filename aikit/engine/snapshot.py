@@ -151,6 +151,12 @@ def _task_memory(snapshot: Snapshot, chart: Chart, pending: Mapping[str, object]
     return kept
 
 
+def has_pending(brain: Core) -> bool:
+    """Whether the brain waits for a future, or is in the middle of a script."""
+    tasks = brain._memory.tasks if brain._memory else None
+    return tasks is not None and any(each.pending is not None for each in tasks.progress.values())
+
+
 def drop_pending(brain: Core) -> None:
     """Cancel the brain's futures and close its scripts. What that raises becomes a warning."""
     tasks = brain._memory.tasks if brain._memory else None

@@ -43,7 +43,15 @@ from aikit.engine.me import Dice, Me, attach, check_free, draw_wide, holder_of, 
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
 from aikit.engine.runtime import Runtime
-from aikit.engine.snapshot import Active, KeptEntry, Snapshot, capture, drop_pending, install
+from aikit.engine.snapshot import (
+    Active,
+    KeptEntry,
+    Snapshot,
+    capture,
+    drop_pending,
+    has_pending,
+    install,
+)
 from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.tasks.base import task_of
 from aikit.engine.tasks.choices import ChoiceKind
@@ -82,6 +90,7 @@ __all__ = [  # noqa: RUF022
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
+    "drop_pending", "has_pending",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
     "appraise", "claims_of", "ending_of", "kept_events", "time_left",

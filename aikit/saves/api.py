@@ -9,6 +9,8 @@ from aikit.blackboard.inspection import check_quiet, undone_on_error
 from aikit.common.saving import SavesItself, restore_into, save_of
 from aikit.engine.tooling import (
     Brain,
+    Fitter,
+    Snapshot,
     check_me,
     check_needs,
     held_by,
@@ -21,6 +23,7 @@ from aikit.machine import Startable
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.contexts import Assignments
+from aikit.saves.pending import read_over
 from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
 from aikit.saves.registry import Listed, Registry
@@ -131,11 +134,12 @@ def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None
     reader.registry.learn(chart_in(brain))
     if saved.tasks.events:
         reader.registry.learn_events(())
-    fields = Assignments()
-    with fields.undone_on_error():
+
+    def read(fields: Assignments) -> tuple[Fitter, Snapshot]:
         fields.read(brain.ctx, brain.name, saved.context, reader)  # first, as a limit may read them
-        fitted = read_brain(saved, brain, reader, Counter(held_by(brain)))
-    install_all([fitted])
+        return read_brain(saved, brain, reader, Counter(held_by(brain)))
+
+    install_all([read_over([brain], read)])
 
 
 def _check_between_steps(subject: object, verb: str) -> None:

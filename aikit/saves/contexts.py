@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from inspect import getattr_static, isdatadescriptor, ismemberdescriptor
-from typing import Annotated, Any, Final, TypeAlias, TypeVar
+from typing import Annotated, Any, Final, Self, TypeAlias, TypeVar, get_args
 
 from aikit.conditions.thresholds import same
 from aikit.errors import DefinitionError, did_you_mean
@@ -22,8 +22,8 @@ _MARK: Final = "aikit.saves.Saved"
 Saved: TypeAlias = Annotated[T, _MARK]
 """Marks a field of a context for its brain's save, as in `hp: Saved[int] = 100`.
 
-A restore assigns the field, without running its converter or validator. Only the context's own
-fields count: to keep what lies inside `body`, mark `body` itself.
+A restore assigns the field, without running its converter or validator. Mark it in the class body:
+Python discards the annotation of `self.hp`. To keep what lies inside `body`, mark `body` itself.
 """
 
 
@@ -37,9 +37,22 @@ def _saved_fields(cls: type) -> dict[str, object]:
             if "Saved" in str(error):  # it would be left out without a word
                 raise SaveError(str(error)) from None
             continue
-        if any(isinstance(each, str) and each == _MARK for each in annotated_with(annotation)):
+        if _is_marked(annotation):
             found[name] = annotation
+        elif _has_marked_part(annotation):
+            raise SaveError(
+                f"{cls.__name__}.{name} has Saved inside its type, where it would save nothing. "
+                "Put it around the whole type, as in Saved[list[int]]."
+            )
     return found
+
+
+def _is_marked(annotation: object) -> bool:
+    return any(isinstance(each, str) and each == _MARK for each in annotated_with(annotation))
+
+
+def _has_marked_part(annotation: object) -> bool:
+    return any(_is_marked(each) or _has_marked_part(each) for each in get_args(annotation))
 
 
 def write_context(ctx: object, brain: str, writer: Writer) -> dict[str, Any]:
@@ -79,9 +92,9 @@ class Assignments:
             self._before.append((ctx, name, before))
 
     @contextmanager
-    def undone_on_error(self) -> Iterator[None]:
+    def undone_on_error(self) -> Iterator[Self]:
         try:
-            yield
+            yield self
         except BaseException:
             for ctx, name, value in reversed(self._before):
                 if value is ABSENT:

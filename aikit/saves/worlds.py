@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeAlias
 
 from aikit.blackboard import Blackboard
@@ -9,6 +10,8 @@ from aikit.blackboard.inspection import boards_of, check_quiet, undone_on_error
 from aikit.common.scopes import lineage, parent_of
 from aikit.engine.tooling import (
     Brain,
+    Fitter,
+    Snapshot,
     check_me,
     check_needs,
     held_by,
@@ -23,6 +26,7 @@ from aikit.reflection.layout import layout_of
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.contexts import Assignments
+from aikit.saves.pending import read_over
 from aikit.saves.places import Location, SaveError
 from aikit.saves.reading import Reader
 from aikit.saves.records import (
@@ -85,30 +89,14 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
 def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn | None) -> None:
     _check_counts(saved)
     seed = counter_in(saved.seed)
-    fields = Assignments()
-    with undone_on_error(world.board), fields.undone_on_error():
+    with undone_on_error(world.board):
         brains = _cast(world, saved, spawn)
         for brain in brains:
             reader.registry.learn(chart_in(brain))
         reader.registry.learn_events(posted_classes(world))
-        reader.messages = _handles(world, saved)
-        # A limit may find its pool on a board, so the boards go first, and back on a failure.
-        unsaved = restore_tree(world.board, saved.blackboard, reader)
-        anything, handles = reader.registry.anything, reader.messages
-        mail = [
-            Letter(*_envelope(m), reader.read(m.event, anything, _place(m)), handles[m.number])
-            for m in saved.messages
-        ]
-        balance = Counter(lease for brain in world for lease in held_by(brain))
         pairs = list(zip(brains, saved.agents, strict=True))
-        for brain, agent in pairs:
-            fields.read(brain.ctx, brain.name, agent.brain.context, reader)
-        plan = [read_brain(agent.brain, brain, reader, balance) for brain, agent in pairs]
-        for brain in brains:
-            if brain not in world:
-                check_needs(brain)
-            if brain.name not in world or world[brain.name].ctx is not brain.ctx:
-                check_me(brain)
+        read = partial(_read_world, world, saved, pairs, reader)
+        unsaved, mail, plan = read_over(list(world), read, world.board)
 
     staying = set(brains)
     for brain in world:
@@ -122,6 +110,34 @@ def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn 
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
     install_world(world, WorldState(saved.time, *counts, paces, agents, mail, seed, saved.lives))
+
+
+def _read_world(
+    world: World,
+    saved: SavedWorld,
+    pairs: list[tuple[Brain[Any], SavedAgent]],
+    reader: Reader,
+    fields: Assignments,
+) -> tuple[list[Blackboard], list[Letter], list[tuple[Fitter, Snapshot]]]:
+    """Assign the saved values. Gives the boards that the save lacks, the mail, and the brains."""
+    reader.messages = _handles(world, saved)
+    # A limit may find its pool on a board, so the boards go first, and back on a failure.
+    unsaved = restore_tree(world.board, saved.blackboard, reader)
+    anything, handles = reader.registry.anything, reader.messages
+    mail = [
+        Letter(*_envelope(m), reader.read(m.event, anything, _place(m)), handles[m.number])
+        for m in saved.messages
+    ]
+    balance = Counter(lease for brain in world for lease in held_by(brain))
+    for brain, agent in pairs:
+        fields.read(brain.ctx, brain.name, agent.brain.context, reader)
+    plan = [read_brain(agent.brain, brain, reader, balance) for brain, agent in pairs]
+    for brain, _ in pairs:
+        if brain not in world:
+            check_needs(brain)
+        if brain.name not in world or world[brain.name].ctx is not brain.ctx:
+            check_me(brain)
+    return unsaved, mail, plan
 
 
 def _envelope(each: Letter | SavedMessage) -> tuple[int, float, str | None, str | None, int | None]:

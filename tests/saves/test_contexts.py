@@ -7,7 +7,9 @@ import pytest
 from attrs import Factory, define, frozen
 
 from aikit import StateMachine, World
+from aikit.blackboard import Blackboard, Key
 from aikit.saves import Saved, SaveError, restore, save
+from aikit.tasks import Script, wait
 
 MACHINE = StateMachine("m", "a", "b")
 
@@ -74,3 +76,62 @@ def test_a_renamed_field_is_mapped_and_a_new_one_is_left_alone():
         restore(brain, saved)
     restore(brain, saved, renamed={"hp": "health", "route": None})
     assert brain.ctx == Later(7, 2)
+
+
+def test_a_mark_inside_a_type_is_refused():
+    @define
+    class Bag:
+        items: dict[str, list[Saved[int]]]
+
+    with pytest.raises(SaveError, match=r"Bag.items has Saved inside .* Saved\[list"):
+        save(StateMachine("m", "idle").start(Bag({})))
+
+
+SHIELDS = Key("shields", int, default=0)
+
+
+@define
+class Knight:
+    board: Blackboard
+    buffs: Saved[list[str]] = Factory(list)
+
+
+class Shield(Script):
+    async def run(self, ctx):
+        ctx.buffs.append("shield")
+        ctx.board[SHIELDS] += 1
+        try:
+            await wait(5)
+        finally:
+            ctx.buffs.pop()
+            ctx.board[SHIELDS] -= 1
+
+
+def knights():
+    machine, world = StateMachine("knight", "idle", Shield), World()
+    world.board.declare(SHIELDS)
+    return world, world.spawn("ana", machine, Knight(world.board, ["blessed"]))
+
+
+@pytest.mark.parametrize("whole_world", [False, True])
+def test_a_scripts_clean_up_acts_on_the_game_that_is_left(whole_world):
+    world, ana = knights()
+    subject = world if whole_world else ana
+    data = save(subject)
+    ana.go(Shield)
+    if whole_world:
+        world.spawn("bo", ana.machine, Knight(world.board)).go(Shield)
+    world.tick(1)
+    restore(subject, data)
+    assert (ana.state, ana.ctx.buffs, world.board[SHIELDS]) == ("idle", ["blessed"], 0)
+
+
+def test_a_refused_restore_leaves_a_script_running():
+    world, ana = knights()
+    data = save(world)
+    ana.go(Shield)
+    world.tick(1)
+    with pytest.raises(SaveError):
+        restore(world, data, renamed={"idle": "gone"})
+    world.tick(1)
+    assert (ana.ctx.buffs, world.board[SHIELDS]) == (["blessed", "shield"], 1)
