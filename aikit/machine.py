@@ -276,8 +276,8 @@ class Machine(Startable[C]):
 
         add: more members for the copy itself.
         replace: maps a member at any depth, its name or its path to the one that takes its place.
-            Rules and commands that named the old member then reach the new one. A global state
-            can be replaced too.
+            Rules and commands that named the old member then reach the new one. A `step` or a
+            loop around it stays, unless the new one is such too. A global state can be replaced.
 
         The original is left as it is. A member that it does not have raises `DefinitionError`.
 

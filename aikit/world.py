@@ -234,6 +234,8 @@ class World:
 
     def __getitem__(self, name: str) -> Brain[Any]:
         if name not in self._agents:
+            if isinstance(name, Brain):
+                raise MissingKeyError(f"{name!r} is a brain. Give the world its name.")
             raise with_details(
                 MissingKeyError(f"the world has no brain called {name!r}."),
                 lambda: did_you_mean(str(name), self._agents) or " Spawn it first.",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, get_origin
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, get_origin
 
 from attrs import Factory, define, field, frozen
 
@@ -37,6 +37,9 @@ class MemberObject:
     """A member that is an object of aikit's own, and not a class, a string or an enum member."""
 
     __slots__ = ()
+
+    # Whether its name is its own, though it wraps a member. A step or a loop only borrows one.
+    _owns_name: ClassVar[bool] = False
 
     def __repr__(self) -> str:
         return label(self._given_name())
@@ -79,6 +82,8 @@ class state(MemberObject, Generic[C_contra]):
 class Named(MemberObject, Generic[C_contra]):
     name: str | Enum
     member: object
+
+    _owns_name: ClassVar[bool] = True
 
     def _given_name(self) -> object:
         return self.name
@@ -206,7 +211,7 @@ class Declaration:
         if self.frozen:
             raise FrozenError(
                 f"machine {self.name!r}: {edit}: the machine is frozen, because it has "
-                "been started. Add every rule before the first start()."
+                "been started or watched. Add every rule before the first start()."
             )
 
 

@@ -1,11 +1,19 @@
 """Copying a tree of machines, with some members replaced."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
+from enum import Enum
 from typing import Any
 
 from aikit.chart.build import directory_of
-from aikit.chart.definition import Definition, Named, declaration_of, layers_of, name_of
+from aikit.chart.definition import (
+    Definition,
+    MemberObject,
+    Named,
+    declaration_of,
+    layers_of,
+    name_of,
+)
 from aikit.chart.nodes import Node
 from aikit.errors import DefinitionError
 from aikit.states import State, label
@@ -47,9 +55,8 @@ class _Copier:
     def member(self, node: Node) -> Any:
         layers = layers_of(node.member)
         if node in self._changes:
-            # What wraps the very member that was named stays, such as a step with its timing.
             old, new = self._changes[node]
-            depth = next((at for at, layer in enumerate(layers) if layer is old), 0)
+            depth = _layers_kept(layers, old, new)
             made = Named(type(new).__name__, new) if isinstance(new, State) else new
         else:
             depth = len(layers) - 1
@@ -76,6 +83,24 @@ class _Copier:
         declared.members, declared.predecessors = tuple(members), predecessors
         declared.global_state = self._global_states.get(node, declared.global_state)
         return twin
+
+
+def _layers_kept(layers: Sequence[object], old: object, new: object) -> int:
+    """What wraps the member that was named stays, but for a step or a loop that `new` brings."""
+    if isinstance(old, str | Enum):
+        named = (isinstance(each, MemberObject) and each._owns_name for each in layers)
+    else:
+        named = (each is old for each in layers)
+    depth = next((at for at, is_it in enumerate(named) if is_it), len(layers) - 1)
+    brought = next(filter(None, map(_wrapping, layers_of(new))), None)
+    rivals = [at for at in range(depth + 1) if brought and _wrapping(layers[at]) == brought]
+    return max(rivals, default=depth)
+
+
+def _wrapping(layer: object) -> str | None:
+    if not isinstance(layer, Definition) or not declaration_of(layer).kind.wraps:
+        return None
+    return "step" if declaration_of(layer).kind.name == "step" else "loop"
 
 
 def _around(layer: Any, inner: object) -> object:

@@ -132,6 +132,7 @@ class step(Task[C]):
 class Wait(Task[C], Generic[C, T_co]):
     """What `wait` gives: a task, which a script can also await for its event or its result."""
 
+    _owns_name = True
     _script: Any = None  # the run that made it, until it is awaited
 
     def __await__(self) -> Generator[Any, Any, T_co]:

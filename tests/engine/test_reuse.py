@@ -13,9 +13,11 @@ from aikit import (
     World,
     history,
     is_in,
+    named,
 )
+from aikit.debug import to_mermaid
 from aikit.saves import restore, save
-from aikit.tasks import choice, option, sequence, step, wait
+from aikit.tasks import choice, loop, option, repeat, sequence, step, wait
 from tests.support import Probe, logged, started, states
 from tests.tasks.support import Stage, timed
 
@@ -72,6 +74,30 @@ def test_a_replaced_step_keeps_its_time_and_its_score():
     assert brain.state is Slam
     brain.tick(0.5)
     assert brain.state == "wait"
+
+
+@pytest.mark.parametrize(
+    ("member", "old", "new", "meant"),
+    [
+        (step(Punch, seconds=1), "Punch", Slam, step(Slam, seconds=1)),
+        (step("aim", seconds=1), "s/aim", Slam, step(Slam, seconds=1)),
+        (step(Punch, seconds=1), Punch, step(Slam, seconds=3), step(Slam, seconds=3)),
+        (wait(1, name="dig"), "dig", wait(3, name="dig"), wait(3, name="dig")),
+        (wait(1, name="dig"), "dig", Slam, Slam),
+        (loop(step(Punch, seconds=1)), "Punch", wait(3), loop(wait(3))),
+        (loop(step(Punch, seconds=1)), Punch, repeat(Slam, 2), repeat(Slam, 2)),
+        (named("hit", step(Punch, seconds=1)), "hit", Slam, Slam),
+    ],
+)
+def test_a_step_or_a_loop_stays_unless_the_replacement_brings_its_own(member, old, new, meant):
+    variant = StateMachine("m", sequence("s", member)).variant("m", replace={old: new})
+    assert to_mermaid(variant) == to_mermaid(StateMachine("m", sequence("s", meant)))
+
+
+def test_a_brain_in_place_of_its_name_is_explained():
+    world = World()
+    with pytest.raises(KeyError, match="Give the world its name"):
+        world.pace(world.spawn("ana", StateMachine("m", "idle"), None), speed=2)
 
 
 def test_a_variant_refuses_what_the_original_lacks():
