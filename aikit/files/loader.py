@@ -135,7 +135,9 @@ class _Loader:
         vocabulary = Vocabulary(catalog, params, self._own)
         self._members = Members(catalog, vocabulary, self._own, script)
         self._rules = RuleReader(catalog, params, vocabulary, self._members)
-        self._task_reader = TaskReader(vocabulary, self._members, self._member, self._rules.event)
+        self._task_reader = TaskReader(
+            vocabulary, self._members, self._member, self._quoted, self._rules.event
+        )
 
     def load(self) -> Machine[Any]:
         top = self._top
@@ -265,6 +267,19 @@ class _Loader:
             self._made[name] = self._define(name) or name
             self._open.pop()
         return self._made[name]
+
+    def _quoted(self, name: str) -> str:
+        """The empty state of a quoted name in a task, which must not pass for another member."""
+        if name in self._own:
+            is_other = self._own[name][0] != "empty" and name != self._open[-1]
+        else:
+            is_other = not isinstance(self._catalog._states.get(name, name), str | Enum)
+        if is_other:
+            raise DefinitionError(
+                f"{name!r} in quotes is an empty state, and not the {name} that is defined "
+                "elsewhere. Drop the quotes, or choose another name."
+            )
+        return name
 
     def _define(self, name: str) -> object:
         if name in self._machines:

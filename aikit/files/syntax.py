@@ -269,7 +269,9 @@ class _Parser:
     def _refuse_decimal_comma(self) -> None:
         left, comma, right = self._last, self._token, self._next
         touch = right.start == left.start + len(left.text) + 1
-        if comma.text == "," and touch and left.text.isdigit() and right.kind == "number":
+        whole, point, _ = right.text.partition(".")
+        may_go_on = right.kind == "number" and (not point or len(whole) == 3)  # as in 1,000.5
+        if comma.text == "," and touch and left.text.isdigit() and may_go_on:
             self._fail(
                 f"{left.text},{right.text} may be one number or two",
                 f"Write {left.text}.{right.text} for a decimal, thousands without a separator, "

@@ -30,16 +30,19 @@ _SIGNATURES = {
 
 
 class TaskReader:
-    """`member` gives the member of a name, and `event` the event of one."""
+    """`member` gives the member of a name, and `event` the event of one. `empty` gives the empty
+    state of a quoted name.
+    """
 
     def __init__(
         self,
         vocabulary: Vocabulary,
         members: Members,
         member: Callable[[str], object],
+        empty: Callable[[str], object],
         event: Callable[[str], object],
     ) -> None:
-        self._members, self._member, self._event = members, member, event
+        self._members, self._member, self._empty, self._event = members, member, empty, event
 
         def constant(annotation: object, tree: Tree) -> object:
             return convert(vocabulary.meaning(tree), annotation)
@@ -68,7 +71,7 @@ class TaskReader:
     def task(self, tree: Tree) -> Any:
         """A task, or any other member. A name in quotes is an empty state."""
         if isinstance(tree, Constant) and isinstance(tree.value, str):
-            return tree.value
+            return self._empty(tree.value)
         if isinstance(tree, Name):
             return self._member(tree.text)
         if not isinstance(tree, Call):
@@ -84,6 +87,11 @@ class TaskReader:
         )
         function = getattr(tasks, tree.name)
         if positional == ("*",):
+            if len(tree.arguments) > 1 and isinstance(lead := tree.arguments[0], Constant):
+                raise DefinitionError(
+                    f"{tree.name}: {brief(lead.value)} would be a step that never ends. "
+                    "Leave it out, or write it last as name='...'."
+                )
             return function(
                 options.pop("name", tree.name), *each(self.task, tree.arguments), **options
             )

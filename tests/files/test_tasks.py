@@ -102,11 +102,26 @@ def test_the_new_words_yield_to_names_that_a_file_of_format_1_could_use(load):
         ("loop(job)", "contains itself"),
         ("repeat(Chase, 1.5)", "whole number"),
         ("sequence(Chase, Wait)", "arguments"),
+        ("step('Chase', seconds=1)", "Drop the quotes"),
+        ("choice('fight', option(Chase))", "name="),
+        ("sequence('slam', Chase)", "never ends"),
     ],
 )
 def test_a_bad_task_is_refused_with_its_line(refusal, task, message):
     said = refusal(f'states = ["job"]\n[tasks]\njob = "{task}"')
     assert re.search(rf"line 3, tasks\.job: .*{message}", said), said
+
+
+def test_a_quoted_name_does_not_pass_for_another_task(refusal, load):
+    text = 'states = ["job"]\nempty = ["idle"]\n[tasks]\nslam = "wait(1)"\njob = "loop({!r})"'
+    assert "Drop the quotes" in refusal(text.format("slam"))
+    assert load(text.format("job")).paths == load(text.format("idle")).paths == ("job",)
+
+
+def test_a_comma_before_a_decimal_is_no_decimal_comma(refusal, load):
+    text = 'states = ["job"]\n[tasks]\njob = "wait(between({}))"'
+    assert load(text.format("1,2.5")).paths == ("job",)
+    assert "one number or two" in refusal(text.format("1,000.5"))
 
 
 FIGHT = """
