@@ -178,6 +178,23 @@ def test_a_step_is_unreachable_if_the_one_before_cannot_end_as_it_must():
     assert lint(fallback("m", call(gives_up), Forever, "idle")) == []
 
 
+@pytest.mark.parametrize(
+    ("task", "when", "is_vain"),
+    [
+        (loop(wait(1)), done, True),
+        (wait(1), failed, True),
+        (repeat(wait(1, timeout=2)), succeeded & armed, True),
+        (repeat(wait(1), 3), succeeded, False),
+        (loop(wait(1)), done | armed, False),
+        (loop(wait(1)), ~done, False),
+    ],
+)
+def test_a_rule_must_not_wait_for_an_end_that_cannot_come(task, when, is_vain):
+    m = StateMachine("m", task, "end", final=["end"])
+    m.go(task, to="end", when=when)
+    assert found(m, "never-ends") == ["wait"] * is_vain
+
+
 def test_commands_from_scripts_and_wrapped_states_are_followed():
     class Return(Script):
         async def run(self, ctx):
@@ -265,7 +282,7 @@ def check_against_runs(seed):
         node = chart.nodes[finding.place.partition("/")[2]]
         if finding.kind == "unreachable":
             assert node.path in coverage.missed_states, (seed, finding)
-        elif finding.kind == "shadowed":
+        elif finding.kind in ("shadowed", "never-ends"):
             name = finding.problem.split("'")[1]
             assert not any(x.move.rule and x.move.rule.name == name for x in fired), (seed, finding)
         elif finding.kind == "dead-end":
@@ -280,4 +297,4 @@ def check_against_runs(seed):
 
 def test_no_run_of_a_generated_tree_of_tasks_contradicts_lint():
     kinds = set().union(*map(check_against_runs, range(150)))
-    assert {"unreachable", "shadowed", "dead-end", "unhandled-end"} <= kinds
+    assert {"unreachable", "shadowed", "dead-end", "unhandled-end", "never-ends"} <= kinds

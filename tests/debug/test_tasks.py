@@ -1,6 +1,7 @@
 """why_not, the recorder and the log on tasks, claims and kept events."""
 
 import logging
+from concurrent.futures import Future
 from itertools import count
 
 import pytest
@@ -283,3 +284,13 @@ def test_any_task_plays_the_same_when_it_is_recorded_and_asked_about(
     assert told == list(map(str, changes))
     recorder.save(file := tmp_path_factory.getbasetemp() / "tasks.aikit")
     assert Recording.load(file).ticks == recorder.ticks
+
+
+@pytest.mark.parametrize(
+    ("end", "awaited"),
+    [({"future": lambda ctx: Future()}, "its future"), ({"on": ["go", "run"]}, "'go' or 'run'")],
+)
+def test_a_step_that_holds_another_up_says_what_it_waits_for(end, awaited):
+    brain = sequence("errand", wait(name="plan", **end), "dig").start(None)
+    reason = f"plan must succeed first (plan waits for {awaited})"
+    assert only(why_not(brain, "dig")) == ("waiting", reason)

@@ -12,6 +12,7 @@ from aikit.debug.explain.frames import Activity, Scores
 from aikit.debug.explain.standing import Standing
 from aikit.debug.explain.verdicts import Status, Verdict, of_attempt, short_name
 from aikit.engine.tooling import Failure, Fired
+from aikit.states import label
 
 _STATUS_OF_OUT: dict[str, Status] = {
     "": "outranked",
@@ -77,9 +78,8 @@ def with_standing(verdict: Verdict, step: Node, config: Configuration, now: Stan
     part = config.awake(step.parent)
     if verdict.status != "waiting" or part is None or not part.members:
         return verdict
-    if (left := now.time_left(part.members[0].node)) is not None:
-        running = part.members[0].node.name
-        verdict = evolve(verdict, reason=f"{verdict.reason} ({running} has {show_time(left)} left)")
+    if awaited := _awaited(part.members[0].node, now):
+        verdict = evolve(verdict, reason=f"{verdict.reason} ({awaited})")
     options = {each.path: each.name for each in step.parent.children.values()}
     scores = tuple(
         Explanation(kind != "out", f"{options[path]} {text}")
@@ -90,6 +90,16 @@ def with_standing(verdict: Verdict, step: Node, config: Configuration, now: Stan
         if kind == "pick" and path == step.parent.path:
             return evolve(verdict, condition=Explanation(True, text, scores))
     return verdict
+
+
+def _awaited(step: Node, now: Standing) -> str:
+    if (left := now.time_left(step)) is not None:
+        return f"{step.name} has {show_time(left)} left"
+    kinds = [stage.kind for stage in step.stages]
+    if any(getattr(kind, "future", None) for kind in kinds):
+        return f"{step.name} waits for its future"
+    events = " or ".join(label(event) for kind in kinds for event in kind.events())
+    return events and f"{step.name} waits for {events}"
 
 
 def wakes(change: Fired, node: Node) -> bool:

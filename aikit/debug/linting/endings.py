@@ -1,4 +1,4 @@
-"""Tasks, and states that end, whose end no rule takes up."""
+"""Ends that no rule takes up, and rules that wait for an end that cannot come."""
 
 from collections.abc import Iterator
 
@@ -33,6 +33,15 @@ def unhandled_ends(flow: Flow) -> Iterator[tuple[Node, list[bool]]]:
             yield node, missed
 
 
+def vain_waits(flow: Flow) -> Iterator[Move]:
+    """The rules that need their source, a task, to end in a way that it cannot."""
+    for node in sorted(flow.reached, key=lambda node: node.index):
+        outcomes = (None, *flow.prospects.of[node].possible)
+        for move in node.moves if node.is_task else ():
+            if not any(_can_be(when_of(move), True, each) for each in outcomes):
+                yield move
+
+
 def _ends_by_rules_alone(node: Node) -> bool:
     if node.is_task or not node.children:
         return False
@@ -59,10 +68,10 @@ def _takes(move: Move, outcome: bool) -> bool:
     return is_timed and not move.rule.on
 
 
-def _can_be(cond: Expr[object], wanted: bool, outcome: bool) -> bool:
-    """Whether a condition can have the wanted result once its source has ended in that way."""
+def _can_be(cond: Expr[object], wanted: bool, outcome: bool | None) -> bool:
+    """Whether a condition can have the wanted result if its source has ended so, or not at all."""
     if isinstance(cond, Done):
-        return (cond.outcome in (None, outcome)) is wanted
+        return (outcome is not None and cond.outcome in (None, outcome)) is wanted
     if isinstance(cond, Not):
         return _can_be(cond.term, not wanted, outcome)
     if isinstance(cond, Junction):

@@ -9,7 +9,7 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import Definition, Destination
 from aikit.chart.nodes import Move, Node
 from aikit.conditions.thresholds import Reasoner
-from aikit.debug.linting.endings import unhandled_ends
+from aikit.debug.linting.endings import unhandled_ends, vain_waits
 from aikit.debug.linting.flow import Flow
 from aikit.debug.linting.hookscan import HookScanner
 from aikit.debug.linting.latches import stale_latches
@@ -38,6 +38,7 @@ class Finding:
     - `held-token`: a state keeps its token while it is suspended, and no timer ends that.
     - `stale-latch`: a latch stays on in a state that does not sample its `off`.
     - `unhandled-end`: a task or a state can succeed or fail, and no rule takes that up.
+    - `never-ends`: a rule waits for a task to end in a way that it cannot.
     """
 
     kind: Literal[
@@ -49,6 +50,7 @@ class Finding:
         "held-token",
         "stale-latch",
         "unhandled-end",
+        "never-ends",
     ]
     place: str
     problem: str
@@ -89,6 +91,7 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
         *_unreachable(chart, flow),
         *_dead_ends(flow, unhandled),
         *_unhandled_ends(unhandled),
+        *_vain_waits(flow),
         *_endless_pushes(flow),
         *_shadowed(chart, flow, strict),
         *_overlaps(chart, lenient),
@@ -128,6 +131,14 @@ def _unhandled_ends(unhandled: dict[Node, list[bool]]) -> Iterator[Finding]:
         problem = f"it can {verb}, and then stands still, because no rule takes that up."
         fix = f"Add a rule with `when={test}`, or put it in a loop."
         yield Finding("unhandled-end", node.full_path, problem, fix)
+
+
+def _vain_waits(flow: Flow) -> Iterator[Finding]:
+    for move in vain_waits(flow):
+        assert move.source
+        problem = f"{_quoted(move)} never fires, because the task cannot end in that way."
+        fix = "Give it such an end, as `repeat` has in place of `loop`, or remove the rule."
+        yield Finding("never-ends", move.source.full_path, problem, fix)
 
 
 def _endless_pushes(flow: Flow) -> Iterator[Finding]:
