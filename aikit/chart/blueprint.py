@@ -12,7 +12,7 @@ from attrs import frozen
 from aikit.chart.definition import layers_of, state
 from aikit.chart.kinds import STATE, Kind
 from aikit.errors import DefinitionError, warn
-from aikit.reflection.signatures import check_takes, takes
+from aikit.reflection.signatures import check_takes, is_async, takes
 from aikit.states import HOOKS, State, hook_in, hooks_of, label
 
 
@@ -80,6 +80,8 @@ def blueprint_of(member: object) -> Blueprint:
     for hook in HOOKS:
         if hook not in hooks and inspect.isfunction(getattr(cls, f"on_{hook}", None)):
             raise DefinitionError(f"on_{hook} is no hook, and would never run. Call it {hook}.")
+    if not hooks and kind_of_state(cls) is STATE and is_async(getattr(cls, "run", None)):
+        warn(f"{cls.__name__}.run is no hook of a State, and never runs. Subclass tasks.Script.")
     if inspect.isabstract(cls):
         raise DefinitionError("it is abstract. Give a subclass that defines every method.")
     needs = getattr(member, "needs", ())

@@ -79,6 +79,11 @@ def as_value(given: object, what: str) -> Value[Any, Any] | None:
 
 
 def as_duration(given: Any, what: str) -> Amount:
+    if isinstance(given, Expr):
+        raise DefinitionError(
+            f"{what} is the condition `{given}`. Give a length of time; a step waits for a "
+            "condition with until=."
+        )
     computed = as_value(given, what)
     return checked_duration(given, what) if computed is None else computed
 
@@ -86,7 +91,8 @@ def as_duration(given: Any, what: str) -> Amount:
 def computed_duration(result: Any, source: Amount) -> float:
     """A duration as it came out when its timer started. One below 0 counts as 0."""
     try:
-        if -inf < result < inf:
+        # A test that was meant for `until` would pass as 0 or 1 s. NumPy has a bool of its own.
+        if -inf < result < inf and not type(result).__name__.startswith("bool"):
             return max(float(result), 0.0)
     except (TypeError, ValueError, OverflowError):
         pass

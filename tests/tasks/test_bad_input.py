@@ -1,8 +1,9 @@
 from math import inf, nan
 
+import numpy as np
 import pytest
 
-from aikit import DefinitionError, Go, after, chance, done, value
+from aikit import AikitWarning, DefinitionError, Go, State, after, chance, done, value
 from aikit.errors import WrongTypeError
 from aikit.tasks import call, check, choice, loop, option, repeat, sequence, step, wait
 from tests.support import flag
@@ -18,6 +19,9 @@ async def coroutine(ctx):
     [
         (lambda: wait(nan), r"wait\(\): seconds is nan"),
         (lambda: wait("1"), "seconds is '1'"),
+        (lambda: wait(flag("a")), "is the condition .* until="),
+        (lambda: wait(lambda ctx: False).start(None), "is False"),
+        (lambda: wait(lambda ctx: np.True_).start(None), "finite number"),
         (lambda: wait(-1), "0 or more"),
         (lambda: step("a", timeout=inf), r"step\(.?a.?\): timeout is inf"),
         (lambda: wait(until=after(1)), "Use a step's `seconds`"),
@@ -67,3 +71,12 @@ def test_a_call_may_not_return_a_command():
     brain, _ = begun(call(lambda ctx: Go("a")))
     with pytest.raises(DefinitionError, match="Go"):
         brain.tick(1)
+
+
+def test_a_script_that_subclasses_state_gets_a_warning():
+    class Patrol(State):
+        async def run(self, ctx):
+            await wait(1)
+
+    with pytest.warns(AikitWarning, match="Patrol.run .* never runs. Subclass tasks.Script"):
+        sequence("s", Patrol).start(None)

@@ -21,6 +21,7 @@ from aikit import (
     between,
     bind,
     chance,
+    condition,
     held_for,
     latch,
     state,
@@ -447,3 +448,28 @@ def test_the_engine_tells_when_each_running_timer_is_up():
     assert times_left(brain) == pytest.approx([0.5, 6, 20], abs=1e-4)
     brain.stop()
     assert times_left(brain) == []
+
+
+def mixed_world():
+    world, machine = World(), StateMachine("m", "a")
+    world.spawn("number", machine, 1)
+    world.spawn("rock", machine, None)
+    return world
+
+
+@pytest.mark.parametrize(
+    ("invariant", "message"),
+    [
+        (lambda world: (brain.state == "b" for brain in world), r"generator.* all\(\)"),
+        (lambda world: [brain.state == "b" for brain in world], r"list.* all\(\)"),
+        (lambda world: None, "gave None. Make it return"),
+    ],
+)
+def test_an_invariant_must_give_one_answer(invariant, message):
+    with pytest.raises(TypeError, match=message):
+        assert_always(mixed_world, invariant)
+
+
+def test_a_condition_names_the_agent_that_it_does_not_fit():
+    with pytest.raises(AttributeError, match="in the context of 'rock'"):
+        assert_always(mixed_world, condition(lambda ctx: ctx.real > 0))

@@ -1,6 +1,6 @@
 """What ends a story: an invariant that breaks, or a goal that is met."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from aikit.chart.nodes import Node
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value, as_condition
 from aikit.engine.tooling import Brain, Change, chart_in, configuration_of
-from aikit.errors import DefinitionError, WrongTypeError
+from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.reflection.signatures import check_takes, refuse_coroutine
 from aikit.states import label
 from aikit.testing.hints import Hint, hint_of, hints_in
@@ -38,6 +38,8 @@ class Ending:
 def broken(invariant: Any, subject: Subject) -> Ending:
     """A condition must hold in every agent's context, and a function of the whole subject."""
     name, holds, code, hints = _test(invariant, subject, all, "invariant")
+    if not isinstance(invariant, Expr | Value) and holds(subject) is None:
+        raise WrongTypeError(f"{name} gave None. Make it return whether all is well.")
     return Ending(name, lambda stage: lambda: not holds(stage.subject), lambda _: code, hints)
 
 
@@ -115,12 +117,33 @@ def _test(
         code = f"{name}.evaluate({{}}.ctx)"
         if isinstance(subject, World):
             code = f"{join.__name__}({name}.evaluate(brain.ctx) for brain in {{}})"
-        return f"`{cond}`", lambda x: join(cond.evaluate(y.ctx) for y in brains_in(x)), code, hints
+        return f"`{cond}`", lambda x: join(_holds_in(y, cond) for y in brains_in(x)), code, hints
     check_takes(given, f"the {role}", ("world" if isinstance(subject, World) else "brain",))
     name = name_in_code(given, role)
 
     def holds(subject: Subject) -> object:
         result = given(subject)
-        return result if type(result) is bool else refuse_coroutine(result, f"the {role}")
+        return result if type(result) is bool else _one_answer(result, role, join)
 
     return f"the {role}" if name == role else f"`{name}`", holds, f"{name}({{}})", [hint_of(given)]
+
+
+def _holds_in(brain: Brain[Any], cond: Expr[Any]) -> object:
+    try:
+        return cond.evaluate(brain.ctx)
+    except AttributeError as error:
+        add_note(
+            error, f"in the context of {brain.name!r}. To ask only some agents, give a function."
+        )
+        raise
+
+
+def _one_answer(result: object, role: str, join: Callable[..., bool]) -> object:
+    """Refuse an answer for each agent, which as a whole would count as true."""
+    is_list = isinstance(result, list | tuple) and {type(each) for each in result} == {bool}
+    if is_list or isinstance(result, Iterator):
+        raise WrongTypeError(
+            f"the {role} gave a {type(result).__name__}, which counts as true whatever it holds. "
+            f"Wrap it in {join.__name__}()."
+        )
+    return refuse_coroutine(result, f"the {role}")
