@@ -202,6 +202,9 @@ class _Builder:
             self._problems.append(Problem(node, "", "it has no members. Give it a state."))
         if declaration.settle and node.parent:
             self._problems.append(Problem(node, "", "settle=True is for the root. Move it there."))
+        elif declaration.settle and node.is_task:
+            text = "settle=True does nothing inside a task. Leave it out."
+            self._problems.append(Problem(node, "", text))
         if declaration.global_state is not None:
             with self._noting(node, f"global_state={label(declaration.global_state)}"):
                 blueprint = copyable(swappable(declaration.global_state))

@@ -55,7 +55,7 @@ class Configuration:
         """
         if self.ended is not None:
             return ()
-        if self.outcome is False and self.node.parallel:
+        if self.node.parallel and self.node.kind.outcome(self) is False:
             return tuple(region for region in self.members if region.done)
         return self.awake_members
 

@@ -66,9 +66,15 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
             return Obstacle.ALREADY_THERE if move.yields else Obstacle.ON_STACK
     elif move.yields and all(root.awake(target.node) for target in move.targets):
         return Obstacle.ALREADY_THERE
-    if source is None and node.has_stack and (scope.done or scope.ended):
+    if source is None and node.has_stack and _is_over(root, scope):
         return Obstacle.DONE
     return scope
+
+
+def _is_over(root: K, machine: K) -> bool:
+    """Whether it is at a final member, or a task has ended it or anything around it."""
+    node = machine.node
+    return node.kind.outcome(machine) is not None or any(root.at(e).ended for e in node.lineage)
 
 
 def replaced(root: K, new: K, make: Make[K]) -> K:
@@ -228,4 +234,8 @@ def plan_entry(node: Node, targets: Sequence[Target] = ()) -> tuple[Configuratio
 
 def needs_tokens(node: Node) -> bool:
     """Whether entering `node` could be refused, for a limit or a claim on it or inside it."""
-    return any(each.limits for each, _ in plan_entry(node)[1].entered)
+    route = plan_entry(node)[1]
+    waiting = [*route.recalled]  # history may lead anywhere inside these
+    while waiting and not waiting[-1].limits:
+        waiting += waiting.pop().children.values()
+    return bool(waiting) or any(each.limits for each, _ in route.entered)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from aikit.chart.blueprint import swappable
 from aikit.chart.definition import Destination, GlobalState, name_of
@@ -28,6 +28,9 @@ from aikit.states import Fail, State, Succeed, label
 
 C_co = TypeVar("C_co", covariant=True)
 S = TypeVar("S", bound=State[Any])
+
+# The machine, the context, the name, the state, its `Me`, and whether it sits ticks out.
+_Copied: TypeAlias = tuple[Runnable[Any], object, str, Snapshot, Me | None, bool]
 
 
 class Brain(Core, Generic[C_co]):
@@ -269,7 +272,7 @@ class Brain(Core, Generic[C_co]):
     def _repr_mimebundle_(self) -> Callable[..., object]:
         return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
 
-    def __getstate__(self) -> tuple[Runnable[Any], object, str, Snapshot, Me | None]:
+    def __getstate__(self) -> _Copied:
         if self._memory and self._memory.promised:
             raise UsageError(
                 f"brain {self._name!r} cannot be copied in the middle of a change that takes "
@@ -281,13 +284,14 @@ class Brain(Core, Generic[C_co]):
             self._name,
             capture(self),
             me_in(self._ctx),
+            self._config.runtime.paced,
         )
 
-    def __setstate__(self, state: tuple[Runnable[Any], object, str, Snapshot, Me | None]) -> None:
-        machine, ctx, name, snapshot, me = state
+    def __setstate__(self, state: _Copied) -> None:
+        machine, ctx, name, snapshot, me, paced = state
 
         def load() -> None:
-            Brain.__init__(self, program_of(machine).runtime, ctx, name)
+            Brain.__init__(self, program_of(machine).runtime.variant(paced=paced), ctx, name)
             install(self, snapshot)
             if me is not None:
                 attach(me, self)

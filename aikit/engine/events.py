@@ -118,14 +118,14 @@ def offer_kept(brain: Core) -> None:
     """Offer the kept events again, oldest first, and start over after each change."""
     kept = task_memory(brain)
     while kept.offer_due and brain._config.running:
-        kept.offer_due, at = False, 0
-        while at < len(kept.events) and not kept.offer_due:
-            entry = kept.events[at]
-            if entry.node in memory(brain).parked:
-                at += 1
+        kept.offer_due = False
+        for entry in [each for each in kept.events if each.node not in memory(brain).parked]:
+            if kept.offer_due:
+                break
+            if entry not in kept.events:  # it has been dropped to make room
                 continue
+            at = kept.events.index(entry)
             del kept.events[at]
-            count = len(kept.events)
             try:
                 if entry.stage is None:
                     dispatch(brain, entry.event, (entry, at))
@@ -134,7 +134,6 @@ def offer_kept(brain: Core) -> None:
             except BaseException:
                 kept.offer_due = True
                 raise
-            at += max(len(kept.events) - count, 0)
 
 
 def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) -> bool:
@@ -199,7 +198,7 @@ def _listeners(lane: CachedConfiguration, event: object) -> Iterator[Listener]:
         for move in ranked(node):
             if move.rule and matches(move.rule.on, event):
                 yield move, _filter(lane, move)
-        if "handle" in node.blueprint.hooks and not part.ended:
+        if "handle" in node.blueprint.hooks and not (part.ended or lane.runtime.muted):
             yield None, partial(_handle, node)
         for stage in reversed(open_stages(part)):
             if task_of(stage).may_hear(event):
@@ -315,11 +314,16 @@ def _apply_all(
 ) -> list[Chosen]:
     """Keep what is deferred, make the rules' changes, and end the steps that are still there."""
     others = [each for each in answers if isinstance(each, Taken)]
-    for each in others:
-        if each.deferred:
-            alone = len(answers) > 1 or bool(again and again[0].alone)
-            keep(brain, KeptEvent(event, each.node, alone=alone), again[1] if again else None)
-    applied = _apply_in_order(brain, [each for each in answers if isinstance(each, tuple)], event)
+    chosen = [each for each in answers if isinstance(each, tuple)]
+    deferrers = [each.node for each in others if each.deferred]
+    was_alone = bool(again and again[0].alone)
+    # An event is shared out between regions only once, or changes could pass it on for ever.
+    is_used_up = was_alone and bool(chosen or any(each.then for each in others))
+    for at, node in enumerate(() if is_used_up else deferrers):
+        if not any(node in transition.exited for _, transition, *_ in chosen):
+            entry = KeptEvent(event, node, alone=was_alone or len(answers) > 1)
+            keep(brain, entry, again[1] + at if again else None)
+    applied = _apply_in_order(brain, chosen, event)
     changed = [scope for _, transition, *_ in applied for scope in transition.scopes]
     for each in others:
         if each.then is not None and not any(scope.contains(each.node) for scope in changed):

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from attrs import evolve
+
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Site, Stage
 from aikit.chart.plan import Polled, level_of
@@ -60,13 +62,15 @@ class LaneWriter:
         self._only_rules = (
             self._settle and start is None and not (top.node.parent and top.node.parent.in_task)
         )
-        self._in_task = start is not None
+        self._in_task = start not in (None, "checks")
         self._has_progress = False
 
     def write(self, lane: Sequence[Configuration]) -> Callable[[Core, float], Any]:
         if self._start is None and self.top.node.parent is None and not self._settle:
             self._write_opening()
-        for part in lane:
+        if self._start == "checks":
+            task_of(self.top).write_checks(self, self.top)
+        for part in () if self._start == "checks" else lane:
             is_first = part is lane[0]
             if not is_first or self._start in (None, "rules"):
                 self._write_level(part)
@@ -99,7 +103,7 @@ class LaneWriter:
         """End the stage, by default with all of its time left."""
         source, bind = self.source, self.source.bind
         ended = f"{bind(Ended)}({bind(stage, 'stage')}, {outcome}, {left})"
-        if stage is self.top and stage.outer is not None:
+        if self._start == "checks" or (stage is self.top and stage.outer is not None):
             source.line(f"return {ended}")
         elif source.traced or self.muted:
             self.follow_up(ended)
@@ -263,6 +267,9 @@ def tick_with_global_state(brain: Core, stage: Stage, dt: float) -> Result:
     try:
         update = instance_of(brain, node).update
         command = ask(brain, node, "hook update", update, brain._ctx, dt - left)
+        if command is not None and ended is not None:
+            # The command may suspend the task, which must not run its last step again on resuming.
+            mark(brain, evolve(ended))
         own = None if command is None else obey(brain, node, command)
     except Exception:
         if ended is not None and brain._config.awake(node):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from aikit.chart.nodes import Node
 from aikit.engine.commands import obey
 from aikit.engine.core import CachedConfiguration, Core, ask, instance_of, memory
+from aikit.engine.kept import ask_to_offer
 from aikit.engine.tasks.base import Ended
 from aikit.engine.tasks.driver import tick_from
 
@@ -14,6 +15,8 @@ def settle(brain: Core, dt: float) -> None:
     kept.sampled.clear()
     if brain._audience is not None:
         brain._audience.ticked(brain)
+    if kept.tasks is not None and kept.tasks.offer_due:
+        ask_to_offer(brain)  # an exception has dropped the last request
     try:
         _update(brain, dt, only_global=True)
         # Each rule fires at most once, so this ends. Only the first pass gets the time, so that
@@ -60,4 +63,8 @@ def _due(
             return
     yield part
     for member in () if node.is_task else part.live_members:
+        if node.parallel and changed and not member.done:
+            now = brain._config.awake(node)
+            if now is not None and now.outcome is False:
+                continue  # an earlier region has just failed
         yield from _due(brain, member, changed, only_global)

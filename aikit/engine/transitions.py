@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class Transition:
     scopes: tuple[Node, ...]  # the machine that changes, as a `Changed`
     entered: tuple[Node, ...]
+    exited: tuple[Node, ...]
     vetoers: tuple[Node, ...]
     limited: tuple[Node, ...]  # entered, and in need of tokens
     releasing: tuple[Node, ...]
@@ -67,6 +68,7 @@ def write_transition(
     return Transition(
         scopes=(scope,),
         entered=tuple(node for node, _ in route.entered),
+        exited=tuple(node for node, _ in route.exited),
         vetoers=vetoers,
         limited=limited,
         releasing=tuple(n for n, _ in route.exited if n.limits and _is_whole(route, n)),
@@ -142,6 +144,8 @@ def _books(route: Route, move: Move | None, settle: bool) -> Iterator[Action]:
         yield chore(_park, node)
         if node.holds:
             yield chore(partial(_reset_holds, node.holds), node)
+        if node.kind.is_task:
+            yield chore(_pause, node)
     for node in route.resumed:
         yield chore(_unpark, node)
     if move is not None:
@@ -171,6 +175,10 @@ def _arrive(route: Route, *, clips: bool) -> Iterator[Action]:
 
 def _wake(stages: Sequence[Stage], brain: Core, node: Node) -> None:
     task_memory(brain).woke.update(dict.fromkeys(stages, brain._now))
+
+
+def _pause(brain: Core, node: Node) -> None:
+    task_of(node.stages[-1]).pause(brain, node.stages[-1])
 
 
 def _cool_down(brain: Core, node: Node) -> None:

@@ -4,9 +4,11 @@ import pytest
 from attrs import define
 
 from aikit import ANY, AikitWarning, DefinitionError, Parallel, State, StateMachine
+from aikit.engine.tooling import Subscriber, dry_twin
 from aikit.errors import WrongTypeError
 from aikit.saves import restore, save
-from tests.support import flag, logged, started, states, ticked
+from aikit.tasks import wait
+from tests.support import fail, flag, logged, started, states, ticked
 from tests.tasks.support import Hit
 
 
@@ -163,3 +165,56 @@ def test_mistakes_are_refused_at_the_start(add, message):
     add(machine)
     with pytest.raises(DefinitionError, match=message):
         machine.start(None)
+
+
+def test_two_regions_that_defer_one_event_get_it_again_in_their_order():
+    regions = [StateMachine(name, f"{name} busy", f"{name} free") for name in "ab"]
+    for region, name in zip(regions, "ab", strict=True):
+        region.react(f"{name} free", on=Hit, do=lambda ctx, hit, name=name: note(ctx, name))
+        region.defer(f"{name} busy", on=Hit)
+    outer = StateMachine("m", "wait", Parallel("p", *regions))
+    outer.defer("wait", on=Hit)
+    brain, ctx = started(outer)
+    brain.send(Hit()), brain.go("p"), brain.go(("a free", "b free"))
+    assert ctx.take() == "had a, had b"
+
+
+def test_an_event_is_not_kept_for_a_state_that_the_same_event_exits():
+    left, right = StateMachine("left", "busy"), StateMachine("right", "calm")
+    left.defer("busy", on=Hit)
+    machine = StateMachine("m", Parallel("p", left, right), "away")
+    machine.go("calm", to="away", on=Hit)
+    machine.react("away", on=Hit, do=note)
+    brain, ctx = started(machine)
+    assert brain.send(Hit()) and (brain.state, ctx.take()) == ("away", "")
+
+
+def test_regions_cannot_pass_a_deferred_event_on_for_ever():
+    def shift(name):
+        both = Parallel(name, "busy", wait(on=Hit, do=note))
+        machine = StateMachine(f"{name} shift", both)
+        machine.defer("busy", on=Hit)
+        return machine
+
+    machine = StateMachine("m", shift("day"), shift("night"))
+    brain, ctx = started(machine)
+    brain.send(Hit()), brain.go("night"), brain.go("day")
+    assert ctx.take() == "had 1, had 1"
+
+
+@pytest.mark.parametrize("settle", [False, True])
+def test_an_offer_that_an_exception_put_off_is_made_in_the_next_tick(settle):
+    machine = StateMachine("m", "busy", logged("free", enter=fail), settle=settle)
+    machine.defer("busy", on=Hit)
+    machine.react("free", on=Hit, do=note)
+    brain, _ = started(machine)
+    brain.send(Hit())
+    with pytest.raises(KeyError):
+        brain.go("free")
+    assert ticked(brain) == "enter free, update free, had 1"
+
+
+def test_a_dry_run_calls_no_handle():
+    brain, ctx = started(StateMachine("m", logged("a", handle=note)))
+    dry_twin(brain, Subscriber()).send(Hit())
+    assert ctx.log == []

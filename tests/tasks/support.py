@@ -31,9 +31,9 @@ class Stage:
         return text
 
 
-def begun(task, *flags, seed=0, **fields):
+def begun(task, *flags, seed=0, at=None, **fields):
     ctx = Stage(flags=set(flags), **fields)
-    brain = task.start(ctx, seed=seed)
+    brain = task.start(ctx, seed=seed, at=at)
     ctx.take()
     return brain, ctx
 

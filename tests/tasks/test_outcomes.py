@@ -134,3 +134,30 @@ def test_a_rule_may_leave_a_step_but_not_aim_at_one_nor_ask_how_it_ended():
     for bad in (aimed, asking):
         with pytest.raises(DefinitionError, match="step"):
             bad.start(None)
+
+
+def test_the_other_regions_of_a_failed_parallel_stand_still_also_inside_a_step():
+    def hear(ctx, event):
+        ctx.log.append(event)
+
+    broken = StateMachine("broken", "a", "lost", failing=["lost"])
+    both = Parallel("p", broken, state("other", handle=hear))
+    brain, ctx = begun(StateMachine("m", step(both, seconds=9)), at="lost")
+    assert not brain.send("ping") and ctx.take() == ""
+
+
+def test_a_region_gets_no_update_once_an_earlier_one_has_failed_in_a_settling_tick():
+    brain, _ = begun(Parallel("p", loses("a"), logged("b"), settle=True))
+    assert ticked(brain) == "update a"
+
+
+def test_an_order_moves_no_machine_inside_a_step_that_has_ended():
+    inner = StateMachine("inner", "a", "b")
+    brain, _ = begun(StateMachine("m", step(StateMachine("outer", inner), seconds=1)))
+    brain.tick(1)
+    assert not brain.go("b") and brain.state == "a"
+
+
+def test_settle_is_refused_on_a_root_that_a_step_wraps():
+    with pytest.raises(DefinitionError, match="settle=True does nothing inside a task"):
+        begun(step(StateMachine("m", "a", settle=True), seconds=1))

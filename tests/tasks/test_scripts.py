@@ -14,8 +14,12 @@ from aikit import (
     UsageError,
     chance,
     held_for,
+    is_in,
     named,
+    state,
 )
+from aikit.engine.tooling import Tuning, make_reloadable, reload
+from aikit.files.tuning import retuned, same_state
 from aikit.saves import restore, save
 from aikit.tasks import Script, loop, next_tick, sequence, step, wait
 from tests.support import flag, ticked
@@ -259,3 +263,63 @@ def test_wait_cannot_be_awaited_outside_a_script():
 def test_a_script_needs_run_and_no_update(body, message):
     with pytest.raises(DefinitionError, match=message):
         StateMachine("m", type("Plan", (Script,), body)).start(None)
+
+
+def test_a_waits_conditions_see_no_time_from_after_its_end():
+    async def body(ctx):
+        await wait(1.5, fail_if=held_for(flag("bad"), 1))
+
+    brain, _ = playing(body, "bad")
+    run(brain, 2, 1)
+    assert brain.outcome == Succeed()
+
+
+def test_a_suspension_resets_the_held_for_of_a_wait():
+    async def body(ctx):
+        await wait(until=held_for(flag("calm"), 2))
+        ctx.log.append("rested")
+
+    brain, _ = begun(StateMachine("m", script(body), "away"), "calm")
+    run(brain, 2, 1)
+    brain.push("away"), brain.pop()
+    assert [ticked(brain) for _ in range(3)] == ["", "", "rested"]
+
+
+def test_the_held_for_of_a_wait_outlasts_a_reload():
+    async def body(ctx):
+        await wait(until=held_for(is_in("Plan"), 2))
+        ctx.log.append("rested")
+
+    plan = script(body)
+    machine = StateMachine("m", "first", plan)
+    make_reloadable(machine)
+    brain, _ = begun(machine, at=plan)
+    run(brain, 2, 1)
+    assert reload(machine, StateMachine("m", plan, "new"), Tuning(same_state, retuned)) == []
+    assert ticked(brain) == "rested"
+
+
+def test_an_event_that_was_kept_for_one_wait_is_not_given_to_the_next():
+    async def body(ctx):
+        await wait(on=Hit, until=flag("bored"))
+        ctx.log.append(await wait(on="bell"))
+
+    machine = StateMachine("m", script(body), "away", settle=True)
+    machine.pop("away")
+    brain, ctx = begun(machine)
+    brain.tick(1), brain.push("away"), brain.send(Hit())
+    ctx.flags.add("bored")
+    assert ticked(brain) == ""
+    assert brain.send("bell") and ctx.log == ["bell"]
+
+
+def test_a_timeout_error_from_the_state_that_it_goes_to_reaches_the_caller():
+    async def body(ctx):
+        return Go("online")
+
+    def connect(ctx):
+        raise TimeoutError("no server")
+
+    brain, _ = begun(StateMachine("m", script(body), state("online", enter=connect)))
+    with pytest.raises(TimeoutError, match="no server"):
+        brain.tick(1)

@@ -1,6 +1,17 @@
 import pytest
 
-from aikit import Fail, Parallel, StateMachine, Succeed, Tokens, UsageError, failed, state
+from aikit import (
+    Fail,
+    Parallel,
+    Push,
+    StateMachine,
+    Succeed,
+    Tokens,
+    UsageError,
+    failed,
+    history,
+    state,
+)
 from aikit.tasks import call, check, fallback, loop, sequence, step, wait
 from tests.files.game import Wait
 from tests.support import fail, flag, logged, ticked
@@ -197,3 +208,28 @@ def test_a_call_that_raises_is_tried_again():
         brain.tick(1)
     ctx.x = 1
     assert ticked(brain) == "once" and brain.state == "b"
+
+
+def test_a_task_that_its_global_state_suspends_as_it_ends_does_not_run_its_last_step_again():
+    def interrupt(ctx, dt):
+        return Push("away") if "called" in ctx.flags else None
+
+    errand = sequence("errand", say("paid"), global_state=state("g", update=interrupt))
+    brain, ctx = begun(StateMachine("m", sequence("day", errand, "home"), "away"), "called")
+    assert ticked(brain) == "paid" and brain.state == "away"
+    ctx.flags.clear()
+    brain.pop()
+    assert ticked(brain) == "" and brain.state == "home"
+
+
+def test_a_fallback_is_entered_though_history_leads_its_first_step_to_a_missing_token():
+    desk = StateMachine("desk", "wait", "work")
+    desk.limit("work", lambda ctx: ctx.pool)
+    office = StateMachine("office", desk, initial=history(desk))
+    brain, ctx = begun(StateMachine("m", fallback("day", office, "stroll"), "home"))
+    brain.tick(1)
+    assert brain.go("work") and brain.go("home")
+    ctx.pool.capacity = 0
+    assert brain.go("day")
+    brain.tick(1)
+    assert brain.state == "stroll"

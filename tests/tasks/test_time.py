@@ -1,8 +1,10 @@
 """Time is spent once."""
 
+from copy import deepcopy
+
 import pytest
 
-from aikit import Fail, StateMachine, Succeed, World, after, between, held_for, value
+from aikit import Fail, Parallel, StateMachine, Succeed, World, after, between, held_for, value
 from aikit.tasks import call, check, loop, repeat, retry, sequence, step, wait
 from tests.support import flag, logged, ticked
 from tests.tasks.support import Hit, Stage, begun, loses, run, say, timed, wins
@@ -164,3 +166,29 @@ def test_seconds_win_a_tie_with_the_timeout():
         brain, _ = begun(wait(1, timeout=timeout))
         brain.tick(2)
         assert brain.outcome == outcome
+
+
+def test_a_steps_conditions_see_no_time_from_after_its_end():
+    brain, _ = begun(wait(1.5, fail_if=held_for(flag("bad"), 1)), "bad")
+    run(brain, 2, 1)  # it is first seen to hold at 1, so it would have held for long enough at 2
+    assert brain.outcome == Succeed()
+
+
+def test_what_follows_regions_gets_what_the_last_of_them_left():
+    inner = StateMachine("inner", "a", "b")
+    inner.go("a", to="b")
+    regions = Parallel("p", sequence("early", step(inner, seconds=0.25)), wait(0.5))
+    brain, ctx = begun(sequence("s", regions, timed("next")))
+    brain.tick(1)
+    assert ctx.times == {"next": 0.5}
+
+
+def test_a_copy_of_a_paced_brain_gives_a_step_no_time_from_before_its_entry():
+    machine = StateMachine("m", "idle", step(timed("work"), seconds=9))
+    world = World()
+    world.spawn("ana", machine, Stage(), every=4)
+    world.tick(1), world.tick(1), world.tick(1)
+    world = deepcopy(world)
+    world["ana"].go("work")
+    world.tick(1), world.tick(1)
+    assert world["ana"].ctx.times == {"work": 2}

@@ -63,12 +63,18 @@ class TaskKind(Kind):
     def close(self, brain: Core, stage: Stage, progress: Progress) -> None:
         """The stage is exited or restored, so whatever it has pending must be given up."""
 
+    def pause(self, brain: Core, stage: Stage) -> None:
+        """The stage is suspended."""
+
     def keeps_progress(self) -> bool:
         """Whether it needs a `Progress`, and to be opened and closed."""
         return False
 
     def write(self, lane: LaneWriter, stage: Stage, part: Configuration) -> None:
         """Write its share of a tick, which comes before that of whatever lies inside it."""
+
+    def write_checks(self, lane: LaneWriter, stage: Stage) -> None:
+        """Write the part of that share which may end it before anything inside is ticked."""
 
     def begin(self, brain: Core, stage: Stage, dt: float) -> Ended | Stage | Changed:
         """Do what takes no time, if it has nothing inside it. A stage is the step to tick next."""
@@ -130,6 +136,11 @@ def progress_of(brain: Core, stage: Stage) -> Progress:
     return task_memory(brain).progress[stage]
 
 
+def forget_events(brain: Core, stage: Stage) -> None:
+    if events := task_memory(brain).events:
+        events[:] = [each for each in events if each.stage is not stage]
+
+
 def open_stage(stage: Stage, brain: Core, node: Node) -> None:
     task_memory(brain).progress[stage] = Progress()
     task_of(stage).open(brain, stage)
@@ -140,7 +151,7 @@ def close_stage(stage: Stage, brain: Core, node: Node) -> None:
     for timer in stage.timers.values() if brain._memory and brain._memory.drawn else ():
         brain._memory.drawn.pop(timer, None)  # type: ignore[union-attr]
     if kept.events:
-        kept.events[:] = [each for each in kept.events if each.stage is not stage]
+        forget_events(brain, stage)
     progress = kept.progress.pop(stage, None)
     if progress is not None and progress.pending is not None:
         task_of(stage).close(brain, stage, progress)

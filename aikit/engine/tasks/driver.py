@@ -29,8 +29,9 @@ from aikit.states import Fail, Succeed
 MAX_ROUNDS = 1000
 
 # Where a generated segment begins: with the rules that have its node as their source, at its
-# stage, or inside a task whose global state is updated afterwards.
-Start: TypeAlias = Literal["rules", "stage", "steps"]
+# stage, or inside a task whose global state is updated afterwards. "checks" is only what may end
+# the stage before its member is ticked, and leaves that end to the caller.
+Start: TypeAlias = Literal["rules", "stage", "steps", "checks"]
 
 
 def tick_from(brain: Core, stage: Stage, dt: float, start: Start = "stage") -> Result:
@@ -226,12 +227,23 @@ def _machine_end(brain: Core, top: Stage, scopes: tuple[Node, ...]) -> Ended | N
         while top.node.contains(node):
             if node.stages[-1].outer and (ended := machine_end(brain, node, 0.0)):
                 if node.parallel and isinstance(ended.outcome, Succeed):
-                    ended.left = brain._now - max(moment_of_end(brain, each) for each in scopes)
+                    ended.left = brain._now - _last_region_end(brain, node, scopes)
                 return ended
             if node.parent is None or not node.parent.parallel:
                 break
             node = node.parent
     return None
+
+
+def _last_region_end(brain: Core, parallel: Node, scopes: tuple[Node, ...]) -> float:
+    """When the last of its regions ended. What changed further inside them does not count."""
+    depth = len(parallel.lineage)
+    regions = (
+        scope
+        for scope in scopes
+        if parallel.is_above(scope) and not any(each.is_task for each in scope.lineage[depth:-1])
+    )
+    return max((moment_of_end(brain, each) for each in regions), default=brain._now)
 
 
 def _run_instants(brain: Core, stage: Stage) -> Ended | Stage | Changed:

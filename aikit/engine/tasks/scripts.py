@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from contextvars import ContextVar
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Node, Site, Stage
-from aikit.chart.sites import Memories, read_terms
+from aikit.chart.nodes import Node, Stage
 from aikit.chart.stages import StageReader
 from aikit.common.clock import earliest
 from aikit.conditions.readings import described
-from aikit.conditions.timed import NeedsBrain
-from aikit.conditions.tree import Expr, walk
 from aikit.engine.commands import obey
-from aikit.engine.core import Core, Progress, ask, blame, instance_of, memory
-from aikit.engine.hotpath import write_test
-from aikit.engine.tasks.base import SUCCEED, Ended, Result, TaskKind, progress_of
+from aikit.engine.core import Core, Progress, ask, blame, instance_of
+from aikit.engine.tasks.base import SUCCEED, Ended, Result, TaskKind, forget_events, progress_of
+from aikit.engine.tasks.checks import Check
 from aikit.engine.tasks.driver import MAX_ROUNDS, mark
 from aikit.engine.tasks.steps import TIMED_OUT, StepKind, result_of, spend
 from aikit.engine.timers import read_duration
@@ -53,8 +50,7 @@ class Run:
     seconds: float = inf
     timeout: float = inf
     future: Any = None
-    tests: list[tuple[Callable[[Core, float], object], Succeed | Fail]] = Factory(list)
-    sites: list[Site] = Factory(list)
+    checks: list[tuple[Check, Succeed | Fail]] = Factory(list)
     forgotten: str | None = None  # what was called and never awaited
 
     def check_awaited(self) -> None:
@@ -88,9 +84,14 @@ class ScriptKind(TaskKind):
         run, progress.pending = progress.pending, None
         if run is not None:
             try:
-                _stop_waiting(brain, run)
+                _stop_waiting(brain, stage, run)
             finally:
                 ask(brain, stage.node, "the end of its script", run.coroutine.close)
+
+    def pause(self, brain: Core, stage: Stage) -> None:
+        run = progress_of(brain, stage).pending
+        for check, _ in run.checks if run else ():
+            check.reset_holds()
 
     def write(self, lane: LaneWriter, stage: Stage, part: Configuration) -> None:
         if not lane.muted:
@@ -155,22 +156,24 @@ def _wait(
     brain: Core, node: Node, run: Run, dt: float
 ) -> tuple[Succeed | Fail, tuple[object, ...], float] | None:
     """How the await ends within `dt`, with its value and the time left. The order is a step's."""
-    for test, outcome in run.tests:
-        if test(brain, dt):
+    shares = spend(run.used, dt, min(run.seconds, run.timeout))
+    inside, overshoot = shares or (dt, 0.0)
+    brain._now -= overshoot
+    for check, outcome in run.checks:
+        if check.holds(brain, inside):
             return outcome, (), dt
     if run.future is not None and (found := result_of(run.future, brain, node)):
         run.future = None
         return *found, dt
-    shares = spend(run.used, dt, min(run.seconds, run.timeout))
     run.used += dt
-    return shares and (SUCCEED if run.seconds <= run.timeout else TIMED_OUT, (), shares[1])
+    return shares and (SUCCEED if run.seconds <= run.timeout else TIMED_OUT, (), overshoot)
 
 
 def _answer(
     brain: Core, stage: Stage, outcome: Succeed | Fail, value: tuple[object, ...], left: float
 ) -> Result:
     run = progress_of(brain, stage).pending
-    _stop_waiting(brain, run)
+    _stop_waiting(brain, stage, run)
     if outcome is TIMED_OUT:
         return _resume(brain, stage, None, left, TimeoutError("the wait timed out"))
     if isinstance(outcome, Fail):
@@ -197,6 +200,8 @@ def _resume(
         except StopIteration as stop:
             run.check_awaited()
             progress.pending, returned = None, stop.value
+        except TimeoutError:
+            progress.pending, returned = None, TIMED_OUT
         else:
             run.check_awaited()
             _start_waiting(brain, node, run, awaited)
@@ -204,9 +209,6 @@ def _resume(
         finally:
             executing.reset(token)
         return _returned(brain, stage, returned, left)
-    except TimeoutError:
-        progress.pending = None
-        return Ended(stage, TIMED_OUT, left)
     except BaseException as raised:
         raise _broken(brain, stage, raised, progress) from raised.__cause__
 
@@ -255,37 +257,18 @@ def _start_waiting(brain: Core, node: Node, run: Run, step: object) -> None:
         for each in (step.seconds, step.timeout)
     )
     if step.fail_if is not None:
-        run.tests.append((_test(brain, node, run, step.fail_if), step.fail_if_outcome()))
+        run.checks.append((Check(brain, node, step.fail_if), step.fail_if_outcome()))
     if step.until is not None:
-        run.tests.append((_test(brain, node, run, step.until), SUCCEED))
+        run.checks.append((Check(brain, node, step.until), SUCCEED))
     if step.future is not None:
         run.future = step.ask_for_future(brain, node)
 
 
-def _stop_waiting(brain: Core, run: Run) -> None:
-    future, kept = run.future, memory(brain)
-    for sampler in (each for site in run.sites for each in site.samplers.values()):
-        kept.since.pop(sampler, None)
-        kept.drawn.pop(sampler.timer, None)  # type: ignore[arg-type]
-    run.future, run.tests, run.sites, run.seconds, run.timeout = None, [], [], inf, inf
+def _stop_waiting(brain: Core, stage: Stage, run: Run) -> None:
+    forget_events(brain, stage)  # one that was kept for this await is not for the next
+    future, run.future, run.checks, run.seconds, run.timeout = run.future, None, [], inf, inf
     if future is not None:
         future.cancel()
-
-
-def _test(brain: Core, node: Node, run: Run, cond: Expr[Any]) -> Callable[[Core, float], object]:
-    if not any(isinstance(term, NeedsBrain) for term in walk(cond)):
-        return lambda brain, dt: ask(
-            brain, node, "the condition of a wait", cond.evaluate, brain._ctx
-        )
-    problems: list[str] = []
-    mentions = read_terms(cond, node, brain._config.runtime.chart.directory, problems, polled=True)
-    if problems:
-        raise DefinitionError(problems[0])
-    # The condition is not part of the chart, so its memories hang on a copy of the node.
-    site = Site(cond, evolve(node, holds=[]), False, "the condition of a wait", mentions)
-    Memories().add_site(site, "a wait")
-    run.sites.append(site)
-    return write_test(site, traced=False, samples=True)
 
 
 def _place_of(coroutine: Any) -> object:

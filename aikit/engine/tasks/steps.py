@@ -88,7 +88,16 @@ class StepKind(TaskKind):
 
     def write(self, lane: LaneWriter, stage: Stage, part: Configuration) -> None:
         source, bind = lane.source, lane.source.bind
-        name = bind(stage, "stage")
+        if stage.timers:
+            source.line(f"progress = {lane.progress(stage)}")
+            with source.block("if (used := progress.used + dt) >= progress.due"):
+                lane.follow_up(f"{bind(run_out)}(brain, {bind(stage, 'stage')}, dt)")
+        self.write_checks(lane, stage)
+        if stage.timers:
+            source.line("progress.used = used")
+
+    def write_checks(self, lane: LaneWriter, stage: Stage) -> None:
+        source, bind = lane.source, lane.source.bind
         for site in stage.sites.values():
             lane.sample(site.samplings)
         for option, site in stage.sites.items():
@@ -96,13 +105,8 @@ class StepKind(TaskKind):
             with source.block(f"if {lane.test(site)}", site):
                 lane.end(stage, bind(outcome, "outcome"), succeeded=option == "until")
         if self.future is not None and not lane.muted:
-            with source.block(f"if ended := {bind(poll_future)}(brain, {name}, dt)"):
-                lane.follow_up("ended")
-        if stage.timers:
-            source.line(f"progress = {lane.progress(stage)}")
-            with source.block("if (used := progress.used + dt) >= progress.due"):
-                lane.follow_up(f"{bind(run_out)}(brain, {name}, dt)")
-            source.line("progress.used = used")
+            polled = f"{bind(poll_future)}(brain, {bind(stage, 'stage')}, dt)"
+            lane.follow_up(polled, if_any=True)
 
     def ends_quietly(self) -> bool:
         return self.do is None and self.future is None
@@ -162,15 +166,19 @@ def run_out(brain: Core, stage: Stage, dt: float) -> Result:
     length = min(seconds, timeout)
     progress.due, shares = earliest(length), spend(progress.used, dt, length)
     inside, overshoot = shares or (dt, 0.0)
-    progress.used += inside
-    now = brain._now
+    now, kind = brain._now, stage.kind
+    assert isinstance(kind, StepKind)
     brain._now = now - overshoot
     try:
-        result = tick_from(brain, stage.inner, inside)
+        has_checks = stage.sites or kind.future is not None
+        result = tick_from(brain, stage, inside, "checks") if has_checks else None
+        if result is None:
+            progress.used += inside
+            result = tick_from(brain, stage.inner, inside)
     finally:
         brain._now = now
     if isinstance(result, Ended):
-        result.left += overshoot
+        result.left = dt if result.left == inside else result.left + overshoot
         return result
     if shares is None or any(scope.is_above(stage.node) for scope in result or ()):
         return result
