@@ -4,15 +4,26 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from aikit import State, Tokens
 from aikit.common.supply import Lease
 from aikit.engine.snapshot import capture
+from aikit.engine.tooling import Tuning, make_reloadable, reload
 from aikit.files import Catalog, Watcher
+from aikit.files.tuning import retuned, same_state
 from aikit.saves import SaveError, revive, save
+from tests.model import build
+from tests.model.comparing import compare
+from tests.model.invariants import Auditor
+from tests.model.spec import Boom as ChartBoom
+from tests.model.spec import Stop
+from tests.model.states import make_context
+from tests.model.strategies import cases, versions
+
+pytestmark = build.QUIET
 
 
 class Boom(Exception):
@@ -95,6 +106,31 @@ def version(choose):
     return {**top, "machines": machines, "named": named, "settle": choose("settle", [False, True])}
 
 
+WRAPPERS = ["{}", "step({}, seconds=1)", "step({}, seconds=3)", "step({}, until=flag)"]
+WRAPPERS += ["loop(step({}, seconds=1.5))", "retry(step({}, on=x, timeout=1), 2)"]
+COMPOSITES = ["sequence({})", "sequence({}, restart=true)", "sequence({}, global_state=Strict)"]
+COMPOSITES += ["fallback({})", "choice({}, by='weight', no_repeat=1, every=1)"]
+
+
+def with_tasks(data, choose):
+    """The file, with some of its states turned into tasks, which may hold machines."""
+    tasks = {}
+    for name in [*data["named"]]:
+        if not choose((name, "task"), [True, True, False]):
+            continue
+        del data["named"][name]
+        steps = [name + c for c in "xyz" if choose((name, c), [True, True, False])] or [name + "x"]
+        for step in steps:
+            if choose((step, "nests"), [False, False, True]):
+                data["machines"][step] = {"states": ["Strict", "Other"], "final": "Other"}
+            else:
+                data["named"][step] = choose((step, "class"), LEAVES)
+        inner = ", ".join(choose((step, "wrapper"), WRAPPERS).format(step) for step in steps)
+        task = choose((name, "composite"), COMPOSITES).format(inner)
+        tasks[name] = choose((name, "wrapper"), WRAPPERS).format(task)
+    return {**data, "tasks": tasks}
+
+
 def check_legal(brain, machine):
     ctx, config = brain.ctx, brain._config
     assert ctx.faults == []
@@ -107,6 +143,8 @@ def check_legal(brain, machine):
         node, members = part.node, [member.node for member in part.members]
         if node.parallel:
             assert members == list(node.children.values())
+        elif node.kind.has_steps:
+            assert len(members) <= (0 if part.ended else 1)
         else:
             assert bool(members) == bool(node.children) and len(set(members)) == len(members)
             assert not any(member.final for member in members[1:])
@@ -127,7 +165,7 @@ def play(random, brain, names):
         node = next(n for n in brain._config.runtime.chart.nodes.values() if n.name == name)
         if act == brain.tick:
             brain.tick(1)
-        elif not any(step.final for step in node.lineage):
+        elif not any(step.final or step.is_step for step in node.lineage):
             act(name)
 
 
@@ -180,14 +218,12 @@ def test_a_reload_and_a_revived_save_give_the_same_brain_wherever_both_succeed(r
     assert twin.ctx.pool.free == brain.ctx.pool.free
 
 
-@settings(max_examples=settings().max_examples // 2)
-@given(st.randoms(use_true_random=True))
-def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
+def check_reloads(random, version):
     choose = editing(random)
     with TemporaryDirectory() as folder:
         path, pool = Path(folder, "agent.json"), Tokens(1000)
         path.write_text(json.dumps(data := version(choose)))
-        watcher = Watcher(path, Catalog(Agent, Strict, Other))
+        watcher = Watcher(path, Catalog(Agent, Strict, Other, "x"))
         brains = [watcher.machine.start(Agent(pool)) for _ in range(2)]
         for _ in range(pool.free - random.randint(0, 2)):
             Lease(pool).promise()
@@ -195,7 +231,7 @@ def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random
         spare = pool.capacity - pool._holders["others", ""]
         for _ in range(4):
             for brain in filter(lambda brain: brain.running, brains):
-                play(random, brain, [*data["machines"], *data["named"]])
+                play(random, brain, [*data["machines"], *data["named"], *data.get("tasks", ())])
                 brain.ctx.brittle = random.random() < 0.2
             path.write_text(json.dumps(data := version(choose)))
             try:
@@ -211,3 +247,93 @@ def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random
         brain.stop()
         check_legal(brain, watcher.machine)
     assert pool.free == spare
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.randoms(use_true_random=True))
+def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
+    check_reloads(random, version)
+
+
+@settings(max_examples=settings().max_examples // 10)
+@given(st.randoms(use_true_random=True))
+def test_so_does_one_that_turns_states_into_tasks_and_edits_those(random):
+    check_reloads(random, lambda choose: with_tasks(version(choose), choose))
+
+
+# The charts of tests/model have more in them than the files above.
+
+AS_A_WATCHER = Tuning(same_state, retuned)
+
+
+def reloadable(chart):
+    machine = build.build(chart)
+    make_reloadable(machine)
+    return machine
+
+
+def is_a_machine(case):
+    """The root of a file is no task."""
+    return not case.chart.root.is_task
+
+
+@settings(max_examples=settings().max_examples // 5)
+@given(cases(tasks=True).filter(is_a_machine))
+def test_an_edit_that_changes_nothing_changes_nothing(case):
+    machine = reloadable(case.chart)
+
+    def meddle(brain, index):
+        # A reload offers deferred events again, since the new version may have a rule for them.
+        if index % 2 and all(each.stage for each in capture(brain).events):
+            assert reload(machine, build.build(case.chart), AS_A_WATCHER) == []
+
+    compare(case, meddle, machine)
+
+
+def with_one_pool(case):
+    """A state whose limit is moved to a full pool keeps its old token, unknown to the auditor."""
+
+    def moved(node):
+        return evolve(node, pool=node.pool and 0, members=tuple(map(moved, node.members)))
+
+    capacities = (sum(case.chart.capacities) - 1, 1)
+    return evolve(
+        case, chart=evolve(case.chart, root=moved(case.chart.root), capacities=capacities)
+    )
+
+
+def check_edits(first, *others):
+    machine, auditor = reloadable(first.chart), Auditor(first.chart)
+    brain, seen = build.start(first.chart, machine)
+    auditor.check(seen)
+    for case in (first, *filter(is_a_machine, others)) if brain else ():
+        chart, ctx = evolve(case.chart, capacities=first.chart.capacities), brain.ctx
+        if not brain.running:  # so no reload would move it
+            return
+        if case is not first:
+            ctx.quirks, ctx.programs = make_context(chart).quirks, make_context(chart).programs
+            errors = reload(machine, build.build(chart), AS_A_WATCHER)
+            assert all(isinstance(e, ChartBoom) or "stopped" in str(e) for e in errors), errors
+            auditor.follow(chart)
+            auditor.check(build.outcome(chart, brain, ctx))
+        for step in case.script[:12]:
+            check_leases(brain)
+            auditor.check(build.apply(chart, brain, step), step)
+    if brain:
+        auditor.check(build.apply(chart, brain, Stop()))
+
+
+def check_leases(brain):
+    """Each active state has one lease for each limit, and the pools count just those."""
+    nodes, active = brain._config.runtime.chart.nodes, capture(brain).active
+    assert all(len(entry.tokens) == len(nodes[entry.path].limits) for entry in active)
+    leases = [lease for entry in active for lease in entry.tokens]
+    for pool in brain.ctx.pools:
+        assert pool.capacity - pool.free == sum(lease.pool is pool for lease in leases)
+    assert sorted(lease.key for lease in leases if lease.key) == sorted(brain.ctx.items._held)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(versions(4).filter(lambda cases: is_a_machine(cases[0])))
+def test_edits_of_a_chart_with_tasks_leave_its_brain_legal(cases):
+    check_edits(*map(with_one_pool, cases))

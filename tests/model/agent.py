@@ -1,46 +1,58 @@
-"""The lower half of the reference: one agent's data, its hooks and conditions, and its changes."""
+"""The ground of the reference: one agent's data, and its hooks, conditions and durations."""
 
-from tests.model.configuration import (
-    construct,
-    lie_below,
-    plan_go,
-    plan_pop,
-    plan_push,
-    remember,
-)
-from tests.model.spec import (
-    FLAGS,
-    STYLES,
-    Boom,
-    Flip,
-    name_of,
-)
+from contextlib import contextmanager
+
+from tests.model.luck import Stream, exact
+from tests.model.spec import FLAGS, STYLES, Between, Boom, ByFlag, End, Flip
+from tests.model.supplies import Squad
 
 
 class Agent:
     def __init__(self, chart, squad=None):
         self.chart = chart
-        self.squad = [] if squad is None else squad  # the agents that share the token pools
-        self.squad.append(self)
+        self.squad = squad or Squad()
+        self.squad.agents.append(self)
         self.lines = chart.root.lines()
         self.flags = dict.fromkeys(FLAGS, False)
+        self.stream = Stream(chart.seed)
         self.trace = []
         self.calls_left = 0
         self.root = None
-        self.time = 0
-        self.previous = None
-        self.history = {}
-        self.last_fired = {}
-        self.latched = {}
+        self.observed = chart.observed
+        self.time = 0  # in mid-tick, the moment that is being worked on
+        self.owed = 0  # the time of the ticks that it has sat out
         self.queue = []
+        self.forget()
         # These last for one tick.
         self.changed, self.sampled, self.fired = [], set(), set()
 
+    def forget(self):
+        self.previous = None
+        self.history = {}
+        self.cooldowns = {}  # when each began and how long it is, for rules and for options' names
+        self.latched = {}
+        self.picks = {}
+        self.kept = []
+        self.offer_due = False  # whether a change has come since the kept events were last offered
+
     def active(self):
-        return tuple("/".join(x.name for x in leaf.line()[1:]) for leaf in self.root.leaves())
+        lines = [leaf.line()[1:] or [leaf] for leaf in self.root.leaves()]
+        return tuple("/".join(live.name for live in line) for line in lines)
 
     def is_in(self, name):
         return any(live.name == name for live in self.root.outside_in())
+
+    def time_awake(self, live):
+        return live.earlier + self.time - live.woke_at
+
+    @contextmanager
+    def earlier_by(self, time):
+        """Set the clock back to a moment inside the tick."""
+        self.time -= time or 0
+        try:
+            yield
+        finally:
+            self.time += time or 0
 
     # The chart's own code
 
@@ -56,6 +68,11 @@ class Agent:
         if hook != "can_exit":
             self.trace.append((hook, live.name, live.count, *details))
         return self.quirks(live.name, hook)
+
+    def function(self, hook, owner, value=None):
+        """Call one of the chart's functions that is no hook of a state."""
+        self.trace.append((hook, owner, value))
+        return self.quirks(owner, hook)
 
     def quirks(self, owner, hook):
         for quirk in self.chart.quirks:
@@ -74,7 +91,20 @@ class Agent:
                 self.queue.append(quirk.what)
         return None
 
-    def holds(self, test, source=None, memory=None):
+    def number(self, length):
+        match length:
+            case Between(low, high):
+                return exact.__wrapped__(low + (high - low) * self.stream.draw())
+            case ByFlag(flag, down, up):
+                length = up if self.flags[flag] else down
+                if length is None:
+                    raise Boom("length")
+        return exact(length)
+
+    def duration(self, length):
+        return None if length is None else max(self.number(length), 0)
+
+    def holds(self, test, source=None, memory=None, dt=0):
         match test:
             case None:
                 return True
@@ -85,23 +115,29 @@ class Agent:
                     raise Boom("condition")
                 return True
             case ("not", inner):
-                return not self.holds(inner, source, memory)
-            case ("and", left, right):
-                return self.holds(left, source, memory) and self.holds(right, source, memory)
-            case ("or", left, right):
-                return self.holds(left, source, memory) or self.holds(right, source, memory)
+                return not self.holds(inner, source, memory, dt)
+            case ("and", *parts):
+                return all(self.holds(part, source, memory, dt) for part in parts)
+            case ("or", *parts):
+                return any(self.holds(part, source, memory, dt) for part in parts)
             case ("in", name):
                 return self.is_in(name)
             case ("done",):
-                return source.done()
-            case ("after", seconds):
-                return source.time_awake >= seconds
+                return source.ended() is not None
+            case ("succeeded" | "failed" as how,):
+                return (source.ended() or End(None)).succeeded is (how == "succeeded")
+            case ("chance", p, per):
+                return self.stream.draw() < (p if per is None else 1 - (1 - p) ** (float(dt) / per))
+            case ("after", length):
+                if length not in source.lengths:
+                    source.lengths[length] = self.duration(length)
+                return self.time_awake(source) >= source.lengths[length]
             case ("latch", index):
                 return self.latched.get(index, False)
-            case ("held", _, seconds):
-                live, role = memory
-                since = live.held_since.get((role, test))
-                return since is not None and self.time - since >= seconds
+            case ("held", _, _):
+                keeper, role = memory
+                due = keeper.held_since.get((role, test))
+                return due is not None and self.time >= due
         raise AssertionError(test)
 
     def sample(self, test, source, memory):
@@ -115,101 +151,13 @@ class Agent:
             self.sampled.add(test)
             on, off = (self.holds(part) for part in self.chart.latches[test[1]])
             self.latched[test[1]] = not off and (on or self.holds(test))
-        live, role = memory
-        if test[0] == "held" and (role, test) not in live.sampled:
-            live.sampled.add((role, test))
-            if self.holds(test[1], source, memory):
-                live.held_since.setdefault((role, test), self.time)
-            else:
-                live.held_since.pop((role, test), None)
-
-    # Changes
-
-    def free(self, pool):
-        roots = [agent.root for agent in self.squad if agent.root]
-        active = [live for root in roots for live in root.outside_in(covered=True)]
-        return self.chart.capacities[pool] - sum(live.node.pool == pool for live in active)
-
-    def has_tokens(self, plan):
-        wanted = [live.node.pool for live in plan.entered() if live.node.pool is not None]
-        released = [live.node.pool for live in plan.exited()]
-        return all(wanted.count(pool) <= released.count(pool) + self.free(pool) for pool in wanted)
-
-    def plan(self, op, source, ends, *, clear=False, force=False):
-        """The change, or None if it is refused."""
-        if op == "go":
-            plan = plan_go(source, ends, self.history, clear=clear)
-        elif op == "push":
-            plan = plan_push(source, ends, self.history)
-        else:
-            plan = plan_pop(source)
-        if not plan:
-            return None
-        asked = [] if force else plan.exited() + plan.suspended()
-        if any(live.awake and self.hook(live, "can_exit") is False for live in asked):
-            return None
-        return plan if self.has_tokens(plan) else None
-
-    def command(self, move, source, *, clear=False):
-        clear = clear if move.clear is None else move.clear
-        return self.plan(move.op, source, move.to, clear=clear, force=move.force)
-
-    def order(self, move, pop_from):
-        """A global state's command, or a call of brain.go, push or pop."""
-        if move.op == "pop":
-            return self.command(move, pop_from)
-        if all(self.is_in(name_of(end)) for end in move.to):
-            return None
-        awake = [live for live in self.root.outside_in() if live.node.kind == "machine"]
-        machine = [self.root, *(live for live in awake if lie_below(live.node, move.to))][-1]
-        # These count as ANY rules, so they too stop once their machine is done.
-        if machine.node.kind == "machine" and machine.done():
-            return None
-        return self.command(move, machine.members[-1], clear=True)
-
-    def answer(self, live, move):
-        """The change that a command from a state's update or handle asks for."""
-        if live is live.parent.global_state:
-            return self.order(move, live.parent.members[-1])
-        return self.command(move, live)
-
-    def run(self, plan, event=None):
-        if not plan:
-            return False
-        construct(plan.entered())
-        old, self.previous = self.active(), self.root.leaves()[0].name
-        self.history = remember(self.history, plan.exited())
-        if plan.rule:
-            self.last_fired[plan.rule] = self.time
-            self.fired.add(plan.rule)
-        for live in plan.enters:
-            live.pushed_by = plan.requirement
-        errors = self.run_hooks(plan, event)
-        stack = plan.machine.members
-        stack[:] = [live for live in stack if live not in plan.exits] + plan.enters
-        self.changed.append(plan.machine)
-        self.trace.append(("change", plan.op, old, self.active()))
-        attempt(errors, self.quirks, "observer", "change")
-        raise_first(errors)
-        return True
-
-    def run_hooks(self, plan, event=None):
-        errors = []
-
-        def call(hook, lives, *, awake):
-            for live in lives:
-                live.awake = awake
-                live.held_since, live.sampled = {}, set()
-                attempt(errors, self.hook, live, hook)
-
-        call("exit", plan.exited(), awake=False)
-        call("suspend", plan.suspended(), awake=False)
-        if plan.rule and plan.rule.do:
-            self.trace.append(("do", plan.rule.name, event))
-            attempt(errors, self.quirks, plan.rule.name, "do")
-        call("enter", plan.entered(), awake=True)
-        call("resume", plan.resumed(), awake=True)
-        return errors
+        keeper, role = memory
+        if test[0] == "held" and (role, test) not in keeper.sampled:
+            keeper.sampled.add((role, test))
+            if not self.holds(test[1], source, memory):
+                keeper.held_since.pop((role, test), None)
+            elif (role, test) not in keeper.held_since:
+                keeper.held_since[role, test] = self.time + self.duration(test[2])
 
 
 def attempt(errors, function, *arguments):

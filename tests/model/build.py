@@ -2,12 +2,14 @@
 
 from functools import partial
 
-from attrs import frozen
+import pytest
 
 import aikit
-from aikit import Condition, Parallel, StateMachine
+from aikit import Parallel, StateMachine, tasks
 from tests.model import spec
-from tests.model.spec import Boom, Outcome
+from tests.model.actor import Actor
+from tests.model.luck import shown
+from tests.model.spec import Boom, End, Outcome
 from tests.model.states import (
     HEARD,
     Context,
@@ -16,53 +18,36 @@ from tests.model.states import (
     make_target,
     observe,
     perform,
-    run_do,
+    run_function,
+    run_make,
 )
+from tests.model.terms import check, condition, length, one_or_list, step_options
 
-# Conditions
-
-
-@frozen
-class Up(Condition[Context]):
-    flag: str
-
-    def evaluate(self, ctx):
-        return getattr(ctx.flags, self.flag)
-
-
-def check(test, ctx, event=None):
-    kind, flag = test
-    if kind == "flag":
-        return getattr(ctx.flags, flag)
-    if getattr(ctx.flags, flag):
-        raise Boom("condition")
-    return True
-
-
-@frozen
-class Risky(Condition[Context]):
-    flag: str
-
-    def evaluate(self, ctx):
-        return check(("risky", self.flag), ctx)
-
-
-@aikit.condition
-def d_is_up(ctx):
-    return ctx.flags.d or None
-
-
-# Each flag is read in a different way, since the engine inlines some and calls others.
-FLAG_CONDITIONS = {
-    "a": aikit.value(Context, "flags.a") > 0,
-    "b": aikit.value(Context, "flags.b").eq(1),
-    "c": Up("c"),
-    "d": d_is_up,
-}
+# For tests of charts with tasks. A future that raises is warned of, and a script whose `finally`
+# raises can only be reported by the collector, if its brain is dropped without a stop.
+QUIET = pytest.mark.filterwarnings(
+    "ignore:.*(its future|had pending) raised:aikit.AikitWarning",
+    "ignore:.*Actor.run:pytest.PytestUnraisableExceptionWarning",
+)
+MOVES = ("go", "push", "pop")
 
 
 def pool_at(index, ctx):
     return ctx.pools[index]
+
+
+def items_of(ctx):
+    return ctx.items
+
+
+def suits(claim, ctx, item):
+    if claim.risky and getattr(ctx.flags, claim.risky):
+        raise Boom("claim")
+    return item != claim.shuns
+
+
+def by_alphabet(ctx, item):
+    return item
 
 
 class Builder:
@@ -71,12 +56,58 @@ class Builder:
         self.lines = chart.root.lines()
         self.made = {}
         self.latches = [
-            aikit.latch(on=self.condition(on), off=self.condition(off)) for on, off in chart.latches
+            aikit.latch(on=condition(on), off=condition(off)) for on, off in chart.latches
         ]
 
     def member(self, node):
-        self.made[node.name] = self.machine(node) if node.members else make_state(node)
-        return self.made[node.name]
+        """The node with all that is around it. `made` has it bare."""
+        member = self.made[node.name] = self.bare(node)
+        for wrap in reversed(node.wraps):
+            if isinstance(wrap, spec.Rounds):
+                times = () if wrap.kind == "loop" else (wrap.times,)
+                member = getattr(tasks, wrap.kind)(member, *times)
+            elif isinstance(member, str):
+                member = tasks.wait(name=member, **step_options(wrap, self.latches))
+            else:
+                member = tasks.step(member, **step_options(wrap, self.latches))
+        return member
+
+    def bare(self, node):
+        if node.kind == "call":
+            return tasks.call(partial(run_function, "call", node.name), name=node.name)
+        if node.kind == "check":
+            return tasks.check(self.condition(node.test), name=node.name)
+        if node.kind == "Script":
+            return aikit.named(node.name, Actor(0, node.name))
+        if not node.members:
+            return make_state(node)
+        holder = self.composite(node) if node.kind in spec.COMPOSITES else self.machine(node)
+        for member in node.members:
+            if member.pool is not None:
+                holder.limit(self.made[member.name], partial(pool_at, member.pool))
+            if claim := member.claim:
+                where = partial(suits, claim) if claim.shuns or claim.risky else None
+                best = by_alphabet if claim.picky else None
+                holder.claim(member.name, items_of, where=where, best=best)
+        return holder
+
+    def composite(self, node):
+        if node.kind == "choice":
+            how = node.choosing
+            options = [self.option(member) for member in node.members]
+            settings = {"by": how.by, "no_repeat": how.no_repeat, "margin": how.margin}
+            return tasks.choice[Context](node.name, *options, every=length(how.every), **settings)
+        return getattr(tasks, node.kind)[Context](
+            node.name,
+            *map(self.member, node.members),
+            global_state=node.global_state and make_state(node.global_state),
+            restart=node.restart,
+        )
+
+    def option(self, node):
+        terms = node.option
+        when, cooldown = self.condition(terms.when), length(terms.cooldown)
+        return tasks.option(self.member(node), length(terms.score), when=when, cooldown=cooldown)
 
     def machine(self, node):
         members = [self.member(member) for member in node.members]
@@ -84,20 +115,16 @@ class Builder:
         if node.global_state:
             options["global_state"] = make_state(node.global_state)
         if node.kind == "parallel":
-            machine = Parallel[Context](node.name, *members, **options)
-        else:
-            final = [self.made[member.name] for member in node.members if member.final]
-            initial = self.target(node.initial, node.name)
-            machine = StateMachine[Context](
-                node.name, *members, initial=initial, final=final, **options
-            )
-        for member in node.members:
-            if member.pool is not None:
-                machine.limit(self.made[member.name], partial(pool_at, member.pool))
-        return machine
+            return Parallel[Context](node.name, *members, **options)
+        options["final"] = [self.made[member.name] for member in node.members if member.final]
+        options["failing"] = [member.name for member in node.members if member.failing]
+        initial = self.target(node.initial, node.name)
+        return StateMachine[Context](node.name, *members, initial=initial, **options)
 
     def reference(self, name, owner):
         """The member itself where it is the owner's own, else its path or its name."""
+        if name == self.chart.root.name:
+            return name  # a reload moves these rules to another root
         below = self.lines[name][len(self.lines[owner]) :]
         if len(below) <= 1:
             return self.made.get(name, name)
@@ -107,36 +134,22 @@ class Builder:
         return make_target(ends, partial(self.reference, owner=owner))
 
     def condition(self, test):
-        match test:
-            case ("flag", flag):
-                return FLAG_CONDITIONS[flag]
-            case ("risky", flag):
-                return Risky(flag)
-            case ("not", inner):
-                return ~self.condition(inner)
-            case ("and", left, right):
-                return self.condition(left) & self.condition(right)
-            case ("or", left, right):
-                return self.condition(left) | self.condition(right)
-            case ("in", name):
-                return aikit.is_in(name)
-            case ("done",):
-                return aikit.done
-            case ("after", seconds):
-                return aikit.after(seconds)
-            case ("latch", index):
-                return self.latches[index]
-            case ("held", inner, seconds):
-                return aikit.held_for(self.condition(inner), seconds)
-        raise AssertionError(test)
+        return condition(test, self.latches)
 
     def add_rule(self, rule):
         sources = [
             aikit.ANY if name == spec.ANY else self.reference(name, rule.owner)
             for name in rule.sources
         ]
-        options = {"priority": rule.priority, "cooldown": rule.cooldown, "force": rule.force}
-        if rule.to:
+        options = {"priority": rule.priority, "force": rule.force} if rule.op in MOVES else {}
+        if rule.op != "defer":
+            options["cooldown"] = length(rule.cooldown)
+            # Rules without an action go unnamed, so both ways to identify a rule are in use.
+            options["name"] = rule.name if rule.do else None
+        if rule.make:
+            options["to"] = self.reference(rule.to[0].state, rule.owner)
+            options["make"] = partial(run_make, rule.name, rule.to[0].state)
+        elif rule.to:
             options["to"] = self.target(rule.to, rule.owner)
         if rule.when:
             bare = rule.when == ("flag", "c")
@@ -146,16 +159,10 @@ class Builder:
         if rule.where:
             options["where"] = partial(check, rule.where)
         if rule.do:
-            options["do"] = partial(run_do, rule.name)
+            options["do"] = partial(run_function, "do", rule.name)
         if rule.clear is not None:
             options["clear"] = rule.clear
-        # Rules without an action go unnamed, so both ways to identify a rule are in use.
-        name = rule.name if rule.do else None
-        getattr(self.made[rule.owner], rule.op)(one_or_list(sources), name=name, **options)
-
-
-def one_or_list(items):
-    return items if len(items) > 1 else items[0]
+        getattr(self.made[rule.owner], rule.op)(one_or_list(sources), **options)
 
 
 def build(chart):
@@ -172,29 +179,31 @@ def build(chart):
 # Driving a brain
 
 
-def adopt(brain):
+def adopt(brain, *, observed=True):
     """Let a brain's hooks reach it, and trace its changes. A revived brain needs this too."""
     brain.ctx.brain = brain
-    brain.observe(observe)
+    if observed:
+        brain.observe(observe)
 
 
 def start(chart, machine=None, ctx=None):
     """A new brain, or None if the start failed, and what came of starting it."""
-    machine = machine or build(chart)
-    ctx = ctx or make_context(chart)
+    begin = partial((machine or build(chart)).start, at=make_target(chart.at), seed=chart.seed)
+    return start_by(begin, chart, ctx or make_context(chart))
+
+
+def start_by(begin, chart, ctx):
     try:
-        brain = machine.start(ctx, at=make_target(chart.at))
+        brain = begin(ctx)
     except Boom as error:
         return None, outcome(chart, None, ctx, raised=str(error))
     except aikit.AikitError as error:
-        if "token" not in str(error):
-            raise
-        return None, outcome(chart, None, ctx, raised="no token")
-    adopt(brain)
+        return None, outcome(chart, None, ctx, raised=shortage(error))
+    adopt(brain, observed=chart.observed)
     return brain, outcome(chart, brain, ctx)
 
 
-def apply(chart, brain, step):
+def apply(chart, brain, step, perform=perform):
     """Run one step of a script. The context's trace moves into the outcome."""
     ctx = brain.ctx
     ctx.calls_left = spec.CALLS_PER_STEP
@@ -203,18 +212,48 @@ def apply(chart, brain, step):
     except Boom as error:
         assert any(repr(brain.name) in note for note in error.__notes__)
         return outcome(chart, brain, ctx, raised=str(error))
+    except aikit.AikitError as error:
+        return outcome(chart, brain, ctx, raised=shortage(error))
     return outcome(chart, brain, ctx, result=result)
+
+
+def perform_in(world, brain, ctx, step):
+    """Like `perform`, for the one brain of a world."""
+    if not isinstance(step, spec.Tick):
+        return perform(brain, ctx, step)
+    try:
+        return world.tick(step.dt)
+    except ExceptionGroup as group:
+        (error,) = group.exceptions
+    raise error
+
+
+def shortage(error):
+    """The one error of aikit's own that a valid chart can meet, in a start or a restart."""
+    if "token" not in str(error) and "item" not in str(error):
+        raise error
+    return "no token"
 
 
 def outcome(chart, brain, ctx, **how):
     trace, ctx.trace = ctx.trace, []
     seen = Outcome(trace=trace, free=tuple(pool.free for pool in ctx.pools), **how)
+    seen.held = tuple(item for item in spec.ITEMS if ctx.items.holder(item))
+    seen.waiting = len(ctx.futures)
     if brain is not None and brain.running:
+        seen.ending = ending(brain.outcome)
         seen.running, seen.done = True, brain.done
         seen.state, seen.previous = declared_name(brain.state), declared_name(brain.previous)
-        seen.active, seen.stack, seen.time_in_state = brain.active, brain.stack, brain.time_in_state
+        seen.active, seen.stack = brain.active, brain.stack
+        seen.time_in_state = shown(brain.time_in_state)
         seen.awake = tuple(n.name for n in list(chart.root.walk())[1:] if brain.is_in(n.name))
     return seen
+
+
+def ending(outcome):
+    if isinstance(outcome, aikit.Fail):
+        return End(False, outcome.reason if outcome.reason.startswith("because") else "")
+    return outcome and End(True)
 
 
 def declared_name(member):

@@ -1,16 +1,39 @@
 """The reference's picture of a running chart, and what a change would do to it."""
 
+from itertools import takewhile
+
 from attrs import Factory, define
 
 from tests.model.spec import (
+    COMPOSITES,
     INSTANCE_COUNT,
     STYLES,
     Boom,
+    End,
+    History,
     Instance,
     Node,
     Requirement,
+    Rounds,
+    Until,
     name_of,
 )
+
+
+@define(eq=False)
+class Layer:
+    """One activation of a step or a loop, or of a script's wait."""
+
+    wrap: Until | Rounds
+    ending: End | None = None
+    used: float = 0  # the time that it has been given; for a loop, in this round
+    rounds: int = 0
+    round_began: float = 0
+    seconds: float | None = None
+    timeout: float | None = None
+    waiting: bool = False  # whether it has a future
+    held_since: dict = Factory(dict)
+    sampled: set = Factory(set)
 
 
 @define(eq=False)
@@ -23,10 +46,19 @@ class Live:
     members: list["Live"] = Factory(list)  # a machine's stack, bottom first, or the regions
     global_state: "Live | None" = None
     awake: bool = False
-    time_awake: float = 0
+    woke_at: float = 0
+    earlier: float = 0  # how long it was awake before that
     held_since: dict = Factory(dict)
     sampled: set = Factory(set)  # the held_fors that this tick has looked at
     pushed_by: Requirement | None = None
+    lengths: dict = Factory(dict)  # of the `after`s of its rules
+    item: str | None = None
+    layers: list[Layer] = Factory(list)
+    ending: End | None = None  # of the member itself, inside its layers
+    rests: bool = False  # whether it has been left in place since it ended
+    scored: float = 0  # a choice's time since it last scored
+    every: float | None = None
+    run: object = None  # how far a script has come
 
     @property
     def name(self):
@@ -46,14 +78,52 @@ class Live:
         return [*self.parent.line(), self] if self.parent else [self]
 
     def leaves(self):
-        if not self.node.members:
+        if not self.members:
             return [self]
         return [leaf for top in self.tops() for leaf in top.leaves()]
 
-    def done(self):
+    def ended(self, depth=0):
+        """How it has ended, seen from inside that many of its layers, or None."""
+        if depth < len(self.layers):
+            return self.layers[depth].ending
+        return self.ending or (None if self.is_led else self.shows())
+
+    @property
+    def is_led(self):
+        """Whether a task leads it. It has then ended only once that task has noticed."""
+        return bool(self.layers or (self.parent and self.parent.node.kind in COMPOSITES))
+
+    def shows(self):
+        """How a machine or a Parallel has ended, going by its members."""
         if self.node.kind == "machine":
-            return self.members[-1].node.final
-        return self.node.kind == "parallel" and all(region.done() for region in self.members)
+            top = self.members[-1].node
+            return End(not top.failing) if top.final else None
+        if self.node.kind == "parallel":
+            endings = [region.ended() for region in self.members]
+            failures = [each for each in endings if each and not each.succeeded]
+            return failures[0] if failures else End(True) if all(endings) else None
+        return None
+
+    def done(self):
+        return self.shows() is not None
+
+    def stands_still(self):
+        """Whether it, or a step or a loop around it, is over, so that nothing in it runs."""
+        return bool(self.ending) or any(layer.ending for layer in self.layers)
+
+    def has_failed_region(self):
+        return self.node.kind == "parallel" and not (self.shows() or End(True)).succeeded
+
+    def lively_tops(self):
+        """A Parallel that has failed goes on only with those regions that have ended."""
+        tops = [] if self.stands_still() else self.tops()
+        return [top for top in tops if top.ended() or not self.has_failed_region()]
+
+    def waits(self):
+        """Its layers that are not over, outermost first, and then the wait of its script."""
+        layers = [*takewhile(lambda layer: not layer.ending, self.layers)]
+        is_waiting = self.run and self.run.wait and not self.stands_still()
+        return [*layers, self.run.wait] if is_waiting else layers
 
 
 @define(eq=False)
@@ -68,15 +138,20 @@ class Plan:
     resumes: list[Live] = Factory(list)
     rule: object = None
     requirement: Requirement | None = None
+    kept_layers: int = 0  # for a new round: how many of the member's layers go on
+    dropped: list[Live] = Factory(list)  # the steps of the suspended tasks that restart
+    begun: list[Live] = Factory(list)  # the first steps of the resumed ones
 
     def exited(self):
-        return [live for top in self.exits for live in reversed(top.outside_in(covered=True))]
+        tops = self.exits + self.dropped
+        return [live for top in tops for live in reversed(top.outside_in(covered=True))]
 
     def suspended(self):
-        return [live for top in self.suspends for live in reversed(top.outside_in())]
+        lives = [live for top in self.suspends for live in reversed(top.outside_in())]
+        return [live for live in lives if not any(step in live.line() for step in self.dropped)]
 
     def entered(self):
-        return [live for top in self.enters for live in top.outside_in()]
+        return [live for top in self.enters + self.begun for live in top.outside_in()]
 
     def resumed(self):
         return [live for top in self.resumes for live in top.outside_in()]
@@ -101,6 +176,8 @@ def remember(history, exited):
 def bottom_leaves(live):
     # A deep history restores a finished machine inside it as finished. History has no data, so
     # it leaves out a state whose constructor needs some.
+    if live.node.kind in COMPOSITES:
+        return []
     bottoms = live.members[:1] if live.node.kind == "machine" else live.members
     kept = [member for member in bottoms if member.node.kind != "Needy"]
     return [name for member in kept for name in bottom_leaves(member) or [member.name]]
@@ -109,6 +186,7 @@ def bottom_leaves(live):
 def grow(node, parent, ends, history):
     """The activations that entering `node` makes, on the way to those `ends` that lie in it."""
     live = Live(node, parent, count=INSTANCE_COUNT if Instance(node.name) in ends else None)
+    live.layers = [Layer(wrap) for wrap in node.wraps]
     if node.global_state:
         live.global_state = Live(node.global_state, live)
     live.members = grow_members(live, ends, history)
@@ -119,6 +197,8 @@ def grow_members(live, ends, history):
     node = live.node
     if not node.members:
         return []
+    if node.kind in COMPOSITES:
+        return first_step(live, history)
     ends = [end for end in ends if end != node.name and holds_name(node, name_of(end))]
     ends = ends or list(node.initial)
     if ends and name_of(ends[0]) == node.name:
@@ -127,6 +207,22 @@ def grow_members(live, ends, history):
     if node.kind == "machine":
         members = [m for m in members if not ends or holds_name(m, name_of(ends[0]))][:1]
     return [grow(member, live, ends, history) for member in members]
+
+
+def first_step(live, history):
+    """A choice has yet to pick, and a fallback may not be refused for its first step's sake."""
+    if live.node.kind == "choice":
+        return []
+    first = grow(live.node.members[0], live, (), history)
+    return [] if live.node.kind == "fallback" and may_be_refused(first.node) else [first]
+
+
+def may_be_refused(node):
+    """Whether entering it may need a token or an item, whatever history holds."""
+    nodes = [live.node for live in grow(node, None, (), {}).outside_in()]
+    recalling = [end.machine for each in nodes for end in each.initial if isinstance(end, History)]
+    nodes += [below for each in nodes if each.name in recalling for below in each.walk()]
+    return any(each.pool is not None or each.claim for each in nodes)
 
 
 def recall(node, wanted, history):

@@ -4,6 +4,7 @@ from attrs import evolve, frozen
 
 from tests.model.spec import (
     ANY,
+    COMPOSITES,
     EVENTS,
     FLAGS,
     LIFE_HOOKS,
@@ -32,6 +33,8 @@ class Switches:
     raising: bool = True
     commands: bool = True
     sending: bool = True
+    tasks: bool = False
+    scripts: bool = True
 
 
 @frozen
@@ -60,8 +63,16 @@ class Dice:
 
 
 def defused(test):
+    if test[0] == "chance":
+        return ("flag", "a")
     parts = (defused(part) if isinstance(part, tuple) else part for part in test[1:])
     return ("flag" if test[0] == "risky" else test[0], *parts)
+
+
+def targets_in(node):
+    """The node and all below it, less the steps of tasks, at which nothing may aim."""
+    members = () if node.kind in COMPOSITES else node.members
+    return [node, *(each for member in members for each in targets_in(member))]
 
 
 class Maker:
@@ -87,9 +98,9 @@ class Maker:
     def end(self, dice, node):
         if node.kind == "Needy" or (node.kind in CLASS_KINDS and dice.chance(0.15)):
             return Instance(node.name)
-        if not node.members or not dice.chance(0.5):
+        if not node.members or node.kind in COMPOSITES or not dice.chance(0.5):
             return node.name
-        default = dice.pick(list(node.walk())[1:])
+        default = dice.pick(targets_in(node)[1:])
         wanted = dice.chance(0.3) and default.kind != "Needy"
         return History(node.name, dice.chance(0.5), default.name if wanted else None)
 
@@ -104,12 +115,16 @@ class Maker:
         if forks and dice.chance(0.35):
             regions = dice.pick(forks).members
             regions = regions[::-1] if dice.chance(0.3) else regions
-            return tuple(self.end(dice, dice.pick(list(r.walk()))) for r in regions[:2])
+            return tuple(self.end(dice, dice.pick(targets_in(r))) for r in regions[:2])
         return (self.end(dice, node),)
+
+    def start(self, dice):
+        places = targets_in(self.root)[1:]
+        return self.target(dice, dice.pick(places), self.root) if places else ()
 
     def near(self, dice, source):
         """Mostly a sibling, so that inner machines have a life of their own."""
-        if dice.chance(0.3) or self.parent(source).kind == "parallel":
+        if dice.chance(0.3) or self.parent(source).kind != "machine":
             return dice.pick(self.members)
         return dice.pick([member for member in self.parent(source).members if member is not source])
 
@@ -124,22 +139,28 @@ class Maker:
         test = self.flag_test(dice)
         return ("not", test) if dice.chance(0.4) else test
 
+    def length(self, dice, usual=SECONDS):
+        return dice.pick(usual)
+
+    def can_end(self, node):
+        return bool(node.members)
+
     def test(self, dice, source, depth=0):
         kinds = ("plain",) * 4 + ("after", "after", "held", "latch", "in", "done")
         kinds += self.mood.more("timers", "after", "held", "held", "latch")
         match dice.pick(kinds + ("and", "or", "not") * (depth < 2)):
             case "after":
-                return ("after", dice.pick(SECONDS))
+                return ("after", self.length(dice))
             case "held":
                 inner = self.plain_test(dice)
                 if dice.chance(0.2):
                     inner = dice.pick((("latch", 0), ("in", dice.pick(self.members).name)))
-                return ("held", inner, dice.pick(SECONDS))
+                return ("held", inner, self.length(dice))
             case "latch":
                 return ("latch", dice.pick((0, 1)))
             case "in":
                 return ("in", dice.pick(self.members).name)
-            case "done" if source and source.members:
+            case "done" if source and self.can_end(source):
                 return ("done",)
             case "and" | "or" as kind:
                 return (kind, *(self.test(dice, source, depth + 1) for _ in range(2)))
@@ -185,7 +206,7 @@ class Maker:
             where=self.flag_test(dice) if on and dice.chance(0.15) else None,
             do=dice.chance(0.5),
             priority=dice.pick((0, 0, 0, 1, 2, -1)),
-            cooldown=dice.pick((0, 0, 0, 0, 1, 2.5)),
+            cooldown=self.length(dice, (0, 0, 0, 0, 1, 2.5)),
             force=dice.chance(0.15),
             clear=dice.pick((None, None, None, False, True)) if op == "go" else None,
         )

@@ -5,9 +5,12 @@ Every state and machine in a chart has a name of its own, so a name is a referen
 A *test* (a condition) is a tuple:
 
     ("flag", "a")   ("risky", "a")   ("not", t)   ("and", t, u)   ("or", t, u)   ("in", name)
-    ("after", seconds)   ("held", t, seconds)   ("latch", index)   ("done",)
+    ("after", seconds)   ("held", t, seconds)   ("latch", index)   ("chance", p, per)
+    ("done",)   ("succeeded",)   ("failed",)
 
 where "risky" raises while its flag is up, and holds otherwise.
+
+A *length* (a duration or a score) is a number, a `Between` or a `ByFlag`.
 """
 
 from functools import cached_property
@@ -22,7 +25,11 @@ EVENTS = ("ping", "Noise", "ALARM", "Bang", "pong")
 CALLS_PER_STEP = 3
 # The `count` of a state that comes as an instance, which tells it from a fresh one.
 INSTANCE_COUNT = 100
+# What the one `Pool` holds at first, in the order of adding.
+ITEMS = ("attic", "barn", "cave")
 
+COMPOSITES = ("sequence", "fallback", "choice")
+INSTANTS = ("call", "check")
 LIFE_HOOKS = ("enter", "exit", "suspend", "resume")
 ALL_HOOKS = (*LIFE_HOOKS, "update", "handle", "can_exit")
 
@@ -50,7 +57,97 @@ STYLES = {
     "Functions": Style(ALL_HOOKS),  # state(name, enter=...)
     "Text": Style(()),
     "Enum": Style(()),
+    "Script": Style(LIFE_HOOKS, 0),  # a Script, which runs its node's `program`
 }
+
+
+@frozen
+class Between:
+    low: float
+    high: float
+    serial: int = 0  # tells equal ones apart, as each is drawn by itself
+
+
+@frozen
+class ByFlag:
+    """A function of the context. Where it would give None, it raises."""
+
+    flag: str
+    down: float
+    up: float | None
+
+
+Length = float | Between | ByFlag
+
+
+@frozen
+class End:
+    """Succeed or Fail. Only a reason that the chart's own code gave is kept."""
+
+    succeeded: bool
+    reason: str = ""
+
+
+@frozen
+class Promise:
+    """A future that is done while its flag is up. It ends in "result", "cancelled" or "error"."""
+
+    flag: str
+    ends_in: str = "result"
+
+
+@frozen
+class Until:
+    """The options of a `step` or a `wait`. Quirks and traces know its `do` and future by `name`."""
+
+    name: str
+    seconds: Length | None = None
+    until: tuple | None = None
+    on: tuple[str, ...] = ()
+    where: tuple | None = None
+    future: Promise | None = None
+    do: bool = False
+    timeout: Length | None = None
+    fail_if: tuple | None = None
+
+
+@frozen
+class Rounds:
+    kind: str  # "loop", "repeat" or "retry"
+    times: int | None = None
+
+
+@frozen
+class Option:
+    score: Length = 1
+    when: tuple | None = None
+    cooldown: Length | None = None
+
+
+@frozen
+class Choosing:
+    by: str = "score"
+    no_repeat: int = 0
+    every: Length | None = None
+    margin: float = 0
+
+
+@frozen
+class Program:
+    """What a script awaits, in order; None is `next_tick`. Its quirk for "return" ends it."""
+
+    awaits: tuple[Until | None, ...]
+    laps: int | None = 1  # None for ever
+    catches: bool = False  # whether it goes on after a timeout
+
+
+@frozen
+class Claim:
+    """It wants any item but `shuns`; with `picky`, the last in the alphabet."""
+
+    shuns: str | None = None
+    picky: bool = False
+    risky: str | None = None  # a flag that makes `where` raise
 
 
 @frozen
@@ -78,12 +175,24 @@ def name_of(end):
 @frozen
 class Node:
     name: str
-    kind: str  # "machine", "parallel", or a key of STYLES
+    kind: str  # "machine", "parallel", one of COMPOSITES or INSTANTS, or a key of STYLES
     members: tuple["Node", ...] = ()
     initial: Target = ()
     final: bool = False
     global_state: "Node | None" = None
     pool: int | None = None  # the index of the token pool that limits it
+    failing: bool = False  # it is then final too
+    claim: Claim | None = None
+    wraps: tuple[Until | Rounds, ...] = ()  # the steps and loops around it, outermost first
+    option: Option | None = None  # if it is a member of a choice
+    choosing: Choosing | None = None  # if it is a choice
+    restart: bool = False
+    test: tuple | None = None  # if it is a check
+    program: Program | None = None  # if it is a script
+
+    @property
+    def is_task(self):
+        return bool(self.wraps) or self.kind in (*COMPOSITES, *INSTANTS, "Script")
 
     def walk(self):
         """This node and all below it, outermost first, without global states."""
@@ -108,7 +217,7 @@ class Node:
 class Rule:
     name: str
     owner: str
-    op: str  # "go", "push" or "pop"
+    op: str  # "go", "push", "pop", "react" or "defer"
     sources: tuple[str, ...]  # names, or ANY alone
     to: Target = ()
     when: tuple | None = None
@@ -116,9 +225,10 @@ class Rule:
     where: tuple | None = None  # a "flag" or "risky" test
     do: bool = False
     priority: int = 0
-    cooldown: float = 0
+    cooldown: Length = 0
     force: bool = False
     clear: bool | None = None
+    make: bool = False  # whether a function builds the Instance in `to`
 
 
 @frozen
@@ -131,6 +241,13 @@ class Requirement:
 
 @frozen
 class Tick:
+    dt: float
+
+
+@frozen
+class SitOut:
+    """A tick of a world that is not this brain's turn."""
+
     dt: float
 
 
@@ -164,22 +281,36 @@ class Stop:
     pass
 
 
-Step = Tick | Send | Flip | Move | SetGlobal | Stop
+@frozen
+class Restart:
+    pass
+
+
+@frozen
+class Stock:
+    """Add an item to the Pool, or discard it."""
+
+    item: str
+    add: bool
+
+
+Step = Tick | Send | Flip | Move | SetGlobal | Stop | Restart | Stock
 
 
 @frozen
 class Quirk:
     """What one hook does besides leaving its trace, while `flag` is up (always, for None).
 
-    `owner` is a state, a rule (whose hook is "do") or "observer" (whose hook is "change").
-    `act` is "raise", "return" (`what` is a Move, or a truth value) or "perform" (a Step).
+    `owner` is a state, a rule ("do" or "make"), an Until ("do" or "ask"), a call ("call"), a script
+    ("woke" or "return", too) or "observer" ("change").
+    `act` is "raise", "return" (`what` is a Move, an End or a truth value) or "perform" (a Step).
     """
 
     owner: str
     hook: str
     flag: str | None
     act: str
-    what: Step | bool | None = None
+    what: Step | End | bool | None = None
 
 
 @frozen
@@ -192,6 +323,8 @@ class Chart:
     capacities: tuple[int, ...] = ()
     settle: bool = False
     at: Target = ()
+    seed: int = 0
+    observed: bool = True  # the engine takes short cuts for a brain that nobody observes
 
 
 @frozen
@@ -216,3 +349,6 @@ class Outcome:
     done: bool = False
     time_in_state: float = 0
     awake: tuple[str, ...] = ()  # the names for which is_in holds, in chart order
+    ending: End | None = None
+    held: tuple[str, ...] = ()  # the items that have a holder
+    waiting: int = 0  # how many futures are neither done nor cancelled

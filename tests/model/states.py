@@ -5,14 +5,16 @@ that a hook reads or writes. Everything here is found by name, so it all pickles
 """
 
 import enum
+from concurrent.futures import CancelledError
 from functools import cache, partial
 
 from attrs import Factory, define, field, frozen, make_class
 
 import aikit
-from aikit import Go, Pop, Push, State, Tokens
+from aikit import Fail, Go, Pool, Pop, Push, State, Succeed, Tokens
 from tests.model import spec
-from tests.model.spec import Boom, Flip, Move, Send, SetGlobal, Stop, Tick
+from tests.model.luck import shown
+from tests.model.spec import Boom, End, Flip, Move, Restart, Send, SetGlobal, Stock, Stop, Tick
 
 
 class Signal(enum.Enum):
@@ -52,26 +54,56 @@ class Context:
     trace: list[tuple] = Factory(list)
     calls_left: int = 0
     brain: object = field(default=None, repr=False, eq=False)
+    items: Pool[str] = Factory(lambda: Pool(spec.ITEMS))
+    programs: dict[str, spec.Program] = Factory(dict)
+    futures: list["FakeFuture"] = Factory(list)  # those that are neither done nor cancelled
+
+
+@define(eq=False)
+class FakeFuture:
+    promise: spec.Promise
+    ctx: Context = field(repr=False)
+
+    def done(self):
+        return bool(getattr(self.ctx.flags, self.promise.flag))
+
+    def result(self):
+        assert self.done(), "this would block the game"
+        self.cancel()
+        if self.promise.ends_in == "result":
+            return "result"
+        raise CancelledError if self.promise.ends_in == "cancelled" else Boom("future")
+
+    def cancel(self):
+        if self in self.ctx.futures:
+            self.ctx.futures.remove(self)
 
 
 def make_context(chart):
     quirks = {}
     for quirk in chart.quirks:
         quirks.setdefault((quirk.owner, quirk.hook), []).append(quirk)
-    return Context(quirks, [Tokens(capacity) for capacity in chart.capacities])
+    programs = {node.name: node.program for node in chart.root.walk() if node.program}
+    return Context(quirks, [Tokens(capacity) for capacity in chart.capacities], programs=programs)
 
 
 # Hooks
 
 
+class Hang(BaseException):
+    """One step has run more hooks than any bound of the engine's allows."""
+
+
 def act(ctx, owner, hook):
+    if len(ctx.trace) > 200_000:
+        raise Hang
     for quirk in ctx.quirks.get((owner, hook), ()):
         if quirk.flag and not getattr(ctx.flags, quirk.flag):
             continue
         if quirk.act == "raise":
             raise Boom(f"{owner}.{hook}")
         if quirk.act == "return":
-            return command(quirk.what) if isinstance(quirk.what, Move) else quirk.what
+            return reply(quirk.what)
         if isinstance(quirk.what, Flip):
             perform(ctx.brain, ctx, quirk.what)
         elif ctx.calls_left:
@@ -85,13 +117,27 @@ def run_hook(hook, name, count, ctx, *details):
         return act(ctx, name, hook) is not False
     if hook == "handle":
         details = (EVENT_NAMES[details[0]],)
+    if hook == "update":
+        details = (shown(details[0]),)
     ctx.trace.append((hook, name, count, *details))
     return act(ctx, name, hook)
 
 
-def run_do(name, ctx, event=None):
-    ctx.trace.append(("do", name, EVENT_NAMES.get(event)))
-    act(ctx, name, "do")
+def run_function(hook, name, ctx, value=None):
+    """Any function of the chart's that is no hook of a state."""
+    ctx.trace.append((hook, name, EVENT_NAMES.get(value, value)))
+    return act(ctx, name, hook)
+
+
+def run_make(name, state, ctx, event=None):
+    run_function("make", name, ctx, event)
+    return state_class(state)(spec.INSTANCE_COUNT)
+
+
+def ask(name, promise, ctx):
+    run_function("ask", name, ctx)
+    ctx.futures.append(FakeFuture(promise, ctx))
+    return ctx.futures[-1]
 
 
 def observe(change):
@@ -149,9 +195,15 @@ def make_state(node):
             configured = state_class("Named")(spec.STYLES["Named"].count, node.name)
             return aikit.named(node.name, configured)
         case "Functions":
-            hooks = {hook: partial(run_hook, hook, node.name, None) for hook in spec.ALL_HOOKS}
-            return aikit.state[Context](node.name, **hooks)
+            return function_state(node.name)
     return state_class(node.name)
+
+
+@cache
+def function_state(name):
+    """It is made once, as a catalog's is, or a reload would take it for another state."""
+    hooks = {hook: partial(run_hook, hook, name, None) for hook in spec.ALL_HOOKS}
+    return aikit.state[Context](name, **hooks)
 
 
 # Commands, and calls on a brain
@@ -174,6 +226,12 @@ def move_arguments(move):
     return [make_target(move.to)] if move.to else [], options
 
 
+def reply(what):
+    if isinstance(what, End):
+        return Succeed() if what.succeeded else Fail(what.reason)
+    return command(what) if isinstance(what, Move) else what
+
+
 def command(move):
     targets, options = move_arguments(move)
     return {"go": Go, "push": Push, "pop": Pop}[move.op](*targets, **options)
@@ -194,4 +252,8 @@ def perform(brain, ctx, step):
             brain.set_global(make_state(state))
         case Stop():
             brain.stop()
+        case Restart():
+            return brain.restart()
+        case Stock(item, add):
+            (ctx.items.add if add else ctx.items.discard)(item)
     return None

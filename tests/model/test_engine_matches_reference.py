@@ -2,37 +2,19 @@ import copy
 import os
 from unittest.mock import patch
 
-from attrs import evolve
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.model import build
-from tests.model.invariants import Auditor
+from tests.model.comparing import compare, compare_two_brains
 from tests.model.reference import Reference
 from tests.model.spec import Case, Chart, Move, Node, Rule, Send, Stop, Tick
-from tests.model.states import make_context
 from tests.model.strategies import cases
 
 # Most rules meet in only a few charts of a thousand, so even the quick profile needs many.
 # MODEL_CHARTS sets another number, so that a long run can be split between processes.
 CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 800)))
 many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 20)
-
-
-def compare(case):
-    """Run a case on both, and return the engine's outcomes."""
-    chart = case.chart
-    reference, auditor = Reference(chart), Auditor(chart)
-    brain, seen = build.start(chart)
-    auditor.check(seen)
-    assert seen == reference.start()
-    outcomes = [seen]
-    for index, step in enumerate((*case.script, Stop(), Stop()) if brain else ()):
-        seen = build.apply(chart, brain, step)
-        auditor.check(seen)
-        assert seen == reference.apply(step), f"step {index}: {step}"
-        outcomes.append(seen)
-    return outcomes
 
 
 def two_regions_pop_by_one_rule_with_a_cooldown():
@@ -71,17 +53,7 @@ def test_a_chart_without_those_quirks_only_vetoes_and_handles(case):
 @some
 @given(cases())
 def test_two_brains_of_one_machine_share_their_tokens_and_nothing_else(case):
-    chart = case.chart
-    machine, first, squad, pairs = build.build(chart), make_context(chart), [], []
-    for ctx in (first, evolve(make_context(chart), pools=first.pools)):
-        reference = Reference(chart, squad)
-        brain, seen = build.start(chart, machine, ctx)
-        assert seen == reference.start()
-        pairs.append((brain, reference))
-    for steps in zip(case.script, reversed(case.script), strict=True):
-        for (brain, reference), step in zip(pairs, steps, strict=True):
-            if brain:
-                assert build.apply(chart, brain, step) == reference.apply(step)
+    compare_two_brains(case)
 
 
 @some

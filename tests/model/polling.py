@@ -1,0 +1,89 @@
+"""Which rules the reference tries at one level, and in what order."""
+
+from tests.model.changes import Changes
+from tests.model.configuration import acts_on, holds_name
+from tests.model.spec import ANY, Rule, name_of
+
+
+class Polling(Changes):
+    def rules_of(self, member):
+        """The rules at a member's level, best first, each with the requirement behind it."""
+        machine = member.parent
+        found = []
+        if not machine.done():
+            found += [r for r in self.chart.rules if ANY in r.sources and r.owner == machine.name]
+        own = [r for r in self.chart.rules if member.name in r.sources]
+        found += sorted(own, key=lambda rule: len(self.lines[rule.owner]))
+        ranked = [(rule, None) for rule in found]
+        need = member.pushed_by
+        if need:
+            ranked.append((Rule(repr(need), need.owner, "pop", (need.via,), when=need.when), None))
+        for need in self.requirements_of(member):
+            fails = ("not", need.when)
+            rule = Rule(repr(need), need.owner, "push", (need.goal,), (need.via,), fails)
+            ranked.append((rule, need))
+        return sorted(ranked, key=lambda pair: -pair[0].priority)
+
+    def requirements_of(self, member):
+        own = [need for need in self.chart.requirements if need.goal == member.name]
+        return sorted(own, key=lambda need: len(self.lines[need.owner]))
+
+    def lacks_something(self, member):
+        return any(not self.holds(need.when) for need in self.requirements_of(member))
+
+    def is_ready(self, rule):
+        if self.chart.settle and not rule.on and rule in self.fired:
+            return False
+        return not self.is_cooling(rule, rule.cooldown)
+
+    def rule_holds(self, rule, member, dt=0):
+        memory = memory_of(rule, member)
+        return self.holds(rule.where) and self.holds(rule.when, member, memory, dt)
+
+    def plan_rule(self, rule, member, requirement=None):
+        clear = ANY in rule.sources if rule.clear is None else rule.clear
+        plan = self.plan(rule.op, member, rule.to, clear=clear, force=rule.force)
+        if plan:
+            plan.rule, plan.requirement = rule, requirement or plan.requirement
+        return plan
+
+    def is_there(self, rule, machine):
+        """Whether this is a polled ANY rule with nothing left to do."""
+        if ANY not in rule.sources or rule.op == "pop":
+            return False
+        if rule.op == "push":
+            return any(holds_name(live.node, name_of(rule.to[0])) for live in machine.members)
+        return all(self.is_in(name_of(end)) for end in rule.to)
+
+    def enters_final(self, rule, member):
+        depth = len(acts_on(member, rule.to).line())
+        return any(node.final for end in rule.to for node in self.lines[name_of(end)][depth:])
+
+    def poll(self, member, dt):
+        """Fire the best polled rule at a member's level. Return whether the member may tick."""
+        rules = self.rules_of(member)
+        for rule, _ in rules:
+            self.sample(rule.when, member, memory_of(rule, member))
+        winner, stalled = None, False
+        for rule, requirement in rules:
+            if requirement and not self.holds(requirement.when):
+                stalled = True
+            outranked = winner and (ANY in rule.sources or rule.priority < winner.priority)
+            if rule.on or (outranked and not self.enters_final(rule, member)):
+                continue
+            if self.is_there(rule, member.parent):
+                # It blocks even while it cools down, or has fired in this settling tick.
+                if self.rule_holds(rule, member, dt):
+                    winner = winner or rule
+            elif (
+                self.is_ready(rule)
+                and self.rule_holds(rule, member, dt)
+                and self.run(self.plan_rule(rule, member, requirement))
+            ):
+                return False
+        return not stalled
+
+
+def memory_of(rule, member):
+    """Where a rule's held_fors keep their time."""
+    return (member.parent, "any") if ANY in rule.sources else (member, "own")

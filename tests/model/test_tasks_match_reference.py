@@ -1,0 +1,88 @@
+"""Generated charts with tasks, run on the engine in each of its ways, beside the reference."""
+
+import os
+from contextlib import suppress
+from functools import partial
+from unittest.mock import patch
+
+from attrs import evolve
+from hypothesis import given, settings
+
+from aikit import World
+from aikit.common.streams import checked_seed, stream_for
+from aikit.engine.tooling import Subscriber, dry_twin, subscribe
+from tests.model import build
+from tests.model.comparing import compare, compare_two_brains
+from tests.model.invariants import Auditor
+from tests.model.reference import Reference
+from tests.model.spec import EVENTS, Boom, SitOut, Stop, Tick
+from tests.model.states import SENT, make_context
+from tests.model.strategies import cases
+
+pytestmark = build.QUIET
+
+# MODEL_CHARTS sets another number, so that a long run can be split between processes.
+CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 400)))
+many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 10)
+
+
+@many
+@given(cases(tasks=True))
+def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
+    compare(case)
+
+
+@some
+@given(cases(tasks=True))
+def test_caches_that_overflow_all_the_time_change_nothing(case):
+    with patch.multiple("aikit.engine.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
+        compare(case)
+
+
+@some
+@given(cases(tasks=True))
+def test_two_brains_of_one_machine_share_their_tokens_and_items_and_nothing_else(case):
+    compare_two_brains(case)
+
+
+class Listener(Subscriber):
+    detailed = True
+
+
+@some
+@given(cases(tasks=True))
+def test_a_brain_that_is_traced_and_copied_for_dry_runs_behaves_as_a_plain_one(case):
+    def meddle(brain, index):
+        if index == 0:
+            subscribe(brain, Listener())
+        if index % 3 == 0 and brain.running:
+            twin = dry_twin(brain, Listener())
+            with suppress(Boom):
+                twin.send(SENT[EVENTS[index % 2]])
+                twin.tick(1)
+            assert brain.ctx.trace == []
+
+    compare(case, meddle)
+
+
+@some
+@given(cases(tasks=True))
+def test_a_brain_that_sits_ticks_out_gives_its_steps_no_time_from_before_their_entry(case):
+    chart, world = evolve(case.chart, at=()), World(seed=1)
+    reference, auditor = Reference(chart), Auditor(chart)
+    reference.stream.counter = stream_for(checked_seed(1, ""), "ana")
+    spawn = partial(world.spawn, "ana", build.build(chart), every=3)
+    brain, seen = build.start_by(spawn, chart, make_context(chart))
+    auditor.check(seen)
+    assert seen == reference.start()
+    speed = 1
+    for index, step in enumerate((*case.script, Stop()) if brain else ()):
+        if index % 8 == 7:
+            speed = (0.5, 1, 2)[index // 8]
+            world.pace("ana", every=(2, 1, 4)[index // 8], speed=speed)
+        own = step
+        if isinstance(step, Tick):
+            own = (SitOut if world._agents["ana"].wait else Tick)(step.dt * speed)
+        seen = build.apply(chart, brain, step, partial(build.perform_in, world))
+        auditor.check(seen, own)
+        assert seen == reference.apply(own), f"step {index}: {own}"
