@@ -21,6 +21,7 @@ from aikit.crowd.kinds import (
     Number,
     Record,
     Service,
+    holds_mutable,
     one_of,
     options_of,
     shared_kind,
@@ -155,7 +156,7 @@ class _Reader:
 
     def _share(self, name: str, key: Key[Any], default: object) -> None:
         kind, empty = kind_for(key.type), default if key.default is ABSENT else key.default
-        if kind is None or not kind.dtypes or _holds_mutable(kind):
+        if kind is None or not kind.dtypes or holds_mutable(kind):
             self.problems.append(f"{key!r} must hold {STORABLE}, and any class must be frozen.")
         elif key.factory is not None:
             self.problems.append(
@@ -182,9 +183,9 @@ class _Reader:
             self._kinds[name] = Service(Blackboard("squad"))
         elif isinstance(value, ColumnOf):
             self._kinds[name] = EveryAgent(value.path, float)
-        elif value is not ABSENT and (kind is None or isinstance(shared_kind(value), Service)):
+        elif value is not ABSENT and (kind is None or _can_change(value)):
             self._kinds[name] = shared_kind(value)
-        elif kind is not None and value is ABSENT and isinstance(shared_kind(default), Service):
+        elif kind is not None and value is ABSENT and _can_change(default):
             self.problems.append(f"all agents would share the default of {name}. Use a factory.")
         elif kind is not None:
             self._kinds[name] = kind
@@ -256,6 +257,5 @@ def _optional(plan: FieldPlan) -> Any:
     return attrs.field(type=annotation, default=ABSENT, alias=plan.keyword)
 
 
-def _holds_mutable(kind: Kind) -> bool:
-    records = (each for each in options_of(kind) if isinstance(each, Record))
-    return any(each.is_mutable or any(map(_holds_mutable, each.kinds)) for each in records)
+def _can_change(value: object) -> bool:
+    return not isinstance(shared_kind(value), Constant)

@@ -99,6 +99,8 @@ class Record(Kind):
         return zip(self.names, self.kinds, _shares(self.kinds, parts), strict=True)
 
     def __str__(self) -> str:
+        if self.cls is Postponed:
+            return "text or an exception that the hook builds"
         return f"a {self.cls.__name__}"
 
 
@@ -205,7 +207,9 @@ def is_array(kind: Kind) -> bool:
 
 
 def shared_kind(value: object) -> Kind:
-    """The kind of an object that all agents are given."""
+    """The kind of an object that all agents are given. It is a Constant only if no part of it can
+    change, but for the items of arrays.
+    """
     fixed = (
         int,
         float,
@@ -219,8 +223,20 @@ def shared_kind(value: object) -> Kind:
         np.generic,
         np.ndarray,
     )
-    is_fixed = value is None or isinstance(value, fixed) or isroutine(value)
-    return Constant(value) if is_fixed or is_frozen(type(value)) else Service(value)
+    if value is None or isinstance(value, fixed) or isroutine(value):
+        return Constant(value)
+    whole = widened(Constant(value)) if is_frozen(type(value)) else Service(value)
+    if not isinstance(whole, Record):
+        return whole
+    kinds = tuple(shared_kind(each.value) for each in whole.kinds if isinstance(each, Constant))
+    is_fixed = all(isinstance(each, Constant) for each in kinds)
+    return Constant(value) if is_fixed else Record(whole.cls, whole.names, kinds)
+
+
+def holds_mutable(kind: Kind) -> bool:
+    """Whether a value may be or contain an object whose fields can be assigned."""
+    records = (each for each in options_of(kind) if isinstance(each, Record))
+    return any(each.is_mutable or any(map(holds_mutable, each.kinds)) for each in records)
 
 
 def number_type(value: object) -> type | None:

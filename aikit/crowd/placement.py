@@ -7,9 +7,11 @@ their columns, as they share a slot in a brain.
 
 from collections import Counter
 from collections.abc import Callable
+from copy import deepcopy
 from math import nan
 from typing import Any
 
+import numpy as np
 from attrs import frozen
 
 from aikit.chart.blueprint import Blueprint, blueprint_of
@@ -113,7 +115,11 @@ class Placement:
         makers: dict[Target | None, Callable[[], Any] | None] = {None: blueprint.make}
         makers.update((target, target.make) for target in targets)
         try:
-            samples = {target: make() for target, make in makers.items() if make}
+            samples = {
+                target: make() if make is blueprint.cls else _with_arrays_locked(make())
+                for target, make in makers.items()
+                if make
+            }
             record = _record_for(blueprint.cls, list(samples.values()))
         except Exception as error:
             reason = (
@@ -130,6 +136,16 @@ class Placement:
             taken[dtype] += 1
         starts = {target: _parts_of(record, sample) for target, sample in samples.items()}
         self.data[node] = StateData(record, tuple(columns), starts)
+
+
+def _with_arrays_locked(configured: object) -> object:
+    """A brain copies these arrays at each entry. A crowd keeps one, which no agent may write."""
+    copies: dict[int, object] = {}
+    configured = deepcopy(configured, copies)
+    for each in copies.values():
+        if isinstance(each, np.ndarray):
+            each.flags.writeable = False
+    return configured
 
 
 def _parts_of(record: Record, sample: object) -> list[Any]:

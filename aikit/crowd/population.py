@@ -14,7 +14,7 @@ from aikit.common.clock import earliest
 from aikit.common.streams import stream_for_number
 from aikit.crowd import runtime
 from aikit.crowd.cells import decode
-from aikit.crowd.kinds import tuple_of
+from aikit.crowd.kinds import Constant, tuple_of
 from aikit.crowd.native import Entry
 from aikit.crowd.scripts import Scripts
 from aikit.crowd.store import Array, Store
@@ -22,6 +22,7 @@ from aikit.crowd.table import MAX_REPORTED, Column
 from aikit.crowd.writing.program import Program
 from aikit.crowd.writing.writer import START, STOP
 from aikit.errors import UsageError, add_note
+from aikit.live import ABSENT
 
 Failures = ExceptionGroup[Exception] | None
 
@@ -124,6 +125,14 @@ class Population:
         self.store.point("times", times)
 
     def check_shared(self) -> None:
+        for service, name, value in self.program.table.relied_on.values():
+            found = getattr(service, name, ABSENT)
+            if found is not value and Constant(found) != Constant(value):
+                raise UsageError(
+                    f"{name!r} of the shared {type(service).__name__} has been assigned, and the "
+                    "crowd was compiled for its old value. Put that back. Keep what changes in an "
+                    "array, and write into it, as in grid[...] = new."
+                )
         if (array := self.store.describe_shared()) is not None:
             raise UsageError(
                 f"a shared array now has the dtype {array.dtype} and the shape {array.shape}, and "

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from aikit.crowd.cells import encode, encode_many, for_each_agent
+from aikit.crowd.cells import decode, encode, encode_many, for_each_agent
 from aikit.crowd.classes import only_assigns
 from aikit.crowd.context import Context
-from aikit.crowd.kinds import Either, Kind, Record, options_of
+from aikit.crowd.kinds import Either, EveryAgent, Kind, Record, options_of
 from aikit.crowd.table import Column
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, MissingError, list_problems
@@ -188,7 +188,9 @@ class _Spawner:
             return Me()
         if key := self._context.keys.get(name):
             return key.default
-        return ABSENT if kind.dtypes else getattr(kind, "value", ())
+        if isinstance(kind, EveryAgent):
+            return ()
+        return ABSENT if kind.dtypes else decode(kind, ())
 
 
 def _default(record: Record, name: str, base: Any) -> object:

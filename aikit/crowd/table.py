@@ -145,6 +145,8 @@ class Table:
     columns: list[Column] = Factory(list)
     # By id, each shared array with the first of the words that describe it.
     arrays: dict[int, tuple[NDArray[Any], int]] = Factory(dict)
+    # The attributes of services that are compiled in, each as its owner, its name and its value.
+    relied_on: dict[object, tuple[object, str, object]] = Factory(dict)
     causes: list[Cause] = Factory(list)
     # Each word that `send` fills in, with the function of the event that gives it.
     event_tests: dict[object, tuple[int, Callable[[Any], int]]] = Factory(dict)

@@ -6,6 +6,7 @@ import math
 import operator
 import random
 import time
+from collections import Counter
 from enum import Enum, Flag, IntEnum
 from typing import Literal, NamedTuple
 from unittest.mock import Mock
@@ -40,6 +41,14 @@ class Rank(IntEnum):
 
 
 Senses = Flag("Senses", "SEE HEAR")
+
+
+class Lenient(Enum):
+    ANY = 0
+
+    @classmethod
+    def _missing_(cls, value):
+        return cls.ANY
 
 
 @frozen
@@ -180,6 +189,7 @@ HUGE = 2**70
 WAYPOINTS = [Vec(0, 0), Vec(3, 4), Vec(-1.5, 2)]
 PRIMES = (2, 3, 5, 7)
 PACE = {Mood.CALM: 1, Mood.WARY: 2.5}
+TALLIES = Counter([Mood.CALM])
 ROAD = np.array([1.5, 2.5, 3.5])
 MASKED = np.ma.array([1.0, 2.0])
 RNG = np.random.default_rng(1)

@@ -18,8 +18,10 @@ from aikit.crowd.kinds import (
     Either,
     Kind,
     Number,
+    Postponed,
     Record,
     Service,
+    holds_mutable,
     is_array,
     options_of,
     shared_kind,
@@ -186,15 +188,18 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
     assert isinstance(owner.kind, Service)
     service = owner.kind.value
     member = getattr_static(service, name, ABSENT)
-    if member is getattr_static(type(service), name, None) and not hasattr(member, "__set__"):
+    is_own = name in getattr(service, "__dict__", ()) or hasattr(member, "__set__")
+    if hasattr(member, "__get__") and not is_own:
         return _of_class(unit, owner, type(service).__mro__, name)
-    kind = shared_kind(evaluated(unit, getattr, constant(service), constant(name)).value)
-    if isinstance(kind, Service) or is_array(kind):
-        return Operand(kind)
-    raise Refusal(
-        f"{name!r} of {owner.kind} may change, and a crowd would not see that. Freeze the class, "
-        "or keep the number in an array."
-    )
+    value = evaluated(unit, getattr, constant(service), constant(name)).value
+    kind = shared_kind(value)
+    if is_own and isinstance(kind, Constant) and not is_array(kind):
+        raise Refusal(
+            f"{name!r} of {owner.kind} may change, and a crowd would not see that. Freeze the "
+            "class, or keep the number in an array."
+        )
+    unit.table.relied_on[id(service), name] = service, name, value
+    return Operand(kind)
 
 
 def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
@@ -226,7 +231,7 @@ def _store(unit: Unit, place: Place, name: str, value: Operand) -> None:
         unit.line(_write_code(unit, column, text_of(part)))
     if written := unit.table.written.get(columns[0]):
         unit.line(_write_code(unit, written, "agent.board_time"))
-    if any(isinstance(each, Record) and each.is_mutable for each in options_of(kind)):
+    if holds_mutable(kind):
         unit.replaced.append(path)
 
 
@@ -244,7 +249,7 @@ def check_fits(value: Operand, kind: Kind, path: str) -> None:
 
 def _described(kind: Kind) -> str:
     wide = widened(kind)
-    if isinstance(wide, Record) and wide.kinds:
+    if isinstance(wide, Record) and wide.kinds and wide.cls is not Postponed:
         return f"{wide} of {', '.join(map(_described, wide.kinds))}"
     return str(wide)
 

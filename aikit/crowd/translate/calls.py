@@ -228,6 +228,8 @@ def _member(unit: Unit, cls: Any, value: Operand) -> Operand:
     """`Mood(number)`."""
     if value.is_constant:
         return evaluated(unit, cls, value)
+    if getattr_static(cls, "_missing_") is not vars(Enum)["_missing_"]:
+        raise Refusal(f"{cls.__name__} has a _missing_, which is not compiled. Index a tuple.")
     return call(unit, constant(_member_with), constant(tuple(cls)), value, constant(cls.__name__))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from aikit.crowd.kinds import FLOAT, Record, is_array
+from aikit.crowd.kinds import FLOAT, Postponed, Record, is_array
 from aikit.crowd.translate import maths, numbers, operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, initialise, set_attribute
 from aikit.crowd.translate.bytecode import SYMBOLS
@@ -134,6 +134,8 @@ def _named_tuple(unit: Unit, cls: Operand, items: Operand) -> Operand:
 
 
 def _isinstance(unit: Unit, value: Operand, classes: Operand) -> Operand:
+    if class_of(value) is Postponed:
+        raise Refusal(f"isinstance() of {value.kind} is not compiled.")
     wanted = tuple(each.value for each in sequences.listed(classes) or [classes])
     cls = np.ndarray if is_array(value.kind) else class_of(value) or numbers.type_of(value)
     # A field that is declared as a float holds whichever it was given, in a brain.
@@ -145,7 +147,7 @@ def _isinstance(unit: Unit, value: Operand, classes: Operand) -> Operand:
 
 
 def _type(unit: Unit, value: Operand) -> Operand:
-    if (cls := class_of(value)) is None:
+    if (cls := class_of(value)) in (None, Postponed):
         raise Refusal(f"type() of {value.kind} is not compiled.")
     return constant(cls)
 

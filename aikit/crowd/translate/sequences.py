@@ -85,6 +85,8 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
 
 def get_item(unit: Unit, value: Operand, key: Operand) -> Operand:
     """`value[key]`, where neither is an Either."""
+    if value.is_constant and isinstance(value.value, dict) and type(value.value) is not dict:
+        raise Refusal(f"{value.kind} cannot be looked up. Use a plain dict.")
     if value.is_constant and isinstance(value.value, _KEYED):
         raise Refusal(
             f"{value.kind} can be looked up by a constant or an enum, and not by {key.kind}."
@@ -102,7 +104,10 @@ def set_item(unit: Unit, value: Operand, key: Operand, new: Operand) -> None:
     if not isinstance(array.kind, Array):
         raise Refusal(f"only the items of an array can be assigned, and this is {value.kind}.")
     if not array.kind.writable:
-        raise Refusal("this array is read-only. Write to the agent's own field, or another array.")
+        raise Refusal(
+            "this array is read-only, as are column() and the arrays of a configured state. Write "
+            "to a field, or to an array that the context shares."
+        )
     cls, own = array.kind.type, numbers.checked_type(new, "an array")
     if numbers.is_float(own) and not numbers.is_float(cls):
         raise Refusal(f"a float is stored in an array of {cls.__name__}. Round it, as with int().")
