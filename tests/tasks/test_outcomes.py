@@ -161,3 +161,11 @@ def test_an_order_moves_no_machine_inside_a_step_that_has_ended():
 def test_settle_is_refused_on_a_root_that_a_step_wraps():
     with pytest.raises(DefinitionError, match="settle=True does nothing inside a task"):
         begun(step(StateMachine("m", "a", settle=True), seconds=1))
+
+
+def test_a_step_that_another_region_enters_anew_as_it_ends_waits_for_the_next_tick():
+    over = StateMachine("over", "a", "b", initial="b", final=["b"])
+    both = Parallel("p", step(over, do=lambda ctx: ctx.log.append("paid")), "other")
+    both.go("other", to="over")
+    brain, _ = begun(step(both))
+    assert ticked(brain) == "paid"

@@ -223,9 +223,11 @@ def _remember(brain: Core, ended: Ended) -> None:
 
 def _machine_end(brain: Core, top: Stage, scopes: tuple[Node, ...]) -> Ended | None:
     """The end of a step's machine that these changes have brought about, if there is one."""
-    for node in scopes:
+    for at, node in enumerate(scopes):
         while top.node.contains(node):
             if node.stages[-1].outer and (ended := machine_end(brain, node, 0.0)):
+                if any(later.is_above(node) for later in scopes[at + 1 :]):
+                    break  # it has been entered anew since, and waits for its own tick
                 if node.parallel and isinstance(ended.outcome, Succeed):
                     ended.left = brain._now - _last_region_end(brain, node, scopes)
                 return ended
