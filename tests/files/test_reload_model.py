@@ -308,14 +308,14 @@ def check_edits(first, *others):
     auditor.check(seen)
     for case in (first, *filter(is_a_machine, others)) if brain else ():
         chart, ctx = evolve(case.chart, capacities=first.chart.capacities), brain.ctx
-        if not brain.running:  # so no reload would move it
-            return
-        if case is not first:
+        if case is not first and brain.running:
             ctx.quirks, ctx.programs = make_context(chart).quirks, make_context(chart).programs
             errors = reload(machine, build.build(chart), AS_A_WATCHER)
             assert all(isinstance(e, ChartBoom) or "stopped" in str(e) for e in errors), errors
             auditor.follow(chart)
             auditor.check(build.outcome(chart, brain, ctx))
+        if not brain.running:  # it stays on the version that it had
+            return
         for step in case.script[:12]:
             check_leases(brain)
             auditor.check(build.apply(chart, brain, step), step)

@@ -134,10 +134,10 @@ class Agent:
                 return self.time_awake(source) >= source.lengths[length]
             case ("latch", index):
                 return self.latched.get(index, False)
-            case ("held", _, _):
+            case ("held", _, length):
                 keeper, role = memory
-                due = keeper.held_since.get((role, test))
-                return due is not None and self.time >= due
+                hold = keeper.held_since.get((role, test))
+                return hold is not None and self.time >= self.end_of(hold, length)
         raise AssertionError(test)
 
     def sample(self, test, source, memory):
@@ -157,7 +157,14 @@ class Agent:
             if not self.holds(test[1], source, memory):
                 keeper.held_since.pop((role, test), None)
             elif (role, test) not in keeper.held_since:
-                keeper.held_since[role, test] = self.time + self.duration(test[2])
+                hold = keeper.held_since[role, test] = {"start": self.time}
+                self.end_of(hold, test[2])
+
+    def end_of(self, hold, length):
+        """A hold begins even if reading its length raises. That is read when it is next needed."""
+        if "end" not in hold:
+            hold["end"] = hold["start"] + self.duration(length)
+        return hold["end"]
 
 
 def attempt(errors, function, *arguments):

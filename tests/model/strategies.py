@@ -31,6 +31,9 @@ CASE_BYTES = SEED_BYTES + sum(PARTS.values())
 # Each chart leans to one theme, so that rare features meet themselves and each other.
 THEMES = (None, "stacks", "regions", "any", "timers", "requirements", "raising", "hooks", "tokens")
 TASK_THEMES = ("choices", "loops", "scripts", "events", "claims", "fractions")
+TASK_THEMES += ("scripts", *["interruptions"] * 3)
+# The engine takes short cuts from step to step only where no observer, `do` or pool has a say.
+TASK_THEMES += ("relays",) * 4
 # A call from a hook that a reload runs might name a state of the other version.
 EDITABLE = Switches(sending=False, tasks=True)
 LEAF_KINDS = ("Data",) * 5 + ("Light", "Named", "Functions", "Busy", "Quiet", "Text", "Enum")
@@ -92,7 +95,7 @@ def decode(data, switches, edit=0):
         at=maker.start(dice) if dice.chance(0.15) else (),
         capacities=(dice.pick((2, 1, 1)), dice.pick((2, 1))),
         latches=tuple((maker.plain_test(dice), maker.plain_test(dice)) for _ in range(2)),
-        observed=not switches.tasks or dice.chance(0.5),
+        observed=not switches.tasks or dice.chance(mood.odds("relays", 0.5, 0)),
         seed=int.from_bytes(seed),
     )
     if not dice.chance(0.1):
@@ -111,7 +114,10 @@ def make_tree(root_dice, member_dice, mood):
     dice = [root_dice, *member_dice]
     forks = mood.more("regions", "parallel")
     tasks = ("sequence", *COMPOSITES, *mood.more("choices", "choice")) * mood.allows.tasks
-    kinds, below = [root_dice.pick(("machine",) * 4 + ("parallel", *forks) + tasks[1:2])], [[]]
+    tasks += mood.more("relays", "sequence", "fallback")
+    roots = ("machine",) * 4 + ("parallel", *forks) + tasks[1:2]
+    roots += mood.more("relays", "sequence", "sequence")
+    kinds, below = ["machine" if mood.theme == "interruptions" else root_dice.pick(roots)], [[]]
     if kinds[0] in COMPOSITES:
         kinds[0] = root_dice.pick(tasks)
     for index, own in enumerate(member_dice, 1):
@@ -129,9 +135,12 @@ def make_tree(root_dice, member_dice, mood):
         pool = (
             own.pick((None,) * 6 + (0, 0, 1, *mood.more("tokens", 0, 1))) if parent_kind else None
         )
+        if mood.theme == "relays" and own.chance(0.8):
+            pool = None
         if not kind:
             kind = own.pick(
                 LEAF_KINDS
+                + mood.more("relays", "Text", *INSTANTS)
                 + ("Needy",) * (parent_kind == "machine")
                 + ("Brittle",) * mood.allows.raising
                 + (*INSTANTS, "call", *scripts) * mood.allows.tasks
@@ -139,7 +148,11 @@ def make_tree(root_dice, member_dice, mood):
             return Node(f"{kind}{index}", kind, final=final, pool=pool)
         members = [make(member, kind) for member in below[index]]
         while len(members) < (3 if index == 0 and kind == "machine" else 2):
-            members.append(filler(own, f"{index}_{len(members)}", kind, len(members)))
+            suffix = f"{index}_{len(members)}"
+            if mood.theme == "scripts" and scripts and own.chance(0.6):
+                members.append(Node(f"Script{suffix}", "Script"))
+            else:
+                members.append(filler(own, suffix, kind, len(members)))
         if kind == "machine":
             # A chart that cannot start, or starts done, shows little.
             members.sort(key=lambda member: member.final or member.kind in ("Brittle", "Needy"))

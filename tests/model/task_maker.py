@@ -35,6 +35,8 @@ from tests.model.spec import (
 STEP_SECONDS = (0.25, 0.5, 0.5, 0.75, 1, 1, 1.5, 3, 0)
 # Floats cannot hold these, so their sums fall just short of a timer, or just past it.
 FRACTIONS = (0.1, 0.2, 0.3, 0.6, 0.7, 0.9)
+# Few rules take these events, so they mostly reach the steps that wait for them.
+AWAITED = ("ALARM", "Bang")
 
 
 class TaskMaker(Maker):
@@ -74,12 +76,16 @@ class TaskMaker(Maker):
         dice, wraps = dice_for(f"wraps {node.name}"), []
         ends_itself = node.is_task or not is_step
         looping = self.mood.odds("loops", 0.2, 0.5) * (2 if node.kind in COMPOSITES else 1)
-        for index, odds in enumerate((0.2 if ends_itself else 0.75, looping, 0.08, looping / 5)):
+        if self.mood.theme == "relays":
+            looping = 0.8 if node.kind in COMPOSITES and not is_step else 0.08
+        stepping = 0.2 if ends_itself else self.mood.odds("relays", 0.75, 0.4)
+        stepping = self.mood.odds("interruptions", stepping, 1.6)  # halved for a plain state
+        for index, odds in enumerate((stepping, looping, 0.08, looping / 5)):
             if not dice.chance(odds if is_step or node.is_task else odds / 2):
                 continue
             name = f"{node.name}_{index}"
             if index % 2:
-                kind = dice.pick(("loop", "repeat", "retry"))
+                kind = dice.pick(("loop", "repeat", "retry", *self.mood.more("relays", "loop")))
                 wraps.append(Rounds(kind, None if kind == "loop" else dice.pick((None, 1, 2, 3))))
             else:
                 wraps.append(self.until(dice_for(name), name))
@@ -96,14 +102,18 @@ class TaskMaker(Maker):
             return Promise(dice.pick(FLAGS), dice.pick(("result",) * 4 + ("cancelled", "error")))
 
         on = (self.event(dice),) if dice.chance(self.mood.odds("events", 0.25, 0.7)) else ()
+        if self.mood.theme == "interruptions" and dice.chance(0.8):
+            on = (dice.pick(AWAITED),)
         return Until(
             name,
-            seconds=sometimes(0.3 if on else 0.8, self.step_length),
-            until=sometimes(0.2, test),
+            seconds=sometimes(
+                self.mood.odds("interruptions", 0.3, 0.1) if on else 0.8, self.step_length
+            ),
+            until=sometimes(self.mood.odds("relays", 0.2, 0.6), test),
             on=on,
             where=sometimes(0.15, self.flag_test) if on else None,
-            future=sometimes(0.12, promise),
-            do=dice.chance(0.5),
+            future=sometimes(self.mood.odds("relays", 0.12, 0.02), promise),
+            do=dice.chance(self.mood.odds("relays", 0.5, 0.1)),
             timeout=sometimes(0.2, self.step_length),
             fail_if=sometimes(0.15, test),
         )
@@ -125,7 +135,7 @@ class TaskMaker(Maker):
         dice = dice_for(f"program {name}")
         names = [f"{name}_await{index}" for index in range(dice.pick((1, 2, 3)))]
         awaits = (
-            None if dice.chance(0.25) else self.until(dice_for(each), each, in_script=True)
+            None if dice.chance(0.35) else self.until(dice_for(each), each, in_script=True)
             for each in names
         )
         return Program(tuple(awaits), dice.pick((1, 1, 2, None)), dice.chance(0.5))
@@ -265,10 +275,21 @@ class TaskMaker(Maker):
             return Send(self.event(dice))
         return super().call(dice)
 
+    def interruption(self, dice):
+        """A push, an event for the step that it may have suspended, or the pop that resumes it."""
+        machines = [node for node in targets_in(self.root) if node.kind == "machine"]
+        others = [each for node in machines[:2] for each in node.members[1:] if self.can_push(each)]
+        push = Move("push", self.target(dice, dice.pick(others), self.root)) if others else None
+        if not (push and all(self.can_push(self.lines[name_of(end)][-1]) for end in push.to)):
+            push = Tick(1)
+        return dice.pick((push, push, *map(Send, AWAITED), Move("pop")))
+
     def step(self, dice):
+        if self.mood.theme == "interruptions" and dice.chance(0.7):
+            return self.interruption(dice)
         if dice.chance(self.mood.odds("claims", 0.01, 0.1)):
             return Stock(dice.pick(ITEMS), dice.chance(0.5))
-        if dice.chance(0.15):
+        if dice.chance(self.mood.odds("relays", 0.15, 0.3)):
             return Tick(1)
         step = super().step(dice)
         if isinstance(step, Tick) and self.mood.theme == "fractions":
@@ -301,11 +322,13 @@ class TaskMaker(Maker):
             hooks = [hook for hook in ("update", "handle") if hook in hooks]
             hooks += {"call": ["call"], "Script": ["return"]}.get(node.kind, [])
             odds = 0.4 if node.is_task or self.parent(node).kind != "machine" else 0.15
+            odds = self.mood.odds("relays", odds, 2.4 * odds)
             for hook in hooks * self.mood.allows.commands:
                 what = dice.pick((End(True), End(True), End(False, f"because of {node.name}")))
                 if hook == "return" and dice.chance(0.4):
                     what = self.move(dice, node)
                     what = evolve(what, op="go") if what.to else what
                 if dice.chance(odds / 2 if hook == "handle" else odds):
-                    quirks.append(Quirk(node.name, hook, dice.pick((None, *FLAGS)), "return", what))
+                    flag = dice.pick((None, *FLAGS, *self.mood.more("relays", None, None)))
+                    quirks.append(Quirk(node.name, hook, flag, "return", what))
         return quirks

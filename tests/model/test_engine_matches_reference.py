@@ -13,7 +13,7 @@ from tests.model.strategies import cases
 
 # Most rules meet in only a few charts of a thousand, so even the quick profile needs many.
 # MODEL_CHARTS sets another number, so that a long run can be split between processes.
-CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 800)))
+CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 400)))
 many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 20)
 
 

@@ -22,7 +22,7 @@ from tests.model.strategies import cases
 pytestmark = build.QUIET
 
 # MODEL_CHARTS sets another number, so that a long run can be split between processes.
-CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 400)))
+CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 500)))
 many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 10)
 
 
@@ -65,24 +65,35 @@ def test_a_brain_that_is_traced_and_copied_for_dry_runs_behaves_as_a_plain_one(c
     compare(case, meddle)
 
 
-@some
-@given(cases(tasks=True))
-def test_a_brain_that_sits_ticks_out_gives_its_steps_no_time_from_before_their_entry(case):
+def compare_in_a_world(case, every, paces):
+    """`paces` has the `every` and the `speed` that the brain gets before some of the steps."""
     chart, world = evolve(case.chart, at=()), World(seed=1)
     reference, auditor = Reference(chart), Auditor(chart)
     reference.stream.counter = stream_for(checked_seed(1, ""), "ana")
-    spawn = partial(world.spawn, "ana", build.build(chart), every=3)
+    spawn = partial(world.spawn, "ana", build.build(chart), every=every)
     brain, seen = build.start_by(spawn, chart, make_context(chart))
     auditor.check(seen)
     assert seen == reference.start()
     speed = 1
     for index, step in enumerate((*case.script, Stop()) if brain else ()):
-        if index % 8 == 7:
-            speed = (0.5, 1, 2)[index // 8]
-            world.pace("ana", every=(2, 1, 4)[index // 8], speed=speed)
+        if index in paces:
+            every, speed = paces[index]
+            world.pace("ana", every=every, speed=speed)
         own = step
         if isinstance(step, Tick):
             own = (SitOut if world._agents["ana"].wait else Tick)(step.dt * speed)
         seen = build.apply(chart, brain, step, partial(build.perform_in, world))
         auditor.check(seen, own)
         assert seen == reference.apply(own), f"step {index}: {own}"
+
+
+@some
+@given(cases(tasks=True))
+def test_a_world_that_runs_a_brains_tick_directly_does_what_the_brain_would(case):
+    compare_in_a_world(case, 1, {})
+
+
+@some
+@given(cases(tasks=True))
+def test_a_brain_that_sits_ticks_out_gives_its_steps_no_time_from_before_their_entry(case):
+    compare_in_a_world(case, 3, {7: (2, 0.5), 15: (1, 1), 23: (4, 2)})

@@ -169,7 +169,8 @@ class Ticks(Polling):
                 if not only_global:
                     self.tick_member(live, dt)
                 return
-            state, members = live.global_state or live, live.tops()
+            # A region that stood still at first gets no update, even if the failure is undone.
+            state, members = live.global_state or live, live.lively_tops()
             if state not in updated:
                 updated.append(state)
                 self.update(state, dt)

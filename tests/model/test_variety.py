@@ -1,0 +1,51 @@
+"""A comparison shows nothing about what the generated runs never do."""
+
+from collections import Counter
+from random import Random
+
+from aikit.engine.snapshot import capture
+from aikit.engine.tasks import relays
+from tests.model import build
+from tests.model.maker import Switches
+from tests.model.strategies import CASE_BYTES, decode
+
+pytestmark = build.QUIET
+
+
+def met_while_a_task_runs(case):
+    chart, met = case.chart, set()
+    tasks = {node.name for node in chart.root.walk() if node.is_task}
+    brain, _ = build.start(chart)
+    for step in case.script if brain else ():
+        seen = build.apply(chart, brain, step)
+        if any(each.stage for each in capture(brain).events):
+            met.add("an event for a suspended step")
+        features = {
+            "a stack": len(seen.stack) > 1,
+            "regions": len(seen.active) > 1,
+            "a token": seen.free != chart.capacities,
+            "a claim": seen.held,
+            "a future": seen.waiting,
+            "an exception": seen.raised,
+            "an observer": chart.observed,
+        }
+        if tasks.intersection(seen.awake):
+            met.update(name for name, is_met in features.items() if is_met)
+    return met
+
+
+def test_tasks_meet_each_other_feature_and_take_the_engines_short_cut(monkeypatch):
+    counts, short_cut, taken = Counter(), relays._short_cut, set()
+
+    def noting(brain, *arguments):
+        relay = short_cut(brain, *arguments)
+        if relay and not brain._audience:
+            taken.add("a short cut")
+        return relay
+
+    monkeypatch.setattr(relays, "_short_cut", noting)
+    for seed in range(120):
+        taken.clear()
+        case = decode(Random(seed).randbytes(CASE_BYTES), Switches(tasks=True))
+        counts.update(met_while_a_task_runs(case) | taken)
+    assert len(counts) == 9 and min(counts.values()) >= 2, counts
