@@ -2,8 +2,10 @@
 
 import ctypes
 import dis
+import gc
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from types import FunctionType, NoneType
 from typing import Any, get_type_hints
@@ -16,8 +18,9 @@ from llvmlite import ir
 from numba.core import typed_passes, untyped_passes
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, models, register_model
@@ -163,8 +166,31 @@ class _RememberingTyper:
         return self._signatures[key]
 
 
+class _Lower(Lower):
+    """Numba would type each operator again here, in search of special code for constants."""
+
+    def init(self) -> None:
+        super().init()
+        self._writer_for = cache(self.context.get_function)
+
+    def lower_binop(self, result_type: Any, expression: Any, operator: Any) -> Any:
+        signature, cast = self.fndesc.calltypes[expression], self.context.cast
+        operands = [
+            cast(self.builder, self.loadvar(each.name), self.typeof(each.name), wanted)
+            for each, wanted in zip((expression.lhs, expression.rhs), signature.args, strict=True)
+        ]
+        result = self._writer_for(operator, signature)(self.builder, operands)
+        return cast(self.builder, result, signature.return_type, result_type)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "aikit_lowering"
+    lowering_class = _Lower
+
+
 class _Pipeline(CompilerBase):
-    """Only the passes that our code needs, in which each variable has one type."""
+    """Only the passes that our code needs: each variable has one type, and none must be freed."""
 
     def define_pipelines(self) -> list[Any]:
         self.state.typingctx = _typer(self.state.typingctx)
@@ -181,8 +207,7 @@ _PASSES = (
     untyped_passes.FixupArgs,
     untyped_passes.IRProcessing,
     typed_passes.NopythonTypeInference,
-    typed_passes.IRLegalization,
-    typed_passes.NativeLowering,
+    _Lowering,
     typed_passes.NoPythonBackend,
 )
 
@@ -236,9 +261,23 @@ def compile_functions(source: str, module: str, names: Iterable[str]) -> dict[st
     done: dict[Any, Any] = {}
     functions = {}
     for name in names:
-        (result,) = _compiled(namespace[name], done).overloads.values()
+        with _collector_paused():
+            (result,) = _compiled(namespace[name], done).overloads.values()
         functions[name] = Function(result.fndesc.llvm_func_name, result.library)
     return functions
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many objects that collections would take a sixth of its time."""
+    with global_compiler_lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 def _compiled(function: Any, done: dict[Any, Any]) -> Any:

@@ -1,5 +1,6 @@
 """Compiled code that is kept between runs."""
 
+import gc
 import subprocess
 import sys
 
@@ -78,6 +79,16 @@ def test_a_damaged_file_is_named_and_never_run(tmp_path, damage):
         rolled(tmp_path)
     file.unlink()
     assert rolled(tmp_path) == 1
+
+
+@pytest.mark.parametrize(("was_enabled", "step"), [(True, 3.0), (False, 4.0)])
+def test_compiling_leaves_the_collector_as_it_was(was_enabled, step, monkeypatch):
+    monkeypatch.setitem(globals(), "STEP", step)
+    (gc.enable if was_enabled else gc.disable)()
+    try:
+        assert (rolled(None), gc.isenabled()) == (step, was_enabled)
+    finally:
+        gc.enable()
 
 
 def test_a_folder_that_cannot_be_written_gets_a_warning(tmp_path):
