@@ -86,7 +86,6 @@ def test_a_revived_brain_continues_exactly_on_any_provider(case):
     check_revived(case)
 
 
-@some
 @given(with_tasks)
 def test_so_do_its_tasks_with_their_draws_claims_and_kept_events(case):
     check_revived(case)
