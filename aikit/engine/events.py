@@ -324,8 +324,12 @@ def _apply_all(
             entry = KeptEvent(event, node, alone=was_alone or len(answers) > 1)
             keep(brain, entry, again[1] + at if again else None)
     applied = _apply_in_order(brain, chosen, event)
-    changed = [scope for _, transition, *_ in applied for scope in transition.scopes]
+    moved = [scope for _, transition, *_ in applied for scope in transition.scopes]
+    changed: list[Node] = []
     for each in others:
+        # A step outlasts a move among its own machine's members.
+        if any(scope.is_above(each.node) for scope in moved):
+            continue
         if each.then is not None and not any(scope.contains(each.node) for scope in changed):
             changed += hurry(brain, each.then()) or ()
     return applied

@@ -3,6 +3,7 @@ import pytest
 from aikit import (
     DefinitionError,
     Fail,
+    Go,
     Parallel,
     StateMachine,
     Succeed,
@@ -169,3 +170,12 @@ def test_a_step_that_another_region_enters_anew_as_it_ends_waits_for_the_next_ti
     both.go("other", to="over")
     brain, _ = begun(step(both))
     assert ticked(brain) == "paid"
+
+
+def test_a_step_ends_on_its_event_though_that_makes_another_region_move_its_machine():
+    inner = StateMachine("inner", "a", "b")
+    waiting = step(inner, on="bell", do=lambda ctx, event: ctx.log.append(event))
+    caller = state("caller", handle=lambda ctx, event: Go("b"))
+    brain, ctx = begun(Parallel("p", sequence("errand", "walk", global_state=caller), waiting))
+    brain.send("bell")
+    assert brain.is_in("b") and ctx.take() == "bell"
