@@ -1,5 +1,6 @@
 """The constants that conditions mention, and the fields that they seem to be about."""
 
+import dis
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
@@ -17,6 +18,8 @@ from aikit.conditions.values import Arithmetic, Compare, FunctionValue, PathValu
 from aikit.reflection.annotations import field_names
 
 _MAX_DEPTH = 4
+# From Python 3.14, the commonest constants are in these instructions alone, and not in `co_consts`.
+_LOADS = ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
 
 
 @define
@@ -88,10 +91,10 @@ def _parts(thing: Any, hint: Hint) -> Iterator[object]:
 
 def _used_by(function: FunctionType, code: CodeType, hint: Hint) -> Iterator[object]:
     hint.names.update(code.co_names)
-    for constant in code.co_consts:
+    for constant in (each.argval for each in dis.get_instructions(code) if each.opname in _LOADS):
         if isinstance(constant, CodeType):
             yield from _used_by(function, constant, hint)
-        elif constant != function.__doc__:
+        else:
             yield constant
     for name in code.co_names:
         used = function.__globals__.get(name)
