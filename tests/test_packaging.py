@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 import tomllib
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -52,4 +53,4 @@ def test_the_hook_collects_every_data_file(hook):
 def test_the_hook_names_every_module_that_is_imported_by_name(hook):
     sources = [path.read_text(encoding="utf-8") for path in FILES if path.suffix == ".py"]
     named = {name for text in sources for name in re.findall(r'import_module\(\s*"(.+?)"', text)}
-    assert named == set(hook["hiddenimports"])
+    assert named - set(sys.builtin_module_names) == set(hook["hiddenimports"])
