@@ -109,6 +109,7 @@ class Timekeeper:
 
     def __init__(self, chart):
         self.root = chart.root
+        self.finals = [name for name, line in chart.root.lines().items() if line[-1].final]
         self.owed = 0
         self.totals = {}  # the time that each state has been given since its entry
         self.limits = {}  # for each state, the most that the steps around it allow
@@ -142,7 +143,8 @@ class Timekeeper:
                 assert isclose(total, seconds, abs_tol=SLACK), f"{state} got {total} of {seconds}"
         self.owed += step.dt if isinstance(step, Tick | SitOut) and seen.running else 0
         if isinstance(step, Tick) and seen.running:
-            assert spent(self.root, given) <= self.owed + SLACK, "time was spent twice"
+            most = max([spent(self.root, given), *(given[name] for name in self.finals)])
+            assert most <= self.owed + SLACK, "time was spent twice"
             self.owed = 0
         elif seen.running:
             assert not given, "a state updated outside a tick"
@@ -152,9 +154,11 @@ def updates(node):
     return node.kind in STYLES and "update" in STYLES[node.kind].hooks
 
 
-def spent(node, given):
+def spent(node, given, is_region=False):
     """The most time that the states of any one lane through this node were given."""
-    inside = [spent(member, given) for member in node.members] or [given[node.name]]
+    # A region that has ended rests in its final state, which cannot know when the others will end.
+    members = [member for member in node.members if not (is_region and member.final)]
+    inside = [spent(each, given, node.kind == "parallel") for each in members] or [given[node.name]]
     # A machine's global state updates first, before it is known how much time its members need.
     own = given[node.global_state.name] if node.global_state and node.kind in COMPOSITES else 0
     return max(inside) if node.kind == "parallel" else max(sum(inside), own)

@@ -183,6 +183,15 @@ def test_what_follows_regions_gets_what_the_last_of_them_left():
     assert ctx.times == {"next": 0.5}
 
 
+def test_a_region_that_ended_earlier_takes_no_time_from_what_follows():
+    early = StateMachine("early", "a", timed("rest"), final=["rest"])
+    early.go("a", to="rest")
+    regions = Parallel("p", early, step(timed("work"), seconds=1.25), global_state=timed("watch"))
+    brain, ctx = begun(sequence("s", regions, timed("next")))
+    brain.tick(1), brain.tick(1)
+    assert ctx.times == {"watch": 2, "rest": 1, "work": 1.25, "next": 0.75}
+
+
 def test_a_copy_of_a_paced_brain_gives_a_step_no_time_from_before_its_entry():
     machine = StateMachine("m", "idle", step(timed("work"), seconds=9))
     world = World()
