@@ -119,3 +119,15 @@ def test_a_score_that_is_no_number_raises_and_the_choice_tries_again(score):
     ctx.x = 1
     brain.tick(1)
     assert brain.state == "a"
+
+
+def test_an_every_that_raised_is_read_again_in_the_next_tick():
+    task = choice("c", option("a", when=flag("ok")), option("b", 0.5), every=x)
+    brain, ctx = begun(task, "ok", x=10)
+    brain.tick(1)
+    ctx.x, ctx.flags = nan, set()
+    with pytest.raises(DefinitionError, match="nan"):
+        brain.tick(9)
+    ctx.x = 1
+    brain.tick(1)
+    assert brain.state == "b"

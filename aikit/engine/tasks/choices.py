@@ -228,6 +228,7 @@ def rescore(brain: Core, top: Stage, stage: Stage, dt: float) -> Result:
         return None
     # The remainder counts towards the next time, so that the rate does not depend on the frames.
     progress.used = max(progress.used - every, 0.0) % every if every else 0.0
+    progress.due = -1.0  # If the next length raises, the old one must not stand in for it.
     progress.due = earliest(start_timer(brain, timer))
     now = brain._now
     brain._now = now - dt
