@@ -155,8 +155,10 @@ class Ticks(Polling):
         self.update_awake(dt, updated, only_global=False)
 
     def poll_inside(self, live, dt):
+        has_failed = False
         for member in [] if live.node.is_task else live.lively_tops():
-            if self.may_tick(member, dt):
+            has_failed = has_failed or live.has_failed_region()
+            if (member.ended() or not has_failed) and self.may_tick(member, dt):
                 self.poll_inside(member, dt)
 
     def update_awake(self, dt, updated, *, only_global):

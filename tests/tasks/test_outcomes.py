@@ -152,6 +152,16 @@ def test_a_region_gets_no_update_once_an_earlier_one_has_failed_in_a_settling_ti
     assert ticked(brain) == "update a"
 
 
+def test_no_rule_of_a_region_fires_once_an_earlier_one_has_failed_in_a_settling_tick():
+    broken = StateMachine("broken", "a", "lost", failing=["lost"])
+    broken.go("a", to="lost")
+    other = StateMachine("other", "b", "c")
+    other.go("b", to="c")
+    brain, _ = begun(Parallel("p", broken, other, settle=True))
+    brain.tick(1)
+    assert brain.active == ("broken/lost", "other/b")
+
+
 def test_an_order_moves_no_machine_inside_a_step_that_has_ended():
     inner = StateMachine("inner", "a", "b")
     brain, _ = begun(StateMachine("m", step(StateMachine("outer", inner), seconds=1)))
