@@ -25,6 +25,7 @@ class Agent:
         self.forget()
         # These last for one tick.
         self.changed, self.sampled, self.fired = [], set(), set()
+        self.hurried = set()  # the loops that have ended a round since the last event
 
     def forget(self):
         self.previous = None

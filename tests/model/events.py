@@ -70,7 +70,7 @@ class Events(Scripts):
 
     def finish(self, finish, event):
         live, layer = finish.live, finish.layer
-        self.changed = []
+        self.changed, self.hurried = [], set()
         with self.following(live):
             if not layer:
                 live.ending = finish.ending

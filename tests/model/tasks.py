@@ -80,11 +80,13 @@ class Tasks(Ticks):
             ending = not self.is_new(live) and live.ended(depth + 1)
             if not ending:
                 break
+            is_first = (live.name, depth) not in self.hurried
+            self.hurried.add((live.name, depth))
             goes_on = {"loop": True, "repeat": ending.succeeded, "retry": not ending.succeeded}
             if not goes_on[layer.wrap.kind] or layer.rounds + 1 == layer.wrap.times:
                 layer.ending = ending
                 return left
-            at_once = turn == 0 if dt is None else 0 < left < layer.used and turn < MOST_ROUNDS - 1
+            at_once = is_first if dt is None else 0 < left < layer.used and turn < MOST_ROUNDS - 1
             # Time that the new round does not get is lost, also to its timers.
             with self.earlier_by(left if at_once else 0):
                 if not self.begin_round(live, depth, (at_once and left) or 0) or not at_once:

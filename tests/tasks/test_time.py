@@ -161,6 +161,16 @@ def test_three_events_in_one_frame_count_three_times():
     assert all(brain.send(Hit()) for _ in range(3)) and len(hits) == 3
 
 
+def test_nested_loops_do_not_multiply_what_an_event_runs_at_once():
+    calls = []
+    task = step(call(lambda ctx: calls.append(ctx) or Fail()), on=Hit)
+    for _ in range(12):
+        task = retry(task, 2)
+    brain, _ = begun(loop(task))
+    brain.send(Hit())
+    assert len(calls) == 1
+
+
 def test_seconds_win_a_tie_with_the_timeout():
     for timeout, outcome in [(1, Succeed()), (0.5, Fail("it timed out"))]:
         brain, _ = begun(wait(1, timeout=timeout))
