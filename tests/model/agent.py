@@ -25,7 +25,7 @@ class Agent:
         self.forget()
         # These last for one tick.
         self.changed, self.sampled, self.fired = [], set(), set()
-        self.hurried = set()  # the loops that have ended a round since the last event
+        self.hurried = set()  # the loops that have ended a round since the last event or order
 
     def forget(self):
         self.previous = None

@@ -88,6 +88,7 @@ class Reference(Events):
             case Offer():
                 self.offer_again()
             case FollowUp(machine):
+                self.hurried = set()
                 self.follow_machine(machine)
         return None
 
