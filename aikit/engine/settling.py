@@ -38,7 +38,9 @@ def _update(brain: Core, dt: float, *, only_global: bool) -> None:
     for part in _due(brain, brain._config, changed, only_global):
         node = part.node
         if node.is_task:
-            result = None if only_global else tick_from(brain, node.stages[0], dt)
+            if only_global or any(map(node.contains, changed)):
+                continue
+            result = tick_from(brain, node.stages[0], dt)
         elif node in updated or "update" not in node.blueprint.hooks or part.ended:
             continue
         else:

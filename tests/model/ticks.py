@@ -168,7 +168,7 @@ class Ticks(Polling):
             if self.lacks_something(live):
                 return
             if live.node.is_task:
-                if not only_global:
+                if not only_global and not any(live in each.line() for each in self.changed):
                     self.tick_member(live, dt)
                 return
             # A region that stood still at first gets no update, even if the failure is undone.

@@ -162,6 +162,14 @@ def test_no_rule_of_a_region_fires_once_an_earlier_one_has_failed_in_a_settling_
     assert brain.active == ("broken/lost", "other/b")
 
 
+@pytest.mark.parametrize("settle", [False, True])
+def test_a_task_sits_out_a_tick_in_which_another_region_has_moved_it(settle):
+    leader = state("leader", update=lambda ctx, dt: Go("b"))
+    follower = step(StateMachine("follower", "a", logged("b")), seconds=9)
+    brain, _ = begun(Parallel("p", leader, follower, settle=settle))
+    assert ticked(brain) == "enter b"
+
+
 def test_an_order_moves_no_machine_inside_a_step_that_has_ended():
     inner = StateMachine("inner", "a", "b")
     brain, _ = begun(StateMachine("m", step(StateMachine("outer", inner), seconds=1)))
