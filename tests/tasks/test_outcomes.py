@@ -12,7 +12,7 @@ from aikit import (
     state,
     succeeded,
 )
-from aikit.tasks import sequence, step, wait
+from aikit.tasks import loop, sequence, step, wait
 from tests.support import flag, logged, ticked
 from tests.tasks.support import begun, loses, say, wins
 
@@ -168,6 +168,14 @@ def test_a_task_sits_out_a_tick_in_which_another_region_has_moved_it(settle):
     follower = step(StateMachine("follower", "a", logged("b")), seconds=9)
     brain, _ = begun(Parallel("p", leader, follower, settle=settle))
     assert ticked(brain) == "enter b"
+
+
+def test_the_end_of_one_round_does_not_end_the_next_as_well():
+    broken = StateMachine("broken", logged("lost"), failing=["lost"])
+    regions = Parallel("p", step(broken, seconds=1), "other")
+    brain, _ = begun(loop(sequence("s", loop(regions), global_state=logged("watch"))))
+    brain.tick(1), brain.ctx.take()
+    assert ticked(brain).count("enter lost") == 1
 
 
 def test_an_order_moves_no_machine_inside_a_step_that_has_ended():

@@ -80,13 +80,16 @@ def carry_on(
                     ended.changed = (*changed,)
                     return ended
                 else:
-                    if not ticks:
-                        changed.append(outer.node)
                     again = False
                     if outer.kind.wraps:
                         count = rounds[outer] = rounds.get(outer, 0) + 1
                         again = count < MAX_ROUNDS if ticks else count == 1
                     result = task_of(outer).inner_ended(brain, outer, ended, again=again)
+                    if changed and outer.kind.wraps and not isinstance(result, Ended):
+                        # What changed in the last round says nothing about the new one.
+                        changed = [each for each in changed if not outer.node.contains(each)]
+                    if not ticks:
+                        changed.append(outer.node)
             except Exception:
                 # The end is kept, so that the next tick takes it up from here and repeats nothing.
                 if not ended.applied:
