@@ -50,7 +50,7 @@ class Scripts(Choices):
     def tick_wait(self, wait, dt):
         """How it ends, with what value, and the time that is left; or None."""
         inside = self.inside(wait, dt)
-        if found := self.verdict(wait, inside, dt - inside):
+        if found := self.verdict(wait, inside, dt - inside, in_script=True):
             return *found, dt
         wait.used += inside
         if wait.used == wait.seconds:

@@ -45,13 +45,16 @@ class Tasks(Ticks):
         lengths = [each for each in (layer.seconds, layer.timeout) if each is not None]
         return min([dt, *(length - layer.used for length in lengths)])
 
-    def verdict(self, layer, inside, overshoot):
+    def verdict(self, layer, inside, overshoot, *, in_script=False):
         """How its conditions or its future end a step, and with what value; or None."""
         wrap, memory = layer.wrap, (layer, "step")
         with self.earlier_by(overshoot):
-            for test in (wrap.fail_if, wrap.until):
+            # A script samples each condition as it comes to it. Only the order of draws shows that.
+            for test in () if in_script else (wrap.fail_if, wrap.until):
                 self.sample(test, None, memory)
             for test, succeeded in ((wrap.fail_if, False), (wrap.until, True)):
+                if in_script:
+                    self.sample(test, None, memory)
                 if test and self.holds(test, None, memory, inside):
                     return End(succeeded), None
         self.ask(layer)
