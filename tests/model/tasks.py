@@ -15,7 +15,7 @@ class Tasks(Ticks):
 
     def tick_step(self, live, dt, depth):
         layer = live.layers[depth]
-        inside = self.look_at(layer, dt)
+        inside = self.look_at(live, layer, dt)
         if layer.ending:
             return dt
         overshoot = dt and dt - inside
@@ -24,18 +24,21 @@ class Tasks(Ticks):
             if self.is_new(live):
                 return spent(dt)
             if ending := live.ended(depth + 1):
-                self.end_step(layer, ending)
+                with self.earlier_by(left), self.following(live):
+                    self.end_step(layer, ending)
                 return dt and left + overshoot
-            self.end_if_run_out(layer, dt)
+            with self.following(live):
+                self.end_if_run_out(layer, dt)
         return overshoot
 
-    def look_at(self, layer, dt):
+    def look_at(self, live, layer, dt):
         """End a step by its conditions or its future, or give it the part of `dt` inside it."""
         if dt is None:
             return None
         inside = self.inside(layer, dt)
         if found := self.verdict(layer, inside, dt - inside):
-            self.end_step(layer, *found)
+            with self.earlier_by(dt), self.following(live):
+                self.end_step(layer, *found)
         else:
             layer.used += inside
         return inside
