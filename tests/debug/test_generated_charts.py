@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from attrs import asdict
+from attrs import asdict, evolve
 from hypothesis import given
 
 from aikit.debug import Recorder, Recording, why_not
@@ -10,8 +10,11 @@ from aikit.debug.explain.verdicts import title
 from aikit.engine.snapshot import capture
 from aikit.engine.tooling import Fired
 from tests.model import build
-from tests.model.spec import Stop, Tick
+from tests.model.spec import Restart, Stop, Tick
 from tests.model.strategies import cases
+
+pytestmark = build.QUIET
+with_tasks = cases(tasks=True).map(lambda x: evolve(x, chart=evolve(x.chart, observed=True)))
 
 
 def paths(brain):
@@ -66,7 +69,7 @@ def test_why_not_says_that_a_rule_fires_exactly_when_an_immediate_tick_fires_it(
             ]
 
 
-@given(cases())
+@given(cases() | with_tasks)
 def test_why_not_changes_nothing_and_never_raises(case):
     brain, _ = build.start(case.chart)
     for step in (*case.script[:6], Stop()) if brain else ():
@@ -99,18 +102,22 @@ def counted_brain(chart):
     return build.start(chart, ctx=ctx)[0]
 
 
-@given(cases())
+@given(cases() | with_tasks)
 def test_recording_changes_no_behaviour_and_evaluates_nothing_twice(tmp_path_factory, case):
     plain, recorded = counted_brain(case.chart), counted_brain(case.chart)
     if plain is None or not plain.running:
         return
     recorder, changes = Recorder(recorded), 0
     for step in (*case.script, Stop()):
+        if isinstance(step, Restart) and not recorded.running:
+            break  # the stop has removed the observer that counts the changes
         seen = build.apply(case.chart, recorded, step)
         assert seen == build.apply(case.chart, plain, step)
         changes += sum(entry[0] == "change" for entry in seen.trace)
 
-    assert sum(each.kind == "change" for each in recorder.history()) == changes
+    # Observers hear of a restart as a change, and a history lists it with spawns and stops.
+    lines = recorder.history()
+    assert sum(x.kind == "change" or x.text.startswith("restarted") for x in lines) == changes
     for tick in recorder.ticks[1:3]:
         for path in paths(recorded)[:3]:
             assert str(recorder.why_not(recorded, path, tick=tick))
