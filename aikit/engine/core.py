@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # The machines whose members a step changed; empty or None if it changed nothing.
 Changed: TypeAlias = tuple[Node, ...] | None
+# As a `Progress.due`, this has always passed, so the next tick works out the true one.
+UNKNOWN_DUE = -1.0
 
 
 class CachedConfiguration(Configuration):
@@ -58,8 +60,7 @@ class Progress:
 
     used: float = 0.0  # the time that it has been given; for a loop, in this round
     rounds: int = 0  # how many a loop has finished
-    # The `used` at which a tick must take a closer look. Below 0, it is yet to be worked out.
-    due: float = -1.0
+    due: float = UNKNOWN_DUE  # the `used` at which a tick must take a closer look
     pending: Any = None  # a future or a running script, which no save or copy can hold
 
 

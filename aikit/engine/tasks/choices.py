@@ -17,7 +17,7 @@ from aikit.conditions.durations import Amount, amount_text
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import draws, read_value
 from aikit.engine.checks import is_vetoed, outcome_of
-from aikit.engine.core import Core, ask, is_traced, task_memory, tell
+from aikit.engine.core import UNKNOWN_DUE, Core, ask, is_traced, task_memory, tell
 from aikit.engine.leases import Claims, claim_all
 from aikit.engine.tasks.base import Ended, Result, TaskKind, progress_of
 from aikit.engine.tasks.driver import apply, carry_on, move_of
@@ -228,7 +228,7 @@ def rescore(brain: Core, top: Stage, stage: Stage, dt: float) -> Result:
         return None
     # The remainder counts towards the next time, so that the rate does not depend on the frames.
     progress.used = max(progress.used - every, 0.0) % every if every else 0.0
-    progress.due = -1.0  # If the next length raises, the old one must not stand in for it.
+    progress.due = UNKNOWN_DUE  # If the next length raises, the old one must not stand in for it.
     progress.due = earliest(start_timer(brain, timer))
     now = brain._now
     brain._now = now - dt
