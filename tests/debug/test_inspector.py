@@ -283,22 +283,34 @@ def test_a_long_answer_is_spread_over_many_polls_while_the_window_moves(stack, m
 
 def test_a_tab_that_asks_and_never_reads_neither_stalls_the_game_nor_grows_its_memory(stack):
     game = Game(stack, [f"{number:0999}" for number in range(500)], window=2)
-    page = game.connect(max_queue=1, max_size=None)
+    # Left alone, the system enlarges this buffer when it likes, which lets one more answer out.
+    tab = stack.enter_context(socket.socket())
+    tab.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65_536)
+    tab.connect((game.url.hostname, game.url.port))
+    page = game.connect(sock=tab, max_queue=1, max_size=None)
     for _ in range(200):
         page.send(json.dumps(LANES))
+    game.wait_for_pages(1)
+    (connection,) = game.inspector._server._connections
 
-    def held():
+    def is_blocked_for_a_while():
+        """One idle poll proves nothing, as there are some between any two answers."""
+        blocked = True
         for _ in range(150):
             assert game.inspector.poll()
+            (visitor,) = game.inspector._visitors.values()
+            blocked &= not visitor.work and connection.transport.get_write_buffer_size() > 0
             time.sleep(0.001)
+        return blocked
+
+    def held():
+        assert any(is_blocked_for_a_while() for _ in range(200)), "the answers never stopped"
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
     try:
         # Each answer has half a megabyte, so the buffers between the two soon fill.
-        while held() and any(each.work for each in game.inspector._visitors.values()):
-            pass
         before, after = held(), held()
     finally:
         tracemalloc.stop()
