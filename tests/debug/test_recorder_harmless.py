@@ -352,10 +352,32 @@ def test_a_full_window_gives_the_garbage_collector_little_to_visit():
     with Recorder(world):
         run(world, 3)
         gc.collect()
-        before = len(gc.get_objects())
+        objects, references = len(gc.get_objects()), len(gc.get_referents(*gc.get_objects()))
         run(world, 100)
         gc.collect()
-        assert len(gc.get_objects()) - before < 10 * 100
+        assert len(gc.get_objects()) - objects < 10 * 100
+        # Every agent has changed state in every tick.
+        assert len(gc.get_referents(*gc.get_objects())) - references < 200 * 100 / 4
+
+
+def test_busy_frames_read_the_same_once_they_are_shelved(tmp_path, monkeypatch):
+    def recorded():
+        world, m = World(), StateMachine("m", "A", "B")
+        m.go("A", to="B", when=x > 0)
+        m.go("B", to="A", on="back")
+        with Recorder(world, window=70) as recorder:
+            for tick in range(200):
+                world.despawn(str(tick - 20))
+                world.spawn(str(tick), m, Probe(x=tick % 7))
+                world.post("back" if tick % 3 else f"noise {tick}")
+                world.tick(1)
+        kinds = {type(frame.notes).__name__ for frame in recorder._capture.window}
+        return kinds, (recorder.history(), document(recorder, tmp_path))
+
+    kinds, shelved = recorded()
+    assert "Shelved" in kinds
+    monkeypatch.setattr("aikit.debug.record.window._WORTH_SHELVING", 10**9)
+    assert recorded() == ({"list"}, shelved)
 
 
 def test_an_object_that_changes_in_place_is_read_at_the_end_of_each_tick(tmp_path):

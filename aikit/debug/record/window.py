@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define
 
+from aikit.debug.record.shelves import Shelf, Shelved
+
 # A list of atoms and tuples, or the same packed. Packed, it is small, and the garbage collector
 # has nothing in it to visit, which would stall the game.
 Log: TypeAlias = list[Any] | bytes
@@ -18,7 +20,10 @@ Log: TypeAlias = list[Any] | bytes
 # Later versions look for repeated objects, which takes longer than all the rest.
 _MARSHAL_VERSION = 2
 # About how many bytes these take, with their places in lists and dicts.
-_FRAME_BYTES, _LOG_BYTES, _ITEM_BYTES = 750, 80, 9
+_FRAME_BYTES, _LOG_BYTES, _ITEM_BYTES, _SHELVED_BYTES = 750, 80, 9, 70
+_WORTH_SHELVING = 32  # records and notes in one frame
+# A shelf keeps the objects of all its frames until the last has gone, so it serves only this many.
+_SHELF_FRAMES = 64
 
 
 @define(eq=False)
@@ -32,8 +37,9 @@ class Frame:
     traces: dict[int, Any]  # a Log for each group of agents
     # The entries on the boards: a Log for each group of writers, and one for the rest.
     writes: dict[int, Any] = Factory(dict)
-    records: list[Any] = Factory(list)  # the objects that the traces refer to by index
-    notes: list[Any] = Factory(list)  # flat: an Outline, what is notable, the configuration before
+    # These two are lists, or once packed perhaps `Shelved`.
+    records: Any = Factory(list)  # the objects that the traces refer to by index
+    notes: Any = Factory(list)  # flat: an Outline, what is notable, the configuration before
     tasks: dict[int, Any] = Factory(dict)  # for each group, how they stood as it ended
     all_read: bool = True  # whether every object on the boards had just been read when it began
     points: bytes = b""  # doubles: x and y for each track's number, or NaN
@@ -41,7 +47,7 @@ class Frame:
     problems: tuple[str, ...] = ()  # what the map's functions raised
     size: int = _FRAME_BYTES
 
-    def pack(self) -> None:
+    def pack(self, shelf: Shelf) -> None:
         """Take the logs out of the lists, which go on to serve the next frame."""
         lists = self.traces
         self.traces = {group: packed(entries) for group, entries in lists.items() if entries}
@@ -49,6 +55,10 @@ class Frame:
             lists[group].clear()
         if self.writes:
             self.writes = {group: packed(entries) for group, entries in self.writes.items()}
+        if len(self.records) + len(self.notes) >= _WORTH_SHELVING:
+            count = len(shelf)
+            self.records, self.notes = Shelved(self.records, shelf), Shelved(self.notes, shelf)
+            self.size += _SHELVED_BYTES * (len(shelf) - count)
         items = len(self.records) + 2 * len(self.notes)  # the outlines may hold the notes again
         logs = self.points, self.markers, *self.traces.values(), *self.writes.values()
         self.size += sum(map(len, logs)) + _LOG_BYTES * len(logs) + _ITEM_BYTES * items
@@ -71,6 +81,8 @@ class Window:
         self._max_ticks, self._max_bytes = ticks, max_bytes
         self._frames = {frame.number: frame}
         self._ticks, self._bytes = 1, 0
+        self._shelf: Shelf = {}
+        self._shelf_since = frame.number
         # For each tick, its first frame. Of a tick that was played twice, the later time counts.
         self._starts = {frame.tick: frame.number}
 
@@ -95,7 +107,7 @@ class Window:
 
     def add(self, frame: Frame) -> list[Frame]:
         """Pack the newest frame and begin another. Returns those that this pushes out."""
-        self.newest.pack()
+        self.newest.pack(self._shelf)
         self._bytes += self.newest.size
         self.newest = self._frames[frame.number] = frame
         if not frame.continues:
@@ -109,6 +121,8 @@ class Window:
             self._ticks > self._max_ticks or self._bytes > self._max_bytes or self.first < keep_from
         ):
             dropped.append(self._drop_oldest())
+        if self._shelf_since < self.first or frame.number - self._shelf_since >= _SHELF_FRAMES:
+            self._shelf, self._shelf_since = {}, frame.number
         return dropped
 
     def _drop_oldest(self) -> Frame:
