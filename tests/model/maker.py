@@ -9,6 +9,7 @@ from tests.model.spec import (
     FLAGS,
     LIFE_HOOKS,
     STYLES,
+    ByFlag,
     Flip,
     History,
     Instance,
@@ -213,9 +214,12 @@ class Maker:
         if not dice.chance(0.3 if on else 0.92):
             return rule
         when = self.test(dice, source if len(sources) < 2 else None)
-        # Whether a polled ANY rule that is not ready reads its condition is the engine's affair.
+        # Whether a polled ANY rule reads its condition or its cooldown first is the engine's
+        # affair, so neither may raise.
         if not sources and not on and (rule.cooldown or self.mood.settle):
             when = defused(when)
+            if isinstance(rule.cooldown, ByFlag) and rule.cooldown.up is None:
+                rule = evolve(rule, cooldown=evolve(rule.cooldown, up=2))
         return evolve(rule, when=when)
 
     def way_back(self, dice, rule):
