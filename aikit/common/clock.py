@@ -23,3 +23,8 @@ def earliest(duration: float) -> float:
     has run for 200 million ticks. It stays under half a tick for timers of up to 5 million ticks.
     """
     return duration * (1 - 1e-7)
+
+
+def remainder(elapsed: float, period: float) -> float:
+    """What is left of `elapsed` after all the whole periods that `earliest` counts in it."""
+    return max(elapsed - elapsed // earliest(period) * period, 0.0) if period else 0.0

@@ -121,6 +121,24 @@ def test_a_score_that_is_no_number_raises_and_the_choice_tries_again(score):
     assert brain.state == "a"
 
 
+@pytest.mark.parametrize("every", [1, 2, 3, 7])
+def test_every_keeps_its_beat_after_a_tick_that_spans_several_periods(every):
+    """Times are in tenths, so that whole numbers say when it is due."""
+    for long in range(1, 40):
+        scored = []
+        task = choice(
+            "c", option("a", lambda ctx, log=scored: log.append(1) or 1), every=every / 10
+        )
+        brain, _ = begun(task)
+        brain.tick(0)
+        now = 0
+        for dt in (long, 0, 1, 1, long, 1, 1, 1):
+            scored.clear()
+            brain.tick(dt / 10)
+            assert len(scored) == ((now + dt) // every > now // every), (long, now)
+            now += dt
+
+
 def test_an_every_that_raised_is_read_again_in_the_next_tick():
     task = choice("c", option("a", when=flag("ok")), option("b", 0.5), every=x)
     brain, ctx = begun(task, "ok", x=10)

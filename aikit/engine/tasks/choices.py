@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
 from aikit.chart.stages import StageReader
-from aikit.common.clock import earliest
+from aikit.common.clock import earliest, remainder
 from aikit.conditions.durations import Amount, amount_text
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import draws, read_value
@@ -227,7 +227,7 @@ def rescore(brain: Core, top: Stage, stage: Stage, dt: float) -> Result:
     if progress.used < progress.due:
         return None
     # The remainder counts towards the next time, so that the rate does not depend on the frames.
-    progress.used = max(progress.used - every, 0.0) % every if every else 0.0
+    progress.used = remainder(progress.used, every)
     progress.due = UNKNOWN_DUE  # If the next length raises, the old one must not stand in for it.
     progress.due = earliest(start_timer(brain, timer))
     now = brain._now
