@@ -91,7 +91,24 @@ class Events(Scripts):
             if live.stands_still() or not live.is_led:
                 self.follow_up(live)
 
-    def follow_up(self, live):
+    def follow_up_regions(self, parallel):
+        """One region may send another's machine to its end. A task around both sees that now."""
+        for live in self.changed[:]:
+            if parallel not in live.line()[:-1] or not self.is_lively(live) or self.is_new(live):
+                continue
+            has_ended = not live.stands_still() and self.notice_end(live)
+            while has_ended:
+                self.follow_up(live, below=parallel)
+                task = live.parent
+                if task.node.kind not in COMPOSITES or not self.is_lively(task):
+                    break
+                if task.stands_still() or task.members in ([], [live]):
+                    break
+                (live,) = task.members
+                self.tick_as_step(live, 0)
+                has_ended = not self.is_new(live) and live.ended()
+
+    def follow_up(self, live, below=None):
         """Carry an end outwards, and run what follows it if that takes no time."""
         while True:
             if live.layers or live.node.kind in COMPOSITES:
@@ -101,7 +118,7 @@ class Events(Scripts):
                 return
             if not (parent and parent.node.kind in COMPOSITES):
                 self.rest_if_ended(live)
-            if not parent or parent.node.kind == "machine" or not live.ended():
+            if parent is below or parent.node.kind == "machine" or not live.ended():
                 return
             if parent.node.kind == "parallel" and not self.notice_end(parent) and parent.is_led:
                 return

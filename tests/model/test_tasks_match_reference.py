@@ -3,8 +3,10 @@
 import os
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from unittest.mock import patch
 
+import pytest
 from attrs import evolve
 from hypothesis import given, settings
 
@@ -15,7 +17,21 @@ from tests.model import build
 from tests.model.comparing import compare, compare_two_brains
 from tests.model.invariants import Auditor
 from tests.model.reference import Reference
-from tests.model.spec import EVENTS, Boom, SitOut, Stop, Tick
+from tests.model.spec import (
+    EVENTS,
+    Boom,
+    Case,
+    Chart,
+    Flip,
+    Move,
+    Node,
+    Quirk,
+    Rounds,
+    SitOut,
+    Stop,
+    Tick,
+    Until,
+)
 from tests.model.states import SENT, make_context
 from tests.model.strategies import cases
 
@@ -30,6 +46,27 @@ many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 
 @given(cases(tasks=True))
 def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
     compare(case)
+
+
+def led(node, by, seconds):
+    if by == "sequence":
+        return Node(f"around_{node.name}", by, (node, Node(f"Data_after_{node.name}", "Data")))
+    wraps = {"step": Until(f"{node.name}_step", seconds=seconds, do=True), "loop": Rounds("loop")}
+    return evolve(node, wraps=(wraps[by],)) if by else node
+
+
+@pytest.mark.parametrize("outer", [None, "step", "sequence", "loop"])
+@pytest.mark.parametrize("inner", [None, "step", "sequence", "loop"])
+def test_one_region_sends_the_machine_of_another_to_its_end(outer, inner):
+    """Too rare to leave to chance. The outer step's time runs out in that same tick."""
+    order = Quirk("Data_global", "update", "c", "return", Move("go", ("Data_end",)))
+    for failing, is_done, direction in product((True, False), (True, False), (1, -1)):
+        own = Node("Data_own", "Data", final=is_done)
+        sender = Node("sender", "machine", (own,), global_state=Node("Data_global", "Data"))
+        end = Node("Data_end", "Data", final=True, failing=failing)
+        other = led(Node("other", "machine", (Node("Data_busy", "Data"), end)), inner, 9)
+        root = led(Node("both", "parallel", (sender, other)[::direction]), outer, 0.5)
+        compare(Case(Chart(root, quirks=(order,)), (Flip("c"), Tick(2), Flip("c"), Tick(1))))
 
 
 @some

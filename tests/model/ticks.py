@@ -127,6 +127,8 @@ class Ticks(Polling):
             if (had_ended or not has_failed) and self.may_tick(region, dt):
                 left = self.tick_member(region, dt)
                 lefts += [left] if region.ended() and not had_ended else []
+        if dt is not None and any(each.node.is_task for each in live.line()):
+            self.follow_up_regions(live)
         return spent(dt) if live.has_failed_region() or not lefts else min(lefts)
 
     def update(self, live, dt):
