@@ -34,6 +34,7 @@ class Agent:
         self.latched = {}
         self.picks = {}
         self.kept = []
+        self.on_offer = None  # the kept event that is being offered again
         self.offer_due = False  # whether a change has come since the kept events were last offered
 
     def active(self):

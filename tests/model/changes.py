@@ -138,7 +138,7 @@ class Changes(Agent):
         raise_first(errors)
 
     def note_change(self):
-        if self.kept:
+        if any(each is not self.on_offer for each in self.kept):
             self.offer_due = True
             self.queue.append(Offer())
 

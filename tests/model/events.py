@@ -199,12 +199,14 @@ class Events(Scripts):
                 if self.offer_due or (keeper and not keeper.awake):
                     continue
                 try:
+                    self.on_offer = kept  # It stays in the list only to mark its place.
                     self.offer(kept, keeper)
                 except Boom:
                     self.offer_due = True
                     raise
                 finally:
                     self.kept = [each for each in self.kept if each is not kept]
+                    self.on_offer = None
 
     def offer(self, kept, keeper):
         if not kept.layer:

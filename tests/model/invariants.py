@@ -126,13 +126,16 @@ class Timekeeper:
                         self.timed[step] = name, seconds
 
     def check(self, seen, step):
-        given = Counter()
+        given, entries, to_finals = Counter(), Counter(), Counter()
         for hook, name, *details in seen.trace:
             if hook == "enter":
                 self.totals[name] = 0
+                entries[name] += 1
             elif hook == "update":
                 assert details[-1] >= 0
                 given[name] += details[-1]
+                if name in self.finals:  # In a loop, each round's may get all of its last `dt`.
+                    to_finals[name, entries[name]] += details[-1]
                 if name in self.totals:
                     self.totals[name] += details[-1]
                     most = self.limits.get(name, self.totals[name])
@@ -143,7 +146,7 @@ class Timekeeper:
                 assert isclose(total, seconds, abs_tol=SLACK), f"{state} got {total} of {seconds}"
         self.owed += step.dt if isinstance(step, Tick | SitOut) and seen.running else 0
         if isinstance(step, Tick) and seen.running:
-            most = max([spent(self.root, given), *(given[name] for name in self.finals)])
+            most = max([spent(self.root, given), *to_finals.values()])
             assert most <= self.owed + SLACK, "time was spent twice"
             self.owed = 0
         elif seen.running:
