@@ -239,7 +239,7 @@ def begin_again(live, fresh, kept_layers):
     live.awake = True
     live.layers[kept_layers:] = fresh.layers[kept_layers:]
     live.count, live.ending, live.run = fresh.count, None, None
-    live.scored, live.every, live.rests = 0, None, False
+    live.scored, live.every, live.rests = 0, None, 0
     live.members, live.global_state = fresh.members, fresh.global_state
     live.held_since = {key: hold for key, hold in live.held_since.items() if key[0] != "any"}
     live.sampled = {key for key in live.sampled if key[0] != "any"}

@@ -55,7 +55,7 @@ class Live:
     item: str | None = None
     layers: list[Layer] = Factory(list)
     ending: End | None = None  # of the member itself, inside its layers
-    rests: bool = False  # whether it has been left in place since it ended
+    rests: int = 0  # once it has been left in place: how many ends it had by then
     scored: float = 0  # a choice's time since it last scored
     every: float | None = None
     run: object = None  # how far a script has come

@@ -112,7 +112,7 @@ class Tasks(Ticks):
             self.carry_out(plan)
         else:
             (live.layers[depth + 1 :] or [live])[0].ending = End(False)
-            live.rests = False
+            live.rests = 0
             self.rest_if_ended(live)
         return plan
 

@@ -87,9 +87,11 @@ class Ticks(Polling):
 
     def rest_if_ended(self, live, *, quietly=False):
         """What has ended, and is followed by nothing for now, stays in place without its step."""
-        if not live.stands_still() or live.rests or self.is_new(live) or not live.awake:
+        # After an exception, the layers around it end in a later tick, which is a change again.
+        ends = 1 + sum(bool(layer.ending) for layer in live.layers)
+        if not live.stands_still() or live.rests == ends or self.is_new(live) or not live.awake:
             return
-        live.rests = True
+        live.rests = ends
         if live.node.kind not in COMPOSITES or not live.members:
             self.note_change()
             return
