@@ -65,8 +65,8 @@ def _due(
             return
     yield part
     for member in () if node.is_task else part.live_members:
-        if node.parallel and changed and not member.done:
+        if node.parallel and changed:
             now = brain._config.awake(node)
-            if now is not None and now.outcome is False:
-                continue  # an earlier region has just failed
+            if now is not None and now.outcome is False and not brain._config.at(member.node).done:
+                continue  # another region has just failed
         yield from _due(brain, member, changed, only_global)

@@ -162,6 +162,14 @@ def test_no_rule_of_a_region_fires_once_an_earlier_one_has_failed_in_a_settling_
     assert brain.active == ("broken/lost", "other/b")
 
 
+def test_a_region_that_a_command_has_just_failed_still_updates_in_a_settling_tick():
+    broken = StateMachine("broken", "a", "lost", failing=["lost"], global_state=logged("watch"))
+    broken.go("lost", to="a", do=lambda ctx: ctx.log.append("rule"))
+    order = state("order", update=lambda ctx, dt: Go("lost"))
+    brain, _ = begun(Parallel("p", broken, "other", global_state=order, settle=True))
+    assert ticked(brain) == "update watch, rule"
+
+
 @pytest.mark.parametrize("settle", [False, True])
 def test_a_task_sits_out_a_tick_in_which_another_region_has_moved_it(settle):
     leader = state("leader", update=lambda ctx, dt: Go("b"))
