@@ -104,6 +104,14 @@ class Live:
             return failures[0] if failures else End(True) if all(endings) else None
         return None
 
+    def end_shown_by(self):
+        """The members that `shows` goes by. When one is replaced, an end is a new one."""
+        if self.is_led:
+            return []
+        if self.node.kind == "parallel":
+            return [each for region in self.members for each in region.end_shown_by()]
+        return self.members[-1:]
+
     def done(self):
         return self.shows() is not None
 

@@ -22,6 +22,7 @@ from tests.model.spec import (
     Boom,
     Case,
     Chart,
+    End,
     Flip,
     Move,
     Node,
@@ -67,6 +68,25 @@ def test_one_region_sends_the_machine_of_another_to_its_end(outer, inner):
         other = led(Node("other", "machine", (Node("Data_busy", "Data"), end)), inner, 9)
         root = led(Node("both", "parallel", (sender, other)[::direction]), outer, 0.5)
         compare(Case(Chart(root, quirks=(order,)), (Flip("c"), Tick(2), Flip("c"), Tick(1))))
+
+
+@pytest.mark.parametrize("inner", [None, "step", "sequence", "loop"])
+@pytest.mark.parametrize("seconds", [0.1, 0.7])
+def test_something_goes_on_in_a_region_that_has_ended(inner, seconds):
+    """Too rare to leave to chance. The other region ends in that same tick."""
+    orders = (End(True), Move("go", ("Data_next",)), Move("go", ("Data_other_end",)))
+    for order, is_nested, direction in product(orders, (True, False), (1, -1)):
+        busy = led(Node("Data_busy", "Data"), inner, seconds)
+        end = Node("end", "machine", (busy, Node("Data_next", "Data")), final=True)
+        early = Node("early", "machine", (end, Node("Data_other_end", "Data", final=True)))
+        region = Node("nest", "parallel", (early,)) if is_nested else early
+        both = Node(
+            "both", "parallel", (region, led(Node("Data_a", "Data"), "step", 0.3))[::direction]
+        )
+        quirk = Quirk("Data_busy", "update", "c", "return", order)
+        chart = Chart(led(both, "sequence", None), quirks=(quirk,))
+        compare(Case(chart, (Tick(1),)))
+        compare(Case(chart, (Flip("c"), Tick(1))))
 
 
 @some

@@ -125,10 +125,11 @@ class Ticks(Polling):
         lefts, has_failed = [], False
         for region in [] if dt is None else live.tops():
             has_failed = has_failed or live.has_failed_region()
-            had_ended = region.ended()
+            had_ended, shown_by = region.ended(), region.end_shown_by()
             if (had_ended or not has_failed) and self.may_tick(region, dt):
                 left = self.tick_member(region, dt)
-                lefts += [left] if region.ended() and not had_ended else []
+                is_old_end = had_ended and shown_by == region.end_shown_by()
+                lefts += [left] if region.ended() and not is_old_end else []
         if dt is not None and any(each.node.is_task for each in live.line()):
             self.follow_up_regions(live)
         return spent(dt) if live.has_failed_region() or not lefts else min(lefts)

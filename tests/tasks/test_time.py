@@ -202,6 +202,20 @@ def test_a_region_that_ended_earlier_takes_no_time_from_what_follows():
     assert ctx.times == {"watch": 2, "rest": 1, "work": 1.25, "next": 0.75}
 
 
+def busy_machine():
+    machine = StateMachine("rest", "sit", "lie")
+    machine.go("sit", to="lie")
+    return machine
+
+
+@pytest.mark.parametrize("rest", [lambda: wait(0.75, name="rest"), busy_machine])
+def test_what_goes_on_in_a_final_state_does_not_move_its_regions_end(rest):
+    early = StateMachine("early", rest(), final=["rest"])
+    brain, ctx = begun(sequence("s", Parallel("p", early, wait(0.25)), timed("next")))
+    brain.tick(1)
+    assert ctx.times == {"next": 0.75}
+
+
 def test_a_copy_of_a_paced_brain_gives_a_step_no_time_from_before_its_entry():
     machine = StateMachine("m", "idle", step(timed("work"), seconds=9))
     world = World()

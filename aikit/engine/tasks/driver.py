@@ -246,7 +246,8 @@ def _last_region_end(brain: Core, parallel: Node, scopes: tuple[Node, ...]) -> f
     regions = (
         scope
         for scope in scopes
-        if parallel.is_above(scope) and not any(each.is_task for each in scope.lineage[depth:-1])
+        if parallel.is_above(scope)
+        and all(each.parallel and not each.is_task for each in scope.lineage[depth:-1])
     )
     return max((moment_of_end(brain, each) for each in regions), default=brain._now)
 
