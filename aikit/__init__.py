@@ -1,5 +1,6 @@
 """Typed state machines, blackboards and services for game and simulation AI."""
 
+from aikit.binding.providers import ABSENT, Live, Provider, bind
 from aikit.chart.definition import ANY, Member, history, named, state
 from aikit.conditions.durations import between
 from aikit.conditions.explanation import Explanation
@@ -21,12 +22,11 @@ from aikit.errors import (
     WrongTypeError,
 )
 from aikit.machine import Machine, Parallel, StateMachine
-from aikit.mail import Message
 from aikit.pool import Pool
-from aikit.providers import ABSENT, Live, Provider, bind
 from aikit.states import Command, Fail, Go, Pop, Push, State, Succeed
 from aikit.tokens import Tokens
-from aikit.world import World
+from aikit.world.api import World
+from aikit.world.mail import Message
 
 __all__ = [
     "ABSENT",

@@ -8,6 +8,8 @@ from inspect import isgeneratorfunction
 from math import inf
 from typing import Any, Self, TypeVar, cast, overload
 
+from aikit.binding.live import ABSENT
+from aikit.binding.providers import SharingProvider
 from aikit.blackboard.cells import Cell, Observer, Tree, Write
 from aikit.blackboard.key import Key, checked_key, clash, make_value
 from aikit.blackboard.listing import lines_for
@@ -24,8 +26,6 @@ from aikit.errors import (
     did_you_mean,
     with_details,
 )
-from aikit.live import ABSENT
-from aikit.providers import SharingProvider
 from aikit.reflection.signatures import is_async
 from aikit.reflection.typecheck import misfit
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from attrs import define, frozen
 
+from aikit.binding.live import ABSENT, NO_CLASSES, Absent, Store
 from aikit.blackboard.key import Key
 from aikit.common.clock import earliest
 from aikit.common.scopes import raise_first
 from aikit.errors import UsageError, add_note
-from aikit.live import ABSENT, NO_CLASSES, Absent, Store
 from aikit.reflection.signatures import refuse_coroutine
 
 if TYPE_CHECKING:

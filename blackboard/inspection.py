@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from aikit.binding.live import ABSENT, NO_CLASSES, sources_of
 from aikit.blackboard.board import Blackboard
 from aikit.blackboard.cells import Tap, Write
 from aikit.blackboard.key import Key
@@ -17,7 +18,6 @@ from aikit.blackboard.port import Port
 from aikit.blackboard.sharing import shared_fields
 from aikit.common.scopes import children_of, parent_of, root_of, subtree
 from aikit.errors import AikitError, UsageError
-from aikit.live import ABSENT, NO_CLASSES, sources_of
 
 
 @frozen

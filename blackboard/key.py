@@ -8,9 +8,9 @@ from typing import Any, Generic, Self, TypeVar
 from attrs import frozen
 from typing_extensions import TypeForm
 
+from aikit.binding.live import ABSENT, Absent, refuse_onlooker
 from aikit.common.clock import checked_duration
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.live import ABSENT, Absent, refuse_onlooker
 from aikit.reflection.annotations import type_name
 from aikit.reflection.forms import annotated_with, canonical
 from aikit.reflection.signatures import is_async

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from reprlib import Repr
 from typing import TYPE_CHECKING
 
+from aikit.binding.live import ABSENT
 from aikit.blackboard.cells import Cell
 from aikit.common.scopes import parent_of, subtree
-from aikit.live import ABSENT
 
 if TYPE_CHECKING:
     from aikit.blackboard.board import Blackboard

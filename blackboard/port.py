@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from aikit.binding.live import ABSENT, NO_STORE, Source
 from aikit.blackboard.cells import Cell, Observer
 from aikit.blackboard.key import make_value
 from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingKeyError
-from aikit.live import ABSENT, NO_STORE, Source
 
 if TYPE_CHECKING:
     from aikit.blackboard.board import Blackboard

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from aikit.binding.live import ABSENT, Live
 from aikit.blackboard.key import Key, checked_key, key_in
 from aikit.common.scopes import parent_of
 from aikit.errors import UsageError, WrongTypeError, first_few, warn
-from aikit.live import ABSENT, Live
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import is_subtype, remembered
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar, overload
 
+from aikit.binding.live import ABSENT
 from aikit.blackboard.board import Blackboard
 from aikit.blackboard.key import Key, checked_key
 from aikit.blackboard.port import Port
 from aikit.errors import DefinitionError, MissingError, WrongTypeError, did_you_mean
-from aikit.live import ABSENT
 from aikit.reflection.annotations import own_field_names
 from aikit.reflection.fields import per_class
 from aikit.reflection.layout import is_attribute_name, layout_of

@@ -11,9 +11,9 @@ from typing import Any, get_origin
 
 from attrs import frozen
 
-from aikit.binding import self_made_class
+from aikit.binding.live import ABSENT
+from aikit.binding.plans import self_made_class
 from aikit.errors import WrongTypeError, warn
-from aikit.live import ABSENT
 from aikit.reflection.annotations import UnresolvedError, annotation_of_parameter, type_name
 from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import Unknown, alternatives

@@ -9,6 +9,8 @@ from typing import Any, Protocol, Self, TypeVar, cast, overload
 from attrs import Factory, define
 from typing_extensions import TypeForm
 
+from aikit.binding.live import ABSENT
+from aikit.binding.providers import OwnProvider
 from aikit.common.scopes import Scope, attach, children_of, detach, lineage, subtree
 from aikit.errors import (
     DefinitionError,
@@ -16,8 +18,6 @@ from aikit.errors import (
     WrongTypeError,
     first_few,
 )
-from aikit.live import ABSENT
-from aikit.providers import OwnProvider
 from aikit.reflection.typecheck import is_type
 from aikit.services.factories import Need, as_factory
 from aikit.services.matching import missing, origin_of, service_for, service_for_need, visible

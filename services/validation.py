@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
-from aikit.binding import self_made_class
+from aikit.binding.plans import self_made_class
 from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingServiceError, list_problems
 from aikit.services.factories import Wired

@@ -15,7 +15,7 @@ TOOLS = {"saves", "files", "debug", "testing", "crowd", "cli", "__main__"}
 LAYERS = [
     TOOLS,
     {"__init__"},
-    {"world", "world_state", "mail"},
+    {"world"},
     {"machine", "tasks"},
     {"engine"},
     {"chart"},
@@ -77,7 +77,7 @@ def may_import(importer, imported):
 
 
 def test_no_import_runs_against_the_layers():
-    assert ("aikit.world", "aikit.blackboard.__init__", "Blackboard") in edges()
+    assert ("aikit.world.api", "aikit.blackboard.__init__", "Blackboard") in edges()
     assert [(a, b) for a, b, _ in edges() if not may_import(part_of(a), part_of(b))] == []
 
 

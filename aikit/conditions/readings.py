@@ -1,7 +1,7 @@
 """Keeping a value for a trace, which is read long after the value may have changed."""
 
+from aikit.binding.live import onlooking
 from aikit.conditions.showing import Shown, cut, show
-from aikit.live import onlooking
 
 # A trace keeps values of these types as they are. It keeps any other value as its text, so each
 # `str` in a trace is such a text, and that of a string has quotes.

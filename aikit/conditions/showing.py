@@ -11,7 +11,7 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
-from aikit.live import onlooking, unbound_class
+from aikit.binding.live import onlooking, unbound_class
 from aikit.reflection.fields import declared_fields, per_class
 from aikit.reflection.layout import layout_of
 from aikit.states import label

@@ -11,6 +11,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from aikit.binding.providers import Provider
 from aikit.blackboard import Key
 from aikit.common.clock import checked_duration
 from aikit.common.saving import SavesItself
@@ -30,7 +31,6 @@ from aikit.crowd.writing.program import write_program
 from aikit.engine.tooling import Brain, Runnable, chart_of, program_of
 from aikit.errors import DefinitionError, UsageError, WrongTypeError, warn
 from aikit.machine import Machine
-from aikit.providers import Provider
 from aikit.states import label
 
 C = TypeVar("C")

@@ -11,6 +11,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
+from aikit.binding.live import ABSENT
 from aikit.crowd.classes import write_obstacle
 from aikit.crowd.kinds import (
     BOOL,
@@ -30,7 +31,6 @@ from aikit.crowd.kinds import (
 )
 from aikit.crowd.table import Column
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean, first_few
-from aikit.live import ABSENT
 from aikit.reflection.fields import declared_fields, is_record
 from aikit.reflection.forms import alternatives
 from aikit.reflection.layout import layout_of

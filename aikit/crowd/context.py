@@ -8,7 +8,9 @@ import attrs
 import numpy as np
 from attrs import frozen
 
-from aikit.binding import FieldPlan, Plan, plan_for
+from aikit.binding.live import ABSENT, sources_of
+from aikit.binding.plans import FieldPlan, Plan, plan_for
+from aikit.binding.providers import Provider, bind
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.key import checked_key, key_in
 from aikit.blackboard.sharing import shared_fields
@@ -29,8 +31,6 @@ from aikit.crowd.kinds import (
 from aikit.crowd.table import Column, Table
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, WrongTypeError, list_problems
-from aikit.live import ABSENT, sources_of
-from aikit.providers import Provider, bind
 from aikit.reflection.annotations import type_name
 from aikit.states import label
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from aikit.binding.live import ABSENT
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import Contents as BoardContents
 from aikit.blackboard.inspection import Entry
@@ -16,7 +17,6 @@ from aikit.crowd.contents import Contents, NodeContents, capture
 from aikit.crowd.kinds import EveryAgent
 from aikit.crowd.population import Population
 from aikit.engine.tooling import Active, Brain, Me, Snapshot, revived
-from aikit.live import ABSENT
 from aikit.reflection.fields import declared_fields
 from aikit.reflection.layout import layout_of
 

@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import frozen
 
+from aikit.binding.live import ABSENT
 from aikit.crowd.classes import is_frozen
-from aikit.live import ABSENT
 from aikit.reflection.annotations import type_name
 from aikit.reflection.layout import layout_of
 from aikit.states import label

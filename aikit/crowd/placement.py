@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import Blueprint, blueprint_of
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Node, Sampler, Target, Timer
@@ -22,7 +23,6 @@ from aikit.crowd.kinds import UNSET, Constant, Kind, Record, one_of, options_of
 from aikit.crowd.support import rules_of
 from aikit.crowd.table import HEADER, Column, Table
 from aikit.errors import DefinitionError
-from aikit.live import ABSENT
 from aikit.reflection.annotations import annotation_or_any, type_name
 from aikit.reflection.layout import layout_of
 

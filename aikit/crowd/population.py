@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aikit.binding.live import ABSENT
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import time_of
 from aikit.common.clock import earliest
@@ -22,7 +23,6 @@ from aikit.crowd.table import MAX_REPORTED, Column
 from aikit.crowd.writing.program import Program
 from aikit.crowd.writing.writer import START, STOP
 from aikit.errors import UsageError, add_note
-from aikit.live import ABSENT
 
 Failures = ExceptionGroup[Exception] | None
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from aikit.binding.live import ABSENT
 from aikit.crowd.cells import decode, encode, encode_many, for_each_agent
 from aikit.crowd.classes import only_assigns
 from aikit.crowd.context import Context
@@ -10,7 +11,6 @@ from aikit.crowd.kinds import Either, EveryAgent, Kind, Record, options_of
 from aikit.crowd.table import Column
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, MissingError, list_problems
-from aikit.live import ABSENT
 from aikit.reflection.fields import Field, declared_fields
 
 PLACE = "crowd.spawn()"

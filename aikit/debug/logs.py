@@ -8,8 +8,8 @@ from weakref import WeakSet
 from aikit.engine.tooling import Brain, Change, Core, Record, Subscriber, subscribe, unsubscribe
 from aikit.errors import WrongTypeError
 from aikit.states import label
-from aikit.world import World
-from aikit.world_state import follow, unfollow
+from aikit.world.api import World
+from aikit.world.state import follow, unfollow
 
 
 def log_changes(

@@ -1,10 +1,10 @@
 """Where each field of a context came from."""
 
+from aikit.binding.live import sources_of
+from aikit.binding.recipes import noted_origins
 from aikit.blackboard.inspection import describe_key
 from aikit.blackboard.sharing import shared_fields
 from aikit.errors import WrongTypeError
-from aikit.live import sources_of
-from aikit.recipes import noted_origins
 from aikit.reflection.layout import layout_of
 
 

@@ -7,6 +7,7 @@ from enum import Enum
 from importlib import import_module
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import swappable
 from aikit.chart.definition import Destination, GlobalState, name_of
 from aikit.chart.nodes import Node
@@ -22,7 +23,6 @@ from aikit.engine.snapshot import Snapshot, capture, install
 from aikit.engine.subscriptions import observe
 from aikit.engine.tasks.driver import machine_outcome
 from aikit.errors import DefinitionError, UsageError
-from aikit.live import ABSENT
 from aikit.reflection.fields import is_record
 from aikit.states import Fail, State, Succeed, label
 

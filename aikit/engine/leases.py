@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from aikit.binding.live import ABSENT
 from aikit.chart.definition import Limit
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance, Lease, Supply, Wish, census, offer
 from aikit.engine.core import Core, blame, memory
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.live import ABSENT
 from aikit.pool import Pool
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.tokens import Tokens

@@ -8,11 +8,11 @@ from collections.abc import MutableSequence, Sequence
 from math import cos, log, sqrt, tau
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from aikit.binding.providers import SelfMade
 from aikit.engine.core import Core, memory
 from aikit.engine.timers import draw
 from aikit.errors import DefinitionError, MissingError, UsageError, WrongTypeError
 from aikit.pool import Pool, item_of
-from aikit.providers import SelfMade
 from aikit.reflection.annotations import annotation_or_any
 from aikit.reflection.fields import per_class
 from aikit.reflection.forms import alternatives

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve, frozen
 
+from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import Blueprint
 from aikit.chart.build import build_chart
 from aikit.chart.definition import Definition, declaration_of, redeclare
@@ -31,7 +32,6 @@ from aikit.engine.tasks.base import task_of
 from aikit.engine.trace import Shortage
 from aikit.engine.transitions import closing
 from aikit.errors import DefinitionError, MissingError, UsageError
-from aikit.live import ABSENT
 from aikit.reflection.signatures import takes
 
 

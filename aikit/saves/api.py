@@ -31,7 +31,7 @@ from aikit.saves.renames import Renames
 from aikit.saves.worlds import Spawn, check_resting, restore_world, write_world
 from aikit.saves.writing import Writer
 from aikit.states import label
-from aikit.world import World
+from aikit.world.api import World
 
 C = TypeVar("C")
 

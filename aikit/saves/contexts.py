@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from inspect import getattr_static, isdatadescriptor, ismemberdescriptor
 from typing import Annotated, Any, Final, Self, TypeAlias, TypeVar, get_args
 
+from aikit.binding.live import ABSENT
 from aikit.conditions.thresholds import same
 from aikit.errors import DefinitionError, did_you_mean
-from aikit.live import ABSENT
 from aikit.reflection.annotations import annotation_of, field_names
 from aikit.reflection.fields import per_class
 from aikit.reflection.forms import annotated_with

@@ -9,7 +9,6 @@ from math import isfinite
 from typing import Any
 
 from aikit.errors import did_you_mean
-from aikit.mail import Message
 from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.signatures import takes
@@ -20,7 +19,8 @@ from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
 from aikit.saves.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
-from aikit.world_state import spent_message
+from aikit.world.mail import Message
+from aikit.world.state import spent_message
 
 
 class Reader:

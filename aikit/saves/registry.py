@@ -12,13 +12,13 @@ from aikit.blackboard import Key
 from aikit.chart.build import Chart
 from aikit.chart.definition import layers_of, name_of, state
 from aikit.errors import WrongTypeError
-from aikit.mail import Message
 from aikit.pool import Pool
 from aikit.reflection.layout import Layout, layout_of
 from aikit.saves.events import event_classes
 from aikit.saves.expected_types import Expected
 from aikit.states import State, label
 from aikit.tokens import Tokens
+from aikit.world.mail import Message
 
 T = TypeVar("T")
 

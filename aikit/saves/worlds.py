@@ -21,7 +21,6 @@ from aikit.engine.tooling import (
 )
 from aikit.errors import WrongTypeError, add_note, list_problems
 from aikit.machine import Startable
-from aikit.mail import Message
 from aikit.reflection.layout import layout_of
 from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
@@ -39,8 +38,9 @@ from aikit.saves.records import (
 )
 from aikit.saves.writing import Writer
 from aikit.states import label
-from aikit.world import Agent, World
-from aikit.world_state import (
+from aikit.world.api import Agent, World
+from aikit.world.mail import Message
+from aikit.world.state import (
     Letter,
     WorldState,
     capture_world,

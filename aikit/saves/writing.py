@@ -7,7 +7,6 @@ from enum import Enum, Flag
 from math import isfinite
 from typing import Any
 
-from aikit.mail import Message
 from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.typecheck import misfit
@@ -15,8 +14,9 @@ from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location, SaveError
 from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
 from aikit.tokens import Tokens
-from aikit.world import World
-from aikit.world_state import is_waiting
+from aikit.world.api import World
+from aikit.world.mail import Message
+from aikit.world.state import is_waiting
 
 UNSET = "$"
 EXTRA = "+"

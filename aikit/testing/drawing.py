@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
 
-from aikit.binding import self_made_class
+from aikit.binding.plans import self_made_class
 from aikit.blackboard.sharing import shared_fields
 from aikit.conditions.thresholds import is_number
 from aikit.pool import Pool

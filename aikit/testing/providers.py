@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol, TypeVar, get_origin
 
-from aikit.binding import plan_for, self_made_class
+from aikit.binding.plans import plan_for, self_made_class
+from aikit.binding.providers import bind
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.key import key_in
 from aikit.blackboard.sharing import shared_fields
-from aikit.providers import bind
 from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import alternatives
 from aikit.reflection.typecheck import fits

@@ -6,9 +6,9 @@ from typing import Annotated
 import pytest
 from attrs import Factory, define, evolve, field, frozen, validators
 
+from aikit.binding.providers import ABSENT, bind
 from aikit.blackboard import Blackboard, Key, Write
 from aikit.errors import DefinitionError, MissingError, MissingKeyError, UsageError, WrongTypeError
-from aikit.providers import ABSENT, bind
 from aikit.services import ServiceLocator
 
 HP = Key("hp", int)

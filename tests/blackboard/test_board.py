@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 import pytest
 
+from aikit.binding.providers import ABSENT
 from aikit.blackboard import Blackboard, Key, Write
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, WrongTypeError
-from aikit.providers import ABSENT
 
 HP = Key("hp", int)
 ALARM = Key("alarm", bool, default=False)

@@ -1,6 +1,7 @@
 import pytest
 from attrs import define
 
+from aikit.binding.providers import ABSENT, bind
 from aikit.blackboard import Blackboard, Key, Write
 from aikit.blackboard.inspection import (
     Contents,
@@ -13,7 +14,6 @@ from aikit.blackboard.inspection import (
     undone_on_error,
 )
 from aikit.errors import UsageError
-from aikit.providers import ABSENT, bind
 
 HP = Key("hp", int, default=0)
 SEEN = Key("seen", str, ttl=2.0)

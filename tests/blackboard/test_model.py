@@ -9,9 +9,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
+from aikit.binding.providers import ABSENT, bind
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError
-from aikit.providers import ABSENT, bind
 
 # Keys are declared by use here, and then bound.
 pytestmark = pytest.mark.filterwarnings("ignore::aikit.AikitWarning")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import pytest
 from attrs import define, field
 
+from aikit.binding.providers import ABSENT, Live, bind
 from aikit.errors import DefinitionError, MissingError, WrongTypeError
-from aikit.providers import ABSENT, Live, bind
 
 if TYPE_CHECKING:
     from decimal import Decimal

@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 import pytest
 
+from aikit.binding.providers import bind
 from aikit.blackboard import Blackboard, Key
 from aikit.errors import MissingError
-from aikit.providers import bind
 from aikit.reflection.annotations import annotation_of
 from aikit.services import ServiceLocator
 

@@ -10,10 +10,10 @@ from attrs import define, field
 from hypothesis import find
 
 from aikit import ABSENT, DefinitionError, Live, Me, StateMachine, bind, recipes
+from aikit.binding.providers import SelfMade
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.debug import origins
 from aikit.errors import UsageError
-from aikit.providers import SelfMade
 from aikit.services import ServiceLocator
 from aikit.testing import PROVIDERS, contexts
 

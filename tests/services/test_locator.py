@@ -8,6 +8,7 @@ from typing import Annotated, NewType, Protocol
 import pytest
 from attrs import define
 
+from aikit.binding.providers import bind
 from aikit.blackboard import Key
 from aikit.errors import (
     DefinitionError,
@@ -16,7 +17,6 @@ from aikit.errors import (
     UsageError,
     WrongTypeError,
 )
-from aikit.providers import bind
 from aikit.services import ServiceLocator
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aikit.binding.live import ABSENT
 from aikit.crowd.classes import write_obstacle
 from aikit.crowd.kinds import (
     INT,
@@ -45,7 +46,6 @@ from aikit.crowd.translate.operands import (
 )
 from aikit.crowd.translate.unit import Unit
 from aikit.errors import MissingKeyError, did_you_mean
-from aikit.live import ABSENT
 
 _STORED_NAMES = {"b1": "uint8", "u1": "uint8", "i8": "int64", "f8": "float64"}
 

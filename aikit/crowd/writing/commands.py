@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from aikit.binding.live import ABSENT
 from aikit.chart.definition import History
 from aikit.chart.nodes import Move, Node
 from aikit.crowd.kinds import NONE, UNSET, Record, options_of
@@ -28,7 +29,6 @@ from aikit.crowd.translate.operators import on_each, truth
 from aikit.crowd.writing.writer import Writer
 from aikit.engine.tooling import move_of_command
 from aikit.errors import DefinitionError
-from aikit.live import ABSENT
 from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
 
 COMMANDS = (Go, Push, Pop)

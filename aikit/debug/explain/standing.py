@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from attrs import frozen
 
+from aikit.binding.live import onlooking
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
@@ -23,7 +24,6 @@ from aikit.engine.tooling import (
     known_time_left,
     rounds_of,
 )
-from aikit.live import onlooking
 from aikit.states import Fail
 
 # A "timer" is a task that may have time left. The three after "pick" are its options.

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from attrs import Factory, define
 
+from aikit.binding.live import ABSENT, onlooking
 from aikit.blackboard import Blackboard, Write
 from aikit.blackboard.inspection import boards_of, entries, is_closed, path_of, tap, time_of
 from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, recalled
 from aikit.conditions.showing import Printer, cut, show
 from aikit.debug.record.window import Frame, unpacked
-from aikit.live import ABSENT, onlooking
 
 if TYPE_CHECKING:
     from aikit.debug.record.capture import Capture

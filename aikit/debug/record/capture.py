@@ -30,8 +30,8 @@ from aikit.engine.tooling import (
     unsubscribe,
 )
 from aikit.errors import UsageError
-from aikit.world import World
-from aikit.world_state import follow, followers_of, unfollow
+from aikit.world.api import World
+from aikit.world.state import follow, followers_of, unfollow
 
 T = TypeVar("T")
 

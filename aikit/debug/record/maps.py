@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 from attrs import frozen
 
+from aikit.binding.live import WouldChangeError, onlooking
 from aikit.conditions.readings import described
 from aikit.conditions.showing import show
 from aikit.debug.record.window import Frame, packed
 from aikit.engine.tooling import Brain
 from aikit.errors import WrongTypeError
-from aikit.live import WouldChangeError, onlooking
 
 # Anything that yields x and y: a tuple, a pygame vector, a NumPy array.
 Point: TypeAlias = Iterable[float]

@@ -27,7 +27,7 @@ from aikit.debug.replay.recording import Recording
 from aikit.engine.tooling import Brain, Fired
 from aikit.errors import DefinitionError, MissingError, WrongTypeError, did_you_mean
 from aikit.states import label
-from aikit.world import World
+from aikit.world.api import World
 
 
 @frozen

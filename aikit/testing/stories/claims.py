@@ -23,7 +23,7 @@ from aikit.testing.stories.shortening import Shortener
 from aikit.testing.stories.stage import Stage, brains_in, clear_away, made_by
 from aikit.testing.stories.steps import Subject, own_copy
 from aikit.testing.stories.story import Story, story_of
-from aikit.world import World
+from aikit.world.api import World
 
 S = TypeVar("S", bound=Brain[Any] | World)
 

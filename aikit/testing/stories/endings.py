@@ -19,7 +19,7 @@ from aikit.testing.hints import Hint, hint_of, hints_in
 from aikit.testing.stories.stage import Stage, Watch, brains_in
 from aikit.testing.stories.steps import Subject
 from aikit.testing.stories.story import name_in_code
-from aikit.world import World
+from aikit.world.api import World
 
 
 @frozen

@@ -25,7 +25,7 @@ from aikit.testing.shapes import Drawn, Fixed, OneOf, Scalar, Shape, Unfilled
 from aikit.testing.space import compared_in, samples_of, suggest
 from aikit.testing.stories.stage import brains_in
 from aikit.testing.stories.steps import Place, Subject
-from aikit.world import World
+from aikit.world.api import World
 
 _SAMPLES = 200
 

@@ -14,8 +14,8 @@ from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import label
 from aikit.testing.seeding import seeded
 from aikit.testing.stories.steps import Send, Step, Subject, Tick, Write, brain_of, own_copy
-from aikit.world import World
-from aikit.world_state import capture_world, follow, unfollow
+from aikit.world.api import World
+from aikit.world.state import capture_world, follow, unfollow
 
 # Given the stage, it returns the test for whether the story has come to its end.
 Watch: TypeAlias = Callable[["Stage"], Callable[[], object]]

@@ -11,7 +11,7 @@ from attrs import frozen
 from aikit.blackboard import Key
 from aikit.conditions.text import as_text
 from aikit.engine.tooling import Brain
-from aikit.world import World
+from aikit.world.api import World
 
 Subject: TypeAlias = Brain[Any] | World
 

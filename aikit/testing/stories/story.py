@@ -9,7 +9,7 @@ from aikit.engine.tooling import Change
 from aikit.testing.seeding import seeded
 from aikit.testing.stories.stage import Stage, made_by
 from aikit.testing.stories.steps import Step
-from aikit.world import World
+from aikit.world.api import World
 
 _MAX_CHANGES = 8
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from operator import is_
 from typing import Any, Protocol, TypeVar
 
-from aikit.binding import FieldPlan, Plan, SelfMade, plan_for
+from aikit.binding.live import ABSENT, Live, Source, source_of
+from aikit.binding.plans import FieldPlan, Plan, SelfMade, plan_for
+from aikit.binding.recipes import Recipe
 from aikit.errors import MissingError, WrongTypeError, add_note, list_problems, warn
-from aikit.live import ABSENT, Live, Source, source_of
-from aikit.recipes import Recipe
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import made_for, misfit
 

@@ -15,8 +15,8 @@ from aikit.engine import steps
 from aikit.engine.brain import Brain, started, stream_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Startable
-from aikit.mail import Mailbox, Message
 from aikit.states import label
+from aikit.world.mail import Mailbox, Message
 
 C = TypeVar("C")
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, get_origin
 
+from aikit.binding.live import ABSENT, Live
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean, list_problems
-from aikit.live import ABSENT, Live
 from aikit.reflection.annotations import UnresolvedError, own_field_names, type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record, undecorated
 from aikit.reflection.forms import annotated_with

@@ -3,9 +3,9 @@
 from typing import Any
 from weakref import ref
 
-from aikit.binding import FieldPlan, Plan
+from aikit.binding.live import ABSENT, Scratch, Source, drop_shadowed, live_class
+from aikit.binding.plans import FieldPlan, Plan
 from aikit.errors import add_note
-from aikit.live import ABSENT, Scratch, Source, drop_shadowed, live_class
 
 
 class Recipe:

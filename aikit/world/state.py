@@ -6,8 +6,8 @@ from heapq import heapify
 from attrs import frozen
 
 from aikit.errors import UsageError
-from aikit.mail import Message
-from aikit.world import Agent, Follower, World
+from aikit.world.api import Agent, Follower, World
+from aikit.world.mail import Message
 
 
 @frozen

@@ -1,0 +1,1 @@
+"""`bind`: filling a context from providers, with live fields where a value is kept elsewhere."""

@@ -1,0 +1,1 @@
+"""The `World`: many brains on one clock, with a shared blackboard and delayed events."""
