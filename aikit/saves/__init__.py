@@ -4,6 +4,6 @@ from aikit.saves.api import restore, revive, save
 from aikit.saves.contexts import Saved
 from aikit.saves.disk import dump, load
 from aikit.saves.places import SaveError
-from aikit.saves.registry import Hook
+from aikit.saves.values.registry import Hook
 
 __all__ = ["Hook", "SaveError", "Saved", "dump", "load", "restore", "revive", "save"]

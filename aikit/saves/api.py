@@ -24,21 +24,21 @@ from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.contexts import Assignments
 from aikit.saves.pending import read_over
-from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
-from aikit.saves.registry import Listed, Registry
 from aikit.saves.renames import Renames
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.registry import Listed, Registry
+from aikit.saves.values.writing import ValueWriter
 from aikit.saves.worlds import Spawn, check_resting, restore_world, write_world
-from aikit.saves.writing import Writer
 from aikit.states import label
 from aikit.world.api import World
 
 C = TypeVar("C")
 
-Subject: TypeAlias = Brain[Any] | Blackboard | World | SavesItself  # a Crowd
+Saveable: TypeAlias = Brain[Any] | Blackboard | World | SavesItself  # a Crowd
 
 
-def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
+def save(subject: Saveable, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     """Plain JSON data for a brain, a board with those below it, a world or a crowd, between ticks.
 
     types: the classes and `state(...)` objects that no annotation or machine mentions, and a
@@ -56,7 +56,7 @@ def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     'shut'
     """
     _check_between_steps(subject, "save")
-    writer = Writer(Registry(types))
+    writer = ValueWriter(Registry(types))
     if isinstance(subject, SavesItself):
         return save_of(subject)
     if isinstance(subject, World):
@@ -70,7 +70,7 @@ def save(subject: Subject, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
 
 
 def restore(
-    subject: Subject,
+    subject: Saveable,
     data: dict[str, Any],
     *,
     types: Iterable[Listed] = (),
@@ -92,7 +92,7 @@ def restore(
             f"restore({subject!r}, spawn={label(spawn)}): only a world takes spawn, "
             "as a function from a name to its (machine, context)."
         )
-    reader = Reader(Registry(types), Renames(renamed))
+    reader = ValueReader(Registry(types), Renames(renamed))
     if isinstance(subject, SavesItself):
         restore_into(subject, data, renamed)
     elif isinstance(subject, World):
@@ -125,11 +125,11 @@ def revive(
     saved = from_data(data, SavedBrain)
     brain: Brain[C] = unstarted(machine, ctx, name or saved.name)
     check_needs(brain)
-    _restore_brain(brain, saved, Reader(Registry(types), Renames(renamed)))
+    _restore_brain(brain, saved, ValueReader(Registry(types), Renames(renamed)))
     return brain
 
 
-def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: Reader) -> None:
+def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) -> None:
     check_me(brain)
     reader.registry.learn(chart_in(brain))
     if saved.tasks.events:

@@ -14,15 +14,15 @@ from aikit.blackboard.inspection import (
 from aikit.common.scopes import parent_of
 from aikit.errors import AikitError, did_you_mean
 from aikit.saves.places import Location, SaveError
-from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBoard, SavedTree, SavedValue
-from aikit.saves.writing import Writer
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.writing import ValueWriter
 
 # The most that rounding can have left over, as a share of the board's time.
 _MAX_CARRY = 1e-12
 
 
-def write_tree(top: Blackboard, writer: Writer) -> SavedTree:
+def write_tree(top: Blackboard, writer: ValueWriter) -> SavedTree:
     """The record of `top` and all below it. Its paths leave out `top`, so it fits any name."""
     writer.on_board = True
     boards = [
@@ -34,7 +34,7 @@ def write_tree(top: Blackboard, writer: Writer) -> SavedTree:
     return SavedTree(contents.time, contents.carry, boards)
 
 
-def restore_tree(top: Blackboard, saved: SavedTree, reader: Reader) -> list[Blackboard]:
+def restore_tree(top: Blackboard, saved: SavedTree, reader: ValueReader) -> list[Blackboard]:
     """Put the values in place, inside `undone_on_error`. Returns the boards that the save lacks."""
     if saved.time < 0 or abs(saved.carry) > saved.time * _MAX_CARRY:
         raise SaveError(f"the blackboard's time is {saved.time} + {saved.carry}. It is damaged.")
@@ -76,7 +76,7 @@ def _place(board: Blackboard, name: str) -> Location:
     return Location(f"board {path_of(board)!r}, key {name!r}")
 
 
-def _written(board: Blackboard, writer: Writer) -> list[SavedValue]:
+def _written(board: Blackboard, writer: ValueWriter) -> list[SavedValue]:
     values = []
     for entry in entries(board):
         if entry.key.save and entry.written is not None:
@@ -91,7 +91,7 @@ def _written(board: Blackboard, writer: Writer) -> list[SavedValue]:
 
 
 def _read_entry(
-    board: Blackboard, held: dict[str, Entry], saved: SavedValue, reader: Reader
+    board: Blackboard, held: dict[str, Entry], saved: SavedValue, reader: ValueReader
 ) -> Entry | None:
     """The entry for a saved value, given those that the board holds. None to leave it out."""
     # A write declares a key on a root, so a root in a new process may not have met it yet.

@@ -24,10 +24,10 @@ from aikit.engine.tooling import (
 from aikit.errors import UsageError, list_problems, warn
 from aikit.saves.contexts import write_context
 from aikit.saves.places import Location, SaveError
-from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedState, counter_in, counter_text
 from aikit.saves.tasks import stage_key, with_tasks, write_tasks
-from aikit.saves.writing import EXTRA, Writer
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.writing import EXTRA, ValueWriter
 from aikit.states import HOOKS, State
 
 
@@ -44,7 +44,7 @@ def check_idle(brain: Brain[Any], verb: str) -> None:
         )
 
 
-def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
+def write_brain(brain: Brain[Any], writer: ValueWriter) -> SavedBrain:
     chart, snapshot = chart_in(brain), capture(brain)
     states = [
         SavedState(
@@ -78,12 +78,12 @@ def write_brain(brain: Brain[Any], writer: Writer) -> SavedBrain:
 
 
 def read_brain(
-    saved: SavedBrain, brain: Brain[Any], reader: Reader, balance: Balance
+    saved: SavedBrain, brain: Brain[Any], reader: ValueReader, balance: Balance
 ) -> tuple[Fitter, Snapshot]:
     """The saved state, fitted to the brain's machine as it is today. Nothing changes yet."""
     _check_times(saved)
     chart = chart_in(brain)
-    policy = _Refusing(brain, chart, reader)
+    policy = _SavePolicy(brain, chart, reader)
     fitter = Fitter(
         brain, with_tasks(_renamed(saved, chart, reader), saved, reader), chart, policy, balance
     )
@@ -93,8 +93,8 @@ def read_brain(
     return fitter, fitter.snapshot()
 
 
-class _Refusing(Policy):
-    def __init__(self, brain: Brain[Any], chart: Chart, reader: Reader) -> None:
+class _SavePolicy(Policy):
+    def __init__(self, brain: Brain[Any], chart: Chart, reader: ValueReader) -> None:
         self._brain = brain
         self.problems: list[str] = []
         self._name, self._chart, self._reader = brain.name, chart, reader
@@ -128,7 +128,7 @@ class _Refusing(Policy):
         return _read_instance(entry.instance, node, self._chart, self._reader, place)
 
 
-def _renamed(saved: SavedBrain, chart: Chart, reader: Reader) -> Snapshot:
+def _renamed(saved: SavedBrain, chart: Chart, reader: ValueReader) -> Snapshot:
     """The save under today's names. Each entry's instance is still its saved record."""
     renames = reader.renames
 
@@ -174,7 +174,9 @@ def _place(name: str, node: Node) -> Location:
     return Location(f"brain {name!r}, {role} {node.full_path!r}")
 
 
-def _write_instance(instance: Any, node: Node, brain: Brain[Any], writer: Writer) -> dict[str, Any]:
+def _write_instance(
+    instance: Any, node: Node, brain: Brain[Any], writer: ValueWriter
+) -> dict[str, Any]:
     if not node.blueprint.holds_data:
         return {}
     place, registry, cls = _place(brain.name, node), writer.registry, type(instance)
@@ -200,7 +202,7 @@ def _write_instance(instance: Any, node: Node, brain: Brain[Any], writer: Writer
 
 
 def _unchanged(
-    data: dict[str, Any], model: object, writer: Writer, place: Location
+    data: dict[str, Any], model: object, writer: ValueWriter, place: Location
 ) -> list[str] | None:
     """The fields that the agent has left as they were configured, and so follow later tuning."""
     try:
@@ -219,7 +221,7 @@ def _code_of(declared: object) -> list[object]:
 
 
 def _read_instance(
-    saved: SavedState, node: Node, chart: Chart, reader: Reader, place: Location
+    saved: SavedState, node: Node, chart: Chart, reader: ValueReader, place: Location
 ) -> Any:
     blueprint = node.blueprint
     if not blueprint.holds_data:

@@ -12,8 +12,8 @@ from aikit.reflection.annotations import annotation_of, field_names
 from aikit.reflection.fields import per_class
 from aikit.reflection.forms import annotated_with
 from aikit.saves.places import Location, SaveError
-from aikit.saves.reading import Reader
-from aikit.saves.writing import Writer
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.writing import ValueWriter
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ def _has_marked_part(annotation: object) -> bool:
     return any(_is_marked(each) or _has_marked_part(each) for each in get_args(annotation))
 
 
-def write_context(ctx: object, brain: str, writer: Writer) -> dict[str, Any]:
+def write_context(ctx: object, brain: str, writer: ValueWriter) -> dict[str, Any]:
     data = {}
     for name, annotation in _saved_fields(ctx.__class__).items():
         place = _place(brain).field(name)
@@ -71,7 +71,7 @@ class Assignments:
     def __init__(self) -> None:
         self._before: list[tuple[object, str, object]] = []
 
-    def read(self, ctx: object, brain: str, data: dict[str, Any], reader: Reader) -> None:
+    def read(self, ctx: object, brain: str, data: dict[str, Any], reader: ValueReader) -> None:
         fields = _saved_fields(ctx.__class__)
         for old, item in data.items():
             name = old if old in fields else reader.renames.name(old)

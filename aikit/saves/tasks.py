@@ -4,14 +4,14 @@ from attrs import evolve
 
 from aikit.engine.tooling import Ending, KeptEntry, Snapshot
 from aikit.saves.places import Location
-from aikit.saves.reading import Reader
 from aikit.saves.records import SavedBrain, SavedEnding, SavedEvent, SavedProgress, SavedTasks
 from aikit.saves.renames import Renames
-from aikit.saves.writing import Writer
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.writing import ValueWriter
 from aikit.states import Fail, Succeed
 
 
-def write_tasks(snapshot: Snapshot, name: str, writer: Writer) -> SavedTasks:
+def write_tasks(snapshot: Snapshot, name: str, writer: ValueWriter) -> SavedTasks:
     anything = writer.registry.anything
     return SavedTasks(
         {
@@ -36,7 +36,7 @@ def write_tasks(snapshot: Snapshot, name: str, writer: Writer) -> SavedTasks:
     )
 
 
-def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: Reader) -> Snapshot:
+def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Snapshot:
     """The snapshot with what the save says of tasks, under today's names."""
     tasks, renames, anything = saved.tasks, reader.renames, reader.registry.anything
     _check(saved)

@@ -27,7 +27,6 @@ from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
 from aikit.saves.contexts import Assignments
 from aikit.saves.pending import read_over
 from aikit.saves.places import Location, SaveError
-from aikit.saves.reading import Reader
 from aikit.saves.records import (
     SavedAgent,
     SavedMessage,
@@ -36,7 +35,8 @@ from aikit.saves.records import (
     counter_in,
     counter_text,
 )
-from aikit.saves.writing import Writer
+from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.writing import ValueWriter
 from aikit.states import label
 from aikit.world.api import Agent, World
 from aikit.world.mail import Message
@@ -60,7 +60,7 @@ def check_resting(world: World, verb: str) -> None:
         check_idle(brain, verb)
 
 
-def write_world(world: World, writer: Writer) -> SavedWorld:
+def write_world(world: World, writer: ValueWriter) -> SavedWorld:
     for brain in world:
         writer.registry.learn(chart_in(brain))
     state = capture_world(world)
@@ -86,7 +86,9 @@ def write_world(world: World, writer: Writer) -> SavedWorld:
     )
 
 
-def restore_world(world: World, saved: SavedWorld, reader: Reader, spawn: Spawn | None) -> None:
+def restore_world(
+    world: World, saved: SavedWorld, reader: ValueReader, spawn: Spawn | None
+) -> None:
     _check_counts(saved)
     seed = counter_in(saved.seed)
     with undone_on_error(world.board):
@@ -116,7 +118,7 @@ def _read_world(
     world: World,
     saved: SavedWorld,
     pairs: list[tuple[Brain[Any], SavedAgent]],
-    reader: Reader,
+    reader: ValueReader,
     fields: Assignments,
 ) -> tuple[list[Blackboard], list[Letter], list[tuple[Fitter, Snapshot]]]:
     """Assign the saved values. Gives the boards that the save lacks, the mail, and the brains."""

@@ -10,9 +10,9 @@ from typing import Any
 from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.typecheck import misfit
-from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location, SaveError
-from aikit.saves.registry import COLLECTIONS, MAPPINGS, Hook, Registry
+from aikit.saves.values.expected_types import Expected
+from aikit.saves.values.registry import COLLECTIONS, MAPPINGS, Hook, Registry
 from aikit.tokens import Tokens
 from aikit.world.api import World
 from aikit.world.mail import Message
@@ -27,8 +27,8 @@ _MAX_BITS = 2000
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
-class Writer:
-    """Writes the values of one save. What it accepts, `Reader` gives back."""
+class ValueWriter:
+    """Writes the values of one save. What it accepts, `ValueReader` gives back."""
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry

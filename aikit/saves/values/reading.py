@@ -13,17 +13,17 @@ from aikit.pool import Pool
 from aikit.reflection.layout import Layout
 from aikit.reflection.signatures import takes
 from aikit.reflection.typecheck import misfit
-from aikit.saves.expected_types import Expected
 from aikit.saves.places import Location
-from aikit.saves.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.renames import Renames
-from aikit.saves.writing import EXTRA, UNSET
+from aikit.saves.values.expected_types import Expected
+from aikit.saves.values.registry import COLLECTIONS, MAPPINGS, Registry
+from aikit.saves.values.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
 from aikit.world.mail import Message
 from aikit.world.state import spent_message
 
 
-class Reader:
+class ValueReader:
     """Reads the values of one save. It changes nothing that exists."""
 
     def __init__(self, registry: Registry, renames: Renames) -> None:

@@ -14,8 +14,8 @@ from aikit.chart.definition import layers_of, name_of, state
 from aikit.errors import WrongTypeError
 from aikit.pool import Pool
 from aikit.reflection.layout import Layout, layout_of
-from aikit.saves.events import event_classes
-from aikit.saves.expected_types import Expected
+from aikit.saves.values.events import event_classes
+from aikit.saves.values.expected_types import Expected
 from aikit.states import State, label
 from aikit.tokens import Tokens
 from aikit.world.mail import Message

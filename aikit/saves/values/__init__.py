@@ -1,0 +1,1 @@
+"""The values that a game holds, to JSON data and back."""
