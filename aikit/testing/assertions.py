@@ -6,8 +6,8 @@ from typing import Any
 from aikit.conditions.tree import When
 from aikit.conditions.values import as_condition
 from aikit.testing.claims import EXAMPLES, Contexts, settle
-from aikit.testing.goals import Goal, Suspects
-from aikit.testing.space import describe
+from aikit.testing.searching.goals import Goal, Suspects
+from aikit.testing.spaces.space import describe
 
 
 def assert_equivalent(

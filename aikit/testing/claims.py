@@ -12,14 +12,14 @@ from hypothesis.strategies import SearchStrategy
 
 from aikit.conditions.tree import Expr
 from aikit.errors import WrongTypeError, first_few
-from aikit.testing.climbing import Climber
-from aikit.testing.goals import GAVE_UP, Gauge, Goal, Suspects, distance
 from aikit.testing.running import checked_count
-from aikit.testing.search import Search
-from aikit.testing.shapes import Choices
-from aikit.testing.space import Space
+from aikit.testing.searching.climbing import Climber
+from aikit.testing.searching.goals import GAVE_UP, Gauge, Goal, Suspects, distance
+from aikit.testing.searching.search import Search
+from aikit.testing.searching.trials import Examiner, Trials
+from aikit.testing.spaces.shapes import Choices
+from aikit.testing.spaces.space import Space
 from aikit.testing.strategies import source_for
-from aikit.testing.trials import Examiner, Trials
 
 Contexts: TypeAlias = type[Any] | SearchStrategy[Any]
 

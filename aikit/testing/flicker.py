@@ -12,9 +12,9 @@ from aikit.engine.tooling import DryStarter, Fired, Runnable
 from aikit.errors import WrongTypeError
 from aikit.states import label
 from aikit.testing.claims import EXAMPLES, Contexts, settle
-from aikit.testing.goals import Suspects
 from aikit.testing.probing import MAX_LISTED, Probe
-from aikit.testing.space import Space, conditions_in, describe
+from aikit.testing.searching.goals import Suspects
+from aikit.testing.spaces.space import Space, conditions_in, describe
 
 
 def assert_no_flicker(

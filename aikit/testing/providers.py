@@ -13,7 +13,7 @@ from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import alternatives
 from aikit.reflection.typecheck import fits
 from aikit.services import ServiceLocator
-from aikit.testing.squads import board_keywords, new_board, share
+from aikit.testing.spaces.squads import board_keywords, new_board, share
 
 C = TypeVar("C")
 

@@ -12,7 +12,7 @@ from aikit.conditions.tree import Expr, Not, When, all_of, any_of
 from aikit.conditions.values import as_condition
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
-from aikit.testing.space import Sample, Space, conditions_in, describe
+from aikit.testing.spaces.space import Sample, Space, conditions_in, describe
 
 C = TypeVar("C")
 

@@ -1,4 +1,4 @@
-from aikit.testing.hints import hint_of
+from aikit.testing.spaces.hints import hint_of
 
 
 def test_every_constant_of_a_function_is_a_hint_however_python_stores_it():

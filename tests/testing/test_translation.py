@@ -15,7 +15,7 @@ from attrs import define
 from aikit import all_of, any_of, value
 from aikit.conditions.values import as_condition
 from aikit.testing.solving.solver import GaveUpError, Solver
-from aikit.testing.space import Space
+from aikit.testing.spaces.space import Space
 
 
 class Mood(Enum):

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
-from aikit.debug.inspector.messages import AskAgent, AskLanes, AskMoment, Question
+from aikit.debug.inspector.messages import AskAgent, AskLanes, AskMoment, PageQuestion
 from aikit.debug.record.boards import RecordedKey
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.playback import tracks_in
@@ -31,7 +31,7 @@ def version_of(capture: Capture) -> str:
     return f"{capture.frame.number}.{len(capture.frame.records)}.{capture.steps}"
 
 
-def answer(question: Question, capture: Capture, charts: Charts) -> Answering:
+def answer(question: PageQuestion, capture: Capture, charts: Charts) -> Answering:
     """`charts` are those that the page has been sent."""
     window = capture.window
     if isinstance(question, AskMoment):

@@ -13,7 +13,7 @@ from attrs import Factory, asdict, define
 from aikit.conditions.readings import described
 from aikit.debug.inspector.answers import answer, in_pieces, version_of
 from aikit.debug.inspector.breakpoints import Breakpoints, Hit
-from aikit.debug.inspector.messages import Question
+from aikit.debug.inspector.messages import PageQuestion
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.recorder import Recorder, capture_of
 from aikit.debug.replay.tables import Charts
@@ -187,7 +187,7 @@ class Inspector:
                 visitor.work = None
         self._last_poll = perf_counter() if self._visitors else 0.0
 
-    def _answer(self, page: Page, question: Question, charts: Charts) -> Iterator[None]:
+    def _answer(self, page: Page, question: PageQuestion, charts: Charts) -> Iterator[None]:
         capture, recorder = self._breakpoints.capture, self._recorders
         fields: dict[str, Any]
         try:

@@ -8,7 +8,7 @@ from attrs import frozen
 MAX_BYTES = 64_000
 MAX_BREAKPOINTS = 50
 
-Command: TypeAlias = Literal["pause", "resume", "step"]
+PageCommand: TypeAlias = Literal["pause", "resume", "step"]
 
 
 @frozen
@@ -44,11 +44,11 @@ class AskAgent:
     since: int
 
 
-Question: TypeAlias = AskLanes | AskMoment | AskAgent
-Message: TypeAlias = Command | Question | frozenset[Breakpoint]
+PageQuestion: TypeAlias = AskLanes | AskMoment | AskAgent
+PageMessage: TypeAlias = PageCommand | PageQuestion | frozenset[Breakpoint]
 
 
-def parse(text: str | bytes) -> Message | None:
+def parse(text: str | bytes) -> PageMessage | None:
     """The message, or None if it is malformed."""
     try:
         data = json.loads(text) if isinstance(text, str) else None
@@ -56,7 +56,7 @@ def parse(text: str | bytes) -> Message | None:
         return None
     match data:
         case {"do": "pause" | "resume" | "step" as command, **rest} if not rest:
-            return cast(Command, command)
+            return cast(PageCommand, command)
         case {"breakpoints": list(items), **rest} if not rest and len(items) <= MAX_BREAKPOINTS:
             found = [each for item in items if (each := _breakpoint(item))]
             return frozenset(found) if len(found) == len(items) else None

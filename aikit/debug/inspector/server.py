@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from aikit.debug.inspector.messages import MAX_BYTES, Breakpoint, Command, Question, parse
+from aikit.debug.inspector.messages import MAX_BYTES, Breakpoint, PageCommand, PageQuestion, parse
 from aikit.debug.replay.page import live_page
 
 MAX_PAGES = 16
@@ -38,7 +38,7 @@ class Page:
     """
 
     def __init__(self, connection: ServerConnection) -> None:
-        self.question: Question | None = None
+        self.question: PageQuestion | None = None
         self.breakpoints: frozenset[Breakpoint] = frozenset()
         self._connection, self._loop = connection, asyncio.get_running_loop()
         self._may_ask = asyncio.Event()
@@ -50,7 +50,7 @@ class Page:
         with suppress(RuntimeError):  # the server has stopped
             self._loop.call_soon_threadsafe(self._answers.put_nowait, answer)
 
-    async def listen(self, commands: deque[Command]) -> None:
+    async def listen(self, commands: deque[PageCommand]) -> None:
         async for text in self._connection:
             message = parse(text)
             if message is None:
@@ -79,7 +79,7 @@ class Server:
 
     def __init__(self, port: int, title: str) -> None:
         self.pages: tuple[Page, ...] = ()
-        self.commands: deque[Command] = deque(maxlen=_MAX_COMMANDS)
+        self.commands: deque[PageCommand] = deque(maxlen=_MAX_COMMANDS)
         self._socket = socket.create_server((_LOOPBACK, port))
         port = self._socket.getsockname()[1]
         self._path = f"/{secrets.token_urlsafe(24)}/"

@@ -19,7 +19,7 @@ from aikit.blackboard.inspection import boards_of, entries, is_closed, path_of, 
 from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, recalled
 from aikit.conditions.showing import Printer, cut, show
-from aikit.debug.record.window import Frame, unpacked
+from aikit.debug.record.window import RecordedFrame, unpacked
 
 if TYPE_CHECKING:
     from aikit.debug.record.capture import Capture
@@ -37,7 +37,7 @@ _WIDTH_IN_HISTORY = 200
 Logs: TypeAlias = dict[tuple[int, int], dict[int, list[Any]]]
 
 
-class Entry(NamedTuple):
+class KeyEntry(NamedTuple):
     """What became known of one key. A frame's log holds these as plain tuples."""
 
     key: int
@@ -74,10 +74,10 @@ class RecordedKey:
     # Where in the window its entries are: the frames in order, and for each, the group's log.
     frames: array[int] = Factory(lambda: array("q"))
     groups: array[int] = Factory(lambda: array("i"))
-    latest: tuple[Any, ...] | None = None  # its last Entry from `value` on, if it has a value
-    earlier: tuple[int, Entry] | None = None  # its last before the window, with the frame
+    latest: tuple[Any, ...] | None = None  # its last KeyEntry from `value` on, if it has a value
+    earlier: tuple[int, KeyEntry] | None = None  # its last before the window, with the frame
 
-    def describe(self, entry: Entry) -> str:
+    def describe(self, entry: KeyEntry) -> str:
         subject, writer = f"{self.name} on {self.board.path}", entry.writer
         if entry.value is NO_VALUE:
             return f"{subject} deleted by {writer}" if writer else f"{subject} expired"
@@ -155,18 +155,18 @@ class BoardLog:
                 self._drop(board)
         return not self._objects or self._read_objects(is_last)
 
-    def forget(self, frame: Frame) -> None:
+    def forget(self, frame: RecordedFrame) -> None:
         """Keep of a frame that has left the window only what is still on the boards."""
         for number, entry in {each[0]: each for each in _in_order(frame, frame.writes)}.items():
             key = self.keys[number]
             count = bisect_right(key.frames, frame.number)
             del key.frames[:count], key.groups[:count]
-            last = Entry(*entry)
+            last = KeyEntry(*entry)
             key.earlier = None if last.value is NO_VALUE else (frame.number, last)
             if not (key.earlier or key.frames):
                 del self.keys[number], key.board.keys[key.name]
 
-    def history(self, key: RecordedKey, span: range, logs: Logs) -> list[tuple[int, Entry]]:
+    def history(self, key: RecordedKey, span: range, logs: Logs) -> list[tuple[int, KeyEntry]]:
         """A key's last entry before these frames and those in them, each with its frame.
 
         `logs` keeps what has been unpacked, for the next key.
@@ -182,7 +182,7 @@ class BoardLog:
                 logs[place] = {}
                 for each in unpacked(self._capture.window[frame].writes[group]):
                     logs[place].setdefault(each[0], []).append(each)
-            found += [(frame, Entry(*each)) for each in logs[place].pop(key.number)]
+            found += [(frame, KeyEntry(*each)) for each in logs[place].pop(key.number)]
         found.sort(key=lambda each: (each[0], each[1].order))
         return found[max(bisect_left(found, span.start, key=itemgetter(0)) - 1, 0) :]
 
@@ -296,13 +296,13 @@ class BoardLog:
         return self._boards[board]
 
 
-def writes_in(frame: Frame, groups: Iterable[int], agent: str | None) -> list[Entry]:
+def writes_in(frame: RecordedFrame, groups: Iterable[int], agent: str | None) -> list[KeyEntry]:
     """The writes in these groups' logs, in order; with `agent`, only that one's."""
-    found = starmap(Entry, _in_order(frame, groups))
+    found = starmap(KeyEntry, _in_order(frame, groups))
     return [each for each in found if each.kind == "write" and agent in (None, each.agent)]
 
 
-def _in_order(frame: Frame, groups: Iterable[int]) -> list[Any]:
+def _in_order(frame: RecordedFrame, groups: Iterable[int]) -> list[Any]:
     logs = [unpacked(frame.writes[group]) for group in groups if group in frame.writes]
     return sorted(chain.from_iterable(logs), key=itemgetter(1))
 

@@ -13,9 +13,9 @@ from aikit.debug.explain.standing import has_tasks
 from aikit.debug.record.boards import BoardLog, RecordedBoard
 from aikit.debug.record.maps import MapLog
 from aikit.debug.record.outlines import Notable, Outlines
-from aikit.debug.record.tasks import TaskNotes, note_standings
-from aikit.debug.record.tracks import GROUP, Track
-from aikit.debug.record.window import Frame, Window
+from aikit.debug.record.tasks import TaskNotes
+from aikit.debug.record.tracks import GROUP, Track, note_standings
+from aikit.debug.record.window import RecordedFrame, Window
 from aikit.engine.tooling import (
     Brain,
     Core,
@@ -44,7 +44,7 @@ _MAX_SHARED = 20_000
 _TRACK_BYTES, _RECORD_BYTES = 1000, 400  # about
 
 
-class Watcher(Protocol):
+class CaptureWatcher(Protocol):
     """Hears of things as they are recorded. It must not raise."""
 
     def noted(
@@ -65,13 +65,15 @@ class Capture:
         _check_free(self.world, brains)
         self._subject, self.map = subject, map_log
         self._lists: dict[int, list[Any]] = {}  # the newest frame's trace of each group
-        self.frame = Frame(0, self.world.ticks if self.world else 0, self.now(), False, self._lists)
+        self.frame = RecordedFrame(
+            0, self.world.ticks if self.world else 0, self.now(), False, self._lists
+        )
         # A mistake in the map's functions raises here, before anything is attached.
         map_log.draw(self.frame, dict(enumerate(brains)), strict=True)
         self.window = Window(self.frame, window, max_bytes)
         self.outlines, self.boards = Outlines(self.window), BoardLog(self)
         self.desk = Desk(before_tick=self._brain_ticks)
-        self.watchers: tuple[Watcher, ...] = ()
+        self.watchers: tuple[CaptureWatcher, ...] = ()
         self.is_closed = False
         self.steps = 0  # how many have begun outside the world's ticks
         # Equal records are one object, so that the garbage collector has few to visit.
@@ -218,9 +220,9 @@ class Capture:
         if self._with_tasks:
             note_standings(old, self._with_tasks, self.shared, self._facts)
         if tick is None:
-            frame = Frame(old.number + 1, old.tick, old.time, True, self._lists)
+            frame = RecordedFrame(old.number + 1, old.tick, old.time, True, self._lists)
         else:
-            frame = Frame(old.number + 1, tick, self.now(), False, self._lists)
+            frame = RecordedFrame(old.number + 1, tick, self.now(), False, self._lists)
         frame.all_read, self.frame, self.desk.moment = all_read, frame, 0
         for dropped in self.window.add(frame):
             if dropped.writes:

@@ -10,7 +10,7 @@ from attrs import frozen
 from aikit.binding.live import WouldChangeError, onlooking
 from aikit.conditions.readings import described
 from aikit.conditions.showing import show
-from aikit.debug.record.window import Frame, packed
+from aikit.debug.record.window import RecordedFrame, packed
 from aikit.engine.tooling import Brain
 from aikit.errors import WrongTypeError
 
@@ -30,7 +30,7 @@ class MapLog:
     markers: Callable[[], Mapping[str, Point | None]] | None
     walls: list[list[tuple[float, float]]]
 
-    def draw(self, frame: Frame, brains: Mapping[int, Brain[Any]], *, strict: bool) -> None:
+    def draw(self, frame: RecordedFrame, brains: Mapping[int, Brain[Any]], *, strict: bool) -> None:
         """Put the points into a frame. `brains` goes by the numbers of their tracks.
 
         A recorder never breaks the game, so unless `strict`, an exception is only noted.

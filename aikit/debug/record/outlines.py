@@ -23,7 +23,7 @@ Note: TypeAlias = tuple[int, Notable, Configuration]  # with its frame, and the 
 
 
 @define(eq=False)
-class Outline:
+class TrackOutline:
     """`config` is always the brain's present one. The rest are columns that `Outlines` fills."""
 
     config: Configuration
@@ -52,11 +52,13 @@ class Outlines:
             self._frame, self._at = self._frame + 1, 0
             yield None
 
-    def config_before(self, outline: Outline, frame: int) -> Configuration:
+    def config_before(self, outline: TrackOutline, frame: int) -> Configuration:
         self._catch_up()
         return _config_before(outline, bisect_left(outline.frames, frame))
 
-    def notes(self, outline: Outline, span: range, *, backwards: bool = False) -> Iterator[Note]:
+    def notes(
+        self, outline: TrackOutline, span: range, *, backwards: bool = False
+    ) -> Iterator[Note]:
         """Use them up before the game goes on."""
         self._catch_up()
         places = range(*(bisect_left(outline.frames, end) for end in (span.start, span.stop)))
@@ -69,7 +71,7 @@ class Outlines:
             for _ in self.sort():
                 pass
 
-    def _add(self, outline: Outline, notable: Notable, before: Configuration) -> None:
+    def _add(self, outline: TrackOutline, notable: Notable, before: Configuration) -> None:
         frames = outline.frames
         if isinstance(notable, Mark) and notable.kind == "ignored" and frames:
             outline.notables[-1] = notable  # in the place of its event
@@ -82,5 +84,5 @@ class Outlines:
         outline.befores.append(before)
 
 
-def _config_before(outline: Outline, at: int) -> Configuration:
+def _config_before(outline: TrackOutline, at: int) -> Configuration:
     return outline.befores[at] if at < len(outline.befores) else outline.config

@@ -12,10 +12,10 @@ from aikit.debug.explain.standing import Standing
 from aikit.debug.explain.verdicts import is_live, is_present, short_name, title
 from aikit.debug.record.outlines import Notable
 from aikit.debug.record.tracks import GROUP, Track
-from aikit.debug.record.window import Frame, Window, unpacked
+from aikit.debug.record.window import RecordedFrame, Window, unpacked
 from aikit.engine.tooling import Failure, Fired
 
-Kind: TypeAlias = Literal["change", "event", "write", "error", "life", "task"]
+HappeningKind: TypeAlias = Literal["change", "event", "write", "error", "life", "task"]
 # A page tells the events that nothing took from the rest.
 MarkKind: TypeAlias = Literal["change", "event", "ignored", "error", "life", "task"]
 
@@ -47,7 +47,9 @@ def tracks_in(tracks: Sequence[Track], span: range) -> Sequence[Track]:
     return tracks[max(start - 1, 0) : bisect_right(tracks, span[-1], key=lambda t: t.first)]
 
 
-def traces(frames: Sequence[Frame], tracks: Iterable[Track]) -> Iterator[tuple[Frame, str, Trace]]:
+def traces(
+    frames: Sequence[RecordedFrame], tracks: Iterable[Track]
+) -> Iterator[tuple[RecordedFrame, str, Trace]]:
     """Each agent's trace in each of some frames in a row, until one frame after it has left."""
     start = frames[0].number
     due: dict[int, list[tuple[Track, Configuration]]] = defaultdict(list)
@@ -74,7 +76,7 @@ def traces(frames: Sequence[Frame], tracks: Iterable[Track]) -> Iterator[tuple[F
             yield frame, name, decoder.trace(config)
 
 
-def _by_tag(frame: Frame, group: int) -> dict[int, list[Any]]:
+def _by_tag(frame: RecordedFrame, group: int) -> dict[int, list[Any]]:
     found: dict[int, list[Any]] = defaultdict(list)
     for entry in unpacked(frame.traces.get(group, b"")):
         found[entry % GROUP if type(entry) is int else entry[0]].append(entry)
@@ -86,7 +88,7 @@ class _Decoder:
 
     __slots__ = ("_orders", "_pattern", "_records", "_values")
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: RecordedFrame) -> None:
         self._records = frame.records
         self._pattern: list[object] = []
         self._values: list[Any] = []
@@ -130,14 +132,14 @@ class _Decoder:
         self._orders.append(None)
 
 
-def activity_in(frames: Sequence[Frame], tracks: Sequence[Track]) -> Activity | None:
+def activity_in(frames: Sequence[RecordedFrame], tracks: Sequence[Track]) -> Activity | None:
     """All that one agent did in some frames in a row, or None if it was not there yet."""
     found = traces(frames, tracks_in(tracks, range(frames[0].number, frames[-1].number + 1)))
     steps = [step for _, _, trace in found for step in trace.activity().steps]
     return Activity(steps) if steps else None
 
 
-def standing_in(frame: Frame, tracks: Sequence[Track]) -> Standing:
+def standing_in(frame: RecordedFrame, tracks: Sequence[Track]) -> Standing:
     for track in tracks_in(tracks, range(frame.number, frame.number + 1))[-1:]:
         if track.last is None or frame.number <= track.last:
             return track.standing_in(frame)

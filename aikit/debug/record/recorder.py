@@ -14,7 +14,7 @@ from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, WITHIN, Flicker, find_flickers
 from aikit.debug.record.maps import MapLog, Point, Wall, outline
 from aikit.debug.record.playback import (
-    Kind,
+    HappeningKind,
     activity_in,
     last_missed,
     notes_of,
@@ -43,7 +43,7 @@ class Happening:
     tick: int
     time: float
     agent: str | None
-    kind: Kind
+    kind: HappeningKind
     text: str
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 # Objects by their ids. It keeps them alive, so no id in it can come to mean another object.
-Shelf: TypeAlias = dict[int, Any]
+ObjectShelf: TypeAlias = dict[int, Any]
 
 
 class Shelved(Sequence[Any]):
@@ -17,7 +17,7 @@ class Shelved(Sequence[Any]):
 
     __slots__ = ("_ids", "_shelf")
 
-    def __init__(self, objects: Sequence[Any], shelf: Shelf) -> None:
+    def __init__(self, objects: Sequence[Any], shelf: ObjectShelf) -> None:
         ids = list(map(id, objects))
         shelf.update(zip(ids, objects, strict=True))
         self._ids, self._shelf = array("Q", ids), shelf

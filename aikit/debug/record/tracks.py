@@ -11,7 +11,7 @@ time: a step's moment and its event's text, or the values that `parted` gives.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
@@ -20,11 +20,11 @@ from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move
 from aikit.conditions.showing import show
 from aikit.debug.explain.frames import Mark, Pick, StepFailed, parted
-from aikit.debug.explain.standing import Standing, standing_of
+from aikit.debug.explain.standing import Row, Standing, rows_of, standing_of
 from aikit.debug.record.boards import RecordedBoard
-from aikit.debug.record.outlines import Notable, Note, Outline
-from aikit.debug.record.tasks import TaskNotes, standings_in
-from aikit.debug.record.window import Frame
+from aikit.debug.record.outlines import Notable, Note, TrackOutline
+from aikit.debug.record.tasks import TaskNotes
+from aikit.debug.record.window import RecordedFrame, packed, unpacked
 from aikit.engine.tooling import (
     Brain,
     Core,
@@ -38,6 +38,7 @@ from aikit.engine.tooling import (
     Subscriber,
     configuration_of,
     is_in_step,
+    known_time_left,
 )
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
 GROUP = 128
 LIFE = frozenset({"spawned", "installed", "restarted", "stopped"})
 _MAX_WRITTEN_BOARDS = 20
+_ROW_BYTES = 150  # about, with its text
 
 
 @frozen
@@ -81,7 +83,7 @@ class Track(Subscriber):
         self.last: int | None = None
         self.bindings = [Binding(self.first, ())]
         self.tasks: TaskNotes | None = None  # only if it has any to note
-        self.outline = Outline(configuration_of(brain))
+        self.outline = TrackOutline(configuration_of(brain))
         self._event = Mark("idle", self.outline.config)  # the last that was offered
 
     @property
@@ -147,7 +149,7 @@ class Track(Subscriber):
     def config_before(self, frame: int) -> Configuration:
         return self._capture.outlines.config_before(self.outline, frame)
 
-    def standing_in(self, frame: Frame) -> Standing:
+    def standing_in(self, frame: RecordedFrame) -> Standing:
         """How its tasks stood as the frame ended, or for the newest, how they stand now."""
         if frame is self._capture.frame and self.brain is not None:
             return standing_of(self.brain, self.tasks.picks) if self.tasks else Standing()
@@ -194,3 +196,34 @@ class Track(Subscriber):
         self.bindings.append(binding)
         while len(self.bindings) > 1 and self.bindings[1].frame <= self._capture.window.first:
             del self.bindings[0]
+
+
+def note_standings(
+    frame: RecordedFrame,
+    tracks: Iterable[Track],
+    shared: dict[object, Any],
+    texts: MutableMapping[Any, Any],
+) -> None:
+    """Put into the frame, for each group, its agents' rows, and a log of their tags and times."""
+    groups: dict[int, tuple[list[tuple[Row, ...]], list[object]]] = {}
+    for track in tracks:
+        notes, brain = track.tasks, track.brain
+        assert notes and brain
+        if notes.rows is None:
+            rows, notes.timed = rows_of(brain, notes.picks, texts)
+            notes.rows = shared.setdefault(rows, rows)
+            frame.size += _ROW_BYTES * len(rows) * (notes.rows is rows)
+        if notes.rows:
+            found, log = groups.get(track.group) or groups.setdefault(track.group, ([], []))
+            found.append(notes.rows)
+            log.append((track.tag, *[known_time_left(brain, stage) for stage in notes.timed]))
+    for group, (found, log) in groups.items():
+        frame.tasks[group] = tuple(found), (data := packed(log))
+        frame.size += 8 * len(found) + len(data) + _ROW_BYTES
+
+
+def standings_in(frame: RecordedFrame, group: int) -> dict[int, Standing]:
+    """By tag."""
+    found, log = frame.tasks.get(group, ((), b""))
+    pairs = zip(found, unpacked(log), strict=True)
+    return {entry[0]: Standing(rows, entry[1:]) for rows, entry in pairs}

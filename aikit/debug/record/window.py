@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define
 
-from aikit.debug.record.shelves import Shelf, Shelved
+from aikit.debug.record.shelves import ObjectShelf, Shelved
 
 # A list of atoms and tuples, or the same packed. Packed, it is small, and the garbage collector
 # has nothing in it to visit, which would stall the game.
@@ -27,7 +27,7 @@ _SHELF_FRAMES = 64
 
 
 @define(eq=False)
-class Frame:
+class RecordedFrame:
     """The logs of the newest frame are the very lists that the game is adding to."""
 
     number: int
@@ -39,7 +39,7 @@ class Frame:
     writes: dict[int, Any] = Factory(dict)
     # These two are lists, or once packed perhaps `Shelved`.
     records: Any = Factory(list)  # the objects that the traces refer to by index
-    notes: Any = Factory(list)  # flat: an Outline, what is notable, the configuration before
+    notes: Any = Factory(list)  # flat: an TrackOutline, what is notable, the configuration before
     tasks: dict[int, Any] = Factory(dict)  # for each group, how they stood as it ended
     all_read: bool = True  # whether every object on the boards had just been read when it began
     points: bytes = b""  # doubles: x and y for each track's number, or NaN
@@ -47,7 +47,7 @@ class Frame:
     problems: tuple[str, ...] = ()  # what the map's functions raised
     size: int = _FRAME_BYTES
 
-    def pack(self, shelf: Shelf) -> None:
+    def pack(self, shelf: ObjectShelf) -> None:
         """Take the logs out of the lists, which go on to serve the next frame."""
         lists = self.traces
         self.traces = {group: packed(entries) for group, entries in lists.items() if entries}
@@ -76,12 +76,12 @@ def unpacked(log: Log) -> list[Any]:
 class Window:
     """The last `ticks` ticks, or as many of those as fit in `max_bytes`."""
 
-    def __init__(self, frame: Frame, ticks: int, max_bytes: float) -> None:
+    def __init__(self, frame: RecordedFrame, ticks: int, max_bytes: float) -> None:
         self.newest, self.first = frame, frame.number
         self._max_ticks, self._max_bytes = ticks, max_bytes
         self._frames = {frame.number: frame}
         self._ticks, self._bytes = 1, 0
-        self._shelf: Shelf = {}
+        self._shelf: ObjectShelf = {}
         self._shelf_since = frame.number
         # For each tick, its first frame. Of a tick that was played twice, the later time counts.
         self._starts = {frame.tick: frame.number}
@@ -90,13 +90,13 @@ class Window:
     def span(self) -> range:
         return range(self.first, self.newest.number + 1)
 
-    def __getitem__(self, number: int) -> Frame:
+    def __getitem__(self, number: int) -> RecordedFrame:
         return self._frames[number]
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[RecordedFrame]:
         return iter(self._frames.values())
 
-    def frames_of(self, tick: int) -> list[Frame]:
+    def frames_of(self, tick: int) -> list[RecordedFrame]:
         """The frames of a tick; none if it is not in the window."""
         if tick not in self._starts:
             return []
@@ -105,7 +105,7 @@ class Window:
             found.append(frame)
         return found
 
-    def add(self, frame: Frame) -> list[Frame]:
+    def add(self, frame: RecordedFrame) -> list[RecordedFrame]:
         """Pack the newest frame and begin another. Returns those that this pushes out."""
         self.newest.pack(self._shelf)
         self._bytes += self.newest.size
@@ -125,7 +125,7 @@ class Window:
             self._shelf, self._shelf_since = {}, frame.number
         return dropped
 
-    def _drop_oldest(self) -> Frame:
+    def _drop_oldest(self) -> RecordedFrame:
         frame = self._frames.pop(self.first)
         self.first += 1
         self._bytes -= frame.size

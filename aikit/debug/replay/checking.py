@@ -8,7 +8,7 @@ from typing import Any
 
 from cattrs import BaseValidationError, Converter, transform_error
 
-from aikit.debug.replay.document import AgentData, Document, Scalar
+from aikit.debug.replay.document import AgentData, Document, JsonScalar
 
 _NONE = type(None)
 _SCALARS: dict[object, set[type]] = {
@@ -19,7 +19,7 @@ _SCALARS: dict[object, set[type]] = {
     int | None: {int, _NONE},
     float | None: {int, float, _NONE},
     bool | None: {bool, _NONE},
-    Scalar: {int, float, str, _NONE},
+    JsonScalar: {int, float, str, _NONE},
 }
 
 

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypedDict
 
 FORMAT, VERSION = "aikit-recording", 2
 
-Scalar: TypeAlias = float | str | None
+JsonScalar: TypeAlias = float | str | None
 
 
 class RuleData(TypedDict):
@@ -122,7 +122,7 @@ class AgentData(TypedDict):
     frames: list[int]
     scenes: list[int]
     orders: list[int | None]
-    values: list[Scalar]
+    values: list[JsonScalar]
     tasks: TasksData
     path: PathData
     flickers: list[FlickerData]
@@ -136,7 +136,7 @@ class KeyData(TypedDict):
     orders: list[int]
     kinds: list[str]
     times: list[float]
-    values: list[Scalar]
+    values: list[JsonScalar]
     mutable: list[bool]
     writers: list[str]
 

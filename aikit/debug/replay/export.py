@@ -11,17 +11,16 @@ from aikit.debug.record.boards import NO_VALUE, Logs, RecordedBoard, RecordedKey
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, find_flickers
 from aikit.debug.record.playback import kind_of, traces, tracks_in
-from aikit.debug.record.tasks import standings_in
-from aikit.debug.record.tracks import Binding, Track
+from aikit.debug.record.tracks import Binding, Track, standings_in
 from aikit.debug.replay.document import (
     FORMAT,
     VERSION,
     AgentData,
     Document,
     FlickerData,
+    JsonScalar,
     KeyData,
     LaneData,
-    Scalar,
 )
 from aikit.debug.replay.paths import agent_points, marker_points, path_of, unit_for
 from aikit.debug.replay.tables import Charts, Tables
@@ -250,7 +249,7 @@ class Exporter:
         }
 
 
-def _scalar(value: object) -> Scalar:
+def _scalar(value: object) -> JsonScalar:
     """A number where every reader of JSON would take it exactly, and else its text."""
     if (type(value) is float and isfinite(value)) or (type(value) is int and abs(value) < 2**53):
         return value

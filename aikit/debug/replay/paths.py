@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import floor, isnan, log10
 
 from aikit.debug.record.tracks import Track
-from aikit.debug.record.window import Frame, unpacked
+from aikit.debug.record.window import RecordedFrame, unpacked
 from aikit.debug.replay.document import PathData
 
 Points = list[float]  # flat: frame, x, y, frame, x, y...
@@ -14,7 +14,7 @@ Points = list[float]  # flat: frame, x, y, frame, x, y...
 _MAP_DIGITS = 4
 
 
-def agent_points(frames: Sequence[Frame], tracks: Sequence[Track]) -> Points:
+def agent_points(frames: Sequence[RecordedFrame], tracks: Sequence[Track]) -> Points:
     """Where one name's tracks were in some frames in a row."""
     points: Points = []
     start = frames[0].number
@@ -28,7 +28,7 @@ def agent_points(frames: Sequence[Frame], tracks: Sequence[Track]) -> Points:
     return points
 
 
-def marker_points(frames: Sequence[Frame]) -> dict[str, Points]:
+def marker_points(frames: Sequence[RecordedFrame]) -> dict[str, Points]:
     found: dict[str, Points] = {}
     for frame in frames:
         for name, point in {name: point for name, *point in unpacked(frame.markers)}.items():

@@ -9,11 +9,11 @@ from aikit.debug.replay.document import (
     AgentData,
     Document,
     FlickerData,
+    JsonScalar,
     MarkerData,
     NoteData,
     PathData,
     RuleData,
-    Scalar,
     TermData,
 )
 
@@ -53,7 +53,7 @@ class _Agent1(TypedDict):
     boards: list[int]
     frames: list[int]
     scenes: list[int]
-    values: list[Scalar]
+    values: list[JsonScalar]
     path: PathData
     flickers: list[FlickerData]
 
@@ -62,7 +62,7 @@ class _Key1(TypedDict):
     name: str
     frames: list[int]
     times: list[float]
-    values: list[Scalar]
+    values: list[JsonScalar]
     writers: list[str]
 
 
@@ -127,7 +127,7 @@ def _add_fields(data: Any) -> None:
         key["mutable"] = [_may_be_an_object(value) for value in key["values"]]
 
 
-def _may_be_an_object(value: Scalar) -> bool:
+def _may_be_an_object(value: JsonScalar) -> bool:
     if not isinstance(value, str) or value in ("None", "True", "False"):
         return False
     is_tuple_of_numbers = set(value) <= set("(), -.e0123456789")

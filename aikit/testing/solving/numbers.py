@@ -20,7 +20,7 @@ _MARGIN = Fraction(1, 1000)
 
 
 @frozen(eq=False)
-class Number:
+class SolverNumber:
     """A number that depends on the context. A "real" is one whose Python type is not known."""
 
     kind: Literal["int", "float", "real"]
@@ -43,30 +43,30 @@ class Numbers:
         self._context, self._facts, self._rounding = context, facts, rounding
         self._round = z3.Function("round", z3.RealSort(context), z3.RealSort(context))
 
-    def constant(self, value: int | float) -> Number:
+    def constant(self, value: int | float) -> SolverNumber:
         """A finite number."""
         if isinstance(value, int):
-            return Number("int", z3.IntVal(int(value), self._context), int(value))
+            return SolverNumber("int", z3.IntVal(int(value), self._context), int(value))
         value = float(value)
-        return Number(
+        return SolverNumber(
             "float", self._real(Fraction(value if self._rounding else repr(value))), value
         )
 
-    def calculate(self, symbol: str, operands: list[Number]) -> Number:
+    def calculate(self, symbol: str, operands: list[SolverNumber]) -> SolverNumber:
         """The result of one of `Arithmetic`'s operators, if it does not divide by zero."""
         if symbol in ("neg", "abs"):
             (only,) = operands
-            return Number(only.kind, -only.term if symbol == "neg" else _abs(only.term))
+            return SolverNumber(only.kind, -only.term if symbol == "neg" else _abs(only.term))
         function = Arithmetic.OPERATORS[symbol][0]
         if all(each.kind == "int" for each in operands):
             if symbol != "/":
-                return Number("int", function(*(each.term for each in operands)))
+                return SolverNumber("int", function(*(each.term for each in operands)))
             exact = function(*(z3.ToReal(each.term) for each in operands))
         else:
             exact = function(*map(self._as_float, operands))
         self.rounds = True
         if not self._rounding:
-            return Number("float", exact, exact=exact)
+            return SolverNumber("float", exact, exact=exact)
         rounded = self._rounded(exact)
         scales = operands if symbol == "*" else operands[1:] if symbol == "/" else []
         if any(_is_power_of_two(each.constant) for each in scales):
@@ -77,9 +77,9 @@ class Numbers:
                 [_abs(exact) <= most] if operands[0].kind == operands[1].kind == "int" else []
             )
             self._facts.append(z3.Implies(z3.And(is_safe), rounded == exact))
-        return Number("float", rounded, exact=exact)
+        return SolverNumber("float", rounded, exact=exact)
 
-    def compare(self, symbol: str, left: Number, right: Number) -> Term:
+    def compare(self, symbol: str, left: SolverNumber, right: SolverNumber) -> Term:
         """Python compares ints and floats exactly, so only their own rounding matters."""
         if left.exact is not None or right.exact is not None:
             if self._rounding:
@@ -91,18 +91,18 @@ class Numbers:
                 self.margins[gap.get_id()] = _abs(gap) >= self._real(_MARGIN)
         return OPERATORS[symbol](left.term, right.term)
 
-    def _snapped(self, number: Number) -> Number:
+    def _snapped(self, number: SolverNumber) -> SolverNumber:
         """A threshold such as `10 / 3` as the fraction that was meant, which a result can equal."""
         if not isinstance(number.constant, float):
             return number
         fraction = Fraction(number.constant).limit_denominator(_LARGEST_DENOMINATOR)
         return (
-            Number("float", self._real(fraction))
+            SolverNumber("float", self._real(fraction))
             if isclose(fraction, number.constant, rel_tol=1e-12)
             else number
         )
 
-    def _keep_order(self, result: Number, other: Number) -> None:
+    def _keep_order(self, result: SolverNumber, other: SolverNumber) -> None:
         """Rounding never takes a result past a float, nor past another result."""
         if result.exact is None or other.kind == "real":
             return
@@ -113,7 +113,7 @@ class Numbers:
                 before = z3.And(holds(result.exact, bound), is_float)
                 self._facts.append(z3.Implies(before, holds(result.term, other.term)))
 
-    def _as_float(self, number: Number) -> Term:
+    def _as_float(self, number: SolverNumber) -> Term:
         if number.kind != "int":
             return number.term
         if number.constant is not None:

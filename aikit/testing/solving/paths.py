@@ -15,10 +15,10 @@ from aikit.conditions.durations import Between
 from aikit.conditions.timed import Chance, NeedsBrain
 from aikit.conditions.tree import Condition, Expr, Junction, parts_of, walk
 from aikit.engine.tooling import DryStarter, Runnable
-from aikit.testing.goals import GAVE_UP, Goal, Suspects
 from aikit.testing.probing import Probe
+from aikit.testing.searching.goals import GAVE_UP, Goal, Suspects
 from aikit.testing.solving.solver import GaveUpError, Solver
-from aikit.testing.space import Space
+from aikit.testing.spaces.space import Space
 
 _MAX_SUSPECTS = 10
 _MAX_TICKS, _MAX_TICKS_PER_RULE = 5000, 20

@@ -8,11 +8,11 @@ from typing import Any
 import z3
 
 from aikit.conditions.tree import Expr
-from aikit.testing.goals import Goal
-from aikit.testing.shapes import Choices
+from aikit.testing.searching.goals import Goal
 from aikit.testing.solving.numbers import Term
 from aikit.testing.solving.translation import Translator
-from aikit.testing.space import Space
+from aikit.testing.spaces.shapes import Choices
+from aikit.testing.spaces.space import Space
 
 # Z3's own count of its work, which is the same on every machine. This is a second or two.
 _EFFORT = 2_000_000

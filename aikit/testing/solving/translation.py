@@ -24,8 +24,7 @@ from aikit.conditions.values import (
     Value,
 )
 from aikit.reflection.annotations import annotation_of_result
-from aikit.testing.shapes import Shape
-from aikit.testing.solving.numbers import Number, Term
+from aikit.testing.solving.numbers import SolverNumber, Term
 from aikit.testing.solving.variables import (
     Cases,
     OpaqueError,
@@ -37,6 +36,7 @@ from aikit.testing.solving.variables import (
     is_plain,
     shape_of,
 )
+from aikit.testing.spaces.shapes import Shape
 
 T = TypeVar("T")
 
@@ -128,9 +128,9 @@ class Translator:
         """A value of unknown type is taken to be a number or a text if it is compared with one."""
         if not isinstance(value, Value) or other is None or len(other) != 1:
             raise OpaqueError
-        if isinstance(other[0][1], Number) or is_finite(other[0][1]):
+        if isinstance(other[0][1], SolverNumber) or is_finite(other[0][1]):
             real = self._free_for(value, float, lambda: z3.FreshReal(ctx=self._context))
-            return [(self.variables.true, Number("real", real))]
+            return [(self.variables.true, SolverNumber("real", real))]
         if isinstance(other[0][1], Text | str):
             return self.variables.read(self._free_for(value, str, lambda: shape_of(str)), [])
         raise OpaqueError
@@ -139,21 +139,23 @@ class Translator:
         """A formula, a bool or `Raises`."""
         if a is Raises or b is Raises:
             return Raises
-        if isinstance(a, Number | Text) or isinstance(b, Number | Text):
+        if isinstance(a, SolverNumber | Text) or isinstance(b, SolverNumber | Text):
             one, other = self._lifted(a), self._lifted(b)
-            if isinstance(one, Number) and isinstance(other, Number):
+            if isinstance(one, SolverNumber) and isinstance(other, SolverNumber):
                 return self.variables.numbers.compare(symbol, one, other)
             if isinstance(one, Text) and isinstance(other, Text):
                 return OPERATORS[symbol](one.term, other.term)
         # What is left gives the same answer for every number, or for every text.
-        a, b = (0 if isinstance(x, Number) else "" if isinstance(x, Text) else x for x in (a, b))
+        a, b = (
+            0 if isinstance(x, SolverNumber) else "" if isinstance(x, Text) else x for x in (a, b)
+        )
         try:
             return bool(OPERATORS[symbol](a, b))
         except TypeError:
             return Raises
 
     def _truth(self, value: Any) -> Any:
-        if isinstance(value, Number | Text):
+        if isinstance(value, SolverNumber | Text):
             return value.term != 0
         return value if value is Raises else bool(value)
 
@@ -203,16 +205,16 @@ class Translator:
         groups: defaultdict[object, Cases] = defaultdict(list)
         for guard, value in cases:
             value = Raises if value is None else self._lifted(value)
-            if value is not Raises and not isinstance(value, Number):
+            if value is not Raises and not isinstance(value, SolverNumber):
                 raise OpaqueError
-            groups[value.kind if isinstance(value, Number) else value].append((guard, value))
+            groups[value.kind if isinstance(value, SolverNumber) else value].append((guard, value))
         merged = []
         for group in groups.values():
             guard, value = group[0]
             if len(group) > 1:
                 guard = z3.Or([each for each, _ in group])
                 for other_guard, other in group[1:] if value is not Raises else ():
-                    value = Number(value.kind, z3.If(other_guard, other.term, value.term))
+                    value = SolverNumber(value.kind, z3.If(other_guard, other.term, value.term))
             merged.append((guard, value))
         return merged
 

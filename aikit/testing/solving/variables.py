@@ -15,9 +15,18 @@ from attrs import frozen
 
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.values import OPERATORS
-from aikit.testing.drawing import DrawingPlan
-from aikit.testing.shapes import Built, Choices, Drawn, Fixed, Leaf, OneOf, Scalar, Shape
-from aikit.testing.solving.numbers import Number, Numbers, Term, number_in
+from aikit.testing.solving.numbers import Numbers, SolverNumber, Term, number_in
+from aikit.testing.spaces.drawing import DrawingPlan
+from aikit.testing.spaces.shapes import (
+    Choices,
+    Constructed,
+    Drawn,
+    Fixed,
+    Leaf,
+    OneOf,
+    ScalarLeaf,
+    Shape,
+)
 
 _SCATTER = 300
 
@@ -38,7 +47,7 @@ class Raises:
 
 
 # What a value may be, each under its own condition. Exactly one of the conditions holds. A value
-# is a `Number`, a `Text`, `Raises`, or a constant that `is_plain`.
+# is a `SolverNumber`, a `Text`, `Raises`, or a constant that `is_plain`.
 Cases: TypeAlias = list[tuple[Term, Any]]
 
 
@@ -55,36 +64,38 @@ class Variables:
         self.trusts_annotations = False  # whether code of the user's could make one untrue
         self._context, self._proving = context, proving
         self._leaves: dict[Leaf, Term] = {}
-        self._limited: set[Scalar] = set()
+        self._limited: set[ScalarLeaf] = set()
         self._stand_ins: dict[Drawn, Shape] = {}
         self._texts: dict[str, Term] = {"": z3.RealVal(0, context)}
         self._ordered = 1
 
-    def read(self, shape: Shape, steps: list[str], within: Sequence[Term] = ()) -> Cases:
+    def read(self, shape: Shape, names: list[str], within: Sequence[Term] = ()) -> Cases:
         """The value at an attribute path below a shape, which is there if all of `within` hold."""
         if isinstance(shape, OneOf):
             index = self._variable(shape)
             return [
                 (z3.And(index == at, guard), value)
                 for at, option in enumerate(shape.options)
-                for guard, value in self.read(option, steps, [*within, index == at])
+                for guard, value in self.read(option, names, [*within, index == at])
             ]
         if isinstance(shape, Drawn):
-            return self._read_drawn(shape, steps)
-        if isinstance(shape, Scalar) and not steps:
+            return self._read_drawn(shape, names)
+        if isinstance(shape, ScalarLeaf) and not names:
             variable = self._variable(shape)
             self._limit(shape, variable, within)
             kind: Any = shape.kind.__name__
-            return [(self.true, Text(variable) if shape.kind is str else Number(kind, variable))]
-        if isinstance(shape, Built) and steps and steps[0] in shape.attributes:
-            part = shape.attributes[steps[0]]
+            return [
+                (self.true, Text(variable) if shape.kind is str else SolverNumber(kind, variable))
+            ]
+        if isinstance(shape, Constructed) and names and names[0] in shape.attributes:
+            part = shape.attributes[names[0]]
             if shape.runs_own_code and isinstance(part, Fixed):
                 raise OpaqueError
             self.trusts_annotations |= shape.runs_own_code
-            return self.read(part, steps[1:], within)
-        if isinstance(shape, Fixed) and not steps and is_plain(shape.value):
+            return self.read(part, names[1:], within)
+        if isinstance(shape, Fixed) and not names and is_plain(shape.value):
             return [(self.true, shape.value)]
-        if isinstance(shape, Fixed) and shape.value is None and not hasattr(None, steps[0]):
+        if isinstance(shape, Fixed) and shape.value is None and not hasattr(None, names[0]):
             return [(self.true, Raises)]
         raise OpaqueError
 
@@ -108,7 +119,7 @@ class Variables:
     def choices_in(self, model: Term) -> Choices:
         """The choices that come nearest to a model."""
         values = {leaf: number_in(model.eval(term, True)) for leaf, term in self._leaves.items()}
-        is_text = {leaf: isinstance(leaf, Scalar) and leaf.kind is str for leaf in values}
+        is_text = {leaf: isinstance(leaf, ScalarLeaf) and leaf.kind is str for leaf in values}
         texts = self._texts_for(model, (values[leaf] for leaf in values if is_text[leaf]))
         choices: Choices = {}
         for leaf, value in values.items():
@@ -117,7 +128,7 @@ class Variables:
             elif is_text[leaf]:
                 choices[leaf, 0] = texts[value]
             elif abs(value) < 1e300:
-                choices[leaf, 0] = leaf.kind(value) if isinstance(leaf, Scalar) else int(value)
+                choices[leaf, 0] = leaf.kind(value) if isinstance(leaf, ScalarLeaf) else int(value)
         return choices
 
     def keeping(self, choices: Choices) -> list[Term]:
@@ -130,22 +141,22 @@ class Variables:
 
     def scattered(self, dice: Random) -> list[Term]:
         """For each number, that it lies in some random range."""
-        terms = [term for leaf, term in self._leaves.items() if isinstance(leaf, Scalar)]
+        terms = [term for leaf, term in self._leaves.items() if isinstance(leaf, ScalarLeaf)]
         lows = [dice.randint(-_SCATTER, _SCATTER) // dice.choice((1, 1, 10)) for _ in terms]
         return [
             z3.And(x >= low, x <= low + _SCATTER // 10) for x, low in zip(terms, lows, strict=True)
         ]
 
-    def _read_drawn(self, shape: Drawn, steps: list[str]) -> Cases:
+    def _read_drawn(self, shape: Drawn, names: list[str]) -> Cases:
         self.trusts_annotations = True
         if self._proving:
             if shape not in self._stand_ins:
                 self._stand_ins[shape] = shape_of(shape.annotation)
-            return self.read(self._stand_ins[shape], steps)
+            return self.read(self._stand_ins[shape], names)
         index, cases = self._variable(shape), []
         for at, sample in enumerate(shape.likely()):
             try:
-                value = attrgetter(".".join(steps))(sample) if steps else sample
+                value = attrgetter(".".join(names))(sample) if names else sample
             except Exception:
                 value = Raises
             if value is not Raises and not is_plain(value):
@@ -156,15 +167,15 @@ class Variables:
     def _variable(self, leaf: Leaf) -> Term:
         if leaf in self._leaves:
             return self._leaves[leaf]
-        is_whole = not isinstance(leaf, Scalar) or leaf.kind is int
+        is_whole = not isinstance(leaf, ScalarLeaf) or leaf.kind is int
         term = self._leaves[leaf] = (z3.FreshInt if is_whole else z3.FreshReal)(ctx=self._context)
-        if not isinstance(leaf, Scalar):
+        if not isinstance(leaf, ScalarLeaf):
             self.facts += [term >= 0, term < len(leaf.likely())]
         elif leaf.kind is str:
             self.facts.append(term >= 0)
         return term
 
-    def _limit(self, scalar: Scalar, term: Term, within: Sequence[Term]) -> None:
+    def _limit(self, scalar: ScalarLeaf, term: Term, within: Sequence[Term]) -> None:
         """Add what validators say. They say nothing of an option of a union that is not taken."""
         if scalar in self._limited:
             return

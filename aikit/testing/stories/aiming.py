@@ -13,8 +13,8 @@ from aikit.blackboard.inspection import keys_behind
 from aikit.conditions.timed import Latch
 from aikit.conditions.tree import Expr, Junction, Not, parts_of
 from aikit.conditions.values import OPERATORS, Arithmetic, Compare, PathValue, Truthy, Value
-from aikit.testing.edges import Edges
-from aikit.testing.hints import Hint, hints_in
+from aikit.testing.spaces.edges import Edges
+from aikit.testing.spaces.hints import Hint, hints_in
 from aikit.testing.stories.inputs import Knob, mentions
 
 _MAX_TRIED = 300
@@ -118,12 +118,12 @@ def _read(value: object, ctx: object, values: dict[str, object]) -> Any:
         return Arithmetic.OPERATORS[value.symbol][0](*operands)
     if isinstance(value, PathValue):
         found, path = ctx, ""
-        for step in value.path.split("."):
-            path = f"{path}.{step}".removeprefix(".")
-            is_property = isinstance(getattr(type(found), step, None), property)
-            if is_property and path not in values and step not in keys_behind(found):
+        for name in value.path.split("."):
+            path = f"{path}.{name}".removeprefix(".")
+            is_property = isinstance(getattr(type(found), name, None), property)
+            if is_property and path not in values and name not in keys_behind(found):
                 raise _UnknownError
-            found = values[path] if path in values else getattr(found, step)
+            found = values[path] if path in values else getattr(found, name)
         return found
     if isinstance(value, Value):
         raise _UnknownError

@@ -16,12 +16,12 @@ from aikit.reflection.signatures import check_takes
 from aikit.states import label
 from aikit.testing.running import checked_count
 from aikit.testing.seeding import seeded, watching_luck
+from aikit.testing.stories.actions import StorySubject, own_copy
 from aikit.testing.stories.director import Director
-from aikit.testing.stories.endings import Ending, broken, met
+from aikit.testing.stories.endings import StoryEnding, broken, met
 from aikit.testing.stories.inputs import Knob, event_pools, hints_of, knobs_in
+from aikit.testing.stories.playthrough import Playthrough, brains_in, clear_away, made_by
 from aikit.testing.stories.shortening import Shortener
-from aikit.testing.stories.stage import Stage, brains_in, clear_away, made_by
-from aikit.testing.stories.steps import Subject, own_copy
 from aikit.testing.stories.story import Story, story_of
 from aikit.world.api import World
 
@@ -114,7 +114,7 @@ class _Search:
     def __init__(
         self,
         make: Callable[[], object],
-        read_ending: Callable[[Any, Subject], Ending],
+        read_ending: Callable[[Any, StorySubject], StoryEnding],
         ending: object,
         events: object,
         vary: object,
@@ -146,20 +146,20 @@ class _Search:
         """The shortest story found. If it ends in an exception, that is raised."""
         __tracebackhide__ = True
         watch = self.ending.watch
-        stage = self.director.search(self._make, watch, checked_count(examples, "examples"))
-        if stage is None:
+        run = self.director.search(self._make, watch, checked_count(examples, "examples"))
+        if run is None:
             for place, refusal in self.director.refusals.items():
                 if refusal is not None:
                     raise DefinitionError(
                         f"vary: {place} refused every value. Give it a strategy of its own."
                     ) from refusal
             return None
-        shortener = Shortener(self._make, watch, stage)
-        self._is_repeatable, stage = shortener.shorten(), shortener.best
-        story = self._story_of(stage)
-        if stage.error is not None:
-            add_note(stage.error, f"after these steps:\n{story}\n\n{self.advice(story)}")
-            raise stage.error
+        shortener = Shortener(self._make, watch, run)
+        self._is_repeatable, run = shortener.shorten(), shortener.best
+        story = self._story_of(run)
+        if run.error is not None:
+            add_note(run.error, f"after these steps:\n{story}\n\n{self.advice(story)}")
+            raise run.error
         return story
 
     def advice(self, story: Story) -> str:
@@ -171,19 +171,19 @@ class _Search:
             "changes, and take random numbers from ctx.me.random."
         )
 
-    def _story_of(self, stage: Stage) -> Story:
+    def _story_of(self, run: Playthrough) -> Story:
         """One more play shows how the subject ends up, and whether that takes any unseeded luck."""
-        with watching_luck(stage.seed) as has_drawn:
-            again = Stage(made_by(self._make), stage.seed, self.ending.watch)
+        with watching_luck(run.seed) as has_drawn:
+            again = Playthrough(made_by(self._make), run.seed, self.ending.watch)
             try:
-                again.play(stage.played)
-                test = None if stage.error else self.ending.code(again.subject)
+                again.play(run.played)
+                test = None if run.error else self.ending.code(again.subject)
             finally:
                 clear_away(again.subject)
-            return story_of(stage, self._make, test and f"assert {test}", needs_seed=has_drawn())
+            return story_of(run, self._make, test and f"assert {test}", needs_seed=has_drawn())
 
 
-def _another(make: Callable[[], object], subject: Subject) -> Subject | None:
+def _another(make: Callable[[], object], subject: StorySubject) -> StorySubject | None:
     """A second result of `make`, to see what the two share. None if they cannot run at once."""
     other = None
     with suppress(Exception):  # The first may hold a token that the second needs.
@@ -199,7 +199,7 @@ def _another(make: Callable[[], object], subject: Subject) -> Subject | None:
     return other
 
 
-def _check_knobs(knobs: list[Knob], subject: Subject, other: Subject | None) -> None:
+def _check_knobs(knobs: list[Knob], subject: StorySubject, other: StorySubject | None) -> None:
     for knob in knobs:
         holder = knob.place.holder(subject)
         theirs = None if other is None else knob.place.holder(other)

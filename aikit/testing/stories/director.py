@@ -1,4 +1,4 @@
-"""Making up scripts, step by step, from what the agents' awake states are waiting for."""
+"""Making up scripts, action by action, from what the agents' awake states are waiting for."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -15,10 +15,10 @@ from aikit.conditions.thresholds import same
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
 from aikit.engine.tooling import Brain, awaits_of, chart_in, configuration_of
+from aikit.testing.stories.actions import Assign, Send, StoryAction, Tick
 from aikit.testing.stories.aiming import Aim
 from aikit.testing.stories.inputs import Knob
-from aikit.testing.stories.stage import Stage, Watch, staged
-from aikit.testing.stories.steps import Send, Step, Tick, Write
+from aikit.testing.stories.playthrough import Playthrough, Watch, new_playthrough
 
 # A script may begin long waits until it has had this many ticks, and the scripts have this many
 # each on average. One wait may be much longer, and then the next few scripts have none.
@@ -43,7 +43,7 @@ class _Opening:
     """The shortest script so far that leads to some situation."""
 
     seed: int
-    steps: list[Step]
+    actions: list[StoryAction]
     uses: int = 0
 
 
@@ -51,11 +51,11 @@ class Director:
     """Half of its scripts start afresh. The others go on from a situation that is little tried."""
 
     def __init__(
-        self, events: Sequence[Sequence[object]], knobs: Sequence[Knob], dt: float, steps: int
+        self, events: Sequence[Sequence[object]], knobs: Sequence[Knob], dt: float, most: int
     ) -> None:
         self.saw_change = False
         self.refusals: dict[str, Exception | None] = {}  # None once a write has been taken
-        self._events, self._dt, self._steps = events, dt, steps
+        self._events, self._dt, self._max_actions = events, dt, most
         self._knobs: defaultdict[str | None, list[Knob]] = defaultdict(list)
         for knob in knobs:
             self._knobs[knob.place.agent].append(knob)
@@ -68,8 +68,8 @@ class Director:
         self._wait_until = 0
         self._has_scripts = False  # A script gets on without any change of state.
 
-    def search(self, make: Callable[[], object], watch: Watch, examples: int) -> Stage | None:
-        """The stage of the first script whose story comes to its end."""
+    def search(self, make: Callable[[], object], watch: Watch, examples: int) -> Playthrough | None:
+        """The playthrough of the first script whose story comes to its end."""
         credit = 0
         for number in range(examples):
             credit += TICKS_PER_SCRIPT
@@ -78,89 +78,89 @@ class Director:
                 # Of those that are least used, the latest to be found is probably the deepest.
                 opening = min(reversed(self._openings.values()), key=lambda each: each.uses)
                 opening.uses += 1
-            with staged(make, opening.seed, watch) as stage:
-                stage.play(opening.steps)
-                self._wait_until = stage.ticks + TICKS_PER_SCRIPT if credit > 0 else 0
-                self._improvise(stage)
-            if stage.is_over:
-                return stage
-            credit -= stage.ticks
+            with new_playthrough(make, opening.seed, watch) as run:
+                run.play(opening.actions)
+                self._wait_until = run.ticks + TICKS_PER_SCRIPT if credit > 0 else 0
+                self._improvise(run)
+            if run.is_over:
+                return run
+            credit -= run.ticks
         return None
 
-    def _improvise(self, stage: Stage) -> None:
-        for _ in range(self._steps):
-            for step in self._next_steps(stage):
-                if stage.is_over or len(stage.played) >= self._steps:
+    def _improvise(self, run: Playthrough) -> None:
+        for _ in range(self._max_actions):
+            for action in self._next_actions(run):
+                if run.is_over or len(run.played) >= self._max_actions:
                     return
-                stage.play([step() if callable(step) else step])
-                if isinstance(step, Write) and self.refusals.get(str(step.place), True):
-                    self.refusals[str(step.place)] = stage.refusal
-                if (stage.changes and stage.changes[-1]) or self._has_scripts:
-                    self._note_situation(stage)
+                run.play([action() if callable(action) else action])
+                if isinstance(action, Assign) and self.refusals.get(str(action.place), True):
+                    self.refusals[str(action.place)] = run.refusal
+                if (run.changes and run.changes[-1]) or self._has_scripts:
+                    self._note_situation(run)
 
-    def _note_situation(self, stage: Stage) -> None:
-        self.saw_change |= any(stage.changes[-1:]) or self._has_scripts
+    def _note_situation(self, run: Playthrough) -> None:
+        self.saw_change |= any(run.changes[-1:]) or self._has_scripts
         # Agents in the same states are alike, whatever their names.
-        situation = frozenset(Counter(map(_position_of, stage.brains)).items())
+        situation = frozenset(Counter(map(_position_of, run.brains)).items())
         known = self._openings.get(situation)
-        if len(stage.played) < (len(known.steps) if known else self._steps):
+        if len(run.played) < (len(known.actions) if known else self._max_actions):
             self._openings[situation] = _Opening(
-                stage.seed, stage.played[:], known.uses if known else 0
+                run.seed, run.played[:], known.uses if known else 0
             )
 
-    def _next_steps(self, stage: Stage) -> list[Step | Callable[[], Step]]:
-        """A few steps that belong together. A function gives its step when its turn has come."""
-        dice, brains = self._dice, stage.brains
+    def _next_actions(self, run: Playthrough) -> list[StoryAction | Callable[[], StoryAction]]:
+        """Actions that belong together. A function gives its action when its turn has come."""
+        dice, brains = self._dice, run.brains
         if not brains:
             return [Tick(1, self._dt)]
         brain, roll = dice.choice(brains), dice.random()
         if roll < 0.55 and (cues := self._awake_cues(brain)):
             cue = min(dice.choices(cues, k=2), key=self._aimed.__getitem__)
             self._aimed[cue] += 1
-            return self._steps_for(cue, brain, stage)
+            return self._actions_for(cue, brain, run)
         if roll < 0.72 and self._events:
             pool = dice.choice(self._events)
             at = dice.randrange(len(pool))
             # Now and then it goes to several agents, or several times to one.
             crowd = dice.sample(brains, min(len(brains), 10)), [brain] * dice.randint(2, 10)
             receivers = dice.choice([[brain]] * 6 + [*crowd])
-            return [_send(stage.agent(each), pool, at) for each in receivers]
-        if roll < 0.87 and (knobs := self._knobs_for(stage.agent(brain))):
+            return [_send(run.agent(each), pool, at) for each in receivers]
+        if roll < 0.87 and (knobs := self._knobs_for(run.agent(brain))):
             knob = dice.choice(knobs)
             return [_write(knob, dice.choice(knob.values))]
-        return [self._wait(brain, stage) if dice.random() < 0.5 else self._run(stage)]
+        return [self._wait(brain, run) if dice.random() < 0.5 else self._some_ticks(run)]
 
-    def _steps_for(
-        self, cue: _Cue, brain: Brain[Any], stage: Stage
-    ) -> list[Step | Callable[[], Step]]:
+    def _actions_for(
+        self, cue: _Cue, brain: Brain[Any], run: Playthrough
+    ) -> list[StoryAction | Callable[[], StoryAction]]:
         """The writes, the wait and the event that are likely to set off a rule or end a step."""
-        agent, cond, is_timed = stage.agent(brain), cue.cond, cue.is_timed
-        steps: list[Step | Callable[[], Step]] = []
+        agent, cond, is_timed = run.agent(brain), cue.cond, cue.is_timed
+        actions: list[StoryAction | Callable[[], StoryAction]] = []
         if cond is not None:
             writes = self._aim.writes_for(cond, brain.ctx, self._knobs_for(agent))
-            steps += [_write(knob, value) for knob, value in writes.items()]
+            actions += [_write(knob, value) for knob, value in writes.items()]
         events = self._events_for(cue)
         if not events or (is_timed and self._dice.random() < 0.7):
-            steps.append(Tick(1, self._dt))  # A `held_for` starts its clock in a tick.
-            steps += [lambda: self._wait(brain, stage)] if is_timed else []
+            actions.append(Tick(1, self._dt))  # A `held_for` starts its clock in a tick.
+            actions += [lambda: self._wait(brain, run)] if is_timed else []
         if events:
             pool, indices = self._dice.choice(events)
-            steps.append(_send(agent, pool, self._dice.choice(indices)))
-        return steps
+            actions.append(_send(agent, pool, self._dice.choice(indices)))
+        return actions
 
-    def _wait(self, brain: Brain[Any], stage: Stage) -> Tick:
+    def _wait(self, brain: Brain[Any], run: Playthrough) -> Tick:
         """The ticks until some timer is up, or now and then one fewer."""
-        counts = [left / self._dt for left in stage.times_left(brain)] if self._dt else []
-        longest = LONGEST_WAIT if stage.ticks < self._wait_until else _SHORT_RUN
+        counts = [left / self._dt for left in run.times_left(brain)] if self._dt else []
+        longest = LONGEST_WAIT if run.ticks < self._wait_until else _SHORT_RUN
         if not (counts := [ceil(count) for count in counts if count <= longest]):
-            return self._run(stage)
+            return self._some_ticks(run)
         count = self._dice.choice([counts[0], self._dice.choice(counts)])
         return Tick(max(count - (self._dice.random() < 0.15), 1), self._dt)
 
-    def _run(self, stage: Stage) -> Tick:
+    def _some_ticks(self, run: Playthrough) -> Tick:
         """Some ticks, for what no timer shows: a `chance`, or a state that counts for itself."""
         count = self._dice.choice(_RUNS)
-        return Tick(count if stage.ticks < self._wait_until else min(count, _SHORT_RUN), self._dt)
+        return Tick(count if run.ticks < self._wait_until else min(count, _SHORT_RUN), self._dt)
 
     def _knobs_for(self, agent: str | None) -> list[Knob]:
         return self._knobs[agent] + (self._knobs[None] if agent is not None else [])
@@ -212,7 +212,7 @@ def _send(agent: str | None, pool: Sequence[object], at: int) -> Send:
     return Send(agent, pool[at], tuple(pool[: min(at, _PLAINER)]))
 
 
-def _write(knob: Knob, value: object) -> Write:
+def _write(knob: Knob, value: object) -> Assign:
     plainest = knob.values[:_PLAINER]
     at = next((at for at, each in enumerate(plainest) if same(each, value)), _PLAINER)
-    return Write(knob.place, value, tuple(plainest[:at]))
+    return Assign(knob.place, value, tuple(plainest[:at]))

@@ -15,15 +15,15 @@ from aikit.engine.tooling import Brain, Change, chart_in, configuration_of
 from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.reflection.signatures import check_takes, refuse_coroutine
 from aikit.states import label
-from aikit.testing.hints import Hint, hint_of, hints_in
-from aikit.testing.stories.stage import Stage, Watch, brains_in
-from aikit.testing.stories.steps import Subject
+from aikit.testing.spaces.hints import Hint, hint_of, hints_in
+from aikit.testing.stories.actions import StorySubject
+from aikit.testing.stories.playthrough import Playthrough, Watch, brains_in
 from aikit.testing.stories.story import name_in_code
 from aikit.world.api import World
 
 
 @frozen
-class Ending:
+class StoryEnding:
     """`name` is how a message speaks of it.
 
     Given the subject at a story's end, `code` writes the test, with {} for the brain or the world.
@@ -31,23 +31,23 @@ class Ending:
 
     name: str
     watch: Watch
-    code: Callable[[Subject], str | None]
+    code: Callable[[StorySubject], str | None]
     hints: list[Hint]
 
 
-def broken(invariant: Any, subject: Subject) -> Ending:
+def broken(invariant: Any, subject: StorySubject) -> StoryEnding:
     """A condition must hold in every agent's context, and a function of the whole subject."""
     name, holds, code, hints = _test(invariant, subject, all, "invariant")
     if not isinstance(invariant, Expr | Value) and holds(subject) is None:
         raise WrongTypeError(f"{name} gave None. Make it return whether all is well.")
-    return Ending(name, lambda stage: lambda: not holds(stage.subject), lambda _: code, hints)
+    return StoryEnding(name, lambda run: lambda: not holds(run.subject), lambda _: code, hints)
 
 
-def met(goal: Any, subject: Subject) -> Ending:
+def met(goal: Any, subject: StorySubject) -> StoryEnding:
     """A state or a condition needs only one agent."""
     if _is_test(goal):
         name, holds, code, hints = _test(goal, subject, any, "goal")
-        return Ending(name, lambda stage: lambda: holds(stage.subject), lambda _: code, hints)
+        return StoryEnding(name, lambda run: lambda: holds(run.subject), lambda _: code, hints)
     nodes = [node for brain in brains_in(subject) if (node := _node_in(brain, goal))]
     for brain in brains_in(subject)[:1] if not nodes else ():
         chart = chart_in(configuration_of(brain))
@@ -56,10 +56,12 @@ def met(goal: Any, subject: Subject) -> Ending:
         except DefinitionError as error:
             raise DefinitionError(f"{chart.root.name}: the goal {label(goal)}: {error}") from None
     path = nodes[0].path if nodes else label(goal)
-    return Ending(repr(path), lambda stage: _Arrival(stage, goal), partial(_arrival_code, goal), [])
+    return StoryEnding(
+        repr(path), lambda run: _Arrival(run, goal), partial(_arrival_code, goal), []
+    )
 
 
-def _arrival_code(goal: object, subject: Subject) -> str | None:
+def _arrival_code(goal: object, subject: StorySubject) -> str | None:
     """None if the state was only passed through."""
     for brain in brains_in(subject):
         if (node := _node_in(brain, goal)) and brain.is_in(node.path):
@@ -71,9 +73,9 @@ def _arrival_code(goal: object, subject: Subject) -> str | None:
 class _Arrival:
     """Whether any brain has been in a state, if only for part of a tick."""
 
-    def __init__(self, stage: Stage, goal: object) -> None:
+    def __init__(self, run: Playthrough, goal: object) -> None:
         self._goal, self._has_arrived = goal, False
-        stage.on_spawn.append(self._follow)
+        run.on_spawn.append(self._follow)
 
     def __call__(self) -> bool:
         return self._has_arrived
@@ -105,7 +107,7 @@ def _is_test(thing: object) -> bool:
 
 
 def _test(
-    given: Any, subject: Subject, join: Callable[..., bool], role: str
+    given: Any, subject: StorySubject, join: Callable[..., bool], role: str
 ) -> tuple[str, Callable[[Any], object], str, list[Hint]]:
     if not _is_test(given):
         raise WrongTypeError(
@@ -121,7 +123,7 @@ def _test(
     check_takes(given, f"the {role}", ("world" if isinstance(subject, World) else "brain",))
     name = name_in_code(given, role)
 
-    def holds(subject: Subject) -> object:
+    def holds(subject: StorySubject) -> object:
         result = given(subject)
         return result if type(result) is bool else _one_answer(result, role, join)
 

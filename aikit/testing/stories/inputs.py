@@ -18,13 +18,13 @@ from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
 from aikit.reflection.layout import layout_of
 from aikit.states import HOOKS, label
-from aikit.testing.drawing import DrawingPlan
-from aikit.testing.hints import Hint, hint_of, hints_in
 from aikit.testing.running import some_values
-from aikit.testing.shapes import Drawn, Fixed, OneOf, Scalar, Shape, Unfilled
-from aikit.testing.space import compared_in, samples_of, suggest
-from aikit.testing.stories.stage import brains_in
-from aikit.testing.stories.steps import Place, Subject
+from aikit.testing.spaces.drawing import DrawingPlan
+from aikit.testing.spaces.hints import Hint, hint_of, hints_in
+from aikit.testing.spaces.shapes import Drawn, Fixed, OneOf, ScalarLeaf, Shape, Unfilled
+from aikit.testing.spaces.space import compared_in, samples_of, suggest
+from aikit.testing.stories.actions import StorySubject, VariedPlace
+from aikit.testing.stories.playthrough import brains_in
 from aikit.world.api import World
 
 _SAMPLES = 200
@@ -35,9 +35,11 @@ class Knob:
     """One item of `vary`, at one place. `values` are those that it may take, the plainest first."""
 
     name: str
-    place: Place
+    place: VariedPlace
     values: Sequence[object]
-    scalars: list[Scalar] = Factory(list)  # Unless the user gave a strategy, any of these will do.
+    scalars: list[ScalarLeaf] = Factory(
+        list
+    )  # Unless the user gave a strategy, any of these will do.
 
 
 def hints_of(chart: Chart) -> list[Hint]:
@@ -82,7 +84,7 @@ def _values_of_event(event: object, hints: Sequence[Hint]) -> Sequence[object]:
     return _not_empty(_some_of(shape), f"events: {label(event)}")
 
 
-def knobs_in(subject: Subject, vary: object, hints: Sequence[Hint]) -> list[Knob]:
+def knobs_in(subject: StorySubject, vary: object, hints: Sequence[Hint]) -> list[Knob]:
     """A knob for each place in the subject that an item of `vary` names."""
     if isinstance(vary, str | Key | PathValue) or not hasattr(vary, "__iter__"):
         raise WrongTypeError(
@@ -105,7 +107,12 @@ def knobs_in(subject: Subject, vary: object, hints: Sequence[Hint]) -> list[Knob
 
 
 def _knob(
-    place: Place, name: str, owner: type, annotation: object, given: Any, hints: Sequence[Hint]
+    place: VariedPlace,
+    name: str,
+    owner: type,
+    annotation: object,
+    given: Any,
+    hints: Sequence[Hint],
 ) -> Knob:
     if isinstance(given, list | range):
         return Knob(name, place, _not_empty(given, f"vary: {name}"))
@@ -121,7 +128,7 @@ def _knob(
     suggest(about, plan)
     options = shape.options if isinstance(shape, OneOf) else [shape]
     values = [each for option in options for each in _values_of(option)]
-    scalars = [each for each in options if isinstance(each, Scalar)]
+    scalars = [each for each in options if isinstance(each, ScalarLeaf)]
     return Knob(name, place, _not_empty(values, f"vary: {name}"), scalars)
 
 
@@ -135,7 +142,7 @@ def mentions(hint: Hint, name: str) -> bool:
 def _values_of(shape: Shape) -> Sequence[object]:
     if isinstance(shape, Fixed):
         return [] if isinstance(shape.value, Unfilled) else [shape.value]
-    if isinstance(shape, Scalar):
+    if isinstance(shape, ScalarLeaf):
         return shape.likely()
     return sorted(shape.likely(), key=_plainness) if isinstance(shape, Drawn) else _some_of(shape)
 
@@ -157,13 +164,13 @@ def _not_empty(values: Sequence[object], place: str) -> Sequence[object]:
     return values
 
 
-def _places(subject: Subject, item: object) -> list[tuple[Place, str, type, object]]:
+def _places(subject: StorySubject, item: object) -> list[tuple[VariedPlace, str, type, object]]:
     """Each place with the name that conditions know it by, the class that has it, and its type."""
     agents = {x.name if isinstance(subject, World) else None: x.ctx for x in brains_in(subject)}
     if isinstance(item, Key):
         found = [each for agent, ctx in agents.items() for each in _key_places(agent, ctx, item)]
         if not found and isinstance(subject, World) and item in subject.board.keys():  # noqa: SIM118
-            found = [(Place(None, (), item), item.name)]
+            found = [(VariedPlace(None, (), item), item.name)]
         if not found:
             raise DefinitionError(
                 f"vary: no context has a field or a board with {item!r}, and nor does a world's "
@@ -176,7 +183,7 @@ def _places(subject: Subject, item: object) -> list[tuple[Place, str, type, obje
     places = []
     known: list[str] = []
     for agent in agents:
-        place = Place(agent, tuple(path.split(".")))
+        place = VariedPlace(agent, tuple(path.split(".")))
         holder = place.holder(subject)
         known += layout_of(type(holder)).readable
         if holder is not None and hasattr(holder, place.path[-1]):
@@ -192,13 +199,13 @@ def _places(subject: Subject, item: object) -> list[tuple[Place, str, type, obje
     return places
 
 
-def _key_places(agent: str | None, ctx: object, key: Key[Any]) -> Iterator[tuple[Place, str]]:
+def _key_places(agent: str | None, ctx: object, key: Key[Any]) -> Iterator[tuple[VariedPlace, str]]:
     for name, behind in keys_behind(ctx).items():
         if behind == key:
-            yield Place(agent, (name,)), name
+            yield VariedPlace(agent, (name,)), name
             return
     held = [((name,), each) for name, each in layout_of(type(ctx)).attributes(ctx).items()]
     for path, board in [((), ctx), *held]:
         if isinstance(board, Blackboard) and key in board.keys():  # noqa: SIM118
-            yield Place(agent, path, key), key.name
+            yield VariedPlace(agent, path, key), key.name
             return

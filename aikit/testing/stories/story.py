@@ -7,8 +7,8 @@ from attrs import field, frozen
 
 from aikit.engine.tooling import Change
 from aikit.testing.seeding import seeded
-from aikit.testing.stories.stage import Stage, made_by
-from aikit.testing.stories.steps import Step
+from aikit.testing.stories.actions import StoryAction
+from aikit.testing.stories.playthrough import Playthrough, made_by
 from aikit.world.api import World
 
 _MAX_CHANGES = 8
@@ -45,11 +45,11 @@ class Story:
 
 
 def story_of(
-    stage: Stage, make: Callable[[], object], last_line: str | None, *, needs_seed: bool
+    run: Playthrough, make: Callable[[], object], last_line: str | None, *, needs_seed: bool
 ) -> Story:
     """`last_line` is the assertion for the code to end on, with {} for the brain or the world."""
-    name = "world" if isinstance(stage.subject, World) else "brain"
-    steps, seed = list(stage.played), stage.seed
+    name = "world" if isinstance(run.subject, World) else "brain"
+    steps, seed = list(run.played), run.seed
     body = [f"{name} = {name_in_code(make, 'make')}()"]
     body += [line for step in steps for line in step.code(name)]
     body += [] if last_line is None else [last_line.replace("{}", name, 1)]
@@ -58,7 +58,7 @@ def story_of(
     code = "\n".join(["def test_story():", *(f"    {line}" for line in body)])
     lines = [
         line
-        for number, (step, changes) in enumerate(zip(steps, stage.changes, strict=True), 1)
+        for number, (step, changes) in enumerate(zip(steps, run.changes, strict=True), 1)
         for line in (f"{number}. {step}", *_told(changes))
     ]
     return Story(tuple(map(str, steps)), code, tuple(lines), lambda: _replay(make, seed, steps))
@@ -77,11 +77,11 @@ def _told(changes: Sequence[Change]) -> list[str]:
     return [f"     {line}" for line in lines]
 
 
-def _replay(make: Callable[[], object], seed: int, steps: list[Step]) -> object:
+def _replay(make: Callable[[], object], seed: int, steps: list[StoryAction]) -> object:
     with seeded(seed):
-        stage = Stage(made_by(make), seed, lambda stage: lambda: False)
-        stage.play(steps)
-    stage.let_go()
-    if stage.error is not None:
-        raise stage.error
-    return stage.subject
+        run = Playthrough(made_by(make), seed, lambda run: lambda: False)
+        run.play(steps)
+    run.let_go()
+    if run.error is not None:
+        raise run.error
+    return run.subject

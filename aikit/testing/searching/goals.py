@@ -28,7 +28,7 @@ class Suspects:
 
 
 @frozen
-class Reading:
+class TermReading:
     """What one term said. `gap` is its left side less its right, if it compares numbers."""
 
     holds: bool | None  # None if it raised
@@ -47,7 +47,7 @@ class Gauge:
         }
         self._seen: set[tuple[int, bool | None]] = set()
 
-    def read(self, ctx: object) -> dict[int, Reading]:
+    def read(self, ctx: object) -> dict[int, TermReading]:
         """A reading for each term, by its id."""
         readings = {key: _reading(term, ctx) for key, term in self.terms.items()}
         self._seen.update((key, reading.holds) for key, reading in readings.items())
@@ -58,7 +58,7 @@ class Gauge:
         return (id(term), outcome) in self._seen
 
 
-def distance(goal: Goal, readings: dict[int, Reading]) -> float:
+def distance(goal: Goal, readings: dict[int, TermReading]) -> float:
     """0 if the goal is met. It falls as more terms are right, and as numbers near their thresholds.
 
     The first condition counts double. Else a goal such as "a holds, and a slightly different b does
@@ -68,7 +68,7 @@ def distance(goal: Goal, readings: dict[int, Reading]) -> float:
     return sum(parts) + sum(parts[:1])
 
 
-def in_the_way(goal: Goal, readings: dict[int, Reading]) -> list[int]:
+def in_the_way(goal: Goal, readings: dict[int, TermReading]) -> list[int]:
     """The ids of the comparisons of numbers that keep a context from the goal, nearest first."""
     found: dict[int, float] = {}
 
@@ -86,7 +86,7 @@ def in_the_way(goal: Goal, readings: dict[int, Reading]) -> list[int]:
     return sorted(found, key=found.__getitem__)
 
 
-def _distance(cond: Expr[Any], wanted: bool, readings: dict[int, Reading]) -> float:
+def _distance(cond: Expr[Any], wanted: bool, readings: dict[int, TermReading]) -> float:
     if (reading := readings.get(id(cond))) is not None:
         if reading.holds is wanted:
             return 0.0
@@ -99,16 +99,16 @@ def _distance(cond: Expr[Any], wanted: bool, readings: dict[int, Reading]) -> fl
     return float(not isinstance(cond, Constant) or cond.holds is not wanted)
 
 
-def _reading(term: Any, ctx: object) -> Reading:
+def _reading(term: Any, ctx: object) -> TermReading:
     try:
         if not isinstance(term, Compare):
-            return Reading(bool(term.evaluate(ctx)))
+            return TermReading(bool(term.evaluate(ctx)))
         left = term.left(ctx)
         right = term.right(ctx) if isinstance(term.right, Value) else term.right
         holds = bool(OPERATORS[term.symbol](left, right))
     except Exception:
-        return Reading(None)  # A short circuit may keep a real evaluation from getting here.
-    return Reading(holds, _gap(left, right))
+        return TermReading(None)  # A short circuit may keep a real evaluation from getting here.
+    return TermReading(holds, _gap(left, right))
 
 
 def _gap(left: Any, right: Any) -> float | None:

@@ -13,23 +13,31 @@ from aikit.errors import WrongTypeError
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import label
 from aikit.testing.seeding import seeded
-from aikit.testing.stories.steps import Send, Step, Subject, Tick, Write, brain_of, own_copy
+from aikit.testing.stories.actions import (
+    Assign,
+    Send,
+    StoryAction,
+    StorySubject,
+    Tick,
+    brain_of,
+    own_copy,
+)
 from aikit.world.api import World
 from aikit.world.state import capture_world, follow, unfollow
 
-# Given the stage, it returns the test for whether the story has come to its end.
-Watch: TypeAlias = Callable[["Stage"], Callable[[], object]]
+# Given a playthrough, it returns the test for whether the story has come to its end.
+Watch: TypeAlias = Callable[["Playthrough"], Callable[[], object]]
 
 
-class Stage:
-    """It plays steps until the story ends: when the test holds, or when something raises.
+class Playthrough:
+    """It plays actions until the story ends: when the test holds, or when something raises.
 
-    `played` has the steps that took place, and `changes` what each caused.
+    `played` has the actions that took place, and `changes` what each caused.
     """
 
-    def __init__(self, subject: Subject, seed: int, watch: Watch) -> None:
+    def __init__(self, subject: StorySubject, seed: int, watch: Watch) -> None:
         self.subject, self.seed = subject, seed
-        self.played: list[Step] = []
+        self.played: list[StoryAction] = []
         self.changes: list[list[Change]] = []
         self.ticks = 0
         self.is_over = False
@@ -52,19 +60,19 @@ class Stage:
         return brains_in(self.subject)
 
     def agent(self, brain: Brain[Any]) -> str | None:
-        """What a step calls this brain."""
+        """What an action calls this brain."""
         return brain.name if isinstance(self.subject, World) else None
 
-    def play(self, steps: Sequence[Step]) -> None:
-        """A step that cannot take place, such as an event for a despawned agent, is dropped."""
-        for step in steps:
+    def play(self, actions: Sequence[StoryAction]) -> None:
+        """An action that cannot take place, such as an event for a despawned agent, is dropped."""
+        for action in actions:
             if self.is_over:
                 return
             self._latest = []
-            self.played.append(step)
+            self.played.append(action)
             self.changes.append(self._latest)
             with self._ending_on_error():
-                if not self._take(step):
+                if not self._take(action):
                     self.played.pop()
                     self.changes.pop()
 
@@ -97,21 +105,21 @@ class Stage:
 
     def tick_ends(self) -> None: ...
 
-    def _take(self, step: Step) -> bool:
-        if isinstance(step, Write):
-            return self._write(step)
-        if isinstance(step, Send):
-            if (brain := brain_of(self.subject, step.agent)) is not None:
-                brain.send(own_copy(step.value))
+    def _take(self, action: StoryAction) -> bool:
+        if isinstance(action, Assign):
+            return self._write(action)
+        if isinstance(action, Send):
+            if (brain := brain_of(self.subject, action.agent)) is not None:
+                brain.send(own_copy(action.value))
                 self.is_over = bool(self._has_ended())
             return brain is not None
-        self._tick(step)
+        self._tick(action)
         return True
 
-    def _tick(self, step: Tick) -> None:
-        tick, has_ended, dt, count = self.subject.tick, self._has_ended, step.dt, 0
+    def _tick(self, action: Tick) -> None:
+        tick, has_ended, dt, count = self.subject.tick, self._has_ended, action.dt, 0
         try:
-            while count < step.count:
+            while count < action.count:
                 count += 1
                 tick(dt)
                 if has_ended():
@@ -119,16 +127,20 @@ class Stage:
                     break
         finally:
             self.ticks += count
-            self.played[-1] = evolve(step, count=count)
+            self.played[-1] = evolve(action, count=count)
 
-    def _write(self, step: Write) -> bool:
-        holder, value, self.refusal = step.place.holder(self.subject), own_copy(step.value), None
+    def _write(self, action: Assign) -> bool:
+        holder, value, self.refusal = (
+            action.place.holder(self.subject),
+            own_copy(action.value),
+            None,
+        )
         if holder is None:
             return False
         try:
-            step.place.write(holder, value)
+            action.place.write(holder, value)
         except (ValueError, TypeError) as error:
-            if step.place.read(holder) is value:
+            if action.place.read(holder) is value:
                 raise  # The value was stored, so this comes from an observer and not a validator.
             self.refusal = error
         return self.refusal is None
@@ -141,12 +153,12 @@ class Stage:
             self.error, self.is_over = error, True
 
 
-def brains_in(subject: Subject) -> list[Brain[Any]]:
+def brains_in(subject: StorySubject) -> list[Brain[Any]]:
     """The brains of a world, or the one brain."""
     return list(subject) if isinstance(subject, World) else [subject]
 
 
-def made_by(make: Callable[[], object]) -> Subject:
+def made_by(make: Callable[[], object]) -> StorySubject:
     """Call the user's `make`."""
     subject = refuse_coroutine(make(), "make")
     if not isinstance(subject, Brain | World):
@@ -156,18 +168,18 @@ def made_by(make: Callable[[], object]) -> Subject:
     return subject
 
 
-def clear_away(subject: Subject) -> None:
+def clear_away(subject: StorySubject) -> None:
     """Stop every brain without running a hook, so that pools which outlast it get their tokens."""
     for brain in brains_in(subject):
         retire(brain)
 
 
 @contextmanager
-def staged(make: Callable[[], object], seed: int, watch: Watch) -> Iterator[Stage]:
-    """A stage with a new brain or world, whose luck follows from `seed`."""
+def new_playthrough(make: Callable[[], object], seed: int, watch: Watch) -> Iterator[Playthrough]:
+    """A playthrough with a new brain or world, whose luck follows from `seed`."""
     with seeded(seed):
         subject = made_by(make)
         try:
-            yield Stage(subject, seed, watch)
+            yield Playthrough(subject, seed, watch)
         finally:
             clear_away(subject)

@@ -16,11 +16,19 @@ from aikit.conditions.values import as_condition
 from aikit.engine.tooling import chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
-from aikit.testing.drawing import DrawingPlan
-from aikit.testing.edges import Edges
-from aikit.testing.hints import Hint, hints_in
 from aikit.testing.running import hunt
-from aikit.testing.shapes import ANYWHERE, Choices, Chooser, RejectedError, Scalar, Shape, Slot
+from aikit.testing.spaces.drawing import DrawingPlan
+from aikit.testing.spaces.edges import Edges
+from aikit.testing.spaces.hints import Hint, hints_in
+from aikit.testing.spaces.shapes import (
+    ANYWHERE,
+    Choices,
+    Chooser,
+    RejectedError,
+    ScalarLeaf,
+    Shape,
+    Slot,
+)
 
 _TRIES = 500
 
@@ -137,8 +145,8 @@ def compared_in(hints: Iterable[Hint]) -> dict[str, object]:
 
 def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
     """Give each field the constants and the other fields that are mentioned along with it."""
-    at: defaultdict[str, list[Scalar]] = defaultdict(list)
-    below: defaultdict[str, list[Scalar]] = defaultdict(list)
+    at: defaultdict[str, list[ScalarLeaf]] = defaultdict(list)
+    below: defaultdict[str, list[ScalarLeaf]] = defaultdict(list)
     by_name: defaultdict[str, list[str]] = defaultdict(list)
     constants = [constant for hint in hints for constant in hint.constants]
     others = {kind: Edges(kind, constants) for kind in ANYWHERE}

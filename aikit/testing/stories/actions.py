@@ -1,4 +1,4 @@
-"""The steps of a script. Each can be played, told in words, and written as code."""
+"""The actions of a script. Each can be played, told in words, and written as code."""
 
 from contextlib import suppress
 from copy import deepcopy
@@ -13,11 +13,11 @@ from aikit.conditions.text import as_text
 from aikit.engine.tooling import Brain
 from aikit.world.api import World
 
-Subject: TypeAlias = Brain[Any] | World
+StorySubject: TypeAlias = Brain[Any] | World
 
 
 @frozen(eq=False)
-class Place:
+class VariedPlace:
     """A field of an agent's context, or with `key`, a key on the board that `path` leads to.
 
     `agent` is None for a brain on its own, and for a key on the board of the world itself.
@@ -27,13 +27,13 @@ class Place:
     path: tuple[str, ...]
     key: Key[Any] | None = None
 
-    def holder(self, subject: Subject) -> Any:
+    def holder(self, subject: StorySubject) -> Any:
         """The board, or the object that has the field; None if it is not there now."""
         if isinstance(subject, World) and self.agent is None:
             return subject.board
         brain = brain_of(subject, self.agent)
-        steps = self.path if self.key else self.path[:-1]
-        return None if brain is None else reduce(lambda x, y: getattr(x, y, None), steps, brain.ctx)
+        names = self.path if self.key else self.path[:-1]
+        return None if brain is None else reduce(lambda x, y: getattr(x, y, None), names, brain.ctx)
 
     def read(self, holder: Any) -> object:
         """The present value, or None."""
@@ -91,10 +91,10 @@ class Send:
 
 
 @frozen(eq=False)
-class Write:
+class Assign:
     """A new value for a field or a key. `plainer` are simpler values that it may have."""
 
-    place: Place
+    place: VariedPlace
     value: object
     plainer: tuple[object, ...] = ()
 
@@ -105,10 +105,10 @@ class Write:
         return f"set {self.place} to {as_text(self.value)}"
 
 
-Step: TypeAlias = Tick | Send | Write
+StoryAction: TypeAlias = Tick | Send | Assign
 
 
-def brain_of(subject: Subject, agent: str | None) -> Brain[Any] | None:
+def brain_of(subject: StorySubject, agent: str | None) -> Brain[Any] | None:
     """None if the agent has been despawned, or has not been spawned yet."""
     if not isinstance(subject, World):
         return subject

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable
 from typing import Any, Literal, get_args, get_origin
 
-from aikit.testing.shapes import Built, Scalar
+from aikit.testing.spaces.shapes import Constructed, ScalarLeaf
 
 AXES = ("x", "y", "z", "w")
 
 
-def vector_shape(annotation: object, path: str, default: Callable[[], object]) -> Built | None:
+def vector_shape(
+    annotation: object, path: str, default: Callable[[], object]
+) -> Constructed | None:
     """For `complex`, pygame's vectors and small NumPy arrays; None for anything else.
 
     `default` gives the field's default, or None. Neither library is imported here: an annotation
@@ -32,16 +34,16 @@ def vector_shape(annotation: object, path: str, default: Callable[[], object]) -
         return None
     kind = float if dtype.kind == "f" else int
     vector = _vector(lambda parts: numpy.array(parts).astype(dtype), path, AXES[:size], kind)
-    return Built(vector.build, vector.parts)  # An array has no attributes for its items.
+    return Constructed(vector.build, vector.parts)  # An array has no attributes for its items.
 
 
 def _vector(
     build: Callable[[list[Any]], object], path: str, names: tuple[str, ...], kind: type = float
-) -> Built:
+) -> Constructed:
     parts: dict[str, Any] = {
-        name: Scalar(path, kind, axis) for name, axis in zip(names, AXES, strict=False)
+        name: ScalarLeaf(path, kind, axis) for name, axis in zip(names, AXES, strict=False)
     }
-    return Built(lambda made: build(list(made.values())), parts, parts)
+    return Constructed(lambda made: build(list(made.values())), parts, parts)
 
 
 def _form_of(annotation: object, default: Any, numpy: Any) -> tuple[int, Any]:

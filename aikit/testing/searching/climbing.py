@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.testing.goals import Gauge, Goal, Reading, distance, in_the_way
-from aikit.testing.shapes import Choices, Scalar, Slot
-from aikit.testing.space import Space
-from aikit.testing.trials import Trials
+from aikit.testing.searching.goals import Gauge, Goal, TermReading, distance, in_the_way
+from aikit.testing.searching.trials import Trials
+from aikit.testing.spaces.shapes import Choices, ScalarLeaf, Slot
+from aikit.testing.spaces.space import Space
 
 _TRIES_PER_CHOICE = 8
 _COMPARISONS_PER_CHOICE = 3
@@ -26,7 +26,7 @@ class _OverError(Exception):
 @frozen(eq=False)
 class _Point:
     choices: Choices
-    readings: dict[int, Reading]
+    readings: dict[int, TermReading]
     distance: float
 
 
@@ -67,7 +67,7 @@ class Climber:
                 # A step that is no worse is taken too, or the climb could not cross level ground.
                 if point and point.distance <= best.distance:
                     best = point
-        if isinstance(leaf, Scalar) and leaf.kind is not str and best.distance:
+        if isinstance(leaf, ScalarLeaf) and leaf.kind is not str and best.distance:
             for point in self._solutions(best, slot, leaf.kind):
                 if point.distance < best.distance:
                     best = point

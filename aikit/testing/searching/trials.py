@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from aikit.errors import add_note
-from aikit.testing.edges import oddness
-from aikit.testing.shapes import Leaf, OneOf, Scalar
-from aikit.testing.space import Sample, Space, describe
+from aikit.testing.spaces.edges import oddness
+from aikit.testing.spaces.shapes import Leaf, OneOf, ScalarLeaf
+from aikit.testing.spaces.space import Sample, Space, describe
 
 # It gives None for a sound context. For a faulty one it gives a function that writes the message,
 # since most faulty contexts are only steps on the way to a plainer one.
@@ -66,7 +66,7 @@ class Trials:
 def _plainer(leaf: Leaf, choice: object) -> list[object]:
     if isinstance(leaf, OneOf) and isinstance(choice, int):
         return list(range(min(choice, _MAX_TRIES_PER_CHOICE)))
-    if not isinstance(leaf, Scalar):
+    if not isinstance(leaf, ScalarLeaf):
         return [] if choice is leaf.plainest else [leaf.plainest]
     options = list(leaf.likely())
     if isinstance(choice, int | float):

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.values import OPERATORS
 from aikit.errors import UsageError
-from aikit.testing.edges import Edges
 from aikit.testing.running import some_values
+from aikit.testing.spaces.edges import Edges
 
 # A leaf, and how many times it was asked before. The items of a list share their leaves.
 Slot: TypeAlias = tuple["Leaf", int]
@@ -89,7 +89,7 @@ class Leaf(Shape):
 
 
 @define(eq=False, slots=False)
-class Scalar(Leaf):
+class ScalarLeaf(Leaf):
     """An int, a float or a str."""
 
     path: str
@@ -209,7 +209,7 @@ class Fixed(Shape):
 
 
 @frozen(eq=False)
-class Built(Shape):
+class Constructed(Shape):
     """An object that `build` makes from its parts, which it takes by name.
 
     `attributes` has the parts that can be read back from the object, under their names there.

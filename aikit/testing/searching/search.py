@@ -8,12 +8,12 @@ from hypothesis import target
 
 from aikit.conditions.values import Compare, PathValue, Truthy
 from aikit.errors import first_few, warn
-from aikit.testing.climbing import Climber
-from aikit.testing.goals import Gauge, Goal, distance
 from aikit.testing.running import hunt
-from aikit.testing.shapes import Choices
-from aikit.testing.space import Sample, Space, no_context
-from aikit.testing.trials import Trials
+from aikit.testing.searching.climbing import Climber
+from aikit.testing.searching.goals import Gauge, Goal, distance
+from aikit.testing.searching.trials import Trials
+from aikit.testing.spaces.shapes import Choices
+from aikit.testing.spaces.space import Sample, Space, no_context
 
 # For each of `examples`, the climb may build this many contexts, which cost far less than a draw.
 CLIMB_PER_EXAMPLE = 10

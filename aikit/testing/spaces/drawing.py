@@ -20,20 +20,20 @@ from aikit.pool import Pool
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.forms import alternatives
-from aikit.testing.limits import limits_of
-from aikit.testing.shapes import (
+from aikit.testing.spaces.limits import limits_of
+from aikit.testing.spaces.shapes import (
     ANYWHERE,
-    Built,
     Collection,
+    Constructed,
     Drawn,
     Fixed,
     OneOf,
-    Scalar,
+    ScalarLeaf,
     Shape,
     Unfilled,
 )
-from aikit.testing.squads import board_keywords, new_board, share
-from aikit.testing.vectors import AXES, vector_shape
+from aikit.testing.spaces.squads import board_keywords, new_board, share
+from aikit.testing.spaces.vectors import AXES, vector_shape
 
 _COLLECTIONS: dict[object, type] = {
     **{cls: cls for cls in (list, tuple, set, frozenset, dict)},
@@ -50,12 +50,12 @@ class DrawingPlan:
 
     def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, object]) -> None:
         self.paths: list[str] = []
-        self.scalars: list[Scalar] = []
+        self.scalars: list[ScalarLeaf] = []
         self.drawn: dict[str, Drawn] = {}  # the fields that have a strategy of the user's
         self._overrides, self._compared = overrides, compared
         self._within: list[object] = []
 
-    def record(self, annotation: object, path: str) -> Built | None:
+    def record(self, annotation: object, path: str) -> Constructed | None:
         """A class built from its constructor's arguments, or a stand-in for a Protocol."""
         cls = get_origin(annotation) or annotation
         if not isinstance(cls, type) or cls in self._within:
@@ -67,7 +67,9 @@ class DrawingPlan:
         boards, shared = board_keywords(cls), shared_fields(cls)
         has_hook = any(hasattr(cls, hook) for hook in ("__post_init__", "__attrs_post_init__"))
         is_plain = (is_record(cls) or is_protocol(cls)) and not has_hook
-        built = Built(_builder(cls), runs_own_code=not is_plain or any(x.converted for x in fields))
+        built = Constructed(
+            _builder(cls), runs_own_code=not is_plain or any(x.converted for x in fields)
+        )
 
         def add(keyword: str, name: str, shape: Shape, *, stored: bool = True) -> None:
             built.parts[keyword], built.paths[keyword] = shape, _joined(path, name)
@@ -104,10 +106,10 @@ class DrawingPlan:
                 return Fixed(given)
             return self.drawn.setdefault(path, Drawn(given, annotation))
         if made := self_made_class(annotation):
-            return Built(lambda parts: made())
+            return Constructed(lambda parts: made())
         shape, name = self.any_of(annotation, path, default), path.rpartition(".")[2]
         for each in shape.options if isinstance(shape, OneOf) else [shape]:
-            if isinstance(each, Scalar):
+            if isinstance(each, ScalarLeaf):
                 each.limits = limits_of(owner, name, each.kind)
                 each.axis = name if name in AXES and each.kind is not str else None
         return shape
@@ -137,14 +139,14 @@ class DrawingPlan:
         if not isinstance(cls, type):
             return None
         if cls in ANYWHERE:
-            self.scalars.append(Scalar(path, cls))
+            self.scalars.append(ScalarLeaf(path, cls))
             return self.scalars[-1]
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
         if cls is Pool:
             return self._pool(arguments, path)
         if vector := vector_shape(option, path, default):
-            self.scalars += [each for each in vector.parts.values() if isinstance(each, Scalar)]
+            self.scalars += [each for each in vector.parts.values() if isinstance(each, ScalarLeaf)]
             return vector
         is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
         if not issubclass(cls, Enum) and (is_record(cls) or not is_standard):
@@ -160,20 +162,22 @@ class DrawingPlan:
         """Only a pool of items that are their own keys can be made up."""
         item = (*arguments, str)[0]
         items = self._collection(list, (item,), path) if _is_own_key(item) else None
-        return items and Built(lambda made: Pool(made["items"]), {"items": items})
+        return items and Constructed(lambda made: Pool(made["items"]), {"items": items})
 
     def _collection(self, cls: type, arguments: tuple[object, ...], path: str) -> Shape:
         planned = [self.any_of(each, path) for each in arguments if each is not ...]
         parts = [part for part in planned if part]
         if not parts or len(parts) < len(planned):
-            return Built(lambda parts: cls())
+            return Constructed(lambda parts: cls())
         if cls is not tuple or ... in arguments:
             return Collection(cls, parts)
         # A short tuple of numbers is most likely a position.
         for part, axis in zip(parts, AXES, strict=False):
-            if isinstance(part, Scalar) and part.kind is not str:
+            if isinstance(part, ScalarLeaf) and part.kind is not str:
                 part.axis = axis
-        return Built(lambda made: tuple(made.values()), {str(x): y for x, y in enumerate(parts)})
+        return Constructed(
+            lambda made: tuple(made.values()), {str(x): y for x, y in enumerate(parts)}
+        )
 
 
 def _is_own_key(item: object) -> bool:

@@ -1,0 +1,1 @@
+"""The contexts that a test may try: their shapes, read from annotations, and likely values."""
