@@ -28,12 +28,12 @@ from aikit.files.syntax import (
     Calculation,
     Call,
     Chain,
-    Constant,
     Items,
+    Literal,
     Logic,
     Name,
     Negated,
-    Tree,
+    Parsed,
     parse,
 )
 from aikit.reflection.annotations import type_name
@@ -85,7 +85,7 @@ class Vocabulary:
         self._paths: dict[str, Value[Any, Any]] = {}
         self._latches: dict[object, Expr[Any]] = {}
 
-    def condition(self, tree: Tree) -> Expr[Any]:
+    def condition(self, tree: Parsed) -> Expr[Any]:
         thing = self.meaning(tree)
         if isinstance(thing, bool):
             return always if thing else never
@@ -96,7 +96,7 @@ class Vocabulary:
             raise DefinitionError(f"{_shown(tree, thing)} is not a condition. {fix}.")
         return as_condition(thing)
 
-    def function(self, tree: Tree) -> Callable[..., Any]:
+    def function(self, tree: Parsed) -> Callable[..., Any]:
         """What `do`, `where` or `tokens` calls."""
         thing = self.meaning(tree)
         if isinstance(thing, type) or not callable(thing):
@@ -105,9 +105,9 @@ class Vocabulary:
             )
         return thing  # type: ignore[no-any-return]
 
-    def reference(self, tree: Tree) -> object:
+    def reference(self, tree: Parsed) -> object:
         """A state, by its bare name or, in quotes, by any name or path."""
-        if isinstance(tree, Constant) and isinstance(tree.value, str):
+        if isinstance(tree, Literal) and isinstance(tree.value, str):
             return tree.value
         if not isinstance(tree, Name):
             raise DefinitionError("give a state's name, in quotes if it has a space or a slash.")
@@ -115,7 +115,7 @@ class Vocabulary:
         is_itself = isinstance(known, type | Enum) and label(known) == tree.text
         return known if is_itself else tree.text
 
-    def amount(self, tree: Tree) -> Any:
+    def amount(self, tree: Parsed) -> Any:
         """A duration, a score or a probability: a number, or a value."""
         thing = self._operand(tree)
         if isinstance(thing, Value):
@@ -131,9 +131,9 @@ class Vocabulary:
         given = each(self.meaning, [*call.arguments, *keywords.values()])
         return given[:count], dict(zip(keywords, given[count:], strict=True))
 
-    def meaning(self, tree: Tree) -> Any:
+    def meaning(self, tree: Parsed) -> Any:
         """A constant, a value, a condition, or what else the catalog has."""
-        if isinstance(tree, Constant):
+        if isinstance(tree, Literal):
             return tree.value
         if isinstance(tree, Name):
             return self._look_up(tree.text)
@@ -250,7 +250,7 @@ class Vocabulary:
             return after(seconds)
         return held_for(self.condition(trees["cond"]), seconds, name=name)
 
-    def _operand(self, tree: Tree) -> object:
+    def _operand(self, tree: Parsed) -> object:
         thing = self.meaning(tree)
         if isinstance(thing, Expr):
             raise DefinitionError(
@@ -276,7 +276,7 @@ def each(read: Callable[[Any], T], items: Iterable[object]) -> list[T]:
     return results
 
 
-def _shown(tree: Tree, thing: object) -> str:
+def _shown(tree: Parsed, thing: object) -> str:
     return tree.text if isinstance(tree, Name) else brief(thing)
 
 

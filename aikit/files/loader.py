@@ -18,12 +18,12 @@ from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files import tables
 from aikit.files.arguments import convert
 from aikit.files.catalog import Catalog
-from aikit.files.documents import read_bytes, read_document
 from aikit.files.expressions import Vocabulary
+from aikit.files.formats.documents import read_bytes, read_document
 from aikit.files.members import Members, renamed
 from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestion
-from aikit.files.rules import UNREAD, RuleReader
-from aikit.files.tables import Table
+from aikit.files.rules import UNREAD, RuleEntryReader
+from aikit.files.tables import FileTable
 from aikit.files.tasks import TaskReader
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.states import label
@@ -87,7 +87,7 @@ def load(
         raise WrongTypeError(f"{label(catalog)} is not a catalog. Give Catalog(Context, ...).")
     problems = Problems(str(path))
     try:
-        top = Table(read_document(path, read(path), problems), (), problems)
+        top = FileTable(read_document(path, read(path), problems), (), problems)
         _check_format(top)
         loader = _Loader(top, catalog, params or {}, path, read)
         machine = loader.load()
@@ -98,7 +98,7 @@ def load(
     return machine, loader.params
 
 
-def _check_format(top: Table) -> None:
+def _check_format(top: FileTable) -> None:
     version = top.get("format", partial(convert, annotation=int))
     if version is not None and not 1 <= version <= FORMAT:
         fix = "Upgrade aikit" if version > FORMAT else f"Write {FORMAT}"
@@ -112,7 +112,7 @@ def _check_format(top: Table) -> None:
 class _Loader:
     def __init__(
         self,
-        top: Table,
+        top: FileTable,
         catalog: Catalog[Any],
         overrides: Mapping[str, object],
         path: Path,
@@ -123,7 +123,7 @@ class _Loader:
         self._tasks = top.table("tasks")
         self._own = self._own_names()
         self._made: dict[str, Any] = {}  # each of the file's own names as a member
-        self._built: list[tuple[Machine[Any], Table]] = []
+        self._built: list[tuple[Machine[Any], FileTable]] = []
         self._open: list[str] = []  # the machines that are being built, outermost first
         self._places: dict[object, KeyPath] = {}  # by the id of a machine or rule, or for a limit
 
@@ -134,7 +134,7 @@ class _Loader:
         params = self.params = self._read_params(overrides)
         vocabulary = Vocabulary(catalog, params, self._own)
         self._members = Members(catalog, vocabulary, self._own, script)
-        self._rules = RuleReader(catalog, params, vocabulary, self._members)
+        self._rules = RuleEntryReader(catalog, params, vocabulary, self._members)
         self._task_reader = TaskReader(
             vocabulary, self._members, self._member, self._quoted, self._rules.event
         )
@@ -189,7 +189,7 @@ class _Loader:
             self._problems.add(("params",), f"there is no {brief(key)} to override.{fix}")
         return {**params, **overrides}
 
-    def _machine(self, name: str, table: Table) -> Machine[Any]:
+    def _machine(self, name: str, table: FileTable) -> Machine[Any]:
         listed = "regions" if "regions" in table and "states" not in table else "states"
         members: Any = self._listed(table, listed)
         options: dict[str, Any] = {
@@ -213,18 +213,18 @@ class _Loader:
         self._built.append((machine, table))
         return machine
 
-    def _add_rules(self, machine: Machine[Any], table: Table) -> None:
+    def _add_rules(self, machine: Machine[Any], table: FileTable) -> None:
         declared = declaration_of(machine)
         for path, item in table.items("rules"):
             rules, limits = len(declared.rules), len(declared.limits)
-            self._rules.add(machine, Table(item, path, self._problems))
+            self._rules.add(machine, FileTable(item, path, self._problems))
             for rule in declared.rules[rules:]:
                 self._places[id(rule)] = path
             for member, limit in declared.limits[limits:]:
                 verb = "claim" if limit.is_claim else "limit"
                 self._places[id(declared), f"{verb}({label(member)})"] = path
 
-    def _listed(self, table: Table, key: str) -> list[object]:
+    def _listed(self, table: FileTable, key: str) -> list[object]:
         members: dict[str, object] = {}
         strangers = []
         for path, item in table.items(key):

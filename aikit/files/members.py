@@ -13,9 +13,9 @@ from aikit.files import tables
 from aikit.files.arguments import bind_arguments, convert
 from aikit.files.catalog import Catalog
 from aikit.files.expressions import Vocabulary
-from aikit.files.lua import script_class
+from aikit.files.lua.states import script_class
 from aikit.files.problems import brief, suggestion
-from aikit.files.syntax import Call, Items, Tree, parse
+from aikit.files.syntax import Call, Items, Parsed, parse
 from aikit.states import State
 
 _CALL = re.compile(r"[^\s()]++\s*+\(")
@@ -80,7 +80,7 @@ class Members:
         text = tables.text(given)
         return self._place(_call(text)) if self.is_call(text) else self.reference(text)
 
-    def _place(self, tree: Tree) -> Any:
+    def _place(self, tree: Parsed) -> Any:
         if isinstance(tree, Items) and tree.bracket != "{":
             return tuple(map(self._place, tree.items))
         if not isinstance(tree, Call):

@@ -61,17 +61,17 @@ def check_levels(levels: int, line: int | None) -> None:
 
 
 @define(eq=False, weakref_slot=False)
-class Place:
-    """A key or an item in a file, with the line on which it first stands. `Place()` is the top.
+class KeyPlace:
+    """A key or an item in a file, with the line on which it first stands. `KeyPlace()` is the top.
 
     Places form a tree, so that a deep one takes no more memory than any other.
     """
 
     line: int = 0
-    parent: Place | None = None
+    parent: KeyPlace | None = None
     step: str | int = ""  # the key or the item's number in the parent
     level: int = 0
-    _children: dict[str | int, Place] | None = None
+    _children: dict[str | int, KeyPlace] | None = None
     _is_assigned: bool = False
 
     @property
@@ -79,23 +79,23 @@ class Place:
         """The steps from the top to this place."""
         return (*self.parent.path, self.step) if self.parent else ()
 
-    def ancestors(self) -> Iterator[Place]:
+    def ancestors(self) -> Iterator[KeyPlace]:
         """The places around this one, innermost first."""
         place = self.parent
         while place:
             yield place
             place = place.parent
 
-    def child(self, step: str | int, line: int) -> Place:
+    def child(self, step: str | int, line: int) -> KeyPlace:
         """The place one step down. If it is new, it stands on `line`."""
         if self._children is None:
             self._children = {}
         if step not in self._children:
             check_levels(self.level + 1, line)
-            self._children[step] = Place(line, self, step, self.level + 1)
+            self._children[step] = KeyPlace(line, self, step, self.level + 1)
         return self._children[step]
 
-    def nearest(self, path: KeyPath) -> Place:
+    def nearest(self, path: KeyPath) -> KeyPlace:
         """The place at `path`. If the file has none there, the last one on the way to it."""
         place = self
         for step in path:
@@ -117,7 +117,7 @@ class Problems:
     """
 
     def __init__(self, file: str) -> None:
-        self.top = Place()
+        self.top = KeyPlace()
         self._file = file
         self._found: dict[tuple[int, str], None] = {}
 

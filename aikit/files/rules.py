@@ -17,8 +17,8 @@ from aikit.files.expressions import Vocabulary
 from aikit.files.fields import check_tokens
 from aikit.files.members import Members
 from aikit.files.problems import brief, suggestion
-from aikit.files.syntax import Constant, parse
-from aikit.files.tables import Table
+from aikit.files.syntax import Literal, parse
+from aikit.files.tables import FileTable
 from aikit.machine import Machine
 from aikit.pool import Pool
 
@@ -39,7 +39,7 @@ _KEYS = (*_VERBS, "from", *_OPTIONS, "clear", "via", "tokens", "make", "pool", "
 UNREAD = object()
 
 
-class RuleReader:
+class RuleEntryReader:
     def __init__(
         self,
         catalog: Catalog[Any],
@@ -50,7 +50,7 @@ class RuleReader:
         self._events, self._params = catalog._events, params
         self._vocabulary, self._members = vocabulary, members
 
-    def add(self, machine: Machine[Any], table: Table) -> None:
+    def add(self, machine: Machine[Any], table: FileTable) -> None:
         """Add as much of the rule as can be read, for the chart to check its states."""
         verb = self._verb(table)
         options = self._options(table)
@@ -84,7 +84,7 @@ class RuleReader:
         if verb not in ("react", "defer") or options.keys() >= set(needed):
             getattr(machine, verb)(source, **options)
 
-    def _verb(self, table: Table) -> str | None:
+    def _verb(self, table: FileTable) -> str | None:
         verbs = [verb for verb in _VERBS if verb in table]
         if len(verbs) != 1:
             if table.allow(_KEYS) and table.is_table:
@@ -99,7 +99,7 @@ class RuleReader:
                 table.problems.add(table.path, f"`{verb}` needs `{key}`. Add it.")
         return verb
 
-    def _options(self, table: Table) -> dict[str, Any]:
+    def _options(self, table: FileTable) -> dict[str, Any]:
         options: dict[str, Any] = {
             "when": table.get("when", lambda given: self._vocabulary.condition(_tree(given))),
             "where": table.get("where", self._function),
@@ -146,7 +146,7 @@ class RuleReader:
 
     def _cooldown(self, given: object) -> Any:
         is_number = not isinstance(given, str) or re.fullmatch(r"[\d\s.,+-]*", given)
-        if not is_number and not isinstance(tree := _tree(given), Constant):
+        if not is_number and not isinstance(tree := _tree(given), Literal):
             return as_duration(self._vocabulary.amount(tree), "the cooldown")
         return checked_duration(self._number(given, float), "the cooldown")
 

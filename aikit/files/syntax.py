@@ -17,7 +17,7 @@ from aikit.files.problems import brief
 
 
 @frozen
-class Constant:
+class Literal:
     value: object
 
 
@@ -29,8 +29,8 @@ class Name:
 @frozen
 class Call:
     name: str
-    arguments: tuple[Tree, ...]
-    keywords: tuple[tuple[str, Tree], ...]
+    arguments: tuple[Parsed, ...]
+    keywords: tuple[tuple[str, Parsed], ...]
 
 
 @frozen
@@ -38,14 +38,14 @@ class Items:
     """A list, a tuple, or a dict with its keys and values in turn."""
 
     bracket: str
-    items: tuple[Tree, ...]
+    items: tuple[Parsed, ...]
 
 
 @frozen
 class Chain:
     """One comparison, or several, as in 0 < hp < 20."""
 
-    operands: tuple[Tree, ...]
+    operands: tuple[Parsed, ...]
     symbols: tuple[str, ...]
 
 
@@ -53,22 +53,22 @@ class Chain:
 class Calculation:
     """Operands joined by + - * and /, with no precedence applied yet."""
 
-    operands: tuple[Tree, ...]
+    operands: tuple[Parsed, ...]
     symbols: tuple[str, ...]
 
 
 @frozen
 class Negated:
-    operand: Tree
+    operand: Parsed
 
 
 @frozen
 class Logic:
     word: str  # and, or, not
-    terms: tuple[Tree, ...]
+    terms: tuple[Parsed, ...]
 
 
-Tree: TypeAlias = Constant | Name | Call | Items | Chain | Calculation | Negated | Logic
+Parsed: TypeAlias = Literal | Name | Call | Items | Chain | Calculation | Negated | Logic
 
 LOGIC = ("and", "or", "not")
 CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": inf, "nan": nan}
@@ -116,7 +116,7 @@ class _Token:
     start: int
 
 
-def parse(text: str) -> Tree:
+def parse(text: str) -> Parsed:
     """The tree of a whole text, or a DefinitionError that says where it goes wrong."""
     return _Parser(text).whole()
 
@@ -129,7 +129,7 @@ class _Parser:
         self._last = self._token = self._scan()
         self._next = self._scan()
 
-    def whole(self) -> Tree:
+    def whole(self) -> Parsed:
         self._refuse_too_many_terms()
         tree = self._expression()
         self._refuse_decimal_comma()
@@ -154,10 +154,10 @@ class _Parser:
             if terms > MAX_TERMS or commas > _MAX_ATOMS:
                 self._fail(*_TOO_MANY_TERMS)
 
-    def _expression(self) -> Tree:
+    def _expression(self) -> Parsed:
         """Loops stand in for a method to each precedence, so that deep brackets fit the stack."""
-        alternatives: list[Tree] = []
-        terms: list[Tree] = []
+        alternatives: list[Parsed] = []
+        terms: list[Parsed] = []
         while True:
             negations = 0
             while self._accept("not"):
@@ -178,14 +178,14 @@ class _Parser:
                 if not self._accept("or"):
                     return _joined("or", alternatives)
 
-    def _calculation(self) -> Tree:
+    def _calculation(self) -> Parsed:
         operands, symbols = [self._atom()], []
         while self._token.text in ("+", "-", "*", "/"):
             symbols.append(self._take().text)
             operands.append(self._atom())
         return Calculation(tuple(operands), tuple(symbols)) if symbols else operands[0]
 
-    def _atom(self) -> Tree:
+    def _atom(self) -> Parsed:
         self._atoms += 1
         if self._atoms > _MAX_ATOMS:
             self._fail(*_TOO_MANY_TERMS)
@@ -197,7 +197,7 @@ class _Parser:
         if self._token.kind == "text":
             text = _ESCAPE.sub(self._unescape, self._token.text[1:-1])
             self._take()
-            return Constant(text)
+            return Literal(text)
         if self._token.text in ("-", "+"):
             negative = self._take().text == "-"
             self._descend(1)
@@ -205,7 +205,7 @@ class _Parser:
             self._descend(-1)
             return Negated(operand) if negative else operand
         if self._token.kind == "number":
-            return Constant(self._number())
+            return Literal(self._number())
         name = self._name()
         if self._token.text != "(":
             return Name(name)
@@ -214,11 +214,11 @@ class _Parser:
 
     def _items(
         self, bracket: str, *, call: bool
-    ) -> tuple[tuple[Tree, ...], tuple[tuple[str, Tree], ...], int]:
+    ) -> tuple[tuple[Parsed, ...], tuple[tuple[str, Parsed], ...], int]:
         """What stands up to the closing bracket: the items, the keywords, and how many commas."""
         self._descend(1)
-        items: list[Tree] = []
-        keywords: dict[str, Tree] = {}
+        items: list[Parsed] = []
+        keywords: dict[str, Parsed] = {}
         commas = 0
         while not self._accept(_CLOSING[bracket]):
             if call and self._token.kind == "name" and self._next.text == "=":
@@ -315,5 +315,5 @@ class _Parser:
         raise DefinitionError(f"{brief(self._text)}, character {column}: {cause}. {fix}")
 
 
-def _joined(word: str, terms: list[Tree]) -> Tree:
+def _joined(word: str, terms: list[Parsed]) -> Parsed:
     return terms[0] if len(terms) == 1 else Logic(word, tuple(terms))

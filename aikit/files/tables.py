@@ -37,7 +37,7 @@ def name(given: object) -> str:
     return normalize("NFC", text(given))
 
 
-class Table:
+class FileTable:
     def __init__(self, data: object, path: KeyPath, problems: Problems) -> None:
         self.path, self.problems = path, problems
         self.is_table = isinstance(data, dict)
@@ -79,8 +79,8 @@ class Table:
                 return read(self._data[key])
         return None
 
-    def table(self, key: str) -> "Table":
-        return Table(self._data.get(key, {}), (*self.path, key), self.problems)
+    def table(self, key: str) -> "FileTable":
+        return FileTable(self._data.get(key, {}), (*self.path, key), self.problems)
 
     def items(self, key: str) -> list[tuple[KeyPath, object]]:
         """A list's items, each with its path. One item needs no list."""

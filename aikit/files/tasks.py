@@ -10,7 +10,7 @@ from aikit.files.arguments import convert
 from aikit.files.expressions import Vocabulary, each
 from aikit.files.members import Members
 from aikit.files.problems import brief, suggestion
-from aikit.files.syntax import Call, Constant, Items, Name, Tree, parse
+from aikit.files.syntax import Call, Items, Literal, Name, Parsed, parse
 
 _ENDS = ("until", "on", "where", "future", "do", "timeout", "fail_if")
 # For each call: what may be given by position, and what by keyword alone. A star takes the rest.
@@ -44,10 +44,10 @@ class TaskReader:
     ) -> None:
         self._members, self._member, self._empty, self._event = members, member, empty, event
 
-        def constant(annotation: object, tree: Tree) -> object:
+        def constant(annotation: object, tree: Parsed) -> object:
             return convert(vocabulary.meaning(tree), annotation)
 
-        self._readers: dict[str, Callable[[Tree], object]] = {
+        self._readers: dict[str, Callable[[Parsed], object]] = {
             **dict.fromkeys(
                 ("seconds", "timeout", "score", "cooldown", "every"), vocabulary.amount
             ),
@@ -68,9 +68,9 @@ class TaskReader:
             raise DefinitionError("option() goes only in a choice. Write it there.")
         return task
 
-    def task(self, tree: Tree) -> Any:
+    def task(self, tree: Parsed) -> Any:
         """A task, or any other member. A name in quotes is an empty state."""
-        if isinstance(tree, Constant) and isinstance(tree.value, str):
+        if isinstance(tree, Literal) and isinstance(tree.value, str):
             return self._empty(tree.value)
         if isinstance(tree, Name):
             return self._member(tree.text)
@@ -87,7 +87,7 @@ class TaskReader:
         )
         function = getattr(tasks, tree.name)
         if positional == ("*",):
-            if len(tree.arguments) > 1 and isinstance(lead := tree.arguments[0], Constant):
+            if len(tree.arguments) > 1 and isinstance(lead := tree.arguments[0], Literal):
                 raise DefinitionError(
                     f"{tree.name}: {brief(lead.value)} would be a step that never ends. "
                     "Leave it out, or write it last as name='...'."
@@ -100,7 +100,7 @@ class TaskReader:
 
     def _bound(
         self, call: Call, positional: tuple[str, ...], keywords: tuple[str, ...]
-    ) -> dict[str, Tree]:
+    ) -> dict[str, Parsed]:
         names = [name for name in positional if name != "*"]
         given = dict(zip(names, call.arguments, strict=False))
         is_short = not call.arguments and call.name != "wait"
@@ -117,10 +117,10 @@ class TaskReader:
             given[name] = tree
         return given
 
-    def _events(self, tree: Tree) -> object:
+    def _events(self, tree: Parsed) -> object:
         if isinstance(tree, Items) and tree.bracket != "{":
             return each(self._events, tree.items)
-        if isinstance(tree, Constant) and isinstance(tree.value, str):
+        if isinstance(tree, Literal) and isinstance(tree.value, str):
             return self._event(tree.value)
         if not isinstance(tree, Name):
             raise DefinitionError("on: give an event's name, or a list of them.")

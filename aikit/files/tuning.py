@@ -9,7 +9,7 @@ import attrs
 
 from aikit.chart.blueprint import Blueprint, FunctionState
 from aikit.conditions.thresholds import same
-from aikit.files.lua import LuaState
+from aikit.files.lua.states import LuaState
 from aikit.reflection.layout import layout_of
 
 _ABSENT = object()

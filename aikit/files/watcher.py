@@ -10,14 +10,14 @@ from typing import Any, Generic, TypeVar
 from aikit.engine.tooling import Tuning, brains_on, is_in_step, make_reloadable, reload
 from aikit.errors import DefinitionError, UsageError
 from aikit.files.catalog import Catalog
-from aikit.files.documents import read_bytes
+from aikit.files.formats.documents import read_bytes
 from aikit.files.loader import checked_path, load
 from aikit.files.tuning import retuned, same_state
 from aikit.machine import Machine
 
 C = TypeVar("C")
 
-Contents = dict[Path, bytes | str]
+FileContents = dict[Path, bytes | str]
 
 
 class Watcher(Generic[C]):
@@ -42,7 +42,7 @@ class Watcher(Generic[C]):
         self._catalog, self._overrides = catalog, dict(params or {})
         self._on_error = _warn if on_error is None else on_error
         self._error: DefinitionError | None = None
-        self._tried: Contents = {}  # the file and its scripts, as they were at the last load
+        self._tried: FileContents = {}  # the file and its scripts, as they were at the last load
         self._machine, self._params = self._load({})
         self._good = self._polled = self._tried
         make_reloadable(self._machine)
@@ -81,7 +81,7 @@ class Watcher(Generic[C]):
     def __repr__(self) -> str:
         return f"<Watcher of {self._path}{', which is broken' if self._error else ''}>"
 
-    def _load(self, known: Contents) -> tuple[Machine[C], dict[str, object]]:
+    def _load(self, known: FileContents) -> tuple[Machine[C], dict[str, object]]:
         tried = self._tried = {}
 
         def read(path: Path) -> bytes | str:
@@ -89,7 +89,7 @@ class Watcher(Generic[C]):
 
         return load(self._path, self._catalog, self._overrides, read)
 
-    def _reload(self, known: Contents) -> bool:
+    def _reload(self, known: FileContents) -> bool:
         for brain in brains_on(self._machine):
             if is_in_step(brain):
                 raise UsageError(

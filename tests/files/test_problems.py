@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aikit import DefinitionError
 from aikit.files import load_machine, loader, syntax
-from aikit.files.outline import Outline
+from aikit.files.formats.outline import KeyOutline
 from aikit.files.problems import Problems
 from tests.files.game import GUARD, Guard, catalog
 
@@ -263,7 +263,7 @@ v = [
 '''
     assert tomllib.loads(text)["t"][1]["u"]["v"][1]["w"]
     problems = Problems("")
-    Outline(text, problems, toml=True).report_repeats()
+    KeyOutline(text, problems, toml=True).report_repeats()
     assert not problems
     paths = [("b.c", "d"), ("t", 1), ("t", 1, "u", "v", 1, "w"), ("x",)]
     assert [problems.line_of(path) for path in paths] == [4, 6, 10, 0]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from aikit.files.formats.yaml import read_yaml
 from aikit.files.problems import Problems, Unreadable
-from aikit.files.yaml import read_yaml
 
 SCALARS = ["a", "on", "No", "12", "-3", "1.5", "1e3", "0x1F", "0o17", "true", "~", "null", "-.inf"]
 KEYS = ["a", "b", "on", "'12'", "!!str 13", '"c d"', "'<<'", "!!str <<", '"true"']

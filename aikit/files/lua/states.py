@@ -14,9 +14,9 @@ from weakref import WeakValueDictionary
 from attrs import Factory, define
 
 from aikit.errors import AikitError, DefinitionError, add_note, did_you_mean
-from aikit.files.documents import decode, read_bytes
-from aikit.files.lua_runtime import CHUNK, Callback, Failure, Interpreter
-from aikit.files.lua_scalars import Unfit, as_scalar
+from aikit.files.formats.documents import decode, read_bytes
+from aikit.files.lua.interpreter import CHUNK, Callback, Interpreter, LuaFailure
+from aikit.files.lua.scalars import Unfit, as_scalar
 from aikit.files.problems import Unreadable, brief
 from aikit.states import HOOKS, Command, Fail, Go, Pop, Push, State, Succeed
 
@@ -50,7 +50,7 @@ class LuaScript:
         built_in = set(names)
         try:
             lua.run_source()
-        except Failure as failure:
+        except LuaFailure as failure:
             if isinstance(failure.problem, KeyboardInterrupt | SystemExit):
                 raise failure.problem from None
             raise DefinitionError(self._message(failure)) from None
@@ -72,7 +72,7 @@ class LuaScript:
         except (Unfit, UnicodeError) as error:
             line = self._lua.line_of(self.hooks[hook])
             raise ScriptError(f"{self.path}:{line}: {hook}: {error}.") from None
-        except Failure as failure:
+        except LuaFailure as failure:
             if isinstance(failure.problem, Unfit) or not isinstance(failure.problem, BaseException):
                 raise ScriptError(self._message(failure)) from None
             problem, place = failure.problem, self._place(failure.line)
@@ -98,7 +98,7 @@ class LuaScript:
     def _place(self, line: int | None) -> str:
         return f"{self.path}:{line}" if line else str(self.path)
 
-    def _message(self, failure: Failure) -> str:
+    def _message(self, failure: LuaFailure) -> str:
         text = re.sub(r"(a )?POBJECT( value)?", "a Python object", str(failure.problem))
         own_place = re.match(rf"{CHUNK}:(\d+): ", text)
         line = failure.line or (own_place and int(own_place[1]))

@@ -16,7 +16,7 @@ from ruamel.yaml.scanner import Scanner
 
 from aikit.files.problems import (
     MAX_BYTES,
-    Place,
+    KeyPlace,
     Problems,
     Unreadable,
     brief,
@@ -92,7 +92,7 @@ class _DataComposer(Composer):
     def compose_document(self) -> _Value:
         document: _Value = super().compose_document()
         if document.data is not None:
-            self._place = Place()  # the keys of a further document do not repeat this one's
+            self._place = KeyPlace()  # the keys of a further document do not repeat this one's
         return document
 
     def compose_node(self, parent: Any, index: int | _Value | None) -> _Value:
@@ -112,12 +112,12 @@ class _DataComposer(Composer):
         self._place = outer
         return value
 
-    def _place_of_key(self, key: _Value) -> Place:
+    def _place_of_key(self, key: _Value) -> KeyPlace:
         if key.text is None:
             raise Unreadable(_KEY_IS_NOT_TEXT, key.line)
         if key.is_merge_key:
             # This place stays out of the tree, where a key that is the text "<<" may stand too.
-            return Place(key.line, self._place, key.text, self._place.level + 1)
+            return KeyPlace(key.line, self._place, key.text, self._place.level + 1)
         place = self._place.child(key.text, key.line)
         if place.assign():
             self._problems.repeated(place.path, key.line)

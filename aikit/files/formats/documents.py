@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from aikit.files.outline import Outline
+from aikit.files.formats.outline import KeyOutline
 from aikit.files.problems import MAX_BYTES, Problems, Unreadable, brief, typing_hint
 
 _SUFFIXES = (".toml", ".json", ".yaml", ".yml")
@@ -62,7 +62,7 @@ def read_document(path: Path, content: bytes | str, problems: Problems) -> objec
     if suffix in (".yaml", ".yml"):
         return _read_yaml(text, problems)
 
-    outline = Outline(text, problems, toml=suffix == ".toml")
+    outline = KeyOutline(text, problems, toml=suffix == ".toml")
     try:
         data = tomllib.loads(text) if suffix == ".toml" else json.loads(text)
     except ValueError as error:
@@ -77,7 +77,7 @@ def read_document(path: Path, content: bytes | str, problems: Problems) -> objec
 
 def _read_yaml(text: str, problems: Problems) -> object:
     try:
-        from aikit.files.yaml import read_yaml
+        from aikit.files.formats.yaml import read_yaml
     except ImportError:
         raise Unreadable(
             'YAML needs the extra `yaml`. In a clone of aikit, run: pip install ".[yaml]"'

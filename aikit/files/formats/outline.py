@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from attrs import define
 
-from aikit.files.problems import Place, Problems, check_levels
+from aikit.files.problems import KeyPlace, Problems, check_levels
 
 _QUOTED = r'"(?:[^"\\\n]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf'{_QUOTED}|[\n\[\]{{}}:,]|[^\s\[\]{{}}:,"]++')
@@ -25,11 +25,11 @@ _TOML_TOKEN = re.compile(
 class _Bracket:
     """A list or a table that is open."""
 
-    place: Place
+    place: KeyPlace
     count: int | None = None  # a list's items so far; None for a table
 
 
-class Outline:
+class KeyOutline:
     """Reads a text into the places below `problems.top`, and finds the keys that stand twice.
 
     Raises `Unreadable` if the text is nested past the limit.
@@ -41,10 +41,10 @@ class Outline:
         self._open = [_Bracket(self._top)]
         self._keys: list[str] = []  # the parts of the dotted key that is being read
         # The place whose value is being read. It is None while a key or an item is expected.
-        self._value: Place | None = None if toml else self._top
+        self._value: KeyPlace | None = None if toml else self._top
         self._heading = 0  # how many brackets open the TOML heading that is being read
-        self._tables: Counter[Place] = Counter()  # how often each [[heading]] has stood
-        self._repeats: dict[tuple[Place, int], None] = {}  # each with its line, in order
+        self._tables: Counter[KeyPlace] = Counter()  # how often each [[heading]] has stood
+        self._repeats: dict[tuple[KeyPlace, int], None] = {}  # each with its line, in order
         for match in (_TOML_TOKEN if toml else _JSON_TOKEN).finditer(text):
             token = match[0]
             at_top = toml and len(self._open) == 1
@@ -59,7 +59,7 @@ class Outline:
 
     def report_repeats(self) -> None:
         """Add a problem for each repeated key, but not for the keys inside a repeated table."""
-        reported: set[Place] = set()
+        reported: set[KeyPlace] = set()
         for place, line in self._repeats:
             if reported.isdisjoint(place.ancestors()):
                 self._problems.repeated(place.path, line)
@@ -89,7 +89,7 @@ class Outline:
                 self._value = None
                 check_levels(len(self._open) - 1, self._line)
 
-    def _read_key(self, token: str, place: Place) -> None:
+    def _read_key(self, token: str, place: KeyPlace) -> None:
         if token in ("=", ":"):
             for key in self._keys:
                 place = place.child(key, self._line)
@@ -110,12 +110,12 @@ class Outline:
                 place = self._latest_table(place)
             self._open[0], self._keys = _Bracket(self._assign(place)), []
 
-    def _latest_table(self, place: Place) -> Place:
+    def _latest_table(self, place: KeyPlace) -> KeyPlace:
         """In a heading, the name of a list of tables means the last table in that list."""
         count = self._tables[place]
         return place.child(count - 1, self._line) if count else place
 
-    def _assign(self, place: Place) -> Place:
+    def _assign(self, place: KeyPlace) -> KeyPlace:
         if place.assign():
             self._repeats[place, self._line] = None
         return place

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from aikit.files.problems import brief
 
 # A value of Lua's own, as lupa gives it. A string is bytes, since it need not be text.
-Scalar: TypeAlias = bool | int | float | bytes
+LuaScalar: TypeAlias = bool | int | float | bytes
 
 SCALARS = frozenset({bool, int, float, bytes})
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
@@ -40,7 +40,7 @@ class TooWide(Exception):
     """A number or a text that Lua has no value for: over 64 bits, or with lone surrogates."""
 
 
-def as_scalar(item: Any) -> Scalar | None:
+def as_scalar(item: Any) -> LuaScalar | None:
     """What `item` is in Lua, or None if it is no number, text or boolean. Raises `TooWide`."""
     cls = type(item)
     if cls is float or cls is bool or cls is bytes:
@@ -65,7 +65,7 @@ def as_scalar(item: Any) -> Scalar | None:
     return None
 
 
-def looks_like(item: object, scalar: Scalar) -> bool:
+def looks_like(item: object, scalar: LuaScalar) -> bool:
     """Whether a script cannot tell the Python value `item` from `scalar`."""
     try:
         own = as_scalar(item)
@@ -74,14 +74,14 @@ def looks_like(item: object, scalar: Scalar) -> bool:
     return own is not None and identity(own) == identity(scalar)
 
 
-def identity(scalar: Scalar) -> tuple[type, object]:
+def identity(scalar: LuaScalar) -> tuple[type, object]:
     """A dict key that tells 1, 1.0 and true apart, and 0.0 from -0.0. NaN equals itself."""
     return type(scalar), scalar.hex() if type(scalar) is float else scalar
 
 
 def literals_of(source: bytes) -> frozenset[Hashable]:
     """The identities of the scalars that a script writes out, other than to compare with them."""
-    found: list[Scalar] = []
+    found: list[LuaScalar] = []
     for token in _TOKEN.finditer(source):
         if token["comparison"] or token["word"] in (b"true", b"false", b"not"):
             found += True, False
@@ -102,14 +102,14 @@ class Given:
         self._literals = literals
         self._originals: dict[Hashable, dict[type, object]] = {}
 
-    def add(self, scalar: Scalar, original: object) -> None:
+    def add(self, scalar: LuaScalar, original: object) -> None:
         self._originals.setdefault(identity(scalar), {})[type(original)] = original
 
-    def originals(self, scalar: Scalar) -> list[object]:
+    def originals(self, scalar: LuaScalar) -> list[object]:
         """The values that were given as `scalar`: one of each class."""
         return list(self._originals.get(identity(scalar), {}).values())
 
-    def restore(self, scalar: Scalar, wanted: Sequence[type], *, is_saved: bool) -> object:
+    def restore(self, scalar: LuaScalar, wanted: Sequence[type], *, is_saved: bool) -> object:
         """The Python value for a scalar that goes to a place which is for the `wanted` classes.
 
         `is_saved` says that the place is in a state's data. Raises `Unfit` for a string that is
@@ -144,7 +144,7 @@ class Given:
         return plain
 
 
-def _plain(scalar: Scalar) -> object:
+def _plain(scalar: LuaScalar) -> object:
     if type(scalar) is bytes:
         with suppress(UnicodeDecodeError):
             return scalar.decode()

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from attrs import frozen
 
-from aikit.files.lua_scalars import (
+from aikit.files.lua.scalars import (
     SCALARS,
     Given,
     TooWide,
@@ -39,7 +39,7 @@ class Method(StandIn):
     owner: object
 
 
-class Runtime(Protocol):
+class LuaSide(Protocol):
     """What a crossing needs of the interpreter."""
 
     source: bytes
@@ -58,7 +58,7 @@ class Runtime(Protocol):
 class Crossing:
     """Converts values both ways, and remembers enough to give each one back as it was."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: LuaSide) -> None:
         self._runtime = runtime
         self.given = Given(runtime.literals)
         # The list or dict that each nested table was made of. This is a Lua table, because lupa

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from aikit.errors import DefinitionError
-from aikit.files.lua_scalars import SCALARS, Scalar, Unfit, literals_of, looks_like
-from aikit.files.lua_values import Crossing, Method, StandIn
+from aikit.files.lua.crossing import Crossing, Method, StandIn
+from aikit.files.lua.scalars import SCALARS, LuaScalar, Unfit, literals_of, looks_like
 from aikit.reflection.annotations import annotation_of_parameter, annotation_or_any
 from aikit.reflection.signatures import signature_of
 from aikit.reflection.typecheck import classes_of
@@ -65,7 +65,7 @@ return compile, protected, function(hook) return getinfo(hook, "S").linedefined 
 """
 
 
-class Failure(Exception):
+class LuaFailure(Exception):
     """A call into Lua failed with `problem`, a message or an exception, on `line` of the script."""
 
     def __init__(self, problem: object, line: int | None = None) -> None:
@@ -96,10 +96,10 @@ class Interpreter:
         self.crossing = Crossing(self)
 
     def run_source(self) -> None:
-        """Run the script's top level, which defines its functions. Raises `Failure`."""
+        """Run the script's top level, which defines its functions. Raises `LuaFailure`."""
         chunk = self._compile(self.source)
         if type(chunk) is bytes:
-            raise Failure(chunk)
+            raise LuaFailure(chunk)
         self.visit(self.call, chunk)
 
     def visit(self, work: Callable[..., T], *arguments: object) -> T:
@@ -111,10 +111,10 @@ class Interpreter:
             self.crossing = outer
 
     def call(self, function: object, *arguments: object) -> Any:
-        """Call a Lua function with Lua values, and give its first result. Raises `Failure`."""
+        """Call a Lua function with Lua values, and give its first result. Raises `LuaFailure`."""
         ok, result = self._protected(function, *arguments)
         if not ok:
-            raise Failure(result[1], result[2])
+            raise LuaFailure(result[1], result[2])
         return result
 
     def stand_in(self, value: object) -> StandIn:
@@ -202,7 +202,7 @@ class Interpreter:
             return tuple(map(self.to_lua, item))
         return self.to_lua(item)
 
-    def _attribute_of_scalar(self, scalar: Scalar, key: object) -> object:
+    def _attribute_of_scalar(self, scalar: LuaScalar, key: object) -> object:
         for original in self.crossing.given.originals(scalar):
             is_plain = type(original) in SCALARS
             if not is_plain and type(key) is bytes and hasattr(original, key.decode()):

@@ -1,0 +1,1 @@
+"""From the bytes of a file to plain data, with the line of each key."""
