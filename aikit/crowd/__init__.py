@@ -8,6 +8,6 @@ if not (find_spec("numba") and find_spec("numpy")):
     )
 
 from aikit.crowd.api import Crowd
-from aikit.crowd.context import column
+from aikit.crowd.storage.context import column
 
 __all__ = ["Crowd", "column"]

@@ -17,16 +17,16 @@ from aikit.common.clock import checked_duration
 from aikit.common.saving import SavesItself
 from aikit.common.streams import checked_seed, unseeded
 from aikit.crowd import views
-from aikit.crowd.cache import addresses_of
-from aikit.crowd.cells import Field
-from aikit.crowd.contents import capture
-from aikit.crowd.context import read_context
-from aikit.crowd.copying_out import brain_of
+from aikit.crowd.compiled.cache import addresses_of
+from aikit.crowd.copies.contents import capture
+from aikit.crowd.copies.copying_out import brain_of
+from aikit.crowd.copies.installing import installed
 from aikit.crowd.exclusion import Exclusion
-from aikit.crowd.installing import installed
 from aikit.crowd.population import Population
 from aikit.crowd.spawning import starting_values
-from aikit.crowd.table import Table
+from aikit.crowd.storage.cells import ContextField
+from aikit.crowd.storage.context import read_context
+from aikit.crowd.storage.table import WordTable
 from aikit.crowd.writing.program import write_program
 from aikit.engine.tooling import Brain, Runnable, chart_of, program_of
 from aikit.errors import DefinitionError, UsageError, WrongTypeError, warn
@@ -304,7 +304,7 @@ class Crowd(SavesItself, Generic[C]):
         cache: Path | None,
         seed: int,
     ) -> None:
-        table = Table()
+        table = WordTable()
         program = write_program(
             machine, read_context(context, providers, squad_keys, given, table), table
         )
@@ -331,7 +331,7 @@ class Crowd(SavesItself, Generic[C]):
             self._population, who, f"crowd[{path!r}]"
         )
 
-    def _field(self, path: str) -> Field:
+    def _field(self, path: str) -> ContextField:
         field = self._population.program.context.field(path, f"crowd[{path!r}]")
         if not field.columns:
             raise DefinitionError(

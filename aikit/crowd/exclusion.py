@@ -1,4 +1,4 @@
-"""One step at a time, and each step whole."""
+"""One call at a time, and each call whole."""
 
 import threading
 from importlib import import_module

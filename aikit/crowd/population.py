@@ -13,14 +13,14 @@ from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import time_of
 from aikit.common.clock import earliest
 from aikit.common.streams import stream_for_number
-from aikit.crowd import runtime
-from aikit.crowd.cells import decode
-from aikit.crowd.kinds import Constant, tuple_of
-from aikit.crowd.native import Entry
-from aikit.crowd.scripts import Scripts
-from aikit.crowd.store import Array, Store
-from aikit.crowd.table import MAX_REPORTED, Column
-from aikit.crowd.writing.program import Program
+from aikit.crowd.changes.scripts import Scripts
+from aikit.crowd.compiled import runtime
+from aikit.crowd.compiled.native import EntryPoint
+from aikit.crowd.storage.cells import decode
+from aikit.crowd.storage.kinds import Const, tuple_of
+from aikit.crowd.storage.store import Array, ColumnStore
+from aikit.crowd.storage.table import MAX_REPORTED, Column
+from aikit.crowd.writing.program import CrowdProgram
 from aikit.crowd.writing.writer import START, STOP
 from aikit.errors import UsageError, add_note
 
@@ -30,9 +30,9 @@ Failures = ExceptionGroup[Exception] | None
 class Population:
     """Its methods take arguments that have been checked, and raise what the agents' code did."""
 
-    def __init__(self, program: Program, addresses: Mapping[str, int], seed: int) -> None:
+    def __init__(self, program: CrowdProgram, addresses: Mapping[str, int], seed: int) -> None:
         self.program, self.addresses, self.seed = program, addresses, seed
-        self.store = store = Store(program.table)
+        self.store = store = ColumnStore(program.table)
         self.scripts = Scripts(program, store)
         self.time, self.ticks, self.next_id = 0.0, 0, 0
         self.board = Blackboard()  # it holds nothing, and is the clock by which keys expire
@@ -40,9 +40,9 @@ class Population:
         self.starts: Array = np.zeros(0, np.int64)
         self.times: Array = np.zeros(0)
         self._log = np.zeros((MAX_REPORTED, runtime.LOG_WORDS), np.int64)
-        self._entries = {name: Entry(addresses[name]) for name in ("tick", "visit")}
+        self._entries = {name: EntryPoint(addresses[name]) for name in ("tick", "visit")}
         self._result, self._table = ctypes.byref(ctypes.c_int64()), store.get("words")
-        self._planner = Entry(partial(_supply, self.scripts))
+        self._planner = EntryPoint(partial(_supply, self.scripts))
         store.set("planner", ctypes.c_void_p.from_buffer(self._planner).value or 0)
         for name, word in program.table.functions.items():
             store.words[word] = addresses[name]
@@ -127,7 +127,7 @@ class Population:
     def check_shared(self) -> None:
         for service, name, value in self.program.table.relied_on.values():
             found = getattr(service, name, ABSENT)
-            if found is not value and Constant(found) != Constant(value):
+            if found is not value and Const(found) != Const(value):
                 raise UsageError(
                     f"{name!r} of the shared {type(service).__name__} has been assigned, and the "
                     "crowd was compiled for its old value. Put that back. Keep what changes in an "

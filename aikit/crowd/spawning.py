@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.cells import decode, encode, encode_many, for_each_agent
-from aikit.crowd.classes import only_assigns
-from aikit.crowd.context import Context
-from aikit.crowd.kinds import Either, EveryAgent, Kind, Record, options_of
-from aikit.crowd.table import Column
+from aikit.crowd.storage.cells import decode, encode, encode_many, for_each_agent
+from aikit.crowd.storage.classes import only_assigns
+from aikit.crowd.storage.context import Context
+from aikit.crowd.storage.kinds import Either, EveryAgent, Struct, ValueKind, options_of
+from aikit.crowd.storage.table import Column
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, MissingError, list_problems
 from aikit.reflection.fields import Field, declared_fields
@@ -96,7 +96,7 @@ class _Spawner:
     def _has_parts_given(self, path: str) -> bool:
         return any(_is_inside(each, path) for each in self._given)
 
-    def _needs_constructor(self, record: Record, prefix: str) -> bool:
+    def _needs_constructor(self, record: Struct, prefix: str) -> bool:
         if record.cls is not tuple and not only_assigns(record.cls):
             return True
         kinds = dict(zip(record.names, record.kinds, strict=True))
@@ -112,12 +112,12 @@ class _Spawner:
                 return True
         return False
 
-    def _record_in(self, kind: Kind, path: str) -> Record:
-        step = next(x for x in self._given if _is_inside(x, path))[len(path) + 1 :].split(".")[0]
-        return next(x for x in options_of(kind) if isinstance(x, Record) and step in x.names)
+    def _record_in(self, kind: ValueKind, path: str) -> Struct:
+        segment = next(x for x in self._given if _is_inside(x, path))[len(path) + 1 :].split(".")[0]
+        return next(x for x in options_of(kind) if isinstance(x, Struct) and segment in x.names)
 
     def _fill_fields(
-        self, record: Record, columns: Sequence[Column], prefix: str, base: Any
+        self, record: Struct, columns: Sequence[Column], prefix: str, base: Any
     ) -> None:
         """`base` is an instance that has the values that were not given, or else ABSENT."""
         for name, kind, own in record.split(columns):
@@ -137,7 +137,7 @@ class _Spawner:
                 parts = encode_many(kind, value, self._count, f"{PLACE}: {path}")
                 self._values.update(zip(own, parts, strict=True))
 
-    def _base(self, record: Record, value: object, path: str) -> object:
+    def _base(self, record: Struct, value: object, path: str) -> object:
         if path in self._given and type(value) is not record.cls:
             raise DefinitionError(f"{PLACE}: {path} is given whole and in parts. Choose one way.")
         return value if type(value) is record.cls else ABSENT
@@ -157,7 +157,7 @@ class _Spawner:
                 parts = encode_many(kind, values, self._count, f"{PLACE}: {name}")
                 self._values.update(zip(own, parts, strict=True))
 
-    def _instance(self, record: Record, prefix: str, base: Any, row: int) -> object:
+    def _instance(self, record: Struct, prefix: str, base: Any, row: int) -> object:
         fields = {field.name: field for field in declared_fields(record.cls)}
         values = {}
         for name, kind in zip(record.names, record.kinds, strict=True):
@@ -182,7 +182,7 @@ class _Spawner:
         self._check_complete()
         return tuple(values.values()) if record.cls is tuple else record.cls(**values)
 
-    def _for_all(self, name: str, kind: Kind) -> object:
+    def _for_all(self, name: str, kind: ValueKind) -> object:
         """What the constructor gets for a field that is not each agent's own."""
         if name == self._context.me:
             return Me()
@@ -193,7 +193,7 @@ class _Spawner:
         return ABSENT if kind.dtypes else decode(kind, ())
 
 
-def _default(record: Record, name: str, base: Any) -> object:
+def _default(record: Struct, name: str, base: Any) -> object:
     if base is not ABSENT:
         return base[int(name)] if record.cls is tuple else getattr(base, name)
     field = next((each for each in declared_fields(record.cls) if each.name == name), None)

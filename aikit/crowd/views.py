@@ -6,12 +6,12 @@ import numpy as np
 
 from aikit.blackboard.inspection import time_of
 from aikit.chart.nodes import Node
-from aikit.crowd.cells import Field, decode, encode_many
-from aikit.crowd.kinds import INT, NONE, Constant, Either, Number
-from aikit.crowd.placement import lane_of
 from aikit.crowd.population import Population
-from aikit.crowd.store import Array
-from aikit.crowd.table import MAX_SQUADS
+from aikit.crowd.storage.cells import ContextField, decode, encode_many
+from aikit.crowd.storage.kinds import INT, NONE, Const, Either, Numeric
+from aikit.crowd.storage.placement import lane_of
+from aikit.crowd.storage.store import Array
+from aikit.crowd.storage.table import MAX_SQUADS
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError, first_few
 from aikit.reflection.typecheck import misfit
 
@@ -57,7 +57,7 @@ def awake_in(population: Population, node: Node) -> Array:
     return mask
 
 
-def read(population: Population, field: Field) -> Array:
+def read(population: Population, field: ContextField) -> Array:
     """A view where a write to it would be right, and otherwise a read-only copy."""
     store, kind, squad = population.store, field.kind, population.program.table.squad
     is_shared = field.columns[0].per_squad
@@ -70,11 +70,11 @@ def read(population: Population, field: Field) -> Array:
     for column, tag in field.tags:
         is_absent |= values_of(column) != tag
     is_view = not (is_shared or field.tags or field.obstacle)
-    if isinstance(kind, Number):
+    if isinstance(kind, Numeric):
         array = np.ma.MaskedArray(parts[0], is_absent) if field.tags else parts[0]
     elif (
         isinstance(kind, Either)
-        and isinstance(kind.options[0], Number)
+        and isinstance(kind.options[0], Numeric)
         and kind.options[1:] == (NONE,)
     ):
         is_none = parts[0].view(bool)
@@ -92,12 +92,12 @@ def frozen(array: Array) -> Array:
     return array
 
 
-def _objects(field: Field, parts: list[Array]) -> Array:
+def _objects(field: ContextField, parts: list[Array]) -> Array:
     kind = field.kind
     if (
         isinstance(kind, Either)
         and len(parts) == 1
-        and all(isinstance(x, Constant) for x in kind.options)
+        and all(isinstance(x, Const) for x in kind.options)
     ):
         members = np.fromiter((decode(each, ()) for each in kind.options), object)
         found: Array = members[parts[0]]
@@ -107,7 +107,7 @@ def _objects(field: Field, parts: list[Array]) -> Array:
 
 
 def write(
-    population: Population, field: Field, rows: Array | None, value: object, place: str
+    population: Population, field: ContextField, rows: Array | None, value: object, place: str
 ) -> None:
     """Assign a field in some rows, or with None in all. Nothing changes if this raises."""
     store, table = population.store, population.program.table

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from aikit.chart.build import Chart
-from aikit.crowd.contents import Cells, Contents, NodeContents, capture
-from aikit.crowd.installing import MisfitError, installed
+from aikit.crowd.copies.contents import Cells, CrowdContents, NodeContents, capture
+from aikit.crowd.copies.installing import MisfitError, installed
 from aikit.crowd.population import Population
-from aikit.crowd.store import Array
+from aikit.crowd.storage.store import Array
 from aikit.saves.places import SaveError
 from aikit.saves.records import (
     SavedActive,
@@ -43,7 +43,7 @@ def read_crowd(
         raise SaveError(str(error)) from None
 
 
-def _record_of(contents: Contents) -> SavedCrowd:
+def _record_of(contents: CrowdContents) -> SavedCrowd:
     nodes = {
         path: SavedNode(
             _written(node.clock),
@@ -74,7 +74,7 @@ def _record_of(contents: Contents) -> SavedCrowd:
     )
 
 
-def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames) -> Contents:
+def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames) -> CrowdContents:
     def by_key(arrays: Mapping[str, SavedArray], keys: Collection[str]) -> dict[str, Array]:
         return {new: _read(x) for old, x in arrays.items() if (new := renames.key(old, keys))}
 
@@ -94,7 +94,7 @@ def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames) -> Contents:
         for entries in saved.configurations
     ]
     previous = [renames.path(path) or "" for path in saved.previous.labels or ()]
-    return Contents(
+    return CrowdContents(
         saved.machine,
         saved.time,
         saved.ticks,

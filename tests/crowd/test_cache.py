@@ -15,7 +15,8 @@ GAME = """
 import sys
 from attrs import define
 from aikit import StateMachine, state
-from aikit.crowd import Crowd, native
+from aikit.crowd import Crowd
+from aikit.crowd.compiled import native
 
 @define
 class Ball:

@@ -18,7 +18,7 @@ from aikit import (
     UsageError,
     WrongTypeError,
 )
-from aikit.crowd import planning, scripts
+from aikit.crowd.changes import planning, scripts
 from aikit.debug import why_not
 from aikit.saves import save
 from tests.crowd.herd import Body, Call, Flee, Graze, Mood, Vec, empty, in_mid_day, sheep, story

@@ -1,4 +1,4 @@
-"""Reading and writing attributes. The fields of a Place are loaded from columns, and stored."""
+"""Reading and writing attributes. Those of an object in columns are loads and stores."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,35 +9,35 @@ from typing import Any
 import numpy as np
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.classes import write_obstacle
-from aikit.crowd.kinds import (
+from aikit.crowd.storage.classes import write_obstacle
+from aikit.crowd.storage.kinds import (
     INT,
     NONE,
     UNSET,
-    Array,
-    Constant,
+    Const,
     Either,
-    Kind,
-    Number,
+    Numeric,
     Postponed,
-    Record,
-    Service,
+    SharedArray,
+    SharedObject,
+    Struct,
+    ValueKind,
     holds_mutable,
     is_array,
     options_of,
     shared_kind,
     widened,
 )
-from aikit.crowd.table import Column
+from aikit.crowd.storage.table import Column
 from aikit.crowd.translate.conversions import accepts, fit, spelled_out
 from aikit.crowd.translate.folding import evaluated, folded
 from aikit.crowd.translate.operands import (
     Heard,
+    InColumns,
     Operand,
     Part,
-    Place,
-    Refusal,
     Unfinished,
+    Untranslatable,
     class_of,
     constant,
     operand,
@@ -58,22 +58,22 @@ def get_attribute(unit: Unit, owner: Operand, name: str) -> Operand:
         return folded(unit, getattr, owner, constant(name)) or owner
     if is_array(kind):
         return _of_array(unit, spelled_out(unit, owner), name)
-    if isinstance(kind, Record) and kind.cls is super:
+    if isinstance(kind, Struct) and kind.cls is super:
         after, instance = owner.fields().values()
         bases = (class_of(instance) or object).__mro__
         return _of_class(unit, instance, bases[bases.index(after.value) + 1 :], name)
     cls = class_of(owner)
     if cls is None:
-        raise Refusal(f"{kind} has no attribute {name!r} that a crowd can read.")
+        raise Untranslatable(f"{kind} has no attribute {name!r} that a crowd can read.")
     if name == "__class__":
         return constant(cls)
     member = getattr_static(cls, name, ABSENT)
-    is_column = isinstance(kind, Place) and name in kind.record.names
+    is_column = isinstance(kind, InColumns) and name in kind.record.names
     if isinstance(member, property) and not (is_column or issubclass(cls, type)):
         return unit.call(constant(member.fget), owner)
-    if isinstance(kind, Constant):
+    if isinstance(kind, Const):
         return evaluated(unit, getattr, owner, constant(name))
-    if isinstance(kind, Service):
+    if isinstance(kind, SharedObject):
         return _of_service(unit, owner, name)
     if isinstance(kind, Unfinished) and name == "__dict__":
         return packed([owner], Unfinished)  # attrs writes there in the constructor
@@ -90,18 +90,18 @@ def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Oper
     if kind == NONE:
         unit.fail(setattr, owner, constant(name), owner)
     member = getattr_static(class_of(owner), name, None)
-    if isinstance(kind, Place) and name in kind.record.names:
+    if isinstance(kind, InColumns) and name in kind.record.names:
         _store(unit, kind, name, value)
-    elif isinstance(member, property) and member.fset and isinstance(kind, Place | Unfinished):
+    elif isinstance(member, property) and member.fset and isinstance(kind, InColumns | Unfinished):
         unit.call(constant(member.fset), owner, value)
     elif isinstance(kind, Unfinished):
         if obstacle := write_obstacle(kind.cls, name):
-            raise Refusal(f"{name!r} cannot be assigned: {obstacle}.")
+            raise Untranslatable(f"{name!r} cannot be assigned: {obstacle}.")
         initialise(unit, owner, name, value)
-    elif isinstance(kind, Place):
+    elif isinstance(kind, InColumns):
         _store(unit, kind, name, value)
     else:
-        raise Refusal(
+        raise Untranslatable(
             f"{name!r} of {kind} cannot be assigned. A hook can write the fields of its context "
             "and its state, and the items of an array."
         )
@@ -111,19 +111,21 @@ def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Oper
 def initialise(unit: Unit, owner: Operand, name: str, value: Operand) -> None:
     """Give a field to an instance whose constructor is running."""
     if not isinstance(owner.kind, Unfinished):
-        raise Refusal(f"only a constructor may bypass the __setattr__ of {owner.kind}.")
+        raise Untranslatable(f"only a constructor may bypass the __setattr__ of {owner.kind}.")
     if owner.kind.body is not unit.body:
-        raise Refusal(f"a constructor assigns {name!r} inside an `if` or a loop. Assign it after.")
+        raise Untranslatable(
+            f"a constructor assigns {name!r} inside an `if` or a loop. Assign it after."
+        )
     owner.kind.fields[name] = value
 
 
-def load(unit: Unit, kind: Kind, columns: Sequence[Column], path: str) -> Operand:
-    """The value in some columns. A mutable object stays where it is, as a Place."""
-    if isinstance(kind, Record) and kind.is_mutable:
-        return Operand(Place(kind, tuple(columns), path, len(unit.replaced)))
-    if isinstance(kind, Record):
+def load(unit: Unit, kind: ValueKind, columns: Sequence[Column], path: str) -> Operand:
+    """The value in some columns. A mutable object stays where it is, as an InColumns."""
+    if isinstance(kind, Struct) and kind.is_mutable:
+        return Operand(InColumns(kind, tuple(columns), path, len(unit.replaced)))
+    if isinstance(kind, Struct):
         fields = [load(unit, each, own, f"{path}.{x}") for x, each, own in kind.split(columns)]
-        whole: Kind = Record(kind.cls, kind.names, tuple(each.kind for each in fields))
+        whole: ValueKind = Struct(kind.cls, kind.names, tuple(each.kind for each in fields))
         return Operand(whole, tuple(part for each in fields for part in each.parts))
     parts: list[Part] = [unit.let(_read_code(unit, column)) for column in columns[:1]]
     if isinstance(kind, Either):
@@ -146,9 +148,9 @@ def _field(unit: Unit, owner: Operand, name: str) -> Operand | None:
     kind = owner.kind
     if isinstance(kind, Unfinished):
         return kind.fields.get(name)
-    if isinstance(kind, Record):
+    if isinstance(kind, Struct):
         return owner.fields().get(name)
-    if not isinstance(kind, Place) or name not in kind.record.names:
+    if not isinstance(kind, InColumns) or name not in kind.record.names:
         return None
     field, columns = _columns_of(unit, kind, name)
     value = load(unit, field, columns, f"{kind.path}.{name}")
@@ -157,13 +159,13 @@ def _field(unit: Unit, owner: Operand, name: str) -> Operand | None:
     return without_unset(unit, value, AttributeError, f"{name!r} has not been assigned yet")
 
 
-def _columns_of(unit: Unit, place: Place, name: str) -> tuple[Kind, Sequence[Column]]:
+def _columns_of(unit: Unit, place: InColumns, name: str) -> tuple[ValueKind, Sequence[Column]]:
     if any(f"{place.path}.".startswith(f"{path}.") for path in unit.replaced[place.seen :]):
-        raise Refusal(
+        raise Untranslatable(
             f"this is the {place.path} of before it was assigned. Read {place.path} again."
         )
     if isfunction(place.record.cls.__getattribute__):
-        raise Refusal(f"{place} has a __getattribute__, which a crowd would not run.")
+        raise Untranslatable(f"{place} has a __getattribute__, which a crowd would not run.")
     return next((kind, own) for x, kind, own in place.record.split(place.columns) if x == name)
 
 
@@ -174,18 +176,20 @@ def _of_class(unit: Unit, owner: Operand, bases: Sequence[type], name: str) -> O
     if isinstance(member, staticmethod | classmethod):
         return constant(member.__get__(None, class_of(owner)))
     if member is ABSENT:
-        known = owner.kind.record.names if isinstance(owner.kind, Place) else ()
+        known = owner.kind.record.names if isinstance(owner.kind, InColumns) else ()
         fix = did_you_mean(name, known) or " Declare it as a field, with its type."
-        raise Refusal(f"{owner.kind} has no field {name!r}.{fix}")
+        raise Untranslatable(f"{owner.kind} has no field {name!r}.{fix}")
     if not hasattr(member, "__get__"):
         return constant(member)
     if callable(member) and not isinstance(member, cached_property):
         return packed([constant(member), owner], MethodType)
-    raise Refusal(f"{name!r} is a {type(member).__name__}, which is not compiled. Use a @property.")
+    raise Untranslatable(
+        f"{name!r} is a {type(member).__name__}, which is not compiled. Use a @property."
+    )
 
 
 def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
-    assert isinstance(owner.kind, Service)
+    assert isinstance(owner.kind, SharedObject)
     service = owner.kind.value
     member = getattr_static(service, name, ABSENT)
     is_own = name in getattr(service, "__dict__", ()) or hasattr(member, "__set__")
@@ -193,8 +197,8 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
         return _of_class(unit, owner, type(service).__mro__, name)
     value = evaluated(unit, getattr, constant(service), constant(name)).value
     kind = shared_kind(value)
-    if is_own and isinstance(kind, Constant) and not is_array(kind):
-        raise Refusal(
+    if is_own and isinstance(kind, Const) and not is_array(kind):
+        raise Untranslatable(
             f"{name!r} of {owner.kind} may change, and a crowd would not see that. Freeze the "
             "class, or keep the number in an array."
         )
@@ -203,7 +207,7 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
 
 
 def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
-    assert isinstance(array.kind, Array)
+    assert isinstance(array.kind, SharedArray)
     shape = array.parts[1 : 1 + array.kind.ndim]
     if name == "shape":
         return packed(operand(INT, [each]) for each in shape)
@@ -211,19 +215,19 @@ def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
         return Operand(INT, (unit.let(" * ".join(map(text_of, shape)) or "1"),))
     if name == "ndim":
         return constant(array.kind.ndim)
-    raise Refusal(f"an array's {name!r} is not compiled. Loop over its items.")
+    raise Untranslatable(f"an array's {name!r} is not compiled. Loop over its items.")
 
 
-def _store(unit: Unit, place: Place, name: str, value: Operand) -> None:
+def _store(unit: Unit, place: InColumns, name: str, value: Operand) -> None:
     cls, path = place.record.cls, f"{place.path}.{name}"
     if name not in place.record.names:
         fix = did_you_mean(name, place.record.names) or " Declare it as a field, with its type."
-        raise Refusal(f"{cls.__name__} has no field {name!r}.{fix}")
+        raise Untranslatable(f"{cls.__name__} has no field {name!r}.{fix}")
     if obstacle := write_obstacle(cls, name):
-        raise Refusal(f"{path} cannot be assigned: {obstacle}.")
+        raise Untranslatable(f"{path} cannot be assigned: {obstacle}.")
     kind, columns = _columns_of(unit, place, name)
     if not columns:
-        raise Refusal(
+        raise Untranslatable(
             f"{path} is {kind}, which is the same for all agents, and cannot be assigned."
         )
     check_fits(value, kind, path)
@@ -235,21 +239,21 @@ def _store(unit: Unit, place: Place, name: str, value: Operand) -> None:
         unit.replaced.append(path)
 
 
-def check_fits(value: Operand, kind: Kind, path: str) -> None:
+def check_fits(value: Operand, kind: ValueKind, path: str) -> None:
     if accepts(kind, value.kind):
         return
     options = [widened(each) for each in options_of(value.kind)]
     fix = "Give the field that type, or convert the value."
-    if any(isinstance(each, Place) for each in options):
+    if any(isinstance(each, InColumns) for each in options):
         fix = "Two fields cannot share one object. Assign a new one, or its fields one by one."
-    elif any(isinstance(each, Number) and issubclass(each.type, np.generic) for each in options):
+    elif any(isinstance(each, Numeric) and issubclass(each.type, np.generic) for each in options):
         fix = "Convert it with int() or float()."
-    raise Refusal(f"{path} holds {kind}, and is given {_described(value.kind)}. {fix}")
+    raise Untranslatable(f"{path} holds {kind}, and is given {_described(value.kind)}. {fix}")
 
 
-def _described(kind: Kind) -> str:
+def _described(kind: ValueKind) -> str:
     wide = widened(kind)
-    if isinstance(wide, Record) and wide.kinds and wide.cls is not Postponed:
+    if isinstance(wide, Struct) and wide.kinds and wide.cls is not Postponed:
         return f"{wide} of {', '.join(map(_described, wide.kinds))}"
     return str(wide)
 

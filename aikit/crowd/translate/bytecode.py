@@ -15,7 +15,7 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.crowd.translate.operands import Refusal
+from aikit.crowd.translate.operands import Untranslatable
 
 NEWEST_PYTHON = (3, 15)
 
@@ -95,9 +95,11 @@ class Listing:
 @lru_cache(maxsize=4096)
 def listing_of(code: CodeType) -> Listing:
     if sys.version_info[:2] > NEWEST_PYTHON:
-        raise Refusal(f"this release cannot compile for Python {sys.version[:4]}. Upgrade aikit.")
+        raise Untranslatable(
+            f"this release cannot compile for Python {sys.version[:4]}. Upgrade aikit."
+        )
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-        raise Refusal(f"{code.co_name} is a generator or async, which is not compiled.")
+        raise Untranslatable(f"{code.co_name} is a generator or async, which is not compiled.")
 
     found: list[tuple[str, Any, int]] = []
     starts: dict[int, int] = {}

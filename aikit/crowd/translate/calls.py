@@ -14,7 +14,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from aikit.crowd.kinds import NONE, Constant, Either, Record, Service
+from aikit.crowd.storage.kinds import NONE, Const, Either, SharedObject, Struct
 from aikit.crowd.translate import library
 from aikit.crowd.translate.attributes import get_attribute
 from aikit.crowd.translate.folding import evaluated, folded, is_plain
@@ -23,8 +23,8 @@ from aikit.crowd.translate.operands import (
     Heard,
     Operand,
     Primitive,
-    Refusal,
     Unfinished,
+    Untranslatable,
     constant,
     packed,
     record,
@@ -41,7 +41,7 @@ def call(unit: Unit, callee: Operand, /, *values: Operand, **named: Operand) -> 
     kind = callee.kind
     if isinstance(kind, Either):
         return unit.distribute(callee, lambda each: call(unit, each, *values, **named))
-    if isinstance(kind, Record) and kind.cls is MethodType:
+    if isinstance(kind, Struct) and kind.cls is MethodType:
         return call(unit, *callee.fields().values(), *values, **named)
     if (
         isinstance(kind, Heard)
@@ -49,13 +49,15 @@ def call(unit: Unit, callee: Operand, /, *values: Operand, **named: Operand) -> 
         and (heard := folded(unit, operator.call, callee, *values))
     ):
         return heard
-    if isinstance(kind, Constant | Service) and (result := _known(unit, kind.value, values, named)):
+    if isinstance(kind, Const | SharedObject) and (
+        result := _known(unit, kind.value, values, named)
+    ):
         return result
     if kind == NONE:
         unit.fail(TypeError, constant("'NoneType' object is not callable"))
     if method := special_method(callee, "__call__"):
         return call(unit, method, callee, *values, **named)
-    raise Refusal(f"{kind} cannot be called in a crowd. The manual lists what can.")
+    raise Untranslatable(f"{kind} cannot be called in a crowd. The manual lists what can.")
 
 
 def _known(
@@ -69,7 +71,7 @@ def _known(
         or isinstance(first, _RANDOM)
         or _module_of(function).startswith("numpy.random")
     ):
-        raise Refusal(
+        raise Untranslatable(
             "`random` and `numpy.random` would not draw what they do in a brain. Give the "
             "context a Me, and use ctx.me.random."
         )
@@ -136,7 +138,9 @@ def _written(
     except TypeError as error:
         if error.__traceback__ and error.__traceback__.tb_next and "argument" not in str(error):
             raise
-        raise Refusal(f"{name_of(function)}() is not compiled with these arguments.") from None
+        raise Untranslatable(
+            f"{name_of(function)}() is not compiled with these arguments."
+        ) from None
 
 
 def _pure(
@@ -188,7 +192,7 @@ def _method_of_constant(unit: Unit, method: Any, values: tuple[Operand, ...]) ->
 
     def get(key: Operand) -> Operand:
         if not (key.is_constant and is_plain(key.value)):
-            raise Refusal(
+            raise Untranslatable(
                 f"a dict can be looked up by a constant or an enum, and not by {key.kind}."
             )
         return constant(owner[key.value]) if key.value in owner else (*values, constant(None))[1]
@@ -229,7 +233,9 @@ def _member(unit: Unit, cls: Any, value: Operand) -> Operand:
     if value.is_constant:
         return evaluated(unit, cls, value)
     if getattr_static(cls, "_missing_") is not vars(Enum)["_missing_"]:
-        raise Refusal(f"{cls.__name__} has a _missing_, which is not compiled. Index a tuple.")
+        raise Untranslatable(
+            f"{cls.__name__} has a _missing_, which is not compiled. Index a tuple."
+        )
     return call(unit, constant(_member_with), constant(tuple(cls)), value, constant(cls.__name__))
 
 
@@ -247,7 +253,7 @@ def _arguments(
     try:
         given = signature.bind(*values, **named).arguments
     except TypeError as error:
-        raise Refusal(f"{function.__qualname__}(): {error}.") from None
+        raise Untranslatable(f"{function.__qualname__}(): {error}.") from None
     arguments = {}
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:

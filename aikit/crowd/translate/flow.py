@@ -13,15 +13,15 @@ from typing import TypeAlias
 
 from attrs import define
 
-from aikit.crowd.kinds import UNSET, Kind, join
+from aikit.crowd.storage.kinds import UNSET, ValueKind, join
 from aikit.crowd.translate.bytecode import Listing
 from aikit.crowd.translate.conversions import fit
-from aikit.crowd.translate.operands import Operand, Refusal, Unreachable
-from aikit.crowd.translate.statements import Block, Body, Let, Line
+from aikit.crowd.translate.operands import Operand, Unreachable, Untranslatable
+from aikit.crowd.translate.statements import Block, Effect, Let, Statements
 from aikit.crowd.translate.unit import Unit
 
 # A function's variables by name, and its stack by position.
-Frame: TypeAlias = dict[str | int, Operand]
+CallFrame: TypeAlias = dict[str | int, Operand]
 
 # Python allows 100 levels of indentation, and 20 of loops.
 _MAX_NESTING, _MAX_LOOPS = 30, 12
@@ -30,8 +30,8 @@ _MAX_ROUNDS = 20
 
 @define
 class Jump:
-    frame: Frame
-    body: Body  # the end of the code that jumps
+    frame: CallFrame
+    body: Statements  # the end of the code that jumps
     depth: int
     leaves_loop: bool = False
 
@@ -39,15 +39,15 @@ class Jump:
 Jumps: TypeAlias = dict[int, list[Jump]]  # those not yet followed, by their target
 
 
-class Flow:
+class ControlFlow:
     """`run(start, frame)` translates operations from `start` until they call `jump`."""
 
-    def __init__(self, unit: Unit, listing: Listing, run: Callable[[int, Frame], None]) -> None:
+    def __init__(self, unit: Unit, listing: Listing, run: Callable[[int, CallFrame], None]) -> None:
         self._unit, self._listing, self._run = unit, listing, run
         self._heading = unit.variable()
         self._jumps: Jumps = {}
 
-    def result(self, frame: Frame) -> Operand:
+    def result(self, frame: CallFrame) -> Operand:
         """Translate the whole function, and return what it returns."""
         end = len(self._listing.operations)
         self.jump(0, frame)
@@ -56,7 +56,7 @@ class Flow:
             raise Unreachable
         return self._merged(self._jumps[end])[0]
 
-    def jump(self, target: int, frame: Frame) -> None:
+    def jump(self, target: int, frame: CallFrame) -> None:
         live = self._listing.live.get(target)
         if live is not None:
             frame = {key: x for key, x in frame.items() if isinstance(key, int) or key in live}
@@ -91,7 +91,7 @@ class Flow:
                 if note not in jump.body:
                     jump.body.append(note)
 
-    def _merged(self, jumps: list[Jump]) -> Frame:
+    def _merged(self, jumps: list[Jump]) -> CallFrame:
         keys = {key: None for jump in jumps for key in jump.frame}
         return {
             key: self._unit.merge([(x.body, x.frame.get(key, Operand(UNSET))) for x in jumps])
@@ -102,10 +102,10 @@ class Flow:
         """The variables that a loop changes, and their kinds, are found by translating it again."""
         unit, outer, end = self._unit, self._jumps, self._listing.loops[start]
         if unit.loops >= _MAX_LOOPS or any(start < target <= end for target in outer):
-            raise Refusal("these loops are too tangled to compile. Simplify them.")
-        before: Frame = dict.fromkeys(sorted(self._listing.live[start]), Operand(UNSET))
+            raise Untranslatable("these loops are too tangled to compile. Simplify them.")
+        before: CallFrame = dict.fromkeys(sorted(self._listing.live[start]), Operand(UNSET))
         before.update(self._merged(entries))
-        changing: dict[str | int, Kind] = {}
+        changing: dict[str | int, ValueKind] = {}
         unit.loops += 1
         try:
             for round_ in range(_MAX_ROUNDS):
@@ -122,7 +122,7 @@ class Flow:
                     break
                 changing = wider
             else:
-                raise Refusal("a variable in this loop never settles on a type.")
+                raise Untranslatable("a variable in this loop never settles on a type.")
             self._close(loop, start, again, carried)
             self._carry(before, carried)
             unit.body.append(loop)
@@ -132,7 +132,7 @@ class Flow:
             self._jumps = outer
             unit.loops -= 1
 
-    def _close(self, loop: Block, start: int, again: list[Jump], carried: Frame) -> None:
+    def _close(self, loop: Block, start: int, again: list[Jump], carried: CallFrame) -> None:
         for jump in again:
             with self._unit.inside(jump.body):
                 self._carry(jump.frame, carried)
@@ -141,12 +141,12 @@ class Flow:
             for jump in jumps:
                 jump.leaves_loop = True
         if self._jumps:
-            loop.body.append(Block(f"{self._heading} != {start}", [Line("break")]))
+            loop.body.append(Block(f"{self._heading} != {start}", [Effect("break")]))
 
-    def _variables_for(self, kind: Kind) -> Operand:
+    def _variables_for(self, kind: ValueKind) -> Operand:
         return Operand(kind, tuple(self._unit.variable() for _ in kind.dtypes))
 
-    def _carry(self, frame: Frame, carried: Frame) -> None:
+    def _carry(self, frame: CallFrame, carried: CallFrame) -> None:
         unit = self._unit
         parts = [part for key, x in carried.items() for part in fit(unit, frame[key], x.kind)]
         unit.assign([name for each in carried.values() for name in each.parts], parts)
@@ -157,8 +157,8 @@ def _can_go_on_in_place(jumps: list[Jump]) -> bool:
 
 
 def _changing(
-    frame: Frame, again: list[Jump], known: dict[str | int, Kind]
-) -> dict[str | int, Kind]:
+    frame: CallFrame, again: list[Jump], known: dict[str | int, ValueKind]
+) -> dict[str | int, ValueKind]:
     return {
         key: join([value.kind, *(jump.frame[key].kind for jump in again)])
         for key, value in frame.items()

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd.kinds import Constant
-from aikit.crowd.translate.operands import Heard, Operand, Part, Refusal, constant
+from aikit.crowd.storage.kinds import Const
+from aikit.crowd.translate.operands import Heard, Operand, Part, Untranslatable, constant
 from aikit.crowd.translate.unit import Unit
 
 _ATOMS = (bool, int, float, str, bytes, range, slice, type(None))
@@ -26,8 +26,7 @@ def folded(unit: Unit, function: Callable[..., object], *values: Operand) -> Ope
     known = [
         each.kind
         for each in values
-        if isinstance(each.kind, Heard)
-        or (isinstance(each.kind, Constant) and is_plain(each.value))
+        if isinstance(each.kind, Heard) or (isinstance(each.kind, Const) and is_plain(each.value))
     ]
     if len(known) < len(values):
         return None
@@ -43,7 +42,7 @@ def evaluated(unit: Unit, function: Callable[..., object], *constants: Operand) 
             result = function(*arguments)
     except Exception as error:
         if isinstance(error, TypeError | AttributeError) and not any(x is None for x in arguments):
-            raise Refusal(f"this raises {type(error).__name__}: {error}.") from None
+            raise Untranslatable(f"this raises {type(error).__name__}: {error}.") from None
         # This path may never be taken, so the exception waits until it is.
         unit.fail(function, *constants)
     return constant(result)

@@ -12,18 +12,18 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.crowd.kinds import UNSET, Constant, Either, Kind, Postponed, Record
+from aikit.crowd.storage.kinds import UNSET, Const, Either, Postponed, Struct, ValueKind
 from aikit.crowd.translate import operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, set_attribute, without_unset
 from aikit.crowd.translate.bytecode import LOOP_SLOTS, listing_of
 from aikit.crowd.translate.conversions import as_type
-from aikit.crowd.translate.flow import Flow, Frame
+from aikit.crowd.translate.flow import CallFrame, ControlFlow
 from aikit.crowd.translate.folding import folded
 from aikit.crowd.translate.numbers import negation
 from aikit.crowd.translate.operands import (
     Operand,
     Part,
-    Refusal,
+    Untranslatable,
     boolean,
     class_of,
     constant,
@@ -52,11 +52,13 @@ class _Cursor:
 def inline(unit: Unit, function: FunctionType, arguments: dict[str, Operand]) -> Operand:
     """Translate a call, given the value of each parameter."""
     if len(unit.places) > _MAX_CALLS:
-        raise Refusal(f"calls nest more than {_MAX_CALLS} deep here. Recursion is not compiled.")
+        raise Untranslatable(
+            f"calls nest more than {_MAX_CALLS} deep here. Recursion is not compiled."
+        )
     unit.places.append("")
     try:
         return _Interpreter(unit, function, arguments).result()
-    except Refusal as refusal:
+    except Untranslatable as refusal:
         refusal.place = unit.place if refusal.place is None else refusal.place
         raise
     finally:
@@ -78,7 +80,7 @@ class _Interpreter:
         self._unit, self._function, self._arguments = unit, function, arguments
         self._code = code = function.__code__
         self._listing = listing_of(code)
-        self._flow = Flow(unit, self._listing, self._run)
+        self._flow = ControlFlow(unit, self._listing, self._run)
         self._cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         is_generated = code.co_filename.startswith("<attrs") or "__create_fn__" in code.co_qualname
         is_ours = is_generated or _is_ours(str(function.__globals__.get("__name__")))
@@ -95,14 +97,14 @@ class _Interpreter:
                 _check_can_be_kept(value.kind)
         return self._flow.result(dict(self._arguments.items()))
 
-    def _run(self, start: int, frame: Frame) -> None:
+    def _run(self, start: int, frame: CallFrame) -> None:
         self._variables = {key: value for key, value in frame.items() if isinstance(key, str)}
         self._stack = [frame[at] for at in range(len(frame) - len(self._variables))]
         self._next = start
         while self._next is not None:
             operation = self._listing.operations[self._next]
             self._next += 1
-            self._unit.step()
+            self._unit.count_operation()
             self._unit.places[-1] = self._file and f"{self._file}:{operation.line}"
             if (pushed := getattr(self, operation.name)(operation.argument)) is not None:
                 self._stack.append(pushed)
@@ -114,13 +116,13 @@ class _Interpreter:
         self._stack, taken = self._stack[:split], self._stack[split:]
         return taken
 
-    def _frame(self, *more: Operand) -> Frame:
-        frame: Frame = dict(self._variables.items())
+    def _frame(self, *more: Operand) -> CallFrame:
+        frame: CallFrame = dict(self._variables.items())
         frame.update(enumerate([*self._stack, *more]))
         return frame
 
     def refuse(self, reason: str) -> None:
-        raise Refusal(reason)
+        raise Untranslatable(reason)
 
     def constant(self, value: object) -> Operand:
         return constant(value)
@@ -143,13 +145,13 @@ class _Interpreter:
             try:
                 return constant(self._cells[name].cell_contents)
             except ValueError:
-                raise Refusal(f"{name!r} has no value yet. Make the crowd later.") from None
+                raise Untranslatable(f"{name!r} has no value yet. Make the crowd later.") from None
         value = self._variables.get(name, Operand(UNSET))
         return without_unset(self._unit, value, UnboundLocalError, f"{name!r} has no value yet")
 
     def store(self, name: str) -> None:
         if name in self._cells:
-            raise Refusal("a nonlocal cannot be changed. Keep the number in a shared array.")
+            raise Untranslatable("a nonlocal cannot be changed. Keep the number in a shared array.")
         _check_can_be_kept(self._stack[-1].kind)
         self._variables[name] = self._stack.pop()
 
@@ -157,7 +159,7 @@ class _Interpreter:
         for names in (self._function.__globals__, vars(builtins)):
             if name in names:
                 return constant(names[name])
-        raise Refusal(f"{name!r} is not defined. Define it before the crowd is made.")
+        raise Untranslatable(f"{name!r} is not defined. Define it before the crowd is made.")
 
     def attribute(self, name: str) -> Operand:
         return get_attribute(self._unit, self._stack.pop(), name)
@@ -194,7 +196,7 @@ class _Interpreter:
     def is_(self, negated: int) -> Operand:
         left, right = self._take(2)
         # In an `__eq__`, `self is other` is only a shortcut.
-        is_shortcut = self._code.co_name == "__eq__" and isinstance(left.kind, Record)
+        is_shortcut = self._code.co_name == "__eq__" and isinstance(left.kind, Struct)
         same = False if is_shortcut else operators.identical(self._unit, left, right)
         return negation(self._unit, same) if negated else boolean(same)
 
@@ -250,7 +252,7 @@ class _Interpreter:
         split = len(values) - len(self._keywords)
         keywords = dict(zip(self._keywords, values[split:], strict=True))
         self._keywords = ()
-        if function.kind == Constant(super) and not values and "__class__" in self._cells:
+        if function.kind == Const(super) and not values and "__class__" in self._cells:
             return packed([self.load("__class__"), next(iter(self._arguments.values()))], super)
         return self._unit.call(function, *values[:split], **keywords)
 
@@ -261,7 +263,9 @@ class _Interpreter:
     def iterate(self, _: object) -> Operand:
         unit, series = self._unit, self._stack.pop()
         if operators.special_method(series, "__iter__"):
-            raise Refusal(f"the __iter__ of {series.kind} is not compiled. Loop over a tuple.")
+            raise Untranslatable(
+                f"the __iter__ of {series.kind} is not compiled. Loop over a tuple."
+            )
         length = text_of(as_type(unit, sequences.length(unit, series), int))
         unit.assign([position := unit.variable()], [0])
         return constant(_Cursor(series, length, position))
@@ -313,7 +317,7 @@ class _Interpreter:
 
     def raise_(self, count: int) -> None:
         if not count:
-            raise Refusal("a bare `raise` is not compiled.")
+            raise Untranslatable("a bare `raise` is not compiled.")
         self._unit.fail(_raise, self._take(count)[0])
 
 
@@ -327,29 +331,29 @@ def _joined(*pieces: str) -> str:
 
 def _items(value: Operand) -> list[Operand]:
     if (items := sequences.listed(value)) is None:
-        raise Refusal(f"`*` needs a tuple, and gets {value.kind}.")
+        raise Untranslatable(f"`*` needs a tuple, and gets {value.kind}.")
     return items
 
 
 def _named(value: Operand) -> dict[str, Operand]:
     if class_of(value) is not dict:
-        raise Refusal(f"`**` needs a dict, and gets {value.kind}.")
+        raise Untranslatable(f"`**` needs a dict, and gets {value.kind}.")
     if value.is_constant:
         return {name: constant(each) for name, each in value.value.items()}
     return value.fields()
 
 
-def _check_can_be_kept(kind: Kind) -> None:
+def _check_can_be_kept(kind: ValueKind) -> None:
     """A variable holds a copy, so what could change through a second name may not have one."""
     if isinstance(kind, Either):
         for option in kind.options:
             _check_can_be_kept(option)
-    if not isinstance(kind, Record):
+    if not isinstance(kind, Struct):
         return
     if kind.cls in sequences.WRAPPERS:
-        raise Refusal(f"{kind.cls.__name__}() is compiled only as what a `for` loops over.")
+        raise Untranslatable(f"{kind.cls.__name__}() is compiled only as what a `for` loops over.")
     if is_record(kind.cls) and kind.is_mutable and not issubclass(kind.cls, State):
-        raise Refusal(
+        raise Untranslatable(
             f"a new {kind.cls.__name__} must go straight into a field. Or freeze the class."
         )
     for field in () if issubclass(kind.cls, State) else kind.kinds:

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from aikit.crowd.kinds import FLOAT, Postponed, Record, is_array
+from aikit.crowd.storage.kinds import FLOAT, Postponed, Struct, is_array
 from aikit.crowd.translate import maths, numbers, operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, initialise, set_attribute
 from aikit.crowd.translate.bytecode import SYMBOLS
@@ -19,7 +19,7 @@ from aikit.crowd.translate.folding import evaluated
 from aikit.crowd.translate.interpreter import postponed
 from aikit.crowd.translate.operands import (
     Operand,
-    Refusal,
+    Untranslatable,
     boolean,
     class_of,
     constant,
@@ -31,10 +31,10 @@ from aikit.engine.tooling import Dice, Me, draw_wide
 from aikit.reflection.fields import constructor_fields
 from aikit.reflection.signatures import refuse_coroutine
 
-Writer = Callable[..., Operand]
+CallWriter = Callable[..., Operand]
 
 
-def _or_method(name: str, write: Writer) -> Writer:
+def _or_method(name: str, write: CallWriter) -> CallWriter:
     """A builtin that asks a user's class first."""
 
     def writer(unit: Unit, value: Operand, *rest: Operand) -> Operand:
@@ -50,7 +50,7 @@ def _bool(unit: Unit, value: Operand) -> Operand:
 
 def _round(unit: Unit, number: Operand, digits: Operand | None = None) -> Operand:
     if digits is not None:
-        raise Refusal("round() with digits is not compiled. Write round(x * 100) / 100.")
+        raise Untranslatable("round() with digits is not compiled. Write round(x * 100) / 100.")
     return numbers.whole(unit, number, rounding="rint")
 
 
@@ -103,7 +103,7 @@ def _divmod(a: Any, b: Any, /) -> Any:
 def _range(unit: Unit, *values: Operand) -> Operand:
     ends = [numbers.index(unit, each, "range()") for each in values]
     if not 0 < len(ends) < 4:
-        raise Refusal("range() takes one, two or three numbers.")
+        raise Untranslatable("range() takes one, two or three numbers.")
     start, stop, step = [constant(0), *ends, constant(1)][len(ends) > 1 :][:3]
     is_zero = step.value == 0 if step.is_constant else f"{step.code} == 0"
     unit.fail_if(is_zero, range, constant(0), constant(0), constant(0))
@@ -124,7 +124,7 @@ def _enumerate(unit: Unit, iterable: Operand, start: Operand | None = None) -> O
 
 def _tuple(unit: Unit, items: Operand | None = None, *, cls: type = tuple) -> Operand:
     if (listed := [] if items is None else sequences.listed(items)) is None:
-        raise Refusal(f"a {cls.__name__} of a length that varies is not compiled.")
+        raise Untranslatable(f"a {cls.__name__} of a length that varies is not compiled.")
     return packed(listed, cls)
 
 
@@ -135,26 +135,28 @@ def _named_tuple(unit: Unit, cls: Operand, items: Operand) -> Operand:
 
 def _isinstance(unit: Unit, value: Operand, classes: Operand) -> Operand:
     if class_of(value) is Postponed:
-        raise Refusal(f"isinstance() of {value.kind} is not compiled.")
+        raise Untranslatable(f"isinstance() of {value.kind} is not compiled.")
     wanted = tuple(each.value for each in sequences.listed(classes) or [classes])
     cls = np.ndarray if is_array(value.kind) else class_of(value) or numbers.type_of(value)
     # A field that is declared as a float holds whichever it was given, in a brain.
     possible = (int, float) if value.kind == FLOAT else (cls,)
     answers = {evaluated(unit, issubclass, constant(x), constant(wanted)).value for x in possible}
     if len(answers) > 1:
-        raise Refusal("a crowd's float may stand for an int. Test for (int, float) together.")
+        raise Untranslatable(
+            "a crowd's float may stand for an int. Test for (int, float) together."
+        )
     return constant(answers.pop())
 
 
 def _type(unit: Unit, value: Operand) -> Operand:
     if (cls := class_of(value)) in (None, Postponed):
-        raise Refusal(f"type() of {value.kind} is not compiled.")
+        raise Untranslatable(f"type() of {value.kind} is not compiled.")
     return constant(cls)
 
 
 def _name_in(name: Operand) -> str:
     if not (name.is_constant and isinstance(name.value, str)):
-        raise Refusal("the name of an attribute must be a constant.")
+        raise Untranslatable("the name of an attribute must be a constant.")
     return name.value
 
 
@@ -167,8 +169,8 @@ def _setattr(
 
 def _replace(unit: Unit, value: Operand, /, **changes: Operand) -> Operand:
     value = spelled_out(unit, value)
-    if not isinstance(value.kind, Record):
-        raise Refusal(
+    if not isinstance(value.kind, Struct):
+        raise Untranslatable(
             f"only a frozen instance can be copied with changes, and this is {value.kind}."
         )
     fields, declared = value.fields(), constructor_fields(value.kind.cls).values()
@@ -176,9 +178,9 @@ def _replace(unit: Unit, value: Operand, /, **changes: Operand) -> Operand:
     return unit.call(constant(value.kind.cls), **kept | changes)
 
 
-def _refusing(reason: str) -> Writer:
+def _refusing(reason: str) -> CallWriter:
     def refuse(*_: object, **__: object) -> Operand:
-        raise Refusal(reason)
+        raise Untranslatable(reason)
 
     return refuse
 
@@ -187,12 +189,12 @@ def _too_wide(unit: Unit, *_: Operand) -> Operand:
     unit.fail(OverflowError, constant("a crowd draws from a range of at most 2**32 numbers"))
 
 
-def _operator(write: Callable[..., Operand], function: object) -> Writer:
+def _operator(write: Callable[..., Operand], function: object) -> CallWriter:
     return lambda unit, *values: write(unit, function, *values)
 
 
 # These are given the Unit, and operands that are neither Eithers nor all plain constants.
-PURE: dict[object, Writer] = {
+PURE: dict[object, CallWriter] = {
     **maths.WRITERS,
     **{function: _operator(operators.binary, function) for function in SYMBOLS.values()},
     **{function: _operator(operators.unary, function) for function in (abs, operator.neg)},
@@ -214,7 +216,7 @@ PURE: dict[object, Writer] = {
     **{x: _operator(postponed, x) for x in (str, repr)},
 }
 # These are given the Unit, and the operands as they are.
-OTHERS: dict[object, Writer] = {
+OTHERS: dict[object, CallWriter] = {
     zip: _zip,
     enumerate: _enumerate,
     reversed: lambda unit, series: packed([series], reversed),

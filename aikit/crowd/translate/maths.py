@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd.kinds import FLOAT, Number
+from aikit.crowd.storage.kinds import FLOAT, Numeric
 from aikit.crowd.translate import numbers
 from aikit.crowd.translate.conversions import as_type
-from aikit.crowd.translate.operands import Operand, Refusal, boolean, constant, text_of
+from aikit.crowd.translate.operands import Operand, Untranslatable, boolean, constant, text_of
 from aikit.crowd.translate.unit import Unit
 
 # C gives what Python does, and NaN where Python finds a domain error.
@@ -74,14 +74,16 @@ def _fmod(unit: Unit, x: Operand, y: Operand) -> Operand:
 def _ufunc(unit: Unit, name: str, *values: Operand) -> Operand:
     function = getattr(np, name)
     if len(values) != function.nin:
-        raise Refusal(f"numpy.{name} is compiled with {function.nin} numbers, and no options.")
+        raise Untranslatable(
+            f"numpy.{name} is compiled with {function.nin} numbers, and no options."
+        )
     cls = numbers.result_type(function, f"numpy.{name}", *values)
     is_test = name.startswith("is")
     if cls is np.bool_ and not is_test:
-        raise Refusal(f"numpy.{name} is not compiled for bools. Convert with int().")
+        raise Untranslatable(f"numpy.{name} is not compiled for bools. Convert with int().")
     codes = [text_of(numbers.within(unit, each, float if is_test else cls)) for each in values]
     if name in ("floor", "ceil", "trunc") and not numbers.is_float(cls):
-        return Operand(Number(cls), (unit.let(codes[0]),))
+        return Operand(Numeric(cls), (unit.let(codes[0]),))
     return numbers.narrowed(unit, f"numpy.{name}({', '.join(codes)})", cls)
 
 
@@ -94,7 +96,7 @@ def _numpy_type(unit: Unit, cls: type, number: Operand) -> Operand:
         )
     is_pythons = numbers.checked_type(number, cls.__name__) in (bool, int)
     if numbers.is_float(cls) or is_pythons:
-        return Operand(Number(cls), (unit.let(text_of(numbers.within(unit, number, cls))),))
+        return Operand(Numeric(cls), (unit.let(text_of(numbers.within(unit, number, cls))),))
     return numbers.narrowed(unit, numbers.whole(unit, number).code, cls)
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd.kinds import FLOAT, INT, NUMPY_TYPES, Constant, Number, number_type
+from aikit.crowd.storage.kinds import FLOAT, INT, NUMPY_TYPES, Const, Numeric, number_type
 from aikit.crowd.translate.bytecode import SYMBOLS
 from aikit.crowd.translate.conversions import as_type
 from aikit.crowd.translate.operands import (
     Operand,
     Part,
-    Refusal,
+    Untranslatable,
     boolean,
     constant,
     operand,
@@ -36,9 +36,9 @@ _UNARY: dict[object, str] = {
 
 def type_of(value: Operand) -> type | None:
     """The type of a number; None for anything else."""
-    if isinstance(value.kind, Constant):
+    if isinstance(value.kind, Const):
         return number_type(value.value)
-    return value.kind.type if isinstance(value.kind, Number) else None
+    return value.kind.type if isinstance(value.kind, Numeric) else None
 
 
 def is_float(cls: type) -> bool:
@@ -48,8 +48,8 @@ def is_float(cls: type) -> bool:
 def checked_type(value: Operand, user: str) -> type:
     if (cls := type_of(value)) is None:
         if value.is_constant and isinstance(value.value, int):
-            raise Refusal(f"{value.value} does not fit the 64 bits of a crowd's integers.")
-        raise Refusal(f"{user} needs a number, and gets {value.kind}.")
+            raise Untranslatable(f"{value.value} does not fit the 64 bits of a crowd's integers.")
+        raise Untranslatable(f"{user} needs a number, and gets {value.kind}.")
     return cls
 
 
@@ -62,8 +62,8 @@ def result_type(function: Callable[..., Any], name: str, *values: Operand) -> ty
     except TypeError:
         cls = None
     if cls is None:
-        kinds = " and ".join(str(Number(type(each))) for each in samples)
-        raise Refusal(f"{name} is not compiled for {kinds}. Convert with int() or float().")
+        kinds = " and ".join(str(Numeric(type(each))) for each in samples)
+        raise Untranslatable(f"{name} is not compiled for {kinds}. Convert with int() or float().")
     return cls
 
 
@@ -73,7 +73,7 @@ def narrowed(unit: Unit, code: str, cls: type) -> Operand:
         code = f"({code}) != 0"
     elif cls in NUMPY_TYPES and np.dtype(cls).itemsize < 8:
         code = f"{'float64' if is_float(cls) else 'int64'}({np.dtype(cls).name}({code}))"
-    return Operand(Number(cls), (unit.let(code),))
+    return Operand(Numeric(cls), (unit.let(code),))
 
 
 def within(unit: Unit, value: Operand, cls: type) -> Part:
@@ -113,7 +113,7 @@ def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
         a, b = (
             text_of(as_type(unit, x, common if is_float(common) else int)) for x in (left, right)
         )
-        return Operand(Number(cls), (unit.let(f"{a} {symbol} {b}"),))
+        return Operand(Numeric(cls), (unit.let(f"{a} {symbol} {b}"),))
     if function is operator.pow:
         return _power(unit, left, right, cls)
 
@@ -123,7 +123,7 @@ def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
     )
     a, b = text_of(first), text_of(second)
     if is_bitwise:
-        return Operand(Number(cls), (unit.let(f"{a} {symbol} {b}"),))
+        return Operand(Numeric(cls), (unit.let(f"{a} {symbol} {b}"),))
     if function in _DIVISIONS and cls not in NUMPY_TYPES:
         is_zero = f"{b} == 0" if isinstance(second, str) else second == 0
         samples = (
@@ -197,7 +197,9 @@ def index(unit: Unit, number: Operand, user: str) -> Operand:
     """`operator.index(number)`."""
     cls = checked_type(number, user)
     if is_float(cls) or cls is np.bool_:
-        raise Refusal(f"{user} needs an int, and gets {Number(cls)}. Convert it with int().")
+        raise Untranslatable(
+            f"{user} needs an int, and gets {Numeric(cls)}. Convert it with int()."
+        )
     return operand(INT, [as_type(unit, number, int)])
 
 

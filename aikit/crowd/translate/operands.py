@@ -8,14 +8,14 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define, frozen
 
-from aikit.crowd.kinds import BOOL, Constant, Either, Kind, Number, Record, tuple_of
-from aikit.crowd.table import Column
+from aikit.crowd.storage.kinds import BOOL, Const, Either, Numeric, Struct, ValueKind, tuple_of
+from aikit.crowd.storage.table import Column
 
 # A variable of the generated code, or a literal.
 Part: TypeAlias = str | bool | int | float
 
 
-class Refusal(Exception):
+class Untranslatable(Exception):
     """Something is outside the subset. The message says what, and gives the fix."""
 
     place: str | None = None  # the user's file and line, once that is known
@@ -27,16 +27,16 @@ class Unreachable(Exception):
 
 @frozen
 class Operand:
-    kind: Kind
+    kind: ValueKind
     parts: tuple[Part, ...] = ()
 
     @property
     def is_constant(self) -> bool:
-        return isinstance(self.kind, Constant)
+        return isinstance(self.kind, Const)
 
     @property
     def value(self) -> Any:
-        assert isinstance(self.kind, Constant)
+        assert isinstance(self.kind, Const)
         return self.kind.value
 
     @property
@@ -45,15 +45,15 @@ class Operand:
         return text_of(self.parts[0])
 
     def fields(self) -> dict[str, Operand]:
-        assert isinstance(self.kind, Record)
+        assert isinstance(self.kind, Struct)
         return {name: operand(kind, parts) for name, kind, parts in self.kind.split(self.parts)}
 
 
 @frozen(slots=False)
-class Place(Kind):
+class InColumns(ValueKind):
     """An object whose fields are columns: the context, a state, or a mutable object in either."""
 
-    record: Record
+    record: Struct
     columns: tuple[Column, ...]
     path: str
     seen: int = 0  # how many objects the hook had replaced when it read this one
@@ -63,7 +63,7 @@ class Place(Kind):
 
 
 @define(eq=False, slots=False)
-class Unfinished(Kind):
+class Unfinished(ValueKind):
     """An instance whose constructor is running."""
 
     cls: type
@@ -75,14 +75,14 @@ class Unfinished(Kind):
 
 
 @frozen(slots=False)
-class Heard(Kind):
+class Heard(ValueKind):
     """The event that `handle` is given, or what comes of it and of constants.
 
     Any text may be sent, so `send` works these out in Python, once for all agents.
     """
 
     function: Callable[..., object] | None = None
-    arguments: tuple[Heard | Constant, ...] = ()
+    arguments: tuple[Heard | Const, ...] = ()
 
     def given(self, event: object) -> object:
         if self.function is None:
@@ -102,13 +102,13 @@ class Primitive:
 
 
 def constant(value: object) -> Operand:
-    return Operand(Constant(value))
+    return Operand(Const(value))
 
 
-def operand(kind: Kind, parts: Sequence[Part]) -> Operand:
+def operand(kind: ValueKind, parts: Sequence[Part]) -> Operand:
     """Like `Operand`, but a literal number is a constant, and a literal tag picks its option."""
     if parts and not isinstance(parts[0], str):
-        if isinstance(kind, Number):
+        if isinstance(kind, Numeric):
             return constant(kind.type(parts[0]))
         if isinstance(kind, Either):
             return operand(*list(kind.split(parts))[int(parts[0])])
@@ -120,7 +120,7 @@ def boolean(part: Part) -> Operand:
 
 
 def record(cls: type, fields: dict[str, Operand]) -> Operand:
-    kind = Record(cls, tuple(fields), tuple(each.kind for each in fields.values()))
+    kind = Struct(cls, tuple(fields), tuple(each.kind for each in fields.values()))
     return Operand(kind, tuple(part for each in fields.values() for part in each.parts))
 
 
@@ -134,9 +134,9 @@ def packed(items: Iterable[Operand], cls: type = tuple) -> Operand:
 def class_of(value: Operand) -> type | None:
     """The exact class of an object; None for a number that varies, or an Either."""
     kind: Any = value.kind
-    if isinstance(kind, Record | Unfinished):
+    if isinstance(kind, Struct | Unfinished):
         return kind.cls
-    if isinstance(kind, Place):
+    if isinstance(kind, InColumns):
         return kind.record.cls
     return type(kind.value) if hasattr(kind, "value") else None
 

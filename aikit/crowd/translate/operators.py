@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd.kinds import NONE, Constant, Either, Kind, Record, Service, is_array, widened
+from aikit.crowd.storage.kinds import (
+    NONE,
+    Const,
+    Either,
+    SharedObject,
+    Struct,
+    ValueKind,
+    is_array,
+    widened,
+)
 from aikit.crowd.translate import numbers, sequences
 from aikit.crowd.translate.attributes import initialise
 from aikit.crowd.translate.conversions import as_type, spelled_out
@@ -17,11 +26,11 @@ from aikit.crowd.translate.folding import evaluated, folded, is_plain, truth_of_
 from aikit.crowd.translate.numbers import COMPARISONS, SYMBOL_OF, negation, type_of
 from aikit.crowd.translate.operands import (
     Heard,
+    InColumns,
     Operand,
     Part,
-    Place,
-    Refusal,
     Unfinished,
+    Untranslatable,
     boolean,
     class_of,
     constant,
@@ -31,7 +40,7 @@ from aikit.crowd.translate.operands import (
 from aikit.crowd.translate.unit import Unit
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
-_NOT_IMPLEMENTED = Constant(NotImplemented)
+_NOT_IMPLEMENTED = Const(NotImplemented)
 _MAX_COMPARED = 256
 
 
@@ -64,8 +73,8 @@ def truth(unit: Unit, value: Operand) -> Part:
     if method := special_method(value, "__bool__") or special_method(value, "__len__"):
         return truth(unit, unit.call(method, value))
     if is_array(kind):
-        raise Refusal("an array has no truth value. Test its length, or one of its items.")
-    if isinstance(kind, Constant):
+        raise Untranslatable("an array has no truth value. Test its length, or one of its items.")
+    if isinstance(kind, Const):
         return bool(kind.value)
     if type_of(value):
         return numbers.truth(unit, value)
@@ -73,7 +82,7 @@ def truth(unit: Unit, value: Operand) -> Part:
     if hasattr(cls, "__len__"):
         return truth(unit, sequences.length(unit, value))
     if hasattr(cls, "__bool__") or cls.__module__.startswith("aikit.crowd"):
-        raise Refusal(f"the truth of {kind} is not compiled.")
+        raise Untranslatable(f"the truth of {kind} is not compiled.")
     return True
 
 
@@ -98,7 +107,7 @@ def in_place(unit: Unit, function: Any, left: Operand, right: Operand) -> Operan
     if method := special_method(left, name):
         return unit.call(method, left, right)
     if hasattr(class_of(left), name):
-        raise Refusal(f"{left.kind} cannot be changed by `{SYMBOL_OF[function]}=`.")
+        raise Untranslatable(f"{left.kind} cannot be changed by `{SYMBOL_OF[function]}=`.")
     return binary(unit, function, left, right)
 
 
@@ -144,7 +153,7 @@ def _built_in(unit: Unit, function: Any, left: Operand, right: Operand) -> Opera
     if result := folded(unit, function, left, right):
         return result
     if any(is_array(each.kind) for each in both):
-        raise Refusal(f"`{symbol}` on a whole array is not compiled. Loop over its items.")
+        raise Untranslatable(f"`{symbol}` on a whole array is not compiled. Loop over its items.")
     if all(type_of(each) or _is_huge(each) for each in both):
         return numbers.binary(unit, function, left, right)
     items = [sequences.listed(each) for each in both]
@@ -161,7 +170,7 @@ def _built_in(unit: Unit, function: Any, left: Operand, right: Operand) -> Opera
         unit.fail(
             TypeError, constant(f"`{symbol}` is not supported for {left.kind} and {right.kind}")
         )
-    raise Refusal(f"`{symbol}` is not compiled for {left.kind} and {right.kind}.")
+    raise Untranslatable(f"`{symbol}` is not compiled for {left.kind} and {right.kind}.")
 
 
 def _is_huge(value: Operand) -> bool:
@@ -217,7 +226,7 @@ def identical(unit: Unit, left: Operand, right: Operand) -> Part:
 
 def _identical(unit: Unit, left: Operand, right: Operand) -> Operand:
     kinds = left.kind, right.kind
-    if all(isinstance(kind, Constant | Service) for kind in kinds):
+    if all(isinstance(kind, Const | SharedObject) for kind in kinds):
         first, second = (getattr(kind, "value") for kind in kinds)  # noqa: B009
         return constant(first is second)
     if any(isinstance(kind, Heard) for kind in kinds) and (
@@ -228,11 +237,11 @@ def _identical(unit: Unit, left: Operand, right: Operand) -> Operand:
         return boolean(
             unit.let(" == ".join(text_of(as_type(unit, x, bool)) for x in (left, right)))
         )
-    if all(isinstance(kind, Place) for kind in kinds):
+    if all(isinstance(kind, InColumns) for kind in kinds):
         return constant(getattr(kinds[0], "path") == getattr(kinds[1], "path"))  # noqa: B009
     if _sort_of(left) != _sort_of(right):
         return constant(False)
-    raise Refusal(f"`is` cannot tell {kinds[0]} from {kinds[1]} in a crowd. Use `==`.")
+    raise Untranslatable(f"`is` cannot tell {kinds[0]} from {kinds[1]} in a crowd. Use `==`.")
 
 
 def _sort_of(value: Operand) -> object:
@@ -241,7 +250,7 @@ def _sort_of(value: Operand) -> object:
         return Enum
     if cls := type_of(value):
         return bool if cls is bool else float
-    kind: Kind = value.kind
+    kind: ValueKind = value.kind
     return np.ndarray if is_array(kind) else class_of(value) or type(widened(kind))
 
 
@@ -261,7 +270,7 @@ def _contains(unit: Unit, container: Operand, item: Operand) -> Operand:
         return unit.call(constant(_in_range), spelled_out(unit, container), item)
     items = sequences.listed(container)
     if items is None or len(items) > _MAX_COMPARED or class_of(container) is EnumType:
-        raise Refusal(
+        raise Untranslatable(
             f"`in` needs a range, or a tuple, list, set or dict of up to {_MAX_COMPARED} items, "
             f"and gets {container.kind}."
         )
@@ -312,7 +321,7 @@ def set_item(unit: Unit, container: Operand, key: Operand, value: Operand) -> No
     kind = container.kind
     if method := special_method(container, "__setitem__"):
         unit.call(method, container, key, value)
-    elif isinstance(kind, Record) and kind.cls is Unfinished and key.is_constant:
+    elif isinstance(kind, Struct) and kind.cls is Unfinished and key.is_constant:
         initialise(unit, container.fields()["0"], key.value, value)
     else:
         on_each(unit, store, container, key, value)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd.kinds import INT, Array, Either, Number, Record
+from aikit.crowd.storage.kinds import INT, Either, Numeric, SharedArray, Struct
 from aikit.crowd.translate import numbers
 from aikit.crowd.translate.conversions import as_type, spelled_out
 from aikit.crowd.translate.operands import (
     Operand,
     Part,
-    Refusal,
+    Untranslatable,
     constant,
     operand,
     packed,
@@ -28,7 +28,7 @@ def listed(value: Operand) -> list[Operand] | None:
     """The items of a container whose length is known now; None for anything else."""
     if value.is_constant and isinstance(value.value, (tuple, list, *_KEYED)):
         return [constant(each) for each in value.value]
-    if isinstance(value.kind, Record) and issubclass(value.kind.cls, tuple | list):
+    if isinstance(value.kind, Struct) and issubclass(value.kind.cls, tuple | list):
         return list(value.fields().values())
     return None
 
@@ -41,9 +41,9 @@ def length(unit: Unit, value: Operand) -> Operand:
     if value.is_constant and isinstance(value.value, range | str):
         return constant(len(value.value))
     value = _opened(unit, value)
-    if isinstance(value.kind, Array):
+    if isinstance(value.kind, SharedArray):
         return operand(INT, value.parts[1:2])
-    assert isinstance(value.kind, Record)
+    assert isinstance(value.kind, Struct)
     fields = list(value.fields().values())
     if value.kind.cls is range:
         start, stop, step = (_code(unit, each) for each in fields)
@@ -67,9 +67,9 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
             return items[int(position)]
         return unit.switch(position, [partial(items.__getitem__, at) for at in range(len(items))])
     value = _opened(unit, value)
-    if isinstance(value.kind, Array):
+    if isinstance(value.kind, SharedArray):
         return _read(unit, _row_of(unit, value, position))
-    assert isinstance(value.kind, Record)
+    assert isinstance(value.kind, Struct)
     at, fields = text_of(position), list(value.fields().values())
     if value.kind.cls is range:
         start, _, step = (_code(unit, each) for each in fields)
@@ -86,35 +86,39 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
 def get_item(unit: Unit, value: Operand, key: Operand) -> Operand:
     """`value[key]`, where neither is an Either."""
     if value.is_constant and isinstance(value.value, dict) and type(value.value) is not dict:
-        raise Refusal(f"{value.kind} cannot be looked up. Use a plain dict.")
+        raise Untranslatable(f"{value.kind} cannot be looked up. Use a plain dict.")
     if value.is_constant and isinstance(value.value, _KEYED):
-        raise Refusal(
+        raise Untranslatable(
             f"{value.kind} can be looked up by a constant or an enum, and not by {key.kind}."
         )
     opened = value if listed(value) is not None else _opened(unit, value)
-    if isinstance(opened.kind, Array):
+    if isinstance(opened.kind, SharedArray):
         return _read(unit, _located(unit, opened, key))
-    if isinstance(opened.kind, Record) and opened.kind.cls in WRAPPERS:
-        raise Refusal(f"{value.kind} has no index.")
+    if isinstance(opened.kind, Struct) and opened.kind.cls in WRAPPERS:
+        raise Untranslatable(f"{value.kind} has no index.")
     return item_at(unit, value, _position(unit, key, length(unit, value)))
 
 
 def set_item(unit: Unit, value: Operand, key: Operand, new: Operand) -> None:
     array = spelled_out(unit, value)
-    if not isinstance(array.kind, Array):
-        raise Refusal(f"only the items of an array can be assigned, and this is {value.kind}.")
+    if not isinstance(array.kind, SharedArray):
+        raise Untranslatable(
+            f"only the items of an array can be assigned, and this is {value.kind}."
+        )
     if not array.kind.writable:
-        raise Refusal(
+        raise Untranslatable(
             "this array is read-only, as are column() and the arrays of a configured state. Write "
             "to a field, or to an array that the context shares."
         )
     cls, own = array.kind.type, numbers.checked_type(new, "an array")
     if numbers.is_float(own) and not numbers.is_float(cls):
-        raise Refusal(f"a float is stored in an array of {cls.__name__}. Round it, as with int().")
+        raise Untranslatable(
+            f"a float is stored in an array of {cls.__name__}. Round it, as with int()."
+        )
     located = _located(unit, array, key)
-    assert isinstance(located.kind, Array)
+    assert isinstance(located.kind, SharedArray)
     if located.kind.ndim:
-        raise Refusal("a whole row of an array is assigned. Assign its items one by one.")
+        raise Untranslatable("a whole row of an array is assigned. Assign its items one by one.")
     name = _stored_name(cls)
     part = text_of(numbers.within(unit, new, cls))
     unit.line(f"items({located.code}, {name})[0] = {name}({part})")
@@ -140,9 +144,11 @@ def _opened(unit: Unit, value: Operand) -> Operand:
         unit.fail(TypeError, constant("'NoneType' object has no items"))
     opened = spelled_out(unit, value)
     kind: Any = opened.kind
-    is_series = isinstance(kind, Record) and kind.cls in (range, *WRAPPERS)
-    if not is_series and not (isinstance(kind, Array) and kind.ndim):
-        raise Refusal(f"{value.kind} has no items that a crowd can read. Use a tuple or an array.")
+    is_series = isinstance(kind, Struct) and kind.cls in (range, *WRAPPERS)
+    if not is_series and not (isinstance(kind, SharedArray) and kind.ndim):
+        raise Untranslatable(
+            f"{value.kind} has no items that a crowd can read. Use a tuple or an array."
+        )
     return opened
 
 
@@ -153,7 +159,7 @@ def _code(unit: Unit, number: Operand) -> str:
 def _position(unit: Unit, key: Operand, size: Operand) -> Part:
     """Check an index, and count a negative one from the end."""
     if key.is_constant and isinstance(key.value, slice):
-        raise Refusal("a slice is not compiled. Loop over the indices.")
+        raise Untranslatable("a slice is not compiled. Loop over the indices.")
     key = numbers.index(unit, key, "an index")
     at, count = _code(unit, key), _code(unit, size)
     if key.is_constant and size.is_constant:
@@ -178,9 +184,9 @@ def _located(unit: Unit, array: Operand, key: Operand) -> Operand:
         type(key.value) if key.is_constant else getattr(key.kind, "cls", object), tuple
     )
     for each in (listed(key) or []) if is_tuple else [key]:
-        assert isinstance(array.kind, Array)
+        assert isinstance(array.kind, SharedArray)
         if not array.kind.ndim:
-            raise Refusal("this array has fewer dimensions than it is given indices.")
+            raise Untranslatable("this array has fewer dimensions than it is given indices.")
         array = unit.distribute(each, partial(_indexed, unit, array))
     return array
 
@@ -189,28 +195,28 @@ def _indexed(unit: Unit, array: Operand, key: Operand) -> Operand:
     if key.is_constant and key.value is None:
         unit.fail(TypeError, constant("the index of an array is None"))
     if numbers.type_of(key) is bool:
-        raise Refusal("NumPy takes a bool index as a mask. Convert it with int().")
+        raise Untranslatable("NumPy takes a bool index as a mask. Convert it with int().")
     return _row_of(unit, array, _position(unit, key, operand(INT, array.parts[1:2])))
 
 
 def _row_of(unit: Unit, array: Operand, position: Part) -> Operand:
     kind = array.kind
-    assert isinstance(kind, Array)
+    assert isinstance(kind, SharedArray)
     address, *rest = array.parts
     shape, strides = rest[: kind.ndim], rest[kind.ndim :]
     address = unit.let(f"{address} + {text_of(position)} * {strides[0]}")
     return Operand(
-        Array(kind.type, kind.ndim - 1, kind.writable), (address, *shape[1:], *strides[1:])
+        SharedArray(kind.type, kind.ndim - 1, kind.writable), (address, *shape[1:], *strides[1:])
     )
 
 
 def _read(unit: Unit, array: Operand) -> Operand:
     """The number in an array of no dimensions; any other array as it is."""
     kind = array.kind
-    assert isinstance(kind, Array)
+    assert isinstance(kind, SharedArray)
     if kind.ndim:
         return array
-    number, code = Number(kind.type), f"items({array.code}, {_stored_name(kind.type)})[0]"
+    number, code = Numeric(kind.type), f"items({array.code}, {_stored_name(kind.type)})[0]"
     forms = {"b1": "{} != 0", "i8": "int64({})", "f8": "float64({})"}
     is_wide = kind.type in (np.int64, np.float64)
     return Operand(number, (unit.let(code if is_wide else forms[number.dtypes[0]].format(code)),))

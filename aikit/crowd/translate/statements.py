@@ -15,7 +15,7 @@ _MAX_LINE = 100
 
 
 @define
-class Line:
+class Effect:
     """A statement that has an effect."""
 
     code: str
@@ -35,8 +35,8 @@ class Block:
     """A `while` or, with `code` as its condition, an `if`."""
 
     code: str
-    body: Body = Factory(list)
-    otherwise: Body = Factory(list)
+    body: Statements = Factory(list)
+    otherwise: Statements = Factory(list)
     is_loop: bool = False
 
 
@@ -46,11 +46,11 @@ class Comment:
 
 
 # A list inside a body is a place that was kept open for statements that were not known yet.
-Statement: TypeAlias = "Line | Let | Block | Comment | Body"
-Body: TypeAlias = list[Statement]
+Statement: TypeAlias = "Effect | Let | Block | Comment | Statements"
+Statements: TypeAlias = list[Statement]
 
 
-def flattened(body: Body) -> Iterator[Line | Let | Block | Comment]:
+def flattened(body: Statements) -> Iterator[Effect | Let | Block | Comment]:
     for statement in body:
         if isinstance(statement, list):
             yield from flattened(statement)
@@ -58,7 +58,7 @@ def flattened(body: Body) -> Iterator[Line | Let | Block | Comment]:
             yield statement
 
 
-def walk(body: Body) -> Iterator[Line | Let | Block]:
+def walk(body: Statements) -> Iterator[Effect | Let | Block]:
     waiting = list(body)
     while waiting:
         statement = waiting.pop()
@@ -70,13 +70,13 @@ def walk(body: Body) -> Iterator[Line | Let | Block]:
                 waiting += [statement.body, statement.otherwise]
 
 
-def depth_of(body: Body) -> int:
+def depth_of(body: Statements) -> int:
     """How deep its blocks nest, if each `elif` counted too."""
     blocks = (each for each in flattened(body) if isinstance(each, Block))
     return max((1 + max(depth_of(x.body), depth_of(x.otherwise)) for x in blocks), default=0)
 
 
-def tidied(body: Body) -> Body:
+def tidied(body: Statements) -> Statements:
     """The same code without what nothing reads, and with values that are read once inlined."""
     reads = Counter(name for each in walk(body) for name in _VARIABLE.findall(each.code))
     total = -1
@@ -86,8 +86,8 @@ def tidied(body: Body) -> Body:
     return _inlined(body, reads)
 
 
-def _without_unread(body: Body, reads: Counter[str]) -> Body:
-    kept: Body = []
+def _without_unread(body: Statements, reads: Counter[str]) -> Statements:
+    kept: Statements = []
     for each in reversed(list(flattened(body))):
         if isinstance(each, Block):
             each.body = _without_unread(each.body, reads)
@@ -106,7 +106,7 @@ def _is_empty(statement: Statement) -> bool:
     )
 
 
-def _inlined(body: Body, reads: Counter[str]) -> Body:
+def _inlined(body: Statements, reads: Counter[str]) -> Statements:
     kept: dict[object, Statement] = {}
     # A value moves only past other values, so no write can come between it and its reader.
     movable: dict[str, Let] = {}
@@ -137,14 +137,14 @@ def _with_value(code: str, value: Let) -> str:
     return before + (value.code if needs_none else f"({value.code})") + after
 
 
-def lines_of(body: Body, depth: int = 1) -> Iterator[str]:
+def lines_of(body: Statements, depth: int = 1) -> Iterator[str]:
     indent = "    " * depth
     for each in flattened(body):
         if isinstance(each, Comment):
             yield f"{indent}# {each.text!a}"
         elif isinstance(each, Let):
             yield f"{indent}{each.name} = {each.code}"
-        elif isinstance(each, Line):
+        elif isinstance(each, Effect):
             yield f"{indent}{each.code}"
         else:
             yield from _block_lines(each, "while" if each.is_loop else "if", depth)
@@ -155,7 +155,7 @@ def _block_lines(block: Block, keyword: str, depth: int) -> Iterator[str]:
     if not block.body and block.otherwise:
         block = Block(f"not ({block.code})", block.otherwise)
     yield f"{indent}{keyword} {block.code}:"
-    yield from lines_of(block.body or [Line("pass")], depth + 1)
+    yield from lines_of(block.body or [Effect("pass")], depth + 1)
     inner = block.otherwise[0] if len(block.otherwise) == 1 else None
     if isinstance(inner, Block) and not inner.is_loop:
         yield from _block_lines(inner, "elif", depth)

@@ -9,31 +9,38 @@ from typing import NoReturn, TypeAlias
 
 import numpy as np
 
-from aikit.crowd.kinds import Constant, Either, Kind, Number, Record, join
-from aikit.crowd.table import DETAILS, MAX_DETAILS, Cause, Table, spare_word
+from aikit.crowd.storage.kinds import Const, Either, Numeric, Struct, ValueKind, join
+from aikit.crowd.storage.table import DETAILS, MAX_DETAILS, Cause, WordTable, spare_word
 from aikit.crowd.translate.conversions import fit
-from aikit.crowd.translate.operands import Operand, Part, Refusal, Unreachable, operand, text_of
-from aikit.crowd.translate.statements import Block, Body, Let, Line, flattened
+from aikit.crowd.translate.operands import (
+    Operand,
+    Part,
+    Unreachable,
+    Untranslatable,
+    operand,
+    text_of,
+)
+from aikit.crowd.translate.statements import Block, Effect, Let, Statements, flattened
 
 Path: TypeAlias = Callable[[], Operand]  # translates one way through a branch
 
-_MAX_STEPS = 200_000
+_MAX_OPERATIONS = 200_000
 
 
 class Unit:
     """`call(unit, function, *operands)` translates a call, and is given to avoid a circle."""
 
-    def __init__(self, table: Table, call: Callable[..., Operand]) -> None:
+    def __init__(self, table: WordTable, call: Callable[..., Operand]) -> None:
         self.table = table
         self.call = partial(call, self)
-        self.body: Body = []
+        self.body: Statements = []
         self.depth = 0  # of indentation
         self.loops = 0
         self.blame = ""  # the state, and what it is doing
         self.places: list[str] = []  # for each call under way its file and line, if it is a user's
         self.replaced: list[str] = []  # the paths of the mutable objects that have been assigned
         self.use_result: Callable[[Operand], object] | None = None  # see `call_then`
-        self._variables = self._steps = 0
+        self._variables = self._operations = 0
 
     def call_then(
         self, use: Callable[[Operand], object], callee: Operand, *values: Operand
@@ -49,12 +56,14 @@ class Unit:
 
     def begin(self, blame: str) -> None:
         """Start on another hook or condition."""
-        self.blame, self.replaced, self._steps = blame, [], 0
+        self.blame, self.replaced, self._operations = blame, [], 0
 
-    def step(self) -> None:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
-            raise Refusal("with all that it calls, this is too large to compile. Simplify it.")
+    def count_operation(self) -> None:
+        self._operations += 1
+        if self._operations > _MAX_OPERATIONS:
+            raise Untranslatable(
+                "with all that it calls, this is too large to compile. Simplify it."
+            )
 
     @property
     def place(self) -> str:
@@ -75,7 +84,7 @@ class Unit:
         return name
 
     def line(self, code: str) -> None:
-        self.body.append(Line(code))
+        self.body.append(Effect(code))
 
     def assign(self, names: Sequence[Part], parts: Sequence[Part]) -> None:
         """Set variables that several paths set. A part may be one of those variables."""
@@ -85,7 +94,7 @@ class Unit:
             self.body.append(Let(str(name), value, is_only=False))
 
     @contextmanager
-    def inside(self, body: Body, depth: int | None = None) -> Iterator[Body]:
+    def inside(self, body: Statements, depth: int | None = None) -> Iterator[Statements]:
         outer = self.body, self.depth
         self.body, self.depth = body, self.depth + 1 if depth is None else depth
         try:
@@ -109,7 +118,7 @@ class Unit:
             pair for each in values for pair in zip(each.parts, each.kind.dtypes, strict=True)
         ]
         if len(details) > MAX_DETAILS or not all(map(_can_be_rebuilt, kinds)):
-            raise Refusal(
+            raise Untranslatable(
                 f"an exception can take up to {MAX_DETAILS} numbers with it, and no context, "
                 "state or array. Give it less."
             )
@@ -143,7 +152,7 @@ class Unit:
         options = [operand(*each) for each in value.kind.split(value.parts)]
         return self.switch(value.parts[0], [partial(use, each) for each in options])
 
-    def merge(self, arrivals: Sequence[tuple[Body, Operand]]) -> Operand:
+    def merge(self, arrivals: Sequence[tuple[Statements, Operand]]) -> Operand:
         """The one operand for a value that several paths bring. Each path's code is extended."""
         first = arrivals[0][1]
         if all(value == first for _, value in arrivals):
@@ -157,7 +166,9 @@ class Unit:
                 self.assign(names, parts)
         return operand(kind, names)
 
-    def _fitted(self, arrivals: Sequence[tuple[Body, Operand]], kind: Kind) -> list[Sequence[Part]]:
+    def _fitted(
+        self, arrivals: Sequence[tuple[Statements, Operand]], kind: ValueKind
+    ) -> list[Sequence[Part]]:
         fitted: list[Sequence[Part]] = []
         for body, value in arrivals:
             with self.inside(body):
@@ -165,10 +176,10 @@ class Unit:
         return fitted
 
     def _cases(self, conditions: list[str], paths: Sequence[Path], index: str = "") -> Operand:
-        bodies: list[Body] = [[] for _ in paths]
+        bodies: list[Statements] = [[] for _ in paths]
         arrivals = []
         for body, path in zip(bodies, paths, strict=True):
-            self.step()
+            self.count_operation()
             with self.inside(body), suppress(Unreachable):
                 arrivals.append((body, path()))
 
@@ -191,12 +202,14 @@ class Unit:
             raise Unreachable
         return self.merge(arrivals)
 
-    def _looked_up(self, index: str, arrivals: Sequence[tuple[Body, Operand]]) -> Operand | None:
+    def _looked_up(
+        self, index: str, arrivals: Sequence[tuple[Statements, Operand]]
+    ) -> Operand | None:
         """Where every path only gives literals, a table serves better than a branch."""
         if any(_has_code(body, value.parts) for body, value in arrivals):
             return None
         kind = join(value.kind for _, value in arrivals)
-        scratch: Body = []
+        scratch: Statements = []
         fitted = self._fitted([(scratch, value) for _, value in arrivals], kind)
         if any(_has_code(scratch, parts) for parts in fitted):
             return None
@@ -217,7 +230,7 @@ class Unit:
         return self.let(f"{item} != 0" if dtype == "b1" else item)
 
 
-def _tree(conditions: list[str], bodies: list[Body], index: str, first: int) -> Body:
+def _tree(conditions: list[str], bodies: list[Statements], index: str, first: int) -> Statements:
     """Of many cases, each test rules out half, so the code nests only a few levels deep."""
     if len(bodies) == 1:
         return bodies[0]
@@ -231,7 +244,7 @@ def _tree(conditions: list[str], bodies: list[Body], index: str, first: int) -> 
     return [Block(f"{index} < {first + half}", low, high)]
 
 
-def _has_code(body: Body, parts: Sequence[Part]) -> bool:
+def _has_code(body: Statements, parts: Sequence[Part]) -> bool:
     return any(isinstance(part, str) for part in parts) or any(True for _ in flattened(body))
 
 
@@ -239,7 +252,7 @@ def _shared_part(parts: Sequence[Part]) -> Part | None:
     return parts[0] if len(set(map(text_of, parts))) == 1 else None
 
 
-def _can_be_rebuilt(kind: Kind) -> bool:
-    if isinstance(kind, Record | Either):
-        return all(map(_can_be_rebuilt, kind.kinds if isinstance(kind, Record) else kind.options))
-    return isinstance(kind, Constant | Number)
+def _can_be_rebuilt(kind: ValueKind) -> bool:
+    if isinstance(kind, Struct | Either):
+        return all(map(_can_be_rebuilt, kind.kinds if isinstance(kind, Struct) else kind.options))
+    return isinstance(kind, Const | Numeric)

@@ -5,31 +5,31 @@ from functools import partial
 
 from aikit.chart.nodes import Node, Rule, Timer
 from aikit.conditions.durations import computed_duration
-from aikit.crowd.classes import only_assigns
-from aikit.crowd.placement import begins_lane
+from aikit.crowd.storage.classes import only_assigns
+from aikit.crowd.storage.placement import begins_lane
 from aikit.crowd.support import rules_of
 from aikit.crowd.translate.conversions import as_type
 from aikit.crowd.translate.numbers import checked_type, negation
-from aikit.crowd.translate.operands import Operand, Refusal, constant, text_of
+from aikit.crowd.translate.operands import Operand, Untranslatable, constant, text_of
 from aikit.crowd.translate.operators import truth
-from aikit.crowd.translate.statements import Body, Comment
+from aikit.crowd.translate.statements import Comment, Statements
 from aikit.crowd.writing.commands import check_no_command, stage
 from aikit.crowd.writing.events import event_of
 from aikit.crowd.writing.sites import is_ready, length_of, read_value
-from aikit.crowd.writing.writer import MAX_STATEMENTS, Writer, by_ranges, size_of
+from aikit.crowd.writing.writer import MAX_STATEMENTS, ChartWriter, by_ranges, size_of
 from aikit.reflection.fields import declared_fields
 
 _PLAIN_HOOKS = ("enter", "exit", "suspend", "resume")
 
 
-def write_actions(writer: Writer) -> None:
+def write_actions(writer: ChartWriter) -> None:
     _Actions(writer).write()
 
 
 class _Actions:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: ChartWriter) -> None:
         self._writer, self._unit, self._placement = writer, writer.unit, writer.placement
-        self._groups: list[list[tuple[int, Body]]] = []
+        self._groups: list[list[tuple[int, Statements]]] = []
         self._room = 0
 
     def write(self) -> None:
@@ -93,7 +93,9 @@ class _Actions:
             return
         with self._unit.inside([], 0) as body, self._writer.piece(node, "its constructor"):
             if self._unit.call(constant(cls)).parts or size_of(body):
-                raise Refusal("it must give the same values each time. Set the rest in `enter`.")
+                raise Untranslatable(
+                    "it must give the same values each time. Set the rest in `enter`."
+                )
 
     def _hook(self, hook: str, node: Node) -> None:
         self._writer.call_hook(node, hook, check_no_command)

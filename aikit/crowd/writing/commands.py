@@ -9,9 +9,9 @@ import numpy as np
 from aikit.binding.live import ABSENT
 from aikit.chart.definition import History
 from aikit.chart.nodes import Move, Node
-from aikit.crowd.kinds import NONE, UNSET, Record, options_of
+from aikit.crowd.storage.kinds import NONE, UNSET, Struct, options_of
+from aikit.crowd.storage.table import spare_word
 from aikit.crowd.support import HISTORY
-from aikit.crowd.table import spare_word
 from aikit.crowd.translate import sequences
 from aikit.crowd.translate.attributes import check_fits
 from aikit.crowd.translate.conversions import fit, spelled_out
@@ -19,14 +19,14 @@ from aikit.crowd.translate.numbers import type_of
 from aikit.crowd.translate.operands import (
     Heard,
     Operand,
-    Refusal,
+    Untranslatable,
     class_of,
     constant,
     record,
     text_of,
 )
 from aikit.crowd.translate.operators import on_each, truth
-from aikit.crowd.writing.writer import Writer
+from aikit.crowd.writing.writer import ChartWriter
 from aikit.engine.tooling import move_of_command
 from aikit.errors import DefinitionError
 from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
@@ -35,7 +35,7 @@ COMMANDS = (Go, Push, Pop)
 
 
 def obey(
-    writer: Writer, node: Node, hook: str, argument: Operand, apply: Callable[[Move], None]
+    writer: ChartWriter, node: Node, hook: str, argument: Operand, apply: Callable[[Move], None]
 ) -> None:
     """Call `update` or `handle`. `apply` writes the code that asks for a move."""
     unit = writer.unit
@@ -45,7 +45,9 @@ def obey(
         if issubclass(cls, COMMANDS):
             _Command(writer, node, hook, spelled_out(unit, value), apply).write()
         elif cls in (Succeed, Fail):
-            raise Refusal(f"a crowd does not run outcomes, such as {cls.__name__}(). Return Go().")
+            raise Untranslatable(
+                f"a crowd does not run outcomes, such as {cls.__name__}(). Return Go()."
+            )
         elif hook == "handle" and isinstance(value.kind, Heard):
             with unit.when(truth(unit, Operand(Heard(_is_taken, (value.kind,))))):
                 unit.line("return CHANGED")
@@ -54,7 +56,7 @@ def obey(
                 unit.line("return CHANGED")
         elif value.kind != NONE and (hook == "update" or not type_of(value)):
             also = ", True" if hook == "handle" else ""
-            raise Refusal(
+            raise Untranslatable(
                 f"it returns {value.kind}. Return Go(target), Push(target), Pop(){also} or None."
             )
         return constant(None)
@@ -71,12 +73,17 @@ def _is_taken(answer: object) -> bool:
 def check_no_command(result: Operand) -> None:
     classes = (class_of(Operand(each)) or object for each in options_of(result.kind))
     if any(issubclass(cls, (*COMMANDS, Succeed, Fail)) for cls in classes):
-        raise Refusal("it returns a command. Only update and handle return commands.")
+        raise Untranslatable("it returns a command. Only update and handle return commands.")
 
 
 class _Command:
     def __init__(
-        self, writer: Writer, node: Node, hook: str, command: Operand, apply: Callable[[Move], None]
+        self,
+        writer: ChartWriter,
+        node: Node,
+        hook: str,
+        command: Operand,
+        apply: Callable[[Move], None],
     ) -> None:
         self._writer, self._unit, self._apply = writer, writer.unit, apply
         self._node, self._hook = node, hook
@@ -119,9 +126,9 @@ class _Command:
             command = self._cls(*target, **options)
             move = move_of_command(self._writer.machine, self._node, command, self._hook)
         except DefinitionError as error:
-            raise Refusal(str(error).removeprefix(f"{self._node.full_path}: ")) from None
+            raise Untranslatable(str(error).removeprefix(f"{self._node.full_path}: ")) from None
         if move.op == "push" and move.first_entered.final:
-            raise Refusal("a final state cannot be pushed. Use Go().")
+            raise Untranslatable("a final state cannot be pushed. Use Go().")
         for each, place in zip(move.targets, places, strict=False):
             if each.given and each.node in self._writer.placement.data:
                 stage(self._writer, [move], each.node, place)
@@ -129,15 +136,17 @@ class _Command:
         return constant(None)
 
 
-def stage(writer: Writer, moves: Sequence[Move], node: Node, instance: Operand) -> None:
+def stage(writer: ChartWriter, moves: Sequence[Move], node: Node, instance: Operand) -> None:
     """Leave a new instance's fields in words, from which the script of a move will fetch them."""
     unit, kind = writer.unit, writer.placement.data[node].record
     if class_of(instance) is not kind.cls:
-        raise Refusal(f"it gives {instance.kind}. Make it return a new {kind.cls.__name__}.")
+        raise Untranslatable(f"it gives {instance.kind}. Make it return a new {kind.cls.__name__}.")
     _reference(instance)
     fields = spelled_out(unit, instance).fields()
     if extra := [name for name in fields if name not in kind.names]:
-        raise Refusal(f"{kind.cls.__name__} has no field {extra[0]!r}. Declare it, with its type.")
+        raise Untranslatable(
+            f"{kind.cls.__name__} has no field {extra[0]!r}. Declare it, with its type."
+        )
     for name, wanted in zip(kind.names, kind.kinds, strict=True):
         default = ABSENT if UNSET in options_of(wanted) else getattr(kind.cls, name, ABSENT)
         check_fits(
@@ -154,11 +163,15 @@ def _reference(place: Operand) -> object:
     """What the chart can look up in the place of a target."""
     cls = class_of(place) or object
     if cls is History:
-        raise Refusal(HISTORY)
-    if isinstance(place.kind, Record) and issubclass(cls, State):
+        raise Untranslatable(HISTORY)
+    if isinstance(place.kind, Struct) and issubclass(cls, State):
         return object.__new__(cls)
     if not place.is_constant:
-        raise Refusal(f"a target is {place.kind}. Name a state, or make a new instance of one.")
-    if issubclass(cls, State) and Record(cls, (), ()).is_mutable:
-        raise Refusal("all agents would share this instance. Make one here, or freeze its class.")
+        raise Untranslatable(
+            f"a target is {place.kind}. Name a state, or make a new instance of one."
+        )
+    if issubclass(cls, State) and Struct(cls, (), ()).is_mutable:
+        raise Untranslatable(
+            "all agents would share this instance. Make one here, or freeze its class."
+        )
     return place.value

@@ -7,17 +7,17 @@ from typing import Any
 from aikit.chart.matching import matches
 from aikit.chart.nodes import Move, Node, Rule
 from aikit.chart.plan import ranked, reactions_at
-from aikit.crowd.kinds import Constant, one_of
+from aikit.crowd.storage.kinds import Const, one_of
 from aikit.crowd.translate.operands import Heard, Operand
 from aikit.crowd.translate.operators import truth
-from aikit.crowd.translate.statements import Block, Line
+from aikit.crowd.translate.statements import Block, Effect
 from aikit.crowd.writing.commands import obey
 from aikit.crowd.writing.sites import is_ready, write_test
 from aikit.crowd.writing.ticks import attempt
-from aikit.crowd.writing.writer import Writer, size_of
+from aikit.crowd.writing.writer import ChartWriter, size_of
 
 
-def write_hearing(writer: Writer) -> None:
+def write_hearing(writer: ChartWriter) -> None:
     """Define `hear`, if any state listens. It returns CHANGED for an event that was taken."""
     body = writer.body_of(partial(_write_node, writer, writer.chart.root))
     if not size_of(body):
@@ -25,31 +25,31 @@ def write_hearing(writer: Writer) -> None:
     if writer.placement.has_regions:
         # Every region chooses before any of them changes.
         result = writer.unit.variable()
-        choose = Line(f"{result} = {writer.call_of('choose', body)}")
-        body = [choose, Line(f"return apply_chosen(agent) if {result} == CHANGED else {result}")]
+        choose = Effect(f"{result} = {writer.call_of('choose', body)}")
+        body = [choose, Effect(f"return apply_chosen(agent) if {result} == CHANGED else {result}")]
     writer.define("hear", body)
     writer.table.function("hear")
 
 
-def event_of(writer: Writer, rule: Rule) -> tuple[Operand, str]:
+def event_of(writer: ChartWriter, rule: Rule) -> tuple[Operand, str]:
     """The event as a rule's `where` and `do` get it, and the code for whether it is the rule's."""
     named: list[Any] = [x for on in rule.on for x in (on if isinstance(on, EnumType) else [on])]
-    options = tuple(dict.fromkeys(map(Constant, named)))
+    options = tuple(dict.fromkeys(map(Const, named)))
 
     def index_of(event: object) -> int:
         return next((at for at, each in enumerate(options) if matches((each.value,), event)), -1)
 
-    index, kind = writer.table.event_test(options, index_of), one_of(options or [Constant(None)])
+    index, kind = writer.table.event_test(options, index_of), one_of(options or [Const(None)])
     return Operand(kind, (index,) if kind.dtypes else ()), f"{index} >= 0"
 
 
-def _write_node(writer: Writer, node: Node) -> None:
+def _write_node(writer: ChartWriter, node: Node) -> None:
     if node.has_stack:
         writer.by_member(node, partial(_write_node, writer))
     elif node.parallel:
         bodies = [writer.body_of(partial(_write_node, writer, x)) for x in node.children.values()]
         taken = [writer.return_if_failed(writer.call_of("region", x)) for x in bodies if size_of(x)]
-        writer.unit.body += [Block(" | ".join(taken), [Line("return CHANGED")])] if taken else []
+        writer.unit.body += [Block(" | ".join(taken), [Effect("return CHANGED")])] if taken else []
     for move in (*reactions_at(node), *ranked(node)):
         if move.rule and move.rule.on and move.op != "defer":
             _write_rule(writer, move, node)
@@ -58,16 +58,14 @@ def _write_node(writer: Writer, node: Node) -> None:
             obey(writer, node, "handle", Operand(Heard()), partial(_choose, writer))
 
 
-def _write_rule(writer: Writer, move: Move, member: Node) -> None:
+def _write_rule(writer: ChartWriter, move: Move, member: Node) -> None:
     unit, rule, site = writer.unit, move.rule, move.site
     assert rule and site
     event, is_meant = event_of(writer, rule)
     with unit.when(is_meant), unit.when(is_ready(writer, rule)):
         wanted: Any = rule.where is None
         with writer.piece(site.source, f"`where` of the rule `{rule.text}`"):
-            wanted = wanted or truth(
-                unit, unit.call(Operand(Constant(rule.where)), writer.ctx, event)
-            )
+            wanted = wanted or truth(unit, unit.call(Operand(Const(rule.where)), writer.ctx, event))
         with unit.when(wanted), writer.piece(site.source, site.role):
             write_test(
                 writer,
@@ -77,7 +75,7 @@ def _write_rule(writer: Writer, move: Move, member: Node) -> None:
             )
 
 
-def _react(writer: Writer, move: Move) -> None:
+def _react(writer: ChartWriter, move: Move) -> None:
     """A reaction counts as taking the event, which still goes on."""
     unit = writer.unit
     unit.line("agent.reacted = CHANGED")
@@ -90,7 +88,7 @@ def _react(writer: Writer, move: Move) -> None:
     writer.return_unless_nothing(writer.action(move.rule, "do"))
 
 
-def _choose(writer: Writer, move: Move) -> None:
+def _choose(writer: ChartWriter, move: Move) -> None:
     if writer.placement.has_regions:
         choose = writer.table.function("choose")
         writer.return_unless_nothing(f"call(agent, {choose}, {writer.question(move)})")

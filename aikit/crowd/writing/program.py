@@ -7,28 +7,28 @@ from attrs import frozen
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import plan_entry
-from aikit.crowd.context import Context
-from aikit.crowd.placement import Placement
+from aikit.crowd.storage.context import Context
+from aikit.crowd.storage.placement import Placement
+from aikit.crowd.storage.table import WordTable
 from aikit.crowd.support import MAX_STATES, unsupported
-from aikit.crowd.table import Table
 from aikit.crowd.writing.actions import write_actions
 from aikit.crowd.writing.events import write_hearing
 from aikit.crowd.writing.ticks import write_tick
-from aikit.crowd.writing.writer import Writer
+from aikit.crowd.writing.writer import ChartWriter
 from aikit.engine.tooling import Runnable, Runtime, program_of
 from aikit.errors import DefinitionError, list_problems
 
 
 @frozen(eq=False)
-class Program:
-    """See `Writer` for the tables."""
+class CrowdProgram:
+    """See `ChartWriter` for the tables."""
 
     machine: Runnable[Any]
     runtime: Runtime  # the engine's, as it was when the crowd was made
     chart: Chart
     context: Context
     placement: Placement
-    table: Table
+    table: WordTable
     source: str
     moves: list[Move]  # in the order of their questions
     actions: dict[tuple[object, str], tuple[int, int]]
@@ -36,7 +36,7 @@ class Program:
     sampled: list[int]
 
 
-def write_program(machine: Runnable[Any], context: Context, table: Table) -> Program:
+def write_program(machine: Runnable[Any], context: Context, table: WordTable) -> CrowdProgram:
     """It raises one DefinitionError for all that a crowd cannot run."""
     runtime = program_of(machine).runtime
     chart = runtime.chart
@@ -51,7 +51,7 @@ def write_program(machine: Runnable[Any], context: Context, table: Table) -> Pro
     if placement.problems:
         raise DefinitionError(list_problems(subject, problems + placement.problems))
 
-    writer = Writer(machine, chart, context, placement, table)
+    writer = ChartWriter(machine, chart, context, placement, table)
     write_actions(writer)
     write_tick(writer)
     write_hearing(writer)
@@ -59,4 +59,4 @@ def write_program(machine: Runnable[Any], context: Context, table: Table) -> Pro
         raise DefinitionError(list_problems(subject, [*problems, *writer.problems.values()]))
     source = "\n\n\n".join(writer.functions.values()) + "\n"
     tables = list(writer.questions), writer.actions, writer.staged, [*writer.sampled.values()]
-    return Program(machine, runtime, chart, context, placement, table, source, *tables)
+    return CrowdProgram(machine, runtime, chart, context, placement, table, source, *tables)

@@ -7,16 +7,23 @@ from aikit.chart.nodes import Node, Rule, Sampler, Site, Timer
 from aikit.common.clock import earliest
 from aikit.conditions.tree import Expr, code_of
 from aikit.conditions.values import Value, value_code
-from aikit.crowd.kinds import FLOAT
-from aikit.crowd.placement import lane_of
+from aikit.crowd.storage.kinds import FLOAT
+from aikit.crowd.storage.placement import lane_of
 from aikit.crowd.translate.conversions import as_type
-from aikit.crowd.translate.operands import Operand, Primitive, Refusal, boolean, constant, text_of
-from aikit.crowd.writing.writer import Writer
+from aikit.crowd.translate.operands import (
+    Operand,
+    Primitive,
+    Untranslatable,
+    boolean,
+    constant,
+    text_of,
+)
+from aikit.crowd.writing.writer import ChartWriter
 
 DT = Operand(FLOAT, ("agent.dt",))
 
 
-def write_test(writer: Writer, site: Site, member: Node, then: Callable[[], None]) -> None:
+def write_test(writer: ChartWriter, site: Site, member: Node, then: Callable[[], None]) -> None:
     """Write `then` where the site's condition holds, while `member` is on top."""
     if site.cond is None:
         return then()
@@ -25,7 +32,7 @@ def write_test(writer: Writer, site: Site, member: Node, then: Callable[[], None
     return None
 
 
-def write_sample(writer: Writer, site: Site, member: Node) -> None:
+def write_sample(writer: ChartWriter, site: Site, member: Node) -> None:
     assert site.sampler
     unit, sampler = writer.unit, site.sampler
     since = writer.placement.since[sampler].code
@@ -46,12 +53,12 @@ def write_sample(writer: Writer, site: Site, member: Node) -> None:
     coder.run(f"{coder.primitive(on)} if {is_on} else {coder.primitive(off)}")
 
 
-def read_value(writer: Writer, value: Value[Any, Any], node: Node) -> Operand:
+def read_value(writer: ChartWriter, value: Value[Any, Any], node: Node) -> Operand:
     coder = _ColumnCoder(writer, Site(None, node, False, ""), node)
     return coder.run(f"return {value_code(value, coder)}")
 
 
-def length_of(writer: Writer, timer: Timer) -> Operand:
+def length_of(writer: ChartWriter, timer: Timer) -> Operand:
     """What a running timer lasts. One that a restore or an error left unread is read now."""
     if isinstance(timer.length, float):
         return constant(timer.length)
@@ -61,7 +68,7 @@ def length_of(writer: Writer, timer: Timer) -> Operand:
     return Operand(FLOAT, (writer.unit.let(column.code),))
 
 
-def is_ready(writer: Writer, rule: Rule) -> str | bool:
+def is_ready(writer: ChartWriter, rule: Rule) -> str | bool:
     """Whether the rule's cooldown has passed."""
     unit, timer = writer.unit, rule.cooldown
     if timer is None:
@@ -76,7 +83,7 @@ def is_ready(writer: Writer, rule: Rule) -> str | bool:
 
 
 class _ColumnCoder:
-    def __init__(self, writer: Writer, site: Site, member: Node) -> None:
+    def __init__(self, writer: ChartWriter, site: Site, member: Node) -> None:
         self._writer, self._site, self._member = writer, site, member
         self._placement = writer.placement
         self._names: dict[str, Any] = {"__name__": __name__}
@@ -124,7 +131,7 @@ class _ColumnCoder:
 
     def is_done(self, outcome: bool | None) -> str:
         if outcome is not None:
-            raise Refusal("a crowd does not run outcomes, such as `succeeded`. Use `done`.")
+            raise Untranslatable("a crowd does not run outcomes, such as `succeeded`. Use `done`.")
         return self._truth(self._done(self._member))
 
     def is_awake(self, term: Expr[Any]) -> str:

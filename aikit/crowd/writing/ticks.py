@@ -4,14 +4,14 @@ from functools import partial
 
 from aikit.chart.nodes import Move, Node, Site
 from aikit.chart.plan import Polled, can_block, level_of
-from aikit.crowd.table import WORD, attribute
-from aikit.crowd.translate.statements import Block, Line
+from aikit.crowd.storage.table import WORD, attribute
+from aikit.crowd.translate.statements import Block, Effect
 from aikit.crowd.writing.commands import obey
 from aikit.crowd.writing.sites import DT, is_ready, write_sample, write_test
-from aikit.crowd.writing.writer import Writer
+from aikit.crowd.writing.writer import ChartWriter
 
 _LOOP = """\
-def tick(agent: Agent, number: int) -> int:
+def tick(agent: AgentRef, number: int) -> int:
     for cohort in range(agent.cohorts):
         agent.now = items(agent.times, float64)[cohort]
         for row in range(agent.starts[cohort], agent.starts[cohort + 1]):
@@ -21,19 +21,21 @@ def tick(agent: Agent, number: int) -> int:
     return NOTHING"""
 
 
-def write_tick(writer: Writer) -> None:
+def write_tick(writer: ChartWriter) -> None:
     body = writer.body_of(partial(_write_node, writer, writer.chart.root))
-    writer.define("tick_agent", [[Line("agent.changes = 0")] * writer.placement.has_regions, body])
+    writer.define(
+        "tick_agent", [[Effect("agent.changes = 0")] * writer.placement.has_regions, body]
+    )
     writer.functions["tick"] = _LOOP
     writer.table.function("tick")
 
 
-def attempt(writer: Writer, move: Move) -> None:
+def attempt(writer: ChartWriter, move: Move) -> None:
     """A change that applies, or fails, ends the lane."""
     writer.return_unless_nothing(f"call(agent, agent.attempt, {writer.question(move)})")
 
 
-def _write_node(writer: Writer, node: Node) -> None:
+def _write_node(writer: ChartWriter, node: Node) -> None:
     level = level_of(node)
     for site in level.samplings:
         with writer.piece(site.source, site.role):
@@ -60,12 +62,12 @@ def _write_node(writer: Writer, node: Node) -> None:
             writer.return_if_failed(tick)
 
 
-def _has_code(writer: Writer, node: Node) -> bool:
+def _has_code(writer: ChartWriter, node: Node) -> bool:
     level = level_of(node)
     return bool(level.samplings or level.polled or writer.has_hook(node, "update"))
 
 
-def _write_sampling(writer: Writer, site: Site, member: Node) -> None:
+def _write_sampling(writer: ChartWriter, site: Site, member: Node) -> None:
     assert site.sampler
     if site.sampler.cond.per_source:
         return write_sample(writer, site, member)
@@ -79,7 +81,9 @@ def _write_sampling(writer: Writer, site: Site, member: Node) -> None:
     return None
 
 
-def _write_rule(writer: Writer, polled: Polled, member: Node, blockers: dict[Move, str]) -> None:
+def _write_rule(
+    writer: ChartWriter, polled: Polled, member: Node, blockers: dict[Move, str]
+) -> None:
     """`blockers` has a variable for each earlier rule, which says whether that rule blocks."""
     unit, move = writer.unit, polled.move
     rule, site = move.rule, move.site

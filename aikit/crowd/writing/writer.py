@@ -7,17 +7,17 @@ from typing import Any, TypeAlias
 
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Move, Node
-from aikit.crowd.context import Context
-from aikit.crowd.placement import Placement, lane_of
-from aikit.crowd.table import FIXED, Table, attribute
+from aikit.crowd.storage.context import Context
+from aikit.crowd.storage.placement import Placement, lane_of
+from aikit.crowd.storage.table import FIXED, WordTable, attribute
 from aikit.crowd.translate.attributes import get_attribute
 from aikit.crowd.translate.calls import call
-from aikit.crowd.translate.operands import Operand, Place, Refusal, Unreachable, constant
+from aikit.crowd.translate.operands import InColumns, Operand, Unreachable, Untranslatable, constant
 from aikit.crowd.translate.statements import (
     Block,
-    Body,
     Comment,
-    Line,
+    Effect,
+    Statements,
     depth_of,
     lines_of,
     tidied,
@@ -34,21 +34,21 @@ MAX_STATEMENTS = 500
 _MAX_CHAIN = 12
 _MAX_DEPTH = 60  # Python allows 100 levels of indentation
 
-Case: TypeAlias = tuple[int, Body]  # the first of the numbers that the code is for
+Case: TypeAlias = tuple[int, Statements]  # the first of the numbers that the code is for
 
 
-class Writer:
+class ChartWriter:
     def __init__(
         self,
         machine: Runnable[Any],
         chart: Chart,
         context: Context,
         placement: Placement,
-        table: Table,
+        table: WordTable,
     ) -> None:
         self.machine, self.chart, self.placement, self.table = machine, chart, placement, table
         self.unit = Unit(table, call)
-        self.ctx = Operand(Place(context.record, context.columns, "ctx"))
+        self.ctx = Operand(InColumns(context.record, context.columns, "ctx"))
         self.functions: dict[str, str] = {}
         self.questions: dict[Move, int] = {}
         # By its subject and its name, the word with an action's function, and its number there.
@@ -65,9 +65,11 @@ class Writer:
         try:
             with suppress(Unreachable):
                 yield
-        except (Refusal, RecursionError) as error:
+        except (Untranslatable, RecursionError) as error:
             place = getattr(error, "place", None)
-            reason = str(error) if isinstance(error, Refusal) else "this is nested too deeply."
+            reason = (
+                str(error) if isinstance(error, Untranslatable) else "this is nested too deeply."
+            )
             line = f"{node.full_path}, {doing}: {f'{place}: ' if place else ''}{reason}"
             self.problems.setdefault((place, reason) if place else line, line)
 
@@ -81,7 +83,7 @@ class Writer:
         if data is None:
             state = constant(self.placement.blueprints[node].shared)
         else:
-            state = Operand(Place(data.record, data.columns, "self"))
+            state = Operand(InColumns(data.record, data.columns, "self"))
         self.unit.call_then(use, get_attribute(self.unit, state, hook), self.ctx, *more)
 
     def question(self, move: Move) -> int:
@@ -94,23 +96,23 @@ class Writer:
 
     def return_unless_nothing(self, code: str) -> None:
         result = self.unit.run(code)
-        self.unit.body.append(Block(result, [Line(f"return {result}")]))
+        self.unit.body.append(Block(result, [Effect(f"return {result}")]))
 
     def return_if_failed(self, code: str) -> str:
         result = self.unit.run(code)
-        self.unit.body.append(Block(f"{result} < 0", [Line(f"return {result}")]))
+        self.unit.body.append(Block(f"{result} < 0", [Effect(f"return {result}")]))
         return result
 
-    def body_of(self, write: Callable[[], object]) -> Body:
+    def body_of(self, write: Callable[[], object]) -> Statements:
         with self.unit.inside([], 0) as body:
             write()
         return body
 
-    def define(self, name: str, body: Body) -> None:
-        lines = [f"def {name}(agent: Agent, number: int) -> int:", *lines_of(tidied(body))]
+    def define(self, name: str, body: Statements) -> None:
+        lines = [f"def {name}(agent: AgentRef, number: int) -> int:", *lines_of(tidied(body))]
         self.functions[name] = "\n".join([*lines, "    return NOTHING"])
 
-    def call_of(self, stem: str, body: Body) -> str:
+    def call_of(self, stem: str, body: Statements) -> str:
         """The code that calls a new function, which is compiled apart from its caller."""
         name = f"{stem}_{len(self.functions)}"
         self.define(name, body)
@@ -147,7 +149,7 @@ class Writer:
         self.unit.body.append(by_ranges(leaf, cases))
 
 
-def size_of(body: Body) -> int:
+def size_of(body: Statements) -> int:
     """How many statements there are, not counting the `if`s, which may be empty."""
     return sum(not isinstance(each, Block) for each in walk(body))
 
@@ -165,7 +167,7 @@ def in_groups(cases: Sequence[Case]) -> list[list[Case]]:
     return groups
 
 
-def by_ranges(number: str, cases: Sequence[Case]) -> Body:
+def by_ranges(number: str, cases: Sequence[Case]) -> Statements:
     """Code that runs the last case whose first number is not above `number`."""
     if len(cases) == 1:
         return cases[0][1]

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from aikit.crowd import runtime
-from aikit.crowd.configurations import Configurations, Lanes
-from aikit.crowd.planning import Answer, Planning, Question, Script, lanes_asked
-from aikit.crowd.store import Store
-from aikit.crowd.writing.program import Program
+from aikit.crowd.changes.configurations import Configurations, Lanes
+from aikit.crowd.changes.planning import Answer, ChangeScript, Planning, ScriptQuery, lanes_asked
+from aikit.crowd.compiled import runtime
+from aikit.crowd.storage.store import ColumnStore
+from aikit.crowd.writing.program import CrowdProgram
 from aikit.crowd.writing.writer import START
 from aikit.errors import warn
 
@@ -22,7 +22,7 @@ MAX_ENTRIES = 200_000
 
 
 class Scripts:
-    def __init__(self, program: Program, store: Store) -> None:
+    def __init__(self, program: CrowdProgram, store: ColumnStore) -> None:
         self.configurations = Configurations(program.placement)
         self.error: Exception | None = None  # what `supply` could not raise through compiled code
         self._program, self._store = program, store
@@ -48,7 +48,7 @@ class Scripts:
         self._insert(record << 32 | number, found)
 
     def keep_within_bounds(self) -> None:
-        """Start again if the table has grown too large. Call this between steps."""
+        """Start again if the table has grown too large. Call this between calls."""
         if self._entries <= MAX_ENTRIES and self.error is None:
             return
         for_lanes = [self._store[x] for x in self._program.placement.configuration.values()]
@@ -71,15 +71,15 @@ class Scripts:
     def _clear(self) -> None:
         self._words, self._used = np.zeros(1024, np.int64), START
         self._table, self._entries = np.zeros(2 * 64, np.int64), 0
-        self._questions: dict[int, tuple[Question, Lanes]] = {}
-        self._visits: dict[Question, int] = {}
+        self._questions: dict[int, tuple[ScriptQuery, Lanes]] = {}
+        self._visits: dict[ScriptQuery, int] = {}
         self._publish()
-        first: Sequence[Question] = ["start", "stop", *self._program.moves]
+        first: Sequence[ScriptQuery] = ["start", "stop", *self._program.moves]
         for question in first:
             self._add_question(question, {})
         self._refusal = self._add_answer(Answer(runtime.REFUSED))
 
-    def _ask(self, question: Question) -> int:
+    def _ask(self, question: ScriptQuery) -> int:
         if question not in self._visits:
             self._visits[question] = self._add_question(question, {})
         return self._visits[question]
@@ -92,7 +92,7 @@ class Scripts:
         active = {part.node for lane in known.values() for part, _ in lane.walk()}
         return next((lane for lane in asked if lane in active and lane not in known), None)
 
-    def _add_question(self, question: Question, known: Lanes) -> int:
+    def _add_question(self, question: ScriptQuery, known: Lanes) -> int:
         lane = self._next_lane(lanes_asked(question, self._program.chart.root), known)
         column = self._store.number_of(self._program.placement.configuration[lane])
         record = self._add([runtime.ASK, column])
@@ -138,14 +138,20 @@ class Scripts:
         self._store.set("last_entry", len(self._table) // 2 - 1)
 
 
-def words_of(script: Script) -> list[int]:
+def words_of(script: ChangeScript) -> list[int]:
     """STAMP and FLIP do three things. To do fewer they repeat one, which changes nothing."""
-    steps: Script = []
+    instructions: ChangeScript = []
     for operation, group in groupby([*script, (runtime.STOP,)], itemgetter(0)):
         run = list(group)
         if operation not in (runtime.STAMP, runtime.FLIP):
-            steps += run
+            instructions += run
             continue
         threes = ((run[at : at + 3] * 3)[:3] for at in range(0, len(run), 3))
-        steps += [(operation, *(x for step in three for x in step[1:])) for three in threes]
-    return [word for step in steps for word in (*step, *[0] * (runtime.STEP - len(step)))]
+        instructions += [
+            (operation, *(x for instruction in three for x in instruction[1:])) for three in threes
+        ]
+    return [
+        word
+        for instruction in instructions
+        for word in (*instruction, *[0] * (runtime.STRIDE - len(instruction)))
+    ]

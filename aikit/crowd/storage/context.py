@@ -14,21 +14,21 @@ from aikit.binding.providers import Provider, bind
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.key import checked_key, key_in
 from aikit.blackboard.sharing import shared_fields
-from aikit.crowd.cells import STORABLE, Field, encode, field_at, kind_for, part_names
-from aikit.crowd.kinds import (
+from aikit.crowd.storage.cells import STORABLE, ContextField, encode, field_at, kind_for, part_names
+from aikit.crowd.storage.kinds import (
     UNSET,
-    Constant,
+    Const,
     EveryAgent,
-    Kind,
-    Number,
-    Record,
-    Service,
+    Numeric,
+    SharedObject,
+    Struct,
+    ValueKind,
     holds_mutable,
     one_of,
     options_of,
     shared_kind,
 )
-from aikit.crowd.table import Column, Table
+from aikit.crowd.storage.table import Column, WordTable
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, WrongTypeError, list_problems
 from aikit.reflection.annotations import type_name
@@ -57,7 +57,7 @@ def column(path: str) -> Any:
 
 @frozen(eq=False)
 class Context:
-    record: Record
+    record: Struct
     columns: tuple[Column, ...]
     keywords: dict[str, object]  # all that was given or provided, as keywords that would give it
     starts: dict[str, object]  # by path, the starting values among those
@@ -66,9 +66,9 @@ class Context:
     boards: frozenset[str]  # the fields that hold the board of a `shared` attribute
     me: str | None  # the field that holds a Me
 
-    def field(self, path: str, place: str, separator: str = ".") -> Field:
-        steps = [path] if path in self.record.names else path.split(separator)
-        return field_at(self.record, self.columns, steps, place)
+    def field(self, path: str, place: str, separator: str = ".") -> ContextField:
+        segments = [path] if path in self.record.names else path.split(separator)
+        return field_at(self.record, self.columns, segments, place)
 
 
 def read_context(
@@ -76,7 +76,7 @@ def read_context(
     providers: Sequence[Provider],
     squad_keys: Iterable[Key[Any]],
     given: Mapping[str, object],
-    table: Table,
+    table: WordTable,
 ) -> Context:
     plan = plan_for(context)
     place = f"Crowd({plan.cls.__name__})"
@@ -87,7 +87,7 @@ def read_context(
     declared = tuple(checked_key(key, f"{place}: squad_keys") for key in squad_keys)
     nested = {x: value for x, value in given.items() if "__" in x and x not in plan.fields}
     whole = {x: value for x, value in given.items() if x not in nested}
-    reader = _Reader(plan, declared)
+    reader = _ContextReader(plan, declared)
     values = reader.provided(providers, whole)
     for field in plan.fields.values():
         reader.add(field, values.get(field.keyword, ABSENT))
@@ -96,11 +96,11 @@ def read_context(
     return reader.finished(table, values | nested, place)
 
 
-class _Reader:
+class _ContextReader:
     def __init__(self, plan: Plan, squad_keys: tuple[Key[Any], ...]) -> None:
         self.problems: list[str] = []
         self._plan, self._squad_keys = plan, squad_keys
-        self._kinds: dict[str, Kind] = {}
+        self._kinds: dict[str, ValueKind] = {}
         self._keys: dict[str, Key[Any]] = {}
         self._empty: dict[str, object] = {}  # what a squad's field is while it has no value
         self._me: str | None = None
@@ -163,7 +163,7 @@ class _Reader:
                 f"{key!r} has a factory, which a crowd does not run. Use a default."
             )
         else:
-            extra = [] if encode(kind, empty) is not None else [Constant(empty)]
+            extra = [] if encode(kind, empty) is not None else [Const(empty)]
             kind = one_of([*options_of(kind), *extra])
         self._kinds[name], self._keys[name], self._empty[name] = kind or UNSET, key, empty
 
@@ -178,9 +178,9 @@ class _Reader:
         if not field.stored:
             self.problems.append(f"the constructor takes {name}, which is no field. Make it one.")
         elif plan.self_made is Me:
-            self._me, self._kinds[name] = name, Constant(Me())
+            self._me, self._kinds[name] = name, Const(Me())
         elif name in self._boards:
-            self._kinds[name] = Service(Blackboard("squad"))
+            self._kinds[name] = SharedObject(Blackboard("squad"))
         elif isinstance(value, ColumnOf):
             self._kinds[name] = EveryAgent(value.path, float)
         elif value is not ABSENT and (kind is None or _can_change(value)):
@@ -200,21 +200,21 @@ class _Reader:
                 f"{declared} Make it {STORABLE}; or give all agents one, as in {field.keyword}=..."
             )
 
-    def finished(self, table: Table, keywords: dict[str, object], place: str) -> Context:
+    def finished(self, table: WordTable, keywords: dict[str, object], place: str) -> Context:
         columns = [
             x for name, kind in self._kinds.items() for x in self._columns(table, name, kind)
         ]
         if self._keys:
             table.squad = table.column("squad", "u4")
 
-        def record() -> Record:
-            return Record(self._plan.cls, tuple(self._kinds), tuple(self._kinds.values()))
+        def record() -> Struct:
+            return Struct(self._plan.cls, tuple(self._kinds), tuple(self._kinds.values()))
 
         for name, kind in self._kinds.items():
             if isinstance(kind, EveryAgent):
                 where = f"{place}: {name}=column({kind.path!r})"
                 field = field_at(record(), columns, kind.path.split("."), where)
-                if not isinstance(field.kind, Number) or field.tags or field.columns[0].per_squad:
+                if not isinstance(field.kind, Numeric) or field.tags or field.columns[0].per_squad:
                     raise DefinitionError(f"{where}: give a number that each agent always has.")
                 table.by_path[kind.path] = field.columns[0]
                 self._kinds[name] = EveryAgent(kind.path, field.kind.type)
@@ -238,7 +238,7 @@ class _Reader:
                 context.starts[field.path] = value
         return context
 
-    def _columns(self, table: Table, name: str, kind: Kind) -> list[Column]:
+    def _columns(self, table: WordTable, name: str, kind: ValueKind) -> list[Column]:
         is_shared = name in self._keys
         fills = (encode(kind, self._empty[name]) if is_shared else None) or [0] * len(kind.dtypes)
         columns = [
@@ -258,4 +258,4 @@ def _optional(plan: FieldPlan) -> Any:
 
 
 def _can_change(value: object) -> bool:
-    return not isinstance(shared_kind(value), Constant)
+    return not isinstance(shared_kind(value), Const)

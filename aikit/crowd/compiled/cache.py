@@ -17,7 +17,8 @@ from attrs import define
 
 from aikit.common import streams
 from aikit.common.atomic import write_atomically
-from aikit.crowd import native, runtime, table
+from aikit.crowd.compiled import native, runtime
+from aikit.crowd.storage import table
 from aikit.errors import DefinitionError, warn
 
 _MAGIC = b"aikit.crowd 1\n"

@@ -14,9 +14,9 @@ from aikit.blackboard.inspection import install as install_board
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node
 from aikit.common.streams import stream_for_number
-from aikit.crowd.contents import (
+from aikit.crowd.copies.contents import (
     Cells,
-    Contents,
+    CrowdContents,
     NodeContents,
     among,
     column_on,
@@ -27,22 +27,22 @@ from aikit.crowd.contents import (
 )
 from aikit.crowd.population import Population
 from aikit.crowd.spawning import default_parts
-from aikit.crowd.store import Array
-from aikit.crowd.table import MAX_SQUADS, Column
+from aikit.crowd.storage.store import Array
+from aikit.crowd.storage.table import MAX_SQUADS, Column
 from aikit.engine.tooling import Active, Fitter, Policy, Snapshot, unstarted
 from aikit.errors import DefinitionError, did_you_mean, list_problems
 
 
 class MisfitError(DefinitionError):
-    """Contents do not fit a crowd."""
+    """CrowdContents do not fit a crowd."""
 
 
-def installed(like: Population, contents: Contents) -> Population:
+def installed(like: Population, contents: CrowdContents) -> Population:
     """A new population of the same program. It raises `MisfitError`, and never touches `like`."""
     return _Installer(like, contents).population()
 
 
-class _Refusing(Policy):
+class _RefusingMisfits(Policy):
     def __init__(self, problems: dict[str, None]) -> None:
         self._problems = problems
 
@@ -51,7 +51,7 @@ class _Refusing(Policy):
 
 
 class _Installer:
-    def __init__(self, like: Population, contents: Contents) -> None:
+    def __init__(self, like: Population, contents: CrowdContents) -> None:
         self._program, self._placement, self._saved = like.program, like.program.placement, contents
         self._new = Population(like.program, like.addresses, contents.seed)
         self._count = len(contents.ids)
@@ -116,7 +116,7 @@ class _Installer:
         )
         brain = unstarted(program.machine, None, "")
         root: Any = Fitter(
-            brain, snapshot, program.chart, _Refusing(self._problems), Counter()
+            brain, snapshot, program.chart, _RefusingMisfits(self._problems), Counter()
         ).root
 
         def configuration(placed: Any) -> Configuration:

@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node
-from aikit.crowd.placement import Placement, begins_lane
-from aikit.crowd.table import Column
+from aikit.crowd.storage.placement import Placement, begins_lane
+from aikit.crowd.storage.table import Column
 
 Lanes: TypeAlias = dict[Node, Configuration]
 # A lane, and the height in each stack on the way from there to a node.
-Shelf: TypeAlias = tuple[object, ...]
+ShelfKey: TypeAlias = tuple[object, ...]
 
 
 def is_stub(part: Configuration) -> bool:
@@ -39,7 +39,7 @@ def rooted(part: Configuration) -> Configuration:
     return part
 
 
-def shelves(part: Configuration, shelf: Shelf = ()) -> Iterator[tuple[Node, Shelf]]:
+def shelves(part: Configuration, shelf: ShelfKey = ()) -> Iterator[tuple[Node, ShelfKey]]:
     """Where each active node is, or would be, kept while it is suspended."""
     shelf = (part.node,) if begins_lane(part.node) else shelf
     yield part.node, shelf
@@ -53,7 +53,7 @@ class Configurations:
         self._made: dict[object, Configuration] = {}
         self._numbers: dict[Configuration, int] = {}
         self._numbered: dict[int, Configuration] = {}  # 0 is for a lane that has never begun
-        self._parked: dict[tuple[Shelf, Column], Column] = {}
+        self._parked: dict[tuple[ShelfKey, Column], Column] = {}
 
     def __getitem__(self, number: int) -> Configuration:
         return self._numbered[number]
@@ -74,7 +74,7 @@ class Configurations:
         yield self._placement.configuration[lane.node], self.number_of(lane)
         yield self._placement.leaf[lane.node], lane.lane()[-1].node.index
 
-    def parked(self, shelf: Shelf, column: Column) -> Column:
+    def parked(self, shelf: ShelfKey, column: Column) -> Column:
         """Where the value of `column` waits. Only the shelves that agents reach take memory."""
         if (shelf, column) not in self._parked:
             self._parked[shelf, column] = Column(f"parked {column.label}", column.dtype, -1)

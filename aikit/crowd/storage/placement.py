@@ -18,10 +18,10 @@ from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import Blueprint, blueprint_of
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Node, Sampler, Target, Timer
-from aikit.crowd.cells import MAX_OPTIONS, STORABLE, encode, kind_for
-from aikit.crowd.kinds import UNSET, Constant, Kind, Record, one_of, options_of
+from aikit.crowd.storage.cells import MAX_OPTIONS, STORABLE, encode, kind_for
+from aikit.crowd.storage.kinds import UNSET, Const, Struct, ValueKind, one_of, options_of
+from aikit.crowd.storage.table import HEADER, Column, WordTable
 from aikit.crowd.support import rules_of
-from aikit.crowd.table import HEADER, Column, Table
 from aikit.errors import DefinitionError
 from aikit.reflection.annotations import annotation_or_any, type_name
 from aikit.reflection.layout import layout_of
@@ -29,7 +29,7 @@ from aikit.reflection.layout import layout_of
 
 @frozen(eq=False)
 class StateData:
-    record: Record
+    record: Struct
     columns: tuple[Column, ...]
     # The parts at an entry, for each target that names an instance, and under None by default.
     starts: dict[Target | None, list[Any]]
@@ -50,7 +50,7 @@ def blueprint_for(node: Node) -> Blueprint:
 
 
 class Placement:
-    def __init__(self, chart: Chart, table: Table, *, draws: bool) -> None:
+    def __init__(self, chart: Chart, table: WordTable, *, draws: bool) -> None:
         self.problems: list[str] = []
         self._table, self._shared = table, dict[object, Column]()
         self.nodes = list(chart.nodes.values())
@@ -148,12 +148,12 @@ def _with_arrays_locked(configured: object) -> object:
     return configured
 
 
-def _parts_of(record: Record, sample: object) -> list[Any]:
+def _parts_of(record: Struct, sample: object) -> list[Any]:
     fields = zip(record.names, record.kinds, strict=True)
     return [x for name, kind in fields for x in encode(kind, getattr(sample, name, ABSENT)) or ()]
 
 
-def _record_for(cls: type, samples: list[Any]) -> Record:
+def _record_for(cls: type, samples: list[Any]) -> Struct:
     layout = layout_of(cls)
     held = [name for sample in samples for name in layout.attributes(sample)]
     # For a plain class the layout also lists what `__init__` assigns to other objects.
@@ -163,10 +163,10 @@ def _record_for(cls: type, samples: list[Any]) -> Record:
         if layout.is_record or not samples or x in held or annotation_or_any(cls, x) is not Any
     ]
     names = tuple(dict.fromkeys([*declared, *held]))
-    return Record(cls, names, tuple(_kind_of_field(cls, name, samples) for name in names))
+    return Struct(cls, names, tuple(_kind_of_field(cls, name, samples) for name in names))
 
 
-def _kind_of_field(cls: type, name: str, samples: list[Any]) -> Kind:
+def _kind_of_field(cls: type, name: str, samples: list[Any]) -> ValueKind:
     annotation = annotation_or_any(cls, name)
     values = [getattr(sample, name, ABSENT) for sample in samples]
     present = [value for value in values if value is not ABSENT]
@@ -174,7 +174,7 @@ def _kind_of_field(cls: type, name: str, samples: list[Any]) -> Kind:
         annotation = float if {type(x) for x in present} == {int, float} else type(present[0])
     kind = kind_for(annotation)
     if kind is None and present and len(values) <= MAX_OPTIONS:
-        return one_of(map(Constant, values))  # a hook can read it, and choose among these
+        return one_of(map(Const, values))  # a hook can read it, and choose among these
     if kind is None:
         raise DefinitionError(
             f"{name} is {type_name(annotation)}, which a column cannot hold. Make it {STORABLE}."

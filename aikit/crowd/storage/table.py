@@ -1,7 +1,7 @@
 """The table: one array of 64-bit words, through which compiled code finds everything.
 
 Addresses are never compiled in, so columns can grow, and one compiled machine serves many crowds.
-Compiled code sees the table and a row as an `Agent`, whose attributes are words and columns.
+Compiled code sees the table and a row as an `AgentRef`, whose attributes are words and columns.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Any, Final, TypeAlias, get_type_hints
 from attrs import Factory, define, frozen
 from numpy.typing import NDArray
 
-from aikit.crowd.kinds import Kind
+from aikit.crowd.storage.kinds import ValueKind
 
 Words: TypeAlias = list[int]  # in compiled code, a pointer to more words
 
@@ -26,7 +26,7 @@ MAX_REPORTED = 10  # the exceptions that one call raises
 COLUMN, WORD, FIXED, POINTER = "c", "w", "k", "p"
 
 
-class Agent:
+class AgentRef:
     """The first words of every table. Generated code adds attributes such as `hp__c61f8`, whose
     names say where they are: this one is the column of float64 whose address is in word 61.
     """
@@ -57,7 +57,7 @@ class Agent:
     planner: Final[int] = 0  # the Python function that writes a missing script
     stack: Words  # where each script that visits a region will go on
     changes: int
-    changed: Words  # the ends of each machine that has changed in this step
+    changed: Words  # the ends of each machine that has changed in this tick or event
     reacted: int  # CHANGED once a reaction has run
     choices: int
     chosen: Words  # the moves that an event has chosen
@@ -83,7 +83,7 @@ def _header() -> dict[str, tuple[str, int, str]]:
         Final[float]: (FIXED, "f8"),
         Words: (POINTER, "i8"),
     }
-    found = {name: ways[hint] for name, hint in get_type_hints(Agent).items() if name != "row"}
+    found = {name: ways[hint] for name, hint in get_type_hints(AgentRef).items() if name != "row"}
     found["stream"] = COLUMN, "u8"
     return {name: (way, word, dtype) for word, (name, (way, dtype)) in enumerate(found.items())}
 
@@ -94,7 +94,7 @@ DETAILS = len(HEADER)  # the first of the words in which a failure leaves its de
 
 
 def locate(attribute: str) -> tuple[str, int, str]:
-    """How an attribute of an Agent is reached, through which word, and its dtype."""
+    """How an attribute of an AgentRef is reached, through which word, and its dtype."""
     if attribute in HEADER:
         return HEADER[attribute]
     way, word, dtype = re.findall(r"__([a-z])(\d+)([a-z]\d)$", attribute)[0]
@@ -132,13 +132,13 @@ class Cause:
     """One way for compiled code to fail. `make` returns or raises the exception."""
 
     make: Callable[..., object]
-    kinds: tuple[Kind, ...]  # of the arguments of `make`, whose parts are the details
+    kinds: tuple[ValueKind, ...]  # of the arguments of `make`, whose parts are the details
     blame: str
     place: str
 
 
 @define(eq=False)
-class Table:
+class WordTable:
     """What the words of one crowd's table are for."""
 
     size: int = DETAILS + MAX_DETAILS

@@ -12,24 +12,24 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.classes import write_obstacle
-from aikit.crowd.kinds import (
+from aikit.crowd.storage.classes import write_obstacle
+from aikit.crowd.storage.kinds import (
     BOOL,
     FLOAT,
     INT,
     NONE,
-    Constant,
+    Const,
     Either,
-    Kind,
-    Number,
+    Numeric,
     Postponed,
-    Record,
+    Struct,
+    ValueKind,
     one_of,
     options_of,
     shared_kind,
     tuple_of,
 )
-from aikit.crowd.table import Column
+from aikit.crowd.storage.table import Column
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean, first_few
 from aikit.reflection.fields import declared_fields, is_record
 from aikit.reflection.forms import alternatives
@@ -41,7 +41,7 @@ STORABLE = "a number, a bool, an enum, None, or a class or a tuple of these"
 _NUMBERS = {bool: BOOL, np.bool_: BOOL, int: INT, np.int64: INT, float: FLOAT, np.float64: FLOAT}
 
 
-def kind_for(annotation: object, within: tuple[object, ...] = ()) -> Kind | None:
+def kind_for(annotation: object, within: tuple[object, ...] = ()) -> ValueKind | None:
     """The kind of a field that is so annotated; None if columns cannot hold it."""
     kinds = [_kind_for_one(each, within) for each in alternatives(annotation)]
     options = [option for kind in kinds if kind for option in options_of(kind)]
@@ -52,14 +52,14 @@ def kind_for(annotation: object, within: tuple[object, ...] = ()) -> Kind | None
     return one_of(sorted(options, key=NONE.__eq__))
 
 
-def _kind_for_one(option: Any, within: tuple[object, ...]) -> Kind | None:
+def _kind_for_one(option: Any, within: tuple[object, ...]) -> ValueKind | None:
     cls, arguments = runtime_class(option), get_args(option)
     if get_origin(option) is Literal:
-        return one_of(_NUMBERS.get(type(each)) or Constant(each) for each in arguments)
+        return one_of(_NUMBERS.get(type(each)) or Const(each) for each in arguments)
     if cls in _NUMBERS or cls is NoneType:
         return _NUMBERS.get(cls, NONE)
     if issubclass(cls, Enum):
-        return None if issubclass(cls, Flag) or not len(cls) else one_of(map(Constant, cls))
+        return None if issubclass(cls, Flag) or not len(cls) else one_of(map(Const, cls))
     if cls is tuple and arguments and Ellipsis not in arguments:
         items = [kind for each in arguments if (kind := kind_for(each, within))]
         return tuple_of(items) if len(items) == len(arguments) else None
@@ -70,15 +70,15 @@ def _kind_for_one(option: Any, within: tuple[object, ...]) -> Kind | None:
         kind = kind_for(field.annotation(option), (*within, cls))
         if kind is None and field.is_constant and field.make_default:
             kind = shared_kind(field.make_default(None))
-        if not isinstance(kind, Constant | Number | Record | Either):
+        if not isinstance(kind, Const | Numeric | Struct | Either):
             return None
         fields[field.name] = kind
-    return Record(cls, tuple(fields), tuple(fields.values()))
+    return Struct(cls, tuple(fields), tuple(fields.values()))
 
 
-def part_names(kind: Kind, path: str) -> Iterator[tuple[str, Kind]]:
-    """What each part is called in generated code and in saves, with its Number or Either."""
-    if isinstance(kind, Record):
+def part_names(kind: ValueKind, path: str) -> Iterator[tuple[str, ValueKind]]:
+    """What each part is called in generated code and in saves, with its Numeric or Either."""
+    if isinstance(kind, Struct):
         for name, field in zip(kind.names, kind.kinds, strict=True):
             yield from part_names(field, f"{path}.{name}".removeprefix("."))
     elif isinstance(kind, Either):
@@ -92,29 +92,29 @@ def part_names(kind: Kind, path: str) -> Iterator[tuple[str, Kind]]:
         yield path, kind
 
 
-def label_of(option: Kind) -> str:
+def label_of(option: ValueKind) -> str:
     """What a save calls one option of an Either."""
-    if isinstance(option, Constant):
+    if isinstance(option, Const):
         value = option.value
         return f"{type(value).__name__}.{value.name}" if isinstance(value, Enum) else str(option)
-    return option.cls.__name__ if isinstance(option, Record) else "number"
+    return option.cls.__name__ if isinstance(option, Struct) else "number"
 
 
-def encode(kind: Kind, value: Any) -> list[Any] | None:
+def encode(kind: ValueKind, value: Any) -> list[Any] | None:
     """The parts of a value; None if it is not of that kind."""
-    if isinstance(kind, Number):
+    if isinstance(kind, Numeric):
         return _encode_number(kind, value)
-    if isinstance(kind, Record):
+    if isinstance(kind, Struct):
         return _encode_record(kind, value)
     if not isinstance(kind, Either):
-        return [] if not isinstance(kind, Constant) or _stands_for(kind, value) else None
+        return [] if not isinstance(kind, Const) or _stands_for(kind, value) else None
     for tag, option in enumerate(kind.options):
         if (parts := encode(option, value)) is not None:
             return kind.filled(tag, parts)
     return None
 
 
-def _encode_number(kind: Number, value: Any) -> list[Any] | None:
+def _encode_number(kind: Numeric, value: Any) -> list[Any] | None:
     if isinstance(value, bool | np.bool_):
         return [kind.type(value)]
     if kind == FLOAT and isinstance(value, Real):
@@ -124,7 +124,7 @@ def _encode_number(kind: Number, value: Any) -> list[Any] | None:
     return [int(value)] if is_int else None
 
 
-def _encode_record(kind: Record, value: Any) -> list[Any] | None:
+def _encode_record(kind: Struct, value: Any) -> list[Any] | None:
     fields = [*value] if type(value) is tuple else [getattr(value, x, ABSENT) for x in kind.names]
     if value.__class__ is not kind.cls or len(fields) != len(kind.names):
         return None
@@ -136,21 +136,21 @@ def _encode_record(kind: Record, value: Any) -> list[Any] | None:
     return parts
 
 
-def _stands_for(kind: Constant, value: object) -> bool:
+def _stands_for(kind: Const, value: object) -> bool:
     """NumPy turns the members of an IntEnum or a StrEnum into their values."""
     own = kind.value
     if isinstance(own, int | str) and type(value) in (int, str) and not isinstance(own, bool):
         return bool(own == value)
-    return Constant(value) == kind
+    return Const(value) == kind
 
 
-def decode(kind: Kind, parts: Sequence[Any]) -> Any:
+def decode(kind: ValueKind, parts: Sequence[Any]) -> Any:
     """The value that has these parts. No constructor runs."""
-    if isinstance(kind, Number):
+    if isinstance(kind, Numeric):
         return kind.type(parts[0])
     if isinstance(kind, Either):
         return decode(*list(kind.split(parts))[int(parts[0])])
-    if not isinstance(kind, Record):
+    if not isinstance(kind, Struct):
         return getattr(kind, "value", ABSENT)
     fields = {name: decode(field, own) for name, field, own in kind.split(parts)}
     if kind.cls in (tuple, list):
@@ -163,7 +163,7 @@ def decode(kind: Kind, parts: Sequence[Any]) -> Any:
 
 
 def for_each_agent(
-    kind: Kind, value: Any, count: int, place: str
+    kind: ValueKind, value: Any, count: int, place: str
 ) -> NDArray[Any] | list[Any] | None:
     """An array or a list as one that has an item for each agent; None for a single value."""
     is_one = isinstance(value, tuple) and encode(kind, value) is not None
@@ -183,7 +183,7 @@ def for_each_agent(
     return items
 
 
-def encode_many(kind: Kind, value: Any, count: int, place: str) -> list[Any]:
+def encode_many(kind: ValueKind, value: Any, count: int, place: str) -> list[Any]:
     """For each part a number or an array of `count`, from one value or one for each agent."""
     items = for_each_agent(kind, value, count, place)
     if items is None:
@@ -199,11 +199,11 @@ def encode_many(kind: Kind, value: Any, count: int, place: str) -> list[Any]:
     return [np.array([row[at] for row in rows], dtype) for at, dtype in enumerate(kind.dtypes)]
 
 
-def _encode_numbers(kind: Kind, items: NDArray[Any], place: str) -> list[Any] | None:
+def _encode_numbers(kind: ValueKind, items: NDArray[Any], place: str) -> list[Any] | None:
     """The fast way for a number, or for one that may be None."""
     number, *rest = options_of(kind)
     is_none = np.ma.getmaskarray(items) if np.ma.is_masked(items) else False
-    if not isinstance(number, Number) or items.dtype.kind not in "biuf" or not len(items):
+    if not isinstance(number, Numeric) or items.dtype.kind not in "biuf" or not len(items):
         return None
     if rest != [NONE] and (rest or np.any(is_none)):
         return None
@@ -217,7 +217,7 @@ def _encode_numbers(kind: Kind, items: NDArray[Any], place: str) -> list[Any] | 
     return [is_none, numbers] if rest else [numbers]
 
 
-def _checked(kind: Kind, value: object, place: str) -> list[Any]:
+def _checked(kind: ValueKind, value: object, place: str) -> list[Any]:
     if (parts := encode(kind, value)) is not None:
         return parts
     is_near = any(getattr(each, "cls", None) is type(value) for each in options_of(kind))
@@ -226,39 +226,43 @@ def _checked(kind: Kind, value: object, place: str) -> list[Any]:
 
 
 @frozen
-class Field:
+class ContextField:
     """A field of the context, at any depth."""
 
     path: str
-    kind: Kind
+    kind: ValueKind
     columns: Sequence[Column]
     tags: tuple[tuple[Column, int], ...] = ()  # for each object above it that may be absent
     obstacle: str | None = None  # to writing it
 
 
-def field_at(record: Record, columns: Sequence[Column], steps: Sequence[str], place: str) -> Field:
-    """The field at the end of a path. A step may also be the constructor's name for a field."""
-    field = Field("", record, columns)
-    for step in steps:
+def field_at(
+    record: Struct, columns: Sequence[Column], segments: Sequence[str], place: str
+) -> ContextField:
+    """The field at the end of a path. A segment may also be the constructor's name for a field."""
+    field = ContextField("", record, columns)
+    for segment in segments:
         owner, tags, own = field.kind, field.tags, field.columns
         if isinstance(owner, Either):
             for tag, (option, shares) in enumerate(owner.split(own)):
-                if isinstance(option, Record) and step in option.names:
+                if isinstance(option, Struct) and segment in option.names:
                     owner, tags, own = option, (*tags, (field.columns[0], tag)), shares
-        if not isinstance(owner, Record):
-            raise DefinitionError(f"{place}: {field.path} is {owner}, and has no field {step!r}.")
+        if not isinstance(owner, Struct):
+            raise DefinitionError(
+                f"{place}: {field.path} is {owner}, and has no field {segment!r}."
+            )
         names = {each.keyword: each.name for each in declared_fields(owner.cls)}
-        name = step if step in owner.names else names.get(step, step)
+        name = segment if segment in owner.names else names.get(segment, segment)
         if name not in owner.names:
-            fix = did_you_mean(step, owner.names) or f" It has: {first_few(owner.names)}."
-            raise DefinitionError(f"{place}: {owner.cls.__name__} has no field {step!r}.{fix}")
+            fix = did_you_mean(segment, owner.names) or f" It has: {first_few(owner.names)}."
+            raise DefinitionError(f"{place}: {owner.cls.__name__} has no field {segment!r}.{fix}")
         kind, own = next((k, shares) for x, k, shares in owner.split(own) if x == name)
         obstacle = field.obstacle or _obstacle(owner, name)
-        field = Field(f"{field.path}.{name}".removeprefix("."), kind, own, tags, obstacle)
+        field = ContextField(f"{field.path}.{name}".removeprefix("."), kind, own, tags, obstacle)
     return field
 
 
-def _obstacle(owner: Record, name: str) -> str | None:
+def _obstacle(owner: Struct, name: str) -> str | None:
     """The game may write a part of a frozen value, which stands for assigning a new one."""
     if owner.is_mutable:
         return write_obstacle(owner.cls, name)

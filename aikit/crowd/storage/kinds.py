@@ -17,7 +17,7 @@ import numpy as np
 from attrs import frozen
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.classes import is_frozen
+from aikit.crowd.storage.classes import is_frozen
 from aikit.reflection.annotations import type_name
 from aikit.reflection.layout import layout_of
 from aikit.states import label
@@ -30,7 +30,7 @@ NUMPY_TYPES = tuple(np.dtype(x).type for x in "b1 i1 i2 i4 i8 u1 u2 u4 f4 f8".sp
 _WIDE: dict[type, type] = {int: int, np.int64: int, float: float, np.float64: float}
 
 
-class Kind:
+class ValueKind:
     @property
     def dtypes(self) -> tuple[str, ...]:
         """How each part is stored, as NumPy spells it."""
@@ -38,13 +38,13 @@ class Kind:
 
 
 @frozen(eq=False, slots=False)
-class Constant(Kind):
+class Const(ValueKind):
     """One object, known when the crowd is made."""
 
     value: Any
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Constant) and _same(self.value, other.value)
+        return isinstance(other, Const) and _same(self.value, other.value)
 
     def __hash__(self) -> int:
         return hash(type(self.value))
@@ -56,12 +56,12 @@ class Constant(Kind):
         return getattr(value, "__name__", None) or f"a {type(value).__name__}"
 
 
-NONE = Constant(None)
-UNSET = Constant(ABSENT)
+NONE = Const(None)
+UNSET = Const(ABSENT)
 
 
 @frozen(slots=False)
-class Number(Kind):
+class Numeric(ValueKind):
     type: type  # bool, int, float, or one of NUMPY_TYPES
 
     @cached_property
@@ -75,16 +75,16 @@ class Number(Kind):
         return "an int" if self.type is int else f"a {name}"
 
 
-BOOL, INT, FLOAT = Number(bool), Number(int), Number(float)
+BOOL, INT, FLOAT = Numeric(bool), Numeric(int), Numeric(float)
 
 
 @frozen(slots=False)
-class Record(Kind):
+class Struct(ValueKind):
     """An instance of just this class, or a tuple, as the parts of its fields in a row."""
 
     cls: type
     names: tuple[str, ...]
-    kinds: tuple[Kind, ...]
+    kinds: tuple[ValueKind, ...]
 
     @cached_property
     def dtypes(self) -> tuple[str, ...]:
@@ -94,7 +94,7 @@ class Record(Kind):
     def is_mutable(self) -> bool:
         return not issubclass(self.cls, tuple) and not is_frozen(self.cls)
 
-    def split(self, parts: Sequence[T]) -> Iterator[tuple[str, Kind, Sequence[T]]]:
+    def split(self, parts: Sequence[T]) -> Iterator[tuple[str, ValueKind, Sequence[T]]]:
         """Each field, with its share of `parts`."""
         return zip(self.names, self.kinds, _shares(self.kinds, parts), strict=True)
 
@@ -105,19 +105,19 @@ class Record(Kind):
 
 
 @frozen(slots=False)
-class Either(Kind):
+class Either(ValueKind):
     """One of several kinds, such as the members of an enum, or a number or None.
 
     Its first part, the *tag*, is the index of an option. The parts of every option follow.
     """
 
-    options: tuple[Kind, ...]
+    options: tuple[ValueKind, ...]
 
     @cached_property
     def dtypes(self) -> tuple[str, ...]:
         return ("u1", *(dtype for kind in self.options for dtype in kind.dtypes))
 
-    def split(self, parts: Sequence[T]) -> Iterator[tuple[Kind, Sequence[T]]]:
+    def split(self, parts: Sequence[T]) -> Iterator[tuple[ValueKind, Sequence[T]]]:
         """Each option, with its share of `parts`."""
         return zip(self.options, _shares(self.options, parts[1:]), strict=True)
 
@@ -131,7 +131,7 @@ class Either(Kind):
     def __str__(self) -> str:
         names = (
             f"a {type(each.value).__name__}"
-            if isinstance(each, Constant) and isinstance(each.value, Enum)
+            if isinstance(each, Const) and isinstance(each.value, Enum)
             else str(each)
             for each in self.options
             if each != UNSET
@@ -140,7 +140,7 @@ class Either(Kind):
 
 
 @frozen(slots=False)
-class Array(Kind):
+class SharedArray(ValueKind):
     """A shared array. Its parts are its address, its shape and its strides."""
 
     type: type
@@ -156,7 +156,7 @@ class Array(Kind):
 
 
 @frozen(eq=False, slots=False)
-class Service(Kind):
+class SharedObject(ValueKind):
     """An object from a provider, which the game may change at any time."""
 
     value: Any
@@ -166,7 +166,7 @@ class Service(Kind):
 
 
 @frozen(slots=False)
-class EveryAgent(Kind):
+class EveryAgent(ValueKind):
     """What `column(path)` stands for."""
 
     path: str
@@ -177,7 +177,7 @@ class EveryAgent(Kind):
 
 
 class Postponed:
-    """The class of a Record that is a call for Python to make later, such as an f-string.
+    """The class of a Struct that is a call for Python to make later, such as an f-string.
 
     It serves only to build an exception. Its first field is the function.
     """
@@ -187,27 +187,27 @@ def zero_of(dtype: str) -> bool | int | float:
     return {"b": False, "f": 0.0}.get(dtype[0], 0)
 
 
-def options_of(kind: Kind) -> tuple[Kind, ...]:
+def options_of(kind: ValueKind) -> tuple[ValueKind, ...]:
     return kind.options if isinstance(kind, Either) else (kind,)
 
 
-def one_of(options: Iterable[Kind]) -> Kind:
+def one_of(options: Iterable[ValueKind]) -> ValueKind:
     distinct = tuple(dict.fromkeys(options))
     return distinct[0] if len(distinct) == 1 else Either(distinct)
 
 
-def tuple_of(kinds: Iterable[Kind], cls: type = tuple) -> Record:
+def tuple_of(kinds: Iterable[ValueKind], cls: type = tuple) -> Struct:
     items = tuple(kinds)
-    return Record(cls, tuple(map(str, range(len(items)))), items)
+    return Struct(cls, tuple(map(str, range(len(items)))), items)
 
 
-def is_array(kind: Kind) -> bool:
-    is_constant = isinstance(kind, Constant) and isinstance(kind.value, np.ndarray)
-    return is_constant or isinstance(kind, Array | EveryAgent)
+def is_array(kind: ValueKind) -> bool:
+    is_constant = isinstance(kind, Const) and isinstance(kind.value, np.ndarray)
+    return is_constant or isinstance(kind, SharedArray | EveryAgent)
 
 
-def shared_kind(value: object) -> Kind:
-    """The kind of an object that all agents are given. It is a Constant only if no part of it can
+def shared_kind(value: object) -> ValueKind:
+    """The kind of an object that all agents are given. It is a Const only if no part of it can
     change, but for the items of arrays.
     """
     fixed = (
@@ -224,18 +224,18 @@ def shared_kind(value: object) -> Kind:
         np.ndarray,
     )
     if value is None or isinstance(value, fixed) or isroutine(value):
-        return Constant(value)
-    whole = widened(Constant(value)) if is_frozen(type(value)) else Service(value)
-    if not isinstance(whole, Record):
+        return Const(value)
+    whole = widened(Const(value)) if is_frozen(type(value)) else SharedObject(value)
+    if not isinstance(whole, Struct):
         return whole
-    kinds = tuple(shared_kind(each.value) for each in whole.kinds if isinstance(each, Constant))
-    is_fixed = all(isinstance(each, Constant) for each in kinds)
-    return Constant(value) if is_fixed else Record(whole.cls, whole.names, kinds)
+    kinds = tuple(shared_kind(each.value) for each in whole.kinds if isinstance(each, Const))
+    is_fixed = all(isinstance(each, Const) for each in kinds)
+    return Const(value) if is_fixed else Struct(whole.cls, whole.names, kinds)
 
 
-def holds_mutable(kind: Kind) -> bool:
+def holds_mutable(kind: ValueKind) -> bool:
     """Whether a value may be or contain an object whose fields can be assigned."""
-    records = (each for each in options_of(kind) if isinstance(each, Record))
+    records = (each for each in options_of(kind) if isinstance(each, Struct))
     return any(each.is_mutable or any(map(holds_mutable, each.kinds)) for each in records)
 
 
@@ -249,33 +249,33 @@ def number_type(value: object) -> type | None:
     return float if isinstance(value, float) else None
 
 
-def widened(kind: Kind) -> Kind:
+def widened(kind: ValueKind) -> ValueKind:
     """The kind that has a constant among its values, and other values like it."""
     if isinstance(kind, EveryAgent):
-        return Array(np.dtype(kind.type).type, 1, False)
-    if not isinstance(kind, Constant) or isinstance(kind.value, Enum):
+        return SharedArray(np.dtype(kind.type).type, 1, False)
+    if not isinstance(kind, Const) or isinstance(kind.value, Enum):
         return kind
     value, cls = kind.value, type(kind.value)
     if number := number_type(value):
-        return Number(number)
+        return Numeric(number)
     if cls in (np.ndarray, np.memmap):
         item = np.dtype(value.dtype.str).type
         fits = item in NUMPY_TYPES and value.dtype.isnative and value.flags.aligned
-        return Array(item, value.ndim, value.flags.writeable) if fits else kind
+        return SharedArray(item, value.ndim, value.flags.writeable) if fits else kind
     if cls in (tuple, list):
-        return tuple_of(map(Constant, value), cls)
+        return tuple_of(map(Const, value), cls)
     if cls is range or (layout_of(cls).is_record and is_frozen(cls)):
         names = ("start", "stop", "step") if cls is range else tuple(layout_of(cls).fields)
-        return Record(cls, names, tuple(Constant(getattr(value, x, ABSENT)) for x in names))
+        return Struct(cls, names, tuple(Const(getattr(value, x, ABSENT)) for x in names))
     return kind
 
 
-def join(kinds: Iterable[Kind]) -> Kind:
+def join(kinds: Iterable[ValueKind]) -> ValueKind:
     """The narrowest kind that has the values of all these. An int among floats becomes one."""
     return reduce(_join, kinds)
 
 
-def _join(one: Kind, other: Kind) -> Kind:
+def _join(one: ValueKind, other: ValueKind) -> ValueKind:
     if one == other:
         return one
     options = list(options_of(one))
@@ -289,26 +289,26 @@ def _join(one: Kind, other: Kind) -> Kind:
     return one_of(options)
 
 
-def _merged(one: Kind, other: Kind) -> Kind | None:
+def _merged(one: ValueKind, other: ValueKind) -> ValueKind | None:
     if one == other:
         return one
-    classes: list[Any] = [type(each.value) for each in (one, other) if isinstance(each, Constant)]
+    classes: list[Any] = [type(each.value) for each in (one, other) if isinstance(each, Const)]
     if any(cls.__eq__ is object.__eq__ for cls in classes):
         return None  # such as the member of a machine, which is known by its identity
     one, other = widened(one), widened(other)
     if one == other:
         return one
-    if isinstance(one, Number) and isinstance(other, Number):
+    if isinstance(one, Numeric) and isinstance(other, Numeric):
         wide = {_WIDE.get(one.type), _WIDE.get(other.type)}
         return None if None in wide else FLOAT if float in wide else INT
-    if not (isinstance(one, Record) and isinstance(other, Record)):
+    if not (isinstance(one, Struct) and isinstance(other, Struct)):
         return None
     if (one.cls, one.names) != (other.cls, other.names):
         return None
-    return Record(one.cls, one.names, tuple(map(_join, one.kinds, other.kinds)))
+    return Struct(one.cls, one.names, tuple(map(_join, one.kinds, other.kinds)))
 
 
-def _shares(kinds: Sequence[Kind], parts: Sequence[T]) -> Iterator[Sequence[T]]:
+def _shares(kinds: Sequence[ValueKind], parts: Sequence[T]) -> Iterator[Sequence[T]]:
     ends = accumulate((len(kind.dtypes) for kind in kinds), initial=0)
     return (parts[start:end] for start, end in pairwise(ends))
 

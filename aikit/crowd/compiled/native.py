@@ -1,4 +1,4 @@
-"""All that touches Numba: the `Agent` type, three primitives, compiling, and object code."""
+"""All that touches Numba: the `AgentRef` type, three primitives, compiling, and object code."""
 
 import ctypes
 import dis
@@ -26,15 +26,17 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, models, register_model
 
 from aikit.common.streams import mix
-from aikit.crowd import runtime
-from aikit.crowd.kinds import NUMPY_TYPES
-from aikit.crowd.table import COLUMN, POINTER, WORD, Agent, locate
+from aikit.crowd.compiled import runtime
+from aikit.crowd.storage.kinds import NUMPY_TYPES
+from aikit.crowd.storage.table import COLUMN, POINTER, WORD, AgentRef, locate
 from aikit.errors import UsageError
 
 types: Any = numba.types
 
 # Numba's calling convention: where to put the result and an exception, and then the arguments.
-Entry = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_int64)
+EntryPoint = ctypes.CFUNCTYPE(
+    ctypes.c_int32, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_int64
+)
 
 _WORDS = types.CPointer(types.int64)
 _STORED = {
@@ -49,12 +51,12 @@ _SEEN = {"b1": types.boolean, "u8": types.uint64, "f8": types.float64}
 
 class _AgentType(types.Type):
     def __init__(self) -> None:
-        super().__init__("aikit.Agent")
+        super().__init__("aikit.AgentRef")
 
 
 _AGENT = _AgentType()
 _TYPES = {
-    Agent: _AGENT,
+    AgentRef: _AGENT,
     int: types.int64,
     float: types.float64,
     bool: types.boolean,

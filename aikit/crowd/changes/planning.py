@@ -15,17 +15,24 @@ from aikit.chart.blueprint import Blueprint
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, Node
 from aikit.chart.routes import Obstacle, Planner, Route, replaced, scope_of
-from aikit.crowd import runtime
-from aikit.crowd.configurations import Configurations, Lanes, is_stub, joined, rooted, shelves
-from aikit.crowd.placement import begins_lane, lane_of
-from aikit.crowd.store import Store
-from aikit.crowd.table import Cause, Column
-from aikit.crowd.writing.program import Program
+from aikit.crowd.changes.configurations import (
+    Configurations,
+    Lanes,
+    is_stub,
+    joined,
+    rooted,
+    shelves,
+)
+from aikit.crowd.compiled import runtime
+from aikit.crowd.storage.placement import begins_lane, lane_of
+from aikit.crowd.storage.store import ColumnStore
+from aikit.crowd.storage.table import Cause, Column
+from aikit.crowd.writing.program import CrowdProgram
 from aikit.engine.tooling import Step, steps_of
 from aikit.errors import DefinitionError
 from aikit.states import HOOKS, State
 
-Script: TypeAlias = list[tuple[int, ...]]
+ChangeScript: TypeAlias = list[tuple[int, ...]]
 
 
 @frozen
@@ -37,16 +44,16 @@ class Visit:
     share: Literal["vetoes", "hooks", "chores"]
 
 
-Question: TypeAlias = Move | Visit | Literal["start", "stop"]
+ScriptQuery: TypeAlias = Move | Visit | Literal["start", "stop"]
 
 
 @define
 class Answer:
     status: int
     scope: Node | None = None
-    vetoes: Script = Factory(list)
-    cooldown: Script = Factory(list)
-    body: Script = Factory(list)
+    vetoes: ChangeScript = Factory(list)
+    cooldown: ChangeScript = Factory(list)
+    body: ChangeScript = Factory(list)
 
 
 # A stub goes through the engine as a state with data and every hook, so that each of its steps
@@ -62,7 +69,7 @@ _ANY_MOVE = Move("go", None)
 _NOTHING_TO_DO = ("vacate", "discard", "drop_entry_timers")
 
 
-def lanes_asked(question: Question, root: Node) -> list[Node]:
+def lanes_asked(question: ScriptQuery, root: Node) -> list[Node]:
     """The lanes whose configurations decide the answer, outermost first."""
     if not isinstance(question, Move):
         return [question.region if isinstance(question, Visit) else root]
@@ -74,7 +81,9 @@ def lanes_asked(question: Question, root: Node) -> list[Node]:
 
 
 class Planning:
-    def __init__(self, program: Program, store: Store, configurations: Configurations) -> None:
+    def __init__(
+        self, program: CrowdProgram, store: ColumnStore, configurations: Configurations
+    ) -> None:
         self._program, self._placement = program, program.placement
         self._store, self._configurations = store, configurations
         self._stand_ins: dict[Node, Node] = {}
@@ -84,7 +93,7 @@ class Planning:
         self._shelves: dict[Node, Any] = {}
         self._asleep: set[Node] = set()
 
-    def answer(self, question: Question, lanes: Lanes, ask: Callable[[Visit], int]) -> Answer:
+    def answer(self, question: ScriptQuery, lanes: Lanes, ask: Callable[[Visit], int]) -> Answer:
         """`ask` gives the number of a question."""
         self._ask = ask
         try:
@@ -92,7 +101,7 @@ class Planning:
         finally:
             del self._ask  # which would tie the crowd's memory into a cycle
 
-    def _answer(self, question: Question, lanes: Lanes) -> Answer:
+    def _answer(self, question: ScriptQuery, lanes: Lanes) -> Answer:
         planner = Planner(Configuration, {})
         if question == "start":
             after = planner.enter(self._program.chart.root, ())
@@ -171,7 +180,7 @@ class Planning:
             runtime.READY, None, vetoes, self._act(rule, "is_cooling", runtime.CHECK), body
         )
 
-    def _settle(self, before: Configuration | None, after: Lanes) -> Script:
+    def _settle(self, before: Configuration | None, after: Lanes) -> ChangeScript:
         """Note the previous state, and give the lanes their new configurations."""
         previous, number_of = self._placement.previous, self._store.number_of
         cells = [cell for lane in after.values() for cell in self._configurations.cells(lane)]
@@ -186,7 +195,7 @@ class Planning:
         rest = number_of(previous), before.leaf.index, _width(previous)
         return [*stores[2:], (runtime.SETTLE, *map(number_of, columns), *values, *rest)]
 
-    def _visit(self, visit: Visit, lane: Configuration) -> Script:
+    def _visit(self, visit: Visit, lane: Configuration) -> ChangeScript:
         planner = Planner(Configuration, {})
         if visit.verb in ("exit", "discard"):
             planner.exit(lane, visit.verb == "exit")
@@ -201,10 +210,10 @@ class Planning:
             x for x in (*leave, *arrive) if (x[0] in HOOKS) == (visit.share == "hooks")
         )
 
-    def _script(self, steps: Iterable[Step]) -> Script:
+    def _script(self, steps: Iterable[Step]) -> ChangeScript:
         return [each for name, node in steps for each in self._step(name, node)]
 
-    def _step(self, name: str, node: Node) -> Script:
+    def _step(self, name: str, node: Node) -> ChangeScript:
         placement = self._placement
         if node in self._regions:
             return self._visit_step(name, node)
@@ -228,7 +237,7 @@ class Planning:
             raise NotImplementedError(f"a crowd has no code for the engine's chore {name!r}")
         return []
 
-    def _visit_step(self, name: str, stand_in: Node) -> Script:
+    def _visit_step(self, name: str, stand_in: Node) -> ChangeScript:
         region = self._regions[stand_in]
         if name in _VERBS:
             return [(runtime.VISIT, self._ask(Visit(region, _VERBS[name], "chores")))]
@@ -240,10 +249,10 @@ class Planning:
         verb: Any = "discard" if stand_in in self._asleep else name
         return [(runtime.VISIT, self._ask(Visit(region, verb, "hooks")))]
 
-    def _install(self, route: Route, move: Move | None) -> Script:
+    def _install(self, route: Route, move: Move | None) -> ChangeScript:
         """Give each state that is entered its data and its clock."""
         placement, number_of = self._placement, self._store.number_of
-        script: Script = []
+        script: ChangeScript = []
         for node, target in route.entered:
             data = placement.data.get(node)
             if data and move and (move, node) in self._program.staged:
@@ -259,7 +268,7 @@ class Planning:
         clocks = (placement.clocks[node] for node, _ in route.entered if node.parent)
         return [*script, *((runtime.STAMP, number_of(clock)) for clock in clocks)]
 
-    def _act(self, subject: object, name: str, operation: int = runtime.ACT) -> Script:
+    def _act(self, subject: object, name: str, operation: int = runtime.ACT) -> ChangeScript:
         action = self._program.actions.get((subject, name))
         return [] if action is None else [(operation, *action)]
 
@@ -270,7 +279,7 @@ class Planning:
     def _parked(self, node: Node, column: Column) -> Column:
         return self._configurations.parked(self._shelves[node], column)
 
-    def _swaps(self, node: Node, columns: Iterable[Column]) -> Script:
+    def _swaps(self, node: Node, columns: Iterable[Column]) -> ChangeScript:
         number_of = self._store.number_of
         return [
             (runtime.SWAP, number_of(x), _width(x), number_of(self._parked(node, x)))

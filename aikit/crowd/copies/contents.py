@@ -12,17 +12,17 @@ from attrs import Factory, define
 from aikit.blackboard.inspection import capture as capture_board
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node
-from aikit.crowd.cells import label_of, part_names
-from aikit.crowd.configurations import Shelf, joined, shelves
-from aikit.crowd.kinds import Either, Kind
-from aikit.crowd.placement import Placement
+from aikit.crowd.changes.configurations import ShelfKey, joined, shelves
 from aikit.crowd.population import Population
-from aikit.crowd.store import Array
-from aikit.crowd.table import Column
-from aikit.crowd.writing.program import Program
+from aikit.crowd.storage.cells import label_of, part_names
+from aikit.crowd.storage.kinds import Either, ValueKind
+from aikit.crowd.storage.placement import Placement
+from aikit.crowd.storage.store import Array
+from aikit.crowd.storage.table import Column
+from aikit.crowd.writing.program import CrowdProgram
 
 # An active node's path and kind, and whether it is awake.
-Entry: TypeAlias = tuple[str, str, bool]
+ActiveEntry: TypeAlias = tuple[str, str, bool]
 
 
 @define
@@ -48,7 +48,7 @@ class NodeContents:
 
 
 @define
-class Contents:
+class CrowdContents:
     machine: str
     time: float
     ticks: int
@@ -64,12 +64,12 @@ class Contents:
     squad_fields: dict[str, Cells]  # with an item for each squad
     written: dict[str, Array]
     previous: Cells
-    configurations: list[list[Entry]]
+    configurations: list[list[ActiveEntry]]
     configuration: Array  # each agent's index in `configurations`
     nodes: dict[str, NodeContents]
 
 
-def capture(population: Population, rows: Array | None = None) -> Contents:
+def capture(population: Population, rows: Array | None = None) -> CrowdContents:
     """A copy of the state of all agents, or of some."""
     program, store = population.program, population.store
     placement, context, table = program.placement, program.context, program.table
@@ -83,7 +83,7 @@ def capture(population: Population, rows: Array | None = None) -> Contents:
         for name, column, labels in named_columns(context.record, context.columns)
     }
     board = capture_board(population.board)
-    return Contents(
+    return CrowdContents(
         program.machine.name,
         population.time,
         population.ticks,
@@ -108,12 +108,12 @@ def capture(population: Population, rows: Array | None = None) -> Contents:
     )
 
 
-def written_column(program: Program, name: str) -> Column:
+def written_column(program: CrowdProgram, name: str) -> Column:
     return program.table.written[program.context.field(name, "").columns[0]]
 
 
 def named_columns(
-    kind: Kind, columns: Sequence[Column]
+    kind: ValueKind, columns: Sequence[Column]
 ) -> Iterator[tuple[str, Column, list[str] | None]]:
     for (name, part), column in zip(part_names(kind, ""), columns, strict=True):
         yield name, column, [*map(label_of, part.options)] if isinstance(part, Either) else None
@@ -134,9 +134,9 @@ def timers_of(placement: Placement, node: Node) -> dict[str, dict[str, Column]]:
     }
 
 
-def places_of(wholes: Sequence[Configuration]) -> dict[Node, dict[Shelf | None, list[int]]]:
+def places_of(wholes: Sequence[Configuration]) -> dict[Node, dict[ShelfKey | None, list[int]]]:
     """For each node and each shelf that it waits on, the configurations. None is for awake."""
-    places: dict[Node, dict[Shelf | None, list[int]]] = {}
+    places: dict[Node, dict[ShelfKey | None, list[int]]] = {}
     for index, whole in enumerate(wholes):
         for (part, awake), (_, shelf) in zip(whole.walk(), shelves(whole), strict=True):
             places.setdefault(part.node, {}).setdefault(None if awake else shelf, []).append(index)
@@ -152,7 +152,7 @@ def among(index: Array, wanted: Sequence[int]) -> Array:
 
 
 def column_on(
-    population: Population, shelf: Shelf | None, node: Node, column: Column
+    population: Population, shelf: ShelfKey | None, node: Node, column: Column
 ) -> Column | None:
     """Where a node that is awake or on a shelf has a value. A suspended one has no `held_for`."""
     placement = population.program.placement
@@ -188,7 +188,7 @@ def _configurations(population: Population, rows: Array) -> tuple[list[Configura
 def _capture_node(
     population: Population,
     node: Node,
-    places: dict[Shelf | None, list[int]],
+    places: dict[ShelfKey | None, list[int]],
     rows: Array,
     index: Array,
 ) -> NodeContents:

@@ -12,9 +12,9 @@ from typing import Any
 from numpy import float64, int8, int64, uint8, uint16, uint32, uint64
 
 from aikit.common.streams import GAMMA, mix
-from aikit.crowd.table import DETAILS, MAX_DETAILS, MAX_REPORTED, Agent
+from aikit.crowd.storage.table import DETAILS, MAX_DETAILS, MAX_REPORTED, AgentRef
 
-# What a step comes to. A result below LOGGED is the number of a Cause, which is yet to be logged.
+# What a call comes to. A result below LOGGED is the number of a Cause, which is yet to be logged.
 NOTHING, CHANGED, LOGGED = 0, 1, -1
 
 # The status of a record. One below 0 is the Cause that makes the change impossible.
@@ -22,9 +22,9 @@ REFUSED, READY, THERE, ASK = range(4)
 # Where a READY has the ends of its machine, and its scripts. A script of 0 is none.
 FIRST, END, VETOES, COOLDOWN, BODY = range(1, 6)
 
-# A script is a list of steps, each of an operation and seven numbers. Columns go by number.
-# The processor mispredicts at most steps, so the common ones do several things at once.
-STEP = 8
+# A script is a list of instructions, each of an operation and seven numbers. Columns go by number.
+# The processor mispredicts at most instructions, so the common ones do several things at once.
+STRIDE = 8  # the words of one instruction
 STOP = 0
 SETTLE = 1  # a lane's two columns, their values, `previous`, its value, the width of a node's index
 STAMP = 2  # three columns, which get the time
@@ -45,15 +45,15 @@ def items(address: int, dtype: object) -> Any:
     """The memory at an address, to be indexed. `native` has the code for this and the next two."""
 
 
-def call(agent: Agent, address: int, number: int) -> Any:
+def call(agent: AgentRef, address: int, number: int) -> Any:
     """Call a compiled function by its address."""
 
 
-def at_row(agent: Agent, row: int) -> Any:
+def at_row(agent: AgentRef, row: int) -> Any:
     """Another agent of the same crowd."""
 
 
-def draw(agent: Agent) -> float:
+def draw(agent: AgentRef) -> float:
     counter: Any = uint64(agent.stream) + uint64(GAMMA)
     agent.stream = counter
     return float64(mix(counter) >> 11) * 2.0**-53
@@ -69,7 +69,7 @@ def integer_power(base: int, exponent: int) -> int:
     return result
 
 
-def log(agent: Agent, cause: int) -> int:
+def log(agent: AgentRef, cause: int) -> int:
     if agent.failures < MAX_REPORTED:
         first = agent.failures * LOG_WORDS
         agent.failed[first] = agent.row
@@ -80,15 +80,15 @@ def log(agent: Agent, cause: int) -> int:
     return LOGGED
 
 
-def reached(agent: Agent, first: int, end: int) -> bool:
-    """Whether a machine that has changed in this step lies above, at or below a node."""
+def reached(agent: AgentRef, first: int, end: int) -> bool:
+    """Whether a machine that has changed in this tick or event lies above, at or below a node."""
     for index in range(agent.changes):
         if agent.changed[2 * index] < end and first < agent.changed[2 * index + 1]:
             return True
     return False
 
 
-def look_up(agent: Agent, record: int) -> int:
+def look_up(agent: AgentRef, record: int) -> int:
     """The record that answers a question for this agent."""
     while agent.scripts[record] == ASK:
         column = agent.directory[agent.scripts[record + 1]]
@@ -121,18 +121,18 @@ def take(address: int, row: int, width: int) -> int:
     return int(items(address, int64)[row])
 
 
-def run(agent: Agent, step: int) -> int:
+def run(agent: AgentRef, instruction: int) -> int:
     """Run a script. Whatever its hooks raise, it runs to its end, and logs the first failure.
 
-    Each step loads before it stores, since a load that follows a store may have to wait for it.
+    Each instruction loads before it stores, since a load after a store may have to wait for it.
     """
     row, now = agent.row, agent.now
     outcome = int(CHANGED)
     depth = 0
     while True:
-        words, at = items(agent.scripts_at + 8 * step, int64), agent.directory
+        words, at = items(agent.scripts_at + 8 * instruction, int64), agent.directory
         operation, a, b, c = words[0], words[1], words[2], words[3]
-        step += STEP
+        instruction += STRIDE
         if operation == STAMP:
             x, y, z = items(at[a], float64), items(at[b], float64), items(at[c], float64)
             x[row] = y[row] = z[row] = now
@@ -145,7 +145,7 @@ def run(agent: Agent, step: int) -> int:
             )
         elif operation == SETTLE:
             leaves, previous, width = at[b], at[words[5]], words[7]
-            leaf, old, following = words[4], words[6], words[STEP]
+            leaf, old, following = words[4], words[6], words[STRIDE]
             items(at[a], uint32)[row] = uint32(c)
             put(leaves, row, width, leaf)
             put(previous, row, width, old)
@@ -157,7 +157,7 @@ def run(agent: Agent, step: int) -> int:
             if depth == 0:
                 return outcome
             depth -= 1
-            step = agent.stack[depth]
+            instruction = agent.stack[depth]
         elif operation == ACT:
             result = call(agent, agent.words[a], b)
             if result < 0 and outcome != LOGGED:
@@ -173,17 +173,17 @@ def run(agent: Agent, step: int) -> int:
         elif operation == FETCH:
             put(at[a], row, b, agent.words[c])
         elif operation == VISIT:
-            agent.stack[depth] = step
+            agent.stack[depth] = instruction
             depth += 1
             record = call(agent, agent.look_up, a)
-            step = agent.scripts[record + BODY]
+            instruction = agent.scripts[record + BODY]
         else:
             agent.changed[2 * agent.changes] = a
             agent.changed[2 * agent.changes + 1] = b
             agent.changes += 1
 
 
-def attempt(agent: Agent, move: int) -> int:
+def attempt(agent: AgentRef, move: int) -> int:
     """Apply a move unless it is refused."""
     record = look_up(agent, move)
     status = agent.scripts[record]
@@ -196,12 +196,12 @@ def attempt(agent: Agent, move: int) -> int:
     return run(agent, agent.scripts[record + BODY])
 
 
-def is_there(agent: Agent, move: int) -> bool:
+def is_there(agent: AgentRef, move: int) -> bool:
     record: int = call(agent, agent.look_up, move)
     return agent.scripts[record] == THERE
 
 
-def choose(agent: Agent, move: int) -> int:
+def choose(agent: AgentRef, move: int) -> int:
     """Keep a move for `apply_chosen`, unless it is refused."""
     record = call(agent, agent.look_up, move)
     status: int = agent.scripts[record]
@@ -218,7 +218,7 @@ def choose(agent: Agent, move: int) -> int:
     return CHANGED
 
 
-def apply_chosen(agent: Agent) -> int:
+def apply_chosen(agent: AgentRef) -> int:
     """Of two changes where one's machine contains the other's, only the earlier applies."""
     for index in range(agent.choices):
         if reached(agent, agent.chosen[3 * index + 1], agent.chosen[3 * index + 2]):
@@ -235,7 +235,7 @@ def apply_chosen(agent: Agent) -> int:
     return CHANGED
 
 
-def visit(agent: Agent, number: int) -> int:
+def visit(agent: AgentRef, number: int) -> int:
     """Call `agent.task` for each of `agent.rows`."""
     for index in range(agent.visits):
         agent.now = items(agent.row_times, float64)[index]

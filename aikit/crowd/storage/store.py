@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aikit.crowd.table import HEADER, Column, Table
+from aikit.crowd.storage.table import HEADER, Column, WordTable
 
 Array = NDArray[Any]
 
 
-class Store:
+class ColumnStore:
     """Compiled code holds only addresses, so whatever it is pointed at is kept alive here."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: WordTable) -> None:
         self.count = self.squads = 0
         self.words = np.zeros(table.size, np.int64)
         self.floats = self.words.view(np.float64)

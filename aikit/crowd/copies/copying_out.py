@@ -12,10 +12,10 @@ from aikit.blackboard.inspection import Contents as BoardContents
 from aikit.blackboard.inspection import Entry
 from aikit.blackboard.inspection import install as install_board
 from aikit.chart.nodes import Node
-from aikit.crowd.cells import decode
-from aikit.crowd.contents import Contents, NodeContents, capture
-from aikit.crowd.kinds import EveryAgent
+from aikit.crowd.copies.contents import CrowdContents, NodeContents, capture
 from aikit.crowd.population import Population
+from aikit.crowd.storage.cells import decode
+from aikit.crowd.storage.kinds import EveryAgent
 from aikit.engine.tooling import Active, Brain, Me, Snapshot, revived
 from aikit.reflection.fields import declared_fields
 from aikit.reflection.layout import layout_of
@@ -59,7 +59,7 @@ def _instance(population: Population, node: Node, contents: NodeContents) -> obj
     return make() if make and node.blueprint.holds_data else None
 
 
-def _context(population: Population, contents: Contents) -> object:
+def _context(population: Population, contents: CrowdContents) -> object:
     context, table = population.program.context, population.program.table
     squad = 0 if contents.squad is None else contents.squad[0]
     cells = {name: each.values[0] for name, each in contents.fields.items()}

@@ -1,0 +1,1 @@
+"""Changes of state. Python plans each one once, as a script that compiled code then replays."""
