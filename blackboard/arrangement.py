@@ -6,11 +6,14 @@ same in a new process, if the game sets its boards up in the same way.
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import count
 
+from aikit.binding.live import sources_of
 from aikit.blackboard.board import Blackboard
-from aikit.blackboard.inspection import boards_by_path
+from aikit.blackboard.inspection import boards_by_path, rename
 from aikit.blackboard.moves import check_fit, move, origin_of
-from aikit.common.scopes import parent_of
+from aikit.blackboard.port import Port
+from aikit.common.scopes import children_of, lineage, parent_of
 
 
 def moved_from(board: Blackboard) -> str | None:
@@ -22,16 +25,18 @@ def moved_from(board: Blackboard) -> str | None:
     return None if is_home else board._origin
 
 
-def rearrange(top: Blackboard, places: Mapping[str, str | None]) -> None:
+def rearrange(top: Blackboard, places: Mapping[str, str | None], contexts: list[object]) -> None:
     """Move the boards below `top` to the paths that they had. Call it in `undone_on_error`.
 
     `places` has each path from `top`, with what `moved_from` gave for it. A path for which there
-    is no board is left to the caller. Raises as `move` does if a name or a key is in the way.
+    is no board is left to the caller. A later board that has taken the name of one that returns
+    gets another name. Of two boards with one origin, that to which one of the `contexts` is bound
+    is preferred. Raises as `move` does if a key is in the way.
     """
     now = boards_by_path(top)
     if not any(places.values()) and not any(map(moved_from, now.values())):
         return
-    found = _boards_for(_origins(top, places), now)
+    found = _boards_for(_origins(top, places), now, _bound_to(contexts))
     placed, parents = {"": top}, {}
     for path in sorted(found):
         above = path.rpartition("/")[0]
@@ -39,6 +44,11 @@ def rearrange(top: Blackboard, places: Mapping[str, str | None]) -> None:
             placed[path] = found[path]
             if parent_of(found[path]) is not placed[above]:
                 parents[found[path]] = placed[above]
+    for board, parent in parents.items():
+        taken = children_of(parent)
+        if (rival := taken.get(board.name)) is not None and rival not in parents:
+            names = (f"{board.name} (displaced {number})" for number in count(1))
+            rename(rival, next(name for name in names if name not in taken))
     check_fit(parents)
     move(parents)
     # A board that this game made in its later place stands for the one that moved there.
@@ -56,12 +66,24 @@ def _origins(top: Blackboard, places: Mapping[str, str | None]) -> dict[str, str
     return origins
 
 
-def _boards_for(origins: dict[str, str], now: dict[str, Blackboard]) -> dict[str, Blackboard]:
+def _bound_to(contexts: list[object]) -> set[Blackboard]:
+    """The boards that contexts cannot be parted from, with those above them."""
+    ports = [x for ctx in contexts for x in sources_of(ctx).values() if isinstance(x, Port)]
+    boards = {port.board for port in ports} | {x for x in contexts if isinstance(x, Blackboard)}
+    return {each for board in boards for each in lineage(board)}
+
+
+def _boards_for(
+    origins: dict[str, str], now: dict[str, Blackboard], bound: set[Blackboard]
+) -> dict[str, Blackboard]:
     """For each path the board that is there and has its origin, else one that has either."""
     left = {board: origin_of(board) for path, board in now.items() if path}
     # A board that was made in the place of one that had left is the younger of the two. If the
     # save has room for only one of them, it is from before the younger one was made.
+    # But if the agents have gone over to the younger one, it stands for the older.
     room = Counter(origins.values())
+    in_use = Counter(origin for board, origin in left.items() if board in bound)
+    left = {x: at for x, at in left.items() if x in bound or in_use[at] < room.get(at, 1)}
     room.subtract(origin for board, origin in left.items() if moved_from(board))
     left = {x: origin for x, origin in left.items() if moved_from(x) or room.get(origin, 1) > 0}
     found = {

@@ -16,7 +16,7 @@ from aikit.blackboard.key import Key
 from aikit.blackboard.moves import move
 from aikit.blackboard.port import Port
 from aikit.blackboard.sharing import shared_fields
-from aikit.common.scopes import children_of, parent_of, root_of, subtree
+from aikit.common.scopes import children_of, detach, link, parent_of, root_of, subtree
 from aikit.errors import AikitError, UsageError
 
 
@@ -49,6 +49,11 @@ def time_of(board: Blackboard) -> float:
     return board._tree.now
 
 
+def tree_of(board: Blackboard) -> object:
+    """An object that is the same for all boards of one tree, and for no other."""
+    return board._tree
+
+
 def path_of(board: Blackboard) -> str:
     """The names from the root down, which identify a board: `root/red/ana`."""
     return board._path
@@ -57,6 +62,14 @@ def path_of(board: Blackboard) -> str:
 def is_closed(board: Blackboard) -> bool:
     """Whether it, or a board above it, has been closed."""
     return board._closed
+
+
+def rename(board: Blackboard, name: str) -> None:
+    """Give a board a name that its parent has no child of."""
+    parent = parent_of(board)
+    detach(board, board._name)
+    board._name = name
+    link(board, parent, name)
 
 
 def boards_by_path(top: Blackboard) -> dict[str, Blackboard]:
@@ -129,6 +142,7 @@ def undone_on_error(top: Blackboard) -> Iterator[None]:
     """If the block raises, put `top` and all below it back: values, time, keys and boards."""
     contents = capture(top)
     before = {x: (set(x._cells), parent_of(x), x._origin) for x in subtree(top)}
+    names = {board: board._name for board in before}
     try:
         yield
     except BaseException:
@@ -138,9 +152,12 @@ def undone_on_error(top: Blackboard) -> Iterator[None]:
             if board not in before:
                 board.close()
                 continue
-            names, _, board._origin = before[board]
-            for name in board._cells.keys() - names:
+            keys, _, board._origin = before[board]
+            for name in board._cells.keys() - keys:
                 _undeclare(board, name)
+        for board in still_open:
+            if board._name != names[board]:
+                rename(board, names[board])
         kept = [entry for entry in contents.entries if entry.board in still_open]
         install(top, Contents(contents.time, contents.carry, kept))
         raise

@@ -17,7 +17,7 @@ from attrs import Factory, define, field
 
 from aikit import Me, Pool, State, StateMachine, World, between, condition, saves, value
 from aikit.blackboard import Blackboard, Key, shared
-from aikit.saves import Saved
+from aikit.saves import Saved, Unsaved
 from aikit.tasks import Task, choice, loop, option, sequence, step, wait
 
 Cell = tuple[int, int]
@@ -56,7 +56,8 @@ class Planner:
 
     def _deliver(self) -> None:
         for start, goal, answer in self.waiting:
-            if not self.board[SEARCHES][start, goal] and not answer.cancelled():
+            # A restore cancels the requests, and may take their searches off the board.
+            if not answer.cancelled() and not self.board[SEARCHES][start, goal]:
                 path = [start]
                 while path[-1] != goal:
                     path.append(towards(path[-1], goal))
@@ -67,7 +68,7 @@ class Planner:
 @define
 class Villager:
     board: Blackboard
-    planner: Planner
+    planner: Unsaved[Planner]
     beds: Pool[Cell]
     fields: Pool[Cell]
     at: Saved[Cell] = HALL

@@ -3,15 +3,16 @@
 from attrs import Factory, define
 
 from aikit import Tokens, condition, state
+from aikit.saves import Unsaved
 
 
 @define
 class Probe:
-    log: list = Factory(list)
-    flags: set = Factory(set)
+    log: Unsaved[list] = Factory(list)
+    flags: Unsaved[set] = Factory(set)
     pool: Tokens = Factory(lambda: Tokens(1))
-    brain: object = None
-    x: float = 0
+    brain: Unsaved[object] = None
+    x: Unsaved[float] = 0
 
     def take(self):
         """The hooks that ran since the last call."""

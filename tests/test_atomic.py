@@ -28,7 +28,8 @@ def test_the_draft_is_never_more_open_than_the_file(
         path.chmod(old)
 
     def note(descriptor):
-        modes.append(stat.S_IMODE(os.fstat(descriptor).st_mode))
+        if stat.S_ISREG(mode := os.fstat(descriptor).st_mode):
+            modes.append(stat.S_IMODE(mode))
         return descriptor
 
     umask = os.umask(0o022)

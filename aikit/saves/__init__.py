@@ -1,9 +1,9 @@
 """Save a brain, a blackboard or a world as plain JSON data, and put it back exactly."""
 
+from aikit.common.marks import Saved, Unsaved
 from aikit.saves.api import restore, revive, save
-from aikit.saves.contexts import Saved
 from aikit.saves.disk import dump, load
 from aikit.saves.places import SaveError
 from aikit.saves.values.registry import Hook
 
-__all__ = ["Hook", "SaveError", "Saved", "dump", "load", "restore", "revive", "save"]
+__all__ = ["Hook", "SaveError", "Saved", "Unsaved", "dump", "load", "restore", "revive", "save"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
-from aikit.blackboard.inspection import check_quiet, undone_on_error
+from aikit.blackboard.inspection import check_quiet
 from aikit.common.saving import SavesItself, restore_into, save_of
 from aikit.engine.tooling import (
     Brain,
@@ -20,14 +20,24 @@ from aikit.engine.tooling import (
 )
 from aikit.errors import WrongTypeError
 from aikit.machine import Startable
-from aikit.saves.boards import restore_tree, write_tree
-from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.contexts import Assignments
+from aikit.saves.boards import restore_board, write_tree
+from aikit.saves.brains import chart_in, check_idle, keep_shared_fields, read_brain, write_brains
+from aikit.saves.contexts import ContextWriter, name_boards
+from aikit.saves.holders import Assignments, find_holders
 from aikit.saves.pending import read_over
-from aikit.saves.records import SavedBrain, SavedTree, SavedWorld, from_data, to_data
+from aikit.saves.records import (
+    SavedBrain,
+    SavedPart,
+    SavedTree,
+    SavedWorld,
+    from_data,
+    tables_in,
+    to_data,
+)
 from aikit.saves.renames import Renames
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.registry import Listed, Registry
+from aikit.saves.values.sharing import move_to_table
 from aikit.saves.values.writing import ValueWriter
 from aikit.saves.worlds import Spawn, check_resting, restore_world, write_world
 from aikit.states import label
@@ -38,13 +48,18 @@ C = TypeVar("C")
 Saveable: TypeAlias = Brain[Any] | Blackboard | World | SavesItself  # a Crowd
 
 
-def save(subject: Saveable, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
+def save(
+    subject: Saveable, *, types: Iterable[Listed] = (), only_marked: bool = False
+) -> dict[str, Any]:
     """Plain JSON data for a brain, a board with those below it, a world or a crowd, between ticks.
 
     types: the classes and `state(...)` objects that no annotation or machine mentions, and a
         `Hook` for each class that needs one.
+    only_marked: for a game that saves its own objects. A context's field with no mark then
+        counts as `Unsaved`.
 
-    Raises `SaveError` for a value that would not come back, and for a subject in mid-step.
+    Raises `SaveError` for a value that would not come back, and for a context with a field that
+    needs a mark and has none. A subject in mid-step raises `UsageError`.
 
     >>> from aikit import StateMachine
     >>> from aikit.saves import restore
@@ -59,14 +74,20 @@ def save(subject: Saveable, *, types: Iterable[Listed] = ()) -> dict[str, Any]:
     writer = ValueWriter(Registry(types))
     if isinstance(subject, SavesItself):
         return save_of(subject)
-    if isinstance(subject, World):
-        return to_data(write_world(subject, writer))
     if isinstance(subject, Blackboard):
-        return to_data(write_tree(subject, writer))
+        name_boards(subject, writer)
+        return _finished(write_tree(subject, writer), [], [], writer)
+    if isinstance(subject, World):
+        name_boards(subject.board, writer)
+        contexts = ContextWriter(subject, writer, subject.board, only_marked)
+        world = write_world(subject, contexts, writer)
+        return _finished(world, [each.brain for each in world.agents], contexts.parts(), writer)
     writer.registry.learn(chart_in(subject))
     if kept_events(subject):
         writer.registry.learn_events(())
-    return to_data(write_brain(subject, writer))
+    contexts = ContextWriter([subject], writer, None, only_marked)
+    brains = write_brains([subject], contexts, writer)
+    return _finished(brains[0], brains, contexts.parts(), writer)
 
 
 def restore(
@@ -92,16 +113,18 @@ def restore(
             f"restore({subject!r}, spawn={label(spawn)}): only a world takes spawn, "
             "as a function from a name to its (machine, context)."
         )
-    reader = ValueReader(Registry(types), Renames(renamed))
+    registry, renames = Registry(types), Renames(renamed)
     if isinstance(subject, SavesItself):
         restore_into(subject, data, renamed)
     elif isinstance(subject, World):
-        restore_world(subject, from_data(data, SavedWorld), reader, spawn)
+        world = from_data(data, SavedWorld)
+        restore_world(subject, world, ValueReader(registry, renames, tables_in(data)), spawn)
     elif isinstance(subject, Blackboard):
-        with undone_on_error(subject):
-            restore_tree(subject, from_data(data, SavedTree), reader)
+        tree = from_data(data, SavedTree)
+        restore_board(subject, tree, ValueReader(registry, renames, tables_in(data)))
     else:
-        _restore_brain(subject, from_data(data, SavedBrain), reader)
+        brain = from_data(data, SavedBrain)
+        _restore_brain(subject, brain, ValueReader(registry, renames, tables_in(data)))
 
 
 def revive(
@@ -125,8 +148,23 @@ def revive(
     saved = from_data(data, SavedBrain)
     brain: Brain[C] = unstarted(machine, ctx, name or saved.name)
     check_needs(brain)
-    _restore_brain(brain, saved, ValueReader(Registry(types), Renames(renamed)))
+    _restore_brain(brain, saved, ValueReader(Registry(types), Renames(renamed), tables_in(data)))
     return brain
+
+
+def _finished(
+    record: SavedBrain | SavedTree | SavedWorld,
+    brains: list[SavedBrain],
+    parts: list[SavedPart],
+    writer: ValueWriter,
+) -> dict[str, Any]:
+    """The data of a save, in which a value that lies at several places is written once."""
+    if repeated := writer.repeated():
+        keep_shared_fields(brains, repeated)
+    data = to_data(record, parts)
+    if repeated and (table := move_to_table(data, repeated)):
+        data["shared"] = table
+    return data
 
 
 def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) -> None:
@@ -136,7 +174,8 @@ def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) ->
         reader.registry.learn_events(())
 
     def read(fields: Assignments) -> tuple[Fitter, Snapshot]:
-        fields.read(brain.ctx, brain.name, saved.context, reader)  # first, as a limit may read them
+        # The fields go first, as a limit may read them.
+        fields.read(find_holders([(brain.ctx, saved)], reader), reader)
         return read_brain(saved, brain, reader, Counter(held_by(brain)))
 
     install_all([read_over([brain], read)])

@@ -10,8 +10,9 @@ from aikit.blackboard.inspection import (
     entries,
     install,
     path_of,
+    undone_on_error,
 )
-from aikit.common.scopes import parent_of
+from aikit.common.scopes import parent_of, subtree
 from aikit.errors import AikitError, did_you_mean
 from aikit.saves.places import Location, SaveError
 from aikit.saves.records import SavedBoard, SavedTree, SavedValue
@@ -30,19 +31,35 @@ def write_tree(top: Blackboard, writer: ValueWriter) -> SavedTree:
         for path, board in boards_by_path(top).items()
     ]
     writer.on_board = False
+    writer.next_phase()
     contents = capture(top)
     return SavedTree(contents.time, contents.carry, boards)
 
 
-def restore_tree(top: Blackboard, saved: SavedTree, reader: ValueReader) -> list[Blackboard]:
-    """Put the values in place, inside `undone_on_error`. Returns the boards that the save lacks."""
+def restore_board(top: Blackboard, saved: SavedTree, reader: ValueReader) -> None:
+    """Restore a board alone. Of the boards made since, it closes only those that are in the way."""
+    names = {board: board.name for board in subtree(top)}
+    with undone_on_error(top):
+        unsaved = restore_tree(top, saved, reader, [])
+    for board in unsaved:
+        if board.name != names[board]:
+            board.close()
+
+
+def restore_tree(
+    top: Blackboard, saved: SavedTree, reader: ValueReader, contexts: list[object]
+) -> list[Blackboard]:
+    """Put the values in place, inside `undone_on_error`. Returns the boards that the save lacks.
+
+    `contexts` are those of the agents that are being restored.
+    """
     if saved.time < 0 or abs(saved.carry) > saved.time * _MAX_CARRY:
         raise SaveError(f"the blackboard's time is {saved.time} + {saved.carry}. It is damaged.")
     try:
-        rearrange(top, {each.path: each.moved_from for each in saved.boards})
+        rearrange(top, {each.path: each.moved_from for each in saved.boards}, contexts)
     except AikitError as error:
         raise SaveError(f"a board was elsewhere at the time of the save, and {error}") from None
-    boards = boards_by_path(top)
+    boards = reader.referents.boards = boards_by_path(top)
     unsaved = dict(boards)
     wanted: dict[tuple[Blackboard, str], Entry] = {}
     for each in saved.boards:
@@ -81,6 +98,7 @@ def _written(board: Blackboard, writer: ValueWriter) -> list[SavedValue]:
     for entry in entries(board):
         if entry.key.save and entry.written is not None:
             expected = writer.registry.expected_of(entry.key)
+            writer.references.note_home(entry.value)
             try:
                 data = writer.write(entry.value, expected, _place(board, entry.key.name))
             except SaveError as error:

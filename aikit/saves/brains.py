@@ -1,7 +1,7 @@
 """One brain, to a record and back."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from aikit.chart.blueprint import FunctionState
@@ -22,11 +22,13 @@ from aikit.engine.tooling import (
     machine_of,
 )
 from aikit.errors import UsageError, list_problems, warn
-from aikit.saves.contexts import write_context
+from aikit.saves.contexts import ContextWriter
 from aikit.saves.places import Location, SaveError
 from aikit.saves.records import SavedBrain, SavedState, counter_in, counter_text
 from aikit.saves.tasks import stage_key, with_tasks, write_tasks
 from aikit.saves.values.reading import ValueReader
+from aikit.saves.values.references import SHARED
+from aikit.saves.values.sharing import Written, holds_mutable
 from aikit.saves.values.writing import EXTRA, ValueWriter
 from aikit.states import HOOKS, State
 
@@ -44,8 +46,30 @@ def check_idle(brain: Brain[Any], verb: str) -> None:
         )
 
 
-def write_brain(brain: Brain[Any], writer: ValueWriter) -> SavedBrain:
+def write_brains(
+    brains: Sequence[Brain[Any]], contexts: ContextWriter, writer: ValueWriter
+) -> list[SavedBrain]:
+    fields = [contexts.fields_of(brain) for brain in brains]
+    contexts.parts()
+    writer.next_phase()
+    return [_write_brain(brain, *each, writer) for brain, each in zip(brains, fields, strict=True)]
+
+
+def keep_shared_fields(brains: Iterable[SavedBrain], repeated: dict[int, Written]) -> None:
+    """Stop a state's field from following later tuning if something else holds its object too."""
+    for state in (state for brain in brains for state in brain.states):
+        if names := state.as_configured:
+            is_shared = id(state.data) in repeated
+            names[:] = [
+                x for x in names if not (is_shared or holds_mutable(state.data[x], repeated))
+            ]
+
+
+def _write_brain(
+    brain: Brain[Any], context: dict[str, Any], links: dict[str, Any], writer: ValueWriter
+) -> SavedBrain:
     chart, snapshot = chart_in(brain), capture(brain)
+    writer.references.owner = brain.ctx
     states = [
         SavedState(
             active.path,
@@ -73,7 +97,8 @@ def write_brain(brain: Brain[Any], writer: ValueWriter) -> SavedBrain:
         dict(sorted(snapshot.drawn.items())),
         counter_text(snapshot.stream),
         write_tasks(snapshot, brain.name, writer),
-        write_context(brain.ctx, brain.name, writer),
+        context,
+        links,
     )
 
 
@@ -193,6 +218,7 @@ def _write_instance(
     declared = registry.expected_of(node.blueprint.cls)
     model = node.blueprint.configured
     data = writer.content(instance, registry.anything, place, model)
+    writer.note_state(instance, data, place)
     has_model = type(model) is cls and not registry.hook_for(cls)
     return {
         "type": writer.name_for(cls, declared, place) if is_named else None,
@@ -206,7 +232,7 @@ def _unchanged(
 ) -> list[str] | None:
     """The fields that the agent has left as they were configured, and so follow later tuning."""
     try:
-        given = writer.content(model, writer.registry.anything, place, model)
+        given = ValueWriter(writer.registry).content(model, writer.registry.anything, place, model)
     except SaveError:
         return None
     # As text, since 1, 1.0 and True are equal and yet must each come back as they were.
@@ -248,6 +274,8 @@ def _read_instance(
     elif saved.data is None and blueprint.make is not None:
         with place.running("its constructor"):
             return blueprint.make()
+    if isinstance(saved.data, dict) and SHARED in saved.data and not reader.registry.hook_for(cls):
+        return reader.read(saved.data, reader.registry.expected_of(cls), place)
     model: Callable[[], object] | None = None
     data = {} if saved.data is None and saved.type is None else saved.data
     if type(blueprint.configured) is cls:

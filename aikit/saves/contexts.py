@@ -1,117 +1,182 @@
-"""The fields of a context that are marked `Saved`."""
+"""The contexts of a save's agents, and their parts, to records.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from inspect import getattr_static, isdatadescriptor, ismemberdescriptor
-from typing import Annotated, Any, Final, Self, TypeAlias, TypeVar, get_args
-
-from aikit.binding.live import ABSENT
-from aikit.conditions.thresholds import same
-from aikit.errors import DefinitionError, did_you_mean
-from aikit.reflection.annotations import annotation_of, field_names
-from aikit.reflection.fields import per_class
-from aikit.reflection.forms import annotated_with
-from aikit.saves.places import Location, SaveError
-from aikit.saves.values.reading import ValueReader
-from aikit.saves.values.writing import ValueWriter
-
-T = TypeVar("T")
-
-_MARK: Final = "aikit.saves.Saved"
-
-Saved: TypeAlias = Annotated[T, _MARK]
-"""Marks a field of a context for its brain's save, as in `hp: Saved[int] = 100`.
-
-A restore assigns the field, without running its converter or validator. Mark it in the class body:
-Python discards the annotation of `self.hp`. To keep what lies inside `body`, mark `body` itself.
+A *part* is an object in an unmarked field whose class has `Saved` fields. It is treated like a
+context, and restored in place. A *holder* is a context or a part.
 """
 
+from collections.abc import Iterable, MutableMapping, MutableSequence, MutableSet
+from contextlib import suppress
+from typing import Any
 
-@per_class
-def _saved_fields(cls: type) -> dict[str, object]:
-    found = {}
-    for name in field_names(cls):
-        try:
-            annotation = annotation_of(cls, name)
-        except DefinitionError as error:
-            if "Saved" in str(error):  # it would be left out without a word
-                raise SaveError(str(error)) from None
-            continue
-        if _is_marked(annotation):
-            found[name] = annotation
-        elif _has_marked_part(annotation):
-            raise SaveError(
-                f"{cls.__name__}.{name} has Saved inside its type, where it would save nothing. "
-                "Put it around the whole type, as in Saved[list[int]]."
-            )
-    return found
+from aikit.binding.live import onlooking
+from aikit.blackboard import Blackboard
+from aikit.blackboard.inspection import boards_by_path, keys_behind, tree_of
+from aikit.blackboard.sharing import shared_fields
+from aikit.engine.tooling import Brain
+from aikit.reflection.annotations import annotation_or_any, type_name
+from aikit.reflection.immutability import is_frozen
+from aikit.saves.fields import Treatment, other_fields, saved_fields
+from aikit.saves.places import Location, SaveError, context_place, part_place
+from aikit.saves.records import SavedPart
+from aikit.saves.values.references import BOARD, CONTEXT, PART
+from aikit.saves.values.writing import SCALARS, ValueWriter
+from aikit.world.boards import boards_by_field, describe_stray, stray_boards
 
-
-def _is_marked(annotation: object) -> bool:
-    return any(isinstance(each, str) and each == _MARK for each in annotated_with(annotation))
+_MUTABLE_COLLECTIONS = (MutableMapping, MutableSequence, MutableSet)
 
 
-def _has_marked_part(annotation: object) -> bool:
-    return any(_is_marked(each) or _has_marked_part(each) for each in get_args(annotation))
+def name_boards(top: Blackboard, writer: ValueWriter) -> None:
+    """Have a board of this tree saved as a reference, wherever a value holds one."""
+    for path, board in boards_by_path(top).items():
+        writer.references.named[id(board)] = BOARD, path
 
 
-def write_context(ctx: object, brain: str, writer: ValueWriter) -> dict[str, Any]:
-    data = {}
-    for name, annotation in _saved_fields(ctx.__class__).items():
-        place = _place(brain).field(name)
-        with place.running("reading it"):
-            value = getattr(ctx, name)
-        data[name] = writer.write(value, writer.registry.expected_of(annotation), place)
-    return data
+class ContextWriter:
+    """Finds the parts and refuses what would be left out, before any value is written.
 
+    `root` is the board of the world that is being saved, or None for a brain alone.
+    """
 
-class Assignments:
-    """Assigns saved fields, and can take that back."""
+    def __init__(
+        self,
+        brains: Iterable[Brain[Any]],
+        writer: ValueWriter,
+        root: Blackboard | None,
+        only_marked: bool,
+    ) -> None:
+        self._writer, self._references = writer, writer.references
+        self._root, self._only_marked = root, only_marked
+        self._parts: list[tuple[object, Location]] = []
+        self._records: list[SavedPart] = []
+        self._links: dict[int, dict[str, Any]] = {}
+        self._unmarked: dict[type, dict[str, None]] = {}
+        contexts = [(brain.ctx, brain.name) for brain in brains if type(brain.ctx) not in SCALARS]
+        for ctx, name in contexts:
+            self._references.named.setdefault(id(ctx), (CONTEXT, name))
+        if root is not None:
+            classes = {cls for ctx, _ in contexts for cls in (type(ctx), ctx.__class__)}
+            self._references.context_classes = set(filter(saved_fields, classes))
+            self._references.adopt = self._adopt
+        for ctx, name in contexts:
+            self._check_context(ctx, name)
+            self._survey(ctx, context_place(name))
+        for part, place in self._parts:  # the list grows meanwhile
+            self._survey(part, place)
+        self._refuse_unmarked()
 
-    def __init__(self) -> None:
-        self._before: list[tuple[object, str, object]] = []
+    def fields_of(self, brain: Brain[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The values of the context's `Saved` fields, and where its linked fields lead."""
+        links = self._links.get(id(brain.ctx), {})
+        values = self._values(brain.ctx, context_place(brain.name))
+        return values, {name: link and dict(link) for name, link in links.items()}
 
-    def read(self, ctx: object, brain: str, data: dict[str, Any], reader: ValueReader) -> None:
-        fields = _saved_fields(ctx.__class__)
-        for old, item in data.items():
-            name = old if old in fields else reader.renames.name(old)
-            place = _place(brain).field(old)
-            if name is None:
+    def parts(self) -> list[SavedPart]:
+        """The records of all parts that have been found so far."""
+        while len(self._records) < len(self._parts):
+            part, place = self._parts[len(self._records)]
+            if id(part) not in self._links:
+                self._survey(part, place, is_in_game=False)
+            values = self._values(part, place)
+            self._records.append(SavedPart(part.__class__.__name__, values, self._links[id(part)]))
+        self._refuse_unmarked()
+        return self._records
+
+    def _values(self, holder: object, start: Location) -> dict[str, Any]:
+        writer, data = self._writer, {}
+        self._references.owner = holder
+        for name, annotation in saved_fields(holder.__class__).items():
+            place = start.field(name)
+            with place.running("reading it"):
+                value = getattr(holder, name)
+            self._references.note_home(value)
+            data[name] = writer.write(value, writer.registry.expected_of(annotation), place)
+        return data
+
+    def _survey(self, holder: object, place: Location, *, is_in_game: bool = True) -> None:
+        """Sort out the fields that are not `Saved`."""
+        if id(holder) in self._links:
+            return
+        cls, fields = holder.__class__, other_fields(holder.__class__)
+        links = self._links[id(holder)] = {}
+        left_out = self._off_the_save(holder, place) if is_in_game else {}
+        for name, value in fields.values(holder).items():
+            treatment = fields.treatment(name, value)
+            if treatment is Treatment.UNDECIDED and id(value) in self._references.named:
+                treatment = Treatment.LINKED
+            if treatment is Treatment.LINKED and self._link(links, name, value, place):
                 continue
-            if name not in fields:
-                raise place.error(
-                    f"{ctx.__class__.__name__} has no such Saved field."
-                    f"{did_you_mean(name, fields)} "
-                    f"Map it with renamed={{{old!r}: ...}}, to a name or to None."
-                )
-            reader.replacing = before = getattr(ctx, name, ABSENT)
-            value = reader.read(item, reader.registry.expected_of(fields[name]), place)
-            reader.replacing = None
-            with place.running("assigning it"):
-                _assign(ctx, name, value)
-            self._before.append((ctx, name, before))
+            if treatment is Treatment.UNDECIDED and not (
+                self._only_marked or (is_frozen(cls) and self._writer.is_immutable(value))
+            ):
+                self._unmarked.setdefault(cls, {})[name] = None
+            left_out[name] = value
+        for name, value in left_out.items() if is_in_game else ():
+            if type(value) not in SCALARS:
+                self._references.in_fields.setdefault(id(value), {}).setdefault(id(holder), name)
 
-    @contextmanager
-    def undone_on_error(self) -> Iterator[Self]:
-        try:
-            yield self
-        except BaseException:
-            for ctx, name, value in reversed(self._before):
-                if value is ABSENT:
-                    object.__delattr__(ctx, name)
-                else:
-                    _assign(ctx, name, value)
-            raise
+    def _link(self, links: dict[str, Any], name: str, value: object, place: Location) -> bool:
+        """Note where a field leads. False for a board that is not in the save."""
+        if value is None:
+            links[name] = None
+        elif reference := self._references.to(value):
+            links[name] = reference
+        elif isinstance(value, Blackboard):
+            return False
+        else:
+            links[name] = self._adopt(value, part_place(value.__class__.__name__, name, place))
+        return True
 
+    def _adopt(self, part: object, place: Location | None = None) -> dict[str, Any]:
+        """Make an object a part. One without a place is the context of an agent that has gone."""
+        self._references.named[id(part)] = PART, len(self._parts)
+        self._parts.append((part, place or Location(f"a former {part.__class__.__name__}")))
+        return {PART: len(self._parts) - 1}
 
-def _assign(ctx: object, name: str, value: object) -> None:
-    found = getattr_static(type(ctx), name, None)
-    if not isdatadescriptor(found) or ismemberdescriptor(found):
-        object.__setattr__(ctx, name, value)
-    elif not same(getattr(ctx, name, ABSENT), value):
-        # It is a property or lives on a board, where a needless write would renew its age.
-        object.__setattr__(ctx, name, value)
+    def _off_the_save(self, holder: object, place: Location) -> dict[str, object]:
+        """The values of the fields that live on a board, where the save does not hold them."""
+        keys = keys_behind(holder)
+        if self._root is not None:
+            ours, boards = tree_of(self._root), boards_by_field(holder)
+            others = {name for name, board in boards.items() if tree_of(board) is not ours}
+            if others:
+                self._check_boards(holder, self._root, place)
+                shared = shared_fields(type(holder))
+                others |= {name for name, (_, through) in shared.items() if through in others}
+            keys = {name: key for name, key in keys.items() if name in others or not key.save}
+        found = {}
+        for name in keys:
+            if name not in saved_fields(holder.__class__):
+                # A key with no value has no object that anything else could hold.
+                with onlooking(), suppress(Exception):
+                    found[name] = getattr(holder, name)
+        return found
 
+    def _check_boards(self, holder: object, root: Blackboard, place: Location) -> None:
+        for field, board in () if self._only_marked else stray_boards(holder, root).items():
+            raise place.error(describe_stray(holder, field, board, "the save would leave it out"))
 
-def _place(brain: str) -> Location:
-    return Location(f"the context of brain {brain!r}")
+    def _check_context(self, ctx: object, name: str) -> None:
+        if isinstance(ctx, _MUTABLE_COLLECTIONS) and not self._only_marked:
+            raise context_place(name).error(
+                f"it is a {ctx.__class__.__name__}, whose items the save would leave out. Use a "
+                "class with Saved fields, or save it yourself and call save(..., only_marked=True)."
+            )
+
+    def _refuse_unmarked(self) -> None:
+        if not self._unmarked:
+            return
+        lines = [f"  {cls.__name__}: {', '.join(names)}" for cls, names in self._unmarked.items()]
+        cls, (name, *_) = next(iter(self._unmarked.items()))
+        declared = type_name(annotation_or_any(cls, name))
+        raise SaveError(
+            "\n".join(
+                [
+                    "these fields have no mark, so the save would leave them out:",
+                    *lines,
+                    "Mark each in its class body, with Saved and Unsaved from aikit.saves:",
+                    f"  {name}: Saved[{declared}] puts it in the save;",
+                    f"  {name}: Unsaved[{declared}] leaves it to the game.",
+                    "Or, if the game saves its own objects, call save(..., only_marked=True).",
+                ]
+            )
+        )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import undone_on_error
 from aikit.engine.tooling import Brain, drop_pending, has_pending
-from aikit.saves.contexts import Assignments
+from aikit.saves.holders import Assignments
 
 T = TypeVar("T")
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from attrs import define
 
@@ -44,16 +42,35 @@ class Location:
         path = "".join(steps if len(steps) <= 12 else [*steps[:12], "..."]).removeprefix(".")
         return SaveError(f"{start.step}{', at ' if path else ''}{path}: {problem}")
 
-    def check_depth(self) -> None:
-        if self.depth > MAX_DEPTH:
+    def check_depth(self, below: int = 0) -> None:
+        if self.depth + below > MAX_DEPTH:
             raise self.error(f"the value is nested more than {MAX_DEPTH} deep. Flatten it.")
 
-    @contextmanager
-    def running(self, what: str) -> Iterator[None]:
-        """Report an exception as a failure at this place."""
-        try:
-            yield
-        except SaveError:
-            raise
-        except Exception as error:
-            raise self.error(f"{what} raised {error!r}.") from error
+    def running(self, what: str) -> _Reporting:
+        """A block that reports an exception as a failure of `what`, at this place."""
+        return _Reporting(self, what)
+
+
+@define
+class _Reporting:
+    # This is a class because a save enters one for every field, and a generator is slow.
+    place: Location
+    what: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, cls: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, SaveError):
+            raise self.place.error(f"{self.what} raised {error!r}.") from error
+
+
+def context_place(brain: str) -> Location:
+    return Location(f"the context of brain {brain!r}")
+
+
+def part_place(cls: str, field: str, holder: Location) -> Location:
+    """Where a part's values lie. It names the brain, but not the chain of parts in between."""
+    return Location(
+        f"the {cls} in field {field!r} below {str(holder.step).rpartition(' below ')[2]}"
+    )

@@ -5,7 +5,7 @@ A field of type `Any` holds a user's value, which `writing` and `reading` deal w
 
 import re
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from math import isfinite
 from typing import Any, TypeVar, get_origin
@@ -19,7 +19,7 @@ from cattrs.gen import make_dict_structure_fn
 from aikit.errors import did_you_mean, list_problems
 from aikit.saves.places import SaveError
 
-FORMAT, VERSION = "aikit.save", 2
+FORMAT, VERSION = "aikit.save", 3
 
 
 @frozen
@@ -84,6 +84,23 @@ class SavedBrain:
     stream: str | None = None
     tasks: SavedTasks = Factory(SavedTasks)
     context: dict[str, Any] = Factory(dict)
+    # Since format 3.
+    links: dict[str, Any] = Factory(dict)
+
+
+@frozen
+class SavedPart:
+    type: str
+    fields: dict[str, Any] = Factory(dict)
+    links: dict[str, Any] = Factory(dict)
+
+
+@frozen
+class SavedTables:
+    """What the references in a save index. They stand beside its subject, since format 3."""
+
+    parts: list[SavedPart] = Factory(list)
+    shared: list[Any] = Factory(list)
 
 
 @frozen
@@ -195,7 +212,9 @@ class SavedCrowd:
 
 
 Whole = TypeVar("Whole", SavedBrain, SavedTree, SavedWorld, SavedCrowd)
+R = TypeVar("R")
 
+_TABLES = tuple(attrs.fields_dict(SavedTables))
 _SUBJECTS: dict[type, str] = {
     SavedBrain: "brain",
     SavedTree: "blackboard",
@@ -211,9 +230,11 @@ _NOUNS = {
 }
 
 
-def to_data(record: SavedBrain | SavedTree | SavedWorld | SavedCrowd) -> dict[str, Any]:
-    content = _converter().unstructure(record)
-    return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content}
+def to_data(
+    record: SavedBrain | SavedTree | SavedWorld | SavedCrowd, parts: Sequence[SavedPart] = ()
+) -> dict[str, Any]:
+    content, tables = map(_converter().unstructure, (record, SavedTables(list(parts))))
+    return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content, **tables}
 
 
 def from_data(data: Any, cls: type[Whole]) -> Whole:
@@ -223,14 +244,23 @@ def from_data(data: Any, cls: type[Whole]) -> Whole:
         )
     check_version(data)
     subject = _SUBJECTS[cls]
-    found = [key for key in data if key not in ("format", "version")]
+    found = [key for key in data if key not in ("format", "version", *_TABLES)]
     if found != [subject]:
         held = " and ".join(map(repr, found)) or "nothing"
         raise SaveError(f"the save holds {held}, where a {subject}'s holds {subject!r} alone.")
+    return _structured(data[subject], cls, subject)
+
+
+def tables_in(data: dict[str, Any]) -> SavedTables:
+    """The tables of a save that `from_data` has accepted."""
+    return _structured({key: data[key] for key in _TABLES if key in data}, SavedTables, "save")
+
+
+def _structured(data: object, cls: type[R], name: str) -> R:
     try:
-        return _converter().structure(data[subject], cls)
+        return _converter().structure(data, cls)
     except (cattrs.BaseValidationError, SaveError) as error:
-        problems = cattrs.transform_error(error, subject, lambda cause, _: _describe(cause))
+        problems = cattrs.transform_error(error, name, lambda cause, _: _describe(cause))
         raise SaveError(list_problems("the save", problems)) from None
 
 

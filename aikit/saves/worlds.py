@@ -1,12 +1,12 @@
 """A whole world, to a record and back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
 from aikit.blackboard import Blackboard
-from aikit.blackboard.inspection import boards_of, check_quiet, undone_on_error
+from aikit.blackboard.inspection import check_quiet, undone_on_error
 from aikit.common.scopes import lineage, parent_of
 from aikit.engine.tooling import (
     Brain,
@@ -21,10 +21,10 @@ from aikit.engine.tooling import (
 )
 from aikit.errors import WrongTypeError, add_note, list_problems
 from aikit.machine import Startable
-from aikit.reflection.layout import layout_of
 from aikit.saves.boards import restore_tree, write_tree
-from aikit.saves.brains import chart_in, check_idle, read_brain, write_brain
-from aikit.saves.contexts import Assignments
+from aikit.saves.brains import chart_in, check_idle, read_brain, write_brains
+from aikit.saves.contexts import ContextWriter
+from aikit.saves.holders import Assignments, find_holders
 from aikit.saves.pending import read_over
 from aikit.saves.places import Location, SaveError
 from aikit.saves.records import (
@@ -39,6 +39,7 @@ from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 from aikit.states import label
 from aikit.world.api import Agent, World
+from aikit.world.boards import boards_by_field, check_expiry
 from aikit.world.mail import Message
 from aikit.world.state import (
     Letter,
@@ -60,19 +61,19 @@ def check_resting(world: World, verb: str) -> None:
         check_idle(brain, verb)
 
 
-def write_world(world: World, writer: ValueWriter) -> SavedWorld:
+def write_world(world: World, contexts: ContextWriter, writer: ValueWriter) -> SavedWorld:
     for brain in world:
         writer.registry.learn(chart_in(brain))
     state = capture_world(world)
     writer.registry.learn_events(posted_classes(world))
     writer.world, writer.numbers = world, {each.handle: each.number for each in state.mail}
     tree = write_tree(world.board, writer)
+    brains = write_brains([agent.brain for agent in state.agents], contexts, writer)
     agents = [
-        SavedAgent(
-            a.serial, a.group, int(a.every), a.wait, a.owed, write_brain(a.brain, writer), a.speed
-        )
-        for a in state.agents
+        SavedAgent(a.serial, a.group, int(a.every), a.wait, a.owed, brain, a.speed)
+        for a, brain in zip(state.agents, brains, strict=True)
     ]
+    writer.references.owner = None
     messages = [
         SavedMessage(
             *_envelope(each), writer.write(each.event, writer.registry.anything, _place(each))
@@ -98,14 +99,15 @@ def restore_world(
         reader.registry.learn_events(posted_classes(world))
         pairs = list(zip(brains, saved.agents, strict=True))
         read = partial(_read_world, world, saved, pairs, reader)
-        unsaved, mail, plan = read_over(list(world), read, world.board)
+        unused, mail, plan = read_over(list(world), read, world.board)
 
     staying = set(brains)
     for brain in world:
         if brain not in staying:
             retire(brain)
     install_all(plan)
-    _close_unused(unsaved, brains)
+    for board in unused:
+        board.close()
     agents = [
         Agent(brain, a.serial, a.group, a.every, a.wait, a.owed, a.speed) for brain, a in pairs
     ]
@@ -121,25 +123,26 @@ def _read_world(
     reader: ValueReader,
     fields: Assignments,
 ) -> tuple[list[Blackboard], list[Letter], list[tuple[Fitter, Snapshot]]]:
-    """Assign the saved values. Gives the boards that the save lacks, the mail, and the brains."""
+    """Assign the saved values. Gives the boards to close, the mail, and the brains."""
     reader.messages = _handles(world, saved)
+    holders = find_holders([(brain.ctx, agent.brain) for brain, agent in pairs], reader)
     # A limit may find its pool on a board, so the boards go first, and back on a failure.
-    unsaved = restore_tree(world.board, saved.blackboard, reader)
+    unsaved = restore_tree(world.board, saved.blackboard, reader, [b.ctx for b, _ in pairs])
+    fields.read(holders, reader)
     anything, handles = reader.registry.anything, reader.messages
     mail = [
         Letter(*_envelope(m), reader.read(m.event, anything, _place(m)), handles[m.number])
         for m in saved.messages
     ]
     balance = Counter(lease for brain in world for lease in held_by(brain))
-    for brain, agent in pairs:
-        fields.read(brain.ctx, brain.name, agent.brain.context, reader)
     plan = [read_brain(agent.brain, brain, reader, balance) for brain, agent in pairs]
     for brain, _ in pairs:
         if brain not in world:
             check_needs(brain)
+            check_expiry(brain.ctx, world.board, f"spawn({brain.name!r})")
         if brain.name not in world or world[brain.name].ctx is not brain.ctx:
             check_me(brain)
-    return unsaved, mail, plan
+    return _unused(unsaved, [holder.target for holder in holders]), mail, plan
 
 
 def _envelope(each: Letter | SavedMessage) -> tuple[int, float, str | None, str | None, int | None]:
@@ -190,18 +193,11 @@ def _handles(world: World, saved: SavedWorld) -> dict[int, Message]:
     return {each.number: waiting.get(_envelope(each)) or spent_message() for each in saved.messages}
 
 
-def _close_unused(boards: list[Blackboard], brains: list[Brain[Any]]) -> None:
-    """Close the boards made since the save, so that the game can make them again."""
-    contexts = [brain.ctx for brain in brains] if boards else []
-    used = {each for ctx in contexts for board in _boards_in(ctx) for each in lineage(board)}
-    for board in boards:
-        if board not in used and parent_of(board) is not None:
-            board.close()
-
-
-def _boards_in(ctx: object) -> Iterable[Blackboard]:
-    held = layout_of(type(ctx)).attributes(ctx).values()
-    return [*boards_of(ctx), *(each for each in held if isinstance(each, Blackboard))]
+def _unused(boards: list[Blackboard], holders: list[object]) -> list[Blackboard]:
+    """Which of the boards made since the save to close, so that the game can make them again."""
+    direct = {x for holder in holders for x in boards_by_field(holder).values()} if boards else ()
+    used = {each for board in direct for each in lineage(board)}
+    return [board for board in boards if board not in used and parent_of(board) is not None]
 
 
 def _check_counts(saved: SavedWorld) -> None:

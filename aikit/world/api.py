@@ -16,6 +16,7 @@ from aikit.engine.brain import Brain, started, stream_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Startable
 from aikit.states import label
+from aikit.world.boards import check_expiry, checked_root
 from aikit.world.mail import Mailbox, Message
 
 C = TypeVar("C")
@@ -67,6 +68,7 @@ class World:
 
     It ticks its brains in the order in which they were spawned. Use it from one thread. With a
     `seed`, each brain's random numbers follow from that and its name, whoever else is there.
+    `board` is a root for the world to advance and save, in place of a new one.
 
     >>> from aikit import StateMachine
     >>> door = StateMachine("door", "shut", "open")
@@ -79,10 +81,10 @@ class World:
     'open'
     """
 
-    def __init__(self, *, seed: int | None = None) -> None:
+    def __init__(self, *, seed: int | None = None, board: Blackboard | None = None) -> None:
         self._seed = None if seed is None else checked_seed(seed, "World()")
         self._lives: dict[str, int] = {}  # for each name, how many of its streams have been used
-        self._board = Blackboard()
+        self._board = Blackboard() if board is None else checked_root(board)
         self._time = 0.0
         self._ticks = 0
         self._agents: dict[str, Agent] = {}
@@ -126,7 +128,8 @@ class World:
 
         `group` is an address for `post`. With `every=4` the brain gets each fourth tick, with the
         time of all four. With `None` it gets a name that is made up, such as "wolf 7". A name
-        that is taken raises `DefinitionError`.
+        that is taken raises `DefinitionError`. So does a context that sees a key with a `ttl` on a
+        board outside the world's tree, where it would never expire.
         """
         place = f"world.spawn({name!r})"
         if name is None:
@@ -146,6 +149,7 @@ class World:
             raise DefinitionError(
                 f"{place}: the name is taken. Despawn that brain, or use another."
             )
+        check_expiry(ctx, self._board, place)
 
         self._starting[name] = True
         self._changing += 1

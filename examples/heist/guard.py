@@ -7,7 +7,7 @@ from attrs import define, frozen
 
 from aikit import Brain, Tokens, condition, value
 from aikit.blackboard import Key
-from aikit.saves import Saved
+from aikit.saves import Saved, Unsaved
 from examples.heist.geometry import Vec, swing
 from examples.heist.level import Level, Post
 from examples.heist.navigation import Pathfinder
@@ -42,8 +42,8 @@ BODY = Key("body", Body)
 class Guard:
     """All that a state may touch: its orders, two services, and values from three boards."""
 
-    post: Post
-    level: Level
+    post: Unsaved[Post]
+    level: Unsaved[Level]
     nav: Pathfinder
     body: Annotated[Body, BODY]
     scene: Annotated[Scene, SCENE]

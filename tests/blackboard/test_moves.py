@@ -170,9 +170,10 @@ def test_a_restore_that_fails_takes_its_moves_back():
     with pytest.raises(SaveError, match="is wanted"):
         restore(world, damaged)
     assert (guard.seen, save(world)) == ("well", now)
-    red.child("ana")
-    with pytest.raises(SaveError, match=r"was elsewhere.*has a child 'ana' already"):
-        restore(world, data)
+    later = red.child("ana")
+    with pytest.raises(SaveError, match="is wanted"):
+        restore(world, damaged)
+    assert (repr(later), repr(ana)) == ("<board 'root/red/ana'>", "<board 'root/blue/ana'>")
 
 
 def test_the_recorder_names_a_board_by_its_new_path():

@@ -33,14 +33,14 @@ from aikit import (
 )
 from aikit.common.streams import GAMMA, MASK, mix
 from aikit.debug import Recorder, lint, to_mermaid, why_not
-from aikit.saves import restore, revive, save
+from aikit.saves import Unsaved, restore, revive, save
 from tests.saves.support import through_json
 
 
 @define
 class Imp:
-    x: float = 2.0
-    y: float = 4.0
+    x: Unsaved[float] = 2.0
+    y: Unsaved[float] = 4.0
     me: Me = field(factory=Me)
 
 

@@ -17,7 +17,7 @@ from aikit import (
 )
 from aikit.blackboard import Key
 from aikit.debug import Recorder
-from aikit.saves import restore, save
+from aikit.saves import Unsaved, restore, save
 from aikit.tasks import choice, loop, option, sequence, step
 
 SEEN = Key("seen", tuple | None, default=None, ttl=2)
@@ -70,7 +70,7 @@ def play(**options):
 
 @define
 class Boss:
-    distance: float
+    distance: Unsaved[float]
     loot: Pool
 
 

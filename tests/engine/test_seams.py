@@ -18,14 +18,14 @@ from aikit.engine.tooling import (
     unsubscribe,
 )
 from aikit.files import Catalog, Watcher
-from aikit.saves import restore, revive, save
+from aikit.saves import Unsaved, restore, revive, save
 from aikit.testing import Coverage
 
 
 @define
 class Cook:
-    stocked: bool = False
-    heat: int = 5
+    stocked: Unsaved[bool] = False
+    heat: Unsaved[int] = 5
 
 
 @define

@@ -8,6 +8,7 @@ from attrs import Factory, define, frozen
 from aikit import Condition, Pool, State, StateMachine, Tokens, condition, state, value
 from aikit.blackboard import Blackboard, Key
 from aikit.files import Catalog
+from aikit.saves import Unsaved
 
 THREAT = Key("threat", float, default=0.0)
 
@@ -39,15 +40,15 @@ class Body:
 
 @define
 class Guard:
-    body: Body = Factory(Body)
-    seen: Spot | None = None
-    armed: bool = False
-    title: str = ""
-    mood: Mood = Mood.CALM
-    cargo: object = None
+    body: Unsaved[Body] = Factory(Body)
+    seen: Unsaved[Spot | None] = None
+    armed: Unsaved[bool] = False
+    title: Unsaved[str] = ""
+    mood: Unsaved[Mood] = Mood.CALM
+    cargo: Unsaved[object] = None
     turns: Tokens = Factory(lambda: Tokens(1))
     board: Blackboard = Factory(Blackboard)
-    log: list[str] = Factory(list)
+    log: Unsaved[list[str]] = Factory(list)
     beds: Pool[int] = Factory(lambda: Pool([1, 4, 9]))
 
 

@@ -201,7 +201,7 @@ def test_a_reload_and_a_revived_save_give_the_same_brain_wherever_both_succeed(r
         watcher = Watcher(path, Catalog(Agent, Strict, Other))
         brain = watcher.machine.start(Agent(Tokens(1000)))
         play(random, brain, [*data["machines"], *data["named"]])
-        saved, before = save(brain), watcher.machine.paths
+        saved, before = save(brain, only_marked=True), watcher.machine.paths
         path.write_text(json.dumps(version(choose)))
         watcher.reload()
     # History is kept as far down as it exists, so only active states need to be forgotten.
@@ -214,7 +214,9 @@ def test_a_reload_and_a_revived_save_give_the_same_brain_wherever_both_succeed(r
     except SaveError as error:
         assert "final state above" in str(error)
         return
-    assert without_hooks(save(twin)) == without_hooks(save(brain))
+    assert without_hooks(save(twin, only_marked=True)) == without_hooks(
+        save(brain, only_marked=True)
+    )
     assert twin.ctx.pool.free == brain.ctx.pool.free
 
 

@@ -412,7 +412,7 @@ def test_names_that_only_checkers_import_stop_nothing(game):
     machine = StateMachine("m", game.Patrol, "b")
     machine.go(game.Patrol, to="b", on="x", do=game.act, when=game.near)
     machine.go("b", to=game.Patrol, when=value(game.Scout, "boss.hp") < 1)
-    assert revive(machine, scout, save(machine.start(scout))).state is game.Patrol
+    assert revive(machine, scout, save(machine.start(scout), only_marked=True)).state is game.Patrol
     assert parse_condition("ammo == 6", Catalog(game.Scout, game.near)).evaluate(scout)
 
 

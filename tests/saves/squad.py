@@ -26,7 +26,7 @@ from aikit import (
     state,
 )
 from aikit.blackboard import Key
-from aikit.saves import Hook
+from aikit.saves import Hook, Unsaved
 
 
 class Spot(NamedTuple):
@@ -66,9 +66,9 @@ class Guard:
     seen: Spot | None
     turns: Tokens
     ammo: int
-    world: World = field(repr=False, eq=False)
-    name: str
-    log: list[str]
+    world: Unsaved[World] = field(repr=False, eq=False)
+    name: Unsaved[str]
+    log: Unsaved[list[str]]
 
 
 @condition

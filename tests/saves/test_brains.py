@@ -22,7 +22,7 @@ from aikit import (
 )
 from aikit.blackboard import Blackboard, Key
 from aikit.files import lua_state
-from aikit.saves import SaveError, restore, revive, save
+from aikit.saves import SaveError, Unsaved, restore, revive, save
 from tests.saves.support import saved
 
 
@@ -50,8 +50,13 @@ def ready(ctx):
     return ctx.ready
 
 
+class Context(SimpleNamespace):
+    log: Unsaved[list]
+    ready: Unsaved[bool]
+
+
 def context(**fields):
-    return SimpleNamespace(log=[], ready=False, **fields)
+    return Context(log=[], ready=False, **fields)
 
 
 def save_of(machine, *moves, ticks=0):
@@ -215,7 +220,7 @@ def test_a_holder_whose_limit_leads_nowhere_by_now_still_loads():
     machine.limit("attack", lambda ctx: ctx["target"])
     brain = machine.start({"target": (pool := Tokens(1))})
     brain.ctx.clear()
-    data = saved(brain)
+    data = saved(brain, only_marked=True)
     restore(brain, data)
     assert (brain.state, pool.free) == ("attack", 0)
     brain.go("wait")

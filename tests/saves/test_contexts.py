@@ -8,7 +8,7 @@ from attrs import Factory, define, frozen
 
 from aikit import StateMachine, World
 from aikit.blackboard import Blackboard, Key
-from aikit.saves import Saved, SaveError, restore, save
+from aikit.saves import Saved, SaveError, Unsaved, restore, save
 from aikit.tasks import Script, wait
 
 MACHINE = StateMachine("m", "a", "b")
@@ -23,14 +23,14 @@ class Spot:
 class Slotted:
     hp: Saved[int] = 100
     route: Saved[list[Spot]] = Factory(list)
-    sprite: object = None
+    sprite: Unsaved[object] = None
 
 
 @dataclass(frozen=True)
 class Frozen:
     hp: "Saved[int]" = 100
     route: Annotated[Saved[list[Spot]], "more"] = ()
-    sprite: object = None
+    sprite: Unsaved[object] = None
 
 
 class Base:
@@ -39,6 +39,7 @@ class Base:
 
 class Plain(Base):
     route: Saved[list[Spot]]
+    sprite: Unsaved[object]
 
     def __init__(self, hp=100, route=(), sprite=None):
         self.hp, self.route, self.sprite = hp, list(route), sprite

@@ -72,10 +72,10 @@ def check_revived(case):
     machine = build.build(case.chart)
 
     def interrupt(brain, index):
-        data = through_json(save(brain, types=TYPES))
+        data = through_json(save(brain, types=TYPES, only_marked=True))
         ctx = carried_over(brain.ctx, PROVIDERS[index % len(PROVIDERS)])
         revived = revive(machine, ctx, data, types=TYPES)
-        assert save(revived, types=TYPES) == data
+        assert save(revived, types=TYPES, only_marked=True) == data
         return revived
 
     check_interrupted(case, interrupt)
@@ -96,7 +96,12 @@ def test_a_brain_that_is_restored_in_place_repeats_its_run_from_any_step(case):
     brain, _ = build.start(case.chart)
     saves, outcomes = [], []
     for step in case.script if brain else ():
-        saves.append((through_json(save(brain, types=TYPES)), attrs.evolve(brain.ctx.flags)))
+        saves.append(
+            (
+                through_json(save(brain, types=TYPES, only_marked=True)),
+                attrs.evolve(brain.ctx.flags),
+            )
+        )
         outcomes.append(build.apply(case.chart, brain, step))
     for index in range(0, len(saves), 5):
         data, brain.ctx.flags = saves[index]
@@ -116,7 +121,7 @@ def test_a_restore_in_place_closes_every_script_and_cancels_every_future(case):
     auditor = Auditor(case.chart)
     auditor.check(seen)
     for step in (*case.script, Stop()) if brain else ():
-        restore(brain, through_json(save(brain, types=TYPES)), types=TYPES)
+        restore(brain, through_json(save(brain, types=TYPES, only_marked=True)), types=TYPES)
         assert not brain.ctx.futures
         assert [each[:2] for each in sorted(brain.ctx.trace)] == [
             ("finally", name) for name in sorted(auditor.scripts)
@@ -160,7 +165,7 @@ def check_paced(case):
         if index % 5 < 2:
             world = DUPLICATES[index % 5](world)
         else:
-            data = through_json(save(world, types=TYPES))
+            data = through_json(save(world, types=TYPES, only_marked=True))
             # A tick in between shows whatever the restore fails to take back.
             flags = attrs.evolve(world["ana"].ctx.flags)
             build.apply(chart, world["ana"], Tick(1), partial(build.perform_in, world))
@@ -185,10 +190,10 @@ def test_whatever_is_saved_loads_though_the_pools_have_been_replaced(case, capac
     brain, _ = build.start(case.chart)
     for step in case.script if brain else ():
         build.apply(case.chart, brain, step)
-        data, pools = through_json(save(brain, types=TYPES)), brain.ctx.pools
+        data, pools = through_json(save(brain, types=TYPES, only_marked=True)), brain.ctx.pools
         held = [pool._held for pool in pools]
         brain.ctx.pools = [Tokens(capacity) for _ in pools]
         restore(brain, data, types=TYPES)
-        assert save(brain, types=TYPES) == data
+        assert save(brain, types=TYPES, only_marked=True) == data
         assert [pool._held for pool in brain.ctx.pools] == held
         assert [pool._held for pool in pools] == [0, 0]

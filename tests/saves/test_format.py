@@ -127,7 +127,7 @@ def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs()
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "format 3, and this release .* Upgrade"),
+        (lambda d: d.update(version=4), "format 4, and this release .* Upgrade"),
         (lambda d: d.update(version="1"), "version is '1'"),
         (lambda d: d.pop("format"), "is not a save"),
         (lambda d: d["world"].update(ticks=1.9), "1.9 is not a whole number @ world.ticks"),

@@ -3,6 +3,7 @@ from concurrent.futures import Future
 from attrs import Factory, define, field, frozen
 
 from aikit import Fail, Me, Pool, Succeed, Tokens, state
+from aikit.saves import Unsaved
 from aikit.tasks import call
 from tests.support import logged
 
@@ -16,14 +17,14 @@ class Hit:
 class Stage:
     """A context that logs as `tests.support.Probe` does, and adds up each state's time."""
 
-    log: list = Factory(list)
-    flags: set = Factory(set)
-    times: dict = Factory(dict)
-    futures: list = Factory(list)
+    log: Unsaved[list] = Factory(list)
+    flags: Unsaved[set] = Factory(set)
+    times: Unsaved[dict] = Factory(dict)
+    futures: Unsaved[list] = Factory(list)
     pool: Tokens = Factory(lambda: Tokens(1))
     beds: Pool = Factory(lambda: Pool(["attic", "barn"]))
     me: Me = field(factory=Me)
-    x: float = 0
+    x: Unsaved[float] = 0
 
     def take(self):
         text = ", ".join(self.log)

@@ -2,20 +2,24 @@
 
 import reprlib
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import Enum, Flag
+from itertools import chain
 from math import isfinite
 from typing import Any
 
 from aikit.errors import did_you_mean
 from aikit.pool import Pool
+from aikit.reflection.immutability import is_value_class
 from aikit.reflection.layout import Layout
 from aikit.reflection.signatures import takes
 from aikit.reflection.typecheck import misfit
 from aikit.saves.places import Location
+from aikit.saves.records import SavedTables
 from aikit.saves.renames import Renames
 from aikit.saves.values.expected_types import Expected
+from aikit.saves.values.references import SHARED, Referents
 from aikit.saves.values.registry import COLLECTIONS, MAPPINGS, Registry
 from aikit.saves.values.writing import EXTRA, UNSET
 from aikit.tokens import Tokens
@@ -26,12 +30,19 @@ from aikit.world.state import spent_message
 class ValueReader:
     """Reads the values of one save. It changes nothing that exists."""
 
-    def __init__(self, registry: Registry, renames: Renames) -> None:
-        self.registry, self.renames = registry, renames
+    def __init__(self, registry: Registry, renames: Renames, tables: SavedTables) -> None:
+        self.registry, self.renames, self.tables = registry, renames, tables
+        self.referents = Referents(renames)
+        self._shared: dict[int, object] = {}
+        self._immutables: dict[tuple[object, ...], object] = {}
         self.messages: dict[int, Message] = {}
         self.replacing: object = None  # what the key that is being read holds now
         self._used: set[Tokens] = set()
         self._pools: dict[int, Tokens] = {}
+
+    def begin(self) -> None:
+        """Forget the objects of an earlier reading of the save, which was only a trial."""
+        self._shared, self.referents.parts = {}, {}
 
     def read(self, data: Any, expected: Expected, place: Location) -> Any:
         value = self._value(data, expected, place)
@@ -111,7 +122,29 @@ class ValueReader:
         if len(data) != 1:
             raise place.error(f"{reprlib.repr(data)} has keys beside its tag. The save is damaged.")
         ((tag, content),) = data.items()
+        if tag == SHARED:
+            return self._shared_value(content, expected, place)
+        if tag.startswith("$@"):
+            return self.referents.find(data, place)
         return self.content(self.class_named(tag[1:], expected, place), content, expected, place)
+
+    def _shared_value(self, number: Any, expected: Expected, place: Location) -> object:
+        if _checked(int, number, place) not in self._shared:
+            table = self.tables.shared
+            data: Any = table[number] if 0 <= number < len(table) else None
+            if type(data) not in (list, dict) or SHARED in data:
+                raise place.error(f"the save has no shared value {number}. It is damaged.")
+            self._shared[number] = self._value(data, expected, place)
+        return self._shared[number]
+
+    def _joined(self, value: object, contents: Iterable[object]) -> object:
+        """The first value that was read with this class and these very contents, if it is frozen.
+
+        A save does not say which of its small immutable values were one object.
+        """
+        if not is_value_class(type(value)):
+            return value
+        return self._immutables.setdefault((type(value), *map(_sameness, contents)), value)
 
     def _items(self, cls: type, data: Any, expected: Expected, place: Location) -> list[Any]:
         items = enumerate(_checked(list, data, place))
@@ -124,7 +157,7 @@ class ValueReader:
             options.append(None if maxlen is None else _checked(int, maxlen, place))
         items = self._items(cls, data, expected, place)
         with place.running(f"making a {cls.__name__}"):
-            return cls(items, *options)
+            return self._joined(cls(items, *options), items)
 
     def _mapping(self, cls: Any, data: Any, expected: Expected, place: Location) -> Any:
         options = []
@@ -189,7 +222,17 @@ class ValueReader:
                     raise place.error(
                         f"the save has no value for {cls.__name__}.{name}. Give it a default."
                     )
-            return layout.build(values, [name for name in new if name in layout.defaults])
+            instance = layout.build(values, [name for name in new if name in layout.defaults])
+        return instance if new else self._joined(instance, chain(values, values.values()))
+
+
+def _sameness(value: Any) -> object:
+    """A key that two values share only if either could stand in the other's place."""
+    cls = type(value)
+    if cls is str or cls is bytes:
+        return value
+    # 1 and 1.0 are equal, and so are 0.0 and -0.0.
+    return (value,) if cls is int else (value.hex(),) if cls is float else id(value)
 
 
 def _is_extra(layout: Layout, name: str, marked: bool, item: object) -> bool:

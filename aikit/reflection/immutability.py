@@ -1,0 +1,71 @@
+"""Which classes and values cannot change."""
+
+import sys
+from enum import Enum
+from inspect import isroutine
+from typing import Any
+
+import attrs
+
+from aikit.reflection.fields import per_class, undecorated
+from aikit.reflection.layout import layout_of
+
+
+@attrs.frozen
+class _Frozen:
+    """attrs gives every frozen class the same `__setattr__` as this one."""
+
+
+@per_class
+def is_frozen(cls: Any) -> bool:
+    """Whether the class refuses to have its fields assigned, as a frozen record or a tuple does."""
+    if issubclass(cls, tuple) or cls.__setattr__ is _Frozen.__setattr__:
+        return True
+    if options := getattr(cls, "__dataclass_params__", None):
+        # A subclass without a decorator of its own can assign the attributes that it adds.
+        return bool(options.frozen) and not undecorated(cls)
+    return hasattr(cls, "__pydantic_fields__") and bool(cls.model_config.get("frozen"))
+
+
+@per_class
+def is_value_class(cls: Any) -> bool:
+    """Whether its instances are frozen and compare by content, so that any equal one will do."""
+    if cls.__hash__ in (None, object.__hash__):
+        return False
+    # A game's own class may well hash by an id and change the rest, so its hash proves nothing.
+    is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
+    return is_frozen(cls) or is_standard or not layout_of(cls).is_transparent
+
+
+def is_immutable(value: object, known: dict[int, bool]) -> bool:
+    """Whether neither the value nor anything inside it can change.
+
+    `known` has the answers so far by `id`, so that what many values share is searched once. The
+    caller keeps those values alive for as long as it uses the dict.
+    """
+    seen, waiting = {id(value)}, [value]
+    while waiting:
+        each = waiting.pop()
+        answer = known.get(id(each))
+        inside = () if answer else None if answer is False else _contents(each)
+        if inside is None:
+            known[id(value)] = False
+            return False
+        for item in inside:
+            if id(item) not in seen:
+                seen.add(id(item))
+                waiting.append(item)
+    known.update(dict.fromkeys(seen, True))
+    return True
+
+
+def _contents(value: Any) -> list[object] | None:
+    """What a frozen value holds. None if it is not frozen."""
+    cls = type(value)
+    if value is None or issubclass(cls, Enum | type) or isroutine(value):
+        return []
+    if issubclass(cls, tuple | frozenset):
+        return list(value)
+    if is_frozen(cls):
+        return list(layout_of(cls).attributes(value).values())
+    return [] if is_value_class(cls) else None

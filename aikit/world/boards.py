@@ -1,0 +1,85 @@
+"""The boards that an agent uses, and which of them its world does not look after."""
+
+from contextlib import suppress
+from inspect import getattr_static
+from typing import Any
+
+from aikit.binding.live import sources_of
+from aikit.blackboard import Blackboard
+from aikit.blackboard.inspection import is_closed, path_of, tree_of
+from aikit.blackboard.port import Port
+from aikit.blackboard.sharing import shared_fields
+from aikit.common.marks import UNSAVED, mark_of
+from aikit.common.scopes import parent_of
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.annotations import annotation_or_any
+from aikit.reflection.fields import per_class
+from aikit.reflection.layout import layout_of
+from aikit.reflection.typecheck import is_subtype, misfit
+
+
+def checked_root(board: object) -> Blackboard:
+    """The board that a world is given to adopt."""
+    if not isinstance(board, Blackboard):
+        raise WrongTypeError(f"World(): board is {misfit(board, Blackboard)}. Give a Blackboard.")
+    if is_closed(board) or parent_of(board) is not None:
+        raise DefinitionError(f"World(): board is {board!r}. Give a root board that is open.")
+    return board
+
+
+def boards_by_field(ctx: Any) -> dict[str, Blackboard]:
+    """The board that each field holds, or is bound to. A context that is a board is under ""."""
+    cls = type(ctx)
+    slots, holders = _places_for_boards(cls)
+    held = {"": ctx, **vars(ctx)} if cls.__dictoffset__ else {"": ctx}
+    for name, slot in slots:
+        with suppress(AttributeError):
+            held[name] = slot.__get__(ctx)
+    for name in holders:
+        held[name] = getattr(ctx, name, None)
+    for name, source in sources_of(ctx).items():
+        if isinstance(source, Port):
+            held[name] = source.board
+    # A mock with a board as its spec would pass isinstance().
+    return {name: each for name, each in held.items() if issubclass(type(each), Blackboard)}
+
+
+def stray_boards(ctx: object, root: Blackboard) -> dict[str, Blackboard]:
+    """Those of `boards_by_field` in other trees than `root`'s that no `Unsaved` field uses."""
+    ours = tree_of(root)
+    others = {name: x for name, x in boards_by_field(ctx).items() if tree_of(x) is not ours}
+    if not others:
+        return others
+    games = {tree_of(x) for name, x in others.items() if mark_of(ctx.__class__, name) == UNSAVED}
+    return {name: x for name, x in others.items() if tree_of(x) not in games and not is_closed(x)}
+
+
+def describe_stray(ctx: object, field: str, board: Blackboard, harm: str) -> str:
+    """Why one of `stray_boards` is refused, and the ways out."""
+    user = f"{ctx.__class__.__name__}.{field} uses" if field else "the context is"
+    mark = f", or mark {field} as Unsaved[...] if the game looks after that board" if field else ""
+    return (
+        f"{user} board {path_of(board)!r}, which is not in the world's tree, so {harm}. Make it "
+        f"with world.board.child(...), or adopt its root with World(board=root){mark}."
+    )
+
+
+def check_expiry(ctx: object, root: Blackboard, place: str) -> None:
+    """Raise if the context sees a key with a `ttl` on a board whose time `root` does not move."""
+    for field, board in stray_boards(ctx, root).items():
+        for key in board.keys():  # noqa: SIM118
+            if key.ttl is not None:
+                harm = f"its key {key.name!r} would never expire"
+                raise DefinitionError(f"{place}: {describe_stray(ctx, field, board, harm)}")
+
+
+@per_class
+def _places_for_boards(cls: type) -> tuple[list[tuple[str, Any]], set[str]]:
+    """The slots whose annotations allow a board, and the attributes that `shared` fields use."""
+    slots = [
+        (name, slot)
+        for name, slot in layout_of(cls).slots.items()
+        if not name.startswith("_live_") and getattr_static(cls, name) is slot
+        if is_subtype(Blackboard, annotation_or_any(cls, name))
+    ]
+    return slots, {holder for _, holder in shared_fields(cls).values()}
