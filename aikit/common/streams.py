@@ -5,14 +5,16 @@ same draws in compiled code. Saves hold these counters, so the arithmetic must n
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import blake2b
 from os import urandom
-from typing import Any
+from typing import Any, TypeVar
 
 from aikit.errors import WrongTypeError
+
+T = TypeVar("T")
 
 MASK = 2**64 - 1
 GAMMA = 0x9E3779B97F4A7C15  # what each draw adds to the counter
@@ -45,6 +47,25 @@ def stream_for(seed: int, name: str, life: int = 0) -> int:
 def stream_for_number(seed: int, number: Any, life: int = 0) -> Any:
     """The same for a name of digits. A crowd gives an array of uint64 for `number`."""
     return mix(mix(seed + (number + 1) * GAMMA & MASK) + (life * GAMMA & MASK) & MASK)
+
+
+def stream_for_order(seed: int, tick: int) -> int:
+    """The first counter of the draws that put the agents of a shuffled tick in order.
+
+    It follows from the seed and the number of the tick, so a save needs nothing more to go on.
+    """
+    return int(stream_for_number(seed, -1, tick))  # no brain has the number -1
+
+
+def shuffled(items: Iterable[T], counter: int) -> list[T]:
+    """The items in a random order, by the inside-out form of the Fisher-Yates shuffle."""
+    order: list[T] = []
+    for item in items:
+        counter = counter + GAMMA & MASK
+        order.append(item)
+        other = int((mix(counter) >> 11) * 2.0**-53 * len(order))
+        order[-1], order[other] = order[other], item
+    return order
 
 
 def unseeded() -> int:

@@ -171,6 +171,7 @@ class SavedArray:
     type: str
     data: str
     labels: list[str] | None = None
+    shape: list[int] | None = None  # only a shared array has one
 
 
 @frozen
@@ -209,6 +210,8 @@ class SavedCrowd:
     configurations: list[list[SavedActive]]
     configuration: SavedArray
     nodes: dict[str, SavedNode]
+    shuffle: bool | None = None  # a save that does not say leaves the crowd as it was made
+    shared: dict[str, SavedArray] = Factory(dict)
 
 
 Whole = TypeVar("Whole", SavedBrain, SavedTree, SavedWorld, SavedCrowd)
