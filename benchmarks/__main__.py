@@ -11,6 +11,7 @@ from benchmarks import (
     limits,
     providers,
     recording,
+    saves,
     scaling,
     styles,
     tasks,
@@ -28,6 +29,7 @@ PARTS = {
     "growth": growth,
     "limits": limits,
     "faults": faults,
+    "saves": saves,
     "recording": recording,
     "crowds": crowds,
 }

@@ -1,10 +1,9 @@
 """The boards that an agent uses, and which of them its world does not look after."""
 
-from contextlib import suppress
 from inspect import getattr_static
 from typing import Any
 
-from aikit.binding.live import sources_of
+from aikit.binding.live import sources_of, unbound_class
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import is_closed, path_of, tree_of
 from aikit.blackboard.port import Port
@@ -29,25 +28,30 @@ def checked_root(board: object) -> Blackboard:
 
 def boards_by_field(ctx: Any) -> dict[str, Blackboard]:
     """The board that each field holds, or is bound to. A context that is a board is under ""."""
+    # Each spawn comes through here, so the loops are plain. They ask for the true class, since a
+    # mock with a board as its spec would pass isinstance().
     cls = type(ctx)
-    slots, holders = _places_for_boards(cls)
-    held = {"": ctx, **vars(ctx)} if cls.__dictoffset__ else {"": ctx}
-    for name, slot in slots:
-        with suppress(AttributeError):
-            held[name] = slot.__get__(ctx)
-    for name in holders:
-        held[name] = getattr(ctx, name, None)
-    for name, source in sources_of(ctx).items():
+    found: dict[str, Any] = {}
+    if issubclass(cls, Blackboard):
+        return {"": ctx}
+    for name in _attributes_for_boards(cls):
+        if issubclass(type(value := getattr(ctx, name, None)), Blackboard):
+            found[name] = value
+    for name, value in vars(ctx).items() if cls.__dictoffset__ else ():
+        if issubclass(type(value), Blackboard):
+            found[name] = value
+    for name, source in sources_of(ctx).items() if unbound_class(cls) is not cls else ():
         if isinstance(source, Port):
-            held[name] = source.board
-    # A mock with a board as its spec would pass isinstance().
-    return {name: each for name, each in held.items() if issubclass(type(each), Blackboard)}
+            found[name] = source.board
+    return found
 
 
 def stray_boards(ctx: object, root: Blackboard) -> dict[str, Blackboard]:
     """Those of `boards_by_field` in other trees than `root`'s that no `Unsaved` field uses."""
-    ours = tree_of(root)
-    others = {name: x for name, x in boards_by_field(ctx).items() if tree_of(x) is not ours}
+    ours, others = tree_of(root), {}
+    for name, board in boards_by_field(ctx).items():
+        if tree_of(board) is not ours:
+            others[name] = board
     if not others:
         return others
     games = {tree_of(x) for name, x in others.items() if mark_of(ctx.__class__, name) == UNSAVED}
@@ -74,12 +78,13 @@ def check_expiry(ctx: object, root: Blackboard, place: str) -> None:
 
 
 @per_class
-def _places_for_boards(cls: type) -> tuple[list[tuple[str, Any]], set[str]]:
-    """The slots whose annotations allow a board, and the attributes that `shared` fields use."""
-    slots = [
-        (name, slot)
-        for name, slot in layout_of(cls).slots.items()
-        if not name.startswith("_live_") and getattr_static(cls, name) is slot
+def _attributes_for_boards(cls: type) -> list[str]:
+    """The fields in slots whose annotations allow a board, and those that `shared` fields use."""
+    layout = layout_of(cls)
+    in_slots = [
+        name
+        for name, slot in layout.slots.items()
+        if name in layout.fields and getattr_static(cls, name) is slot
         if is_subtype(Blackboard, annotation_or_any(cls, name))
     ]
-    return slots, {holder for _, holder in shared_fields(cls).values()}
+    return list(dict.fromkeys([*in_slots, *(holder for _, holder in shared_fields(cls).values())]))

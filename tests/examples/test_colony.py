@@ -52,6 +52,17 @@ def test_a_save_at_any_tick_carries_on_exactly():
     assert states >= {"plan", "walk", "flee", "snore"}
 
 
+def test_a_restore_into_the_running_colony_repeats_what_followed_the_save():
+    world, planner = colony.build(2)
+    for _ in range(8):
+        data = save(world)
+        colony.play(world, planner, 45)
+        later = save(world)
+        restore(world, data)
+        colony.play(world, planner, 45)
+        assert save(world) == later
+
+
 def test_it_carries_on_in_a_new_process(tmp_path, capsys):
     whole, half, rest = (str(tmp_path / name) for name in ("whole", "half", "rest"))
     colony.main(["--seconds", "60", "--save", whole])

@@ -10,7 +10,7 @@ import pytest
 from aikit import AikitError, World
 from aikit.blackboard import Blackboard
 from aikit.saves import SaveError, dump, load, restore, revive, save
-from tests.saves import camp, squad
+from tests.saves import camp, harbour, squad
 from tests.saves.squad import AMMO, NOTES, SEEN, TURNS, TYPES, Game, Spot, in_mid_fight
 
 # Frozen: every later release must load this file as it is. A new format gets a new file.
@@ -62,6 +62,24 @@ def test_the_frozen_world_of_format_2_loads_whole():
     original = camp.at_dusk()
     original["cy"].send("found"), original["bo"].send("safe")
     assert list(camp.play(world, 99)) == list(camp.play(original, 99))
+
+
+@pytest.mark.parametrize("ticks_before", [0, 57])
+@pytest.mark.parametrize("name", ["script", "steps", "paced"])
+def test_a_frozen_game_of_format_2_continues_as_it_did(name, ticks_before):
+    sample, (world, log) = load(SAMPLE.with_name(f"format-2-{name}.json")), harbour.game(name)
+    harbour.play(world, log, ticks_before)
+    restore(world, sample["save"])
+    assert harbour.play(world, log, 90) == sample["then"]
+
+
+@pytest.mark.parametrize("name", ["steps", "paced"])
+def test_so_it_does_after_it_was_saved_again_in_the_present_format(name):
+    sample, (first, _) = load(SAMPLE.with_name(f"format-2-{name}.json")), harbour.game(name)
+    restore(first, sample["save"])
+    world, log = harbour.game(name)
+    restore(world, save(first))
+    assert harbour.play(world, log, 90) == sample["then"]
 
 
 def places(data, path=()):
@@ -179,6 +197,27 @@ def test_a_bad_file_is_an_error_that_names_it(tmp_path, content, message):
 def test_a_file_loads_after_an_editor_changed_its_encoding(tmp_path, encoding):
     (tmp_path / "slot").write_text('{"name": "巡逻"}', encoding=encoding)
     assert load(tmp_path / "slot") == {"name": "巡逻"}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"slots": {1: "sword"}}, r"slot.json, at \['slots'\]: the key 1 would not come back"),
+        ({"a": ({None: 1},)}, r"at \['a'\]\[0\]: the key None"),
+        ({"a": {"1": "bow", 1: "sword"}}, "the key 1"),
+        ({"name": "\ud83d\ude00"}, r"at \['name'\]: .* would come back as"),
+        ({"format": "aikit.save", "version": 99}, "format 99"),
+    ],
+)
+def test_dump_refuses_what_load_would_not_give_back(tmp_path, data, message):
+    with pytest.raises(SaveError, match=message):
+        dump(data, tmp_path / "slot.json")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_dump_lets_tuples_through_as_lists(tmp_path):
+    dump({"at": (1, (2, Spot(3, 4)))}, tmp_path / "slot.json")
+    assert load(tmp_path / "slot.json") == {"at": [1, [2, [3, 4]]]}
 
 
 @pytest.mark.parametrize("failing", ["fsync", "replace"])
