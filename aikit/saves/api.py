@@ -24,6 +24,7 @@ from aikit.saves.boards import restore_board, write_tree
 from aikit.saves.brains import chart_in, check_idle, keep_shared_fields, read_brain, write_brains
 from aikit.saves.contexts import ContextWriter, name_boards
 from aikit.saves.holders import Assignments, find_holders
+from aikit.saves.interrupts import check_whole, restoring
 from aikit.saves.pending import read_over
 from aikit.saves.records import (
     SavedBrain,
@@ -74,6 +75,7 @@ def save(
     writer = ValueWriter(Registry(types))
     if isinstance(subject, SavesItself):
         return save_of(subject)
+    check_whole(subject)
     if isinstance(subject, Blackboard):
         name_boards(subject, writer)
         return _finished(write_tree(subject, writer), [], [], writer)
@@ -116,15 +118,17 @@ def restore(
     registry, renames = Registry(types), Renames(renamed)
     if isinstance(subject, SavesItself):
         restore_into(subject, data, renamed)
-    elif isinstance(subject, World):
-        world = from_data(data, SavedWorld)
-        restore_world(subject, world, ValueReader(registry, renames, tables_in(data)), spawn)
-    elif isinstance(subject, Blackboard):
-        tree = from_data(data, SavedTree)
-        restore_board(subject, tree, ValueReader(registry, renames, tables_in(data)))
-    else:
-        brain = from_data(data, SavedBrain)
-        _restore_brain(subject, brain, ValueReader(registry, renames, tables_in(data)))
+        return
+    with restoring(subject):
+        if isinstance(subject, World):
+            world = from_data(data, SavedWorld)
+            restore_world(subject, world, ValueReader(registry, renames, tables_in(data)), spawn)
+        elif isinstance(subject, Blackboard):
+            tree = from_data(data, SavedTree)
+            restore_board(subject, tree, ValueReader(registry, renames, tables_in(data)))
+        else:
+            brain = from_data(data, SavedBrain)
+            _restore_brain(subject, brain, ValueReader(registry, renames, tables_in(data)))
 
 
 def revive(

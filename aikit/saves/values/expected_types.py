@@ -9,7 +9,7 @@ from typing_extensions import is_typeddict
 
 from aikit.reflection.annotations import annotation_or_any, type_name
 from aikit.reflection.forms import alternatives
-from aikit.reflection.typecheck import class_fits, fits, runtime_class
+from aikit.reflection.typecheck import class_fits, fits, note_class, runtime_class
 
 _CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
 
@@ -22,13 +22,13 @@ class Expected:
 
     def __init__(self, *annotations: object) -> None:
         self._options = [option for each in annotations or [Any] for option in alternatives(each)]
-        self._exact = {runtime_class(option) for option in self._options}
+        self._fitting = {runtime_class(option) for option in self._options}
         self._has_typed_dict = any(map(is_typeddict, self._options))
         self._has_fixed_tuple = any(_length(option) is not None for option in self._options)
         self._inner: dict[object, Expected] = {}
         self.classes = [cls for option in self._options for cls in _mentioned(option)]
         # Python counts a bool as an int, but `true` in a save is a mistake where a number belongs.
-        self.counts_bool_as_number = not self._exact & {bool, object}
+        self.counts_bool_as_number = not self._fitting & {bool, object}
 
     def __str__(self) -> str:
         return " | ".join(map(type_name, self._options))
@@ -39,7 +39,13 @@ class Expected:
             return any(_length(option) in (None, len(value)) for option in self._for(tuple))
         if type(value) is dict and self._has_typed_dict:
             return any(_has_keys_of(option, value) for option in self._for(dict))
-        return type(value) in self._exact or any(fits(value, each) for each in self._options)
+        if type(value) in self._fitting:
+            return True
+        for option in self._options:
+            if fits(value, option):
+                note_class(value, option, self._fitting)
+                return True
+        return False
 
     def item(self, cls: type, index: int = 0) -> Expected:
         """For an item of a collection, or a key of a mapping."""
