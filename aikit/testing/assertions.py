@@ -17,7 +17,7 @@ def assert_equivalent(
 
     `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
     Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too. A search in which some term never came out both ways warns. What a
+    `prove`, that fails too. So does a search in which some term never came out both ways. What a
     condition raises is passed on, with its context in a note.
 
     >>> from attrs import define

@@ -36,6 +36,8 @@ class _Verdict:
     covers_all: bool = False  # whether the proof leaves nothing for a search to find
     goals: Sequence[Goal] = ()
     leads: list[Choices] = Factory(list)
+    # Choices that may meet a goal; None if it is proved that no context does.
+    lead_to: Callable[[Goal], Choices | None] = lambda goal: {}
 
 
 def settle(
@@ -49,7 +51,8 @@ def settle(
 ) -> str | None:
     """Raise if `examine` objects to some context. Else return why that is not proved, or None.
 
-    `suspects` may be a function, if it takes the solver to find them.
+    A search that leaves some term untested raises too. `suspects` may be a function, if it
+    takes the solver to find them.
     """
     __tracebackhide__ = True
     checked_count(examples, "examples")
@@ -65,16 +68,24 @@ def settle(
         found = suspects if isinstance(suspects, Suspects) else suspects(source)
         verdict = _ask_solver(source, found, gauge, trials)
 
+    search, missed = Search(source, gauge, trials, verdict.goals), []
     if not trials.faulty and not verdict.covers_all:
-        search = Search(source, gauge, trials, verdict.goals)
         search.draw(examples)
         if verdict.doubt and not trials.faulty:
             search.climb(verdict.leads, examples)
-        if verdict.doubt and not trials.faulty and not prove:
-            search.warn_of_blind_spots(examples)
+    if isinstance(source, Space):
+        search.try_context(source.by_default())
+    if verdict.doubt and not prove:
+        missed = search.blind_spots(examples, verdict.lead_to)
     if trials.faulty and isinstance(source, Space):
         trials.simplify(source)
     trials.raise_fault()
+    if missed:
+        raise AssertionError(
+            f"the claim was not tested in full: {first_few(missed)} in any context that the search "
+            "tried. Give its fields a strategy that gets there, as in contexts(Guard, pos=...), "
+            "or one fixed value if it is not meant to vary."
+        )
     return verdict.doubt
 
 
@@ -107,6 +118,7 @@ def _ask_solver(space: Space, suspects: Suspects, gauge: Gauge, trials: Trials) 
     except GaveUpError:
         verdict.doubt = GAVE_UP
         return verdict
+    verdict.lead_to = prover.lead_to
     if is_possible and prover.rounds and not is_exact_fault:
         verdict.doubt = "it holds for exact numbers, but may not when floats are rounded"
     elif is_possible and opaque:

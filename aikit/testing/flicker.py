@@ -8,13 +8,15 @@ from typing import Any
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine.tooling import DryStarter, Fired, Runnable
+from aikit.engine.tooling import DryStarter, Fired, Runnable, chart_of
 from aikit.errors import WrongTypeError
 from aikit.states import label
+from aikit.testing.callbacks import commanding
 from aikit.testing.claims import EXAMPLES, Contexts, settle
-from aikit.testing.probing import MAX_LISTED, Probe
+from aikit.testing.probing import MAX_LISTED, Probe, is_polled
 from aikit.testing.searching.goals import Suspects
-from aikit.testing.spaces.space import Space, conditions_in, describe
+from aikit.testing.spaces.space import Space, describe
+from aikit.testing.strategies import source_for
 
 
 def assert_no_flicker(
@@ -25,7 +27,7 @@ def assert_no_flicker(
     Runs start at every state. No hook runs but `can_exit`, and the machine is not frozen.
     `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
     Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too.
+    `prove`, that fails too, and so does a machine whose hooks can give commands.
 
     >>> from attrs import define
     >>> from aikit import StateMachine, value
@@ -40,9 +42,20 @@ def assert_no_flicker(
     __tracebackhide__ = True
     if not isinstance(machine, Runnable):
         raise WrongTypeError(f"assert_no_flicker({label(machine)}): give a machine.")
-    examine = partial(_examine, Probe(DryStarter(machine)))
-    conditions, suspects = list(conditions_in([machine])), partial(_suspects, machine)
+    probe = Probe(DryStarter(machine))
+    polled = (site.cond for site in chart_of(machine).sites if is_polled(site))
+    conditions = list({id(cond): cond for cond in polled if cond is not None}.values())
+    examine, suspects = partial(_examine, probe), partial(_suspects, machine)
     doubt = settle(contexts, conditions, examine, suspects, examples=examples, prove=prove)
+    if not probe.has_started:
+        raise AssertionError(
+            f"nothing was tested: machine {machine.name!r} could not start in any context. Give "
+            "the contexts what its states need, and a free token for each limit."
+        )
+    if prove and not doubt:
+        space = source_for(contexts, conditions)
+        assert isinstance(space, Space)
+        doubt = _doubt_about_real_agents(machine, space)
     if prove and doubt:
         raise AssertionError(
             f"no context was found in which machine {machine.name!r} keeps changing state, but "
@@ -54,6 +67,21 @@ def _suspects(machine: Runnable[Any], space: Space) -> Suspects:
     from aikit.testing.solving.paths import Explorer
 
     return Explorer(machine, space).suspects()
+
+
+def _doubt_about_real_agents(machine: Runnable[Any], space: Space) -> str | None:
+    """Why an agent, which runs its hooks and has a past, may flicker though no dry run does."""
+    from aikit.testing.solving.past import Remembered
+    from aikit.testing.solving.paths import Explorer
+
+    if callback := commanding(chart_of(machine), space.plainest.ctx):
+        return f"{callback} can give a command, which the solver cannot follow"
+    suspects = Explorer(machine, space, with_past=True).suspects()
+    if not suspects.goals:
+        return suspects.doubt
+    terms = (term for cond, _ in suspects.goals[0] for term in walk(cond))
+    unknowns = dict.fromkeys(str(term) for term in terms if isinstance(term, Remembered))
+    return f"it may if {' or '.join(unknowns) or 'several regions have left their first states'}"
 
 
 def _examine(probe: Probe, ctx: object) -> Callable[[], str] | None:

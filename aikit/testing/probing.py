@@ -1,9 +1,10 @@
 """Dry runs of a machine in a fixed context, to see whether an agent comes to rest."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from aikit.chart.nodes import Node
+from aikit.chart.nodes import Node, Site
 from aikit.engine.tooling import (
     Brain,
     Core,
@@ -14,10 +15,16 @@ from aikit.engine.tooling import (
     capture,
     configuration_of,
 )
+from aikit.errors import DefinitionError, UsageError
 
 MAX_LISTED = 10
 # Stacks combine without bound, so an agent may go a long way before it repeats itself.
 _MAX_TICKS, _MAX_TICKS_PER_NODE = 1000, 10
+
+
+def is_polled(site: Site) -> bool:
+    """Whether a tick may test the site's condition, with no event."""
+    return site.sampler is None and not (site.move and site.move.rule and site.move.rule.on)
 
 
 class Probe(Subscriber):
@@ -26,7 +33,7 @@ class Probe(Subscriber):
     detailed = True
 
     def __init__(self, starter: DryStarter) -> None:
-        self.ticks = 0
+        self.ticks, self.has_started = 0, False
         self._starter = starter
         self._fired: list[Fired] = []
 
@@ -42,9 +49,16 @@ class Probe(Subscriber):
         if record.before.active != record.after.active:
             self._fired.append(record)
 
-    def start(self, ctx: object, leaf: Node) -> Brain[Any] | None:
-        """A brain for a dry run; None if none can start there."""
-        return self._starter.start(ctx, leaf, self)
+    def start(self, ctx: object, leaf: Node, *others: Node) -> Brain[Any] | None:
+        """A brain for a dry run; None if none can start there. `others` lie in other regions."""
+        brain = self._starter.start(ctx, leaf, self)
+        if brain is None:
+            return None
+        self.has_started = True
+        for other in others:
+            with suppress(DefinitionError, UsageError):
+                brain.go(other.path, force=True)
+        return brain if not others or {x.path for x in (leaf, *others)} <= {*brain.active} else None
 
     def loop(self, brain: Brain[Any], calm: set[object]) -> tuple[list[Fired], list[object]]:
         """The changes that repeat, if any, and the situations met on the way.

@@ -1,4 +1,3 @@
-import warnings
 from itertools import product
 from random import Random
 
@@ -209,8 +208,25 @@ def test_a_proof_agrees_with_trying_every_context_of_a_generated_chart():
 
 def flickers(machine, source):
     try:
-        with warnings.catch_warnings(action="ignore"):
-            assert_no_flicker(machine, source, examples=16)
-    except (AssertionError, AikitError):
-        return True
+        assert_no_flicker(machine, source, examples=16)
+    except (AssertionError, AikitError) as error:
+        return "not tested in full" not in str(error)
     return False
+
+
+def test_a_term_that_no_context_exercised_fails_unless_only_an_event_asks_it():
+    def has_route(ctx):
+        return hasattr(ctx.nav, "waypoints")
+
+    with pytest.raises(AssertionError, match="`has_route` never held"):
+        assert_no_flicker(fight(has_route), Guard, examples=10)
+    machine = fight(lambda ctx: ctx.distance > 6)
+    machine.go("Chase", to="Idle", on="lost", when=has_route)
+    assert_no_flicker(machine, Guard, examples=10)
+
+
+def test_a_machine_that_starts_in_no_context_does_not_pass():
+    machine = StateMachine("m", "duel")
+    machine.limit("duel", lambda ctx: ctx.nav)
+    with pytest.raises(AssertionError, match="nothing was tested"):
+        assert_no_flicker(machine, contexts(Guard, nav=Tokens(0)), examples=5)

@@ -1,5 +1,4 @@
 import random
-import warnings
 from enum import Enum
 from math import inf, nextafter
 from unittest.mock import patch
@@ -10,7 +9,7 @@ from attrs import define, field, make_class, validators
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from aikit import AikitWarning, DefinitionError, all_of, always, condition, never, value
+from aikit import DefinitionError, all_of, always, condition, never, value
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.testing import assert_equivalent, assert_exclusive, assert_implies, conditions, contexts
 from benchmarks.planting import planted
@@ -38,7 +37,8 @@ def reach(ctx):
         (distance * 2 < 10, distance < 5),
         (abs(hp - max_hp) <= 2, (hp <= max_hp + 2) & (max_hp - 2 <= hp)),
         (distance * 0.3 + hp < 1, ~(hp + 0.3 * distance >= 1)),
-        (distance < inf, always),
+        (hp < inf, always),
+        (distance < inf, distance.ne(inf)),
         (hp < np.int64(3), hp <= 2),
         (mood.ne(Mood.CALM), mood.eq(Mood.ANGRY)),
         (order, order.ne(None) & order.ne("")),
@@ -63,8 +63,7 @@ def test_true_claims_are_proved(a, b):
     ],
 )
 def test_what_is_only_searched_passes_unless_a_proof_is_asked_for(a, b, source, reason):
-    with warnings.catch_warnings(action="ignore"):
-        assert_equivalent(a, b, source, examples=20)
+    assert_equivalent(a, b, source, examples=20)
     with pytest.raises(AssertionError, match=f"not proved: .*{reason}"):
         assert_equivalent(a, b, source, examples=20, prove=True)
 
@@ -160,13 +159,13 @@ def test_validators_bound_a_proof_and_hide_no_fault():
 
 def test_what_a_validator_of_the_users_rules_out_is_no_counterexample():
     spare = value(Checked, "spare")
-    with pytest.warns(AikitWarning, match="`spare > 49` never failed"):
+    with pytest.raises(AssertionError, match="not tested in full: `spare > 49` never failed"):
         assert_implies(always, spare > 49, Checked, examples=30)
 
 
 def test_a_counterexample_lies_within_the_users_strategies():
     some = contexts(Guard, body__hp=st.integers(1, 30), distance=9.0)
-    with pytest.warns(AikitWarning, match="`body.hp > 0` never failed"):
+    with pytest.raises(AssertionError, match=r"not tested in full: `body\.hp > 0` never failed"):
         assert_equivalent((hp < 20) & (distance > 5), (hp < 20) & (hp > 0), some, examples=30)
     with pytest.raises(AssertionError, match=r"hp=23, max_hp=4623\)"):
         assert_exclusive(hp > 22, max_hp.eq(hp * 201) & (hp < 24), some)

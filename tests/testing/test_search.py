@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 from pygame.math import Vector2, Vector3
 
-from aikit import AikitWarning, always, value
+from aikit import always, value
+from aikit.conditions.values import as_condition
 from aikit.testing import assert_equivalent, assert_exclusive, assert_implies, contexts
 from benchmarks.planting import planted
-from tests.testing.cast import Guard, HpBelow, hp
+from tests.testing.cast import Guard, HpBelow, distance, hp
 from tests.testing.test_strategies import Point, sample
 
 pytestmark = pytest.mark.filterwarnings("error::aikit.AikitWarning")
@@ -93,14 +94,37 @@ def test_a_search_in_which_a_term_never_held_names_it():
     def height(ctx):
         return ctx.me.x
 
-    with pytest.warns(
-        AikitWarning, match="`height < 4` never failed, `height > 3` never held"
-    ) as w:
+    with pytest.raises(AssertionError, match="`height < 4` never failed, `height > 3` never held"):
         assert_exclusive(height < 4, height > 3, Watcher, examples=10)
-    assert w[0].filename == __file__
+    assert_exclusive(height < 4, height > 3, contexts(Watcher, me=Handle()), examples=10)
 
 
-def test_a_rare_term_is_sought_out_before_it_is_warned_of():
+@pytest.mark.parametrize("pin", [7, st.just(7)], ids=str)
+@pytest.mark.parametrize("term", [hp > 0, hp * 2 > 0, ~HpBelow(0), lambda ctx: ctx.body.hp > 0])
+def test_a_term_that_the_user_pinned_need_not_come_out_both_ways(term, pin):
+    def far(ctx):
+        return ctx.distance > 5
+
+    assert_implies(
+        distance > 6,
+        as_condition(term) & as_condition(far),
+        contexts(Guard, body__hp=pin),
+        examples=20,
+    )
+
+
+def test_a_term_that_provably_has_one_outcome_needs_no_other():
+    assert_implies(hp < 3, HpBelow(5) & (abs(hp) >= 0), Guard, examples=20)
+
+
+def test_a_users_own_strategy_must_exercise_each_term_unless_it_has_one_context():
+    number = value(lambda number: number)
+    with pytest.raises(AssertionError, match="never held"):
+        assert_exclusive(number > 50, number > 3, st.integers(0, 9))
+    assert_exclusive(number > 50, number > 3, st.just(9))
+
+
+def test_a_rare_term_is_sought_out_before_it_counts_as_untested():
     assert_implies(
         HpBelow(3), (value(lambda ctx: ctx.body.hp * 7).eq(7007)) | (hp < 3), Guard, examples=20
     )

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from aikit import (
     ANY,
-    AikitWarning,
     DefinitionError,
     Go,
     Me,
@@ -29,6 +28,7 @@ from aikit import (
 )
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.engine.tooling import times_left
+from aikit.tasks import Script, wait
 from aikit.testing import assert_always, assert_reachable, seeded
 
 pytestmark = pytest.mark.filterwarnings("error::aikit.AikitWarning")
@@ -371,15 +371,44 @@ def test_events_and_values_are_copied_and_no_exit_hook_runs():
         exit=calls.append,
     )
     m = Parallel("m", spoil)
-    with pytest.warns(AikitWarning, match="no agent ever changed state"):
-        assert_always(
-            lambda: m.start(Agent()),
-            never_open,
-            events=[event],
-            vary={"order": [route]},
-            examples=3,
-        )
+    assert_always(
+        lambda: m.start(Agent()), never_open, events=[event], vary={"order": [route]}, examples=3
+    )
     assert (calls, event, route) == ([], ["a list"], [1, 2])
+
+
+class Listening(Script):
+    async def run(self, ctx):
+        await wait(on="arm")
+        await wait(on="turn")
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        vault(hp > 0),
+        StateMachine("m", Listening),
+        StateMachine("m", state("a", handle=lambda ctx, event: True)),
+    ],
+    ids=["rules", "script", "hook"],
+)
+def test_an_invariant_that_nothing_put_to_the_test_does_not_pass(machine):
+    def make():
+        return machine.start(Agent())
+
+    assert "was not tested" in failure_of(make, lambda brain: True, examples=5)
+    assert_always(make, lambda brain: True, events=["arm"], examples=5)
+
+
+def test_an_invariant_of_an_empty_world_does_not_pass():
+    assert "was not tested" in failure_of(World, hp > 0, examples=2)
+
+
+def test_an_infinite_threshold_is_written():
+    m = StateMachine("m", "hunting", "lost")
+    m.go("hunting", to="lost", when=gap.eq(float("inf")))
+    story = assert_reachable(lambda: m.start(Agent()), "lost", vary=["gap"])
+    assert story.steps == ("set gap to inf", "tick")
 
 
 def test_a_story_that_does_not_repeat_says_so():

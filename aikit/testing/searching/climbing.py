@@ -9,14 +9,13 @@ from attrs import frozen
 
 from aikit.testing.searching.goals import Gauge, Goal, TermReading, distance, in_the_way
 from aikit.testing.searching.trials import Trials
-from aikit.testing.spaces.shapes import Choices, ScalarLeaf, Slot
+from aikit.testing.spaces.shapes import FARTHEST, Choices, ScalarLeaf, Slot
 from aikit.testing.spaces.space import Space
 
 _TRIES_PER_CHOICE = 8
 _COMPARISONS_PER_CHOICE = 3
 _SECANT_STEPS = 12
 _IDLE_ROUNDS = 2
-_FARTHEST = 1e15
 
 
 class _OverError(Exception):
@@ -67,7 +66,9 @@ class Climber:
                 # A step that is no worse is taken too, or the climb could not cross level ground.
                 if point and point.distance <= best.distance:
                     best = point
-        if isinstance(leaf, ScalarLeaf) and leaf.kind is not str and best.distance:
+        if not isinstance(leaf, ScalarLeaf) or leaf.kind is str:
+            return best
+        if best.distance and best.choices[slot] not in leaf.unusual:
             for point in self._solutions(best, slot, leaf.kind):
                 if point.distance < best.distance:
                     best = point
@@ -99,7 +100,7 @@ class Climber:
             if y0 is None or not y1 or y0 == y1:
                 return
             root = x1 - y1 * (x1 - x0) / (y1 - y0)
-            if not abs(root) < _FARTHEST or (root := round(root) if kind is int else root) == x1:
+            if not abs(root) < FARTHEST or (root := round(root) if kind is int else root) == x1:
                 return
             point = self._visit(newer.choices | {slot: root})
             if point is None or point.readings[term].gap is None:

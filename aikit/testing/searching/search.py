@@ -1,13 +1,11 @@
 """The search for a context that shows a fault: Hypothesis first, and then a climb from its best."""
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Callable, Sequence
+from itertools import cycle, product
 
 from hypothesis import strategies as st
 from hypothesis import target
 
-from aikit.conditions.values import Compare, PathValue, Truthy
-from aikit.errors import first_few, warn
 from aikit.testing.running import hunt
 from aikit.testing.searching.climbing import Climber
 from aikit.testing.searching.goals import Gauge, Goal, distance
@@ -52,6 +50,12 @@ class Search:
         if not self._drawn:
             raise no_context()
 
+    def try_context(self, sample: Sample) -> None:
+        """Examine one context, and note what each term says in it."""
+        if not self._trials.faulty:
+            self._gauge.read(sample.ctx)
+            self._trials.shows_fault(sample)
+
     def climb(self, leads: Sequence[Choices], examples: int) -> None:
         """Climb towards each goal: from the solver's `leads`, and from the best draws in turn."""
         if self._space is None or not self._goals:
@@ -68,30 +72,27 @@ class Search:
                 allowed = min(budget, max(share // 2, 1))
                 budget -= allowed - climber.climb(start, goal, allowed)
 
-    def warn_of_blind_spots(self, examples: int) -> None:
-        """Try once more for each outcome that a term has not had, and warn of those that remain."""
+    def blind_spots(self, examples: int, lead_to: Callable[[Goal], Choices | None]) -> list[str]:
+        """Try once more for each outcome that a term has not had, and describe those that remain.
+
+        `lead_to` gives the choices to start from, or None if no context can have the outcome.
+        Such an outcome is left out, and so is a term that the user pinned.
+        """
+        if self._space is None and len(self._drawn) == 1 < examples:
+            return []  # The user's strategy has just one context, which pins every term.
         budget = examples * CLIMB_PER_EXAMPLE
         missed = []
-        for term in self._gauge.terms.values():
-            for outcome in (True, False):
-                if self._gauge.has_seen(term, outcome) or self._is_pinned(term):
+        for term, outcome in product(self._gauge.terms.values(), (True, False)):
+            goal = [(term, outcome)]
+            if self._gauge.has_seen(term, outcome) or self._trials.faulty:
+                continue
+            if self._space is not None:
+                if (lead := lead_to(goal)) is None:
                     continue
-                if self._space is not None and not self._trials.faulty:
-                    allowed = min(budget, _CLIMB_PER_TERM)
-                    climber = Climber(self._space, self._gauge, self._trials)
-                    budget -= allowed - climber.climb(self._drawn[0][1], [(term, outcome)], allowed)
-                if not self._gauge.has_seen(term, outcome):
-                    missed.append(f"`{term}` never {'held' if outcome else 'failed'}")
-        if missed and not self._trials.faulty:
-            warn(
-                f"the search found no fault, but {first_few(missed)} in any context that it tried. "
-                "Give its fields a strategy that gets there, as in contexts(Guard, pos=...)."
-            )
-
-    def _is_pinned(self, term: object) -> bool:
-        """Whether the term reads only a field for which the user gave one fixed value."""
-        read = term.left if isinstance(term, Compare) else isinstance(term, Truthy) and term.value
-        if self._space is None or not isinstance(read, PathValue):
-            return False
-        overrides = self._space.overrides
-        return read.path in overrides and not isinstance(overrides[read.path], st.SearchStrategy)
+                allowed = min(budget, _CLIMB_PER_TERM)
+                climber = Climber(self._space, self._gauge, self._trials)
+                budget -= allowed - climber.climb(self._drawn[0][1] | lead, goal, allowed)
+                if self._gauge.has_seen(term, outcome) or self._space.is_pinned(term):
+                    continue
+            missed.append(f"`{term}` never {'held' if outcome else 'failed'}")
+        return list(dict.fromkeys(missed))

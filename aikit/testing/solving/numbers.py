@@ -1,13 +1,15 @@
 """Python's arithmetic and comparisons, as terms for Z3."""
 
 from fractions import Fraction
-from math import frexp, isclose
+from math import frexp, inf, isclose
+from sys import float_info
 from typing import Any, Literal
 
 import z3
 from attrs import frozen
 
 from aikit.conditions.values import OPERATORS, Arithmetic
+from aikit.testing.spaces.shapes import FARTHEST
 
 Term = Any  # Z3 has no type annotations.
 
@@ -15,18 +17,26 @@ _LARGEST_EXACT_INT = 2**53
 _RELATIVE_ERROR = Fraction(1, 2**53)
 # More than any error of underflow, and a far shorter number for the solver to work with.
 _ABSOLUTE_ERROR = Fraction(1, 2**200)
+# An exact result from here on rounds to infinity.
+_OVERFLOW = 2**1024 - 2**970
+_SAFE_REACH = float_info.max / 2
 _LARGEST_DENOMINATOR = 10_000
 _MARGIN = Fraction(1, 1000)
 
 
 @frozen(eq=False)
 class SolverNumber:
-    """A number that depends on the context. A "real" is one whose Python type is not known."""
+    """A finite number that depends on the context. A "real" is one of unknown Python type.
+
+    `reach` bounds its size in the contexts that a search may try. Only a result that can overflow
+    in those is taken to overflow, or `a * 2 - b * 2` could always be NaN.
+    """
 
     kind: Literal["int", "float", "real"]
     term: Term
     constant: int | float | None = None
     exact: Term = None  # for the result of a float operation, what it was before rounding
+    reach: float = FARTHEST
 
 
 class Numbers:
@@ -45,22 +55,24 @@ class Numbers:
 
     def constant(self, value: int | float) -> SolverNumber:
         """A finite number."""
+        reach = float(abs(value))
         if isinstance(value, int):
-            return SolverNumber("int", z3.IntVal(int(value), self._context), int(value))
-        value = float(value)
-        return SolverNumber(
-            "float", self._real(Fraction(value if self._rounding else repr(value))), value
-        )
+            return SolverNumber(
+                "int", z3.IntVal(int(value), self._context), int(value), reach=reach
+            )
+        term = self._real(Fraction(float(value) if self._rounding else repr(float(value))))
+        return SolverNumber("float", term, float(value), reach=reach)
 
     def calculate(self, symbol: str, operands: list[SolverNumber]) -> SolverNumber:
-        """The result of one of `Arithmetic`'s operators, if it does not divide by zero."""
+        """The result of one of `Arithmetic`'s operators, unless it divides by zero or overflows."""
         if symbol in ("neg", "abs"):
             (only,) = operands
-            return SolverNumber(only.kind, -only.term if symbol == "neg" else _abs(only.term))
-        function = Arithmetic.OPERATORS[symbol][0]
+            term = -only.term if symbol == "neg" else _abs(only.term)
+            return SolverNumber(only.kind, term, reach=only.reach)
+        function, reach = Arithmetic.OPERATORS[symbol][0], _reach_of(symbol, *operands)
         if all(each.kind == "int" for each in operands):
             if symbol != "/":
-                return SolverNumber("int", function(*(each.term for each in operands)))
+                return SolverNumber("int", function(*(each.term for each in operands)), reach=reach)
             exact = function(*(z3.ToReal(each.term) for each in operands))
         else:
             exact = function(*map(self._as_float, operands))
@@ -77,7 +89,23 @@ class Numbers:
                 [_abs(exact) <= most] if operands[0].kind == operands[1].kind == "int" else []
             )
             self._facts.append(z3.Implies(z3.And(is_safe), rounded == exact))
-        return SolverNumber("float", rounded, exact=exact)
+        return SolverNumber("float", rounded, exact=exact, reach=reach)
+
+    def overflows(
+        self, result: SolverNumber, operands: list[SolverNumber]
+    ) -> list[tuple[Term, float | None]]:
+        """When a result of `calculate` is really an infinity, or None for an `OverflowError`.
+
+        The first formula that holds is the one that counts.
+        """
+        if not self._rounding or result.exact is None:
+            return []
+        huge = [each for each in operands if each.kind == "int" and each.reach > _SAFE_REACH]
+        found: list[tuple[Term, float | None]]
+        found = [(_abs(each.term) >= _OVERFLOW, None) for each in huge]
+        if result.reach > _SAFE_REACH:
+            found += [(result.exact >= _OVERFLOW, inf), (result.exact <= -_OVERFLOW, -inf)]
+        return found
 
     def compare(self, symbol: str, left: SolverNumber, right: SolverNumber) -> Term:
         """Python compares ints and floats exactly, so only their own rounding matters."""
@@ -148,9 +176,20 @@ def number_in(value: Term) -> Fraction:
     return result
 
 
+def _reach_of(symbol: str, left: SolverNumber, right: SolverNumber) -> float:
+    one, other = left.reach, right.reach
+    if symbol in ("+", "-"):
+        return one + other
+    if symbol == "*":
+        return max(one, 1) * max(other, 1)
+    if right.constant:
+        return one / other
+    return one if right.kind == "int" else inf
+
+
 def _abs(term: Term) -> Term:
     return z3.If(term >= 0, term, -term)
 
 
 def _is_power_of_two(number: float | None) -> bool:
-    return number is not None and abs(frexp(number)[0]) == 0.5
+    return number is not None and number == float(number) and abs(frexp(number)[0]) == 0.5

@@ -5,6 +5,7 @@ for are then ruled out, and the solver is asked for another model, until there i
 """
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from attrs import Factory, define, evolve, fields
@@ -17,6 +18,7 @@ from aikit.conditions.tree import Condition, Expr, Junction, parts_of, walk
 from aikit.engine.tooling import DryStarter, Runnable
 from aikit.testing.probing import Probe
 from aikit.testing.searching.goals import GAVE_UP, Goal, Suspects
+from aikit.testing.solving.past import Past
 from aikit.testing.solving.solver import GaveUpError, Solver
 from aikit.testing.spaces.space import Space
 
@@ -51,42 +53,55 @@ class _Run:
 
 
 class Explorer:
-    """Explores one machine in the contexts of one space."""
+    """Explores one machine in the contexts of one space.
 
-    def __init__(self, machine: Runnable[Any], space: Space) -> None:
+    Its runs start afresh at each state, or `with_past`, as any agent may have been left there.
+    """
+
+    def __init__(self, machine: Runnable[Any], space: Space, *, with_past: bool = False) -> None:
         self._solver, self._run = Solver(space, proving=True), _Run()
         self._ctx = space.plainest.ctx
         # The chart is built anew, so that no brain but these ever sees its changed conditions.
         self._chart = build_chart(machine)
         self._doubt = _unmodelled(self._chart)
+        self._past = Past(self._chart) if with_past else None
         for site in self._chart.sites:
-            if site.cond is not None:
-                site.cond = self._answered(site.cond, site)
+            if (cond := self._past.condition_of(site) if self._past else site.cond) is not None:
+                site.cond = self._answered(cond, site)
         self._solver.prepare([])
         self._probe = Probe(DryStarter(machine, self._chart))
         self._budget = _MAX_TICKS + _MAX_TICKS_PER_RULE * len(self._chart.sites)
         self._goals: list[Goal] = []
         self._calm: set[object] = set()
+        self._unstarted: list[Node] = []
 
     def suspects(self) -> Suspects:
         """The outcomes of conditions under which an agent does not come to rest."""
+        # Rules mostly lead on to later states, whose runs then need not be played again.
+        singles = ((leaf,) for leaf in reversed(list(self._probe.leaves)))
         try:
-            # Rules mostly lead on to later states, whose runs then need not be played again.
-            for leaf in reversed(list(self._probe.leaves)):
+            for leaves in chain(singles, self._past.starts() if self._past else ()):
                 with self._solver.for_now():
-                    self._explore(leaf)
+                    self._explore(leaves)
+                if self._past and (self._goals or self._doubt):
+                    break
         except GaveUpError:
             return Suspects(self._goals, GAVE_UP)
-        return Suspects(self._goals, self._doubt)
+        unseen = self._past.doubt(self._unstarted) if self._past else None
+        return Suspects(self._goals, self._doubt or unseen)
 
-    def _explore(self, leaf: Node) -> None:
+    def _explore(self, leaves: tuple[Node, ...]) -> None:
         known, first = len(self._goals), None
         while (model := self._solver.model()) is not None:
             if self._probe.ticks > self._budget or len(self._goals) == _MAX_SUSPECTS:
                 raise GaveUpError
             self._run = _Run(model)
             try:
-                brain = self._probe.start(self._ctx, leaf)
+                brain = self._probe.start(self._ctx, *leaves)
+                if brain is None and len(leaves) == 1:
+                    self._unstarted += leaves
+                elif brain is None and not self._doubt:
+                    self._doubt = f"no run can start at {' and '.join(x.path for x in leaves)}"
                 loop, met = self._probe.loop(brain, self._calm) if brain else ([], [])
                 is_suspect, first = bool(loop), first or met[:1]
             except Exception:

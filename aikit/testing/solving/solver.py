@@ -1,7 +1,7 @@
 """Questions to Z3 about the contexts of one space, each with a bounded effort."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from random import Random
 from typing import Any
 
@@ -95,6 +95,14 @@ class Solver:
         if answer != z3.sat:
             raise GaveUpError
         return self._solver.model()
+
+    def lead_to(self, goal: Goal) -> Choices | None:
+        """Choices that may meet the goal; None if no context does. Empty if that is not settled."""
+        try:
+            with closing(self.examples([goal], 1)) as examples:
+                return next(examples, None)
+        except GaveUpError:
+            return {}
 
     def examples(self, goals: Sequence[Goal], count: int) -> Generator[Choices, None, None]:
         """The choices of up to `count` contexts that may meet one of the goals. Each must be tried.

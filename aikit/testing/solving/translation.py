@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
+from math import inf
 from typing import Any, TypeVar
 
 import z3
@@ -26,17 +27,17 @@ from aikit.conditions.values import (
 from aikit.reflection.annotations import annotation_of_result
 from aikit.testing.solving.numbers import SolverNumber, Term
 from aikit.testing.solving.variables import (
+    NOT_FINITE,
     Cases,
     OpaqueError,
     Raises,
     Text,
     Variables,
-    is_finite,
     is_infinite,
     is_plain,
     shape_of,
 )
-from aikit.testing.spaces.shapes import Shape
+from aikit.testing.spaces.shapes import FARTHEST, Shape
 
 T = TypeVar("T")
 
@@ -126,14 +127,17 @@ class Translator:
 
     def _like(self, value: object, other: Cases | None) -> Cases:
         """A value of unknown type is taken to be a number or a text if it is compared with one."""
-        if not isinstance(value, Value) or other is None or len(other) != 1:
+        if not isinstance(value, Value) or other is None:
             raise OpaqueError
-        if isinstance(other[0][1], SolverNumber) or is_finite(other[0][1]):
-            real = self._free_for(value, float, lambda: z3.FreshReal(ctx=self._context))
-            return [(self.variables.true, SolverNumber("real", real))]
-        if isinstance(other[0][1], Text | str):
+        if all(isinstance(each, SolverNumber | int | float) for _, each in other):
+            return self._free_for(value, float, self._any_number)
+        if all(isinstance(each, Text | str) for _, each in other):
             return self.variables.read(self._free_for(value, str, lambda: shape_of(str)), [])
         raise OpaqueError
+
+    def _any_number(self) -> Cases:
+        real = SolverNumber("real", z3.FreshReal(ctx=self._context))
+        return self.variables.or_one_of(real, NOT_FINITE)[1]
 
     def _compare(self, symbol: str, a: Any, b: Any) -> Any:
         """A formula, a bool or `Raises`."""
@@ -187,34 +191,63 @@ class Translator:
         return self.variables.read(self._free_for(value, None, lambda: shape_of(annotation)), [])
 
     def _calculated(self, value: Arithmetic) -> Cases:
-        numbers = self.variables.numbers
         cases: Cases = []
         for pairs in product(*(self._merged(self._cases(each)) for each in value.operands)):
             guard, operands = self._both(pairs[0][0], pairs[-1][0]), [each for _, each in pairs]
             if any(each is Raises for each in operands):
-                cases.append((guard, Raises))
-                continue
-            if value.symbol == "/" and not operands[1].constant:
-                cases.append((z3.And(guard, operands[1].term == 0), Raises))
-                guard = z3.And(guard, operands[1].term != 0)
-            cases.append((guard, numbers.calculate(value.symbol, operands)))
+                results: Cases = [(self.variables.true, Raises)]
+            elif any(map(is_infinite, operands)):
+                results = self._with_infinity(value.symbol, operands)
+            else:
+                results = self._with_finite(value.symbol, operands)
+            cases += [(self._both(guard, when), result) for when, result in results]
+        return cases
+
+    def _with_finite(self, symbol: str, operands: list[SolverNumber]) -> Cases:
+        numbers, guard = self.variables.numbers, self.variables.true
+        cases: Cases = []
+        if symbol == "/" and not operands[1].constant:
+            cases.append((operands[1].term == 0, Raises))
+            guard = operands[1].term != 0
+        result = numbers.calculate(symbol, operands)
+        for overflows, infinity in numbers.overflows(result, operands):
+            cases.append((self._both(guard, overflows), Raises if infinity is None else infinity))
+            guard = self._both(guard, z3.Not(overflows))
+        return [*cases, (guard, result)]
+
+    def _with_infinity(self, symbol: str, operands: list[Any]) -> Cases:
+        """Beside an infinity or NaN, only the sign of a finite number matters. Python can tell."""
+        signs = (
+            [(x.term < 0, -1.0), (x.term == 0, 0.0), (x.term > 0, 1.0)]
+            if isinstance(x, SolverNumber)
+            else [(self.variables.true, x)]
+            for x in operands
+        )
+        cases: Cases = []
+        for pairs in product(*signs):
+            result: object = Raises
+            with suppress(ZeroDivisionError):
+                result = Arithmetic.OPERATORS[symbol][0](*(each for _, each in pairs))
+            cases.append((self._both(pairs[0][0], pairs[-1][0]), result))
         return cases
 
     def _merged(self, cases: Cases) -> Cases:
-        """An operand as at most one int, one float and one `Raises`, so that cases stay few."""
+        """An operand with one case for all its ints, and so on, so that the cases stay few."""
         groups: defaultdict[object, Cases] = defaultdict(list)
         for guard, value in cases:
             value = Raises if value is None else self._lifted(value)
-            if value is not Raises and not isinstance(value, SolverNumber):
+            if not (value is Raises or isinstance(value, SolverNumber) or is_infinite(value)):
                 raise OpaqueError
-            groups[value.kind if isinstance(value, SolverNumber) else value].append((guard, value))
+            name = value.kind if isinstance(value, SolverNumber) else str(value)
+            groups[name].append((guard, value))
         merged = []
         for group in groups.values():
             guard, value = group[0]
             if len(group) > 1:
                 guard = z3.Or([each for each, _ in group])
-                for other_guard, other in group[1:] if value is not Raises else ():
-                    value = SolverNumber(value.kind, z3.If(other_guard, other.term, value.term))
+            for other_guard, other in group[1:] if isinstance(value, SolverNumber) else ():
+                term = z3.If(other_guard, other.term, value.term)
+                value = SolverNumber(value.kind, term, reach=max(value.reach, other.reach))
             merged.append((guard, value))
         return merged
 
@@ -237,7 +270,8 @@ class Translator:
         alike = self._free[role, type(thing), name]
         found: T
         for other, found in alike:
-            if same(thing, other):
+            # A subclass may inherit an equality that overlooks its own attributes.
+            if same(thing, other) and same(_attributes(thing), _attributes(other)):
                 return found
         found = make()
         alike.append((thing, found))
@@ -245,8 +279,17 @@ class Translator:
         return found
 
 
+def _attributes(thing: object) -> object:
+    return getattr(thing, "__dict__", None)
+
+
 def _without_numpy(constant: Any) -> object:
-    """NumPy's ints and doubles compare as Python's do. Its narrower floats round the other side."""
+    """NumPy's ints and doubles compare as Python's do. Its narrower floats round the other side.
+
+    So do its huge numbers, since it compares an int with a float as two floats.
+    """
     numpy = sys.modules.get("numpy")
-    is_alike = numpy is not None and isinstance(constant, numpy.integer | numpy.float64)
-    return constant.item() if is_alike else constant
+    if numpy is None or not isinstance(constant, numpy.integer | numpy.float64):
+        return constant
+    plain = constant.item()
+    return constant if FARTHEST < abs(plain) < inf else plain

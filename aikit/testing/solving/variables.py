@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from itertools import pairwise
-from math import isfinite
+from math import inf, isfinite, nan
 from operator import attrgetter
 from random import Random
 from types import NoneType
@@ -29,6 +29,7 @@ from aikit.testing.spaces.shapes import (
 )
 
 _SCATTER = 300
+NOT_FINITE = inf, -inf, nan
 
 
 class OpaqueError(Exception):
@@ -47,7 +48,7 @@ class Raises:
 
 
 # What a value may be, each under its own condition. Exactly one of the conditions holds. A value
-# is a `SolverNumber`, a `Text`, `Raises`, or a constant that `is_plain`.
+# is a `SolverNumber`, a `Text`, `Raises`, or a constant that `is_plain`, such as an infinity.
 Cases: TypeAlias = list[tuple[Term, Any]]
 
 
@@ -64,40 +65,52 @@ class Variables:
         self.trusts_annotations = False  # whether code of the user's could make one untrue
         self._context, self._proving = context, proving
         self._leaves: dict[Leaf, Term] = {}
-        self._limited: set[ScalarLeaf] = set()
+        self._scalars: dict[ScalarLeaf, Cases] = {}
+        # For a scalar that has unusual values: the index of the one that it is, else -1.
+        self._unusual: dict[ScalarLeaf, Term] = {}
         self._stand_ins: dict[Drawn, Shape] = {}
         self._texts: dict[str, Term] = {"": z3.RealVal(0, context)}
         self._ordered = 1
 
-    def read(self, shape: Shape, names: list[str], within: Sequence[Term] = ()) -> Cases:
-        """The value at an attribute path below a shape, which is there if all of `within` hold."""
+    def read(
+        self, shape: Shape, names: list[str], within: Sequence[Term] = (), *, altered: bool = False
+    ) -> Cases:
+        """The value at an attribute path below a shape, which is there if all of `within` hold.
+
+        If the user's constructor may have `altered` it, only its annotation is known.
+        """
         if isinstance(shape, OneOf):
             index = self._variable(shape)
             return [
                 (z3.And(index == at, guard), value)
                 for at, option in enumerate(shape.options)
-                for guard, value in self.read(option, names, [*within, index == at])
+                for guard, value in self.read(
+                    option, names, [*within, index == at], altered=altered
+                )
             ]
         if isinstance(shape, Drawn):
-            return self._read_drawn(shape, names)
+            return self._read_drawn(shape, names, altered)
         if isinstance(shape, ScalarLeaf) and not names:
-            variable = self._variable(shape)
-            self._limit(shape, variable, within)
-            kind: Any = shape.kind.__name__
-            return [
-                (self.true, Text(variable) if shape.kind is str else SolverNumber(kind, variable))
-            ]
+            if shape not in self._scalars:
+                self._scalars[shape] = self._read_scalar(shape, within, altered and self._proving)
+            return self._scalars[shape]
         if isinstance(shape, Constructed) and names and names[0] in shape.attributes:
-            part = shape.attributes[names[0]]
-            if shape.runs_own_code and isinstance(part, Fixed):
+            part, altered = shape.attributes[names[0]], altered or names[0] in shape.altered
+            if altered and isinstance(part, Fixed):
                 raise OpaqueError
-            self.trusts_annotations |= shape.runs_own_code
-            return self.read(part, names[1:], within)
+            self.trusts_annotations |= altered
+            return self.read(part, names[1:], within, altered=altered)
         if isinstance(shape, Fixed) and not names and is_plain(shape.value):
             return [(self.true, shape.value)]
         if isinstance(shape, Fixed) and shape.value is None and not hasattr(None, names[0]):
             return [(self.true, Raises)]
         raise OpaqueError
+
+    def or_one_of(self, number: SolverNumber, others: Sequence[float]) -> tuple[Term, Cases]:
+        """Cases for a value that is the finite number if an index is -1, else one of `others`."""
+        index = z3.FreshInt(ctx=self._context)
+        self.facts += [index >= -1, index < len(others)]
+        return index, [(index == at, each) for at, each in enumerate([number, *others], -1)]
 
     def text(self, constant: str) -> Text:
         """The term for a constant."""
@@ -129,15 +142,23 @@ class Variables:
                 choices[leaf, 0] = texts[value]
             elif abs(value) < 1e300:
                 choices[leaf, 0] = leaf.kind(value) if isinstance(leaf, ScalarLeaf) else int(value)
+        for leaf, index in self._unusual.items():
+            if 0 <= (at := int(number_in(model.eval(index, True)))) < len(leaf.unusual):
+                choices[leaf, 0] = leaf.unusual[at]
         return choices
 
     def keeping(self, choices: Choices) -> list[Term]:
         """For each variable, that it has the value which it has in these choices."""
-        return [
-            term == self._constant(choices[leaf, 0])
-            for leaf, term in self._leaves.items()
-            if (leaf, 0) in choices and not isinstance(leaf, Drawn)
-        ]
+        kept = []
+        for leaf, term in self._leaves.items():
+            if (leaf, 0) not in choices or isinstance(leaf, Drawn):
+                continue
+            choice, at = choices[leaf, 0], -1
+            if isinstance(leaf, ScalarLeaf) and leaf in self._unusual:
+                at = leaf.unusual.index(choice) if choice in leaf.unusual else -1
+                kept.append(self._unusual[leaf] == at)
+            kept += [term == self._constant(choice)] if at < 0 else []
+        return kept
 
     def scattered(self, dice: Random) -> list[Term]:
         """For each number, that it lies in some random range."""
@@ -147,12 +168,22 @@ class Variables:
             z3.And(x >= low, x <= low + _SCATTER // 10) for x, low in zip(terms, lows, strict=True)
         ]
 
-    def _read_drawn(self, shape: Drawn, names: list[str]) -> Cases:
+    def _read_scalar(self, scalar: ScalarLeaf, within: Sequence[Term], altered: bool) -> Cases:
+        variable, kind = self._variable(scalar), scalar.kind
+        number = SolverNumber("int" if kind is int else "float", variable, reach=scalar.reach)
+        cases: Cases = [(self.true, Text(variable) if kind is str else number)]
+        if others := [*scalar.unusual, *((inf, -inf) if altered and kind is float else ())]:
+            self._unusual[scalar], cases = self.or_one_of(number, others)
+        if not altered:
+            self._limit(scalar, variable, [*within, cases[0][0]])
+        return cases
+
+    def _read_drawn(self, shape: Drawn, names: list[str], altered: bool) -> Cases:
         self.trusts_annotations = True
         if self._proving:
             if shape not in self._stand_ins:
-                self._stand_ins[shape] = shape_of(shape.annotation)
-            return self.read(self._stand_ins[shape], names)
+                self._stand_ins[shape] = shape_of(shape.annotation, shape.likely())
+            return self.read(self._stand_ins[shape], names, altered=altered)
         index, cases = self._variable(shape), []
         for at, sample in enumerate(shape.likely()):
             try:
@@ -177,9 +208,6 @@ class Variables:
 
     def _limit(self, scalar: ScalarLeaf, term: Term, within: Sequence[Term]) -> None:
         """Add what validators say. They say nothing of an option of a union that is not taken."""
-        if scalar in self._limited:
-            return
-        self._limited.add(scalar)
         for symbol, limit in scalar.limits:
             options = limit if symbol == "in" else [limit]
             if all(map(is_plain, options)):
@@ -209,11 +237,17 @@ class Variables:
         return texts
 
 
-def shape_of(annotation: object) -> Shape:
-    """A shape for any value of a type. It belongs to no context, so its variables are free."""
-    shape = DrawingPlan({}, {}).any_of(annotation, "")
+def shape_of(annotation: object, seen: Sequence[object] | None = None) -> Shape:
+    """A shape for any value of a type. It belongs to no context, so its variables are free.
+
+    It also has the values that were `seen`. If none could be, a float may be infinite or NaN.
+    """
+    plan = DrawingPlan({}, {})
+    shape = plan.field(annotation, "", defaults=seen or ())
     if shape is None or isinstance(shape, Drawn):
         raise OpaqueError
+    for scalar in plan.scalars if seen is None else ():
+        scalar.defaults += NOT_FINITE if scalar.kind is float else ()
     return shape
 
 
@@ -228,7 +262,7 @@ def is_plain(value: object) -> bool:
     if base is None or (isinstance(value, int) and not is_finite(value)):
         return False
     names = ("eq", "ne", "lt", "le", "gt", "ge", "add", "radd", "sub", "rsub", "mul", "rmul")
-    special = (f"__{name}__" for name in (*names, "truediv", "rtruediv"))
+    special = (f"__{name}__" for name in (*names, "truediv", "rtruediv", "neg", "abs"))
     return all(getattr(type(value), x, None) is getattr(base, x, None) for x in special)
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, Flag
+from functools import partial
 from inspect import Parameter, isabstract
 from types import NoneType, SimpleNamespace
 from typing import Any, Literal, NewType, get_args, get_origin
@@ -15,11 +17,18 @@ from typing_extensions import get_protocol_members, is_protocol
 
 from aikit.binding.plans import self_made_class
 from aikit.blackboard.sharing import shared_fields
-from aikit.conditions.thresholds import is_number
 from aikit.pool import Pool
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.forms import alternatives
+from aikit.testing.spaces.constructors import may_alter
+from aikit.testing.spaces.defaults import (
+    admitting,
+    attributes_of,
+    default_of_key,
+    made_by_default,
+    numbers_in,
+)
 from aikit.testing.spaces.limits import limits_of
 from aikit.testing.spaces.shapes import (
     ANYWHERE,
@@ -45,15 +54,16 @@ _COLLECTIONS: dict[object, type] = {
 class DrawingPlan:
     """Plans how to make one context type, and lists the fields and scalars that it comes across.
 
-    `compared` has a constant for some paths, which tells the type of an untyped field.
+    `compared` has the types that some paths are compared with, which an untyped field then has.
     """
 
-    def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, object]) -> None:
+    def __init__(self, overrides: Mapping[str, object], compared: Mapping[str, list[type]]) -> None:
         self.paths: list[str] = []
         self.scalars: list[ScalarLeaf] = []
         self.drawn: dict[str, Drawn] = {}  # the fields that have a strategy of the user's
         self._overrides, self._compared = overrides, compared
         self._within: list[object] = []
+        self._defaults: defaultdict[str, list[object]] = defaultdict(list)  # by path
 
     def record(self, annotation: object, path: str) -> Constructed | None:
         """A class built from its constructor's arguments, or a stand-in for a Protocol."""
@@ -65,28 +75,35 @@ class DrawingPlan:
             return None
         self._within.append(cls)
         boards, shared = board_keywords(cls), shared_fields(cls)
-        has_hook = any(hasattr(cls, hook) for hook in ("__post_init__", "__attrs_post_init__"))
-        is_plain = (is_record(cls) or is_protocol(cls)) and not has_hook
-        built = Constructed(
-            _builder(cls), runs_own_code=not is_plain or any(x.converted for x in fields)
-        )
+        built = Constructed(_builder(cls))
+        # The default of a whole object, such as `Body(hp=inf)`, has one for each of its fields.
+        wholes = [each for each in self._defaults[path] if cls in type(each).__mro__]
 
-        def add(keyword: str, name: str, shape: Shape, *, stored: bool = True) -> None:
-            built.parts[keyword], built.paths[keyword] = shape, _joined(path, name)
-            if stored:
-                built.attributes[name] = shape
+        def add(keyword: str, name: str, shape: Shape, *, has_default: bool) -> None:
+            built.parts[keyword], built.paths[keyword] = shape, (below := _joined(path, name))
+            if has_default and not any(f"{x}.".startswith(f"{below}.") for x in self._overrides):
+                built.optional.add(keyword)
 
         for field in fields:
             hint, below = field.annotation(annotation), _joined(path, field.name)
             if field.keyword in boards and below not in self._overrides:
                 continue
-            shape = self.field(hint, below, owner=cls, default=_default_of(field))
+            make = None if below in self._overrides else field.make_default
+            defaults = made_by_default(make and partial(make, None))
+            defaults += attributes_of(wholes, field.name)
+            shape = self.field(hint, below, owner=cls, defaults=defaults)
             if shape or field.required or is_protocol(cls):
                 shape = shape or Fixed(Unfilled(below, type_name(hint)))
-                add(field.keyword, field.name, shape, stored=field.stored)
+                add(field.keyword, field.name, shape, has_default=make is not None)
+                if field.stored:
+                    built.attributes[field.name] = shape
+                if not is_protocol(cls) and may_alter(cls, field):
+                    built.altered.add(field.name)
         for name, (key, _) in shared.items():
-            if shape := self.field(key.type, _joined(path, name)):
-                add(name, name, shape)
+            defaults = default_of_key(key)
+            if shape := self.field(key.type, _joined(path, name), defaults=defaults):
+                add(name, name, shape, has_default=bool(defaults))
+                built.attributes[name] = shape
         self._within.pop()
         return built
 
@@ -96,9 +113,12 @@ class DrawingPlan:
         path: str,
         *,
         owner: type = object,
-        default: Callable[[], object] = lambda: None,
+        defaults: Sequence[object] = (),
     ) -> Shape | None:
-        """The shape of a field of `owner`, or its override; None if it cannot be made up."""
+        """The shape of a field of `owner`, or its override; None if it cannot be made up.
+
+        It has room for each of `defaults`, whatever the annotation says.
+        """
         self.paths.append(path)
         if path in self._overrides:
             given = self._overrides[path]
@@ -107,46 +127,46 @@ class DrawingPlan:
             return self.drawn.setdefault(path, Drawn(given, annotation))
         if made := self_made_class(annotation):
             return Constructed(lambda parts: made())
-        shape, name = self.any_of(annotation, path, default), path.rpartition(".")[2]
+        self._defaults[path] = list(defaults)
+        shape, name = self.any_of(annotation, path), path.rpartition(".")[2]
         for each in shape.options if isinstance(shape, OneOf) else [shape]:
             if isinstance(each, ScalarLeaf):
                 each.limits = limits_of(owner, name, each.kind)
                 each.axis = name if name in AXES and each.kind is not str else None
-        return shape
+        return shape and admitting(shape, defaults)
 
-    def any_of(
-        self, annotation: object, path: str, default: Callable[[], object] = lambda: None
-    ) -> Shape | None:
+    def any_of(self, annotation: object, path: str) -> Shape | None:
         """The shape of any value of a type; None if it cannot be made up."""
-        options = sorted(alternatives(annotation), key=lambda option: option is not NoneType)
-        shapes = [self._one(option, path, default) for option in options]
+        options = list(alternatives(annotation))
+        if options in ([Any], [object]):
+            options = list(self._compared.get(path, options))
+        options.sort(key=lambda option: option is not NoneType)
+        shapes = [self._one(option, path) for option in options]
         if len(options) == 1:
             return shapes[0]
         pairs = zip(shapes, options, strict=True)
         return OneOf([shape or Fixed(Unfilled(path, type_name(each))) for shape, each in pairs])
 
-    def _one(self, option: Any, path: str, default: Callable[[], object]) -> Shape | None:
+    def _one(self, option: Any, path: str) -> Shape | None:
         if isinstance(option, NewType):
-            return self.any_of(option.__supertype__, path, default)
+            return self.any_of(option.__supertype__, path)
         if option is Any or option is object:
-            if path not in self._compared:
-                return None
-            constant = self._compared[path]
-            return self._one(float if is_number(constant) else type(constant), path, default)
+            return self.any_of(option, path) if path in self._compared else None
         cls, arguments = get_origin(option) or option, get_args(option)
         if (values := _every_value(cls, arguments)) is not None:
             return OneOf([Fixed(each) for each in values]) if len(values) > 1 else Fixed(values[0])
         if not isinstance(cls, type):
             return None
         if cls in ANYWHERE:
-            self.scalars.append(ScalarLeaf(path, cls))
-            return self.scalars[-1]
+            return self._listed(ScalarLeaf(path, cls))
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
         if cls is Pool:
             return self._pool(arguments, path)
-        if vector := vector_shape(option, path, default):
-            self.scalars += [each for each in vector.parts.values() if isinstance(each, ScalarLeaf)]
+        if vector := vector_shape(option, path, next(iter(self._defaults[path]), None)):
+            for each in vector.parts.values():
+                assert isinstance(each, ScalarLeaf)
+                self._listed(each)
             return vector
         is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
         if not issubclass(cls, Enum) and (is_record(cls) or not is_standard):
@@ -157,6 +177,12 @@ class DrawingPlan:
         except InvalidArgument:
             return None
         return Drawn(strategy, option)
+
+    def _listed(self, scalar: ScalarLeaf) -> ScalarLeaf:
+        if scalar.kind is not str:
+            scalar.defaults = list(numbers_in(self._defaults[scalar.path]))
+        self.scalars.append(scalar)
+        return scalar
 
     def _pool(self, arguments: tuple[object, ...], path: str) -> Shape | None:
         """Only a pool of items that are their own keys can be made up."""
@@ -233,16 +259,6 @@ def _builder(cls: type) -> Callable[[dict[str, Any]], object]:
         return ctx
 
     return build
-
-
-def _default_of(field: Field) -> Callable[[], object]:
-    def default() -> object:
-        try:
-            return field.make_default and field.make_default(None)
-        except Exception:
-            return None  # It needs the instance, which is not there yet.
-
-    return default
 
 
 def _joined(path: str, name: str) -> str:

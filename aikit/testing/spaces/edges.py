@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
-from math import floor, nextafter
+from math import floor, isfinite, nextafter
 from typing import Any
 
 from hypothesis import strategies as st
@@ -48,4 +48,6 @@ def oddness(value: Any) -> tuple[Any, ...]:
     """Sorts numbers or texts so that those come first which read best in a failure."""
     if isinstance(value, str):
         return len(value), value
+    if isinstance(value, float) and not isfinite(value):
+        return 2, value != value, value < 0
     return value != round(value, 6), value != floor(value), value < 0, abs(value)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
 from inspect import getattr_static
+from math import inf, isinf
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -24,11 +25,15 @@ _LOADS = ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"
 
 @define
 class Hint:
-    """What one term mentions. It surely reads `paths`, and its code has `names` in it."""
+    """What one term mentions. It surely reads `paths`, and its code has `names` in it.
+
+    `infinities` are those that the paths meet, outside any function.
+    """
 
     paths: list[str] = Factory(list)
     names: set[str] = Factory(set)
     constants: list[object] = Factory(list)
+    infinities: list[float] = Factory(list)
 
 
 def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
@@ -47,14 +52,27 @@ def hint_of(*subjects: object) -> Hint:
     """What some values, constants, functions or strategy objects mention between them."""
     hint = Hint()
     for subject in subjects:
+        if subject is None:
+            hint.constants.append(None)
         _read(subject, hint, 0, set())
+    if hint.infinities and any(isinstance(subject, Arithmetic) for subject in subjects):
+        hint.infinities = [inf, -inf]  # A calculation may turn the sign.
     return hint
+
+
+def mentions(hint: Hint, name: str) -> bool:
+    """Whether a term or a function seems to read the field or the key of this name."""
+    return name.rpartition(".")[2] in hint.names or any(
+        f"{path}.".startswith(f"{name}.") for path in hint.paths
+    )
 
 
 def _read(thing: object, hint: Hint, depth: int, seen: set[int]) -> None:
     if is_number(thing) or isinstance(thing, str | Enum | bool):
         hint.constants.append(thing)
         return
+    if depth == 0 and isinstance(thing, float) and isinf(thing):
+        hint.infinities.append(float(thing))
     if depth > _MAX_DEPTH or id(thing) in seen or isinstance(thing, type | ModuleType):
         return
     seen.add(id(thing))

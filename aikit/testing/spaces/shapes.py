@@ -9,6 +9,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
+from math import inf, isnan
+from sys import float_info
 from typing import Any, TypeAlias
 
 from attrs import Factory, define, frozen
@@ -31,6 +33,9 @@ ANYWHERE: dict[type, st.SearchStrategy[Any]] = {
     str: st.text(max_size=8),
 }
 _SOURCE = st.sampled_from(["edge"] * 6 + ["far", "other"])
+_UNUSUAL_TURN = st.sampled_from([False] * 4 + [True])
+# No search goes further from 0 than this, unless a constant or a default leads it there.
+FARTHEST = 1e15
 _SAMPLES, _MAX_EDGES = 200, 20
 
 
@@ -39,9 +44,19 @@ class RejectedError(Exception):
 
 
 class Chooser:
-    """Makes the choices for one context. Without `draw`, those not `given` are the plainest."""
+    """Makes the choices for one context. Without `draw`, those not `given` are the plainest.
 
-    def __init__(self, given: Mapping[Slot, Any], draw: st.DrawFn | None = None) -> None:
+    With `keeps_defaults`, a field that has a default is left to it.
+    """
+
+    def __init__(
+        self,
+        given: Mapping[Slot, Any],
+        draw: st.DrawFn | None = None,
+        *,
+        keeps_defaults: bool = False,
+    ) -> None:
+        self.keeps_defaults = keeps_defaults
         self.choices: Choices = {}
         self.fields: dict[str, object] = {}  # what has been made so far, by path
         self.coordinates: dict[object, Any] = {}  # the latest number on each axis
@@ -99,6 +114,8 @@ class ScalarLeaf(Leaf):
     constants: list[object] = Factory(list)  # what conditions compare it with
     partners: list[str] = Factory(list)  # the fields that they compare it with
     others: Edges | None = None  # of every constant, in case one was taken for another field's
+    defaults: list[int | float] = Factory(list)
+    infinities: list[float] = Factory(list)  # those that conditions compare it with
 
     @cached_property
     def plainest(self) -> Any:
@@ -106,6 +123,22 @@ class ScalarLeaf(Leaf):
 
     def likely(self) -> Sequence[Any]:
         return self._likely
+
+    @cached_property
+    def unusual(self) -> list[float]:
+        """What it may be, besides a finite number of its kind: an infinity, say."""
+        odd = [x for x in self.defaults if not is_number(x) or (self.kind is int and x % 1)]
+        if self.kind is float:
+            odd += [*self.infinities, *(x for x in self._bounds if x in (inf, -inf))]
+        # Each is known by its text, since NaN does not equal itself.
+        return list({str(x): x for x in odd if isinstance(x, float) and self.allows(x)}.values())
+
+    @cached_property
+    def reach(self) -> float:
+        """How far from 0 a search may take it, while it is finite."""
+        known = [*self._edges.values, *(self.others.values if self.others else ()), *self.defaults]
+        sizes = (abs(each) for each in known if not isinstance(each, str) and abs(each) < inf)
+        return float(min(max([FARTHEST, *sizes]), float_info.max))
 
     def allows(self, value: object) -> bool:
         """Whether the validators that are known would pass it."""
@@ -115,10 +148,12 @@ class ScalarLeaf(Leaf):
         )
 
     def draw(self, draw: st.DrawFn, chooser: Chooser) -> Any:
+        if len(self.unusual) > 0 and draw(_UNUSUAL_TURN):
+            return draw(st.sampled_from(self.unusual))
         value = self._unchecked(draw, chooser)
         if not self.allows(value) and self.likely():
             value = draw(st.sampled_from(self.likely()))
-        if self.axis is not None:
+        if self.axis is not None and is_number(value):
             chooser.coordinates[self.axis] = value
         return value
 
@@ -136,14 +171,17 @@ class ScalarLeaf(Leaf):
             return Edges(self.kind, near).draw(draw)
         return (self.others if source == "other" and self.others else self._edges).draw(draw)
 
+    @property
+    def _bounds(self) -> list[Any]:
+        return [x for sign, limit in self.limits for x in (limit if sign == "in" else [limit])]
+
     @cached_property
     def _edges(self) -> Edges:
-        bounds = [x for sign, limit in self.limits for x in (limit if sign == "in" else [limit])]
-        return Edges(self.kind, [*self.constants, *bounds])
+        return Edges(self.kind, [*self.constants, *self._bounds])
 
     @cached_property
     def _likely(self) -> list[Any]:
-        return list(filter(self.allows, self._edges.values))
+        return [*filter(self.allows, self._edges.values), *self.unusual]
 
 
 @frozen(eq=False)
@@ -194,7 +232,11 @@ class Drawn(Leaf):
         # Hypothesis turns such a filter into bounds, so it tells at once if the strategy has that
         # number.
         edges = Edges(type(found[0]), self.constants).values[:_MAX_EDGES]
-        narrowed = [self.strategy.filter(partial(operator.eq, x)) for x in edges if x not in found]
+        tests: list[Callable[[Any], bool]] = []
+        if any(type(each) is float for each in found):
+            edges, tests = [*edges, inf, -inf], [isnan]
+        tests += [partial(operator.eq, x) for x in edges if x not in found]
+        narrowed = map(self.strategy.filter, tests)
         return found + [value for each in narrowed for value in some_values(each, 1)]
 
 
@@ -219,15 +261,18 @@ class Constructed(Shape):
     parts: dict[str, Shape] = Factory(dict)
     attributes: dict[str, Shape] = Factory(dict)
     paths: dict[str, str] = Factory(dict)  # of the parts that are fields of the context
-    runs_own_code: bool = False  # whether its constructor may store other values than it is given
+    altered: set[str] = Factory(set)  # the attributes that may not be what their parts were
+    optional: set[str] = Factory(set)  # the parts that have a default, and no override
 
     def make(self, chooser: Chooser) -> Any:
         made = {}
         for name, part in self.parts.items():
+            if chooser.keeps_defaults and name in self.optional:
+                continue
             made[name] = chooser.fields[self.paths.get(name, "")] = part.make(chooser)
         try:
             return self.build(made)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:  # The second is from `int(inf)`.
             raise RejectedError from error
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import NoneType
 from typing import Any
 
 from attrs import frozen
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from aikit.blackboard.sharing import shared_fields
 from aikit.chart.definition import Definition
+from aikit.conditions.thresholds import is_number
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import as_condition
 from aikit.engine.tooling import chart_of
@@ -19,7 +21,7 @@ from aikit.reflection.annotations import type_name
 from aikit.testing.running import hunt
 from aikit.testing.spaces.drawing import DrawingPlan
 from aikit.testing.spaces.edges import Edges
-from aikit.testing.spaces.hints import Hint, hints_in
+from aikit.testing.spaces.hints import Hint, hints_in, mentions
 from aikit.testing.spaces.shapes import (
     ANYWHERE,
     Choices,
@@ -64,7 +66,7 @@ class Space:
             fix = did_you_mean(keyword, known) or f" It takes: {', '.join(known)}."
             raise DefinitionError(f"{place}: {keyword}: no such field to override.{fix}")
         suggest(hints, plan)
-        self.root = root
+        self.root, self._drawn = root, plan.drawn
 
     def knowing(self, conditions: Iterable[Expr[Any]]) -> "Space":
         """The same contexts, drawn near the thresholds of these conditions too."""
@@ -77,6 +79,21 @@ class Space:
     def build(self, choices: Mapping[Slot, Any]) -> Sample | None:
         """The context with these choices and the plainest others; None if a validator objects."""
         return _made(self.root, Chooser(choices))
+
+    def by_default(self) -> Sample:
+        """The context that has its own defaults, and the plainest values where it has none."""
+        return (
+            _made(self.root, Chooser(self.plainest.choices, keeps_defaults=True)) or self.plainest
+        )
+
+    def is_pinned(self, term: Expr[Any]) -> bool:
+        """Whether the term seems to read a field for which the user gave just one value."""
+        pins = [
+            path
+            for path in self.overrides
+            if path not in self._drawn or len(self._drawn[path].likely()) == 1
+        ]
+        return any(mentions(hint, path) for hint in hints_in([term]) for path in pins)
 
     @cached_property
     def plainest(self) -> Sample:
@@ -138,9 +155,17 @@ def conditions_in(sources: Iterable[object]) -> Iterator[Expr[Any]]:
             yield as_condition(source)
 
 
-def compared_in(hints: Iterable[Hint]) -> dict[str, object]:
-    """A constant that each path is compared with, which tells the type of an untyped field."""
-    return {path: (*hint.constants, 0)[0] for hint in hints for path in hint.paths}
+def compared_in(hints: Iterable[Hint]) -> dict[str, list[type]]:
+    """The types that each path is compared with. With none but None, it may be a number too."""
+    found: defaultdict[str, dict[type, None]] = defaultdict(dict)
+    for hint in hints:
+        kinds = dict.fromkeys(float if is_number(x) else type(x) for x in hint.constants[:1])
+        for path in hint.paths:
+            found[path] |= kinds
+    return {
+        path: [*kinds, float] if kinds.keys() <= {NoneType} else [*kinds]
+        for path, kinds in found.items()
+    }
 
 
 def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
@@ -172,6 +197,7 @@ def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
             plan.drawn[path].constants += hint.constants
         for scalar in about:
             scalar.constants += hint.constants
+            scalar.infinities += hint.infinities if scalar.path in hint.paths else ()
             scalar.partners += [path for path in paths if path != scalar.path]
     # A field must reach its partner's thresholds for the two to meet there.
     own = {path: [c for each in found for c in each.constants] for path, found in at.items()}

@@ -9,12 +9,10 @@ from aikit.testing.spaces.shapes import Constructed, ScalarLeaf
 AXES = ("x", "y", "z", "w")
 
 
-def vector_shape(
-    annotation: object, path: str, default: Callable[[], object]
-) -> Constructed | None:
+def vector_shape(annotation: object, path: str, default: object) -> Constructed | None:
     """For `complex`, pygame's vectors and small NumPy arrays; None for anything else.
 
-    `default` gives the field's default, or None. Neither library is imported here: an annotation
+    `default` is the field's default, or None. Neither library is imported here: an annotation
     cannot name one that is not loaded.
     """
     cls = get_origin(annotation) or annotation
@@ -29,7 +27,7 @@ def vector_shape(
     numpy = sys.modules.get("numpy")
     if numpy is None or cls is not numpy.ndarray:
         return None
-    size, dtype = _form_of(annotation, default(), numpy)
+    size, dtype = _form_of(annotation, default, numpy)
     if not 2 <= size <= len(AXES) or dtype.kind not in "if":
         return None
     kind = float if dtype.kind == "f" else int

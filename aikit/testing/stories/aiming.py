@@ -14,8 +14,8 @@ from aikit.conditions.timed import Latch
 from aikit.conditions.tree import Expr, Junction, Not, parts_of
 from aikit.conditions.values import OPERATORS, Arithmetic, Compare, PathValue, Truthy, Value
 from aikit.testing.spaces.edges import Edges
-from aikit.testing.spaces.hints import Hint, hints_in
-from aikit.testing.stories.inputs import Knob, mentions
+from aikit.testing.spaces.hints import Hint, hints_in, mentions
+from aikit.testing.stories.inputs import Knob
 
 _MAX_TRIED = 300
 

@@ -6,14 +6,16 @@ from typing import Any, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.inspection import boards_of, keys_behind
+from aikit.chart.build import Chart
 from aikit.common.clock import checked_duration
 from aikit.common.scopes import root_of
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value
 from aikit.engine.tooling import Brain, chart_in, configuration_of
-from aikit.errors import DefinitionError, WrongTypeError, add_note, warn
+from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.reflection.signatures import check_takes
 from aikit.states import label
+from aikit.testing.callbacks import callbacks_in
 from aikit.testing.running import checked_count
 from aikit.testing.seeding import seeded, watching_luck
 from aikit.testing.stories.actions import StorySubject, own_copy
@@ -49,7 +51,7 @@ def assert_always(
     any agent, or a new value for something in `vary`. An event is a value, a class or a strategy.
     `vary` lists fields and keys, which get values on and beside the machine's thresholds, or maps
     them to strategies. Every run plays the same scripts. What your code raises is passed on, with
-    the story in a note.
+    the story in a note. If no script got any agent to do anything, the assertion fails too.
 
     >>> from aikit import StateMachine, after
     >>> fuse = StateMachine("fuse", "cold", "lit", "bang")
@@ -68,10 +70,10 @@ def assert_always(
     if found := search.run(examples):
         when = f"after these steps:\n{found}" if len(found) else "at the start"
         raise AssertionError(f"{search.ending.name} does not hold {when}\n\n{search.advice(found)}")
-    if not search.director.saw_change:
-        warn(
-            f"{search.ending.name} held, but no agent ever changed state. Give the `events` that "
-            "the machine waits for, and `vary` the fields that its conditions read."
+    if not search.director.saw_change and not search.only_runs_hooks:
+        raise AssertionError(
+            f"{search.ending.name} was not tested: no agent ever changed state. Give the `events` "
+            "that the machine waits for, and `vary` the fields that its conditions read."
         )
 
 
@@ -140,7 +142,9 @@ class _Search:
                 _check_knobs(knobs, subject, other)
             finally:
                 clear_away(subject)
-        self.director = Director(event_pools(events, hints), knobs, dt, steps)
+        pools = event_pools(events, hints)
+        self.director = Director(pools, knobs, dt, steps)
+        self.only_runs_hooks = _only_run_hooks(list(charts), has_events=bool(pools))
 
     def run(self, examples: int) -> Story | None:
         """The shortest story found. If it ends in an exception, that is raised."""
@@ -181,6 +185,15 @@ class _Search:
             finally:
                 clear_away(again.subject)
             return story_of(run, self._make, test and f"assert {test}", needs_seed=has_drawn())
+
+
+def _only_run_hooks(charts: list[Chart], *, has_events: bool) -> bool:
+    """Whether the agents have no other state to be in, but do have code that the scripts run."""
+    nodes = (node for chart in charts for node in chart.nodes.values())
+    if any(x.rules for x in charts) or any(len(x.children) > 1 and not x.parallel for x in nodes):
+        return False
+    roles = {"update", "handle", "do"} if has_events else {"update"}
+    return any(each.role in roles for chart in charts for each in callbacks_in(chart))
 
 
 def _another(make: Callable[[], object], subject: StorySubject) -> StorySubject | None:

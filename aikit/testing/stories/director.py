@@ -66,6 +66,7 @@ class Director:
         self._matching: dict[object, list[tuple[Sequence[object], list[int]]]] = {}
         self._aimed: Counter[_Cue] = Counter()
         self._wait_until = 0
+        self._first_awaits: dict[str, object] = {}
         self._has_scripts = False  # A script gets on without any change of state.
 
     def search(self, make: Callable[[], object], watch: Watch, examples: int) -> Playthrough | None:
@@ -99,7 +100,7 @@ class Director:
                     self._note_situation(run)
 
     def _note_situation(self, run: Playthrough) -> None:
-        self.saw_change |= any(run.changes[-1:]) or self._has_scripts
+        self.saw_change = self.saw_change or any(run.changes[-1:]) or self._scripts_got_on(run)
         # Agents in the same states are alike, whatever their names.
         situation = frozenset(Counter(map(_position_of, run.brains)).items())
         known = self._openings.get(situation)
@@ -107,6 +108,15 @@ class Director:
             self._openings[situation] = _Opening(
                 run.seed, run.played[:], known.uses if known else 0
             )
+
+    def _scripts_got_on(self, run: Playthrough) -> bool:
+        """Whether a `Script` has left its first `await`, or is at one that only needs time."""
+        for brain in run.brains:
+            for each in awaits_of(brain):
+                first = self._first_awaits.setdefault(each.node.full_path, each.place)
+                if each.place != first or not (each.on or each.conditions):
+                    return True
+        return False
 
     def _next_actions(self, run: Playthrough) -> list[StoryAction | Callable[[], StoryAction]]:
         """Actions that belong together. A function gives its action when its turn has come."""

@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 from aikit.blackboard import Blackboard, Key
 from aikit.blackboard.inspection import keys_behind
 from aikit.chart.build import Chart
-from aikit.chart.definition import layers_of, state
 from aikit.conditions.paths import check_path
 from aikit.conditions.text import as_text
 from aikit.conditions.values import PathValue
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.reflection.annotations import type_name
 from aikit.reflection.layout import layout_of
-from aikit.states import HOOKS, label
+from aikit.states import label
+from aikit.testing.callbacks import callbacks_in
 from aikit.testing.running import some_values
 from aikit.testing.spaces.drawing import DrawingPlan
-from aikit.testing.spaces.hints import Hint, hint_of, hints_in
+from aikit.testing.spaces.hints import Hint, hint_of, hints_in, mentions
 from aikit.testing.spaces.shapes import Drawn, Fixed, OneOf, ScalarLeaf, Shape, Unfilled
 from aikit.testing.spaces.space import compared_in, samples_of, suggest
 from aikit.testing.stories.actions import StorySubject, VariedPlace
@@ -45,17 +45,8 @@ class Knob:
 def hints_of(chart: Chart) -> list[Hint]:
     """What the conditions, filters, actions, scores, hooks and scripts of a chart mention."""
     hints = list(hints_in(site.cond for site in chart.sites if site.cond is not None))
-    rules = [*chart.rules.values(), *chart.reactions.values()]
-    code: list[object] = [each for rule in rules for each in (rule.where, rule.do, rule.make)]
-    for stage in chart.stages.values():
-        code += [getattr(stage.kind, name, None) for name in ("where", "do", "function")]
-        code += [terms.score for terms in getattr(stage.kind, "terms", ())]
-    for node in chart.nodes.values():
-        member = node.blueprint.cls or layers_of(node.member)[-1]
-        code += [getattr(member, "run", None)] if node.kind.name == "script" else []
-        if isinstance(member, type | state):
-            code += [getattr(member, hook, None) for hook in HOOKS if hook in node.blueprint.hooks]
-    return hints + [hint_of(each) for each in {id(x): x for x in code if x is not None}.values()]
+    code = {id(each.function): each.function for each in callbacks_in(chart)}
+    return hints + [hint_of(each) for each in code.values()]
 
 
 def event_pools(events: object, hints: Sequence[Hint]) -> list[Sequence[object]]:
@@ -130,13 +121,6 @@ def _knob(
     values = [each for option in options for each in _values_of(option)]
     scalars = [each for each in options if isinstance(each, ScalarLeaf)]
     return Knob(name, place, _not_empty(values, f"vary: {name}"), scalars)
-
-
-def mentions(hint: Hint, name: str) -> bool:
-    """Whether a term or a function seems to read the field or the key of this name."""
-    return name.rpartition(".")[2] in hint.names or any(
-        f"{path}.".startswith(f"{name}.") for path in hint.paths
-    )
 
 
 def _values_of(shape: Shape) -> Sequence[object]:
