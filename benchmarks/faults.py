@@ -1,6 +1,5 @@
 """How many planted faults the assertions catch, against Hypothesis drawing contexts by itself."""
 
-import warnings
 from functools import partial
 from random import Random
 from statistics import median
@@ -10,7 +9,7 @@ import numpy as np
 from attrs import make_class
 from pygame.math import Vector2, Vector3
 
-from aikit import AikitWarning, value
+from aikit import value
 from aikit.testing import assert_equivalent, assert_exclusive, contexts
 from benchmarks.harness import FULL, table
 from benchmarks.planting import planted
@@ -48,10 +47,10 @@ def thin_ring(seed):
 def catches(check, a, b, source, examples):
     began = process_time()
     try:
-        with warnings.catch_warnings(action="ignore", category=AikitWarning):
-            check(a, b, source, examples=examples)
-    except AssertionError:
-        return True, process_time() - began
+        check(a, b, source, examples=examples)
+    except AssertionError as error:
+        # A search that only reports an untested term has not found the fault.
+        return "not tested in full" not in str(error), process_time() - began
     return False, process_time() - began
 
 

@@ -103,7 +103,7 @@ def test_no_hook_runs_and_the_machine_stays_editable():
     assert_no_flicker(machine, Guard, examples=30)
     assert calls == []
     machine.go(Aim, to=noisy, priority=1)
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="keeps changing"):
         assert_no_flicker(machine, Guard)
 
 
@@ -129,7 +129,7 @@ def test_tokens_are_respected_and_given_back(taken):
         machine.start(Duellist(pool, 0), at="duel")
         assert_no_flicker(machine, contexts(Duellist, pool=pool), examples=20)
     else:
-        with pytest.raises(AssertionError):
+        with pytest.raises(AssertionError, match="keeps changing"):
             assert_no_flicker(machine, contexts(Duellist, pool=pool))
     assert pool.free == (not taken)
 

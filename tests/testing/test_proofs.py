@@ -201,7 +201,7 @@ def test_a_constant_with_its_own_operators_is_opaque():
         def __eq__(self, other):
             return True
 
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="is not equivalent"):
         assert_equivalent(hp.eq(Anything.GOES), never, Guard)
 
 

@@ -72,13 +72,13 @@ def test_the_items_of_a_list_are_steered_too():
 def test_a_slip_among_opaque_functions_is_found():
     for seed in range(3):
         fault = planted(seed, 8, "functions")
-        with pytest.raises(AssertionError):
+        with pytest.raises(AssertionError, match="is not equivalent"):
             assert_equivalent(fault.right, fault.wrong, fault.context, examples=100)
 
 
 def test_a_users_own_strategy_is_steered_towards_a_threshold():
     number = value(lambda number: number * 3)
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="does not exclude"):
         assert_exclusive(number > 2_000_000, number < 2_000_100, st.integers(0, 10**7))
 
 
@@ -132,7 +132,7 @@ def test_a_rare_term_is_sought_out_before_it_counts_as_untested():
 
 def test_the_same_failure_comes_on_every_run():
     def failure():
-        with pytest.raises(AssertionError) as caught:
+        with pytest.raises(AssertionError, match="does not imply") as caught:
             assert_implies(
                 always, (gap * 1.3 < 17) | (gap * 1.3 > 17.1), duel(Vector2), examples=30
             )
