@@ -25,7 +25,7 @@ _TASK_ROLES = ("where", "do", "function", "future")
 
 
 @frozen
-class Callback:
+class ChartCallback:
     """A hook, a script's `run`, or an option such as `do`. `owner` is the class of a method."""
 
     node: Node
@@ -37,7 +37,7 @@ class Callback:
         return f"`{self.role}` of {self.node.full_path}"
 
 
-def callbacks_in(chart: Chart) -> Iterator[Callback]:
+def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
     """All that a brain may call, but for the conditions."""
     for rule in (*chart.rules.values(), *chart.reactions.values()):
         yield from _options(rule.owner, rule, ("where", "do", "make"))
@@ -53,12 +53,12 @@ def callbacks_in(chart: Chart) -> Iterator[Callback]:
                 continue
             blueprint = blueprint_of(node.global_state)
         for hook in sorted(blueprint.hooks) + ["run"] * (node.kind.name == "script"):
-            yield Callback(
+            yield ChartCallback(
                 node, hook, getattr(blueprint.cls or blueprint.shared, hook), blueprint.cls
             )
 
 
-def commanding(chart: Chart, ctx: object) -> Callback | None:
+def commanding(chart: Chart, ctx: object) -> ChartCallback | None:
     """The first callback that might change an agent's state when no rule does.
 
     It may return a command, or call the brain. If the context leads to a brain, any hook or `do`
@@ -78,10 +78,10 @@ def commanding(chart: Chart, ctx: object) -> Callback | None:
     return None
 
 
-def _options(node: Node, holder: object, roles: tuple[str, ...]) -> Iterator[Callback]:
+def _options(node: Node, holder: object, roles: tuple[str, ...]) -> Iterator[ChartCallback]:
     for role in roles:
         if (function := getattr(holder, role, None)) is not None:
-            yield Callback(node, role, function)
+            yield ChartCallback(node, role, function)
 
 
 def _returns_only_none(function: object) -> bool:
@@ -96,7 +96,7 @@ def _returns_only_none(function: object) -> bool:
     return True
 
 
-def _names_used(callback: Callback, context: type) -> set[str]:
+def _names_used(callback: ChartCallback, context: type) -> set[str]:
     """The names in its code, and in the methods of its state and its context that it names."""
     names: set[str] = set()
     unread = [callback.function]
