@@ -23,6 +23,7 @@ from aikit.errors import (
 )
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.pool import Pool
+from aikit.roles import assign
 from aikit.states import Command, Fail, Go, Pop, Push, State, Succeed
 from aikit.tokens import Tokens
 from aikit.world.api import World
@@ -67,6 +68,7 @@ __all__ = [
     "all_of",
     "always",
     "any_of",
+    "assign",
     "between",
     "bind",
     "chance",

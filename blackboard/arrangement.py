@@ -13,6 +13,7 @@ from aikit.blackboard.board import Blackboard
 from aikit.blackboard.inspection import boards_by_path, rename
 from aikit.blackboard.moves import check_fit, move, origin_of
 from aikit.blackboard.port import Port
+from aikit.blackboard.scope import BoardScope
 from aikit.common.scopes import children_of, lineage, parent_of
 
 
@@ -66,7 +67,7 @@ def _origins(top: Blackboard, places: Mapping[str, str | None]) -> dict[str, str
     return origins
 
 
-def _bound_to(contexts: list[object]) -> set[Blackboard]:
+def _bound_to(contexts: list[object]) -> set[BoardScope]:
     """The boards that contexts cannot be parted from, with those above them."""
     ports = [x for ctx in contexts for x in sources_of(ctx).values() if isinstance(x, Port)]
     boards = {port.board for port in ports} | {x for x in contexts if isinstance(x, Blackboard)}
@@ -74,7 +75,7 @@ def _bound_to(contexts: list[object]) -> set[Blackboard]:
 
 
 def _boards_for(
-    origins: dict[str, str], now: dict[str, Blackboard], bound: set[Blackboard]
+    origins: dict[str, str], now: dict[str, Blackboard], bound: set[BoardScope]
 ) -> dict[str, Blackboard]:
     """For each path the board that is there and has its origin, else one that has either."""
     left = {board: origin_of(board) for path, board in now.items() if path}

@@ -3,37 +3,52 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from inspect import isgeneratorfunction
 from math import inf
-from typing import Any, Self, TypeVar, cast, overload
+from typing import Any, Generic, Self, TypeVar, cast, overload
 
-from aikit.binding.live import ABSENT
+from attrs import frozen
+
+from aikit.binding.live import ABSENT, Absent
+from aikit.binding.plans import FieldPlan
 from aikit.binding.providers import SharingProvider
-from aikit.blackboard.cells import Cell, Observer, Tree, Write
-from aikit.blackboard.key import Key, checked_key, clash, make_value
+from aikit.blackboard.facts import Facts, new_cell
+from aikit.blackboard.key import Key, checked_key, clash, make_value, option_clash
 from aikit.blackboard.listing import lines_for
 from aikit.blackboard.moves import check_fit, check_move, move
 from aikit.blackboard.port import Port
-from aikit.blackboard.providing import audit, live_key, unmet_need, warn_of_capture
+from aikit.blackboard.providing import audit, live_key, refuse_capture, unmet_need
+from aikit.blackboard.scope import BoardScope
+from aikit.blackboard.tree import Observer
 from aikit.common.clock import checked_duration
-from aikit.common.scopes import Scope, attach, detach, lineage, parent_of, root_of, subtree
-from aikit.errors import (
-    DefinitionError,
-    MissingKeyError,
-    UsageError,
-    WrongTypeError,
-    did_you_mean,
-    with_details,
-)
+from aikit.common.scopes import detach, root_of, subtree
+from aikit.errors import DefinitionError, UsageError, WrongTypeError
 from aikit.reflection.signatures import is_async
 from aikit.reflection.typecheck import misfit
 
 T = TypeVar("T")
 F = TypeVar("F")
+K = TypeVar("K")
 
 
-class Blackboard(Scope, SharingProvider):
+@frozen
+class Write(Generic[T]):
+    """What an observer gets after a write, a deletion or an expiry.
+
+    `old` and `new` are the values before and after. Each is `ABSENT` for no value, whatever the
+    key's default. `writer` is the board that was written through, or `None` for an expiry. For a
+    `Facts` key they are of one entry, and `id` names it; for any other key `id` is `ABSENT`.
+    """
+
+    key: Key[Any]
+    old: T | Absent
+    new: T | Absent
+    writer: Blackboard | None
+    id: Any = ABSENT
+
+
+class Blackboard(BoardScope, SharingProvider):
     """Typed values that agents share, in a tree of scopes.
 
     This makes a root board, which declares `keys`; `child` makes the boards below it. A `name` is
@@ -52,34 +67,17 @@ class Blackboard(Scope, SharingProvider):
     observers behind.
     """
 
-    _copied = ("_cells", "_closed", "_links", "_name", "_origin", "_ports", "_tree", "_writes")
-    __slots__ = (*_copied, "_answered", "_answered_at")
+    __slots__ = ("_answered", "_answered_at")
 
     def __init__(self, name: str = "root", *, keys: Iterable[Key[Any]] = ()) -> None:
         self._set_up(_checked_name(name), None, None)
         for key in _checked_keys(keys, f"{self._place}: keys"):
             self.declare(key)
 
-    def _set_up(self, name: str, parent: Self | None, writes: list[Key[Any]] | None) -> None:
-        attach(self, parent, name)
-        self._name = name
-        self._tree: Tree = Tree() if parent is None else parent._tree
-        self._writes = None if writes is None else frozenset(writes)
-        self._closed = False
-        # Both go by the key's name, whose hash is cached; hashing a Key would be a Python call.
-        self._cells: dict[str, Cell] = {}
-        self._ports: dict[str, Port] = {}
-        # The ports that bound and shared fields have used.
-        self._links: dict[str, Port] = {}
-        # Where it was made, once it has moved. A restore knows it again by that.
-        self._origin: str | None = None
+    def _set_up(self, name: str, parent: Self | None, writes: Iterable[Key[Any]] | None) -> None:
+        super()._set_up(name, parent, writes)
         self._answered: dict[object, Any] = {}
         self._answered_at = -1
-
-    @property
-    def name(self) -> str:
-        """The name that this board was made with."""
-        return self._name
 
     def __getitem__(self, key: Key[T]) -> T:
         """The value, else the key's default or its factory's result, else `MissingKeyError`."""
@@ -92,7 +90,11 @@ class Blackboard(Scope, SharingProvider):
             pass
         return cast(T, self._read(key))
 
-    def __setitem__(self, key: Key[T], value: T) -> None:
+    @overload
+    def __setitem__(self, key: Facts[K, T], value: Mapping[K, T]) -> None: ...
+    @overload
+    def __setitem__(self, key: Key[T], value: T) -> None: ...
+    def __setitem__(self, key: Key[Any], value: object) -> None:
         """Write on the board where the key lives, restart the value's age, and tell the observers.
 
         Raises `WrongTypeError` for a value that does not fit the key, `MissingKeyError` if this is
@@ -110,8 +112,7 @@ class Blackboard(Scope, SharingProvider):
             pass
         found = self._find(key)
         if found is None:
-            if not key._accepts(value):
-                raise key._refusal(value, self._place)
+            key._check(value, self._place)
             found = self._declared_by_use(key)
         found.write(value)
 
@@ -124,9 +125,9 @@ class Blackboard(Scope, SharingProvider):
             raise self._undeclared(key)
 
     def __contains__(self, key: Key[Any]) -> bool:
-        """Whether the key has a value. A default is not one."""
+        """Whether the key has a value. A default is not one, and nor are `Facts` with no entry."""
         port = self._find(key)
-        return port is not None and port.cell.written is not None
+        return port is not None and port.cell.has_value()
 
     @overload
     def get(self, key: Key[T]) -> T | None: ...
@@ -135,14 +136,13 @@ class Blackboard(Scope, SharingProvider):
     def get(self, key: Key[Any], fallback: object = None) -> object:
         """The value, else `fallback`. The key's default plays no part."""
         port = self._find(key)
-        return fallback if port is None or port.cell.written is None else port.cell.value
+        return fallback if port is None or not port.cell.has_value() else port.peek()
 
     def age(self, key: Key[Any]) -> float:
         """The time since the last write; infinite while the key has no value."""
         port = self._find(key)
-        if port is None or port.cell.written is None:
-            return inf
-        return self._tree.now - port.cell.written
+        written = None if port is None else port.cell.last_written()
+        return inf if written is None else self._tree.now - written
 
     def keys(self) -> list[Key[Any]]:
         """The keys that this board declares, and then those that it sees above it.
@@ -153,7 +153,7 @@ class Blackboard(Scope, SharingProvider):
 
     def items(self) -> list[tuple[Key[Any], Any]]:
         """Each of `keys` that has a value, with that value. A default is not one."""
-        return [(cell.key, cell.value) for cell in self._visible() if cell.written is not None]
+        return [(x.key, self._port_to(x).peek()) for x in self._visible() if x.has_value()]
 
     def describe(self) -> str:
         """Text to print: what this board sees and the boards below it, with ages and writers.
@@ -175,18 +175,20 @@ class Blackboard(Scope, SharingProvider):
         """Make the key live on this board, shadowing any above. A second time changes nothing.
 
         Bound contexts and observers at or below this board follow the key here. Raises
-        `WrongTypeError` if a board above or below has the same name with another type.
+        `WrongTypeError` if a board above or below has the same name with another type, and
+        `DefinitionError` if this board has the key with other options.
         """
-        seen = self._cell_for(key)
+        seen = self._cell_of_type(key)
         if seen is not None and seen.board is self:
+            self._cell_for(key)
             seen.by_use = False
             return
         # The boards below matter only if they may clash, or may reach the key that is shadowed.
         below = subtree(self) if seen is not None or self._may_clash(key) else []
         for board in below:
             if key.name in board._cells:
-                self._check_same(key, board._cells[key.name])
-        cell = self._cells[key.name] = Cell(key, self, self._tree)
+                self._check_type(key, board._cells[key.name])
+        cell = self._cells[key.name] = new_cell(key, self)
         self._tree.version += 1
         for board in below:
             port = board._ports.get(key.name)
@@ -210,11 +212,11 @@ class Blackboard(Scope, SharingProvider):
         own = _checked_keys(keys, f"child {name!r}: keys")
         allowed = None if writes is None else _checked_keys(writes, f"child {name!r}: writes")
         for key in (*own, *(allowed or ())):
-            self._cell_for(key)
+            self._cell_of_type(key)
         child = Blackboard.__new__(Blackboard)
         child._set_up(name, self, allowed)
         for key in own:
-            child._cells[key.name] = Cell(key, child, self._tree)
+            child._cells[key.name] = new_cell(key, child)
         return child
 
     def move(self, *, to: Blackboard) -> None:
@@ -256,15 +258,19 @@ class Blackboard(Scope, SharingProvider):
             for port in board._ports.values():
                 port.close()
             for cell in board._cells.values():
-                cell.clear()
-                self._tree.count_dead(cell.queued)
-                self._tree.count_key(cell.key, -1)
+                cell.discard()
             board._ports, board._cells, board._links, board._answered = {}, {}, {}, {}
             detach(board, board._name)
             for tap in self._tree.taps.values():
                 tap.reset(board)
 
-    def observe(self, key: Key[T], fn: Callable[[Write[T]], object]) -> Callable[[], None]:
+    @overload
+    def observe(
+        self, key: Facts[Any, T], fn: Callable[[Write[T]], object]
+    ) -> Callable[[], None]: ...
+    @overload
+    def observe(self, key: Key[T], fn: Callable[[Write[T]], object]) -> Callable[[], None]: ...
+    def observe(self, key: Key[Any], fn: Callable[[Write[Any]], object]) -> Callable[[], None]:
         """Call `fn` after each write, deletion and expiry of the key that this board sees.
 
         `fn` gets a `Write`. If it raises, the write stands, the other observers still run, and the
@@ -282,15 +288,9 @@ class Blackboard(Scope, SharingProvider):
                 "none of it would run. Give a plain function."
             )
         port = found or self._declared_by_use(key)
-        observer = Observer(fn)
-        observer.move(port.cell)
-        port.observers[observer] = None
-
-        def unsubscribe() -> None:
-            observer.move(None)
-            port.observers.pop(observer, None)
-
-        return unsubscribe
+        observer = Observer(lambda fields: fn(Write(*fields)))
+        port.subscribe(observer)
+        return lambda: port.unsubscribe(observer)
 
     def advance(self, dt: float) -> None:
         """Move the whole tree's time on by `dt`, and expire the values that are due.
@@ -317,8 +317,6 @@ class Blackboard(Scope, SharingProvider):
         return f"<{'closed ' if self._closed else ''}{self._place}>"
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        # An older pickle lacks the first two.
-        self._links, self._origin = dict(state[2]["_ports"]), None
         self._answered, self._answered_at = {}, -1
         super().__setstate__(state)
 
@@ -332,8 +330,8 @@ class Blackboard(Scope, SharingProvider):
     def _version(self) -> int:
         return self._tree.version
 
-    def _took_over(self, place: str, name: str, annotation: object) -> None:
-        warn_of_capture(self, place, name, annotation)
+    def _check_supplied(self, field: FieldPlan) -> None:
+        refuse_capture(self, field)
 
     def _audit(self, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
         return audit(self, supplied, not_live)
@@ -341,81 +339,18 @@ class Blackboard(Scope, SharingProvider):
     def _unmet(self, need: object) -> str | None:
         return unmet_need(self, need)
 
-    @property
-    def _path(self) -> str:
-        """The names from the root down, which identify a board: `root/red/ana`."""
-        return "/".join(board._name for board in reversed([*lineage(self)]))
-
-    @property
-    def _place(self) -> str:
-        return f"board {self._path!r}"
-
-    def _check_open(self) -> None:
-        if self._closed:
-            raise UsageError(
-                f"{self._place} is closed. Stop the brains that use a board before closing it."
-            )
-
     def _read(self, key: Key[Any]) -> object:
         port = self._find(key)
         if port is not None:
             return port.read(ABSENT)
+        if isinstance(key, Facts):
+            return self._declared_by_use(key).read(ABSENT)
         if key.default is not ABSENT:
             return key.default
         if key.factory is None or self._parent is not None:
             raise self._undeclared(key)
         self[key] = make_value(key)
         return self[key]
-
-    def _find(self, key: Key[Any]) -> Port | None:
-        try:
-            port = self._ports[key.name]
-            if port.cell.asked_with is key:
-                return port
-        except (KeyError, AttributeError):
-            pass
-        cell = self._cell_for(key)
-        return None if cell is None else self._port_to(cell)
-
-    def _port_to(self, cell: Cell) -> Port:
-        name = cell.key.name
-        if name not in self._ports:
-            self._ports[name] = Port(self, cell)
-        return self._ports[name]
-
-    def _cell_for(self, key: Key[Any]) -> Cell | None:
-        self._check_open()
-        if type(key) is not Key:
-            checked_key(key, self._place)
-        cell = self._cell_named(key.name)
-        if cell is not None and cell.asked_with is not key:
-            self._check_same(key, cell)
-            cell.asked_with = key
-        return cell
-
-    def _cell_named(self, name: str) -> Cell | None:
-        board: Blackboard | None = self
-        while board is not None and name not in board._cells:
-            board = parent_of(board)
-        return None if board is None else board._cells[name]
-
-    def _visible(self) -> list[Cell]:
-        self._check_open()
-        cells: dict[str, Cell] = {}
-        for board in lineage(self):
-            for name, cell in board._cells.items():
-                cells.setdefault(name, cell)
-        return list(cells.values())
-
-    def _find_cells_again(self) -> None:
-        """Lead each port to the cell that its key has now, and drop one whose key has gone."""
-        for name, port in list(self._ports.items()):
-            cell = self._cell_named(name)
-            if cell is not None and cell.key == port.cell.key:
-                port.aim(cell)
-            else:
-                self._ports.pop(name).close()
-                self._links.pop(name, None)
 
     def _may_clash(self, key: Key[Any]) -> bool:
         """Whether any board of the tree declares this name with another type."""
@@ -425,36 +360,12 @@ class Blackboard(Scope, SharingProvider):
             tree.declared = Counter([*keys, *(each.name for each in keys)])
         return tree.declared[key.name] > tree.declared[key]
 
-    def _check_same(self, key: Key[Any], cell: Cell) -> None:
-        if key != cell.key:
-            raise WrongTypeError(
-                f"{self._place}: {clash(key, cell.key)} on {cell.board._place}. "
-                "Use one type for the name, or rename one of the keys."
-            )
-
     def _declared_by_use(self, key: Key[Any]) -> Port:
         if self._parent is not None:
             raise self._undeclared(key)
         self.declare(key)
         self._cells[key.name].by_use = True
         return self._port_to(self._cells[key.name])
-
-    def _key_names(self) -> Iterator[str]:
-        return (name for board in lineage(self) for name in board._cells)
-
-    def _undeclared(self, key: Key[Any], lead: str = "", *, by_use: bool = True) -> MissingKeyError:
-        """The error for a key that no board has. `by_use` is whether a write would declare it."""
-        fix = (
-            "Write a value first, or declare() the key."
-            if by_use and self._parent is None
-            else "Add it to keys=[...] of this board to keep it here, or of one above to share it."
-        )
-        return with_details(
-            MissingKeyError(
-                f"{lead}key {key.name!r} is not declared on {self._place} or above it."
-            ),
-            lambda: f"{did_you_mean(key.name, self._key_names())} {fix}",
-        )
 
 
 # To tell when a subclass or a test has replaced it.
@@ -476,4 +387,6 @@ def _checked_keys(keys: Any, place: str) -> list[Key[Any]]:
         first = by_name.setdefault(key.name, key)
         if first is not key and first != key:
             raise WrongTypeError(f"{place}: {clash(key, first)}. Rename one of them.")
+        if first is not key and (problem := option_clash(key, first)):
+            raise DefinitionError(f"{place}: {problem}. List the key once.")
     return list(by_name.values())

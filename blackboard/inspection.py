@@ -3,32 +3,38 @@
 A tool walks the tree with the functions of `aikit.common.scopes`, and asks the rest here.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from attrs import field, frozen
 
 from aikit.binding.live import ABSENT, NO_CLASSES, sources_of
-from aikit.blackboard.board import Blackboard
-from aikit.blackboard.cells import Tap, Write
+from aikit.blackboard.beliefs import Belief, BeliefCell
+from aikit.blackboard.board import Blackboard, Write
+from aikit.blackboard.cells import Cell
 from aikit.blackboard.key import Key
 from aikit.blackboard.moves import move
 from aikit.blackboard.port import Port
 from aikit.blackboard.sharing import shared_fields
+from aikit.blackboard.tree import Tap
 from aikit.common.scopes import children_of, detach, link, parent_of, root_of, subtree
 from aikit.errors import AikitError, UsageError
 
 
 @frozen
 class Entry:
-    """A key that `board` declares. With no value, `value` is `ABSENT` and `written` is None."""
+    """A key that `board` declares. With no value, `value` is `ABSENT` and `written` is None.
+
+    That is always so for a `Facts` key, whose entries are in `beliefs`, by id.
+    """
 
     board: Blackboard
     key: Key[Any]
     value: object = ABSENT
     written: float | None = None
     writer: str | None = field(default=None, eq=False)
+    beliefs: Mapping[Hashable, Belief] = field(factory=dict, hash=False)
 
 
 @frozen
@@ -94,8 +100,12 @@ def describe_key(board: Any, key: Key[Any]) -> str:
 
 def entries(board: Blackboard) -> list[Entry]:
     """The keys that this one board declares, in order. No factory runs."""
-    cells = board._cells.values()
-    return [Entry(board, cell.key, cell.stored, cell.written, cell.writer) for cell in cells]
+    return [_entry(board, cell) for cell in board._cells.values()]
+
+
+def _entry(board: Blackboard, cell: Cell) -> Entry:
+    beliefs = dict(cell.beliefs) if isinstance(cell, BeliefCell) else {}
+    return Entry(board, cell.key, cell.stored, cell.written, cell.writer, beliefs)
 
 
 def check_quiet(board: Blackboard, verb: str) -> None:
@@ -124,15 +134,17 @@ def install(top: Blackboard, contents: Contents) -> None:
     check_quiet(top, "restore")
     tree, before = top._tree, top._tree.now
     listed = {entry.board._cells[entry.key.name]: entry for entry in contents.entries}
-    cells = [cell for board in subtree(top) for cell in board._cells.values()]
+    cells = [(board, cell) for board in subtree(top) for cell in board._cells.values()]
     if parent_of(top) is None:
         tree.now, tree.carry = contents.time, contents.carry
         tree.forget_deadlines()
-    for cell in cells:
-        if entry := listed.get(cell):
-            cell.reset(entry.value, entry.written, entry.writer, contents.time)
+    for board, cell in cells:
+        entry = listed.get(cell) or _entry(board, cell)
+        then = contents.time if cell in listed else before
+        if isinstance(cell, BeliefCell):
+            cell.reset_beliefs(entry.beliefs, then)
         else:
-            cell.reset(cell.stored, cell.written, cell.writer, before)
+            cell.reset(entry.value, entry.written, entry.writer, then)
     for each in tree.taps.values():
         each.reset(top)
 
@@ -178,7 +190,7 @@ def tap(
     Returns a function that ends the tap, and with it all its cost.
     """
     taps, handle = board._tree.taps, object()
-    taps[handle] = Tap(fn, moved, reset)
+    taps[handle] = Tap(lambda home, fields: fn(home, Write(*fields)), moved, reset)
     for each in subtree(root_of(board)):
         for cell in each._cells.values():
             cell.quick = NO_CLASSES
@@ -205,9 +217,7 @@ def keys_behind(ctx: object) -> dict[str, Key[Any]]:
 
 
 def _undeclare(board: Blackboard, name: str) -> None:
-    cell = board._cells.pop(name)
-    cell.clear()
-    board._tree.count_key(cell.key, -1)
+    board._cells.pop(name).discard()
     board._tree.version += 1
     for each in subtree(board):
         if name in each._ports:

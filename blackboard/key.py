@@ -2,7 +2,10 @@
 
 import builtins
 from collections.abc import Callable
+from enum import Enum
 from functools import partial
+from operator import attrgetter
+from types import FunctionType, MethodType
 from typing import Any, Generic, Self, TypeVar
 
 from attrs import frozen
@@ -17,6 +20,8 @@ from aikit.reflection.signatures import is_async
 from aikit.reflection.typecheck import fits, is_type, made_for, misfit, note_class
 
 T = TypeVar("T")
+
+_UNSET_OPTIONS = {"default": ABSENT, "factory": None, "ttl": None, "save": True}
 
 
 @frozen(init=False, eq=False, repr=False)
@@ -38,9 +43,9 @@ class Key(Generic[T]):
     - `ttl` is how long a value lasts after its last write. With None it lasts for good.
     - `save=False` leaves the key out of saves.
 
-    Keys of one name and type are equal and reach the same value, however the type is spelt. The
-    options that count are those of the key that the board declared. A wrong option raises
-    `DefinitionError`.
+    Keys of one name and type are equal and reach the same value, however the type is spelt. A key
+    with no options has those of the key that the board declared. A wrong option raises
+    `DefinitionError`, and so does using a key whose options differ from the declared ones.
     """
 
     name: str
@@ -72,18 +77,17 @@ class Key(Generic[T]):
             raise DefinitionError(
                 f"key {name!r}: {type!r} is not a type. Give one without quotes, such as int."
             )
-        if ttl is not None:
-            ttl = checked_duration(ttl, f"key {name!r}: ttl")
-            if ttl == 0:
-                raise DefinitionError(
-                    f"key {name!r}: with ttl=0 no value could be read. "
-                    "Give a longer time, or None to keep values for good."
-                )
+        ttl = checked_ttl(ttl, f"key {name!r}")
         if not fits(save, bool):
             raise WrongTypeError(f"key {name!r}: save is {save!r}. Give True or False.")
         _check_default(name, type, default, factory)
         fields: Any = self
         fields.__attrs_init__(name, type, default, factory, ttl, save, set(), canonical(type))
+
+    def _check(self, value: object, place: str) -> None:
+        """Raise unless the key can be given this value."""
+        if not self._accepts(value):
+            raise self._refusal(value, place)
 
     def _refusal(self, value: object, place: str) -> WrongTypeError:
         """The error for a value that `_accepts` has turned down."""
@@ -117,10 +121,18 @@ class Key(Generic[T]):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options: dict[str, Any] = {
-            x: getattr(self, x) for x in ("default", "factory", "ttl", "save")
-        }
+        options: dict[str, Any] = {name: getattr(self, name) for name in _UNSET_OPTIONS}
         return partial(Key, **options), (self.name, self.type)
+
+
+def checked_ttl(ttl: float | None, place: str) -> float | None:
+    """Return `ttl` as a float or None, or raise if no value could last that long."""
+    if ttl is not None and (ttl := checked_duration(ttl, f"{place}: ttl")) == 0:
+        raise DefinitionError(
+            f"{place}: with ttl=0 no value could be read. "
+            "Give a longer time, or None to keep values for good."
+        )
+    return ttl
 
 
 def _check_default(name: str, annotation: object, default: object, factory: object) -> None:
@@ -169,6 +181,35 @@ def clash(key: Key[Any], other: Key[Any]) -> str:
     """The start of a message about two keys of one name and different types."""
     alike = " (another class of that name, as after a reload)" if repr(key) == repr(other) else ""
     return f"{key!r} clashes with {other!r}{alike}"
+
+
+def option_clash(key: Key[Any], declared: Key[Any]) -> str | None:
+    """The start of a message, if `key` has options and they are not those of `declared`."""
+    if all(getattr(key, name) is unset for name, unset in _UNSET_OPTIONS.items()):
+        return None
+    for name in _UNSET_OPTIONS:
+        ours, theirs = getattr(key, name), getattr(declared, name)
+        if not _is_same_option(ours, theirs):
+            return f"key {key.name!r} has {name}={ours!r}, but was declared with {name}={theirs!r}"
+    return None
+
+
+def _is_same_option(one: Any, other: Any) -> bool:
+    """Whether two options are equal, or one may be a copy of the other, as on a pickled board."""
+    if one is other or (one == other) is True:
+        return True
+    if type(one) is not type(other):
+        return False
+    # Each run of a `def` or a `lambda` makes another function, so its code is what counts.
+    if isinstance(one, FunctionType | MethodType):
+        parts = attrgetter("co_code", "co_consts", "co_names")
+        return parts(one.__code__) == parts(other.__code__)
+    if isinstance(one, partial):
+        return _is_same_option(one.func, other.func) and one.args == other.args
+    if any("__eq__" in vars(base) for base in type(one).__mro__[:-1]):
+        return bool(one == other or (one != one and other != other))  # NaN does not equal itself.
+    # An object with no equality of its own is unequal even to its copy.
+    return not isinstance(one, type | Enum)
 
 
 def key_in(annotation: object) -> Key[Any] | None:

@@ -1,20 +1,16 @@
 """A tree of boards as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from reprlib import Repr
-from typing import TYPE_CHECKING
 
 from aikit.binding.live import ABSENT
+from aikit.blackboard.beliefs import Belief, BeliefCell
 from aikit.blackboard.cells import Cell
+from aikit.blackboard.scope import BoardScope
 from aikit.common.scopes import parent_of, subtree
 
-if TYPE_CHECKING:
-    from aikit.blackboard.board import Blackboard
 
-
-def lines_for(top: Blackboard) -> Iterator[str]:
+def lines_for(top: BoardScope) -> Iterator[str]:
     """`top` with all the keys that it sees, and then each board below it with its own."""
     depths = {parent_of(top): -1}
     for board in subtree(top):
@@ -24,15 +20,28 @@ def lines_for(top: Blackboard) -> Iterator[str]:
         for cell in board._visible() if board is top else board._cells.values():
             home = "" if cell.board is board else f", on {cell.board._path}"
             yield f"{indent}  {cell.key.name}{_state_of(cell)}{home}"
+            for id, belief in cell.beliefs.items() if isinstance(cell, BeliefCell) else ():
+                yield f"{indent}    {_short(id)}{_state_of_belief(belief, cell.tree.now)}"
 
 
 def _state_of(cell: Cell) -> str:
+    if isinstance(cell, BeliefCell):
+        return ":" if cell.beliefs else ": no facts"
     if cell.written is None:
         return ": no value" if cell.value is ABSENT else f" = {_short(cell.value)}, the default"
-    age, ttl = cell.tree.now - cell.written, cell.key.ttl
+    return (
+        f" = {_short(cell.value)}{_past(cell.tree.now - cell.written, cell.key.ttl, cell.writer)}"
+    )
+
+
+def _state_of_belief(belief: Belief, now: float) -> str:
+    past = _past(now - belief.written, belief.lasts, belief.writer)
+    return f" = {_short(belief.value)}, confidence {belief.confidence_at(now):.2g}{past}"
+
+
+def _past(age: float, ttl: float | None, writer: str | None) -> str:
     lasts = "" if ttl is None else f" of {ttl:g}"
-    writer = "" if cell.writer is None else f", by {cell.writer}"
-    return f" = {_short(cell.value)}, age {age:g}{lasts}{writer}"
+    return f", age {age:g}{lasts}" + ("" if writer is None else f", by {writer}")
 
 
 def _short(value: object) -> str:

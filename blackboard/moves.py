@@ -1,20 +1,19 @@
 """Giving a board another parent: first every check, and then a change that cannot fail."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from aikit.blackboard.cells import Cell
 from aikit.blackboard.key import clash
+from aikit.blackboard.providing import capture_problem
+from aikit.blackboard.scope import BoardScope
 from aikit.common.scopes import children_of, detach, lineage, link, parent_of, subtree
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError
 
-if TYPE_CHECKING:
-    from aikit.blackboard.board import Blackboard
+B = TypeVar("B", bound=BoardScope)
 
 
-def check_move(board: Blackboard, parent: Blackboard) -> None:
+def check_move(board: BoardScope, parent: BoardScope) -> None:
     """Raise unless the shape of the tree allows `board` to become a child of `parent`."""
     if parent._tree is not board._tree:
         raise DefinitionError(
@@ -27,10 +26,10 @@ def check_move(board: Blackboard, parent: Blackboard) -> None:
         )
 
 
-def check_fit(parents: Mapping[Blackboard, Blackboard]) -> None:
+def check_fit(parents: Mapping[B, B]) -> None:
     """Raise unless each board's name and keys will fit, once all have these new parents."""
 
-    def cell_named(board: Blackboard | None, name: str) -> Cell | None:
+    def cell_named(board: B | None, name: str) -> Cell | None:
         while board is not None and name not in board._cells:
             board = parents.get(board) or parent_of(board)
         return None if board is None else board._cells[name]
@@ -56,9 +55,15 @@ def check_fit(parents: Mapping[Blackboard, Blackboard]) -> None:
                         f"{_lead(board, parent)}: {clash(cell.key, there.key)} on "
                         f"{there.board._place}. Use one type for the name, or rename one key."
                     )
+                is_inherited = cell.board is not each
+                if there and there.by_use and is_inherited and each._ports[cell.key.name].by_name:
+                    raise DefinitionError(
+                        f"{_lead(board, parent)}: a field bound to {each._place} "
+                        f"{capture_problem(there)}"
+                    )
 
 
-def move(parents: Mapping[Blackboard, Blackboard]) -> None:
+def move(parents: Mapping[B, B]) -> None:
     """Give each of these boards its parent, all at once, and lead their ports to the new cells."""
     for board in parents:
         board._origin = origin_of(board)
@@ -74,7 +79,7 @@ def move(parents: Mapping[Blackboard, Blackboard]) -> None:
             tap.moved(board)
 
 
-def origin_of(board: Blackboard) -> str:
+def origin_of(board: BoardScope) -> str:
     """The path from the root at which a board was made, which no move changes."""
     names: list[str] = []
     for each in lineage(board):
@@ -85,5 +90,5 @@ def origin_of(board: Blackboard) -> str:
     return "/".join(reversed(names))
 
 
-def _lead(board: Blackboard, parent: Blackboard) -> str:
+def _lead(board: BoardScope, parent: BoardScope) -> str:
     return f"{board._place} cannot move to {parent._place}"

@@ -4,36 +4,44 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from aikit.binding.live import ABSENT, NO_STORE, Source
-from aikit.blackboard.cells import Cell, Observer
+from aikit.binding.live import ABSENT, NO_CLASSES, NO_STORE, FieldSource
 from aikit.blackboard.key import make_value
+from aikit.blackboard.tree import Observer
 from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingKeyError
 
 if TYPE_CHECKING:
-    from aikit.blackboard.board import Blackboard
+    from aikit.blackboard.cells import Cell
+    from aikit.blackboard.scope import BoardScope
 
 
-class Port(Source):
+class Port(FieldSource):
     """Leads from a board to the cell that a key lives in, however far up that is.
 
     Bound contexts and observers hold on to the port, so they follow when a nearer board declares
     the key, or the board moves. `guard` is the board whose `writes` list forbids writing, if there
-    is one. `writer` is the board's name, which a write leaves on the cell.
+    is one. `writer` is the board's name, which a write leaves on the cell. `by_name` is true
+    once `bind` has connected a field that only has the key's name.
     """
 
-    __slots__ = ("board", "cell", "guard", "observers", "writer")
+    __slots__ = ("board", "by_name", "cell", "guard", "observers", "writer")
 
-    def __init__(self, board: Blackboard, cell: Cell) -> None:
+    def __init__(self, board: BoardScope, cell: Cell) -> None:
         self.board = board
         self.writer: str | None = board.name
         self.observers: dict[Observer, None] = {}
+        self.cell, self.by_name = cell, False
         self.aim(cell)
 
     def aim(self, cell: Cell) -> None:
-        """Lead to this cell from now on, and take the observers along."""
+        """Lead to this cell from now on, and take the observers along.
+
+        Each declaration and each move that changes where a key leads comes through here.
+        """
+        for observer in self.observers:
+            del self.cell.observers[observer]
         self.cell = self.reads = cell
-        self.guard: Blackboard | None = None
+        self.guard: BoardScope | None = None
         for board in lineage(self.board):
             if board is cell.board:
                 break
@@ -42,7 +50,18 @@ class Port(Source):
                 break
         self.writes = cell if self.guard is None else NO_STORE
         for observer in self.observers:
-            observer.move(cell)
+            self.subscribe(observer)
+
+    def subscribe(self, observer: Observer) -> None:
+        """Have an observer hear of each change in the cell, which ends its quick writes."""
+        self.observers[observer] = self.cell.observers[observer] = None
+        self.cell.quick = NO_CLASSES
+
+    def unsubscribe(self, observer: Observer) -> None:
+        """End a subscription. A second time does nothing."""
+        observer.has_ended = True
+        self.observers.pop(observer, None)
+        self.cell.observers.pop(observer, None)
 
     def is_in_use(self) -> bool:
         """Whether a field or an observer depends on it. If not, it only saves a look-up."""
@@ -51,9 +70,8 @@ class Port(Source):
     def close(self) -> None:
         """End the shortcuts and the subscriptions, so that a later use finds the board closed."""
         self.reads = self.writes = NO_STORE
-        for observer in self.observers:
-            observer.move(None)
-        self.observers.clear()
+        for observer in list(self.observers):
+            self.unsubscribe(observer)
 
     def describe(self) -> str:
         home = self.cell.board
@@ -84,15 +102,17 @@ class Port(Source):
         value, key = self.cell.value, self.cell.key
         return make_value(key) if value is ABSENT and key.factory is not None else value
 
+    def keep(self, peeked: object) -> None:
+        if self.cell.value is ABSENT and self.cell.key.factory is not None:
+            self._store(peeked, self.cell.board)
+
     def write(self, value: object) -> None:
-        if self.writes is not self.cell:
-            self._refuse()
+        self.check_right()
         self._store(value, self.board)
 
     def delete(self) -> None:
         """Remove the value, if there is one."""
-        if self.writes is not self.cell:
-            self._refuse()
+        self.check_right()
         if self.cell.written is not None:
             self.cell.put(ABSENT, self.board)
             self.cell.tree.deliver()
@@ -102,7 +122,7 @@ class Port(Source):
         self.board._check_open()
         return self.cell.value if self.cell.key.factory is None else self.read(ABSENT)
 
-    def _store(self, value: object, writer: Blackboard) -> None:
+    def _store(self, value: object, writer: BoardScope) -> None:
         cell = self.cell
         if not cell.key._accepts(value):
             raise cell.key._refusal(value, self.board._place)
@@ -110,7 +130,10 @@ class Port(Source):
         if cell.tree.news:
             cell.tree.deliver()
 
-    def _refuse(self) -> None:
+    def check_right(self) -> None:
+        """Raise unless the board is open, and may write the key."""
+        if self.writes is self.cell:
+            return
         self.board._check_open()
         assert self.guard is not None
         raise DefinitionError(
@@ -120,11 +143,10 @@ class Port(Source):
 
     def __getstate__(self) -> tuple[object, ...]:
         readable, writable = self.reads is self.cell, self.writes is self.cell
-        return self.board, self.cell, self.guard, readable, writable, self.writer
+        return self.board, self.cell, self.guard, self.writer, self.by_name, readable, writable
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.board, self.cell, self.guard, readable, writable = state[:5]
-        self.writer = state[5] if state[5:] else None  # An older pickle has none.
+        self.board, self.cell, self.guard, self.writer, self.by_name, readable, writable = state
         self.reads = self.cell if readable else NO_STORE
         self.writes = self.cell if writable else NO_STORE
         self.observers = {}

@@ -1,29 +1,28 @@
 """A board as a provider for `bind`, and as a context."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from aikit.binding.live import ABSENT, Live
+from aikit.binding.plans import FieldPlan
+from aikit.blackboard.cells import Cell
+from aikit.blackboard.facts import Facts
 from aikit.blackboard.key import Key, checked_key, key_in
+from aikit.blackboard.scope import BoardScope
 from aikit.common.scopes import parent_of
-from aikit.errors import UsageError, WrongTypeError, first_few, warn
+from aikit.errors import DefinitionError, UsageError, WrongTypeError, first_few
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import is_subtype, remembered
-
-if TYPE_CHECKING:
-    from aikit.blackboard.board import Blackboard
 
 # Only the name and type of the key matter here, so an equal annotation gives the same answer.
 _key_in = remembered(key_in)
 
 
-def live_key(board: Blackboard, name: str, annotation: object) -> object:
+def live_key(board: BoardScope, name: str, annotation: object) -> object:
     """What `Blackboard.provide` answers."""
     board._check_open()
     key = _key_in(annotation)
-    cell = board._cell_named(name) if key is None else board._cell_for(key)
+    # Python hands out one cached annotation for equal keys, so this key's options may be another's.
+    cell = board._cell_named(name) if key is None else board._cell_of_type(key)
     if cell is None:
         return ABSENT
     if not is_subtype(cell.key.type, annotation):
@@ -34,22 +33,32 @@ def live_key(board: Blackboard, name: str, annotation: object) -> object:
             f"holds {held}{alike}. Give both the same type."
         )
     port = board._links[cell.key.name] = board._port_to(cell)
+    port.by_name = port.by_name or key is None
     return Live(port.get, port.write)
 
 
-def warn_of_capture(board: Blackboard, place: str, name: str, annotation: object) -> None:
-    """Warn, once, if a field has got a key that the root has only because it was used there."""
-    cell = board._cell_named(name)
-    if cell is not None and cell.by_use and cell.board is not board and not _key_in(annotation):
-        warn(
-            f"{place} is now shared by all agents, in place of its default, because key "
-            f"{name!r} was once written or observed on {cell.board._place}. If that is meant, "
-            f"declare() the key there. If not, rename it, or pass {name}=... to bind()."
-        )
-        cell.by_use = False
+def refuse_capture(board: BoardScope, field: FieldPlan) -> None:
+    """Raise if a field has got a key, by its name alone, that a root has only because of a use.
+
+    Only a field with no default that is bound to the root itself has clearly asked for that key.
+    """
+    cell = board._cell_named(field.keyword)
+    is_by_chance = cell is not None and cell.by_use and _key_in(field.wanted) is None
+    if cell and is_by_chance and not (cell.board is board and field.required):
+        raise DefinitionError(f"{field.place} {capture_problem(cell)}")
 
 
-def audit(board: Blackboard, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
+def capture_problem(cell: Cell) -> str:
+    """The end of a message about a field that has the name of a key which nobody declared."""
+    name = cell.key.name
+    return (
+        f"would be shared by all agents, because key {name!r} was once written or observed on "
+        f"{cell.board._place}. If that is meant, declare() the key there, or mark the field "
+        f"Annotated[T, KEY]. If not, rename one of them, or pass {name}=... to bind()."
+    )
+
+
+def audit(board: BoardScope, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
     """Object to the signs that a key or a field was renamed, which would end the sharing."""
     problems = [
         f"{name}: {board._undeclared(key)}"
@@ -65,7 +74,7 @@ def audit(board: Blackboard, supplied: bool, not_live: Mapping[str, object]) -> 
     return problems
 
 
-def unmet_need(board: Blackboard, need: object) -> str | None:
+def unmet_need(board: BoardScope, need: object) -> str | None:
     """Why the board, as a context, cannot meet one of a state's `needs`."""
     if not isinstance(need, Key):
         return (
@@ -75,8 +84,8 @@ def unmet_need(board: Blackboard, need: object) -> str | None:
     key = checked_key(need, board._place)
     try:
         declared = board._cell_for(key) is not None
-    except (WrongTypeError, UsageError) as error:
+    except (DefinitionError, UsageError) as error:
         return str(error)
-    has_default = key.default is not ABSENT or key.factory is not None
+    has_default = key.default is not ABSENT or key.factory is not None or isinstance(key, Facts)
     is_met = declared or (has_default and parent_of(board) is None)
     return None if is_met else str(board._undeclared(key))

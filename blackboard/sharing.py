@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar, overload
 
 from aikit.binding.live import ABSENT
 from aikit.blackboard.board import Blackboard
+from aikit.blackboard.facts import FactMap
 from aikit.blackboard.key import Key, checked_key
 from aikit.blackboard.port import Port
 from aikit.errors import DefinitionError, MissingError, WrongTypeError, did_you_mean
@@ -16,6 +18,8 @@ from aikit.reflection.layout import is_attribute_name, layout_of
 from aikit.reflection.typecheck import misfit
 
 T = TypeVar("T")
+K = TypeVar("K")
+V = TypeVar("V")
 
 # A property calls its getter faster than Python calls a `__get__` method, and every tool knows one.
 # Checkers would take the type from the property, so they are shown a plain descriptor.
@@ -105,7 +109,13 @@ class shared(_Property, Generic[T]):
         @overload
         def __get__(self, owner: object, cls: type | None = None, /) -> T: ...
         def __get__(self, owner: object, cls: type | None = None, /) -> Self | T: ...
+        @overload
+        def __set__(
+            self: shared[FactMap[K, V]], owner: object, value: Mapping[K, V], /
+        ) -> None: ...
+        @overload
         def __set__(self, owner: object, value: T, /) -> None: ...
+        def __set__(self, owner: object, value: Any, /) -> None: ...
         def __delete__(self, owner: object, /) -> None: ...
 
     def __set_name__(self, cls: type, name: str) -> None:

@@ -1,5 +1,6 @@
 """Services looked up by type, with scopes, lifetimes and clean-up."""
 
 from aikit.services.locator import ServiceLocator
+from aikit.services.records import All
 
-__all__ = ["ServiceLocator"]
+__all__ = ["All", "ServiceLocator"]

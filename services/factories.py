@@ -1,33 +1,26 @@
-"""How a factory is called: with the locator, or with a service for each annotated parameter."""
+"""How a factory is called: with a service for each annotated parameter, or with the locator."""
 
 from __future__ import annotations
 
-import re
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from inspect import Parameter, Signature, isclass
-from typing import Any, get_origin
+from inspect import Parameter, Signature, getclosurevars, isclass, isfunction, unwrap
+from itertools import pairwise
+from typing import Any, TypeVar, get_origin
 
 from attrs import frozen
 
 from aikit.binding.live import ABSENT
 from aikit.binding.plans import self_made_class
-from aikit.errors import WrongTypeError, warn
-from aikit.reflection.annotations import UnresolvedError, annotation_of_parameter, type_name
+from aikit.errors import WrongTypeError
+from aikit.reflection.annotations import (
+    UnresolvedError,
+    annotation_of_parameter,
+    base_as_seen_from,
+)
 from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import Unknown, alternatives
-from aikit.reflection.signatures import (
-    VARIADIC,
-    accepts,
-    leaves_room,
-    name_of,
-    parameter_at,
-    signature_of,
-)
-from aikit.reflection.typecheck import class_fits, classes_of
-
-_LOCATOR_NAME = re.compile(r"_+|.*locator.*|services|container|scope|loc|sl", re.IGNORECASE)
+from aikit.reflection.signatures import VARIADIC, accepts, name_of, signature_of
 
 
 @frozen
@@ -50,26 +43,15 @@ class Wired:
 
     def __init__(self, function: Callable[..., object], locator: type) -> None:
         self.__wrapped__, self._locator = function, locator
-        signature = _signature(function)
-        parameters = [*signature.parameters.values()] if signature else []
-        if cls := _class_of(function):
-            parameters = [x.parameter for x in constructor_fields(cls).values() if x.parameter]
-        given = function.keywords if isinstance(function, partial) else {}
         self.needs: list[Need] = []
-        for each in parameters:
-            if each.kind in VARIADIC or each.name in given:
-                continue
-            annotation, required = _annotation(function, each), each.default is each.empty
-            is_locator = _is_locator(annotation, locator)
-            if annotation is Any and required and not _LOCATOR_NAME.fullmatch(each.name):
-                name = name_of(function).replace("<lambda>", "factory")
-                raise WrongTypeError(
-                    f"the factory {name} does not say what {each.name!r} is. Annotate it with a "
-                    f"service's type, or give a function of the locator: `lambda _: {name}(...)`."
-                )
-            self.needs.append(
-                Need(each, annotation, is_locator or (annotation is Any and required))
-            )
+        for owner, parameter in _parameters(function):
+            annotation, required = _annotation(owner, parameter), _is_required(parameter)
+            is_bare = required and parameter.annotation is parameter.empty
+            is_first = not self.needs and not _is_constructor(function)
+            is_locator = _is_locator(annotation, locator) or (is_first and is_bare)
+            if required and not is_locator:
+                _check_typed(function, parameter, annotation)
+            self.needs.append(Need(parameter, annotation, is_locator))
 
     def __call__(self, locator: Any) -> object:
         arguments, keywords = [], {}
@@ -86,45 +68,92 @@ class Wired:
         return Wired, (self.__wrapped__, self._locator)
 
 
-def as_factory(function: Callable[..., object], locator: type) -> Callable[[Any], object]:
-    """`function` itself if it takes the locator, whose class is given, and else a `Wired`."""
-    return function if _takes_the_locator(function, locator) else Wired(function, locator)
+def as_factory(function: Any, service_type: object, locator: type) -> Callable[[Any], object]:
+    """A function of the locator, whose class is given, that calls a user's factory.
+
+    A factory that can do with the locator alone, as its first argument, is such a function.
+    """
+    # In `register_factory(Store[Map], Store)` the service's type says what the class holds.
+    if get_origin(service_type) is function and hasattr(function, "__parameters__"):
+        function = service_type
+    wired = Wired(function, locator)
+    takes_locator = wired.needs and wired.needs[0].is_locator
+    has_other_needs = any(need.required or need.is_locator for need in wired.needs[1:])
+    if takes_locator and not has_other_needs and accepts(_signature(function), 1):
+        return function  # type: ignore[no-any-return]
+    return wired
 
 
-def _takes_the_locator(function: Callable[..., object], locator: type) -> bool:
-    cls = _class_of(function)
-    first = parameter_at(cls or function, 0)
-    if first is None or not accepts(_signature(cls or function), 1):
-        return False
-    # A class of the standard library, such as Random, has never heard of a locator.
-    is_standard = cls and cls.__module__.partition(".")[0] in sys.stdlib_module_names
-    if is_standard and (first.default is not first.empty or first.kind in VARIADIC):
-        return False
-    if first.kind is first.VAR_POSITIONAL:
-        return True
-    try:
-        annotation = _annotation(function, first)
-    except UnresolvedError:
-        annotation = Any
-    if classes_of(annotation):
-        return class_fits(locator, annotation) or _is_locator(annotation, locator)
-    if _LOCATOR_NAME.fullmatch(first.name) or _is_locator(annotation, locator):
-        return True
-    if not leaves_room(first):
-        return False
-    is_unresolved = any(isinstance(each, Unknown) for each in alternatives(annotation))
-    if is_unresolved or (cls and first.default is not first.empty):
-        cause = (
-            f"its annotation {type_name(annotation)!r} cannot be resolved at run time"
-            if is_unresolved
-            else "it has no annotation"
+def _parameters(function: Any) -> Iterator[tuple[object, Parameter]]:
+    """Each parameter that is yet to be filled, with the class or function that has it."""
+    if cls := _class_of(function):
+        yield from _constructor_parameters(function, cls)
+    elif signature := _signature(function):
+        given = function.keywords if isinstance(function, partial) else {}
+        for index, each in enumerate(signature.parameters.values()):
+            if each.kind not in VARIADIC and each.name not in given:
+                yield function, each
+            elif index == 0 and each.kind is each.VAR_POSITIONAL and not _is_constructor(function):
+                _refuse_opaque_decorator(function, signature)
+                yield function, Parameter(each.name, each.POSITIONAL_ONLY)
+
+
+def _constructor_parameters(function: object, cls: type) -> Iterator[tuple[object, Parameter]]:
+    """A constructor's own parameters, and those of the bases to which it passes its arguments."""
+    fields = constructor_fields(cls)
+    found = {name: (function, x.parameter) for name, x in fields.items() if x.parameter}
+    by_keyword = True
+    owners = [base for base in cls.__mro__ if isfunction(vars(base).get("__init__"))]
+    for passer, base in pairwise(owners):
+        signature = signature_of(vars(passer)["__init__"])
+        kinds = {each.kind for each in signature.parameters.values()} if signature else set()
+        # One that names some parameters, and takes `**options` besides, says what it needs.
+        if Parameter.VAR_POSITIONAL not in kinds and (found or Parameter.VAR_KEYWORD not in kinds):
+            break
+        by_keyword = by_keyword and Parameter.VAR_KEYWORD in kinds
+        for name, field in constructor_fields(base).items():
+            if field.parameter:
+                found.setdefault(name, (base_as_seen_from(function, base), field.parameter))
+    for owner, each in found.values():
+        if by_keyword or (owner is function and each.kind is each.KEYWORD_ONLY):
+            yield owner, each
+        elif each.kind is not each.KEYWORD_ONLY:
+            yield owner, each.replace(kind=each.POSITIONAL_ONLY)
+
+
+def _refuse_opaque_decorator(function: Any, signature: Signature) -> None:
+    """Raise for a decorator that hides the parameters of the function inside it."""
+    takes_all = [each.kind for each in signature.parameters.values()] == list(VARIADIC)
+    function = unwrap(function)
+    if takes_all and isfunction(function):
+        for inner in filter(isfunction, getclosurevars(function).nonlocals.values()):
+            raise WrongTypeError(
+                f"the factory {name_of(function)} passes any arguments on, so it does not say what "
+                f"{name_of(inner)} needs. Put @functools.wraps on it."
+            )
+
+
+def _check_typed(function: object, parameter: Parameter, annotation: object) -> None:
+    """Raise unless the annotation of a parameter that must be filled says what it takes."""
+    name = name_of(function).replace("<lambda>", "factory")
+    if annotation is Any:
+        raise WrongTypeError(
+            f"the factory {name} does not say what {parameter.name!r} is. Annotate it with a "
+            f"service's type or ServiceLocator, or give a function: `lambda locator: {name}(...)`."
         )
-        warn(
-            f"the factory {name_of(function)} is given the locator as {first.name!r}, because "
-            f"{cause}. Annotate it as ServiceLocator if that is meant, and else with a type that "
-            "is imported at the top level."
+    if any(isinstance(each, TypeVar) for each in alternatives(annotation)):
+        raise WrongTypeError(
+            f"the factory {name} takes {parameter.name!r} as a type variable. Give the class with "
+            f"its type, as in Store[Map], or a function: `lambda locator: {name}(...)`."
         )
-    return True
+
+
+def _is_required(parameter: Parameter) -> bool:
+    return parameter.default is parameter.empty
+
+
+def _is_constructor(function: object) -> bool:
+    return _class_of(function.func if isinstance(function, partial) else function) is not None
 
 
 def _class_of(function: object) -> type | None:
@@ -156,8 +185,8 @@ def _annotation(function: Any, parameter: Parameter) -> object:
     try:
         if field is not None:
             return field.annotation(function, strict=True)
-        return annotation_of_parameter(cls or function, parameter)
+        return annotation_of_parameter(function, parameter)
     except UnresolvedError as error:
-        if error.guess is None and parameter.default is parameter.empty:
+        if error.guess is None and _is_required(parameter):
             raise
         return error.guess or Any

@@ -11,7 +11,7 @@ from typing_extensions import TypeForm
 
 from aikit.binding.live import ABSENT
 from aikit.binding.providers import OwnProvider
-from aikit.common.scopes import Scope, attach, children_of, detach, lineage, subtree
+from aikit.common.scopes import ScopeNode, attach, children_of, detach, lineage, subtree
 from aikit.errors import (
     DefinitionError,
     UsageError,
@@ -20,7 +20,15 @@ from aikit.errors import (
 )
 from aikit.reflection.typecheck import is_type
 from aikit.services.factories import Need, as_factory
-from aikit.services.matching import missing, origin_of, service_for, service_for_need, visible
+from aikit.services.matching import (
+    check_namesake,
+    missing,
+    origin_of,
+    services_for_need,
+    services_in,
+    services_of_type,
+    visible,
+)
 from aikit.services.records import (
     Built,
     Lifetime,
@@ -32,6 +40,7 @@ from aikit.services.records import (
     checked_service,
     circle_problem,
     clean_up_all,
+    gathered_type,
     offered_service,
     services_of,
 )
@@ -63,7 +72,7 @@ class _Indexes:
     built_from: dict[Registration, dict[Built, None]] = Factory(dict)
 
 
-class ServiceLocator(Scope, OwnProvider):
+class ServiceLocator(ScopeNode, OwnProvider):
     """Finds services by type, and by name where there are several of a type.
 
     >>> from random import Random
@@ -150,8 +159,9 @@ class ServiceLocator(Scope, OwnProvider):
         """Offer a service that `fn`, a class or a function, builds when it is first needed.
 
         Each annotated parameter of `fn` gets the service that `bind` would give a field of its
-        name and type. One with a default keeps that if there is no such service. A factory whose
-        one parameter has no annotation, or is a `ServiceLocator`, gets the locator.
+        name and type. One with a default keeps that if there is no such service. The locator goes
+        to a parameter that is annotated `ServiceLocator`, or to a function's first one if that has
+        no annotation and no default.
 
         >>> from random import Random
         >>> from aikit.services import ServiceLocator
@@ -171,7 +181,9 @@ class ServiceLocator(Scope, OwnProvider):
         """
         service = offered_service(type, name)
         check_factory(service, fn, lifetime)
-        self._add(Registration(service, None, as_factory(fn, ServiceLocator), lifetime))
+        self._add(
+            Registration(service, None, as_factory(fn, service.type, ServiceLocator), lifetime)
+        )
 
     def validate(self) -> None:
         """Check that each factory that this locator sees can get its annotated parameters.
@@ -208,7 +220,27 @@ class ServiceLocator(Scope, OwnProvider):
                 return self._ready[type if name is None else (type, name)]  # type: ignore[no-any-return]
             except (KeyError, TypeError):
                 pass
-        return cast("T | None", self._resolve(checked_service(type, name)))
+        service = checked_service(type, name)
+        value = self._resolve(service)
+        if value is None:
+            check_namesake(self, service)
+        return cast("T | None", value)
+
+    def all(self, type: TypeForm[T]) -> tuple[T, ...]:
+        """Every service that is registered under this type, named or not, built if need be.
+
+        They come in order of registration, a parent's first. One that a nearer locator shadows is
+        left out. A field or a factory's parameter that is annotated `All[T]` gets the same.
+
+        >>> from aikit.services import ServiceLocator
+        >>> services = ServiceLocator()
+        >>> services.register(str, "eyes", name="sight")
+        >>> services.register(str, "ears", name="hearing")
+        >>> services.all(str)
+        ('eyes', 'ears')
+        """
+        services = services_of_type(self, checked_service(type, None).type)
+        return cast("tuple[T, ...]", tuple(map(self._resolve, services)))
 
     def __contains__(self, type: object) -> bool:
         """Whether `get(type)` would find a registration. Nothing is built."""
@@ -257,10 +289,9 @@ class ServiceLocator(Scope, OwnProvider):
     def provide(self, name: str, type: object, /) -> object:
         """For `bind`: the service of this type and name, else of this type alone, else `ABSENT`.
 
-        A builtin type such as `int` is found only by name.
+        A builtin type such as `int` is found only by name. `All[T]` gets `all(T)`.
         """
-        service = service_for(self, name, type)
-        return ABSENT if service is None else self._resolve(service)
+        return self._value_of(type, services_in(self, name, type))
 
     def __repr__(self) -> str:
         if self._state == "closed":
@@ -296,8 +327,14 @@ class ServiceLocator(Scope, OwnProvider):
 
     def _supply(self, need: Need) -> object:
         """The value for a parameter of the wired factory that is running, or `ABSENT`."""
-        service = service_for_need(self, need, self._building[-1].registration)
-        return ABSENT if service is None else self._resolve(service)
+        services = services_for_need(self, need, self._building[-1].registration)
+        return self._value_of(need.annotation, services)
+
+    def _value_of(self, annotation: object, services: list[Service]) -> object:
+        """What a field or a parameter gets, given the services that were found for it."""
+        if gathered_type(annotation) is not None:
+            return tuple(map(self._resolve, services))
+        return self._resolve(services[0]) if services else ABSENT
 
     def _unmet(self, need: object) -> str | None:
         if not is_type(need):

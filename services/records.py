@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
+from enum import Enum
 from functools import partial
 from inspect import isgeneratorfunction
 from types import GeneratorType, NoneType
-from typing import Any, Literal, NamedTuple, NewType, get_args
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    NewType,
+    TypeAlias,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 from attrs import Factory, define
 
 from aikit.common.scopes import raise_first
-from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean, warn
+from aikit.errors import DefinitionError, WrongTypeError, add_note, did_you_mean
 from aikit.reflection.annotations import type_name
 from aikit.reflection.forms import Unknown, alternatives, annotated_with, canonical
 from aikit.reflection.signatures import is_async
@@ -27,6 +38,18 @@ from aikit.reflection.typecheck import (
 )
 
 Lifetime = Literal["singleton", "scoped", "transient"]
+T = TypeVar("T")
+
+
+class _Marker(Enum):
+    ALL = "All"
+
+
+All: TypeAlias = Annotated[tuple[T, ...], _Marker.ALL]
+"""The annotation for a field or a factory's parameter that gets `services.all(T)`.
+
+To a type checker, `All[Sense]` is `tuple[Sense, ...]`.
+"""
 
 
 class Service(NamedTuple):
@@ -141,18 +164,32 @@ def checked_service(annotation: object, name: object) -> Service:
         )
     if name is not None and not isinstance(name, str):
         raise WrongTypeError(f"the name of {type_name(annotation)} is {name!r}. Give text or None.")
+    # Text looks like a name, which would be ignored. Other extras say nothing of the service.
+    _refuse_extras(annotation, [x for x in annotated_with(annotation) if isinstance(x, str)])
     return Service(canonical(options[0]), name)
 
 
 def offered_service(annotation: object, name: object) -> Service:
     """As `checked_service`, for one that is being registered."""
-    service = checked_service(annotation, name)
-    if extras := annotated_with(annotation):
-        warn(
-            f"Annotated[{type_name(annotation)}, {extras[0]!r}] is registered as {service}, and is "
-            "found whatever the extras are. Use name= to tell services of one type apart."
+    _refuse_extras(annotation, annotated_with(annotation))
+    return checked_service(annotation, name)
+
+
+def _refuse_extras(annotation: object, extras: list[object]) -> None:
+    if extras:
+        raise WrongTypeError(
+            f"Annotated[{type_name(annotation)}, {extras[0]!r}] cannot be a service's type. Give "
+            f"{type_name(annotation)}, and use name= to tell services of one type apart."
         )
-    return service
+
+
+@remembered
+def gathered_type(annotation: object) -> object | None:
+    """The `T` of an annotation `All[T]`, in its one spelling; None for any other annotation."""
+    if not any(extra is _Marker.ALL for extra in annotated_with(annotation)):
+        return None
+    [gathered] = [each for each in alternatives(annotation) if get_origin(each) is tuple]
+    return checked_service(get_args(gathered)[0], None).type
 
 
 @remembered

@@ -9,14 +9,14 @@ from aikit.binding.plans import self_made_class
 from aikit.common.scopes import lineage
 from aikit.errors import DefinitionError, MissingServiceError, list_problems
 from aikit.services.factories import Wired
-from aikit.services.matching import service_for_need
+from aikit.services.matching import services_for_need
 from aikit.services.records import Registration, Service, capture_problem, circle_problem
 
 if TYPE_CHECKING:
     from aikit.services.locator import ServiceLocator
 
 # A registration, and the locator that its factory would ask.
-Node: TypeAlias = tuple[Registration, "ServiceLocator"]
+Vertex: TypeAlias = tuple[Registration, "ServiceLocator"]
 
 # A circle or a chain is named by at most this many of its services.
 _MAX_NAMED = 100
@@ -28,14 +28,14 @@ class Validation:
     def __init__(self, locator: ServiceLocator) -> None:
         self._missing: list[str] = []
         self._wrong: list[str] = []
-        # The nodes from the start to here, each with the dependencies that are yet to be followed.
-        self._path: list[tuple[Node, Iterator[Node]]] = []
-        self._depths: dict[Node, int] = {}
-        # For each finished node, the chain by which it is or needs a scoped service, if any.
-        self._scoped: dict[Node, list[Service]] = {}
+        # The way from the start to here, each vertex with the dependencies yet to be followed.
+        self._path: list[tuple[Vertex, Iterator[Vertex]]] = []
+        self._depths: dict[Vertex, int] = {}
+        # For each finished vertex, the chain by which it is or needs a scoped service, if any.
+        self._scoped: dict[Vertex, list[Service]] = {}
         for each in lineage(locator):
             for service in (*each._registered, *each._overrides):
-                self._search(_node(locator, service))
+                self._search(_vertex(locator, service))
 
     def raise_problems(self) -> None:
         """Raise one error for all that was found, if anything was."""
@@ -43,51 +43,51 @@ class Validation:
             error = DefinitionError if self._wrong else MissingServiceError
             raise error(list_problems("the locator", problems))
 
-    def _search(self, start: Node) -> None:
+    def _search(self, start: Vertex) -> None:
         self._visit(start)
         while self._path:
-            node, dependencies = self._path[-1]
+            vertex, dependencies = self._path[-1]
             if (following := next(dependencies, None)) is not None:
                 self._visit(following)
             else:
                 del self._depths[self._path.pop()[0]]
-                self._finish(node)
+                self._finish(vertex)
 
-    def _visit(self, node: Node) -> None:
-        if node in self._depths:
-            circle = self._path[self._depths[node] : self._depths[node] + _MAX_NAMED]
+    def _visit(self, vertex: Vertex) -> None:
+        if vertex in self._depths:
+            circle = self._path[self._depths[vertex] : self._depths[vertex] + _MAX_NAMED]
             services = [registration.service for (registration, _), _ in circle]
-            self._wrong.append(circle_problem([*services, node[0].service]))
-        elif node not in self._scoped:
-            self._depths[node] = len(self._path)
-            self._path.append((node, self._dependencies(node)))
+            self._wrong.append(circle_problem([*services, vertex[0].service]))
+        elif vertex not in self._scoped:
+            self._depths[vertex] = len(self._path)
+            self._path.append((vertex, self._dependencies(vertex)))
 
-    def _finish(self, node: Node) -> None:
-        service, lifetime = node[0].service, node[0].lifetime
-        chains = (self._scoped.get(each) for each in self._dependencies(node))
+    def _finish(self, vertex: Vertex) -> None:
+        service, lifetime = vertex[0].service, vertex[0].lifetime
+        chains = (self._scoped.get(each) for each in self._dependencies(vertex))
         chain = next(filter(None, chains), [])[-_MAX_NAMED:]
         if chain and lifetime == "singleton":
             self._wrong.append(capture_problem([service, *chain]))
         if chain and lifetime == "transient":
-            self._scoped[node] = [service, *chain]
+            self._scoped[vertex] = [service, *chain]
         else:
-            self._scoped[node] = [service] if lifetime == "scoped" else []
+            self._scoped[vertex] = [service] if lifetime == "scoped" else []
 
-    def _dependencies(self, node: Node) -> Iterator[Node]:
-        registration, owner = node
+    def _dependencies(self, vertex: Vertex) -> Iterator[Vertex]:
+        registration, owner = vertex
         for need in registration.factory.needs if isinstance(registration.factory, Wired) else ():
             if need.is_locator or self_made_class(need.annotation):
                 continue
             try:
-                if service := service_for_need(owner, need, registration):
-                    yield _node(owner, service)
+                for service in services_for_need(owner, need, registration):
+                    yield _vertex(owner, service)
             except MissingServiceError as error:
                 self._missing.append(error.args[0])
             except DefinitionError as error:
                 self._wrong.append(f"{registration.service}: {error}")
 
 
-def _node(asker: ServiceLocator, service: Service) -> Node:
+def _vertex(asker: ServiceLocator, service: Service) -> Vertex:
     found = asker._look_up(service)
     assert found is not None
     registration, home = found

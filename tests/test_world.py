@@ -182,3 +182,15 @@ def test_paced_agents_stay_evenly_spread_whoever_comes_and_goes(every):
     for _ in range(every):
         world.tick(1)
     assert all(9 <= updates.count(tick + 1) <= 11 for tick in range(every))
+
+
+def test_a_group_lists_its_brains_in_spawn_order():
+    world, machine = World(), StateMachine("m", "idle")
+    for name, group in [("cy", "red"), ("bo", "blue"), ("ana", "red"), ("di", "red")]:
+        world.spawn(name, machine, None, group=group)
+    world.despawn("cy")
+    world.spawn("cy", machine, None, group="red")
+    assert world.group("red") == [world["ana"], world["di"], world["cy"]]
+    assert world.group("green") == []
+    with pytest.raises(ValueError, match="name as text"):
+        world.group(None)

@@ -94,7 +94,7 @@ class Store:
     """A value that a live field can reach without a call.
 
     A read takes `value` unless it is `ABSENT`. A write of a class in `quick` only sets `value`,
-    `written` (to `tree.now`) and `writer`. Anything else goes through the field's `Source`.
+    `written` (to `tree.now`) and `writer`. Anything else goes through the field's `FieldSource`.
     """
 
     __slots__ = ("quick", "tree", "value", "writer", "written")
@@ -112,7 +112,7 @@ NO_CLASSES: Final[Set[type]] = frozenset()
 NO_STORE: Final = Store()
 
 
-class Source:
+class FieldSource:
     """Where a live field leads. `reads` and `writes` are its shortcuts, if it has any."""
 
     __slots__ = ("reads", "writes")
@@ -132,12 +132,15 @@ class Source:
         """The value or `ABSENT`, with no side effect."""
         raise NotImplementedError
 
+    def keep(self, peeked: object) -> None:
+        """Make what `peek` gave the value, if that was made for the occasion and not stored."""
+
     def describe(self) -> str:
         """Where it leads, for `origins`; empty if it cannot tell."""
         return ""
 
 
-class _Calls(Source):
+class _Calls(FieldSource):
     """Leads to the functions of a `Live`. `place` names the field in errors."""
 
     __slots__ = ("live", "place")
@@ -163,33 +166,43 @@ class _Calls(Source):
         return refuse_coroutine(self.live.get(), self.place)
 
 
-class Scratch(Source):
-    """Stands in while a context's own code sets it up, so that nothing real is written."""
+class Scratch(FieldSource):
+    """Stands in while a context's own code sets it up, so that nothing real is written.
 
-    __slots__ = ("value",)
+    `found` is the value that it started with, and `assigned` lists what it has been given since.
+    """
+
+    __slots__ = ("assigned", "found", "value", "was_read")
 
     def __init__(self, value: object) -> None:
         self.reads = self.writes = NO_STORE
-        self.value = value
+        self.value = self.found = value
+        self.assigned: list[object] = []
+        self.was_read = False
 
     def read(self, default: object) -> object:
+        self.was_read = True
         return default if self.value is ABSENT else self.value
 
     def write(self, value: object) -> None:
         self.value = value
+        self.assigned.append(value)
 
     def peek(self) -> object:
         return self.value
 
 
-def source_of(live: Live, place: str) -> Source:
+def source_of(live: Live, place: str) -> FieldSource:
     """Where the field at `place` leads.
 
     A board answers with the `get` and `write` of a source. The field then uses that source and
     its shortcuts, unless another provider has wrapped either function.
     """
     source = getattr(live.get, "__self__", None)
-    if isinstance(source, Source) and (live.get, live.set) == (cast(Any, source).get, source.write):
+    if isinstance(source, FieldSource) and (live.get, live.set) == (
+        cast(Any, source).get,
+        source.write,
+    ):
         return source
     return _Calls(live, place)
 
@@ -201,7 +214,7 @@ def blank_context(cls: type, values: Mapping[str, object]) -> Any:
     return ctx
 
 
-def _point(ctx: Any, links: list[tuple[Source, object]]) -> None:
+def _point(ctx: Any, links: list[tuple[FieldSource, object]]) -> None:
     for (set_source, set_default), (source, default) in zip(ctx._live_slots, links, strict=True):
         set_source(ctx, source)
         set_default(ctx, default)
@@ -218,13 +231,13 @@ def unbound_class(cls: type) -> type:
     return cls.__mro__[1] if "_live_fields" in vars(cls) else cls
 
 
-def sources_of(ctx: object) -> dict[str, Source]:
+def sources_of(ctx: object) -> dict[str, FieldSource]:
     """The source of each live field; empty for any other object."""
     names = getattr(type(ctx), "_live_fields", ())
     return {name: getattr(ctx, f"_live_source_{index}") for index, name in enumerate(names)}
 
 
-def _links(ctx: object) -> list[tuple[Source, object]]:
+def _links(ctx: object) -> list[tuple[FieldSource, object]]:
     sources = sources_of(ctx).values()
     return [(each, getattr(ctx, f"_live_default_{index}")) for index, each in enumerate(sources)]
 
@@ -315,7 +328,7 @@ def _reduce(ctx: Any, protocol: int) -> tuple[object, ...]:
     return blank_context, (ctx.__class__, blank), (_links(ctx), _snapshot(ctx).__getstate__())
 
 
-def _set_state(ctx: Any, state: tuple[list[tuple[Source, object]], Any]) -> None:
+def _set_state(ctx: Any, state: tuple[list[tuple[FieldSource, object]], Any]) -> None:
     links, own = state
     if hasattr(ctx.__class__, "__setstate__"):
         ctx.__class__.__setstate__(ctx, own)

@@ -79,7 +79,6 @@ class Plan:
         known = {each.field.name for each in self.fields.values()}
         annotated = (name for base in undecorated(cls) for name in own_field_names(base))
         self.strays = [name for name in annotated if name not in known]
-        self.has_warned = False
         self._origins: dict[tuple[str, ...], dict[str, str]] = {}
 
     def is_routine(self, given: Mapping[str, object]) -> bool:

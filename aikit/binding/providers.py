@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from operator import is_
 from typing import Any, Protocol, TypeVar
 
-from aikit.binding.live import ABSENT, Live, Source, source_of
+from aikit.binding.live import ABSENT, FieldSource, Live, source_of
 from aikit.binding.plans import FieldPlan, Plan, SelfMade, plan_for
 from aikit.binding.recipes import Recipe
-from aikit.errors import MissingError, WrongTypeError, add_note, list_problems, warn
+from aikit.errors import DefinitionError, MissingError, WrongTypeError, add_note, list_problems
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import made_for, misfit
 
@@ -38,7 +38,7 @@ class Provider(Protocol):
         ...
 
 
-# What a provider gave for a field: the value, or the `Source` if it is live; and where from.
+# What a provider gave for a field: the value, or the `FieldSource` if it is live; and where from.
 _Answer = tuple[Any, bool, str]
 _NO_ANSWER: _Answer = (ABSENT, False, "its default")
 
@@ -69,12 +69,15 @@ class SharingProvider(OwnProvider):
 
     __slots__ = ()
 
-    def _took_over(self, place: str, name: str, annotation: object) -> None:
-        """It has supplied a field that has a default, and may warn if that looks like chance."""
+    def _check_supplied(self, field: FieldPlan) -> None:
+        """Raise if it has answered for this field only by a chance likeness of names."""
         raise NotImplementedError
 
     def _audit(self, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
-        """Its objections, given whether it supplied a field, and plain fields' annotations."""
+        """What is wrong with a binding, such as that this provider `supplied` no field.
+
+        `not_live` has the annotations of the fields that came out plain, and may name a key.
+        """
         raise NotImplementedError
 
 
@@ -138,10 +141,14 @@ def _recipe(
     plan: Plan, asked: list[tuple[Any, dict[object, _Answer]]], given: Mapping[str, object]
 ) -> tuple[Recipe, bool]:
     """Ask the providers for each field. Also says whether they would all answer the same again."""
-    if plan.strays and asked and not plan.has_warned:
-        _warn_of_strays(plan)
+    if plan.strays and asked:
+        raise DefinitionError(
+            f"{plan.subject}: no provider can fill or share {', '.join(plan.strays)}, because "
+            f"{plan.cls.__name__} has no decorator of its own to make fields of its annotations. "
+            "Decorate it as its base is, or annotate a constant as ClassVar."
+        )
     values: dict[str, object] = {}
-    live: dict[FieldPlan, Source] = {}
+    live: dict[FieldPlan, FieldSource] = {}
     origins, suppliers, will_hold = [], set[int](), True
     # The fields that are left unfilled, or plain though they may name a key.
     doubtful: list[FieldPlan] = []
@@ -186,8 +193,8 @@ def _ask(provider: Any, field: FieldPlan, answers: dict[object, _Answer]) -> _An
         add_note(error, f"while bind() asked {provider!r} for {field.place}")
         raise
     answer = _NO_ANSWER if value is ABSENT else _checked(provider, field, value, is_ours)
-    if shares and value is not ABSENT and not field.required:
-        provider._took_over(field.place, field.keyword, field.wanted)
+    if shares and value is not ABSENT:
+        provider._check_supplied(field)
     if is_ours and provider._version() == version:
         answers[field] = answer
     return answer
@@ -206,15 +213,6 @@ def _checked(provider: Any, field: FieldPlan, value: object, is_ours: bool) -> _
                 f"It must give {type_name(field.annotation)}, or ABSENT to pass."
             )
     return value, False, origin
-
-
-def _warn_of_strays(plan: Plan) -> None:
-    warn(
-        f"{plan.subject}: no provider fills or shares {', '.join(plan.strays)}, because "
-        f"{plan.cls.__name__} has no decorator of its own to make fields of its annotations. "
-        "Decorate it as its base is, or annotate a constant as ClassVar."
-    )
-    plan.has_warned = True
 
 
 def _check_outcome(

@@ -3,9 +3,10 @@
 from typing import Any
 from weakref import ref
 
-from aikit.binding.live import ABSENT, Scratch, Source, drop_shadowed, live_class
+from aikit.binding.live import ABSENT, FieldSource, Scratch, drop_shadowed, live_class
 from aikit.binding.plans import FieldPlan, Plan
-from aikit.errors import add_note
+from aikit.errors import DefinitionError, add_note
+from aikit.states import label
 
 
 class Recipe:
@@ -19,7 +20,7 @@ class Recipe:
         self,
         plan: Plan,
         values: dict[str, object],
-        live: dict[FieldPlan, Source],
+        live: dict[FieldPlan, FieldSource],
         origins: list[str],
     ) -> None:
         self._cls, self._values, self._self_made = plan.cls, values, plan.self_made
@@ -56,9 +57,11 @@ class Recipe:
     def _build_live(self, values: dict[str, object]) -> Any:
         """Run the constructor on scratch storage, and then connect the live fields."""
         ctx = object.__new__(self._live_class)
+        scratches = []
         for field, source, set_source, set_default in self._links:
             value = source.peek()
-            set_source(ctx, Scratch(value))
+            scratches.append(scratch := Scratch(value))
+            set_source(ctx, scratch)
             set_default(ctx, ABSENT)
             if field.required or (field.in_init and value is not ABSENT):
                 values[field.keyword] = value
@@ -75,15 +78,50 @@ class Recipe:
                 )
             raise
         # A default may be made from other fields, so all are made before any field is connected.
-        for field, _, _, set_default in self._links:
+        for (field, _, _, set_default), scratch in zip(self._links, scratches, strict=True):
+            if scratch.value is not scratch.found or self._cls.__dictoffset__:
+                _refuse_lost_write(ctx, field, scratch)
             if field.make_default is not None:
-                set_default(ctx, field.make_default(ctx))
-        for _, source, set_source, _ in self._links:
+                has_made_it = scratch.found is ABSENT and scratch.value is not ABSENT
+                set_default(ctx, scratch.value if has_made_it else field.make_default(ctx))
+        for (_, source, set_source, _), scratch in zip(self._links, scratches, strict=True):
             set_source(ctx, source)
+            # What the class's own code has read, it may have changed in place.
+            if scratch.was_read:
+                source.keep(scratch.found)
         if self._cls.__dictoffset__:
             drop_shadowed(ctx)
         ctx._live_set_origins(ctx, self._origins)
         return ctx
+
+
+def _refuse_lost_write(ctx: object, field: FieldPlan, scratch: Scratch) -> None:
+    """Raise if the class's own code left a live field with another value than it will read as."""
+    # A frozen class without slots, and pydantic, assign straight into the instance's dictionary.
+    held, name = getattr(ctx, "__dict__", {}), field.field.name
+    assigned = [held[name], *scratch.assigned] if name in held else scratch.assigned
+    if not assigned:
+        return
+    # The constructor's own assignment comes first. It may be of a default, or a converted value.
+    is_passed_as_it_is = field.in_init and scratch.found is not ABSENT and not field.field.converted
+    if (field.in_init or field.make_default) and not is_passed_as_it_is:
+        if len(assigned) == 1:
+            return
+        expected = assigned[0] if scratch.found is ABSENT else scratch.found
+    else:
+        expected = scratch.found
+    if not _is_equal(assigned[-1], expected):
+        raise DefinitionError(
+            f"{field.place} is given {label(assigned[-1])} while the context is built, but the "
+            "field is live, so that would be lost. Assign it after bind(), or make it the default."
+        )
+
+
+def _is_equal(one: object, other: object) -> bool:
+    try:
+        return one is other or bool(one == other)
+    except ValueError:  # An array compares item by item.
+        return False
 
 
 class _Note(ref[object]):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 from aikit.errors import UsageError, add_note
 
 
-class Scope:
+class ScopeNode:
     """A node in a tree of any depth. Nothing here recurses, not even a copy or a pickle."""
 
     __slots__ = ("__weakref__", "_children", "_parent")
@@ -53,7 +53,7 @@ class Scope:
                 attach(child, parent, label)
 
 
-S = TypeVar("S", bound=Scope)
+S = TypeVar("S", bound=ScopeNode)
 
 
 def attach(scope: S, parent: S | None, label: object) -> None:
@@ -69,7 +69,7 @@ def link(scope: S, parent: S | None, label: object) -> None:
         parent._children[label] = scope
 
 
-def detach(scope: Scope, label: object) -> None:
+def detach(scope: ScopeNode, label: object) -> None:
     """Take a scope from its parent, if it has one."""
     if scope._parent is not None:
         del scope._parent._children[label]
@@ -114,7 +114,7 @@ def unmet(ctx: Any, need: object) -> str | None:
     None if it can. Any other context is not checked, and gives None too.
     """
     # A mock with a board as its spec would pass isinstance().
-    return ctx._unmet(need) if issubclass(type(ctx), Scope) else None
+    return ctx._unmet(need) if issubclass(type(ctx), ScopeNode) else None
 
 
 def raise_first(errors: Sequence[BaseException], what: str) -> None:

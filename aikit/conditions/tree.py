@@ -16,6 +16,7 @@ from aikit.reflection.signatures import check_takes
 
 C_contra = TypeVar("C_contra", contravariant=True)
 R_co = TypeVar("R_co", covariant=True)
+T_co = TypeVar("T_co", covariant=True)
 X = TypeVar("X")
 R1 = TypeVar("R1")
 R2 = TypeVar("R2")
@@ -33,7 +34,35 @@ class Needs(Protocol[C_contra]):
     def __call__(self, ctx: C_contra, /) -> bool: ...
 
 
-class Expr(HasText, Generic[R_co]):
+class Joinable(HasText, Generic[R_co, T_co]):
+    """A condition or a value, by what it needs and what it gives. One that gives a bool joins."""
+
+    __slots__ = ()
+
+    def __and__(self: Joinable[R1, bool], other: Joinable[R2, bool], /) -> Expr[R1 | R2]:
+        return And.of((self, other))
+
+    def __or__(self: Joinable[R1, bool], other: Joinable[R2, bool], /) -> Expr[R1 | R2]:
+        return Or.of((self, other))
+
+    if not TYPE_CHECKING:
+        # Reached by `hp > 20 & alerted`, which Python reads as `hp > (20 & alerted)`.
+        def __rand__(self, other):
+            return And.of((other, self))
+
+        def __ror__(self, other):
+            return Or.of((other, self))
+
+    def __invert__(self: Joinable[R1, bool]) -> Expr[R1]:
+        negation: Expr[Any] = Not(checked(self))
+        return negation
+
+    def _as_term(self) -> Expr[Any]:
+        """The condition that it stands for among others. Raises if it gives no bool."""
+        raise NotImplementedError
+
+
+class Expr(Joinable[R_co, bool]):
     """Any condition. Its type parameter is the union of what its terms need.
 
     A kind of condition is one subclass. It overrides the private methods here, and the rest of
@@ -54,24 +83,6 @@ class Expr(HasText, Generic[R_co]):
         """
         return explain_by(self, lambda leaf: leaf._observe(ctx))
 
-    def __and__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
-        return And.of((self, other))
-
-    def __or__(self, other: Expr[R1], /) -> Expr[R_co | R1]:
-        return Or.of((self, other))
-
-    if not TYPE_CHECKING:
-        # Reached by `hp > 20 & alerted`, which Python reads as `hp > (20 & alerted)`.
-        def __rand__(self, other):
-            return And.of((other, self))
-
-        def __ror__(self, other):
-            return Or.of((other, self))
-
-    def __invert__(self) -> Expr[R_co]:
-        negation: Expr[Any] = Not(self)
-        return negation
-
     def __bool__(self) -> bool:
         raise WrongTypeError(
             f"the condition `{self}` has no truth value of its own. Write a & b, a | b and ~a "
@@ -81,6 +92,9 @@ class Expr(HasText, Generic[R_co]):
 
     def __str__(self) -> str:
         return as_call(self)
+
+    def _as_term(self) -> Expr[Any]:
+        return self
 
     def _parts(self) -> tuple[Expr[Any], ...]:
         """The conditions directly inside this one."""
@@ -163,9 +177,9 @@ def within_limits(depth: int, terms: int) -> tuple[int, int]:
 
 
 def checked(term: object) -> Expr[Any]:
-    """Return `term` if it is a condition."""
-    if isinstance(term, Expr):
-        return term
+    """Return `term` as a condition, if it is one or a value that is declared `bool`."""
+    if isinstance(term, Joinable):
+        return term._as_term()
     if isinstance(term, type):
         fix = "Give an instance of it"
     elif isinstance(term, str | property):
@@ -174,8 +188,6 @@ def checked(term: object) -> Expr[Any]:
         )
     elif isroutine(term):
         fix = "Wrap a function in condition()"
-    elif isinstance(term, HasText):
-        fix = "Compare a value first, in brackets, as in armed.eq(True) & (hp > 20)"
     else:
         fix = "Put comparisons in brackets, as in alerted & (hp > 20); use .eq(), .ne() for ==, !="
     raise WrongTypeError(f"{as_text(term)} is not a condition. {fix}.")
@@ -297,19 +309,32 @@ class _Joiner(Protocol):
     """The signature of `all_of` and `any_of`: up to five terms may each need something else."""
 
     @overload
-    def __call__(self, a: Expr[R1], b: Expr[R2], /) -> Expr[R1 | R2]: ...
-    @overload
-    def __call__(self, a: Expr[R1], b: Expr[R2], c: Expr[R3], /) -> Expr[R1 | R2 | R3]: ...
+    def __call__(self, a: Joinable[R1, bool], b: Joinable[R2, bool], /) -> Expr[R1 | R2]: ...
     @overload
     def __call__(
-        self, a: Expr[R1], b: Expr[R2], c: Expr[R3], d: Expr[R4], /
+        self, a: Joinable[R1, bool], b: Joinable[R2, bool], c: Joinable[R3, bool], /
+    ) -> Expr[R1 | R2 | R3]: ...
+    @overload
+    def __call__(
+        self,
+        a: Joinable[R1, bool],
+        b: Joinable[R2, bool],
+        c: Joinable[R3, bool],
+        d: Joinable[R4, bool],
+        /,
     ) -> Expr[R1 | R2 | R3 | R4]: ...
     @overload
     def __call__(
-        self, a: Expr[R1], b: Expr[R2], c: Expr[R3], d: Expr[R4], e: Expr[R5], /
+        self,
+        a: Joinable[R1, bool],
+        b: Joinable[R2, bool],
+        c: Joinable[R3, bool],
+        d: Joinable[R4, bool],
+        e: Joinable[R5, bool],
+        /,
     ) -> Expr[R1 | R2 | R3 | R4 | R5]: ...
     @overload
-    def __call__(self, *terms: Expr[R1]) -> Expr[R1]: ...
+    def __call__(self, *terms: Joinable[R1, bool]) -> Expr[R1]: ...
 
 
 def _joiner(function: Callable[..., Expr[Any]]) -> _Joiner:
@@ -317,13 +342,13 @@ def _joiner(function: Callable[..., Expr[Any]]) -> _Joiner:
 
 
 @_joiner
-def all_of(*terms: Expr[Any]) -> Expr[Any]:
+def all_of(*terms: Joinable[Any, bool]) -> Expr[Any]:
     """A condition that holds when every term does, like `a & b & ...`. With no terms, always."""
     return And.of(terms)
 
 
 @_joiner
-def any_of(*terms: Expr[Any]) -> Expr[Any]:
+def any_of(*terms: Joinable[Any, bool]) -> Expr[Any]:
     """A condition that holds when some term does, like `a | b | ...`. With no terms, never."""
     return Or.of(terms)
 

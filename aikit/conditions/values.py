@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from inspect import isroutine
+from numbers import Number
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, overload
 
 from attrs import field, frozen
@@ -15,10 +16,13 @@ from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import Predicate, function_name, reduce_decorated
 from aikit.conditions.paths import check_path
 from aikit.conditions.showing import show
-from aikit.conditions.text import HasText, as_text
-from aikit.conditions.tree import Condition, Expr, Needs, checked, within_limits
+from aikit.conditions.text import as_text
+from aikit.conditions.tree import Condition, Expr, Joinable, Needs, checked, within_limits
 from aikit.errors import WrongTypeError
+from aikit.reflection.annotations import annotation_of_result, type_name
+from aikit.reflection.forms import alternatives
 from aikit.reflection.signatures import refuse_coroutine
+from aikit.reflection.typecheck import classes_of
 from aikit.states import label
 
 R_co = TypeVar("R_co", covariant=True)
@@ -105,7 +109,7 @@ class _Calculation:
         return _Calculator(value, self._symbol, on_the_right=self._on_the_right)
 
 
-class Value(HasText, Generic[R_co, T_co]):
+class Value(Joinable[R_co, T_co]):
     """Something read from the context. Compare it, or calculate with it."""
 
     __slots__ = ()
@@ -136,6 +140,27 @@ class Value(HasText, Generic[R_co, T_co]):
     def __abs__(self) -> Value[R_co, Any]:
         return Arithmetic("abs", (self,))
 
+    @overload
+    def has(self, item: Value[S, Any], /) -> Expr[R_co | S]: ...
+    @overload
+    def has(self, item: _NotAValue, /) -> Expr[R_co]: ...
+    def has(self, item: object, /) -> Expr[Any]:
+        """The condition `item in value`, for a constant or another value.
+
+        Raises `WrongTypeError` if this value is declared as something that holds no items.
+        """
+        if isinstance(item, Expr) or draws(item) or draws(self):
+            raise WrongTypeError(
+                f"`{as_text(item)} in {self}`: has() takes a constant or a value of the context."
+            )
+        classes = classes_of(self._annotation())
+        if classes and all(issubclass(cls, Number) for cls in classes):
+            raise WrongTypeError(
+                f"`{as_text(item)} in {self}`: {self} is {type_name(self._annotation())}, which "
+                "holds no items. Compare it with .eq()."
+            )
+        return Has(self, item)
+
     def __call__(self: Value[Needs[X], T], ctx: X, /) -> T:
         """Read the value."""
         read: Callable[[X], T] = self._reader()
@@ -144,11 +169,27 @@ class Value(HasText, Generic[R_co, T_co]):
     def __bool__(self) -> bool:
         raise WrongTypeError(
             f"the value `{self}` has no truth value of its own. Compare it, as in {self} > 0, "
-            "and join comparisons with &, | and ~."
+            "and join comparisons and bool values with &, | and ~."
         )
 
     if not TYPE_CHECKING:
-        __invert__ = __bool__  # which raises, with the advice to compare it
+
+        def __contains__(self, item):
+            raise WrongTypeError(
+                f"`in` cannot make a condition. Write {self}.has({as_text(item)})."
+            )
+
+    def _as_term(self) -> Expr[Any]:
+        if alternatives(self._annotation()) != [bool]:
+            raise WrongTypeError(
+                f"the value `{self}` is not declared as bool, so it has no truth value of its own. "
+                "Compare a value first, in brackets, as in armed.eq(True) & (hp > 20)."
+            )
+        return Truthy(self)
+
+    def _annotation(self) -> object:
+        """What reading it gives, as far as is declared."""
+        return Any
 
     def _reader(self) -> Callable[[Any], Any]:
         raise NotImplementedError
@@ -168,7 +209,7 @@ class Value(HasText, Generic[R_co, T_co]):
 
 
 @frozen(order=False)
-class PathValue(Value[Any, object]):
+class PathValue(Value[Any, Any]):
     """A checked attribute path."""
 
     path: str
@@ -176,6 +217,9 @@ class PathValue(Value[Any, object]):
 
     def __str__(self) -> str:
         return self.path
+
+    def _annotation(self) -> object:
+        return check_path(self.context, self.path)
 
     def _reader(self) -> Callable[[Any], Any]:
         return operator.attrgetter(self.path)
@@ -193,6 +237,9 @@ class FunctionValue(Value[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_decorated(self, self.function)
+
+    def _annotation(self) -> object:
+        return annotation_of_result(self.function)
 
     def _reader(self) -> Callable[[Any], Any]:
         return self.function
@@ -274,13 +321,14 @@ def draws(operand: object) -> bool:
 @overload
 def value(function: Callable[[X], T], /) -> Value[Needs[X], T]: ...
 @overload
-def value(ctx: TypeForm[X], path: str, /) -> Value[Needs[X], object]: ...
+def value(ctx: TypeForm[X], path: str, /) -> Value[Needs[X], Any]: ...
 def value(source: Any, path: str | None = None, /) -> Value[Any, Any]:
     """Name a quantity of the context, to compare it in conditions.
 
     Give the context's type and an attribute path such as "body.hp", or decorate a function of the
     context. Compare the result with `<`, `<=`, `>`, `>=`, `.eq()` and `.ne()`, and calculate with
-    `+`, `-`, `*`, `/` and `abs()`. A path that the type does not have raises `DefinitionError`.
+    `+`, `-`, `*`, `/` and `abs()`. `.has(item)` tests for an item. A value that is declared
+    `bool` joins with `&`, `|` and `~`. A path that the type does not have raises `DefinitionError`.
 
     >>> from attrs import define
     >>> @define
@@ -319,8 +367,7 @@ class Compare(Condition[Any]):
         return f"{left} {self.symbol} {coder.constant(right)}"
 
     def _extent(self) -> tuple[int, int]:
-        sides = [each._extent() for each in (self.left, self.right) if isinstance(each, Value)]
-        return max(depth for depth, _ in sides), max(size for _, size in sides)
+        return _extent_of_sides(self.left, self.right)
 
     def _values_seen(self) -> int:
         return 2 if isinstance(self.right, Value) else 1
@@ -338,6 +385,49 @@ class Compare(Condition[Any]):
     def _observe(self, ctx: Any) -> Explanation:
         operands = self._operands(ctx)
         return Explanation(bool(OPERATORS[self.symbol](*operands)), self._with_values(operands))
+
+
+@frozen
+class Has(Condition[Any]):
+    """`item in container`."""
+
+    container: Value[Any, Any]
+    item: object  # a Value or a constant
+
+    def evaluate(self, ctx: Any, /) -> bool:
+        item, container = self._operands(ctx)
+        return item in container
+
+    def __str__(self) -> str:
+        return f"{as_text(self.item)} in {self.container}"
+
+    def _as_code(self, coder: Coder) -> str:
+        item = value_code(self.item, coder)
+        item = coder.seen(item) if isinstance(self.item, Value) else item
+        return f"{item} in {coder.seen(self.container._as_code(coder))}"
+
+    def _extent(self) -> tuple[int, int]:
+        return _extent_of_sides(self.item, self.container)
+
+    def _values_seen(self) -> int:
+        return 2 if isinstance(self.item, Value) else 1
+
+    def _with_values(self, seen: Sequence[Any]) -> str:
+        values = [each for each in (self.item, self.container) if isinstance(each, Value)]
+        parts = [f"{each} is {show(read)}" for each, read in zip(values, seen, strict=True)]
+        return f"{self} ({', '.join(parts)})"
+
+    def _operands(self, ctx: Any) -> tuple[object, Any]:
+        return self.item(ctx) if isinstance(self.item, Value) else self.item, self.container(ctx)
+
+    def _observe(self, ctx: Any) -> Explanation:
+        item, container = operands = self._operands(ctx)
+        return Explanation(item in container, self._with_values(operands[-self._values_seen() :]))
+
+
+def _extent_of_sides(*sides: object) -> tuple[int, int]:
+    extents = [each._extent() for each in sides if isinstance(each, Value)]
+    return max(depth for depth, _ in extents), max(size for _, size in extents)
 
 
 @frozen

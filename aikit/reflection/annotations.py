@@ -92,11 +92,26 @@ def annotation_or_any(cls: object, name: str) -> object:
 
 
 def annotation_of_parameter(function: Any, parameter: Parameter) -> object:
-    """The resolved annotation of a parameter of a function or a class; `Any` if it has none."""
+    """The resolved annotation of a parameter of a function or a class; `Any` if it has none.
+
+    A class's type variables are filled in from it (such as `Store[Map]`) and its bases.
+    """
     if parameter.annotation is parameter.empty:
         return Any
-    place = f"{type_name(function)}({parameter.name})"
-    return _resolve(place, parameter.annotation, _function_inside(function), {})
+    place, cls = f"{type_name(function)}({parameter.name})", get_origin(function) or function
+    if not isclass(cls):
+        return _resolve(place, parameter.annotation, _function_inside(function), {})
+    owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    variables = {each.__name__: each for each in getattr(owner, "__type_params__", ())}
+    found = _resolve(place, parameter.annotation, _function_inside(cls), variables)
+    return filled_in(found, _type_arguments(function, owner))
+
+
+def base_as_seen_from(cls: object, base: type) -> object:
+    """A base class with the type arguments that its subclass or alias `cls` gives it."""
+    variables, known = getattr(base, "__parameters__", ()), _type_arguments(cls, base)
+    generic: Any = base
+    return generic[tuple(known.get(x, x) for x in variables)] if variables and known else base
 
 
 def annotation_of_result(function: Any) -> object:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from inspect import Parameter, ismemberdescriptor
 from itertools import takewhile
-from typing import Any, TypeVar, get_origin
+from typing import Any, TypeVar
 
 import attrs
 from attrs import evolve, frozen
@@ -107,7 +107,7 @@ def constructor_fields(cls: Any) -> dict[str, Field]:
 @lru_cache(maxsize=4096)
 def _resolved(field: Field, cls: Any) -> object:
     if field.parameter is not None and field.name not in field_names(cls):
-        found: Any = annotation_of_parameter(get_origin(cls) or cls, field.parameter)
+        found: Any = annotation_of_parameter(cls, field.parameter)
     else:
         found = annotation_of(cls, field.name)
     return found.type if type(found) is dataclasses.InitVar else found

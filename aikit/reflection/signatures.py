@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from typing_extensions import Format
 
-from aikit.errors import DefinitionError, WrongTypeError, warn
+from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
 
 T = TypeVar("T")
@@ -81,28 +81,26 @@ def wants(function: Callable[..., object], count: int, *, events: Sequence[objec
     `event`. Any other default is the user's own value, as in `lambda ctx, damage=3`, and stays.
 
     `events` are the classes and values that the caller awaits. A default of their type could be
-    meant either way, and gets a warning. It is replaced unless the event is always the same one.
+    meant either way, and raises `DefinitionError`, unless it is the only event that can come.
     """
     parameter = parameter_at(function, count - 1)
     if parameter is None:
         return False
-    if leaves_room(parameter) or parameter.name in _EVENT_NAMES:
+    if _leaves_room(parameter) or parameter.name in _EVENT_NAMES:
         return True
     name, default = parameter.name, parameter.default
     classes = tuple(each if isinstance(each, type) else type(each) for each in events)
     if not issubclass(type(default), classes):
         return False
-    varies = len(events) > 1 or isinstance(events[0], type)
-    if varies or default != events[0]:
-        warn(
+    if len(events) > 1 or isinstance(events[0], type) or default != events[0]:
+        raise DefinitionError(
             f"{name_of(function)}: {name}={label(default)} could be an event or a value of your "
-            f"own, and is {'replaced by the event' if varies else 'left as it is'}. Write "
-            f"{name}=None to get the event, or `*, {name}=...` to keep the value."
+            f"own. Write {name}=None to get the event, or `*, {name}=...` to keep the value."
         )
-    return varies
+    return False
 
 
-def leaves_room(parameter: Parameter) -> bool:
+def _leaves_room(parameter: Parameter) -> bool:
     """Whether a parameter has no default, or one that only stands for "nothing was given"."""
     default = parameter.default
     return any(default is x for x in (Parameter.empty, None, ...)) or type(default) is object

@@ -143,7 +143,13 @@ def made_for(annotation: object, result: T, role: str) -> T:
 
 
 def is_namesake(one: object, other: object) -> bool:
-    """Whether these are two classes from one definition, as after a module's reload."""
+    """Whether these are two classes from one definition, as after a module's reload.
+
+    Two generic types are namesakes if any of their parts are, as `list[Map]` before and after.
+    """
+    if get_origin(one) and get_origin(other):
+        ours, theirs = (get_origin(one), *get_args(one)), (get_origin(other), *get_args(other))
+        return any(map(is_namesake, ours, theirs))
     return (
         isinstance(one, type)
         and isinstance(other, type)

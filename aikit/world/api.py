@@ -236,6 +236,12 @@ class World:
         if errors:
             raise ExceptionGroup(f"tick {self._ticks} of the world raised", errors)
 
+    def group(self, name: str) -> list[Brain[Any]]:
+        """The brains that were spawned with this `group`, in spawn order. It may be empty."""
+        if not isinstance(name, str):
+            raise DefinitionError(f"world.group({label(name)}): give the group's name as text.")
+        return [agent.brain for agent in self._groups.get(name, {}).values()]
+
     def __getitem__(self, name: str) -> Brain[Any]:
         if name not in self._agents:
             if isinstance(name, Brain):

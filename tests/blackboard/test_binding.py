@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import pickle
 from dataclasses import dataclass
 from typing import Annotated
@@ -112,7 +113,7 @@ def test_a_field_follows_a_later_declaration(squad, own):
     assert (squad[SEEN], own[SEEN]) == ("thief", "cat")
 
 
-def test_building_never_writes_to_the_board(squad, own):
+def test_building_writes_only_what_a_read_would(squad, own):
     @define
     class Eager:
         loot: list[str]
@@ -121,17 +122,67 @@ def test_building_never_writes_to_the_board(squad, own):
         me: object = None
 
         def __attrs_post_init__(self):
-            self.hp, self.me = self.hp + 1, self
-            self.loot.append("scratch")
+            self.hp, self.me = max(self.hp, 1), self
+            self.loot.append("knife")
 
     ctx = bind(Eager, own)
-    assert (own[HP], LOOT in own, SEEN in own, ctx.me is ctx) == (5, False, False, True)
+    assert (own[HP], SEEN in own, ctx.me is ctx) == (5, False, True)
     ctx.loot.append("axe")
     ctx.seen = "thief"
-    assert (squad[LOOT], squad[SEEN]) == (["axe"], "thief")
+    assert (squad[LOOT], squad[SEEN]) == (["knife", "axe"], "thief")
     with pytest.raises(ValueError, match="must be > 0"):
         ctx.hp = 0
     assert own[HP] == 5
+
+
+@pytest.mark.parametrize(
+    "record", [define, frozen, frozen(slots=False), dataclass, dataclass(frozen=True, slots=True)]
+)
+@pytest.mark.parametrize("key", [Key("ammo", int, default=6), Key("ammo", int)])
+def test_what_a_post_init_hook_assigns_to_a_live_field_is_refused(record, key):
+    def load(self):
+        object.__setattr__(self, "ammo", 99)
+
+    @record
+    class Archer:
+        ammo: int = 1
+        __attrs_post_init__ = __post_init__ = load
+
+    board = Blackboard(keys=[key])
+    with pytest.raises(DefinitionError, match=r"Archer.ammo is given 99.*after bind"):
+        bind(Archer, board)
+    assert key not in board
+
+
+def test_so_is_what_a_constructor_works_out_for_one(own):
+    @dataclass
+    class Giant:
+        hp: int
+
+        def __init__(self, hp):
+            self.hp = hp * 2
+
+    @dataclass
+    class Late:
+        hp: int = dataclasses.field(init=False)
+
+        def __post_init__(self):
+            self.hp = 10
+
+    for cls in (Giant, Late):
+        with pytest.raises(DefinitionError, match="hp is given 10"):
+            bind(cls, own)
+
+
+def test_a_default_that_a_post_init_hook_has_filled_is_kept():
+    @define
+    class Bag:
+        items: list[int] = Factory(list)
+
+        def __attrs_post_init__(self):
+            self.items.append(1)
+
+    assert bind(Bag, Blackboard(keys=[Key("items", list[int])])).items == [1]
 
 
 def test_a_validator_that_meets_no_value_is_explained():

@@ -64,12 +64,50 @@ def test_a_bad_key_is_refused(arguments, options, message):
         Key(*arguments, **options)
 
 
-def test_keys_of_one_name_and_type_are_the_same_and_the_declared_options_count(ana):
-    twin = Key("seen", None | str, default="x")
+def test_keys_of_one_name_and_type_are_the_same_and_a_bare_one_has_the_declared_options(ana):
+    twin = Key("seen", None | str)
     assert (twin, hash(twin)) == (SEEN, hash(SEEN))
     assert ana[twin] is None
     ana[twin] = "bo"
     assert ana[SEEN] == "bo"
+
+
+@pytest.mark.parametrize("other", [{"default": 2}, {"factory": int}, {"ttl": 1}, {"save": False}])
+@pytest.mark.parametrize("declared", [{}, {"default": 1}])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda board, key: board[key],
+        lambda board, key: board.__setitem__(key, 3),
+        lambda board, key: board.child("ana").get(key),
+        lambda board, key: board.declare(key),
+        lambda board, key: board.observe(key, print),
+        lambda board, key: Blackboard(keys=[*board.keys(), key]),
+    ],
+)
+def test_a_key_with_other_options_than_the_declared_ones_is_refused(use, declared, other):
+    board = Blackboard(keys=[Key("n", int, **declared)])
+    with pytest.raises(DefinitionError, match=r"key 'n' has \w+=.*, but was declared with"):
+        use(board, Key("n", int, **other))
+    assert board.items() == []
+
+
+def test_a_child_may_shadow_a_key_with_options_of_its_own():
+    root = Blackboard(keys=[Key("ammo", int, default=6)])
+    sniper = root.child("sniper", keys=[Key("ammo", int, default=1)])
+    assert (root[Key("ammo", int)], sniper[Key("ammo", int)]) == (6, 1)
+
+
+def test_a_key_that_was_made_again_or_pickled_has_the_same_options():
+    def keys():
+        return [Key("a", list, factory=lambda: [1]), Key("b", float, default=float("nan"))]
+
+    board = Blackboard(keys=keys())
+    assert [repr(board[key]) for key in keys()] == ["[1]", "nan"]
+    nobody = Key("target", object, default=object())
+    assert nobody not in pickle.loads(pickle.dumps(Blackboard(keys=[nobody])))
+    with pytest.raises(DefinitionError, match="has factory="):
+        board[Key("a", list, factory=lambda: [2])]
 
 
 @pytest.mark.parametrize(

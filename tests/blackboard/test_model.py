@@ -13,9 +13,6 @@ from aikit.binding.providers import ABSENT, bind
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError
 
-# Keys are declared by use here, and then bound.
-pytestmark = pytest.mark.filterwarnings("ignore::aikit.AikitWarning")
-
 KEYS = [Key("a", int, ttl=2), Key("b", int, default=-1, ttl=1), Key("c", int, default=-2)]
 keys, picks = st.sampled_from(KEYS), st.integers(0, 7)
 
@@ -131,6 +128,7 @@ class Boards(RuleBasedStateMachine):
                 scope.real[key] = value
         if not errors:
             home = scope.home(key) or self.root
+            home.real.declare(key)  # or no field could be bound to it
             home.values.setdefault(key)
             self.change(home, key, value, scope.real)
 

@@ -8,7 +8,7 @@ from unittest.mock import AsyncMock, MagicMock
 import pytest
 from attrs import define
 
-from aikit import AikitWarning, DefinitionError, Live, StateMachine, bind
+from aikit import DefinitionError, Live, StateMachine, bind
 from aikit.blackboard import Blackboard, Key
 from aikit.reflection.signatures import check_takes, refuse_coroutine, wants
 from aikit.services import ServiceLocator
@@ -100,13 +100,13 @@ def test_a_rule_leaves_a_bound_default_alone_and_sees_through_a_decorator():
 
 
 @pytest.mark.parametrize(
-    ("on", "event", "default", "got"),
-    [(int, 5, 0, 5), (["left", "right"], "left", "", "left"), ("kick", "kick", "thud", "thud")],
+    ("on", "event", "default"),
+    [(int, 5, 0), (["left", "right"], "left", ""), ("kick", "kick", "thud")],
 )
-def test_a_default_that_could_be_an_event_gets_a_warning(on, event, default, got):
-    with pytest.warns(AikitWarning, match=r"x=None to get the event") as caught:
-        assert fire(event, on=on, do=lambda log, x=default: log.append(x)) == [got]
-    assert len(caught) == 1
+def test_a_default_that_could_be_an_event_is_refused(on, event, default):
+    with pytest.raises(DefinitionError, match=r"x=None to get the event"):
+        fire(event, on=on, do=lambda log, x=default: log.append(x))
+    assert fire(event, on=on, do=lambda log, *, x=default: log.append(x)) == [default]
 
 
 async def later(*arguments):

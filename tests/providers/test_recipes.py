@@ -9,7 +9,8 @@ import pytest
 from attrs import define, field
 from hypothesis import find
 
-from aikit import ABSENT, DefinitionError, Live, Me, StateMachine, bind, recipes
+from aikit import ABSENT, DefinitionError, Live, Me, StateMachine, bind
+from aikit.binding import recipes
 from aikit.binding.providers import SelfMade
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.debug import origins

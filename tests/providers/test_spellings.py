@@ -1,6 +1,7 @@
 """Types and classes as people write them: each works, or the message names the cause."""
 
 import dataclasses
+import pickle
 import sys
 import types
 import typing
@@ -15,14 +16,12 @@ import pytest
 from hypothesis import find
 from typing_extensions import TypeAliasType
 
-from aikit import AikitWarning, DefinitionError, State, StateMachine, World, bind, named, value
+from aikit import DefinitionError, State, StateMachine, World, bind, named, value
 from aikit.blackboard import Blackboard, Key
 from aikit.files import Catalog, parse_condition
 from aikit.saves import restore, revive, save
 from aikit.services import ServiceLocator
 from aikit.testing import contexts
-
-pytestmark = pytest.mark.filterwarnings("error::aikit.AikitWarning")
 
 T = TypeVar("T")
 Names = TypeAliasType("Names", list[str])
@@ -95,9 +94,21 @@ def test_a_key_is_found_inside_an_alias():
     assert board[SEEN] == "gate"
 
 
-def test_annotated_extras_do_not_tell_services_apart_and_it_says_so():
-    with pytest.warns(AikitWarning, match=r"Annotated\[Nav, 'air'\].*name="):
-        ServiceLocator().register(Annotated[Nav, "air"], Nav())
+def test_annotated_is_refused_as_a_way_to_tell_services_apart():
+    services = ServiceLocator()
+    services.register(Nav, ground := Nav())
+    for use in [
+        lambda: services.register(Annotated[Nav, "air"], Nav()),
+        lambda: services.register_factory(Annotated[Nav, "air"], Nav),
+        lambda: services.override(Annotated[Nav, "air"], Nav()),
+        lambda: services.get(Annotated[Nav, "air"]),
+    ]:
+        with pytest.raises(DefinitionError, match=r"Annotated\[Nav, 'air'\].*name="):
+            use()
+    assert bind(holder(Annotated[Nav, "air"]), services).it is ground
+    services.register(Nav, Nav(), name="air")
+    with pytest.raises(DefinitionError, match="does not pick the service of that name"):
+        bind(holder(Annotated[Nav, "air"]), services)
 
 
 Boxed = TypeAliasType("Boxed", T | None, type_params=(T,))
@@ -273,16 +284,19 @@ def test_a_class_from_before_a_reload_is_named_as_the_cause():
     old, new = (type("Grid", (), {}) for _ in range(2))
     services, board = ServiceLocator(), Blackboard(keys=[Key("it", old)])
     services.register(old, old())
+    services.register(list[old], [], name="it")
     for use in [
         lambda: board[Key("it", new)],
         lambda: board.__setitem__(Key("it", old), new()),
         lambda: bind(holder(new), board),
         lambda: bind(holder(new), it=old()),
+        lambda: bind(holder(new | None, default=None), services),
+        lambda: bind(holder(list[new], default=()), services),
+        lambda: services.find(new),
+        lambda: services.all(new),
     ]:
         with pytest.raises(DefinitionError, match="reload"):
             use()
-    with pytest.warns(AikitWarning, match="reload"):
-        assert bind(holder(new | None, default=None), services).it is None
 
 
 @dataclasses.dataclass
@@ -290,15 +304,14 @@ class Enemy:
     hp: int = 10
 
 
-def test_an_undecorated_subclass_is_warned_of_once():
+def test_an_undecorated_subclass_is_refused():
     class Archer(Enemy):
         seen: str | None = None
         reach: ClassVar[int] = 3
 
     board = Blackboard(keys=[Key("hp", int, default=5), SEEN])
-    with pytest.warns(AikitWarning, match="shares seen, because Archer has no decorator") as caught:
-        assert bind(Archer, board).hp == bind(Archer, board).hp == 5
-    assert len(caught) == 1
+    with pytest.raises(DefinitionError, match="share seen, because Archer has no decorator"):
+        bind(Archer, board)
     with pytest.raises(DefinitionError, match="Decorate Archer"):
         bind(Archer, seen="gate")
 
@@ -330,20 +343,31 @@ def test_an_undecorated_subclass_of_a_state_gains_its_new_attribute_from_a_save(
     assert revive(StateMachine("m", named("Walk", Limp)), None, data).find(Limp).pain == 2
 
 
-def test_a_key_that_was_only_written_on_the_root_takes_a_field_with_a_warning():
-    world, key = World(), Key("hp", int)
+def test_a_key_that_was_only_written_on_the_root_captures_no_field():
+    world = World()
+    world.board[Key("hp", int)] = world.board[Key("it", int)] = 30
     squad = world.board.child("red")
-    world.board[key] = 30
-    assert bind(Enemy, world.board).hp == 30
-    with pytest.warns(AikitWarning, match=r"Enemy.hp is now shared.*declare\(\)") as caught:
-        assert bind(Enemy, squad).hp == bind(Enemy, squad.child("ana")).hp == 30
-    assert len(caught) == 1
+    for board in (world.board, squad, pickle.loads(pickle.dumps(squad))):
+        with pytest.raises(DefinitionError, match=r"Enemy.hp would be shared.*declare\(\)"):
+            bind(Enemy, board)
+    with pytest.raises(DefinitionError, match="would be shared"):
+        bind(holder(int), squad)
 
 
-def test_it_is_no_chance_if_the_key_is_declared_or_named_or_the_field_needs_it():
+def test_nor_does_it_after_a_move():
+    root, hp = Blackboard(), Key("hp", int)
+    root[hp] = 30
+    ana = root.child("red", keys=[hp]).child("ana")
+    enemy = bind(Enemy, ana)
+    with pytest.raises(DefinitionError, match=r"cannot move.*would be shared"):
+        ana.move(to=root)
+    assert enemy.hp == 10
+
+
+def test_it_is_no_chance_if_the_key_is_declared_or_named_or_the_root_itself_is_asked_for_it():
     root, key = Blackboard(), Key("it", int)
     root[key] = 30
-    assert bind(holder(int), root.child("a")).it == 30
+    assert bind(holder(int), root).it == 30
     assert bind(holder(Annotated[int, key], default=0), root.child("b")).it == 30
     root.declare(key)
     assert bind(holder(int, default=0), root.child("c")).it == 30

@@ -175,7 +175,7 @@ async def later(locator): ...
         (lambda s: s.get(Nav | None), "find"),
         (lambda s: s.register(Grid(), Nav), "cannot be a service's type"),
         (lambda s: s.register(Nav, Grid(), name=1), "Give text"),
-        (lambda s: s.register_factory(Nav, lambda grid, size: grid), "say what 'grid' is"),
+        (lambda s: s.register_factory(Nav, lambda grid, size: grid), "say what 'size' is"),
         (lambda s: s.register_factory(Nav, Grid()), "Use register"),
         (lambda s: s.register_factory(Nav, later), "async"),
         (lambda s: s.register_factory(Nav, id, lifetime="scope"), "Did you mean 'scoped'"),
@@ -202,7 +202,7 @@ def test_a_child_shadows_even_after_its_own_child_has_asked(root):
 def test_a_lifetime_sets_how_many_are_built_and_which_locator_the_factory_gets(
     root, lifetime, count
 ):
-    root.register_factory(A, A, lifetime=lifetime)
+    root.register_factory(A, lambda locator: A(locator), lifetime=lifetime)
     askers = [root.child(), root.child()] * 3
     got = [asker.get(A) for asker in askers]
     assert len(set(got)) == count

@@ -11,10 +11,8 @@ from typing import Generic, TypeVar
 import attrs
 import pytest
 
-from aikit import AikitWarning, DefinitionError, MissingServiceError, Provider
+from aikit import DefinitionError, MissingServiceError
 from aikit.services import ServiceLocator
-
-pytestmark = pytest.mark.filterwarnings("error::aikit.AikitWarning")
 
 T = TypeVar("T")
 
@@ -97,10 +95,6 @@ class KeepsTyped:
         self.got = grid or x
 
 
-def provider(x: Provider):
-    return Keeps(x)
-
-
 def typed_for_checkers(x: "ServiceLocator", size=3):
     return Keeps(x)
 
@@ -116,12 +110,8 @@ def supplying(function):
 @pytest.mark.parametrize(
     "factory",
     [
-        Keeps,
         KeepsTyped,
-        provider,
         typed_for_checkers,
-        lambda x=None: Keeps(x),
-        lambda services=False: Keeps(services),
         lambda *arguments: Keeps(*arguments),
         passing(lambda x: Keeps(x)),
         supplying(lambda: None),
@@ -151,13 +141,95 @@ class Unresolved:
         self.got = grid
 
 
-@pytest.mark.parametrize(("cls", "cause"), [(Unsure, "no annotation"), (Unresolved, "'Nowhere'")])
-def test_a_parameter_that_could_be_meant_either_way_gets_the_locator_and_a_warning(
-    root, cls, cause
-):
-    with pytest.warns(AikitWarning, match=cause):
-        root.register_factory(cls, cls)
-    assert root.get(cls).got is root
+@pytest.mark.parametrize("factory", [Unsure, partial(Unsure), lambda locator=None: Keeps(locator)])
+def test_a_parameter_with_a_default_and_no_annotation_keeps_its_default(root, factory):
+    root.register_factory(object, factory)
+    assert root.get(object).got is None
+
+
+def test_an_annotation_that_cannot_be_resolved_is_a_missing_service(root):
+    root.register_factory(Unresolved, Unresolved)
+    with pytest.raises(MissingServiceError, match="Nowhere is not defined at run time"):
+        root.get(Unresolved)
+
+
+class PassesAll(Plain):
+    def __init__(self, *arguments, **keywords):
+        super().__init__(*arguments, **keywords)
+
+
+class PassesByPosition(PassesAll):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+
+
+class PassesTheRest(Plain):
+    def __init__(self, *arguments, audio: Audio, **keywords):
+        super().__init__(*arguments, audio=audio, **keywords)
+
+
+class PassesByKeyword(WithAttrs):
+    def __init__(self, **keywords):
+        super().__init__(**keywords)
+
+
+class Store(Generic[T]):
+    def __init__(self, grid: T, audio: Audio):
+        self.grid, self.audio = grid, audio
+
+
+class GridStore(Store[Grid]):
+    def __init__(self, *arguments, **keywords):
+        super().__init__(*arguments, **keywords)
+
+
+@pytest.mark.parametrize(
+    "factory", [PassesAll, PassesByPosition, PassesTheRest, PassesByKeyword, Store[Grid], GridStore]
+)
+def test_constructors_that_pass_their_arguments_on_and_generic_ones_are_wired(root, factory):
+    root.register_factory(factory, factory)
+    with pytest.raises(MissingServiceError, match="no service Grid"):
+        lacking = ServiceLocator()
+        lacking.register_factory(factory, factory)
+        lacking.validate()
+    root.register(Audio, audio := Audio())
+    assert (root.get(factory).grid, root.get(factory).audio) == (root.get(Grid), audio)
+
+
+def test_a_generic_class_takes_its_type_from_the_service(root):
+    root.register(Audio, Audio())
+    root.register_factory(Store[Grid], Store)
+    assert root.get(Store[Grid]).grid is root.get(Grid)
+
+
+def hiding(function):
+    return lambda *arguments, **keywords: function(*arguments, **keywords)
+
+
+class PassesToUntyped(Keeps):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+
+
+class NamesTheLocator:
+    def __init__(self, locator): ...
+
+
+@pytest.mark.parametrize(
+    ("factory", "message"),
+    [
+        (Keeps, "does not say what 'anything' is"),
+        (partial(Keeps), "does not say what 'anything' is"),
+        (PassesToUntyped, "does not say what 'anything' is"),
+        (NamesTheLocator, "does not say what 'locator' is"),
+        (lambda first, locator: None, "does not say what 'locator' is"),
+        (Store, "type variable"),
+        (hiding(function), "functools.wraps"),
+    ],
+)
+def test_a_factory_that_does_not_say_what_it_needs_is_refused(root, factory, message):
+    with pytest.raises(DefinitionError, match=message):
+        root.register_factory(object, factory)
 
 
 def test_the_locator_can_be_one_parameter_among_others(root):

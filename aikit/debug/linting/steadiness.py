@@ -9,7 +9,15 @@ from aikit.conditions.functions import Predicate
 from aikit.conditions.paths import check_path
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Constant, Expr, parts_of
-from aikit.conditions.values import Arithmetic, Compare, FunctionValue, PathValue, Truthy, Value
+from aikit.conditions.values import (
+    Arithmetic,
+    Compare,
+    FunctionValue,
+    Has,
+    PathValue,
+    Truthy,
+    Value,
+)
 from aikit.debug.linting.sources import Scope, Sources, scope_of
 from aikit.reflection.typecheck import classes_of
 
@@ -43,6 +51,8 @@ class Steadiness:
                 return not thing.draws
             case Compare():
                 return self.is_steady(thing.left, depth) and self.is_steady(thing.right, depth)
+            case Has():
+                return self.is_steady(thing.container, depth) and self.is_steady(thing.item, depth)
             case Truthy():
                 return self.is_steady(thing.value, depth)
             case Arithmetic():

@@ -1,0 +1,148 @@
+"""Dividing work among agents: who takes which slot."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
+from math import inf, lcm
+from typing import Any, TypeVar
+
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.signatures import check_takes
+from aikit.reflection.typecheck import misfit
+from aikit.states import label
+
+A = TypeVar("A", bound=Hashable)
+S = TypeVar("S", bound=Hashable)
+
+
+def assign(
+    agents: Iterable[A],
+    slots: Iterable[S],
+    score: Callable[[A, S], float | None],
+    *,
+    held: Mapping[A, S] | None = None,
+    margin: float = 0,
+) -> dict[A, S]:
+    """Give slots to agents: as many pairs as can be made, and of those ways the best in total.
+
+    Agents and slots are hashable; list a slot twice to have two of it. `score(agent, slot)` is
+    asked once for each pair. It gives a finite number, which may be negative, or None to bar the
+    pair. A pair that is in `held` scores `margin` more, so that agents do not swap for a trifle.
+    The result is in the order of `agents`, and leaves out those that have no slot.
+
+    >>> places = {"ana": 0, "bo": 6, "door": 5, "window": 9}
+    >>> assign(["ana", "bo"], ["door", "window"], lambda a, s: -abs(places[a] - places[s]) ** 2)
+    {'ana': 'door', 'bo': 'window'}
+
+    Raises `DefinitionError` for an agent that is listed twice, or a score that is no such number.
+    """
+    team, posts = _listed(agents, "agents"), _listed(slots, "slots")
+    for agent in (agent for agent, count in Counter(team).items() if count > 1):
+        raise DefinitionError(f"assign: the agent {label(agent)} is listed twice. List it once.")
+    check_takes(score, "assign: score", ("agent", "slot"))
+    if not isinstance(held, Mapping | None):
+        raise WrongTypeError(
+            f"assign: held is {misfit(held, Mapping)}. Give a dict of agent to slot."
+        )
+    if (bonus := _exactly(margin)) is None or bonus < 0:
+        raise DefinitionError(f"assign: margin is {margin!r}. Give a finite number, 0 or more.")
+
+    def worth(agent: A, slot: S) -> Fraction | None:
+        if (given := score(agent, slot)) is None:
+            return None
+        if (number := _exactly(given)) is None:
+            raise DefinitionError(
+                f"assign: the score of {label(agent)} for {label(slot)} is {given!r}. "
+                "Give a finite number, or None to bar the pair."
+            )
+        return number + bonus if held and agent in held and held[agent] == slot else number
+
+    rows = [{slot: worth(agent, slot) for slot in dict.fromkeys(posts)} for agent in team]
+    pairs = _best_pairs([[row[slot] for slot in posts] for row in rows])
+    return {team[row]: posts[column] for row, column in sorted(pairs)}
+
+
+def _listed(items: Iterable[A], what: str) -> list[A]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise WrongTypeError(f"assign: {what} is {items!r}. Give a list.")
+    listed = list(items)
+    for item in listed:
+        try:
+            hash(item)
+        except TypeError:
+            raise WrongTypeError(
+                f"assign: {misfit(item, object)} among the {what} cannot be hashed. Give a name, "
+                "a brain, a tuple or a frozen object."
+            ) from None
+    return listed
+
+
+def _exactly(number: Any) -> Fraction | None:
+    """A finite number of any type as a fraction; None for anything else."""
+    if isinstance(number, str | bytes):
+        return None
+    try:
+        return Fraction(number if isinstance(number, int | Fraction) else float(number))
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _best_pairs(scores: list[list[Fraction | None]]) -> list[tuple[int, int]]:
+    """The rows and columns of the largest matching that has the highest total."""
+    allowed = [score for row in scores for score in row if score is not None]
+    if not allowed:
+        return []
+    # Costs are whole numbers, so that no small score is lost to rounding beside a large one. A
+    # barred pair costs more than all allowed ones together, so the fewest possible are chosen.
+    unit = lcm(*{score.denominator for score in allowed})
+    top = int(max(allowed) * unit)
+    barred = (top - int(min(allowed) * unit)) * len(scores) + 1
+    costs = [
+        [barred if x is None else top - x.numerator * (unit // x.denominator) for x in row]
+        for row in scores
+    ]
+    if len(costs) <= len(costs[0]):
+        pairs = _cheapest_pairs(costs)
+    else:
+        pairs = [
+            (row, column) for column, row in _cheapest_pairs([*map(list, zip(*costs, strict=True))])
+        ]
+    return [(row, column) for row, column in pairs if scores[row][column] is not None]
+
+
+# The Hungarian method, by shortest augmenting paths. Rows are placed one at a time. Each row and
+# each column has a price, such that a pair's cost less its two prices is never negative, and is 0
+# for the pairs that are chosen. So Dijkstra's search finds the cheapest way to seat the new row,
+# moving other rows along until one reaches a free column. It takes rows * rows * columns steps.
+def _cheapest_pairs(costs: list[list[int]]) -> list[tuple[int, int]]:
+    """A column of its own for each row, at the least total cost. No fewer columns than rows."""
+    width = len(costs[0])
+    row_price, column_price = [0] * len(costs), [0] * width
+    row_in: dict[int, int] = {}
+    column_of: dict[int, int] = {}
+    for new in range(len(costs)):
+        distance: dict[int, Any] = dict.fromkeys(range(width), inf)  # of the columns not reached
+        reached: dict[int, int] = {}
+        came_from: dict[int, int] = {}
+        row, so_far = new, 0
+        while True:
+            offset = so_far - row_price[row]
+            for column, known in distance.items():
+                if (through := offset + costs[row][column] - column_price[column]) < known:
+                    distance[column], came_from[column] = through, row
+            # Among equals a free column ends the search soonest.
+            so_far = min(distance.values())
+            nearest = [column for column, known in distance.items() if known == so_far]
+            end = next((column for column in nearest if column not in row_in), nearest[0])
+            if end not in row_in:
+                break
+            reached[end], row = distance.pop(end), row_in[end]
+        row_price[new] += so_far
+        for column, known in reached.items():
+            row_price[row_in[column]] += so_far - known
+            column_price[column] -= so_far - known
+        free: int | None = end
+        while free is not None:
+            row = row_in[free] = came_from[free]
+            column_of[row], free = free, column_of.get(row)
+    return list(column_of.items())

@@ -1,0 +1,205 @@
+"""What all the boards under one root share: the time, the deadlines and the undelivered news."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from heapq import heappop, heappush
+from typing import Any, Protocol, TypeAlias
+
+from attrs import define, frozen
+
+from aikit.blackboard.key import Key
+from aikit.common.scopes import raise_first
+from aikit.errors import UsageError, add_note
+from aikit.reflection.signatures import refuse_coroutine
+
+# Observers that answer writes with writes count as a loop after this many rounds. A loop whose
+# writes double in each round would run out of memory first, so a lasting flood counts as one too.
+_MAX_ROUNDS = 1000
+_FLOOD_ROUNDS, _FLOOD_WRITES = 10, 100_000
+
+# The fields of a `Write`: the key, the old and the new value, the writer, and a fact's id.
+WriteFields: TypeAlias = tuple[Key[Any], Any, Any, Any, Any]
+
+
+@define(eq=False)
+class Observer:
+    """One subscription to a key."""
+
+    call: Callable[[WriteFields], object]
+    has_ended: bool = False
+
+
+@frozen(eq=False)
+class Tap:
+    """A tool that hears of every change in a tree. Each function takes a board first."""
+
+    wrote: Callable[[Any, WriteFields], object]
+    moved: Callable[[Any], object]
+    reset: Callable[[Any], object]
+
+
+class Expiring(Protocol):
+    """The place of a value that may expire: a key's cell, or one entry of a `Facts` key."""
+
+    # Orders those that are due at the same time.
+    rank: tuple[int, int]
+    # The time under which it is in the heap of deadlines, if it is there.
+    queued_for: float | None
+
+    def deadline(self) -> float | None:
+        """The time at which its value expires, if it has one that does."""
+
+    def expire(self) -> None:
+        """Remove the value, and announce that."""
+
+
+class BoardTree:
+    """The clock of a tree of boards, with the deadlines on it, and the news for its observers."""
+
+    __slots__ = (
+        "carry",
+        "dead",
+        "declared",
+        "due",
+        "news",
+        "now",
+        "round",
+        "serial",
+        "taps",
+        "version",
+    )
+
+    def __init__(self) -> None:
+        self.now = self.carry = 0.0
+        self.serial = 0
+        # A heap of deadlines. A rewrite that makes a deadline later leaves the heap alone, and is
+        # queued anew when the old one comes up. `dead` is about how many items are of no use.
+        self.due: list[tuple[float, tuple[int, int], Expiring]] = []
+        self.dead = 0
+        # Each write with the observers that have yet to hear of it.
+        self.news: deque[tuple[WriteFields, Iterator[Observer]]] = deque()
+        self.round = 0
+        self.taps: dict[object, Tap] = {}
+        # How many boards declare each name, and each key. A copy counts them when it is asked.
+        self.declared: Counter[str | Key[Any]] | None = Counter()
+        # Rises when a board that exists may see other keys than before.
+        self.version = 0
+
+    def next_serial(self) -> int:
+        """A number above all that it gave before."""
+        self.serial += 1
+        return self.serial
+
+    def count_key(self, key: Key[Any], change: int) -> None:
+        """Note that one more board declares this key, or one fewer."""
+        if (declared := self.declared) is not None:
+            for each in (key.name, key):
+                declared[each] += change
+                if not declared[each]:
+                    del declared[each]
+
+    def advance(self, dt: float) -> None:
+        """Move the time on, expire what is due, and then tell the observers."""
+        # Compensated summation: after days of play, plain sums drift too far for a short ttl.
+        step = dt + self.carry
+        if dt and step > 0:
+            now = self.now + step
+            self.carry, self.now = step - (now - self.now), now
+        else:
+            self.carry = step
+        # An item leaves the heap last, so that Ctrl-C between any two lines loses no deadline.
+        while self.due and self.due[0][0] <= self.now:
+            queued_for, rank, place = self.due[0]
+            if place.queued_for != queued_for:
+                heappop(self.due)
+            elif (deadline := place.deadline()) is None:
+                place.queued_for = None
+            elif deadline <= queued_for:
+                place.expire()
+            else:
+                heappush(self.due, (deadline, rank, place))
+                place.queued_for = deadline
+        if self.news:
+            self.deliver()
+
+    def schedule(self, place: Expiring) -> None:
+        """Queue a value's deadline, unless it is queued for that time or an earlier one."""
+        deadline, queued_for = place.deadline(), place.queued_for
+        if deadline is not None and (queued_for is None or deadline < queued_for):
+            heappush(self.due, (deadline, place.rank, place))
+            place.queued_for = deadline
+            if queued_for is not None:
+                self._count_dead()
+
+    def unschedule(self, place: Expiring) -> None:
+        """Note that a place has been emptied for good, so that the heap can let go of it."""
+        if place.queued_for is not None:
+            place.queued_for = None
+            self._count_dead()
+
+    def forget_deadlines(self) -> None:
+        """Empty the heap."""
+        for _, _, place in self.due:
+            place.queued_for = None
+        self.due, self.dead = [], 0
+
+    def announce(self, home: object, write: WriteFields, observers: Iterable[Observer]) -> None:
+        """Tell the taps of a write, a deletion or an expiry now, and queue it for the observers."""
+        if observers:
+            self.news.append((write, iter(tuple(observers))))
+        for tap in self.taps.values():
+            tap.wrote(home, write)
+
+    def deliver(self) -> None:
+        """Tell the observers, unless a call further up the stack is doing so already.
+
+        What Ctrl-C cuts short stays queued, and goes out with the next news or `advance`.
+        """
+        if self.round:
+            return
+        errors: list[Exception] = []
+        try:
+            while self.news:
+                self.round += 1
+                self._refuse_loop()
+                for _ in range(len(self.news)):
+                    write, observers = self.news[0]
+                    for observer in observers:
+                        if observer.has_ended:
+                            continue
+                        try:
+                            if (result := observer.call(write)) is not None:
+                                refuse_coroutine(result, "the observer")
+                        except Exception as error:
+                            add_note(error, f"in an observer of key {write[0].name!r}")
+                            errors.append(error)
+                    self.news.popleft()
+        finally:
+            self.round = 0
+        raise_first(errors, "observer")
+
+    def _count_dead(self) -> None:
+        """Count one more item that is of no use, and drop them all once they are the most."""
+        self.dead += 1
+        if self.dead * 2 > len(self.due):
+            # A sorted list is a heap.
+            self.due = sorted(item for item in self.due if item[0] == item[2].queued_for)
+            self.dead = 0
+
+    def _refuse_loop(self) -> None:
+        flood = self.round > _FLOOD_ROUNDS and len(self.news) > _FLOOD_WRITES
+        if flood or self.round > _MAX_ROUNDS:
+            names = ", ".join(sorted({repr(write[0].name) for write, _ in self.news}))
+            self.news.clear()
+            raise UsageError(
+                f"observers still answer writes with writes after {self.round - 1} rounds, now to "
+                f"{names}. Every write notifies, so write only when the value would change."
+            )
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self.now, self.carry, self.serial, self.due, self.dead
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        BoardTree.__init__(self)
+        self.now, self.carry, self.serial, self.due, self.dead = state
+        self.declared = None
