@@ -10,6 +10,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 | see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
+| draw for the brain that is running a hook | `running_dice` |
 | run a chart in another way, as a crowd does | `move_of_command`, `steps_of`, `revived` |
 """
 
@@ -42,6 +43,7 @@ from aikit.engine.leases import claim, held_by, redeem_promises, release_all
 from aikit.engine.me import Dice, Me, attach, check_free, draw_wide, holder_of, me_in
 from aikit.engine.program import Program, Runnable, chart_of, program_of
 from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
+from aikit.engine.running import running_dice
 from aikit.engine.runtime import Runtime
 from aikit.engine.snapshot import (
     Active,
@@ -97,6 +99,7 @@ __all__ = [  # noqa: RUF022
     "endings_of", "known_time_left", "rounds_of",
     "Tuning", "brains_on", "make_reloadable", "reload",
     "Dice", "Me", "Runtime", "Step", "draw_wide", "move_of_command", "revived", "steps_of",
+    "running_dice",
 ]  # fmt: skip
 
 

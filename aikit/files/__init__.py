@@ -3,7 +3,8 @@
 from aikit.files.catalog import Catalog
 from aikit.files.expressions import parse_condition
 from aikit.files.loader import load_machine
-from aikit.files.lua.states import LuaState, ScriptError, lua_state
+from aikit.files.lua.interpreter import ScriptError
+from aikit.files.lua.states import LuaState, lua_state
 from aikit.files.watcher import Watcher
 
 __all__ = [

@@ -30,9 +30,13 @@ class Catalog(Generic[C]):
     Give states, machines, conditions and their classes, values, functions, event classes, strings,
     enums and keys. Each goes by its own name, or by the keyword that it is given under. Any other
     object needs a keyword, and is a constant.
+
+    trusted: lifts the confinement of the Lua scripts that a file names, as in `lua_state`.
     """
 
-    def __init__(self, context: TypeForm[C], /, *things: object, **named: object) -> None:
+    def __init__(
+        self, context: TypeForm[C], /, *things: object, trusted: bool = False, **named: object
+    ) -> None:
         classes = classes_of(context)
         if not classes and context not in (object, Any):
             raise WrongTypeError(f"Catalog({label(context)}): give the context's class first.")
@@ -40,7 +44,13 @@ class Catalog(Generic[C]):
             raise WrongTypeError(
                 f"Catalog({label(context)}): that is not a context. Give the context's class first."
             )
+        if not isinstance(trusted, bool):
+            raise WrongTypeError(
+                f"Catalog({label(context)}): trusted is {label(trusted)}. Give True or False. To "
+                "add a thing under that name, write catalog(thing, name='trusted')."
+            )
         self._context: object = context
+        self._is_trusted = trusted
         # A name may stand in several tables, as the place in a file says which is meant.
         self._states: dict[str, object] = {}
         self._events: dict[str, object] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from copy import deepcopy
 from enum import Enum
+from math import isfinite, isinf
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ from aikit.conditions.values import (
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files.arguments import bind_arguments, construct, convert
 from aikit.files.catalog import Catalog
+from aikit.files.constants import Oversized, check_constant
 from aikit.files.fields import annotation_of_value, field_value, may_have_field, public_fields
 from aikit.files.problems import MAX_PROBLEMS, Faults, brief, messages_of, suggestion
 from aikit.files.syntax import (
@@ -71,6 +73,11 @@ def parse_condition(
     """
     if not isinstance(text, str) or not isinstance(catalog, Catalog):
         raise WrongTypeError(f"parse_condition({label(text)}): give some text, then a Catalog.")
+    for name, given in (params or {}).items():
+        try:
+            check_constant(given)
+        except DefinitionError as error:
+            raise DefinitionError(f"the parameter {name}: {error}") from None
     return Vocabulary(catalog, params or {}).condition(parse(text))
 
 
@@ -304,11 +311,13 @@ def _calculate(symbol: str, *operands: Any) -> Any:
     function, form, _ = Arithmetic.OPERATORS[symbol]
     try:
         result = function(*operands)
-        if isinstance(result, int):
-            float(result)  # keeps a long product from growing without bound
-        return result
-    except (ArithmeticError, TypeError) as error:
-        raise DefinitionError(f"{form.format(*map(brief, operands))}: {error}. Mend it.") from None
+        if isinstance(result, float) and isinf(result) and all(map(isfinite, operands)):
+            result = Oversized()
+        check_constant(result)
+    except (ArithmeticError, TypeError, DefinitionError) as error:
+        cause = error if isinstance(error, DefinitionError) else f"{error}. Mend it."
+        raise DefinitionError(f"{form.format(*map(brief, operands))}: {cause}") from None
+    return result
 
 
 def _check_calculable(operand: object) -> None:
@@ -337,6 +346,8 @@ def _collection(bracket: str, items: list[object]) -> object:
 
 
 def _compare(left: object, symbol: str, right: object) -> Expr[Any]:
+    check_constant(left)
+    check_constant(right)
     if not isinstance(left, Value):
         if isinstance(right, Value):
             return _compare(right, _MIRRORED[symbol], left)

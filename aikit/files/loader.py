@@ -1,5 +1,6 @@
 """From a machine file to a machine, with every problem reported at once."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
@@ -18,8 +19,10 @@ from aikit.errors import DefinitionError, WrongTypeError
 from aikit.files import tables
 from aikit.files.arguments import convert
 from aikit.files.catalog import Catalog
+from aikit.files.constants import check_constant, composed
 from aikit.files.expressions import Vocabulary
 from aikit.files.formats.documents import read_bytes, read_document
+from aikit.files.lua.states import LuaState, script_class
 from aikit.files.members import Members, renamed
 from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestion
 from aikit.files.rules import UNREAD, RuleEntryReader
@@ -127,9 +130,12 @@ class _Loader:
         self._open: list[str] = []  # the machines that are being built, outermost first
         self._places: dict[object, KeyPath] = {}  # by the id of a machine or rule, or for a limit
 
-        def script(name: str) -> tuple[Path, bytes | str]:
-            found = path.parent / name.strip().replace("\\", "/")
-            return found, read(found)
+        def script(name: str) -> type[LuaState]:
+            # A disk may store a name's accents in either way.
+            spelt = name.strip().replace("\\", "/")
+            paths = [path.parent / each for each in (spelt, normalize("NFD", spelt))]
+            found = next(filter(os.path.exists, paths), paths[0])
+            return script_class(found, read, is_trusted=catalog._is_trusted)
 
         params = self.params = self._read_params(overrides)
         vocabulary = Vocabulary(catalog, params, self._own)
@@ -141,7 +147,8 @@ class _Loader:
 
     def load(self) -> Machine[Any]:
         top = self._top
-        top.allow((*_MACHINE_KEYS, *_FILE_KEYS))
+        top.allow((*_MACHINE_KEYS, *_FILE_KEYS, "$schema"))
+        top.get("$schema", tables.text)  # it is for editors, and is never fetched
         machine = self._machine(top.get("name", _state_name) or self._path.stem, top)
         for name in self._own:
             self._member(name)  # what nothing uses yet is checked too
@@ -174,7 +181,7 @@ class _Loader:
     def _read_params(self, overrides: Mapping[str, object]) -> dict[str, object]:
         table, params = self._top.table("params"), {}
         for key in table:
-            params[normalize("NFKC", key)] = table.get(key, lambda given: given)
+            params[normalize("NFKC", key)] = table.get(key, _parameter)
             if key.isdigit():
                 self._problems.add(("params", key), "if it follows a decimal comma, write a point.")
             elif not key.isidentifier():
@@ -187,6 +194,11 @@ class _Loader:
         for key in overrides.keys() - params.keys():
             fix = suggestion(str(key), params, "Give it a value in the file first.")
             self._problems.add(("params",), f"there is no {brief(key)} to override.{fix}")
+        for key, given in overrides.items():
+            try:
+                check_constant(given)
+            except DefinitionError as error:
+                self._problems.add(("params", str(key)), f"its override: {error}")
         return {**params, **overrides}
 
     def _machine(self, name: str, table: FileTable) -> Machine[Any]:
@@ -254,7 +266,7 @@ class _Loader:
         return list(members.values()) or ["?"]
 
     def _member(self, text: str) -> Any:
-        name = tables.name(text)
+        name = tables.text(text)
         if name not in self._own:
             return self._members.member(text if self._members.is_call(text) else name)
         if name in self._open:
@@ -295,7 +307,7 @@ class _Loader:
 
     def _content(self, given: object) -> object:
         text = tables.text(given)
-        if tables.name(text) in self._machines or tables.name(text) in self._tasks:
+        if tables.text(text) in self._machines or tables.text(text) in self._tasks:
             return self._member(text)
         return self._members.content(text)
 
@@ -324,6 +336,11 @@ class _Loader:
             self._problems.add(path, _reword(f"{_subject(problem)}: {problem.text}"))
 
 
+def _parameter(given: object) -> object:
+    check_constant(given)
+    return composed(given)
+
+
 def _subject(problem: Problem) -> str:
     return problem.what.replace(label(UNREAD), "...") or problem.node.name
 
@@ -336,7 +353,7 @@ def _reword(message: object) -> str:
 
 
 def _state_name(given: object) -> str:
-    name = tables.name(given)
+    name = tables.text(given)
     if "/" in name or name == "*":
         raise DefinitionError(f"{brief(name)} cannot be a name: / and * have meanings. Rename it.")
     return name

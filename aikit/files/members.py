@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection
 from enum import Enum
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from aikit.chart.definition import Named, history, name_of, named
@@ -13,7 +12,7 @@ from aikit.files import tables
 from aikit.files.arguments import bind_arguments, convert
 from aikit.files.catalog import Catalog
 from aikit.files.expressions import Vocabulary
-from aikit.files.lua.states import script_class
+from aikit.files.lua.states import LuaState
 from aikit.files.problems import brief, suggestion
 from aikit.files.syntax import Call, Items, Parsed, parse
 from aikit.states import State
@@ -22,14 +21,14 @@ _CALL = re.compile(r"[^\s()]++\s*+\(")
 
 
 class Members:
-    """`own` are the names that the file defines. `script` reads a file that lies beside it."""
+    """`own` are the names that the file defines. `script` loads a Lua file beside it."""
 
     def __init__(
         self,
         catalog: Catalog[Any],
         vocabulary: Vocabulary,
         own: Collection[str],
-        script: Callable[[str], tuple[Path, bytes | str]],
+        script: Callable[[str], type[LuaState]],
     ) -> None:
         self._states, self._vocabulary, self._script = catalog._states, vocabulary, script
         self._own = own
@@ -54,18 +53,18 @@ class Members:
 
     def content(self, text: str) -> Any:
         if not self.is_call(text):
-            return self._listed(tables.name(text))
+            return self._listed(tables.text(text))
         call = _call(text)
         if call.name != "lua":
             return self._configured(call)
         arguments, data = self._vocabulary.arguments(call)
         if len(arguments) != 1 or not isinstance(arguments[0], str):
             raise DefinitionError("write lua('script.lua'), with any data as name=value after it.")
-        return script_class(*self._script(arguments[0]))(convert(data, dict[str, Any]))
+        return self._script(arguments[0])(convert(data, dict[str, Any]))
 
     def reference(self, given: object) -> str:
         """A name or a path, in which an enum member may have its class in front."""
-        steps = [step.strip() for step in tables.name(given).split("/")]
+        steps = [step.strip() for step in tables.text(given).split("/")]
         known = [None if step in self._own else self._states.get(step) for step in steps]
         pairs = zip(steps, known, strict=True)
         return "/".join(each.name if isinstance(each, Enum) else step for step, each in pairs)

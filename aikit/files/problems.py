@@ -48,6 +48,10 @@ class Unreadable(Exception):
         super().__init__(message)
         self.line = line
 
+    def located(self, path: object) -> str:
+        """The message after the file and line, in the form that Lua's errors have."""
+        return f"{path}:{self.line}: {self}" if self.line else f"{path}: {self}"
+
 
 def messages_of(error: DefinitionError) -> tuple[str, ...]:
     """One message for each problem that an error stands for."""

@@ -110,7 +110,7 @@ class RuleEntryReader:
             "cooldown": table.get("cooldown", self._cooldown),
             "force": table.get("force", partial(convert, annotation=bool)),
             "clear": table.get("clear", partial(convert, annotation=bool)),
-            "name": table.get("name", tables.name),
+            "name": table.get("name", tables.text),
         }
         if "on" in table:
             # Events that could not be read leave it an event rule, so that `where` is not blamed.
@@ -125,7 +125,7 @@ class RuleEntryReader:
         return ANY if reference == "*" else reference
 
     def event(self, given: object) -> object:
-        name = tables.name(given)
+        name = tables.text(given)
         if name not in self._events:
             fix = suggestion(name, self._events, "Add its class, or that string, to the catalog.")
             raise DefinitionError(f"the catalog has no event {brief(name)}.{fix}")
@@ -152,7 +152,7 @@ class RuleEntryReader:
 
     def _number(self, given: object, kind: type) -> Any:
         """A number, or the name of a parameter that is one."""
-        if isinstance(given, str) and (name := tables.name(given)).isidentifier():
+        if isinstance(given, str) and (name := tables.text(given)).isidentifier():
             if name not in self._params:
                 fix = suggestion(name, self._params, "Give a number, or add it to `params`.")
                 raise DefinitionError(f"there is no parameter {brief(name)}.{fix}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Iterator
 from math import inf, nan
 from typing import NoReturn, TypeAlias
 from unicodedata import normalize
@@ -13,6 +14,7 @@ from attrs import frozen
 from aikit.conditions.tree import MAX_DEPTH, MAX_TERMS
 from aikit.conditions.values import OPERATORS
 from aikit.errors import DefinitionError
+from aikit.files.constants import OVERSIZED, Oversized, read_number
 from aikit.files.problems import brief
 
 
@@ -81,6 +83,7 @@ _TOKEN = re.compile(
     rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?)"
     r"""|(?P<text>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')"""
     r"|(?P<name>(?:[\w.]|[^\x00-\x7f\s])++)"
+    r"|(?P<comment>#[^\n]*+)"
     r"|(?P<sign>===|=<|=>|<>|~=|&&|\|\||[<>=!]=|\S)",
     re.DOTALL,
 )
@@ -121,10 +124,20 @@ def parse(text: str) -> Parsed:
     return _Parser(text).whole()
 
 
+def comments_in(text: str) -> list[str]:
+    """Each comment, from its # to the end of its line."""
+    matches = _TOKEN.finditer(text) if "#" in text else ()
+    return [match[0] for match in matches if match.lastgroup == "comment"]
+
+
+def _tokens_of(text: str) -> Iterator[re.Match[str]]:
+    return (match for match in _TOKEN.finditer(text) if match.lastgroup != "comment")
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._matches = _TOKEN.finditer(text)
+        self._matches = _tokens_of(text)
         self._depth = self._atoms = 0
         self._last = self._token = self._scan()
         self._next = self._scan()
@@ -142,7 +155,7 @@ class _Parser:
         if len(self._text) <= MAX_TERMS:
             return
         terms, commas, has_compared = 1, 0, False
-        for match in _TOKEN.finditer(self._text):
+        for match in _tokens_of(self._text):
             token = match[0].lower()
             if token in ("and", "or"):
                 terms, has_compared = terms + 1, False
@@ -245,11 +258,11 @@ class _Parser:
         return tuple(items), tuple(keywords.items()), commas
 
     def _number(self) -> float:
-        text = self._token.text
-        if len(text) > 1000:
-            self._fail("the number is too long", "Write it with an exponent.")
+        number = read_number(self._token.text)
+        if isinstance(number, Oversized):
+            self._fail(*OVERSIZED)
         self._take()
-        return int(text) if text.replace("_", "").isdigit() else float(text)
+        return number
 
     def _name(self) -> str:
         name = normalize("NFKC", self._token.text)

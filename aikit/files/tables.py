@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from aikit.errors import DefinitionError
+from aikit.files.constants import check_size
 from aikit.files.problems import KeyPath, Problems, brief, suggestion
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ _HABITS = {
 
 
 def text(given: object) -> str:
+    """Without stray spaces, and composed as Python's own names are, however it was typed."""
     if given is None:
         raise DefinitionError("it has no value. Give one, or leave it out.")
     if not isinstance(given, str):
@@ -29,12 +31,7 @@ def text(given: object) -> str:
         raise DefinitionError(f"{brief(given)} is not text. {fix}.")
     if not given.strip():
         raise DefinitionError("the text is empty. Fill it in, or leave it out.")
-    return given.strip()
-
-
-def name(given: object) -> str:
-    """Without stray spaces, and composed as Python's own names are, however it was typed."""
-    return normalize("NFC", text(given))
+    return normalize("NFC", given.strip())
 
 
 class FileTable:
@@ -76,6 +73,7 @@ class FileTable:
     def get(self, key: str, read: Callable[[Any], T]) -> T | None:
         if key in self._data:
             with self.problems.at((*self.path, key)):
+                check_size(self._data[key])
                 return read(self._data[key])
         return None
 

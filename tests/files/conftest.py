@@ -1,7 +1,7 @@
 import pytest
 
 from aikit import DefinitionError
-from aikit.files import load_machine
+from aikit.files import load_machine, lua_state
 from tests.files.game import catalog
 
 
@@ -27,3 +27,14 @@ def refusal(load):
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Write a Lua script, and give its state class."""
+
+    def script(source, *, trusted=False, encoding="utf-8", newline=None):
+        (tmp_path / "flee.lua").write_text(source, encoding=encoding, newline=newline)
+        return lua_state(tmp_path / "flee.lua", trusted=trusted)
+
+    return script

@@ -155,7 +155,7 @@ def test_there_are_other_ways_to_write_it(text, expected):
         ("after(2s)", "'s' cannot stand here"),
         ("after(-1)", "0 or more"),
         ("after('1')", "Give a number"),
-        ("after(" + "9" * 400 + ")", "finite"),
+        ("after(" + "9" * 400 + ")", "too large for a float"),
         ("after", "needs brackets"),
         ("After(1)", "Did you mean 'after'"),
         ("armed && alerted", "Write `and`"),

@@ -9,7 +9,7 @@ import cloudpickle
 import pytest
 
 from aikit import DefinitionError, Fail, Go, Pop, Push, StateMachine, Succeed
-from aikit.files import ScriptError, Watcher, lua_state
+from aikit.files import ScriptError, Watcher
 from aikit.saves import revive, save
 from aikit.tasks import step
 from tests.files.game import Chase, Guard, catalog
@@ -31,15 +31,6 @@ end
 MACHINE = (
     'states = ["flee", "Chase"]\nnamed.flee = "lua(\'flee.lua\', speed=pace)"\nparams.pace = 2'
 )
-
-
-@pytest.fixture
-def script(tmp_path):
-    def script(source, **options):
-        (tmp_path / "flee.lua").write_text(source, **options)
-        return lua_state(tmp_path / "flee.lua")
-
-    return script
 
 
 def run(machine):
@@ -129,7 +120,7 @@ def test_an_edited_script_is_reloaded_and_keeps_its_data(script, tmp_path):
         ("error('lost')", "3: lost"),
         ("error({})", "3: "),
         ("string.rep()", "3: bad argument"),
-        ("return update(self) or 1", "3: .*stack overflow"),
+        ("return update(self) or 1", "[23]: .*endless loop or recursion"),
         ("return Go(Chase) or 1", "3: the target is not a name"),
         ("return Go('a', {forse = true})", "[13]: .*Did you mean 'force'"),
         ("return Go()", "[13]: .*the target is not a name"),

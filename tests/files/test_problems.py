@@ -201,7 +201,7 @@ TOWER = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in rang
         ("a.toml", lambda: "[" + "a." * 100_000 + "a]", "over 100 levels"),
         ("a.json", lambda: "[" * 100_000, "over 100 levels"),
         ("a.json", lambda: '{"a":' * 100_000, "over 100 levels"),
-        ("a.json", lambda: '{"format":' + "9" * 100_000 + "}", "not valid JSON"),
+        ("a.json", lambda: '{"format":' + "9" * 100_000 + "}", "too large for a float"),
         ("a.json", lambda: nested_machines(2000, "n"), "nested over 100 deep"),
         ("a.json", lambda: nested_machines(2000), "nested over 100 deep"),
         ("a.json", lambda: nested_machines(50, "mn"), "the limits are"),

@@ -4,12 +4,15 @@ import json
 import re
 import tomllib
 from pathlib import Path
+from unicodedata import normalize
 
+from aikit.files.constants import OVERSIZED, read_number
 from aikit.files.formats.outline import KeyOutline
 from aikit.files.problems import MAX_BYTES, Problems, Unreadable, brief, typing_hint
 
 _SUFFIXES = (".toml", ".json", ".yaml", ".yml")
 _FIRST_READ = 65_536
+_LONG_NUMBER = re.compile(r"(?<![0-9_.])[0-9_]{640}")
 
 
 def read_bytes(path: Path) -> bytes | str:
@@ -27,7 +30,7 @@ def read_bytes(path: Path) -> bytes | str:
 
 
 def decode(content: bytes | str) -> str:
-    """The text of what `read_bytes` gave, without a BOM, and with plain line ends.
+    """The text of what `read_bytes` gave, with no BOM, plain line ends and composed accents.
 
     Raises `Unreadable` if the file could not be read, is too large, or is not Unicode text.
     """
@@ -39,12 +42,17 @@ def decode(content: bytes | str) -> str:
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, errors="replace")
         raise Unreadable(
             f"it is not {encoding.upper().removesuffix('-SIG')} text, or is cut short. "
             "Save it as UTF-8.",
-            content.count(b"\n", 0, error.start) + 1,
+            _with_plain_ends(before).count("\n") + 1,
         ) from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return normalize("NFC", _with_plain_ends(text.lstrip("\ufeff")))
+
+
+def _with_plain_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_document(path: Path, content: bytes | str, problems: Problems) -> object:
@@ -64,7 +72,10 @@ def read_document(path: Path, content: bytes | str, problems: Problems) -> objec
 
     outline = KeyOutline(text, problems, toml=suffix == ".toml")
     try:
-        data = tomllib.loads(text) if suffix == ".toml" else json.loads(text)
+        if suffix == ".toml":
+            data = tomllib.loads(text, parse_float=read_number)
+        else:
+            data = json.loads(text, parse_float=read_number, parse_int=read_number)
     except ValueError as error:
         failure = _syntax_error(error, text, suffix[1:].upper())
         # TOML's parser stops at a repeated key, and does not name it.
@@ -86,6 +97,9 @@ def _read_yaml(text: str, problems: Problems) -> object:
 
 
 def _syntax_error(error: ValueError, text: str, language: str) -> Unreadable:
+    # TOML's parser lets Python refuse a whole number of thousands of digits, and gives no line.
+    if "integer string conversion" in str(error) and (digits := _LONG_NUMBER.search(text)):
+        return Unreadable(". ".join(OVERSIZED), text.count("\n", 0, digits.start()) + 1)
     cause = re.split(r" \(at |: line \d", str(error))[0]
     place = re.search(r"line (\d+),? column (\d+)", str(error))
     lines = text.rstrip().split("\n")

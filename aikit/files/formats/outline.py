@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from attrs import define
 
-from aikit.files.problems import KeyPlace, Problems, check_levels
+from aikit.files.problems import KeyPlace, Problems, Unreadable, check_levels
+from aikit.files.syntax import comments_in
 
 _QUOTED = r'"(?:[^"\\\n]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf'{_QUOTED}|[\n\[\]{{}}:,]|[^\s\[\]{{}}:,"]++')
@@ -55,6 +56,10 @@ class KeyOutline:
                 self._read_heading(token)
             elif not (toml and token[0] == "#"):
                 self._read(token)
+            if token.startswith('"""') and any(each[-1] == "\\" for each in _comments(token)):
+                raise Unreadable(
+                    "a \\ makes the next line part of a comment. Take it out.", self._line
+                )
             self._line += token.count("\n")
 
     def report_repeats(self) -> None:
@@ -119,6 +124,10 @@ class KeyOutline:
         if place.assign():
             self._repeats[place, self._line] = None
         return place
+
+
+def _comments(long_string: str) -> list[str]:
+    return [comment.rstrip() for comment in comments_in(long_string[3:-3])]
 
 
 def _unquoted(token: str) -> str:

@@ -14,6 +14,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, ScalarEvent
 from ruamel.yaml.scanner import Scanner
 
+from aikit.files.constants import read_number
 from aikit.files.problems import (
     MAX_BYTES,
     KeyPlace,
@@ -23,6 +24,7 @@ from aikit.files.problems import (
     check_levels,
     typing_hint,
 )
+from aikit.files.syntax import comments_in
 
 _KEY_IS_NOT_TEXT = "a key is not plain text. Put it in quotes."
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -39,8 +41,7 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_WHOLE = re.compile(r"[-+]?[0-9]{1,300}")
-_OTHER_BASE = re.compile(r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,200}")
+_OTHER_BASE = re.compile(r"0o[0-7]+|0x[0-9a-fA-F]+")
 _REAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]++(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]++,[0-9]+")
@@ -49,7 +50,10 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]++,[0-9]+")
 def read_yaml(text: str, problems: Problems) -> object:
     """The data of the one document in `text`. Raises `Unreadable` if the reading has to stop."""
     yaml: Any = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Composer = _ShallowScanner, lambda loader: _DataComposer(loader, problems)
+    yaml.Scanner, yaml.Composer = (
+        _ShallowScanner,
+        lambda loader: _DataComposer(loader, text, problems),
+    )
     data = None
     try:
         for document in yaml.compose_all(text):
@@ -84,10 +88,10 @@ class _Value:
 class _DataComposer(Composer):
     """Gives a `_Value` for each node, so the node of a list or a mapping holds `_Value`s."""
 
-    def __init__(self, loader: Any, problems: Problems) -> None:
+    def __init__(self, loader: Any, text: str, problems: Problems) -> None:
         super().__init__(loader)
         self._problems, self._place = problems, problems.top
-        self._size = 0
+        self._text, self._size = text, 0
 
     def compose_document(self) -> _Value:
         document: _Value = super().compose_document()
@@ -143,6 +147,7 @@ class _DataComposer(Composer):
         text, parts = None, []
         if node.id == "scalar":
             text = node.value
+            self._check_comments(event, line)
             data = text if event.style or event.tag else self._plain(text, is_key=is_key)
         elif node.id == "sequence":
             data, parts = [item.data for item in node.value], node.value
@@ -157,6 +162,17 @@ class _DataComposer(Composer):
         if self.anchors.get(event.anchor) is node:
             self.anchors[event.anchor] = value
         return value
+
+    def _check_comments(self, event: Any, line: int) -> None:
+        """Where YAML folds two lines into one, a comment on the first would hide the second."""
+        if event.style != "|" and event.start_mark.line < event.end_mark.line:
+            written = self._text[event.start_mark.index : event.end_mark.index]
+            ends = {each.strip(" \"'") for each in re.findall(r"#.*", written)}
+            if any(each.strip(" \"'") not in ends for each in comments_in(event.value)):
+                fix = "Write the text after |, which keeps its lines apart."
+                self._problems.add(
+                    self._place.path, f"a comment runs into the next line. {fix}", line
+                )
 
     def _mapping(self, pairs: list[tuple[_Value, _Value]]) -> dict[str | None, object]:
         table = {key.text: item.data for key, item in pairs if not key.is_merge_key}
@@ -174,12 +190,10 @@ class _DataComposer(Composer):
         return {key: item for each in (*reversed(others), table) for key, item in each.items()}
 
     def _plain(self, text: str, *, is_key: bool) -> object:
-        if _WHOLE.fullmatch(text):
-            return int(text)
         if _OTHER_BASE.fullmatch(text):
             return int(text, 0)
         if _REAL.fullmatch(text):
-            return float(text)
+            return read_number(text)
         if _NOT_FINITE.fullmatch(text):
             return float(text.replace(".", ""))
         if _DECIMAL_COMMA.fullmatch(text) and not is_key:

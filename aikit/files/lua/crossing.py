@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any, Protocol
 
 from attrs import frozen
 
+from aikit.files.lua.limits import TOO_DEEP
 from aikit.files.lua.scalars import (
     SCALARS,
     Given,
@@ -17,6 +19,9 @@ from aikit.files.lua.scalars import (
     looks_like,
 )
 from aikit.files.problems import MAX_LEVELS, brief
+
+# Each of these leads to all of Python.
+_OUT_OF_REACH = (ModuleType, FrameType, CodeType, TracebackType)
 
 
 @frozen(eq=False, repr=False)
@@ -42,11 +47,21 @@ class Method(StandIn):
 class LuaSide(Protocol):
     """What a crossing needs of the interpreter."""
 
+    is_trusted: bool
     source: bytes
     literals: frozenset[Hashable]
 
     def new_table(self) -> Any:
         """An empty Lua table."""
+
+    def entries(self, table: Any) -> list[tuple[Any, object]]:
+        """A table's keys and items."""
+
+    def note_gaps(self, table: object, gaps: list[int]) -> None:
+        """Have a list's table refuse to give its length while one of these items is nil."""
+
+    def empty(self, table: object) -> None:
+        """Remove all that a table holds."""
 
     def type_of(self, item: object) -> str | None:
         """Lua's name for a table, a function and the like. A Python value has none."""
@@ -64,17 +79,31 @@ class Crossing:
         # The list or dict that each nested table was made of. This is a Lua table, because lupa
         # wraps a table in a new Python object each time that it is read.
         self._origins: Any = None
+        # By its id, each object that the script was given, with how many came before it.
+        self._objects: dict[int, tuple[int, object]] = {}
 
     def to_lua(self, item: object) -> object:
         """A number, text or boolean as Lua's own. Anything else stays a Python object."""
         try:
             scalar = as_scalar(item)
         except TooWide:
-            return self._runtime.stand_in(item)
-        if scalar is None:
-            return item
-        self.given.add(scalar, item)
-        return scalar
+            item, scalar = self._runtime.stand_in(item), None
+        if scalar is not None:
+            self.given.add(scalar, item)
+            return scalar
+        if issubclass(type(item), _OUT_OF_REACH) and not self._runtime.is_trusted:
+            raise Unfit(
+                f"a confined script cannot have a Python {type(item).__name__}. Give it just the "
+                "functions or values that it needs"
+            )
+        self._objects.setdefault(id(item), (len(self._objects), item))
+        return item
+
+    def order(self, key: object) -> tuple[int, Any]:
+        """Sorts keys: numbers, text, booleans, and then objects as the script was given them."""
+        if type(key) in SCALARS:
+            return {bytes: 1, bool: 2}.get(type(key), 0), key
+        return 3, self._objects.get(id(key), (-1,))[0]
 
     def from_lua(self, item: object, held: object = None, declared: Sequence[type] = ()) -> object:
         """A script's value, for a place that now holds `held` and is annotated as `declared`."""
@@ -86,6 +115,8 @@ class Crossing:
         table = self._runtime.new_table()
         if isinstance(data, list):
             entries: Any = enumerate(data, 1)
+            if gaps := [at for at, item in enumerate(data, 1) if item is None]:
+                self._runtime.note_gaps(table, gaps)
         else:
             entries = zip(self._keys_to_lua(data), data.values(), strict=True)
         for key, item in entries:
@@ -102,6 +133,11 @@ class Crossing:
     def data_from_lua(self, table: object, data: dict[Any, object]) -> object:
         """What a script has made of the table that `data_to_lua` gave for `data`."""
         return self._from_table(table, data, (), 0, is_saved=True)
+
+    def discard(self, table: object) -> None:
+        """Free a failed hook's data, which its traceback would keep in the script's memory."""
+        self._runtime.empty(table)
+        self._origins = None
 
     def _keys_to_lua(self, data: dict[Any, object]) -> list[object]:
         keys: dict[Hashable, object] = {}
@@ -154,7 +190,7 @@ class Crossing:
         def restore(item: object, held: object) -> object:
             return self._from_lua(item, held, (), level + 1, is_saved=is_saved)
 
-        entries = list(table.items())
+        entries = self._runtime.entries(table)
         is_text = all(type(key) is bytes for key, _ in entries)
         if not entries and (type(origin) is list or (origin is None and _are_lists(wanted))):
             return [None] * _length(0, origin or [])
@@ -187,7 +223,7 @@ class Crossing:
             if entry or held is None:  # a table cannot hold nil, so None was absent all along
                 pairs[original] = entry and entry[1]
         # Lua's own order differs from run to run.
-        for key, item in sorted(left.values(), key=_order):
+        for key, item in sorted(left.values(), key=lambda entry: self.order(entry[0])):
             # A key that the script spells, as in self.speed, is text.
             declared = (str,) if type(key) is bytes and key in self._runtime.source else ()
             if self._runtime.type_of(key):
@@ -208,11 +244,6 @@ def _slot(key: Any) -> Hashable:
     return identity(key) if type(key) in SCALARS else id(key)
 
 
-def _order(entry: tuple[Any, object]) -> tuple[str, Any]:
-    key = entry[0]
-    return type(key).__name__, key if type(key) in SCALARS else repr(key)
-
-
 def _length(last: int, before: list[object]) -> int:
     """A list's length when its table ends at `last`. A table cannot show Nones at its end."""
     return max(last, len(before)) if before and before[-1] is None else last
@@ -225,4 +256,4 @@ def _are_lists(classes: Sequence[type]) -> bool:
 
 def _check_level(level: int) -> None:
     if level > MAX_LEVELS:
-        raise Unfit(f"a table contains itself, or is over {MAX_LEVELS} levels deep. Flatten it")
+        raise Unfit(TOO_DEEP)

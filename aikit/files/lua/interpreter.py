@@ -1,254 +1,308 @@
-"""A Lua interpreter in which every read, write and call of a Python object goes through aikit."""
+"""The Lua interpreter of one script: setting it up, calling into it, and explaining its errors."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
-from inspect import Parameter
-from types import BuiltinMethodType, FunctionType, MethodType
-from typing import Any, TypeVar
+import re
+from collections.abc import Callable, Hashable, Mapping
+from pathlib import Path
+from threading import RLock
+from time import thread_time
+from typing import Any, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
-from aikit.errors import DefinitionError
-from aikit.files.lua.crossing import Crossing, Method, StandIn
-from aikit.files.lua.scalars import SCALARS, LuaScalar, Unfit, literals_of, looks_like
-from aikit.reflection.annotations import annotation_of_parameter, annotation_or_any
-from aikit.reflection.signatures import signature_of
-from aikit.reflection.typecheck import classes_of
+from aikit.engine.tooling import Dice, running_dice
+from aikit.errors import AikitError, add_note
+from aikit.files.formats.documents import decode, read_bytes
+from aikit.files.lua.bridge import BASE, CHUNK, OBJECTS, REPEATABLE, RUNNING
+from aikit.files.lua.crossing import Crossing, StandIn
+from aikit.files.lua.freezing import FREEZING
+from aikit.files.lua.library import LIBRARY, WITHHELD
+from aikit.files.lua.limits import LIMITS, MAX_MEMORY, MEMORY_CEILING, TOO_LARGE
+from aikit.files.lua.objects import PythonObjects
+from aikit.files.lua.patterns import PATTERNS
+from aikit.files.lua.scalars import Unfit, literals_of
+from aikit.files.problems import Unreadable, brief
 
 T = TypeVar("T")
 
-# Lua shortens a long chunk name, so the path is put into its messages afterwards.
-CHUNK = "<script>"
-
-_SETUP = f"""
-local get, set, call, items, attribute = ...
-local load, xpcall, getinfo = load, xpcall, debug.getinfo
-
--- lupa would convert values in its own way, so its handlers for Python objects are replaced.
-local as_function, object = python.as_function, debug.getmetatable(call)
-object.__index, object.__newindex = as_function(get), as_function(set)
-object.__call, items = as_function(call), as_function(items)
-python.as_function = function(callee) return function(...) return callee(...) end end
-for _, name in ipairs({{"iter", "iterex", "enumerate"}}) do
-  local loop = python[name]
-  python[name] = function(iterable, ...) return loop(items(iterable, name == "iterex"), ...) end
-end
-
--- A NumPy number is one of Lua's own numbers here, and still has its methods, such as item().
-local scalar = {{__index = as_function(attribute)}}
-debug.setmetatable(0, scalar)
-debug.setmetatable(true, scalar)
-
-local function locate(problem)
-  for level = 2, 200 do
-    local frame = getinfo(level, "Sl")
-    if not frame then break end
-    if frame.source == "={CHUNK}" then return {{problem, frame.currentline}} end
-  end
-  return {{problem}}
-end
-
-local function compile(source)
-  local chunk, problem = load(source, "={CHUNK}", "t")
-  return chunk or problem
-end
-
-local function protected(hook, ...)
-  local ok, result = xpcall(hook, locate, ...)
-  if not ok and type(result) ~= "table" then result = {{result}} end
-  return ok, result
-end
-
-return compile, protected, function(hook) return getinfo(hook, "S").linedefined end
-"""
+_TRUSTED = (BASE, OBJECTS, RUNNING, REPEATABLE)
+_CONFINED = (BASE, LIMITS, OBJECTS, LIBRARY, PATTERNS, FREEZING, RUNNING, REPEATABLE)
+_USED_OF_KIT = (
+    *(b"globals", b"run_source", b"protected", b"place_of", b"contents", b"note_gaps", b"empty"),
+    *(b"freeze", b"allow", b"stop_counting", b"verdict"),
+)
+_MODULE_NAME = re.compile(r"[\w -]+([./][\w -]+)*")
+_MAX_MESSAGE = 2000
+_NO_HOOK = object()
 
 
-class LuaFailure(Exception):
-    """A call into Lua failed with `problem`, a message or an exception, on `line` of the script."""
+class ScriptError(AikitError, RuntimeError):
+    """A Lua hook failed, passed a limit, or gave a value that Python cannot take.
 
-    def __init__(self, problem: object, line: int | None = None) -> None:
-        super().__init__(problem, line)
-        self.problem = problem.decode(errors="replace") if type(problem) is bytes else problem
-        self.line = line
+    The message begins with the script's file and line. The state's `data` is as it was before the
+    hook; what the hook did to the context stays done. An exception of Python code that the script
+    called is not turned into this one, but passes through.
+    """
+
+
+class _Raised(Exception):
+    """A call into Lua raised `problem`, a message or an exception, at `place` if that is known."""
+
+    def __init__(self, problem: object, place: bytes | None = None) -> None:
+        self.problem, self.place = problem, place
 
 
 class Interpreter:
-    """One script's interpreter. Making it raises `ImportError` without the extra `lua`."""
+    """One script's interpreter. Making it raises `ImportError` without the extra `lua`.
 
-    def __init__(self, source: str) -> None:
+    One thread at a time is inside it. A hook may call Python that runs another hook, and the two
+    then share one allowance of instructions.
+    """
+
+    def __init__(self, path: Path, *, is_trusted: bool) -> None:
         from lupa import lua54  # type: ignore[import-untyped]
 
-        self.source = source.encode()
-        self.literals = literals_of(self.source)
+        self.is_trusted = is_trusted
+        self.source = b""  # of the script and its modules together
+        self.literals: frozenset[Hashable] = frozenset()
+        self.crossing, self.objects = Crossing(self), PythonObjects(self)
+        self._paths = [path]  # by the number of each file's chunk
+        self._read: Callable[[Path], bytes | str] | None = None  # set while the top level runs
+        self._lock, self._depth = RLock(), 0
+        self._ctx: object = _NO_HOOK
+        self._dice: Dice | None = None  # of that context's brain, once the hook has drawn
+        self._held = 0  # the memory of the script's constants, which no hook is charged for
+        self._stand_ins: WeakValueDictionary[object, StandIn] = WeakValueDictionary()
+        self._lua_errors = lua54.LuaError
         # With no encoding, lupa leaves strings as bytes, and a crossing decides which are text.
-        lua = lua54.LuaRuntime(encoding=None, register_eval=False, register_builtins=False)
+        self._lua = lua = lua54.LuaRuntime(
+            encoding=None,
+            register_eval=False,
+            register_builtins=False,
+            attribute_filter=_refuse_attribute,
+            max_memory=None if is_trusted else 0,
+        )
         self.new_table: Callable[[], Any] = lua.table
         self.type_of: Callable[[object], str | None] = lua54.lua_type
-        self.globals = lua.globals()
-        self._compile, self._protected, self.line_of = lua.execute(
-            _SETUP, self._get, self._set, self._call, self._items, self._attribute_of_scalar
+        handlers = ("get", "set", "call", "are_equal", "show", "items", "attribute_of_scalar")
+        kit = lua.table_from(
+            {name.encode(): getattr(self.objects, name) for name in handlers},
+            {b"draw": self._draw, b"read_module": self._read_module, b"sorted": self._sorted},
+            {b"is_fatal": _is_fatal, b"thread_time": thread_time},
         )
-        self._stand_ins: WeakValueDictionary[object, StandIn] = WeakValueDictionary()
-        self._field_classes: Callable[[type, str], list[type]] = lru_cache(1024)(_field_classes)
-        self._parameter_classes = lru_cache(1024)(_parameter_classes)
-        self.crossing = Crossing(self)
+        for piece in _TRUSTED if is_trusted else _CONFINED:
+            lua.execute(piece, kit, is_trusted, name="=<library>")
+        # It is not looped over, as lupa aborts at a table that holds a result of `as_function`.
+        self._kit = {name: kit[name] for name in _USED_OF_KIT}
 
-    def run_source(self) -> None:
-        """Run the script's top level, which defines its functions. Raises `LuaFailure`."""
-        chunk = self._compile(self.source)
-        if type(chunk) is bytes:
-            raise LuaFailure(chunk)
-        self.visit(self.call, chunk)
+    def load(
+        self, source: str, read: Callable[[Path], bytes | str], offered: Mapping[str, object]
+    ) -> dict[str, object]:
+        """Run the script's top level, and give the global functions that it has defined.
 
-    def visit(self, work: Callable[..., T], *arguments: object) -> T:
-        """Do `work` with a new crossing. A hook may call Python that runs another hook."""
-        outer, self.crossing = self.crossing, Crossing(self)
+        `read` gives the content of a module's file. `offered` are further global functions.
+        """
+        names, run_source = self._kit[b"globals"], self._kit[b"run_source"]
+        for name, function in offered.items():
+            names[name.encode()] = names[b"python"][b"as_function"](function)
+        built_in = set(names)
+        self._read = read
         try:
-            return work(*arguments)
+            self.visit(None, "", self.call, run_source, self._add_source(source))
         finally:
-            self.crossing = outer
+            self._read = None
+        own = {
+            name.decode(errors="replace"): function
+            for name, function in names.items()
+            if type(name) is bytes and name not in built_in and self.type_of(function) == "function"
+        }
+        if not self.is_trusted:
+            self._kit[b"freeze"]()
+            self._held = self._used_after_collecting()
+            self._kit[b"allow"](self._held + MAX_MEMORY)
+        return dict(sorted(own.items()))
 
-    def call(self, function: object, *arguments: object) -> Any:
-        """Call a Lua function with Lua values, and give its first result. Raises `LuaFailure`."""
-        ok, result = self._protected(function, *arguments)
+    def visit(self, function: object, role: str, work: Callable[..., T], *arguments: object) -> T:
+        """Do `work`, which calls `function`, with a new crossing. Raises `ScriptError`.
+
+        An error that has no line of its own is put at the function's first, under `role`.
+        """
+        with self._lock:
+            outer, self.crossing = self.crossing, Crossing(self)
+            self._depth += 1
+            try:
+                self._limit_memory(False)
+                return work(*arguments)
+            except (Unfit, UnicodeError) as error:
+                problem = self._explain(_Raised(Unfit(error)), function, role)
+            except _Raised as raised:
+                problem = self._explain(raised, function, role)
+            finally:
+                self.crossing = outer
+                self._depth -= 1
+                self._limit_memory(self._depth > 0)
+        # It is raised out here, so that it keeps the cause and the context that it had.
+        raise problem
+
+    def call(self, function: object, *arguments: object) -> list[Any]:
+        """Call a Lua function with Lua values, and give its results. Use it inside `visit`."""
+        self.check_room(*arguments)
+        is_outermost = self._depth == 1
+        try:
+            self._limit_memory(True)
+            outcome = self._kit[b"protected"](is_outermost, function, *arguments)
+        except self._lua_errors as error:  # a limit was passed outside the protected part
+            outcome = False, TOO_LARGE if isinstance(error, MemoryError) else str(error), None
+        finally:
+            self._limit_memory(False)
+            offence = self._close_limits() if is_outermost and not self.is_trusted else None
+        ok, *results = outcome if type(outcome) is tuple else (outcome,)
+        if offence and (ok or not _is_fatal(results[0])):
+            raise _Raised(*offence)
         if not ok:
-            raise LuaFailure(result[1], result[2])
-        return result
+            raise _Raised(*results)
+        return results
+
+    def call_hook(self, function: object, table: object, *arguments: object) -> list[Any]:
+        """Like `call`, with the table `self` and then Python's arguments, the context first."""
+        outer, self._ctx, self._dice = (self._ctx, self._dice), arguments[0], None
+        try:
+            return self.call(function, table, *map(self.crossing.to_lua, arguments))
+        except BaseException:
+            self.crossing.discard(table)
+            raise
+        finally:
+            self._ctx, self._dice = outer
+
+    def check_room(self, *values: object) -> None:
+        """Raise `Unfit` unless lupa can give these values to Lua well within `max_memory`."""
+        if self.is_trusted:
+            return
+        size = sum([len(each) if type(each) is bytes else 100 for each in values])
+        room = self._held + MAX_MEMORY - size
+        if self._lua.get_memory_used() > room and self._used_after_collecting() > room:
+            raise Unfit(TOO_LARGE)
+
+    def place_of(self, function: object) -> str:
+        """The file and line at which a function is defined."""
+        place = self._kit[b"place_of"](function).decode(errors="replace") if function else ""
+        return self._with_paths(place) if re.match(CHUNK, place) else str(self._paths[0])
+
+    def entries(self, table: Any) -> list[tuple[Any, object]]:
+        """A table's keys and items, which for a frozen table are in its contents."""
+        if entries := list(table.items()):
+            return entries
+        contents = self._kit[b"contents"][table]
+        return [] if contents is None else list(contents.items())
+
+    def note_gaps(self, table: object, gaps: list[int]) -> None:
+        """Have a list's table refuse to give its length while one of these items is nil."""
+        self._kit[b"note_gaps"](table, self._lua.table_from(gaps))
+
+    def empty(self, table: object) -> None:
+        """Remove all that a table holds."""
+        self._kit[b"empty"](table)
 
     def stand_in(self, value: object) -> StandIn:
         """The same object for equal values, so that Lua's `==` holds between them."""
         return self._stand_ins.setdefault((type(value), value), StandIn(value))
 
-    def to_python(self, item: object, declared: Sequence[type] = ()) -> object:
-        """An argument that a script gives to Python. Unlike data, it may be a function."""
-        kind = self.type_of(item)
-        if kind == "function":
-            return Callback(self, item)
-        return self.crossing.from_lua(item, declared=declared) if kind in (None, "table") else item
+    def _limit_memory(self, is_on: bool) -> None:
+        if not self.is_trusted:
+            self._lua.set_max_memory(self._held + MEMORY_CEILING if is_on else 0)
 
-    def to_lua(self, item: object) -> object:
-        """A value that Python gives to a script."""
-        if type(item) is Callback and item.interpreter is self:
-            return item.function
-        return self.crossing.to_lua(item)
+    def _close_limits(self) -> tuple[bytes, bytes | None] | None:
+        # This is a C function, so it runs even when every instruction of Lua raises.
+        self._kit[b"stop_counting"]()
+        problem, place = self._kit[b"verdict"]()
+        return (problem, place) if problem else None
 
-    def _get(self, owner: Any, key: object) -> object:
-        if type(owner) is Method:
-            owner = owner.value
-        if isinstance(owner, Mapping):
-            name = self._key_in(owner, key)
-            if not isinstance(name, str) or name in owner:
-                return self.to_lua(owner[name])
-            found = getattr(owner, name, None)
-        elif type(key) is bytes:
-            found = getattr(owner, key.decode())
+    def _used_after_collecting(self) -> int:
+        self._lua.gccollect()
+        return int(self._lua.get_memory_used())
+
+    def _add_source(self, source: str) -> bytes:
+        # Lua skips a first line such as #!/usr/bin/lua in a file, but not in a string.
+        text = ("--" + source if source.startswith("#") else source).encode()
+        self.source += b"\n" + text
+        self.literals |= literals_of(text)
+        return text
+
+    def _read_module(self, given: object) -> object:
+        """A module's text and the number of its chunk; None to let Lua's own `require` look."""
+        name = given.decode(errors="replace") if type(given) is bytes else ""
+        path = self._paths[0].parent / f"{name.replace('.', '/')}.lua"
+        if not _MODULE_NAME.fullmatch(name):
+            problem = "a module is named by its path in the script's folder, as in 'lib.steer'"
+        elif self._read is None and not self.is_trusted:
+            problem = "a hook cannot load a module. Require it at the top of the script"
+        elif isinstance(content := (self._read or read_bytes)(path), str):
+            problem = f"{path}: {content}"
         else:
-            return self.to_lua(owner[self.crossing.from_lua(key)])
-        is_method = isinstance(found, MethodType | BuiltinMethodType)
-        return Method(found, owner) if is_method else self.to_lua(found)
+            try:
+                text = self._add_source(decode(content))
+            except Unreadable as error:
+                raise Unfit(error.located(path)) from None
+            self._paths.append(path)
+            return self._lua.table(text, len(self._paths) - 1)
+        if self.is_trusted:
+            return None
+        raise Unfit(f"require({brief(name)}): {problem}")
 
-    def _set(self, owner: Any, key: object, item: object) -> None:
-        # What the place holds is looked at only where that runs none of the user's code.
-        from_lua, held = self.crossing.from_lua, None
-        if type(key) is bytes and not isinstance(owner, Mapping):
-            name = key.decode()
-            with suppress(AttributeError):
-                held = object.__getattribute__(owner, "__dict__").get(name)
-            setattr(owner, name, from_lua(item, held, self._field_classes(type(owner), name)))
-            return
-        index = self._key_in(owner, key) if isinstance(owner, Mapping) else from_lua(key)
-        if type(owner) is dict or type(owner) is list:
-            with suppress(LookupError):
-                held = owner[index]  # type: ignore[call-overload]
-        owner[index] = from_lua(item, held)
+    def _sorted(self, keys: Any) -> object:
+        return self._lua.table_from(sorted(keys.values(), key=self.crossing.order))
 
-    def _key_in(self, mapping: Mapping[Any, object], key: object) -> object:
-        """The Python key for a script's key. A word of the script, as in `a.hp`, is text."""
-        crossing = self.crossing
-        if type(key) is bytes:
-            for original in crossing.given.originals(key):
-                if original in mapping:
-                    return original
-            if key in self.source:
-                return crossing.from_lua(key, declared=(str,))
-        return crossing.from_lua(key)
+    def _draw(self, *ends: int) -> float | None:
+        """The brain's next number; None to let Lua's own generator give one."""
+        dice = self._dice = self._dice or running_dice(self._ctx)
+        if dice is not None:
+            return dice.randint(*ends) if ends else dice.random()
+        if self.is_trusted:
+            return None
+        raise Unfit("math.random draws from a brain's stream. Call it in a hook that a brain runs")
 
-    def _call(self, callee: Any, /, *arguments: object, **keywords: object) -> object:
-        if type(callee) is MethodType:
-            callee = Method(callee, callee.__self__)
-        if type(callee) is Method:
-            if arguments and _is_owner(arguments[0], callee.owner):
-                arguments = arguments[1:]
-            callee = callee.value
-        declared: Mapping[int | str, list[type]] = {}
-        if arguments or keywords:
-            if type(callee) is MethodType and type(callee.__func__) is FunctionType:
-                declared = self._parameter_classes(callee.__func__, 1)
-            elif type(callee) is FunctionType or isinstance(callee, type):
-                declared = self._parameter_classes(callee, 0)
-        given = [self.to_python(item, declared.get(at, ())) for at, item in enumerate(arguments)]
-        named = {key: self.to_python(item, declared.get(key, ())) for key, item in keywords.items()}
-        return self.to_lua(callee(*given, **named))
+    def _explain(self, raised: _Raised, function: object, role: str) -> BaseException:
+        problem = raised.problem
+        place = raised.place and self._with_paths(raised.place.decode())
+        if isinstance(problem, BaseException) and not isinstance(problem, Unfit):
+            add_note(problem, f"in the script {place or self.place_of(function)}")
+            return problem
+        text = _reworded(problem, is_trusted=self.is_trusted)
+        if own_place := re.match(rf"({CHUNK}:\d+): ", text):
+            # A module that does not compile has no frame, and so only the message has its line.
+            place, text = self._with_paths(own_place[1]), text[own_place.end() :]
+        if not place:
+            place = f"{self.place_of(function)}: {role}".removesuffix(": ")
+        return ScriptError(f"{place}: {self._with_paths(text)}")
 
-    def _items(self, iterable: Iterable[object], unpacks: bool) -> Iterator[object]:
-        if type(iterable) in SCALARS or self.type_of(iterable):
-            raise Unfit("only a Python object can be looped over in this way. Use pairs or ipairs")
-        return map(partial(self._item, unpacks), iterable)
-
-    def _item(self, unpacks: bool, item: object) -> object:
-        if unpacks and isinstance(item, tuple):
-            return tuple(map(self.to_lua, item))
-        return self.to_lua(item)
-
-    def _attribute_of_scalar(self, scalar: LuaScalar, key: object) -> object:
-        for original in self.crossing.given.originals(scalar):
-            is_plain = type(original) in SCALARS
-            if not is_plain and type(key) is bytes and hasattr(original, key.decode()):
-                return self._get(original, key)
-        kind = "boolean" if type(scalar) is bool else "number"
-        name = key.decode(errors="replace") if type(key) is bytes else key
-        raise Unfit(f"attempt to index a {kind} value, with {name!r}")
+    def _with_paths(self, text: str) -> str:
+        paths = {str(number): str(path) for number, path in enumerate(self._paths)}
+        return re.sub(CHUNK, lambda chunk: paths.get(chunk[1], chunk[0]), text)
 
 
-class Callback:
-    """A Lua function that was passed to Python, as in a `key` to sort by."""
-
-    def __init__(self, interpreter: Interpreter, function: Any) -> None:
-        self.interpreter, self.function = interpreter, function
-
-    def __call__(self, *arguments: object) -> object:
-        return self.interpreter.visit(self._call, arguments)
-
-    def _call(self, arguments: tuple[object, ...]) -> object:
-        interpreter = self.interpreter
-        result = self.function(*map(interpreter.to_lua, arguments))
-        if type(result) is tuple:  # lupa gives several results as a tuple
-            return tuple(map(interpreter.to_python, result))
-        return interpreter.to_python(result)
-
-
-def _is_owner(argument: Any, owner: object) -> bool:
-    if type(argument) in SCALARS:
-        return looks_like(owner, argument)
-    return argument is owner
+def _reworded(problem: object, *, is_trusted: bool) -> str:
+    """A message of Lua's or of ours, in the words of someone who writes a script."""
+    if isinstance(problem, Exception):
+        return f"{str(problem).removesuffix('.')}."
+    text = (
+        problem[:_MAX_MESSAGE].decode(errors="replace") if type(problem) is bytes else str(problem)
+    )
+    text = re.sub(r"^<library>:\d+: ", "", text)
+    if text == "not enough memory" and not is_trusted:
+        return TOO_LARGE
+    missing = re.search(r"a nil value \((?:global|field) '(\w+)'\)", text)
+    if missing and missing[1] in WITHHELD and not is_trusted:
+        text += (
+            f". A confined script has no {missing[1]}. To trust it, give trusted=True in Python."
+        )
+    return re.sub(r"(a )?POBJECT( value)?", "a Python object", text)
 
 
-def _field_classes(cls: type, name: str) -> list[type]:
-    """The classes that an attribute is annotated with."""
-    # A subclass may put a property without an annotation in a field's place, as `bind` does.
-    declared = (classes_of(annotation_or_any(base, name)) for base in cls.__mro__)
-    return next(filter(None, declared), [])
+def _is_fatal(problem: object) -> bool:
+    """Whether it is Ctrl-C or the like, which no script may catch."""
+    return isinstance(problem, BaseException) and not isinstance(problem, Exception)
 
 
-def _parameter_classes(function: Any, bound: int) -> dict[int | str, list[type]]:
-    """The classes that each parameter is annotated with, by its name and by its position."""
-    signature = signature_of(function)
-    found: dict[int | str, list[type]] = {}
-    for at, parameter in enumerate(signature.parameters.values() if signature else (), -bound):
-        with suppress(DefinitionError):  # the annotation names what only a type checker imports
-            found[parameter.name] = classes_of(annotation_of_parameter(function, parameter))
-            if parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD):
-                found[at] = found[parameter.name]
-    return found
+def _refuse_attribute(owner: object, name: object, is_setting: bool) -> NoReturn:
+    """lupa's own way to attributes is replaced, and this keeps it shut all the same."""
+    raise AttributeError(name)

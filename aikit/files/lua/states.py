@@ -6,104 +6,84 @@ import copyreg
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from os import PathLike
 from pathlib import Path
+from threading import RLock
 from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from weakref import WeakSet
 
 from attrs import Factory, define
 
-from aikit.errors import AikitError, DefinitionError, add_note, did_you_mean
+from aikit.errors import DefinitionError, did_you_mean
 from aikit.files.formats.documents import decode, read_bytes
-from aikit.files.lua.interpreter import CHUNK, Callback, Interpreter, LuaFailure
+from aikit.files.lua.interpreter import Interpreter, ScriptError
+from aikit.files.lua.objects import Callback
 from aikit.files.lua.scalars import Unfit, as_scalar
 from aikit.files.problems import Unreadable, brief
 from aikit.states import HOOKS, Command, Fail, Go, Pop, Push, State, Succeed
 
 
-class ScriptError(AikitError, RuntimeError):
-    """A Lua hook failed, or gave a value that Python cannot take.
+class LuaScript:
+    """One script, running in a Lua interpreter of its own. `hooks` has its functions by name.
 
-    The message begins with the script's file and line. The state's `data` is as it was before the
-    hook; what the hook did to the context stays done. An exception of Python code that the script
-    called is not turned into this one, but passes through.
+    `read` gives the content of a module's file, and `modules` keeps what it gave.
     """
 
-
-class LuaScript:
-    """One script, running in a Lua interpreter of its own. `hooks` has its functions by name."""
-
-    def __init__(self, path: Path, source: str) -> None:
-        self.path, self.source = path, source
+    def __init__(
+        self, path: Path, source: str, read: Callable[[Path], bytes | str], is_trusted: bool
+    ) -> None:
+        self.path, self.source, self.is_trusted = path, source, is_trusted
+        self.modules: dict[Path, bytes | str] = {}
         try:
-            self._lua = lua = Interpreter(source)
+            self._lua = Interpreter(path, is_trusted=is_trusted)
         except ImportError:
             raise DefinitionError(
                 f'{path}: Lua needs the extra `lua`. In a clone of aikit, run: pip install ".[lua]"'
             ) from None
-        names = lua.globals
-        names[b"Go"] = lambda target=None, options=None: _command(Go, options, target)
-        names[b"Push"] = lambda target=None, options=None: _command(Push, options, target)
-        names[b"Pop"] = lambda options=None: _command(Pop, options)
-        names[b"Succeed"] = lambda: Succeed()
-        names[b"Fail"] = lambda reason="": _failure(reason)
-        built_in = set(names)
         try:
-            lua.run_source()
-        except LuaFailure as failure:
-            if isinstance(failure.problem, KeyboardInterrupt | SystemExit):
-                raise failure.problem from None
-            raise DefinitionError(self._message(failure)) from None
-        own = {
-            name.decode(errors="replace"): function
-            for name, function in names.items()
-            if type(name) is bytes and name not in built_in and lua.type_of(function) == "function"
-        }
+            own = self._lua.load(
+                source, lambda file: self.modules.setdefault(file, read(file)), _COMMANDS
+            )
+        except ScriptError as error:
+            raise DefinitionError(str(error)) from None
+        except Exception as error:
+            place = getattr(error, "__notes__", [str(path)])[-1].removeprefix("in the script ")
+            raise DefinitionError(f"{place}: {error}") from None
         self.hooks = {hook: own[hook] for hook in HOOKS if hook in own}
         self._check_hooks(own)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LuaScript, (self.path, self.source)
+        return LuaScript, (self.path, self.source, self.read_kept, self.is_trusted)
+
+    @property
+    def read_kept(self) -> Callable[[Path], bytes | str]:
+        """Reads the modules as they were, with no files. It pickles."""
+        return partial(_read_from, self.modules)
 
     def run(self, hook: str, state: LuaState, *arguments: object) -> Any:
         """Call a hook with a table of the state's data, and keep what the hook made of it."""
-        try:
-            return self._lua.visit(self._run, hook, state, arguments)
-        except (Unfit, UnicodeError) as error:
-            line = self._lua.line_of(self.hooks[hook])
-            raise ScriptError(f"{self.path}:{line}: {hook}: {error}.") from None
-        except LuaFailure as failure:
-            if isinstance(failure.problem, Unfit) or not isinstance(failure.problem, BaseException):
-                raise ScriptError(self._message(failure)) from None
-            problem, place = failure.problem, self._place(failure.line)
-        # It is raised out here, so that it keeps the cause and the context that it had.
-        add_note(problem, f"in the script {place}")
-        raise problem
+        return self._lua.visit(self.hooks[hook], hook, self._run, hook, state, arguments)
 
     def _run(self, hook: str, state: LuaState, arguments: tuple[object, ...]) -> object:
         crossing, before = self._lua.crossing, state.data
         table = crossing.data_to_lua(before)
-        result = self._lua.call(self.hooks[hook], table, *map(crossing.to_lua, arguments))
+        results = self._lua.call_hook(self.hooks[hook], table, *arguments)
         data = crossing.data_from_lua(table, before)
         if not isinstance(data, dict):
             raise Unfit("self has numbered items. Keep the list in a field of self")
+        result = results[0] if results else None
         if type(result) is bytes:
             result = result.decode(errors="replace")
         if not _may_return(hook, result):
-            raise Unfit(f"it returned {brief(result)}. {_RETURNS.get(hook, 'Return nothing')}")
+            kind = self._lua.type_of(result)
+            shown = f"a Lua {kind}" if kind else brief(result)
+            raise Unfit(f"it returned {shown}. {_RETURNS.get(hook, 'Return nothing')}")
         state.data = data
-        # In Lua only nil and false are false, so a can_exit that returns 0 allows the exit.
-        return result is not None and result is not False if hook == "can_exit" else result
-
-    def _place(self, line: int | None) -> str:
-        return f"{self.path}:{line}" if line else str(self.path)
-
-    def _message(self, failure: LuaFailure) -> str:
-        text = re.sub(r"(a )?POBJECT( value)?", "a Python object", str(failure.problem))
-        own_place = re.match(rf"{CHUNK}:(\d+): ", text)
-        line = failure.line or (own_place and int(own_place[1]))
-        cause = text[own_place.end() :] if own_place else text
-        return f"{self._place(line)}: {cause.replace(CHUNK, str(self.path))}"
+        if hook == "can_exit":
+            # In Lua only nil and false are false, so a can_exit that returns 0 allows the exit.
+            return result is not None and result is not False
+        return result if hook in _RETURNS else None
 
     def _check_hooks(self, functions: dict[str, object]) -> None:
         for name, function in functions.items():
@@ -112,7 +92,7 @@ class LuaScript:
             near = get_close_matches(meant, HOOKS.keys() - self.hooks.keys(), n=1, cutoff=0.8)
             if near and name not in HOOKS:
                 raise DefinitionError(
-                    f"{self.path}:{self._lua.line_of(function)}: {name} is not a hook. "
+                    f"{self._lua.place_of(function)}: {name} is not a hook. "
                     f"Did you mean {near[0]!r}? If it is a helper, make it local."
                 )
         if not self.hooks:
@@ -147,6 +127,13 @@ def _target(place: object) -> object:
     return name.decode() if isinstance(name, bytes) else place
 
 
+_COMMANDS: dict[str, Callable[..., object]] = {
+    "Go": lambda target=None, options=None: _command(Go, options, target),
+    "Push": lambda target=None, options=None: _command(Push, options, target),
+    "Pop": lambda options=None: _command(Pop, options),
+    "Succeed": lambda: Succeed(),
+    "Fail": lambda reason="": _failure(reason),
+}
 _RETURNS = {
     "update": "Return Go(...), Push(...), Pop(), Succeed(), Fail() or nothing",
     "handle": "Return Go(...), Push(...), Pop(), Succeed(), Fail(), true or nothing",
@@ -178,23 +165,39 @@ class _ScriptClass(type):
 
 
 def _reduce(cls: Any) -> tuple[Any, ...]:
-    return _class_for, (cls._script.path, cls._script.source, cls.__name__)
+    script = cls._script
+    return _class_for, (
+        script.path,
+        script.source,
+        cls.__name__,
+        script.is_trusted,
+        script.read_kept,
+    )
+
+
+def _read_from(modules: dict[Path, bytes | str], path: Path) -> bytes | str:
+    return modules.get(path, "it was not pickled with the script.")
 
 
 copyreg.pickle(_ScriptClass, _reduce)
 
 # The same script always gives the same class. So an unpickled machine has the very class that the
 # program's own modules refer to.
-_CLASSES: WeakValueDictionary[tuple[Path, str, str], type[LuaState]] = WeakValueDictionary()
+_CLASSES: WeakSet[type[LuaState]] = WeakSet()
+_CLASSES_LOCK = RLock()
 
 
-def lua_state(path: str | PathLike[str], *, name: str | None = None) -> type[LuaState]:
+def lua_state(
+    path: str | PathLike[str], *, name: str | None = None, trusted: bool = False
+) -> type[LuaState]:
     """Make a `State` class whose hooks are the global functions of a Lua 5.4 script.
 
     The script may define `enter`, `update`, `handle`, `can_exit`, `exit`, `suspend` and `resume`.
-    Each takes `self`, which is the state's `data`, and then the arguments of the Python hook. The
-    script is trusted code: there is no sandbox. `name` is the state's name, by default the file's
-    name without its suffix.
+    Each takes `self`, which is the state's `data`, and then the arguments of the Python hook.
+
+    name: the state's name, by default the file's name without its suffix.
+    trusted: lifts the confinement. Without it, a script has no files or programs, reaches only
+        public attributes, is limited in instructions and memory, and cannot change its globals.
 
     Raises `DefinitionError` if the extra `lua` is not installed, or if the script cannot be read,
     fails to load, has no hook or misspells one. A hook that fails later raises `ScriptError`.
@@ -215,25 +218,38 @@ def lua_state(path: str | PathLike[str], *, name: str | None = None) -> type[Lua
         raise DefinitionError(
             f"lua_state({brief(path)}): give the script's path, and name as text."
         )
-    return script_class(Path(path), read_bytes(Path(path)), name)
+    if not isinstance(trusted, bool):
+        raise DefinitionError(f"lua_state: trusted is {brief(trusted)}. Give True or False.")
+    return script_class(Path(path), read_bytes, name, is_trusted=trusted)
 
 
-def script_class(path: Path, content: bytes | str, name: str | None = None) -> type[LuaState]:
-    """Like `lua_state`, for the `content` that `read_bytes` gave for `path`."""
+def script_class(
+    path: Path, read: Callable[[Path], bytes | str], name: str | None = None, *, is_trusted: bool
+) -> type[LuaState]:
+    """Like `lua_state`, where `read` gives the content of the script and of its modules."""
     try:
-        source = decode(content)
+        source = decode(read(path))
     except Unreadable as error:
-        raise DefinitionError(f"{path}{f':{error.line}' if error.line else ''}: {error}") from None
-    return _class_for(path.absolute(), source, name or path.stem)
+        raise DefinitionError(error.located(path)) from None
+    return _class_for(path.absolute(), source, name or path.stem, is_trusted, read)
 
 
-def _class_for(path: Path, source: str, name: str) -> type[LuaState]:
-    cls: Any = _CLASSES.get((path, source, name))
-    if cls is None:
-        script = LuaScript(path, source)
+def _class_for(
+    path: Path, source: str, name: str, is_trusted: bool, read: Callable[[Path], bytes | str]
+) -> type[LuaState]:
+    with _CLASSES_LOCK:
+        for known in list(_CLASSES):
+            script = known._script
+            key = script.path, script.source, known.__name__, script.is_trusted
+            if key == (path, source, name, is_trusted) and all(
+                read(file) == content for file, content in script.modules.items()
+            ):
+                return known
+        script = LuaScript(path, source, read, is_trusted)
         body = {"__slots__": (), "_script": script, **{h: _method(h) for h in script.hooks}}
-        cls = _CLASSES[path, source, name] = _ScriptClass(name, (LuaState,), body)  # type: ignore[assignment]
-    return cls  # type: ignore[no-any-return]
+        cls: Any = _ScriptClass(name, (LuaState,), body)
+        _CLASSES.add(cls)
+        return cls  # type: ignore[no-any-return]
 
 
 def _method(hook: str) -> Callable[..., object]:
