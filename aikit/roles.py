@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.reflection.signatures import check_takes
-from aikit.reflection.typecheck import misfit
+from aikit.reflection.typecheck import is_hashable, misfit
 from aikit.states import label
 
 A = TypeVar("A", bound=Hashable)
@@ -67,13 +67,11 @@ def _listed(items: Iterable[A], what: str) -> list[A]:
         raise WrongTypeError(f"assign: {what} is {items!r}. Give a list.")
     listed = list(items)
     for item in listed:
-        try:
-            hash(item)
-        except TypeError:
+        if not is_hashable(item):
             raise WrongTypeError(
                 f"assign: {misfit(item, object)} among the {what} cannot be hashed. Give a name, "
                 "a brain, a tuple or a frozen object."
-            ) from None
+            )
     return listed
 
 

@@ -5,7 +5,7 @@ import tracemalloc
 from functools import partial
 
 from aikit import StateMachine, World, all_of, bind
-from aikit.blackboard import Key
+from aikit.blackboard import Blackboard, Facts, Key
 from benchmarks import guards
 from benchmarks.guards import Guard
 from benchmarks.harness import Contender, ns, race, table, times
@@ -70,6 +70,39 @@ def by_waiting(size):
         f"an empty world's tick, 1 to {size.scale:,} expiring keys and messages",
         cost["one"],
         cost["many"],
+    )
+
+
+def by_facts(size):
+    facts = Facts("facts", int, int, ttl=1e9)
+    keys = [Key(str(number), int, ttl=1e9) for number in range(size.scale)]
+
+    def waiting(count):
+        world = World()
+        world.board[facts] = dict.fromkeys(range(count), 0)
+        return Contender(lambda: [world.tick(1.0) for _ in range(5000)], 5000, lambda: world.time)
+
+    cost = race({"one": waiting(1), "many": waiting(size.scale)}, size.rounds)
+    yield f"an empty world's tick, 1 to {size.scale:,} expiring facts", cost["one"], cost["many"]
+
+    def writing_and_expiring(board, target, ids):
+        def run():
+            for id in ids:
+                target[id] = 1
+            board.advance(1e9)
+
+        return Contender(run, size.scale, board.items)
+
+    of_keys, of_facts = Blackboard(keys=keys), Blackboard(keys=[facts])
+    contenders = {
+        "keys": writing_and_expiring(of_keys, of_keys, keys),
+        "facts": writing_and_expiring(of_facts, of_facts[facts], range(size.scale)),
+    }
+    cost = race(contenders, min(size.rounds, 5))
+    yield (
+        f"a write and its expiry, {size.scale:,} keys to as many facts",
+        cost["keys"],
+        cost["facts"],
     )
 
 
@@ -156,7 +189,7 @@ def soak(ticks):
 
 
 def report(size):
-    measured = [*by_agents(size), *by_states(size), *by_waiting(size)]
+    measured = [*by_agents(size), *by_states(size), *by_waiting(size), *by_facts(size)]
     rows = [[work, ns(small), ns(large), times(large, small)] for work, small, large in measured]
     table("Scaling", ["Work", "Small", "Large", "Growth"], rows)
     table("Building and starting", ["Of", "Time", "Growth", "Bytes", "Growth"], building(size))

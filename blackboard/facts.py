@@ -20,7 +20,7 @@ from aikit.blackboard.port import Port
 from aikit.blackboard.scope import BoardScope
 from aikit.errors import DefinitionError, MissingKeyError, WrongTypeError
 from aikit.reflection.annotations import type_name
-from aikit.reflection.typecheck import classes_of, misfit
+from aikit.reflection.typecheck import classes_of, is_hashable, misfit
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -208,7 +208,7 @@ class Facts(Key[FactMap[K, V]], Generic[K, V]):
 
     def _objection(self, id: object, value: object) -> str | None:
         """Why this cannot be an entry."""
-        if not self._ids._accepts(id) or not _is_hashable(id):
+        if not self._ids._accepts(id) or not is_hashable(id):
             return (
                 f"key {self.name!r} cannot have the id {misfit(id, self.id_type)}. "
                 f"Give {type_name(self.id_type)} that can be hashed."
@@ -301,11 +301,3 @@ def new_cell(key: Key[Any], board: BoardScope) -> Cell:
 
 def _is_stronger(one: float, other: float) -> bool:
     return one > other * (1 + _ROUNDING)
-
-
-def _is_hashable(id: object) -> bool:
-    try:
-        hash(id)
-    except TypeError:
-        return False
-    return True

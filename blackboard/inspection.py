@@ -13,6 +13,7 @@ from aikit.binding.live import ABSENT, NO_CLASSES, sources_of
 from aikit.blackboard.beliefs import Belief, BeliefCell
 from aikit.blackboard.board import Blackboard, Write
 from aikit.blackboard.cells import Cell
+from aikit.blackboard.facts import FactMap
 from aikit.blackboard.key import Key
 from aikit.blackboard.moves import move
 from aikit.blackboard.port import Port
@@ -206,8 +207,15 @@ def boards_of(ctx: object) -> list[Blackboard]:
     found: list[Any] = [ctx]
     found += [each.board for each in sources_of(ctx).values() if isinstance(each, Port)]
     found += [getattr(ctx, holder, None) for _, holder in shared_fields(type(ctx)).values()]
+    return list({board: None for each in found if (board := board_in(each))})
+
+
+def board_in(value: Any) -> Blackboard | None:
+    """The value if it is a board, or the board that it came from if it is a `FactMap`."""
+    if issubclass(type(value), FactMap):
+        value = value._board
     # A mock with a board as its spec would pass isinstance().
-    return list({each: None for each in found if issubclass(type(each), Blackboard)})
+    return value if issubclass(type(value), Blackboard) else None
 
 
 def keys_behind(ctx: object) -> dict[str, Key[Any]]:

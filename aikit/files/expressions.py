@@ -158,6 +158,8 @@ class Vocabulary:
             return And.of(map(_compare, operands, tree.symbols, operands[1:]))
         if isinstance(tree, Items):
             return _collection(tree.bracket, each(self.meaning, tree.items))
+        if tree.name.endswith(".has") and len(tree.arguments) == 1 and not tree.keywords:
+            return self.meaning(Chain((*tree.arguments, Name(tree.name[: -len(".has")])), ("in",)))
         if tree.name in _TIMED:
             return self._timed(tree)
         if tree.name in _WORDS and not tree.arguments and not tree.keywords:
@@ -345,9 +347,21 @@ def _collection(bracket: str, items: list[object]) -> object:
     return table
 
 
+def _membership(item: object, container: object) -> Expr[Any]:
+    if isinstance(container, Value):
+        return container.has(item)
+    if not isinstance(container, list | tuple | set | frozenset | dict):
+        raise DefinitionError(f"{brief(container)} cannot follow `in`. Give a field or a list.")
+    # A set has no order of its own, and the condition's text must be the same in every process.
+    options = sorted(container, key=repr) if isinstance(container, set | frozenset) else container
+    return Or.of(_compare(item, "==", option) for option in options)
+
+
 def _compare(left: object, symbol: str, right: object) -> Expr[Any]:
     check_constant(left)
     check_constant(right)
+    if symbol in ("in", "not in"):
+        return _membership(left, right) if symbol == "in" else ~_membership(left, right)
     if not isinstance(left, Value):
         if isinstance(right, Value):
             return _compare(right, _MIRRORED[symbol], left)

@@ -64,6 +64,9 @@ class KeyValue(Value[Any, Any]):
     def __str__(self) -> str:
         return self.key.name
 
+    def _annotation(self) -> object:
+        return self.key.type
+
     def _reader(self) -> Callable[[Any], Any]:
         return itemgetter(self.key) if self.board is None else partial(_read, self.board, self.key)
 

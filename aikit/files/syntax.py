@@ -101,7 +101,6 @@ _FIXES = {
         "| ||": "Write `or`.",
         "! ~": "Write `not`.",
         "is": "Write == or !=.",
-        "in": "Compare with each, joined by `or`.",
         "* / % ^": "A file has only + - * and /. Put a @value function in the catalog.",
         "− –": "Write a plain minus sign.",
         "“ ” ‘ ’ „": "Use straight quotes.",
@@ -159,7 +158,7 @@ class _Parser:
             token = match[0].lower()
             if token in ("and", "or"):
                 terms, has_compared = terms + 1, False
-            elif token in OPERATORS:
+            elif token in OPERATORS or token == "in":
                 # Each further comparison of a chain, as in 0 < hp < 20, is one more term.
                 terms, has_compared = terms + has_compared, True
             elif token == ",":
@@ -177,8 +176,8 @@ class _Parser:
                 negations += 1
                 self._descend(1)
             operands, symbols = [self._calculation()], []
-            while self._token.text in OPERATORS:
-                symbols.append(self._take().text)
+            while symbol := self._comparison():
+                symbols.append(symbol)
                 operands.append(self._calculation())
             term = Chain(tuple(operands), tuple(symbols)) if symbols else operands[0]
             for _ in range(negations):
@@ -190,6 +189,13 @@ class _Parser:
                 terms = []
                 if not self._accept("or"):
                     return _joined("or", alternatives)
+
+    def _comparison(self) -> str | None:
+        """Take the sign or the words of a comparison, if they come next."""
+        if self._token.text == "not" and self._next.text.lower() == "in":
+            return f"{self._take().text} {self._take().text.lower()}"
+        is_next = self._token.text in OPERATORS or self._token.text.lower() == "in"
+        return self._take().text.lower() if is_next else None
 
     def _calculation(self) -> Parsed:
         operands, symbols = [self._atom()], []

@@ -88,6 +88,15 @@ def is_type(annotation: object) -> bool:
     )
 
 
+def is_hashable(value: object) -> bool:
+    """Whether it can be a key of a dict. A tuple's class does not tell: it may hold a list."""
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
 def missing_members(value: object, wanted: type) -> list[str]:
     """The members of a Protocol, or the public ones of a class, that `value` lacks."""
     cls: type = type(value)

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from typing_extensions import is_protocol
 
-from aikit.blackboard import Blackboard
+from aikit.blackboard import Blackboard, FactMap
 from aikit.common.marks import SAVED, UNSAVED, mark_in, mark_of
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError
@@ -21,7 +21,7 @@ from aikit.reflection.typecheck import runtime_class
 from aikit.saves.places import SaveError
 from aikit.tokens import Tokens
 
-_NO_DATA = (Pool, Tokens, Me, partial, type)
+_NO_DATA = (FactMap, Pool, Tokens, Me, partial, type)
 # `Sequence[int]` and `Real` are abstract too, but they stand for data, and not for a service.
 _ABSTRACT_DATA = ("collections.abc", "numbers", "typing")
 

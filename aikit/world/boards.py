@@ -4,8 +4,8 @@ from inspect import getattr_static
 from typing import Any
 
 from aikit.binding.live import sources_of, unbound_class
-from aikit.blackboard import Blackboard
-from aikit.blackboard.inspection import is_closed, path_of, tree_of
+from aikit.blackboard import Blackboard, FactMap
+from aikit.blackboard.inspection import board_in, is_closed, path_of, tree_of
 from aikit.blackboard.port import Port
 from aikit.blackboard.sharing import shared_fields
 from aikit.common.marks import UNSAVED, mark_of
@@ -35,11 +35,15 @@ def boards_by_field(ctx: Any) -> dict[str, Blackboard]:
     if issubclass(cls, Blackboard):
         return {"": ctx}
     for name in _attributes_for_boards(cls):
-        if issubclass(type(value := getattr(ctx, name, None)), Blackboard):
-            found[name] = value
+        try:
+            value = getattr(ctx, name, None)
+        except Exception:  # A property that gives the board may not work yet.
+            continue
+        if board := board_in(value):
+            found[name] = board
     for name, value in vars(ctx).items() if cls.__dictoffset__ else ():
-        if issubclass(type(value), Blackboard):
-            found[name] = value
+        if issubclass(type(value), (Blackboard, FactMap)):
+            found[name] = board_in(value)
     for name, source in sources_of(ctx).items() if unbound_class(cls) is not cls else ():
         if isinstance(source, Port):
             found[name] = source.board
@@ -85,6 +89,6 @@ def _attributes_for_boards(cls: type) -> list[str]:
         name
         for name, slot in layout.slots.items()
         if name in layout.fields and getattr_static(cls, name) is slot
-        if is_subtype(Blackboard, annotation_or_any(cls, name))
+        if any(is_subtype(each, annotation_or_any(cls, name)) for each in (Blackboard, FactMap))
     ]
     return list(dict.fromkeys([*in_slots, *(holder for _, holder in shared_fields(cls).values())]))

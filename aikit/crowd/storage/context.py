@@ -11,7 +11,7 @@ from attrs import frozen
 from aikit.binding.live import ABSENT, sources_of
 from aikit.binding.plans import FieldPlan, Plan, plan_for
 from aikit.binding.providers import Provider, bind
-from aikit.blackboard import Blackboard, Key
+from aikit.blackboard import Blackboard, FactMap, Facts, Key
 from aikit.blackboard.key import checked_key, key_in
 from aikit.blackboard.sharing import shared_fields
 from aikit.crowd.storage.cells import STORABLE, ContextField, encode, field_at, kind_for, part_names
@@ -32,6 +32,7 @@ from aikit.crowd.storage.table import Column, WordTable
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, WrongTypeError, list_problems
 from aikit.reflection.annotations import type_name
+from aikit.reflection.typecheck import classes_of
 from aikit.states import label
 
 
@@ -85,6 +86,7 @@ def read_context(
             f"{place}: squad_keys is one key. Give a list, as in [{squad_keys!r}]."
         )
     declared = tuple(checked_key(key, f"{place}: squad_keys") for key in squad_keys)
+    _refuse_facts(plan, [*declared, *given.values()], place)
     nested = {x: value for x, value in given.items() if "__" in x and x not in plan.fields}
     whole = {x: value for x, value in given.items() if x not in nested}
     reader = _ContextReader(plan, declared)
@@ -94,6 +96,21 @@ def read_context(
     if reader.problems:
         raise DefinitionError(list_problems(place, reader.problems))
     return reader.finished(table, values | nested, place)
+
+
+def _refuse_facts(plan: Plan, given: list[object], place: str) -> None:
+    users = [name for name, (key, _) in shared_fields(plan.cls).items() if isinstance(key, Facts)]
+    users += [
+        name
+        for name, field in plan.fields.items()
+        if FactMap in classes_of(field.wanted) or isinstance(key_in(field.wanted), Facts)
+    ]
+    users += [repr(each) for each in given if isinstance(each, Facts | FactMap)]
+    if users:
+        raise DefinitionError(
+            f"{place}: a crowd cannot hold Facts, whose number has no bound: {users[0]}. "
+            "Give each thing a Key of its own, or run these agents in a World."
+        )
 
 
 class _ContextReader:

@@ -54,7 +54,9 @@ class Breakpoints:
 
     def wrote(self, agent: str | None, board: str, key: str) -> None:
         who = "the game" if agent is None else agent
-        self._check(Breakpoint("writes", key, agent), f"{who} wrote {key} on {board}")
+        # A write of the fact `threats['player']` is also one of the key `threats`.
+        for name in (key, key.partition("[")[0]):
+            self._check(Breakpoint("writes", name, agent), f"{who} wrote {key} on {board}")
 
     def _check(self, what: Breakpoint, text: str) -> None:
         if self.hit is None and not self.wanted.isdisjoint(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, starmap
 from math import isclose
 from operator import itemgetter
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 from attrs import Factory, define
 
 from aikit.binding.live import ABSENT, onlooking
-from aikit.blackboard import Blackboard, Write
+from aikit.blackboard import Blackboard, Facts, Write
 from aikit.blackboard.inspection import boards_of, entries, is_closed, path_of, tap, time_of
 from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, recalled
@@ -35,6 +35,8 @@ _WIDTH_IN_HISTORY = 200
 
 # Unpacked entries, by frame and group, and then by key.
 Logs: TypeAlias = dict[tuple[int, int], dict[int, list[Any]]]
+# A key's name, and the id of one of its facts or else ABSENT. Each fact is recorded as a key is.
+KeyAddress: TypeAlias = tuple[str, Hashable]
 
 
 class KeyEntry(NamedTuple):
@@ -63,13 +65,14 @@ class RecordedBoard:
     """A board as a recording knows it, which outlasts the board's closing."""
 
     path: str
-    keys: dict[str, RecordedKey] = Factory(dict)
+    keys: dict[KeyAddress, RecordedKey] = Factory(dict)
 
 
 @define(eq=False)
 class RecordedKey:
     number: int
     board: RecordedBoard
+    address: KeyAddress
     name: str
     # Where in the window its entries are: the frames in order, and for each, the group's log.
     frames: array[int] = Factory(lambda: array("q"))
@@ -164,7 +167,7 @@ class BoardLog:
             last = KeyEntry(*entry)
             key.earlier = None if last.value is NO_VALUE else (frame.number, last)
             if not (key.earlier or key.frames):
-                del self.keys[number], key.board.keys[key.name]
+                del self.keys[number], key.board.keys[key.address]
 
     def history(self, key: RecordedKey, span: range, logs: Logs) -> list[tuple[int, KeyEntry]]:
         """A key's last entry before these frames and those in them, each with its frame.
@@ -194,14 +197,14 @@ class BoardLog:
         self._objects.clear()
 
     def _hear(self, home: Blackboard, write: Write[Any]) -> None:
-        board, name, writer = self._board(home), write.key.name, write.writer
-        track = self._capture.before_write(board, name, by_someone=writer is not None)
+        board, address, writer = self._board(home), (write.key.name, write.id), write.writer
+        track = self._capture.before_write(board, _name_of(address), by_someone=writer is not None)
         time = self._capture.now()
         if track is not None:
-            self._add(board, name, "write", write.new, (time, track.name, ""), track.group)
+            self._add(board, address, "write", write.new, (time, track.name, ""), track.group)
         else:
             through = "" if writer is None else self._board(writer).path
-            self._add(board, name, "write", write.new, (time, None, through))
+            self._add(board, address, "write", write.new, (time, None, through))
 
     def _hear_move(self, top: Blackboard) -> None:
         """A board stays the same one when it moves, so its past is shown under its new path."""
@@ -221,22 +224,35 @@ class BoardLog:
         recorded = self._boards.pop(board, None)
         for key in list(recorded.keys.values()) if recorded else ():
             if key.latest:
-                self._add(key.board, key.name, "found", ABSENT, (self._capture.now(), None, ""))
+                self._add(key.board, key.address, "found", ABSENT, (self._capture.now(), None, ""))
 
     def _read(self, top: Blackboard, time: float) -> None:
         """Note each value or age that is not what the entries so far have left."""
         for each in subtree(top):
-            for entry in entries(each):
-                board, name = self._board(each), entry.key.name
-                known = board.keys[name].latest if name in board.keys else None
-                since = time if entry.written is None else time - (time_of(each) - entry.written)
-                if known is None and entry.value is ABSENT:
+            for address, value, written in self._held(each):
+                board = self._board(each)
+                known = board.keys[address].latest if address in board.keys else None
+                since = time if written is None else time - (time_of(each) - written)
+                if known is None and value is ABSENT:
                     continue
-                is_same = known is not None and repr(_kept(entry.value)[0]) == repr(known[0])
+                is_same = known is not None and repr(_kept(value)[0]) == repr(known[0])
                 if known is None or not is_same:
-                    self._add(board, name, "found", entry.value, (since, None, ""))
+                    self._add(board, address, "found", value, (since, None, ""))
                 elif known[1] or not isclose(known[2], since, abs_tol=1e-6):
-                    self._add(board, name, "found", entry.value, (since, *known[3:]))
+                    self._add(board, address, "found", value, (since, *known[3:]))
+
+    def _held(self, board: Blackboard) -> Iterator[tuple[KeyAddress, object, float | None]]:
+        """Each key and fact with its value and time, and each recorded fact that is gone."""
+        for entry in entries(board):
+            name = entry.key.name
+            if not isinstance(entry.key, Facts):
+                yield (name, ABSENT), entry.value, entry.written
+                continue
+            for address in list(self._board(board).keys):
+                if address[0] == name and address[1] not in entry.beliefs:
+                    yield address, ABSENT, None
+            for id, belief in entry.beliefs.items():
+                yield (name, id), belief.value, belief.written
 
     def _read_objects(self, is_last: bool) -> bool:
         self._credit = min(self._credit + _READING_BUDGET, _READING_BUDGET)
@@ -260,7 +276,7 @@ class BoardLog:
     def _add(
         self,
         board: RecordedBoard,
-        name: str,
+        address: KeyAddress,
         kind: str,
         value: object,
         origin: tuple[Any, ...],
@@ -268,11 +284,11 @@ class BoardLog:
     ) -> None:
         """`origin` is an entry's `time`, `agent` and `through`."""
         atom, may_change = _kept(value)
-        key = board.keys.get(name)
+        key = board.keys.get(address)
         if key is None:
             self._keys_made += 1
-            key = board.keys[name] = RecordedKey(self._keys_made, board, name)
-            self.keys[key.number] = key
+            key = RecordedKey(self._keys_made, board, address, _name_of(address))
+            self.keys[key.number] = board.keys[address] = key
         if may_change:
             self._objects[key] = value
         else:
@@ -305,6 +321,11 @@ def writes_in(frame: RecordedFrame, groups: Iterable[int], agent: str | None) ->
 def _in_order(frame: RecordedFrame, groups: Iterable[int]) -> list[Any]:
     logs = [unpacked(frame.writes[group]) for group in groups if group in frame.writes]
     return sorted(chain.from_iterable(logs), key=itemgetter(1))
+
+
+def _name_of(address: KeyAddress) -> str:
+    name, id = address
+    return name if id is ABSENT else f"{name}[{show(id)}]"
 
 
 def _kept(value: object) -> tuple[object, bool]:
