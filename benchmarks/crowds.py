@@ -85,8 +85,8 @@ def outcomes(brains, fields):
     return leaves, *([getattr(brain.ctx, name) for brain in brains] for name in fields)
 
 
-def as_crowd(machine, context, fields, agents):
-    crowd = Crowd(machine, context)
+def as_crowd(machine, context, fields, agents, shuffle=False):
+    crowd = Crowd(machine, context, shuffle=shuffle)
     ids = crowd.spawn(agents, **fields)
     return crowd.tick, lambda: outcomes([crowd.brain(id) for id in ids[:COMPARED]], fields)
 
@@ -141,6 +141,21 @@ def tick_rows(size, title, machine, context, fields_of, by_hand, sizes, warm_up)
             times(crowd, hand),
             times(brains, crowd),
         ]
+
+
+def shuffling_row(size, agents):
+    """The guards do not meet, so their order changes no result."""
+    contenders = {}
+    for shuffle in (False, True):
+        tick, result = as_crowd(guards.machine(), Guard, guard_fields(agents), agents, shuffle)
+        contenders[f"crowd, shuffle={shuffle}"] = contender(tick, agents, size.ticks, result, 20)
+    in_order, shuffled = race(contenders, size.rounds).values()
+    return [
+        f"a crowd of {agents:,}",
+        f"{in_order:.1f} ns",
+        f"{shuffled:.1f} ns",
+        times(shuffled, in_order),
+    ]
 
 
 def epidemic(walkers, days):
@@ -238,6 +253,8 @@ def report(size):
     )
     rows = [*tick_rows(size, *guard), *tick_rows(size, *miner)]
     table("A crowd's tick", ["Work", "Time", "Of a hand-written loop", "Faster than brains"], rows)
+    rows = [shuffling_row(size, agents) for agents in sizes]
+    table("Shuffling guards", ["Work", "In order", "Shuffled", "Ratio"], rows)
     epidemic(max(size.scale, 3000), 40)
     print(f"\nA guard in a crowd takes {bytes_for_each(sizes[1]):.1f} bytes.")
     rows = [startup_row(states) for states in (12, size.states // 50)]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
@@ -25,11 +26,11 @@ from aikit.crowd.exclusion import Exclusion
 from aikit.crowd.population import Population
 from aikit.crowd.spawning import starting_values
 from aikit.crowd.storage.cells import ContextField
-from aikit.crowd.storage.context import read_context
+from aikit.crowd.storage.context import ColumnOf, column_for, read_context
 from aikit.crowd.storage.table import WordTable
 from aikit.crowd.writing.program import write_program
 from aikit.engine.tooling import Brain, Runnable, chart_of, program_of
-from aikit.errors import DefinitionError, UsageError, WrongTypeError, warn
+from aikit.errors import DefinitionError, UsageError, WrongTypeError
 from aikit.machine import Machine
 from aikit.states import label
 
@@ -47,9 +48,11 @@ class Crowd(SavesItself, Generic[C]):
     providers, given: as for `bind`. Each agent starts with an immutable value. Arrays are shared.
     squad_keys: the keys of the fields that have one value for each squad.
     seed: as for a `World` whose brains are named by their ids.
+    shuffle: tick the agents in a new random order each time, as `World(shuffle=True)` does.
     cache: a folder in which compiled code is kept between runs.
 
-    One `DefinitionError` lists all that a crowd cannot run, each with its file and line.
+    One `DefinitionError` lists all that a crowd cannot run, each with its file and line. If a
+    global that a hook reads changes, or the machine is reloaded, the next call raises `UsageError`.
 
     >>> from attrs import define
     >>> from aikit import StateMachine, value
@@ -67,7 +70,6 @@ class Crowd(SavesItself, Generic[C]):
     """
 
     _population: Population
-    _has_warned = False  # that its machine has been reloaded
 
     def __init__(
         self,
@@ -77,6 +79,7 @@ class Crowd(SavesItself, Generic[C]):
         *providers: Provider,
         squad_keys: Iterable[Key[Any]] = (),
         seed: int | None = None,
+        shuffle: bool = False,
         cache: str | os.PathLike[str] | None = None,
         **given: object,
     ) -> None:
@@ -88,6 +91,7 @@ class Crowd(SavesItself, Generic[C]):
         self._compile(
             machine, context, providers, squad_keys, given, _checked_folder(cache), counter
         )
+        self._population.shuffle = bool(shuffle)
 
     @property
     def ids(self) -> NDArray[np.int64]:
@@ -125,7 +129,7 @@ class Crowd(SavesItself, Generic[C]):
             squads = views.checked_squads(values.get("squad", 0), count, "crowd.spawn(): squad")
             values = {k: v for k, v in values.items() if k != "squad" or not self._means_squad(k)}
         columns = starting_values(program.context, values, count)
-        with self._exclusion:
+        with self._running():
             self._end_views()
             if program.table.squad and squads is not None:
                 self._population.store.have_squads(int(squads.max(initial=0)) + 1)
@@ -142,7 +146,7 @@ class Crowd(SavesItself, Generic[C]):
             raise WrongTypeError(
                 "crowd.despawn(None): give a mask, or ids. For all, give crowd.ids."
             )
-        with self._exclusion:
+        with self._running():
             rows = views.rows_of(self._population, who, "crowd.despawn()")
             if not len(rows):
                 return
@@ -153,16 +157,13 @@ class Crowd(SavesItself, Generic[C]):
             )
 
     def tick(self, dt: float) -> None:
-        """Advance time by `dt`, and tick every agent in the order of their ids.
+        """Advance time by `dt`, and tick every agent in the order of their ids, or shuffled.
 
         Other threads can run meanwhile. An exception costs no other agent its turn, and the first
         ten are raised at the end as an ExceptionGroup, each with its agent, state and hook.
         """
         dt = checked_duration(dt, "crowd.tick: dt")
-        if not self._has_warned and self._is_reloaded():
-            self._has_warned = True
-            warn(self._after_reload("goes on with the machine as it was"))
-        with self._exclusion:
+        with self._running():
             self._population.tick(dt)
 
     def send(self, event: str | Enum, /, *, to: ArrayLike | None = None) -> NDArray[np.bool_]:
@@ -175,7 +176,7 @@ class Crowd(SavesItself, Generic[C]):
                 f"crowd.send({label(event)}): a crowd does not run class events. Send text or an "
                 "enum member, and put any data into fields."
             )
-        with self._exclusion:
+        with self._running():
             rows = views.rows_of(self._population, to, "crowd.send()")
             taken = np.zeros(len(self), bool)
             taken[rows[self._population.send(event, rows)]] = True
@@ -211,16 +212,26 @@ class Crowd(SavesItself, Generic[C]):
     def brain(self, id: int, /) -> Brain[C]:
         """A copy of one agent as an ordinary brain, for `why_not`, or to make a hero of it.
 
-        No hook runs. It has the crowd's shared arrays, and its own copy of all else.
+        No hook runs. It has its own copy of its fields, and of the arrays that hooks write to.
         """
         if not isinstance(id, int | np.integer) or isinstance(id, bool):
             raise WrongTypeError(f"crowd.brain({label(id)}): give one id.")
-        if self._is_reloaded():
-            raise UsageError(self._after_reload("cannot make a brain of the new one"))
+        self._check_not_reloaded()
         with self._exclusion:
             return brain_of(
                 self._population, int(views.rows_of(self._population, id, "crowd.brain()")[0])
             )
+
+    def column(self, path: str, /, *, write: bool = False) -> Any:
+        """A keyword for another `Crowd`, whose hooks then have this crowd's `path` as an array.
+
+        It is like `aikit.crowd.column`, and stays live when this crowd spawns, despawns or is
+        restored. With `write=True`, those hooks may assign its items.
+        """
+        lent = ColumnOf(path, bool(write), self)
+        place = f"crowd.{lent!r}"
+        column_for(self._population.program.context.field(path, place), lent.write, place)
+        return lent
 
     def __getitem__(self, key: str | tuple[str, ArrayLike], /) -> NDArray[Any]:
         """Every agent's value of a field, such as "hp" or "body.x"; or with a mask or ids, some.
@@ -309,10 +320,26 @@ class Crowd(SavesItself, Generic[C]):
             machine, read_context(context, providers, squad_keys, given, table), table
         )
         addresses = addresses_of(program.source, list(table.functions), cache)
-        self._population = Population(program, addresses, seed)
+        self._population = Population(program, addresses, seed, shuffle=False)
         self._context, self._cache = context, cache
         self._exclusion = Exclusion()
         self._views: dict[str, NDArray[Any]] = {}
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Make sure that compiled code is up to date, and that its memory stays where it is."""
+        table = self._population.program.table
+        with self._exclusion, ExitStack() as others:
+            for lender in {each.lender for each in table.borrowed}:
+                assert isinstance(lender, Crowd)
+                others.enter_context(lender._exclusion)
+            self._check_not_reloaded()
+            table.assumptions.check()
+            self._population.store.describe_shared()
+            yield
+
+    def _lend(self, path: str) -> NDArray[Any]:
+        return self._population.store[self._field(path).columns[0]]
 
     def _end_views(self) -> None:
         """A write through an old view would be lost, so it is made an error."""
@@ -348,15 +375,14 @@ class Crowd(SavesItself, Generic[C]):
         own = dict(zip(record.names, record.kinds, strict=True)).get(path)
         return path == "squad" and self._squad() is not None and not (own and own.dtypes)
 
-    def _is_reloaded(self) -> bool:
+    def _check_not_reloaded(self) -> None:
         program = self._population.program
-        return chart_of(program.machine) is not program.chart
-
-    def _after_reload(self, effect: str) -> str:
-        return (
-            f"machine {self._population.program.machine.name!r} has been reloaded, and its crowd "
-            f"{effect}. copy.copy(crowd) gives a crowd of the same agents that runs the new one."
-        )
+        if chart_of(program.machine) is not program.chart:
+            raise UsageError(
+                f"machine {program.machine.name!r} has been reloaded since its crowd was compiled. "
+                "crowd = copy.copy(crowd) compiles the new one, and keeps the agents. A state "
+                "whose arguments were edited gets them when it is next entered."
+            )
 
 
 def _checked_folder(cache: object) -> Path | None:

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from aikit.binding.live import ABSENT
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import time_of
 from aikit.common.clock import earliest
-from aikit.common.streams import stream_for_number
+from aikit.common.streams import stream_for_number, stream_for_order
 from aikit.crowd.changes.scripts import Scripts
 from aikit.crowd.compiled import runtime
 from aikit.crowd.compiled.native import EntryPoint
 from aikit.crowd.storage.cells import decode
-from aikit.crowd.storage.kinds import Const, tuple_of
+from aikit.crowd.storage.kinds import tuple_of
 from aikit.crowd.storage.store import Array, ColumnStore
 from aikit.crowd.storage.table import MAX_REPORTED, Column
 from aikit.crowd.writing.program import CrowdProgram
 from aikit.crowd.writing.writer import START, STOP
-from aikit.errors import UsageError, add_note
+from aikit.errors import add_note
 
 Failures = ExceptionGroup[Exception] | None
 
@@ -30,8 +29,10 @@ Failures = ExceptionGroup[Exception] | None
 class Population:
     """Its methods take arguments that have been checked, and raise what the agents' code did."""
 
-    def __init__(self, program: CrowdProgram, addresses: Mapping[str, int], seed: int) -> None:
-        self.program, self.addresses, self.seed = program, addresses, seed
+    def __init__(
+        self, program: CrowdProgram, addresses: Mapping[str, int], seed: int, shuffle: bool
+    ) -> None:
+        self.program, self.addresses, self.seed, self.shuffle = program, addresses, seed, shuffle
         self.store = store = ColumnStore(program.table)
         self.scripts = Scripts(program, store)
         self.time, self.ticks, self.next_id = 0.0, 0, 0
@@ -40,7 +41,7 @@ class Population:
         self.starts: Array = np.zeros(0, np.int64)
         self.times: Array = np.zeros(0)
         self._log = np.zeros((MAX_REPORTED, runtime.LOG_WORDS), np.int64)
-        self._entries = {name: EntryPoint(addresses[name]) for name in ("tick", "visit")}
+        self._entries = {name: EntryPoint(addresses[name]) for name in ("tick", "visit", "shuffle")}
         self._result, self._table = ctypes.byref(ctypes.c_int64()), store.get("words")
         self._planner = EntryPoint(partial(_supply, self.scripts))
         store.set("planner", ctypes.c_void_p.from_buffer(self._planner).value or 0)
@@ -59,7 +60,6 @@ class Population:
         return times
 
     def spawn(self, count: int, values: dict[Column, Any]) -> Array:
-        self.check_shared()
         store, placement = self.store, self.program.placement
         first, ids = store.count, np.arange(self.next_id, self.next_id + count, dtype=np.int64)
         values[placement.ids] = ids
@@ -81,7 +81,6 @@ class Population:
         return ids
 
     def despawn(self, rows: Array) -> None:
-        self.check_shared()
         _, group = self._visit("attempt", STOP, rows, "despawning")
         kept = np.ones(self.store.count, bool)
         kept[rows] = False
@@ -96,7 +95,6 @@ class Population:
         """Whether each of these rows took the event."""
         if "hear" not in self.addresses:
             return np.zeros(len(rows), bool)
-        self.check_shared()
         for word, test in self.program.table.event_tests.values():
             self.store.words[word] = test(event)
         results, group = self._visit("hear", 0, rows, f"sending {event!r}")
@@ -106,7 +104,6 @@ class Population:
         return taken
 
     def tick(self, dt: float) -> None:
-        self.check_shared()
         self.ticks += 1
         self.time += dt
         self.times += dt
@@ -115,7 +112,11 @@ class Population:
             self.advance_board(dt)
         if self.program.sampled:
             self.store.words[self.program.sampled] = -1
-        if group := self._run("tick", 0, ""):
+        if self.shuffle:
+            _, group = self._visit("tick_agent", 0, self._shuffled_rows(), "")
+        else:
+            group = self._run("tick", 0, "")
+        if group:
             raise group
 
     def set_cohorts(self, starts: Array, times: Array) -> None:
@@ -123,21 +124,6 @@ class Population:
         self.store.set("cohorts", len(starts))
         self.store.point("starts", np.append(starts, self.store.count))
         self.store.point("times", times)
-
-    def check_shared(self) -> None:
-        for service, name, value in self.program.table.relied_on.values():
-            found = getattr(service, name, ABSENT)
-            if found is not value and Const(found) != Const(value):
-                raise UsageError(
-                    f"{name!r} of the shared {type(service).__name__} has been assigned, and the "
-                    "crowd was compiled for its old value. Put that back. Keep what changes in an "
-                    "array, and write into it, as in grid[...] = new."
-                )
-        if (array := self.store.describe_shared()) is not None:
-            raise UsageError(
-                f"a shared array now has the dtype {array.dtype} and the shape {array.shape}, and "
-                "the crowd was compiled for another dtype or number of dimensions. Change it back."
-            )
 
     def advance_board(self, dt: float) -> None:
         self.board.advance(dt)
@@ -150,6 +136,12 @@ class Population:
                 expired = np.flatnonzero(self.store[written] + earliest(key.ttl) <= now)
                 for column in (*columns, written) if len(expired) else ():
                     self.store[column][expired] = column.fill
+
+    def _shuffled_rows(self) -> Array:
+        rows = np.zeros(self.store.count, np.int64)
+        self.store.set("rows", rows.ctypes.data)
+        self._run("shuffle", stream_for_order(self.seed, self.ticks), "")
+        return rows
 
     def _visit(self, task: str, number: int, rows: Array, doing: str) -> tuple[Array, Failures]:
         store, results = self.store, np.zeros(len(rows), np.int8)

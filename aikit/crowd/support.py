@@ -17,9 +17,15 @@ def rules_of(chart: Chart) -> list[Rule]:
 def unsupported(chart: Chart) -> Iterator[str]:
     """A line for each part of the chart that a crowd would not run as a brain does."""
     if len(chart.nodes) > MAX_STATES:
-        yield f"it has {len(chart.nodes):,} states, and a crowd compiles up to {MAX_STATES:,}."
+        yield (
+            f"it has {len(chart.nodes):,} states, and a crowd compiles up to {MAX_STATES:,}. Use a "
+            "World."
+        )
     if chart.settle:
-        yield f"{chart.root.name}: a crowd does not run settle=True. Leave it out."
+        yield (
+            f"{chart.root.name}: a crowd does not run settle=True. Give each chain of rules one "
+            "rule that goes to its end, or use a World."
+        )
     for node in chart.nodes.values():
         yield from (f"{node.full_path}: {problem}" for problem in _in_node(node))
     for rule in rules_of(chart):

@@ -6,12 +6,15 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from aikit.chart.build import Chart
 from aikit.crowd.copies.contents import Cells, CrowdContents, NodeContents, capture
 from aikit.crowd.copies.installing import MisfitError, installed
 from aikit.crowd.population import Population
+from aikit.crowd.storage.kinds import NUMPY_TYPES
 from aikit.crowd.storage.store import Array
+from aikit.errors import did_you_mean
 from aikit.saves.places import SaveError
 from aikit.saves.records import (
     SavedActive,
@@ -25,22 +28,57 @@ from aikit.saves.records import (
 )
 from aikit.saves.renames import Renames
 
-_TYPES = ("bool", "uint8", "uint16", "uint32", "uint64", "int64", "float64")
+_TYPES = ("uint64", *(np.dtype(each).name for each in NUMPY_TYPES))
 
 
 def write_crowd(population: Population) -> dict[str, Any]:
-    return to_data(_record_of(capture(population)))
+    arrays = population.program.table.written_by_name()
+    shared = {name: evolve(_written(x), shape=list(x.shape)) for name, x in arrays.items()}
+    return to_data(evolve(_record_of(capture(population)), shared=shared))
 
 
 def read_crowd(
     data: dict[str, Any], like: Population, renamed: Mapping[str, str | None] | None
 ) -> Population:
-    """A new population in the saved state, with the program of `like`."""
-    contents = _contents_of(from_data(data, SavedCrowd), like.program.chart, Renames(renamed))
+    """A new population in the saved state, with the program of `like`.
+
+    The shared arrays that are in the save are overwritten, once nothing more can be refused.
+    """
+    saved, renames = from_data(data, SavedCrowd), Renames(renamed)
+    shuffle = like.shuffle if saved.shuffle is None else saved.shuffle
+    shared = _shared_arrays(saved, like.program.table.written_by_name(), renames)
     try:
-        return installed(like, contents)
+        population = installed(like, _contents_of(saved, like.program.chart, renames, shuffle))
     except MisfitError as error:
         raise SaveError(str(error)) from None
+    for array, values in shared:
+        array[...] = values
+    return population
+
+
+def _shared_arrays(
+    saved: SavedCrowd, arrays: Mapping[str, Array], renames: Renames
+) -> list[tuple[Array, Array]]:
+    """Each array that the save holds, with its saved values."""
+    pairs = []
+    for old, each in saved.shared.items():
+        if (name := renames.name(old)) is None:
+            continue
+        if name not in arrays:
+            raise SaveError(
+                f"the save holds the shared array {name!r}, and no hook writes to one of that "
+                f"name.{did_you_mean(name, arrays)} Map it with renamed={{...}}, to a name or None."
+            )
+        array, values = arrays[name], _read(each)
+        fits = each.shape == list(array.shape) and values.size == array.size
+        if not (fits and np.can_cast(values.dtype, array.dtype) and array.flags.writeable):
+            raise SaveError(
+                f"the shared array {name!r} was saved as {values.size} items of {each.type}, in "
+                f"the shape {each.shape}. Give the crowd a writable array like that, or map it to "
+                "None with renamed={...}."
+            )
+        pairs.append((array, values.reshape(array.shape)))
+    return pairs
 
 
 def _record_of(contents: CrowdContents) -> SavedCrowd:
@@ -71,10 +109,11 @@ def _record_of(contents: CrowdContents) -> SavedCrowd:
         [[SavedActive(*entry) for entry in entries] for entries in contents.configurations],
         _written(contents.configuration),
         nodes,
+        contents.shuffle,
     )
 
 
-def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames) -> CrowdContents:
+def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames, shuffle: bool) -> CrowdContents:
     def by_key(arrays: Mapping[str, SavedArray], keys: Collection[str]) -> dict[str, Array]:
         return {new: _read(x) for old, x in arrays.items() if (new := renames.key(old, keys))}
 
@@ -113,6 +152,7 @@ def _contents_of(saved: SavedCrowd, chart: Chart, renames: Renames) -> CrowdCont
         configurations,
         _read(saved.configuration),
         nodes,
+        shuffle,
     )
 
 

@@ -46,9 +46,20 @@ class Ctx:
     body: Body = field(factory=Body)
     me: Me = field(factory=Me)
 
+class Tuning:
+    salt = 2
+
+SALT, SALTS = 1, [3]
+
+def fits(number):
+    """Raises in a world where a crowd's integers have already overflowed."""
+    if not -(2**63) <= number <= 2**63 - 1:
+        raise OverflowError
+    return number
+
 def note(ctx, number):
     """Keeps the order of all calls in one number."""
-    ctx.trace = (ctx.trace * 31 + number) % 1_000_003
+    ctx.trace = (ctx.trace * 31 + number + (SALT + Tuning.salt + SALTS[0])) % 1_000_003
 
 def noted(ctx, number, result):
     note(ctx, number)
@@ -57,6 +68,13 @@ def noted(ctx, number, result):
 a, b, n = value(Ctx, "a"), value(Ctx, "b"), value(Ctx, "n")
 '''
 EVENTS = ['"noise"', '"calm"', "Signal.HIT", "Signal.HELP"]
+# Each of these overflows, or leaves a function's domain, for a few agents.
+RISKS = [
+    "ctx.n = fits(ctx.trace % 32 * (2**58 + 2**54)) % 7",
+    "ctx.b = math.log(ctx.trace % 30) - math.asin(ctx.n / 7)",
+    "ctx.n = fits(-2 - (ctx.trace % 33) ** 2 * 2**52 - 2**62) % 7",
+    "ctx.b = math.sqrt(ctx.trace % 30 - 1) + math.exp(-ctx.a)",
+]
 
 
 @define(eq=False)
@@ -149,7 +167,7 @@ class ChartMaker:
         body += ["self.k += 1; self.t = self.t / 2 + ctx.a"] * has_data
         body += self.statement() if self.maybe(0.6) else []
         if hook == "update":
-            body.append("ctx.a = (ctx.a + dt * 3) % 10")
+            body += ["ctx.a = (ctx.a + dt * 3) % 10", RISKS[self.count % len(RISKS)]]
         if hook == "can_exit":
             body.append(f"return {self.test()}")
         if hook == "handle":

@@ -235,10 +235,10 @@ def test_a_bad_call_changes_nothing(crowd, code, error, message):
         exec(code)
 
 
-def test_a_shared_array_that_changes_its_type_is_refused(crowd):
-    tally = crowd.brain(0).ctx.tally
+def test_a_shared_array_that_changes_its_type_is_refused():
+    crowd = empty(tally=(tally := np.zeros(2, np.int64)))
+    tally.resize((1, 2), refcheck=False)
     with refused(crowd, UsageError, "compiled for another dtype"):
-        tally.resize((1, 2), refcheck=False)
         crowd.tick(1)
 
 

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 import random
+import re
 import subprocess
 import sys
 from enum import Flag
@@ -16,7 +17,6 @@ from attrs import define, field, frozen
 
 from aikit import (
     ANY,
-    AikitWarning,
     Condition,
     DefinitionError,
     Fail,
@@ -145,7 +145,12 @@ def test_a_context_that_columns_cannot_hold_is_refused_field_by_field():
         ((IDLE, Bot), {"squad_keys": ["hp"]}, "is not a Key"),
         ((IDLE, Bot), {"squad_keys": [Key("hp", str)]}, "Give both the same type"),
         ((IDLE, Bot), {"squad_keys": [Key("hp", float, factory=float)]}, "has a factory"),
-        ((IDLE, Bot, Blackboard(keys=[Key("hp", float)])), {}, "List its key in squad_keys"),
+        (
+            (IDLE, Bot, Blackboard(keys=[Key("hp", float)])),
+            {},
+            "Leave the board out, list its keys",
+        ),
+        ((IDLE, Bot), {"squad_keys": [Key("seen", float)]}, "no field is for a key"),
     ],
 )
 def test_wrong_arguments_are_refused(arguments, options, message):
@@ -321,7 +326,7 @@ def test_stacks_are_not_enumerated():
     assert crowd.brain(1).stack == ("base", *"ihgfedcba")
 
 
-def test_a_reload_is_warned_of_and_a_copy_follows_it(tmp_path):
+def test_a_reload_is_an_error_and_a_copy_follows_it(tmp_path):
     path = tmp_path / "idle.toml"
     path.write_text('format = 1\nname = "m"\nstates = ["a"]\nempty = ["a"]\n')
     watcher = Watcher(path, Catalog(Bot))
@@ -329,11 +334,27 @@ def test_a_reload_is_warned_of_and_a_copy_follows_it(tmp_path):
     crowd.spawn(1)
     path.write_text('format = 1\nname = "m"\nstates = ["a", "b"]\nempty = ["a", "b"]\n')
     assert watcher.reload()
-    with pytest.warns(AikitWarning, match="has been reloaded"):
-        crowd.tick(1)
-    with pytest.raises(UsageError, match="has been reloaded"):
-        crowd.brain(0)
+    for call, argument in ((crowd.tick, 1), (crowd.spawn, 1), (crowd.send, "x"), (crowd.brain, 0)):
+        with pytest.raises(UsageError, match="has been reloaded"):
+            call(argument)
     assert (crowd.counts(), copy.copy(crowd).counts()) == ({"a": 1}, {"a": 1, "b": 0})
+
+
+def test_following_the_hint_about_a_board_gives_a_crowd():
+    keys = [Key("hp", float, default=2.0), Key("unused", int)]
+    for options in ({}, {"squad_keys": keys}):
+        assert "Leave the board out" in problems_of(IDLE, Bot, Blackboard(keys=keys), **options)
+    crowd = Crowd(IDLE, Bot, squad_keys=keys)
+    crowd.spawn(2)
+    crowd["hp", 0] = 5
+    assert crowd["hp"].tolist() == [5, 5]
+    assert Crowd(IDLE, Sentry, squad_keys=[ALARM, ROUNDS, keys[1]]).spawn(1).tolist() == [0]
+
+
+def test_a_part_of_numba_that_has_moved_is_named():
+    code = "import numba.core.typed_passes as x; del x.NativeLowering; import aikit.crowd"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert re.search("a part of Numba has moved .*NativeLowering.* Upgrade aikit", result.stderr)
 
 
 def test_column_takes_text():

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from attrs import Factory, define, field, frozen
 
 from aikit import DefinitionError, State, StateMachine, UsageError, named, state
 from aikit.crowd import Crowd
-from aikit.saves import save
+from aikit.saves import SaveError, restore, save
 
 
 @dataclasses.dataclass
@@ -107,7 +108,7 @@ def test_assigning_to_what_was_compiled_in_is_an_error_until_it_is_undone(name, 
     before, old = save(crowd), getattr(meadow, name)
     setattr(meadow, name, new)
     for call in (crowd.tick, crowd.spawn, crowd.despawn):
-        with pytest.raises(UsageError, match=f"'{name}' of the shared Field has been assigned"):
+        with pytest.raises(UsageError, match=f"`given.0.{name}`, .* has changed since"):
             call(1)
     assert save(crowd) == before
     setattr(meadow, name, old)
@@ -143,3 +144,78 @@ def test_an_array_of_which_each_brain_would_have_a_copy_cannot_be_written(seen):
     for machine in (StateMachine("m", named("a", Remember(seen))), as_target):
         assert "the arrays of a configured state" in problems_of(machine, Cow, given=0)
     assert getattr(seen, "grass", seen).flags.writeable
+
+
+class Farm:
+    def __init__(self):
+        self.lock, self.meadow = threading.Lock(), Field()
+        self.sheds, self.rain = (np.zeros((2, 2), np.int8), np.zeros((2, 2), np.int8)), np.ones(1)
+
+
+def trample(ctx, dt):
+    farm = ctx.given
+    farm.meadow.grass[0] += farm.rain[0]
+    stalls = farm.sheds[int(ctx.x)][1]
+    stalls[0] += 1
+
+
+def cows_on(farm):
+    crowd = Crowd(updating(trample), Cow, given=farm)
+    crowd.spawn(2, x=[0, 1])
+    crowd.tick(1)
+    return crowd
+
+
+def written_in(farm):
+    return farm.meadow.grass.sum(), *(each.sum() for each in farm.sheds)
+
+
+def test_a_save_holds_just_the_shared_arrays_that_hooks_write():
+    data, crowd = save(cows_on(Farm())), cows_on(farm := Farm())
+    assert list(data["crowd"]["shared"]) == [
+        "given.meadow.grass",
+        "given.sheds[0]",
+        "given.sheds[1]",
+    ]
+    crowd.tick(1)
+    farm.rain[0] = 5
+    restore(crowd, data)
+    assert (written_in(farm), farm.rain[0]) == ((2, 1, 1), 5)
+
+
+def test_a_shared_array_that_does_not_fit_the_save_is_refused_and_none_is_written():
+    farm = Farm()
+    farm.sheds = farm.sheds[0], np.zeros((2, 3), np.int8)
+    data, crowd = save(cows_on(Farm())), cows_on(farm)
+    crowd.tick(1)
+    with pytest.raises(SaveError, match=r"'given.sheds\[1\]' was saved .* shape \[2, 2\]"):
+        restore(crowd, data)
+    with pytest.raises(SaveError, match="no hook writes to one of that name"):
+        restore(crowd, data, renamed={"given.sheds[1]": "barn"})
+    assert written_in(farm) == (4, 2, 2)
+    restore(crowd, data, renamed={"given.sheds[1]": None})
+    assert written_in(farm) == (2, 1, 2)
+
+
+def test_a_brain_that_is_copied_out_has_its_own_copy_of_what_hooks_write():
+    brain = cows_on(farm := Farm()).brain(1)
+    brain.tick(1)
+    own = brain.ctx.given
+    assert (written_in(farm), written_in(own)) == ((2, 1, 1), (3, 1, 2))
+    assert own.rain is farm.rain and own.lock is farm.lock
+
+
+def test_a_written_array_outside_the_context_is_saved_and_no_brain_may_share_it():
+    tally = np.zeros(1)
+
+    def count(ctx, dt):
+        tally[0] += 1
+
+    crowd = Crowd(updating(count), Cow, given=0)
+    crowd.spawn(1)
+    data = save(crowd)
+    crowd.tick(1)
+    restore(crowd, data)
+    assert tally[0] == 0
+    with pytest.raises(UsageError, match="hooks may write to `tally`"):
+        crowd.brain(0)

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from functools import cache
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from aikit import DefinitionError, StateMachine, World, state, value
 from aikit.crowd import Crowd
+from aikit.crowd.translate.library.maths import compiled_from
 from tests.crowd import toys
 from tests.crowd.toys import Aim, Ctx, Mood, Rank, Town, Vec
 
@@ -28,7 +30,7 @@ c.f = 10.0 ** (c.i * 50)
 c.n = (c.i & 6 | c.j ^ 1) + ~c.i
 c.n = c.i << c.j
 c.n = c.i >> abs(c.j) * 40
-c.n = c.on + c.on - (c.x < 0) + -c.on; c.b = c.on & (c.x > 0) ^ True
+c.n = (c.i > 0) + (c.j > 0) - (c.x < 0) + -(c.i < 0) + c.on; c.b = c.on & (c.x > 0) ^ True
 c.n = int(c.x); c.some = round(c.y)
 c.n = math.floor(c.x) * 10 + math.ceil(c.y) + math.trunc(-c.y)
 c.f = min(c.x, c.y); c.maybe = max(c.y, c.x, 0)
@@ -68,7 +70,7 @@ c.bytes_[2] = abs(c.i) * 30
 c.n = int((c.bytes_[2] if c.on else 0) - 1)
 c.b = c.singles[0] > 0.1; c.f = float(c.singles[1] * c.y + 0.1); c.singles[1] = c.y / 3
 c.n = int(c.walls[0, 1] + c.walls[0, 1]) + int(~c.walls[0, 1]) + c.walls[0, 1] * 3
-c.b = c.walls[0, 1] is True; c.on = c.on is True
+c.b = c.walls[0, 1] is True; c.on = (c.i > 0) is True
 c.f = ROAD[c.i % 3] * SPEED + c.town.height_at(c.i)
 c.b = c.mood is Mood.CALM; c.on = c.mood in (Mood.WARY, Mood.ANGRY)
 c.feeling = c.mood if c.on else None; c.b = c.feeling == c.mood or c.mood == 5
@@ -108,18 +110,36 @@ c.i < 0 and fail(KeyError)
 c.f = c.me.random.gauss(1, 2) + c.me.random.uniform(c.i, 9); c.n = c.me.random.randint(-3, c.i)
 c.n = c.me.random.randrange(9, c.i, -2); c.v = c.me.random.choice(WAYPOINTS)
 c.f = c.me.random.choice(c.floats); c.mood = c.me.random.choice([Mood.CALM, Mood.ANGRY])
+c.f = math.sqrt(c.x); c.maybe = math.log(c.y)
+c.f = math.acos(c.y / 3) + math.atanh(c.j) + math.acosh(c.x)
+c.f = math.sin(c.x) + math.fmod(c.y, c.j)
+c.f = math.pow(c.y, c.x) + math.log1p(c.j) + math.log(2, c.j)
+c.f = math.acos(2) if c.on else 0.0 ** c.j
+c.n = (-2) ** (56 + abs(c.i)); c.some = (-1) ** (c.i + 99) + (c.i * 2**28) ** 2
+c.n = (c.i * 2**59 + 2**62 - 1) // (c.j or 1); c.some = -abs(c.i) << 60
+c.n = len(range(c.i, c.j * 5, 3)) + len(range(c.i, c.j, -2)) * 100
+c.f = helpers.near(c.floats, c.x, reach=c.j); c.n, c.b = helpers.wrapped(c.i, "twice")
+c.some = helpers.find(c.counts, (c.i, c.j)); c.cell = helpers.flipped(c.cell)
+helpers.spread(c.floats, c.i); c.f = helpers.near(c.counts[1], c.maybe or 1)
 return Go(Aim(c.x)) if c.on else Push("rest") if c.i > 0 else Pop() if c.j else None
 return Go(NAP if c.on else STROLL)
 return Go("rest" if c.on else "start", force=c.i > 0)
 """.strip().splitlines()
 
-# Where a crowd differs from Python, as the manual says: the line, and what `f` or `n` comes to.
-DIFFERENT = {
-    "c.f = math.sqrt(-1 - abs(c.i))": math.nan,
-    "c.f = math.log(c.i - c.i)": math.nan,
-    "c.f = math.acos(2)": math.nan,
-    "c.f = (-8.0 - abs(c.i)) ** 0.5": math.nan,
-    "c.n = (c.i - c.i + 2**62) * 4 + 3": 3,
+# Where Python has a result that a crowd cannot hold or know, with the error that a crowd raises.
+RAISING = {
+    "c.f = (-8.0 - abs(c.i)) ** 0.5": ValueError,
+    "c.n = (c.i - c.i + 2**62) * 4 % 5": OverflowError,
+    "c.n = 2**63 - 1 - 9 + (c.i + 17)": OverflowError,
+    "c.n = -(2**63) + 9 - (c.i + 17)": OverflowError,
+    "c.n = -(c.i - c.i + -(2**63))": OverflowError,
+    "c.n = abs(c.i - c.i + -(2**63))": OverflowError,
+    "c.n = (c.i - c.i + -(2**63)) // -1": OverflowError,
+    "c.n = (abs(c.i) + 2) ** 63": OverflowError,
+    "c.n = (abs(c.i) + 1) << 63 + abs(c.j)": OverflowError,
+    "c.n = len(range(-(2**62) - 9 + c.i, 2**62))": OverflowError,
+    "c.b = (math.nan + c.y, 1) == (math.nan, 1)": ValueError,
+    "c.b = math.nan + c.y in (1, math.nan)": ValueError,
     "c.n = 2 ** (-1 - abs(c.i))": ValueError,
     "c.n = int(1e30 + c.i)": OverflowError,
     "c.f = c.some": TypeError,
@@ -158,8 +178,25 @@ REFUSED = {
     "c.f = c.town.dice.uniform(0, 1)": "use ctx.me.random",
     "c.me.random.shuffle(c.floats)": "shuffle",
     "c.b = c.me.name == '1'": "only `random`",
-    "c.f = time.time()": "time cannot be called",
-    "c.f = remembered(c.x)": "cannot be called",
+    "c.f = time.time()": "cannot read the computer's clock",
+    "c.f = remembered(c.x)": "call its __wrapped__",
+    "c.f = math.gamma(c.x)": "a crowd compiles only acos, acosh,",
+    "c.f = np.mean(c.floats)": "only functions of single numbers: absolute,",
+    "c.f = statistics.median(PRIMES)": "median cannot be called: it is written in C, or",
+    "c.f = sorted(PRIMES)[0]": "compiled with @numba.njit",
+    "c.f = BOARD[ALARM]": "list the key in squad_keys",
+    "c.f = helpers.listing(c.floats)[0]": "write them into a shared array",
+    "c.f = helpers.near(c.floats, c.v)": "give it its fields",
+    "c.n = c.on + c.b": "a bool field may hold either",
+    "flag = c.on; c.n = ~flag": "a bool field may hold either",
+    "c.b = c.on is True": "a bool field may hold either",
+    "c.b = c.i is True": "cannot tell a bool from an int",
+    "c.b = isinstance(c.i, bool)": "may stand for a bool",
+    "c.n = (c.x > 0) + (c.y > 0); c.x = c.floats[0]": "The NumPy number comes from game.py:2",
+    "c.n = c.f > 0; c.f = c.x * 2; c.x = c.floats[0]": "kept as a number",
+    "u = c.floats[0] if c.on else 1.0; c.n = -(u > 0)": "these may be either",
+    "c.i = np.abs(c.j); c.n = int(c.bytes_[0] + c.i)": "unless its int is NumPy's",
+    "c.i = np.abs(c.j); c.v = c.v * c.i": "isinstance() would differ",
     "Mock()(c)": "",
     "print(c.x)": "use crowd.brain",
     "c.f = c.town.wind": "may change",
@@ -189,7 +226,7 @@ REFUSED = {
     "c.pet = SHARED_BODY": "ctx.pet holds a Body",
     "c.pet = c.body = Body()": "must go straight into a field",
     "new = Body(); c.pet = new": "must go straight into a field",
-    "old = c.body; c.body = Body(); c.f = old.hp": "before it was assigned",
+    "old = c.body; c.body = Body(); c.f = old.hp": "into variables before that",
     "c.b = c.v is c.goal": "Use `==`",
     "c.b = c.i is c.j": "Use `==`",
     "c.b = isinstance(c.x, int)": "may stand for an int",
@@ -238,6 +275,9 @@ def arrays():
     }
 
 
+SHARED = arrays()
+
+
 def machine_of(lines):
     """An agent goes to the state of its line on the first tick, and runs that on the second."""
     hooks = []
@@ -256,8 +296,8 @@ def machine_of(lines):
 
 @cache
 def compiled():
-    machine = machine_of([*SAME, *DIFFERENT])
-    return machine, Crowd(machine, Ctx, town=Town(), seed=1, **arrays())
+    machine = machine_of([*SAME, *RAISING])
+    return machine, Crowd(machine, Ctx, town=Town(), seed=1, **SHARED)
 
 
 def errors_of(subject):
@@ -276,7 +316,7 @@ def run_in_crowd(number):
     crowd.despawn(crowd.ids)
     ids = crowd.spawn(len(INPUTS), line=number, **{k: [x[k] for x in INPUTS] for k in INPUTS[0]})
     for name, array in arrays().items():
-        getattr(crowd.brain(ids[0]).ctx, name)[...] = array
+        SHARED[name][...] = array
     errors = errors_of(crowd)
     return [crowd.brain(id) for id in ids], errors
 
@@ -314,14 +354,10 @@ def test_a_hook_does_what_it_does_in_python(number):
         assert (copy.stack, str(copy.find(Aim))) == (brain.stack, str(brain.find(Aim)))
 
 
-@pytest.mark.parametrize("line", DIFFERENT)
-def test_a_hook_differs_as_the_manual_says(line):
-    copies, errors = run_in_crowd(len(SAME) + list(DIFFERENT).index(line))
-    if isinstance(DIFFERENT[line], type):
-        assert [type(error) for error in errors.values()] == [DIFFERENT[line]] * len(INPUTS)
-    else:
-        results = [copy.ctx.f + copy.ctx.n for copy in copies]
-        assert results == pytest.approx([DIFFERENT[line]] * len(INPUTS), nan_ok=True)
+@pytest.mark.parametrize("line", RAISING)
+def test_a_hook_raises_where_it_cannot_do_what_python_does(line):
+    _, errors = run_in_crowd(len(SAME) + list(RAISING).index(line))
+    assert [type(error) for error in errors.values()] == [RAISING[line]] * len(INPUTS)
 
 
 @pytest.mark.parametrize("line", REFUSED)
@@ -332,3 +368,10 @@ def test_a_hook_is_refused_with_its_place(line):
     assert heading == "machine 'toy', as a crowd, has 1 problem"
     assert re.match(r"  toy/line 0, hook update: (game|toys)\.py:\d+: ", problem)
     assert REFUSED[line] in problem
+
+
+@pytest.mark.parametrize(("library", "heading"), [(math, "Of `math`"), (np, "Of NumPy")])
+def test_the_manual_lists_the_functions_that_are_compiled(library, heading):
+    manual = (Path(__file__).parents[2] / "docs" / "crowds.md").read_text("utf-8")
+    listed = re.search(f"{heading}.*?:(.*?)\\.", manual, re.DOTALL)[1]
+    assert re.findall(r"\w+", listed) == compiled_from(library)

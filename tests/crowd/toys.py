@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 import random
+import statistics
 import time
 from collections import Counter
 from enum import Enum, Flag, IntEnum
@@ -17,8 +18,22 @@ import numpy as np
 from attrs import define, field, frozen
 
 from aikit import Go, Me, Pop, Push, State, condition, history, state, value
+from aikit.blackboard import Blackboard, Key
+from tests.crowd import helpers
 
-__all__ = ["Go", "Mock", "Pop", "Push", "dataclasses", "history", "operator", "random", "time"]
+__all__ = [
+    "Go",
+    "Mock",
+    "Pop",
+    "Push",
+    "dataclasses",
+    "helpers",
+    "history",
+    "operator",
+    "random",
+    "statistics",
+    "time",
+]
 
 
 class Mood(Enum):
@@ -185,6 +200,8 @@ class Starved(Exception):
 
 
 SPEED = 2.5
+ALARM = Key("alarm", float, default=0.0)
+BOARD = Blackboard(keys=[ALARM])
 HUGE = 2**70
 WAYPOINTS = [Vec(0, 0), Vec(3, 4), Vec(-1.5, 2)]
 PRIMES = (2, 3, 5, 7)

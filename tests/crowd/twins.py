@@ -1,13 +1,15 @@
 """A crowd and a world of the same agents, which are driven together and must stay alike."""
 
+import re
 import sys
 from random import Random
 from types import ModuleType
 
 import attrs
 import numpy as np
+import pytest
 
-from aikit import World, bind
+from aikit import UsageError, World, bind
 from aikit.crowd import Crowd
 from aikit.engine.tooling import capture
 from tests.crowd.charts import EVENTS, ChartMaker
@@ -19,7 +21,7 @@ def raised_by(call, *arguments, **options):
         call(*arguments, **options)
     except ExceptionGroup as group:
         return [type(error) for error in group.exceptions]
-    except (ArithmeticError, LookupError) as error:
+    except (ArithmeticError, LookupError, ValueError) as error:
         return [type(error)]
     return []
 
@@ -43,8 +45,9 @@ class Twins:
 
     def play(self, steps):
         self.spawn()
+        rare = [self.spawn, self.despawn, self.retune]
         for _ in range(steps):
-            self.random.choice([self.tick] * 8 + [self.send] * 4 + [self.spawn, self.despawn])()
+            self.random.choice([self.tick] * 8 + [self.send] * 4 + rare)()
             self.compare()
 
     def spawn(self):
@@ -82,6 +85,14 @@ class Twins:
         expected = [x for id in ids for x in raised_by(to_brain, id)]
         assert raised_by(to_crowd) == expected[:10]
         assert expected or taken == takers
+
+    def retune(self):
+        """While something that hooks read is changed, the crowd refuses to run."""
+        target = self.random.choice(["SALT", "Tuning.salt", "SALTS[0]"])
+        exec(f"{target} += 1", vars(self.module))
+        with pytest.raises(UsageError, match=re.escape(f"`{target}`")):
+            self.crowd.tick(1)
+        exec(f"{target} -= 1", vars(self.module))
 
     def some(self, share):
         return [int(id) for id in self.crowd.ids if self.random.random() < share]

@@ -17,7 +17,7 @@ from attrs import define
 
 from aikit.common import streams
 from aikit.common.atomic import write_atomically
-from aikit.crowd.compiled import native, runtime
+from aikit.crowd.compiled import internals, native, runtime
 from aikit.crowd.storage import table
 from aikit.errors import DefinitionError, warn
 
@@ -54,7 +54,7 @@ def addresses_of(source: str, names: Sequence[str], folder: Path | None) -> dict
 
 def _key_on_disk(key: str) -> str:
     digest = sha256(f"{key} {native.platform()}".encode())
-    modules: Sequence[Any] = (native, runtime, streams, table)
+    modules: Sequence[Any] = (internals, native, runtime, streams, table)
     for module in modules:
         digest.update(_text_of(module))
     return digest.hexdigest()[:32]

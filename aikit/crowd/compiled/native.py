@@ -1,4 +1,4 @@
-"""All that touches Numba: the `AgentRef` type, three primitives, compiling, and object code."""
+"""A crowd's own code through Numba: the `AgentRef` type, the primitives, and object code."""
 
 import ctypes
 import dis
@@ -15,18 +15,24 @@ import numba
 import numpy
 from attrs import frozen
 from llvmlite import ir
-from numba.core import typed_passes, untyped_passes
-from numba.core.compiler import CompilerBase
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import PassManager, register_pass
-from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.lowering import Lower
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, models, register_model
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+)
 
 from aikit.common.streams import mix
 from aikit.crowd.compiled import runtime
+from aikit.crowd.compiled.internals import (
+    ADVICE,
+    AttributeTemplate,
+    Pipeline,
+    cpu_target,
+    global_compiler_lock,
+)
 from aikit.crowd.storage.kinds import NUMPY_TYPES
 from aikit.crowd.storage.table import COLUMN, POINTER, WORD, AgentRef, locate
 from aikit.errors import UsageError
@@ -38,6 +44,7 @@ EntryPoint = ctypes.CFUNCTYPE(
     ctypes.c_int32, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_int64
 )
 
+_INT64 = ir.IntType(64)
 _WORDS = types.CPointer(types.int64)
 _STORED = {
     "b1": types.uint8,
@@ -90,7 +97,7 @@ def _fixed(builder: Any, word: Any) -> Any:
 
 def _pointer_to(context: Any, builder: Any, agent: Any, name: str) -> Any:
     way, index, dtype = locate(name)
-    word = builder.gep(builder.extract_value(agent, 0), [ir.IntType(64)(index)])
+    word = builder.gep(builder.extract_value(agent, 0), [_INT64(index)])
     pointer = context.get_value_type(_STORED[dtype]).as_pointer()
     if way != COLUMN:
         return builder.bitcast(word, pointer)
@@ -142,76 +149,37 @@ def _call(_: Any, agent: Any, address: Any, number: Any) -> Any:
 
 
 @intrinsic
+def _call_adapter(_: Any, agent: Any, address: Any, word: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function_type = context.call_conv.get_function_type(types.int64, (types.int64,))
+        function = builder.inttoptr(arguments[1], function_type.as_pointer())
+        result = _pointer_to(context, builder, arguments[0], "result")
+        slot = _pointer_to(context, builder, arguments[0], "exception")
+        first = builder.gep(builder.extract_value(arguments[0], 0), [arguments[2]])
+        given = builder.bitcast(slot, function_type.args[1]), builder.ptrtoint(first, _INT64)
+        return builder.sext(builder.call(function, [result, *given]), _INT64)
+
+    return types.int64(_AGENT, types.int64, types.int64), write
+
+
+def _overflow_test(operation: str) -> Any:
+    """LLVM joins such a test with the operation itself, which leaves one jump on a flag."""
+
+    def overflows(_: Any, left: Any, right: Any) -> Any:
+        def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.extract_value(getattr(builder, operation)(*arguments), 1)
+
+        return types.boolean(types.int64, types.int64), write
+
+    return intrinsic(overflows)
+
+
+@intrinsic
 def _at_row(_: Any, agent: Any, row: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.insert_value(arguments[0], arguments[1], 1)
 
     return _AGENT(_AGENT, types.int64), write
-
-
-class _RememberingTyper:
-    """Numba tries every template for each operator that it meets. Ours are of few types."""
-
-    def __init__(self, context: Any) -> None:
-        self._context = context
-        self._signatures: dict[object, Any] = {}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
-
-    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
-        if keywords or isinstance(function, types.Dispatcher):
-            return self._context.resolve_function_type(function, arguments, keywords)
-        key = function, *map(types.unliteral, arguments)
-        if key not in self._signatures:
-            self._signatures[key] = self._context.resolve_function_type(function, key[1:], {})
-        return self._signatures[key]
-
-
-class _Lower(Lower):
-    """Numba would type each operator again here, in search of special code for constants."""
-
-    def init(self) -> None:
-        super().init()
-        self._writer_for = cache(self.context.get_function)
-
-    def lower_binop(self, result_type: Any, expression: Any, operator: Any) -> Any:
-        signature, cast = self.fndesc.calltypes[expression], self.context.cast
-        operands = [
-            cast(self.builder, self.loadvar(each.name), self.typeof(each.name), wanted)
-            for each, wanted in zip((expression.lhs, expression.rhs), signature.args, strict=True)
-        ]
-        result = self._writer_for(operator, signature)(self.builder, operands)
-        return cast(self.builder, result, signature.return_type, result_type)
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
-    _name = "aikit_lowering"
-    lowering_class = _Lower
-
-
-class _Pipeline(CompilerBase):
-    """Only the passes that our code needs: each variable has one type, and none must be freed."""
-
-    def define_pipelines(self) -> list[Any]:
-        self.state.typingctx = _typer(self.state.typingctx)
-        manager = PassManager("aikit")
-        for each in _PASSES:
-            manager.add_pass(each)
-        manager.finalize()
-        return [manager]
-
-
-_typer = cache(_RememberingTyper)
-_PASSES = (
-    untyped_passes.TranslateByteCode,
-    untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
-    typed_passes.NopythonTypeInference,
-    _Lowering,
-    typed_passes.NoPythonBackend,
-)
 
 
 @frozen
@@ -223,24 +191,24 @@ class Function:
 
     @property
     def address(self) -> int:
-        with global_compiler_lock:
+        with _blaming_numba():
             return int(self.library.get_pointer_to_function(self.symbol))
 
     def object_code(self) -> tuple[bytes, bytes]:
-        with global_compiler_lock:
+        with _blaming_numba():
             code, bitcode = self.library.serialize_using_object_code()[2]
         return code, bitcode
 
 
 def load_function(symbol: str, code: bytes, bitcode: bytes) -> Function:
-    with global_compiler_lock:
+    with _blaming_numba():
         codegen = cpu_target.target_context.codegen()
         return Function(symbol, codegen.unserialize_library((symbol, "object", (code, bitcode))))
 
 
 def platform() -> str:
     """All that object code depends on, besides its source."""
-    with global_compiler_lock:
+    with _blaming_numba():
         processor = cpu_target.target_context.codegen().magic_tuple()
     return repr((numba.__version__, llvmlite.__version__, processor))
 
@@ -253,7 +221,7 @@ def compile_functions(source: str, module: str, names: Iterable[str]) -> dict[st
         )
     namespace = {
         **vars(runtime),
-        **_PRIMITIVES,
+        **PRIMITIVES,
         "math": math,
         "numpy": numpy,
         **_NUMBERS,
@@ -263,10 +231,26 @@ def compile_functions(source: str, module: str, names: Iterable[str]) -> dict[st
     done: dict[Any, Any] = {}
     functions = {}
     for name in names:
-        with _collector_paused():
-            (result,) = _compiled(namespace[name], done).overloads.values()
-        functions[name] = Function(result.fndesc.llvm_func_name, result.library)
+        with _collector_paused(), _blaming_numba():
+            functions[name] = function_of(_compiled(namespace[name], done))
     return functions
+
+
+def function_of(dispatcher: Any) -> Function:
+    """The code of a Numba function that has one signature."""
+    with _blaming_numba():
+        (result,) = dispatcher.overloads.values()
+        return Function(result.fndesc.llvm_func_name, result.library)
+
+
+@contextmanager
+def _blaming_numba() -> Iterator[None]:
+    """Hold Numba's lock, and explain the errors that come of a change in its private parts."""
+    try:
+        with global_compiler_lock:
+            yield
+    except (AttributeError, TypeError) as error:
+        raise UsageError(f"a part of Numba has changed ({error}), so {ADVICE}") from error
 
 
 @contextmanager
@@ -297,7 +281,7 @@ def _shared(function: Any) -> Any:
 
 
 def _compile(function: Any, compiled: Callable[[Any], Any]) -> Any:
-    names = {**function.__globals__, **_PRIMITIVES}
+    names = {**function.__globals__, **PRIMITIVES}
     for each in dis.get_instructions(function):
         if each.opname == "LOAD_GLOBAL" and isinstance(names.get(each.argval), FunctionType):
             names[each.argval] = compiled(names[each.argval])
@@ -308,7 +292,7 @@ def _compile(function: Any, compiled: Callable[[Any], Any]) -> Any:
     return numba.jit(
         result(*taken),
         nopython=True,
-        pipeline_class=_Pipeline,
+        pipeline_class=Pipeline,
         error_model="numpy",  # the generated code makes its own checks
         forceinline=True,
         no_rewrites=True,
@@ -318,4 +302,13 @@ def _compile(function: Any, compiled: Callable[[Any], Any]) -> Any:
     )(FunctionType(function.__code__, names))
 
 
-_PRIMITIVES: Mapping[str, Any] = {"items": _items, "call": _call, "at_row": _at_row}
+PRIMITIVES: Mapping[str, Any] = {
+    "items": _items,
+    "call": _call,
+    "call_adapter": _call_adapter,
+    "at_row": _at_row,
+    **{
+        f"{name}_overflows": _overflow_test(f"s{name}_with_overflow")
+        for name in ("add", "sub", "mul")
+    },
+}

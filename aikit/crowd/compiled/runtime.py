@@ -42,7 +42,7 @@ LOG_WORDS = 2 + MAX_DETAILS
 
 
 def items(address: int, dtype: object) -> Any:
-    """The memory at an address, to be indexed. `native` has the code for this and the next two."""
+    """The memory at an address, to be indexed. `native` has the code for this and three more."""
 
 
 def call(agent: AgentRef, address: int, number: int) -> Any:
@@ -51,6 +51,10 @@ def call(agent: AgentRef, address: int, number: int) -> Any:
 
 def at_row(agent: AgentRef, row: int) -> Any:
     """Another agent of the same crowd."""
+
+
+def mul_overflows(left: int, right: int) -> Any:
+    """Whether a product leaves 64 bits."""
 
 
 def draw(agent: AgentRef) -> float:
@@ -67,6 +71,26 @@ def integer_power(base: int, exponent: int) -> int:
         base *= base
         exponent >>= 1
     return result
+
+
+def pow_overflows(base: int, exponent: int) -> bool:
+    result = 1
+    for _ in range(min(exponent, 64)):  # by then, only the powers of 0, 1 and -1 still fit
+        if mul_overflows(result, base):
+            return True
+        result *= base
+    return False
+
+
+def shuffle(agent: AgentRef, counter: int) -> int:
+    """Fill `agent.rows` with the order that `streams.shuffled` gives for this counter."""
+    state: Any = uint64(counter)
+    for row in range(agent.count):
+        state += uint64(GAMMA)
+        other = int64(float64(mix(state) >> 11) * 2.0**-53 * (row + 1))
+        agent.rows[row] = agent.rows[other]
+        agent.rows[other] = row
+    return NOTHING
 
 
 def log(agent: AgentRef, cause: int) -> int:

@@ -67,6 +67,7 @@ class CrowdContents:
     configurations: list[list[ActiveEntry]]
     configuration: Array  # each agent's index in `configurations`
     nodes: dict[str, NodeContents]
+    shuffle: bool
 
 
 def capture(population: Population, rows: Array | None = None) -> CrowdContents:
@@ -105,6 +106,7 @@ def capture(population: Population, rows: Array | None = None) -> CrowdContents:
             node.path: _capture_node(population, node, places, rows, index)
             for node, places in places_of(wholes).items()
         },
+        population.shuffle,
     )
 
 

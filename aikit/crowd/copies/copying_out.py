@@ -16,7 +16,10 @@ from aikit.crowd.copies.contents import CrowdContents, NodeContents, capture
 from aikit.crowd.population import Population
 from aikit.crowd.storage.cells import decode
 from aikit.crowd.storage.kinds import EveryAgent
+from aikit.crowd.storage.origins import PROGRAM
+from aikit.crowd.storage.table import WordTable
 from aikit.engine.tooling import Active, Brain, Me, Snapshot, revived
+from aikit.errors import UsageError
 from aikit.reflection.fields import declared_fields
 from aikit.reflection.layout import layout_of
 
@@ -65,11 +68,14 @@ def _context(population: Population, contents: CrowdContents) -> object:
     cells = {name: each.values[0] for name, each in contents.fields.items()}
     cells.update((name, each.values[squad]) for name, each in contents.squad_fields.items())
     values: dict[str, object] = {}
+    copier = _ArrayCopier(table)
     for name, kind, columns in context.record.split(context.columns):
-        values[name] = decode(kind, [cells[column.label] for column in columns])
+        values[name] = decode(kind, [cells[column.label] for column in columns], copier.own)
         if isinstance(kind, EveryAgent):
-            values[name] = everyone = population.store[table.by_path[kind.path]].copy()
-            everyone.flags.writeable = False
+            own = None if kind.lender else population.store[table.by_path[kind.path]]
+            values[name] = everyone = np.array(kind.lender._lend(kind.path) if kind.lender else own)
+            everyone.flags.writeable = kind.writable
+    copier.check_all_copied()
 
     board = Blackboard("squad", keys=context.squad_keys)
     written = {name: float(times[squad]) for name, times in contents.written.items()}
@@ -82,3 +88,32 @@ def _context(population: Population, contents: CrowdContents) -> object:
     cls = context.record.cls
     fields = (field.name for field in declared_fields(cls))
     return layout_of(cls).build({x: values[x] for x in fields if values[x] is not ABSENT}, [])
+
+
+class _ArrayCopier:
+    """Copies the arrays that hooks write to, the objects that hold those, and nothing else."""
+
+    def __init__(self, table: WordTable) -> None:
+        self._origins, self._written = table.origins, table.written_by_name()
+        holders = table.origins.holders_of(self._written.values())
+        self._to_copy = holders.keys() | table.written_arrays
+        members = [each for holder in holders.values() for each in _members_of(holder)]
+        self._copies = {id(each): each for each in members if id(each) not in self._to_copy}
+
+    def own(self, shared: object) -> object:
+        return deepcopy(shared, self._copies) if id(shared) in self._to_copy else shared
+
+    def check_all_copied(self) -> None:
+        for name, array in self._written.items():
+            if id(array) not in self._copies or id(PROGRAM) in self._origins.holders_of([array]):
+                raise UsageError(
+                    f"crowd.brain(): hooks may write to `{name}`, which they reach through a "
+                    "global, a closure or a class, so a brain would change the crowd. Give the "
+                    "array to Crowd() for a field of the context, or make it read-only."
+                )
+
+
+def _members_of(holder: Any) -> list[object]:
+    if isinstance(holder, tuple | list | dict):
+        return list(holder.values() if isinstance(holder, dict) else holder)
+    return list(layout_of(type(holder)).attributes(holder).values())

@@ -53,7 +53,7 @@ class _RefusingMisfits(Policy):
 class _Installer:
     def __init__(self, like: Population, contents: CrowdContents) -> None:
         self._program, self._placement, self._saved = like.program, like.program.placement, contents
-        self._new = Population(like.program, like.addresses, contents.seed)
+        self._new = Population(like.program, like.addresses, contents.seed, contents.shuffle)
         self._count = len(contents.ids)
         self._problems: dict[str, None] = {}
         # By a path and whether it is awake, the saved configurations that have it so.

@@ -1,7 +1,7 @@
 """Between Python and columns: the kind for an annotation, and the parts of a value or of many."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, Flag
 from numbers import Integral, Real
 from types import NoneType
@@ -144,15 +144,17 @@ def _stands_for(kind: Const, value: object) -> bool:
     return Const(value) == kind
 
 
-def decode(kind: ValueKind, parts: Sequence[Any]) -> Any:
-    """The value that has these parts. No constructor runs."""
+def decode(
+    kind: ValueKind, parts: Sequence[Any], swap: Callable[[Any], Any] = lambda shared: shared
+) -> Any:
+    """The value that has these parts. No constructor runs. Shared objects go through `swap`."""
     if isinstance(kind, Numeric):
         return kind.type(parts[0])
     if isinstance(kind, Either):
-        return decode(*list(kind.split(parts))[int(parts[0])])
+        return decode(*list(kind.split(parts))[int(parts[0])], swap)
     if not isinstance(kind, Struct):
-        return getattr(kind, "value", ABSENT)
-    fields = {name: decode(field, own) for name, field, own in kind.split(parts)}
+        return swap(getattr(kind, "value", ABSENT))
+    fields = {name: decode(field, own, swap) for name, field, own in kind.split(parts)}
     if kind.cls in (tuple, list):
         return kind.cls(fields.values())
     if kind.cls is range:

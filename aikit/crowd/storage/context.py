@@ -19,6 +19,7 @@ from aikit.crowd.storage.kinds import (
     UNSET,
     Const,
     EveryAgent,
+    Lender,
     Numeric,
     SharedObject,
     Struct,
@@ -28,6 +29,8 @@ from aikit.crowd.storage.kinds import (
     options_of,
     shared_kind,
 )
+from aikit.crowd.storage.origins import CONTEXT, Origins
+from aikit.crowd.storage.store import STALE_VIEW, is_view_of_a_column
 from aikit.crowd.storage.table import Column, WordTable
 from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, WrongTypeError, list_problems
@@ -35,25 +38,46 @@ from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import classes_of
 from aikit.states import label
 
+_NO_BOARDS = (
+    "A crowd keeps its squads' values itself. Leave the board out, list its keys in squad_keys, "
+    "and write them as in crowd['seen', ids] = ..."
+)
+
 
 @frozen
 class ColumnOf:
-    path: str
+    path: str = attrs.field()
+    write: bool
+    lender: Lender | None = None
+
+    @path.validator
+    def _check(self, _: object, path: object) -> None:
+        if not isinstance(path, str):
+            raise WrongTypeError(f"column({label(path)}): give a path as text, such as 'body.x'.")
 
     def __repr__(self) -> str:
-        return f"column({self.path!r})"
+        return f"column({self.path!r}{', write=True' * self.write})"
 
 
-def column(path: str) -> Any:
-    """A keyword for `Crowd`: the field becomes a read-only array of every agent's `path`.
+def column(path: str, *, write: bool = False) -> Any:
+    """A keyword for `Crowd`: the field becomes an array of every agent's `path`.
 
     With `Crowd(..., xs=column("body.x"))`, a hook reads another agent's position as `ctx.xs[row]`.
+    With `write=True` it may also assign that, which changes the other agent's field at once.
+
     The array follows `crowd.ids`, and always has the present values. `path` must lead to a number
     or a bool that is never None, or `Crowd` raises `DefinitionError`.
     """
-    if not isinstance(path, str):
-        raise WrongTypeError(f"column({label(path)}): give a path as text, such as 'body.x'.")
-    return ColumnOf(path)
+    return ColumnOf(path, bool(write))
+
+
+def column_for(field: ContextField, write: bool, place: str) -> Column:
+    """The one column of a field that is to be given to hooks as an array."""
+    if not isinstance(field.kind, Numeric) or field.tags or field.columns[0].per_squad:
+        raise DefinitionError(f"{place}: give a number that each agent always has.")
+    if write and field.obstacle:
+        raise DefinitionError(f"{place}: {field.obstacle}. Remove that, or write=True.")
+    return field.columns[0]
 
 
 @frozen(eq=False)
@@ -140,17 +164,29 @@ class _ContextReader:
         made = [
             x for x, each in fields.items() if each.self_made or each.field.name in self._boards
         ]
-        self.problems += [f"{x} is made for each agent. Leave it out." for x in made if x in given]
+        self.problems += [
+            f"{x} is given a board. {_NO_BOARDS}"
+            if x in self._boards
+            else f"{x} is made for each agent. Leave it out."
+            for x in made
+            if x in given
+        ]
         asked = {x: each for x, each in fields.items() if x not in made and x not in columns}
         twin = attrs.make_class(
             self._plan.cls.__name__, {x: _optional(each) for x, each in asked.items()}
         )
 
         board = Blackboard("squad_keys", keys=self._squad_keys)
-        # A board objects to supplying no field, which is right unless `shared` has all its keys.
-        is_needed = len(self._keys) < len(self._squad_keys) or any(
-            map(self._key_for, asked.values())
-        )
+        # A board objects to supplying no field, so it is left out where no field asks for a key.
+        is_needed = any(map(self._key_for, asked.values()))
+        if self._squad_keys and not (is_needed or self._keys):
+            self.problems.append(
+                f"no field is for a key in squad_keys. Give the class one, as in "
+                f"`{self._squad_keys[0].name}: Annotated[..., KEY]`, or leave squad_keys out."
+            )
+        if any(isinstance(each, Blackboard) for each in providers):
+            self.problems.append(f"a blackboard is among the providers. {_NO_BOARDS}")
+            providers = [each for each in providers if not isinstance(each, Blackboard)]
         keywords = {x: each for x, each in given.items() if x in asked}
         bound: Any = bind(twin, *providers, *[board] * is_needed, **keywords)
         live = sources_of(bound)
@@ -161,8 +197,8 @@ class _ContextReader:
                 self._share(field.field.name, key, default)
             else:
                 self.problems.append(
-                    f"{keyword} is live, as a blackboard's fields are. List its key in "
-                    "squad_keys, or keep the value in an array."
+                    f"{keyword} is live, and a crowd would not see it change. "
+                    + (_NO_BOARDS if hasattr(source, "board") else "Keep the value in an array.")
                 )
         values = {x: getattr(bound, x) for x in asked if x not in live}
         return {x: value for x, value in values.items() if value is not ABSENT} | columns
@@ -199,13 +235,21 @@ class _ContextReader:
         elif name in self._boards:
             self._kinds[name] = SharedObject(Blackboard("squad"))
         elif isinstance(value, ColumnOf):
-            self._kinds[name] = EveryAgent(value.path, float)
+            self._kinds[name] = EveryAgent(value.path, float, value.write, value.lender)
+        elif is_view_of_a_column(value):
+            self.problems.append(f"{name} {STALE_VIEW}")
         elif value is not ABSENT and (kind is None or _can_change(value)):
             self._kinds[name] = shared_kind(value)
         elif kind is not None and value is ABSENT and _can_change(default):
             self.problems.append(f"all agents would share the default of {name}. Use a factory.")
         elif kind is not None:
             self._kinds[name] = kind
+        elif plan.annotation is Blackboard:
+            self.problems.append(
+                f"{name} is a Blackboard, which a crowd's hooks cannot ask. Give the class an "
+                f"attribute for each key, as in `seen = shared(SEEN, board={name!r})`, and list "
+                "the keys in squad_keys."
+            )
         elif default is not ABSENT:
             self._kinds[name] = shared_kind(default)
         else:
@@ -228,13 +272,15 @@ class _ContextReader:
             return Struct(self._plan.cls, tuple(self._kinds), tuple(self._kinds.values()))
 
         for name, kind in self._kinds.items():
-            if isinstance(kind, EveryAgent):
+            _note_origins(table.origins, kind, name)
+            if isinstance(kind, EveryAgent) and kind.lender:
+                dtype = kind.lender._lend(kind.path).dtype
+                self._kinds[name] = attrs.evolve(kind, type=dtype.type)
+            elif isinstance(kind, EveryAgent):
                 where = f"{place}: {name}=column({kind.path!r})"
                 field = field_at(record(), columns, kind.path.split("."), where)
-                if not isinstance(field.kind, Numeric) or field.tags or field.columns[0].per_squad:
-                    raise DefinitionError(f"{where}: give a number that each agent always has.")
-                table.by_path[kind.path] = field.columns[0]
-                self._kinds[name] = EveryAgent(kind.path, field.kind.type)
+                table.by_path[kind.path] = own = column_for(field, kind.writable, where)
+                self._kinds[name] = attrs.evolve(kind, type=np.dtype(own.dtype).type)
         context = Context(
             record(),
             tuple(columns),
@@ -267,6 +313,14 @@ class _ContextReader:
         if is_shared:
             table.written[columns[0]] = table.column(f"{name} written", "f8", nan, per_squad=True)
         return columns
+
+
+def _note_origins(origins: Origins, kind: ValueKind, path: str) -> None:
+    if isinstance(kind, Const | SharedObject):
+        origins.note(kind.value, path, CONTEXT)
+    elif isinstance(kind, Struct):
+        for name, field in zip(kind.names, kind.kinds, strict=True):
+            _note_origins(origins, field, f"{path}.{name}")
 
 
 def _optional(plan: FieldPlan) -> Any:

@@ -11,10 +11,11 @@ from functools import cached_property, reduce
 from inspect import isroutine
 from itertools import accumulate, pairwise
 from types import MethodType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
+from numpy.typing import NDArray
 
 from aikit.binding.live import ABSENT
 from aikit.crowd.storage.classes import is_frozen
@@ -146,6 +147,7 @@ class SharedArray(ValueKind):
     type: type
     ndim: int
     writable: bool
+    origins: frozenset[int] = frozenset()  # the ids of the arrays that it may be, or be a row of
 
     @property
     def dtypes(self) -> tuple[str, ...]:
@@ -165,12 +167,20 @@ class SharedObject(ValueKind):
         return f"the shared {type_name(type(self.value))}"
 
 
+class Lender(Protocol):
+    """A crowd, as another crowd sees it that has been given one of its columns."""
+
+    def _lend(self, path: str) -> NDArray[Any]: ...
+
+
 @frozen(slots=False)
 class EveryAgent(ValueKind):
     """What `column(path)` stands for."""
 
     path: str
     type: type
+    writable: bool
+    lender: Lender | None  # None is for the crowd's own agents
 
     def __str__(self) -> str:
         return "an array"
@@ -252,7 +262,7 @@ def number_type(value: object) -> type | None:
 def widened(kind: ValueKind) -> ValueKind:
     """The kind that has a constant among its values, and other values like it."""
     if isinstance(kind, EveryAgent):
-        return SharedArray(np.dtype(kind.type).type, 1, False)
+        return SharedArray(np.dtype(kind.type).type, 1, kind.writable)
     if not isinstance(kind, Const) or isinstance(kind.value, Enum):
         return kind
     value, cls = kind.value, type(kind.value)
@@ -261,7 +271,8 @@ def widened(kind: ValueKind) -> ValueKind:
     if cls in (np.ndarray, np.memmap):
         item = np.dtype(value.dtype.str).type
         fits = item in NUMPY_TYPES and value.dtype.isnative and value.flags.aligned
-        return SharedArray(item, value.ndim, value.flags.writeable) if fits else kind
+        array = SharedArray(item, value.ndim, value.flags.writeable, frozenset([id(value)]))
+        return array if fits else kind
     if cls in (tuple, list):
         return tuple_of(map(Const, value), cls)
     if cls is range or (layout_of(cls).is_record and is_frozen(cls)):
@@ -301,6 +312,9 @@ def _merged(one: ValueKind, other: ValueKind) -> ValueKind | None:
     if isinstance(one, Numeric) and isinstance(other, Numeric):
         wide = {_WIDE.get(one.type), _WIDE.get(other.type)}
         return None if None in wide else FLOAT if float in wide else INT
+    if isinstance(one, SharedArray) and isinstance(other, SharedArray):
+        both = evolve(one, origins=one.origins | other.origins)
+        return both if evolve(other, origins=both.origins) == both else None
     if not (isinstance(one, Struct) and isinstance(other, Struct)):
         return None
     if (one.cls, one.names) != (other.cls, other.names):

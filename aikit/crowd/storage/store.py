@@ -2,13 +2,29 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aikit.crowd.storage.table import HEADER, Column, WordTable
+from aikit.errors import UsageError
 
 Array = NDArray[Any]
+
+STALE_VIEW = (
+    "is a view of a crowd's column, which goes stale at that crowd's next spawn or despawn. Give "
+    'the context a live one, as in Crowd(..., prey=sheep.column("x")), or give a .copy().'
+)
+_COLUMNS: WeakValueDictionary[int, Array] = WeakValueDictionary()  # of all crowds, by id
+
+
+def is_view_of_a_column(value: object) -> bool:
+    while value is not None and id(value) not in _COLUMNS:
+        value = (
+            value.base if hasattr(value, "__array_interface__") and hasattr(value, "base") else None
+        )
+    return value is not None
 
 
 class ColumnStore:
@@ -23,9 +39,12 @@ class ColumnStore:
         self._numbers: dict[Column, int] = {}
         self._pointed_at: dict[str, Array] = {}
         self._shared = list(table.arrays.values())
-        self._layouts = [(array.dtype, array.ndim) for array, _ in self._shared]
+        self._layouts = [_layout_of(array) for array, _ in self._shared]
+        self._table = table
         for column in table.columns:
             self._add(column)
+        for address, word in table.adapters.items():
+            self.words[word] = address
         self.point("words", self.words)
         self._publish()
 
@@ -50,17 +69,24 @@ class ColumnStore:
         self._pointed_at[name] = array
         self.set(name, array.ctypes.data)
 
-    def describe_shared(self) -> Array | None:
-        """Note where the shared arrays are now. It returns one that has changed its type."""
+    def describe_shared(self) -> None:
+        """Note where the shared arrays, and the columns of other crowds, are now."""
         for (array, word), layout in zip(self._shared, self._layouts, strict=True):
-            if (array.dtype, array.ndim) != layout:
-                return array
+            if _layout_of(array) != layout:
+                raise UsageError(
+                    f"`{self._table.origins.name_of(array)}` now has the dtype {array.dtype} and "
+                    f"the shape {array.shape}, and the crowd was compiled for another dtype, "
+                    "number of dimensions, order or writeable flag. Change it back."
+                )
             self.words[word : word + 1 + 2 * array.ndim] = (
                 array.ctypes.data,
                 *array.shape,
                 *array.strides,
             )
-        return None
+        for column, word in self._table.borrowed.items():
+            assert column.lender
+            array = column.lender._lend(column.path)
+            self.words[word : word + 2] = array.ctypes.data, len(array)
 
     def append(self, count: int, values: Mapping[Column, Any]) -> None:
         first, total = self.count, self.count + count
@@ -95,10 +121,12 @@ class ColumnStore:
 
     def _add(self, column: Column) -> None:
         self._arrays[column] = np.zeros(0 if column.per_squad else self._capacity, column.dtype)
+        _COLUMNS[id(self._arrays[column])] = self._arrays[column]
         self._numbers[column] = len(self._numbers)
 
     def _replace(self, arrays: dict[Column, Array], capacity: int) -> None:
         self._arrays.update(arrays)
+        _COLUMNS.update((id(array), array) for array in arrays.values())
         self._capacity = capacity
         self._publish()
 
@@ -108,6 +136,10 @@ class ColumnStore:
         for column, address in zip(self._arrays, addresses, strict=True):
             if column.word >= 0:
                 self.words[column.word] = address
+
+
+def _layout_of(array: Array) -> tuple[object, ...]:
+    return array.dtype, array.ndim, array.flags.c_contiguous, array.flags.writeable
 
 
 def _resized(column: Column, values: Array, capacity: int) -> Array:

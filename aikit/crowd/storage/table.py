@@ -14,7 +14,9 @@ from typing import Any, Final, TypeAlias, get_type_hints
 from attrs import Factory, define, frozen
 from numpy.typing import NDArray
 
-from aikit.crowd.storage.kinds import ValueKind
+from aikit.crowd.storage.assumptions import Assumptions
+from aikit.crowd.storage.kinds import EveryAgent, ValueKind
+from aikit.crowd.storage.origins import Origins
 
 Words: TypeAlias = list[int]  # in compiled code, a pointer to more words
 
@@ -65,7 +67,7 @@ class AgentRef:
     failed: Words  # the row, the cause and the details of the first few
     words: Words  # the table itself
     result: int  # of a call by address
-    exception: int  # Numba would leave one here, but no compiled function raises
+    exception: int  # where Numba leaves what a user's helper has raised
 
     # The functions of `runtime` that are called by their addresses.
     attempt: Final[int] = 0
@@ -145,8 +147,12 @@ class WordTable:
     columns: list[Column] = Factory(list)
     # By id, each shared array with the first of the words that describe it.
     arrays: dict[int, tuple[NDArray[Any], int]] = Factory(dict)
-    # The attributes of services that are compiled in, each as its owner, its name and its value.
-    relied_on: dict[object, tuple[object, str, object]] = Factory(dict)
+    written_arrays: set[int] = Factory(set)  # the ids of those that hooks may write to
+    # For each column of another crowd, the first of two words: its address and its length.
+    borrowed: dict[EveryAgent, int] = Factory(dict)
+    adapters: dict[int, int] = Factory(dict)  # by the address of each, its word
+    assumptions: Assumptions = Factory(Assumptions)
+    origins: Origins = Factory(Origins)
     causes: list[Cause] = Factory(list)
     # Each word that `send` fills in, with the function of the event that gives it.
     event_tests: dict[object, tuple[int, Callable[[Any], int]]] = Factory(dict)
@@ -178,6 +184,26 @@ class WordTable:
             self.arrays[id(array)] = array, self.reserve(len(labels))
         first = self.arrays[id(array)][1]
         return [attribute(label, FIXED, first + at, "i8") for at, label in enumerate(labels)]
+
+    def borrow(self, column: EveryAgent) -> list[str]:
+        """The code for the address and the length of another crowd's column."""
+        if column not in self.borrowed:
+            self.borrowed[column] = self.reserve(2)
+        return [attribute(column.path, FIXED, self.borrowed[column] + at, "i8") for at in (0, 1)]
+
+    def adapter(self, address: int) -> str:
+        """The code for the address of an adapter, which differs from one process to the next."""
+        if address not in self.adapters:
+            self.adapters[address] = self.reserve()
+        return attribute("adapter", FIXED, self.adapters[address], "i8")
+
+    def written_by_name(self) -> dict[str, NDArray[Any]]:
+        """The shared arrays that hooks may write to, by the names that they have in a save."""
+        named: dict[str, NDArray[Any]] = {}
+        for array in (x for x, _ in self.arrays.values() if id(x) in self.written_arrays):
+            name = self.origins.name_of(array)
+            named[f"{name} {len(named)}" if name in named else name] = array
+        return named
 
     def event_test(self, key: object, test: Callable[[Any], int]) -> str:
         """The code for what `test` makes of the event that is being sent."""

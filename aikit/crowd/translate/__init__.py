@@ -8,7 +8,8 @@ here can be translated, so anything else is refused, and never given another mea
 |---|---|
 | `bytecode` | reads any supported Python's instructions as one small set |
 | `flow` | runs them, and turns jumps into `if` and `while` |
-| `calls`, `library`, `maths` | calls of users' functions and classes, of builtins, and of `math` |
+| `calls`, `library` | calls of users' functions and classes, of builtins, and of `math` |
 | `attributes`, `sequences`, `operators`, `numbers` | what Python's syntax does to operands |
 | `unit`, `conversions`, `statements` | the code so far, its branches and its failures |
+| `tracing` | follows NumPy's numbers, to refuse what would treat them differently |
 """

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from inspect import getattr_static, isfunction
 from types import MethodType
-from typing import Any
 
 import numpy as np
 
 from aikit.binding.live import ABSENT
 from aikit.crowd.storage.classes import write_obstacle
 from aikit.crowd.storage.kinds import (
+    BOOL,
     INT,
     NONE,
     UNSET,
@@ -30,7 +30,7 @@ from aikit.crowd.storage.kinds import (
 )
 from aikit.crowd.storage.table import Column
 from aikit.crowd.translate.conversions import accepts, fit, spelled_out
-from aikit.crowd.translate.folding import evaluated, folded
+from aikit.crowd.translate.folding import class_member, evaluated, folded, is_plain
 from aikit.crowd.translate.operands import (
     Heard,
     InColumns,
@@ -47,6 +47,7 @@ from aikit.crowd.translate.operands import (
 from aikit.crowd.translate.unit import Unit
 from aikit.errors import MissingKeyError, did_you_mean
 
+_INSTEAD = "Use a plain field, and do the converting or checking in a property's setter."
 _STORED_NAMES = {"b1": "uint8", "u1": "uint8", "i8": "int64", "f8": "float64"}
 
 
@@ -60,16 +61,17 @@ def get_attribute(unit: Unit, owner: Operand, name: str) -> Operand:
         return _of_array(unit, spelled_out(unit, owner), name)
     if isinstance(kind, Struct) and kind.cls is super:
         after, instance = owner.fields().values()
-        bases = (class_of(instance) or object).__mro__
-        return _of_class(unit, instance, bases[bases.index(after.value) + 1 :], name)
+        return _of_class(unit, instance, name, after.value)
     cls = class_of(owner)
     if cls is None:
-        raise Untranslatable(f"{kind} has no attribute {name!r} that a crowd can read.")
+        raise Untranslatable(
+            f"a crowd reads no attribute of {kind}, such as {name!r}. Use an operator or `math`."
+        )
     if name == "__class__":
         return constant(cls)
-    member = getattr_static(cls, name, ABSENT)
     is_column = isinstance(kind, InColumns) and name in kind.record.names
-    if isinstance(member, property) and not (is_column or issubclass(cls, type)):
+    member = None if is_column else class_member(unit, cls, name)
+    if isinstance(member, property) and not issubclass(cls, type):
         return unit.call(constant(member.fget), owner)
     if isinstance(kind, Const):
         return evaluated(unit, getattr, owner, constant(name))
@@ -79,7 +81,7 @@ def get_attribute(unit: Unit, owner: Operand, name: str) -> Operand:
         return packed([owner], Unfinished)  # attrs writes there in the constructor
     if (field := _field(unit, owner, name)) is not None:
         return field
-    return _of_class(unit, owner, cls.__mro__, name)
+    return _of_class(unit, owner, name)
 
 
 def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Operand:
@@ -89,17 +91,21 @@ def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Oper
         return unit.distribute(owner, lambda each: set_attribute(unit, each, name, value))
     if kind == NONE:
         unit.fail(setattr, owner, constant(name), owner)
-    member = getattr_static(class_of(owner), name, None)
+    member = class_member(unit, class_of(owner) or object, name)
     if isinstance(kind, InColumns) and name in kind.record.names:
         _store(unit, kind, name, value)
     elif isinstance(member, property) and member.fset and isinstance(kind, InColumns | Unfinished):
         unit.call(constant(member.fset), owner, value)
     elif isinstance(kind, Unfinished):
         if obstacle := write_obstacle(kind.cls, name):
-            raise Untranslatable(f"{name!r} cannot be assigned: {obstacle}.")
+            raise Untranslatable(f"{name!r} cannot be assigned: {obstacle}. {_INSTEAD}")
         initialise(unit, owner, name, value)
     elif isinstance(kind, InColumns):
         _store(unit, kind, name, value)
+    elif isinstance(kind, Struct) and not kind.is_mutable:
+        raise Untranslatable(
+            f"{name!r} cannot be assigned, since {kind} is frozen. Assign a new one to the field."
+        )
     else:
         raise Untranslatable(
             f"{name!r} of {kind} cannot be assigned. A hook can write the fields of its context "
@@ -111,10 +117,13 @@ def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Oper
 def initialise(unit: Unit, owner: Operand, name: str, value: Operand) -> None:
     """Give a field to an instance whose constructor is running."""
     if not isinstance(owner.kind, Unfinished):
-        raise Untranslatable(f"only a constructor may bypass the __setattr__ of {owner.kind}.")
+        raise Untranslatable(
+            f"only a constructor may bypass the __setattr__ of {owner.kind}. Assign with `=`."
+        )
     if owner.kind.body is not unit.body:
         raise Untranslatable(
-            f"a constructor assigns {name!r} inside an `if` or a loop. Assign it after."
+            f"a constructor assigns {name!r} inside an `if` or a loop. Work out its value there, "
+            "and assign it after."
         )
     owner.kind.fields[name] = value
 
@@ -128,6 +137,9 @@ def load(unit: Unit, kind: ValueKind, columns: Sequence[Column], path: str) -> O
         whole: ValueKind = Struct(kind.cls, kind.names, tuple(each.kind for each in fields))
         return Operand(whole, tuple(part for each in fields for part in each.parts))
     parts: list[Part] = [unit.let(_read_code(unit, column)) for column in columns[:1]]
+    if parts:
+        unit.trace.flow(parts[0], columns[0])
+        unit.trace.bool_fields.update(parts if kind == BOOL else ())
     if isinstance(kind, Either):
         options = [load(unit, each, own, path) for each, own in kind.split(columns)]
         kind = Either(tuple(each.kind for each in options))
@@ -162,15 +174,19 @@ def _field(unit: Unit, owner: Operand, name: str) -> Operand | None:
 def _columns_of(unit: Unit, place: InColumns, name: str) -> tuple[ValueKind, Sequence[Column]]:
     if any(f"{place.path}.".startswith(f"{path}.") for path in unit.replaced[place.seen :]):
         raise Untranslatable(
-            f"this is the {place.path} of before it was assigned. Read {place.path} again."
+            f"this is the {place.path} of before it was assigned, and a crowd keeps only the new "
+            f"one. Read the numbers that you need into variables before that, or freeze "
+            f"{place.record.cls.__name__}."
         )
     if isfunction(place.record.cls.__getattribute__):
-        raise Untranslatable(f"{place} has a __getattribute__, which a crowd would not run.")
+        raise Untranslatable(
+            f"{place} has a __getattribute__, which a crowd would not run. Use a @property."
+        )
     return next((kind, own) for x, kind, own in place.record.split(place.columns) if x == name)
 
 
-def _of_class(unit: Unit, owner: Operand, bases: Sequence[type], name: str) -> Operand:
-    member: Any = next((vars(base)[name] for base in bases if name in vars(base)), ABSENT)
+def _of_class(unit: Unit, owner: Operand, name: str, after: type | None = None) -> Operand:
+    member = class_member(unit, class_of(owner) or object, name, after)
     if isinstance(member, property):
         return unit.call(constant(member.fget), owner)
     if isinstance(member, staticmethod | classmethod):
@@ -194,16 +210,24 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
     member = getattr_static(service, name, ABSENT)
     is_own = name in getattr(service, "__dict__", ()) or hasattr(member, "__set__")
     if hasattr(member, "__get__") and not is_own:
-        return _of_class(unit, owner, type(service).__mro__, name)
+        return _of_class(unit, owner, name)
     value = evaluated(unit, getattr, constant(service), constant(name)).value
     kind = shared_kind(value)
-    if is_own and isinstance(kind, Const) and not is_array(kind):
+    if is_own and isinstance(kind, Const) and is_plain(value):
         raise Untranslatable(
             f"{name!r} of {owner.kind} may change, and a crowd would not see that. Freeze the "
             "class, or keep the number in an array."
         )
-    unit.table.relied_on[id(service), name] = service, name, value
+    _note_fields(unit, kind, value)
     return Operand(kind)
+
+
+def _note_fields(unit: Unit, kind: ValueKind, value: object) -> None:
+    """A frozen value that holds a shared object is taken apart, so no hook reads its fields."""
+    if isinstance(kind, Struct):
+        fields = spelled_out(unit, constant(value)).fields().values()
+        for inner, field in zip(kind.kinds, fields, strict=True):
+            _note_fields(unit, inner, field.value)
 
 
 def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
@@ -215,7 +239,9 @@ def _of_array(unit: Unit, array: Operand, name: str) -> Operand:
         return Operand(INT, (unit.let(" * ".join(map(text_of, shape)) or "1"),))
     if name == "ndim":
         return constant(array.kind.ndim)
-    raise Untranslatable(f"an array's {name!r} is not compiled. Loop over its items.")
+    raise Untranslatable(
+        f"an array's {name!r} is not compiled. Loop over its items, or use an @njit helper."
+    )
 
 
 def _store(unit: Unit, place: InColumns, name: str, value: Operand) -> None:
@@ -224,15 +250,17 @@ def _store(unit: Unit, place: InColumns, name: str, value: Operand) -> None:
         fix = did_you_mean(name, place.record.names) or " Declare it as a field, with its type."
         raise Untranslatable(f"{cls.__name__} has no field {name!r}.{fix}")
     if obstacle := write_obstacle(cls, name):
-        raise Untranslatable(f"{path} cannot be assigned: {obstacle}.")
+        raise Untranslatable(f"{path} cannot be assigned: {obstacle}. {_INSTEAD}")
     kind, columns = _columns_of(unit, place, name)
     if not columns:
         raise Untranslatable(
-            f"{path} is {kind}, which is the same for all agents, and cannot be assigned."
+            f"{path} is {kind}, which is the same for all agents, and cannot be assigned. "
+            "Keep what changes in a field that a column can hold, such as an enum."
         )
     check_fits(value, kind, path)
     for column, part in zip(columns, fit(unit, value, kind), strict=True):
         unit.line(_write_code(unit, column, text_of(part)))
+        unit.trace.flow(column, part)
     if written := unit.table.written.get(columns[0]):
         unit.line(_write_code(unit, written, "agent.board_time"))
     if holds_mutable(kind):
@@ -243,9 +271,9 @@ def check_fits(value: Operand, kind: ValueKind, path: str) -> None:
     if accepts(kind, value.kind):
         return
     options = [widened(each) for each in options_of(value.kind)]
-    fix = "Give the field that type, or convert the value."
+    fix = "Declare the field with a type that holds both."
     if any(isinstance(each, InColumns) for each in options):
-        fix = "Two fields cannot share one object. Assign a new one, or its fields one by one."
+        fix = "Two fields cannot share one object. Use it through one field, or freeze its class."
     elif any(isinstance(each, Numeric) and issubclass(each.type, np.generic) for each in options):
         fix = "Convert it with int() or float()."
     raise Untranslatable(f"{path} holds {kind}, and is given {_described(value.kind)}. {fix}")

@@ -61,13 +61,15 @@ _CONVERSIONS = (None, str, repr, ascii)
 # By a word in an instruction's name.
 _REFUSED = {
     "GLOBAL": "a global cannot be changed. Keep the number in a shared array.",
-    "SLICE": "a slice is not compiled. Loop over the indices.",
+    "SLICE": "a slice is not compiled. Loop over the indices, or use an @njit helper.",
     "IMPORT": "an import inside a function is not compiled. Move it to the top of the module.",
     "MATCH": "only `case` with a constant is compiled. Write `if`.",
-    "DELETE": "`del` is not compiled.",
+    "EX": "`*` in an assignment is not compiled. Index the items that you need.",
+    "DELETE": "`del` is not compiled. Assign None, or leave the variable as it is.",
     **dict.fromkeys(
         ("FUNCTION", "CLOSURE", "CLEAR"),
-        "a nested function, lambda or comprehension is not compiled. Write a `for` loop.",
+        "a nested function, lambda or comprehension is not compiled. Write a `for` loop, or "
+        "define the function outside.",
     ),
     **dict.fromkeys(
         ("MAP", "SET", "DICT"), "a dict or a set cannot be built in a hook. Make it a global."
@@ -99,7 +101,9 @@ def listing_of(code: CodeType) -> Listing:
             f"this release cannot compile for Python {sys.version[:4]}. Upgrade aikit."
         )
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-        raise Untranslatable(f"{code.co_name} is a generator or async, which is not compiled.")
+        raise Untranslatable(
+            f"{code.co_name} is a generator or async, which is not compiled. Write a `for` loop."
+        )
 
     found: list[tuple[str, Any, int]] = []
     starts: dict[int, int] = {}
@@ -109,7 +113,9 @@ def listing_of(code: CodeType) -> Listing:
         starts[instruction.offset] = len(found)
         line = (instruction.positions and instruction.positions.lineno) or line
         if instruction.offset in guarded:
-            found.append(("refuse", "`try`, `with` and comprehensions are not compiled.", line))
+            found.append(
+                ("refuse", "`try` and `with` are not compiled. Test for the case with `if`.", line)
+            )
         found += [(name, argument, line) for name, argument in _read(instruction, code)]
     operations = [
         Operation(name, starts[argument] if name in JUMPS else argument, line)

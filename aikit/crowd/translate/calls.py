@@ -13,12 +13,17 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numba.extending import is_jitted
 
-from aikit.crowd.storage.kinds import NONE, Const, Either, SharedObject, Struct
-from aikit.crowd.translate import library
+from aikit.binding.live import ABSENT
+from aikit.crowd.storage.kinds import NONE, Const, Either, Numeric, SharedObject, Struct
+from aikit.crowd.storage.origins import PROGRAM
 from aikit.crowd.translate.attributes import get_attribute
-from aikit.crowd.translate.folding import evaluated, folded, is_plain
-from aikit.crowd.translate.interpreter import inline, postponed
+from aikit.crowd.translate.folding import class_member, evaluated, folded, is_plain
+from aikit.crowd.translate.interpreter import inline, is_generated, is_users, postponed
+from aikit.crowd.translate.library import functions, maths
+from aikit.crowd.translate.library.hints import why_not_callable
+from aikit.crowd.translate.library.jitted import call_helper
 from aikit.crowd.translate.operands import (
     Heard,
     Operand,
@@ -29,11 +34,15 @@ from aikit.crowd.translate.operands import (
     packed,
     record,
 )
-from aikit.crowd.translate.operators import on_each, special_method
+from aikit.crowd.translate.operators import get_item, on_each, special_method
+from aikit.crowd.translate.sequences import listed
 from aikit.crowd.translate.unit import Unit
+from aikit.engine.tooling import Dice
 from aikit.reflection.layout import layout_of
 from aikit.reflection.signatures import name_of
 
+# The modules whose functions are written to be translated. Their refusals are the user's to fix.
+_FOR_HOOKS = ("aikit.crowd", "aikit.conditions", "aikit.states", Dice.__module__, "namedtuple_")
 _RANDOM = (Random, np.random.Generator, np.random.RandomState)
 
 
@@ -55,9 +64,16 @@ def call(unit: Unit, callee: Operand, /, *values: Operand, **named: Operand) -> 
         return result
     if kind == NONE:
         unit.fail(TypeError, constant("'NoneType' object is not callable"))
-    if method := special_method(callee, "__call__"):
+    if method := special_method(unit, callee, "__call__"):
         return call(unit, method, callee, *values, **named)
-    raise Untranslatable(f"{kind} cannot be called in a crowd. The manual lists what can.")
+    if isinstance(kind, Const | SharedObject) and callable(kind.value):
+        raise _uncallable(kind.value)
+    raise Untranslatable(f"{kind} cannot be called, in Python either. Leave out the brackets.")
+
+
+def _uncallable(function: object) -> Untranslatable:
+    compiled = {library.__name__: maths.compiled_from(library) for library in (math, np)}
+    return Untranslatable(why_not_callable(function, compiled))
 
 
 def _known(
@@ -77,21 +93,26 @@ def _known(
         )
     if isinstance(function, Primitive):
         return function.write(unit, *values, **named) or constant(None)
-    if (writer := _listed(library.OTHERS, function)) is not None:
+    if (writer := _listed(functions.OTHERS, function)) is not None:
         return _written(unit, function, writer, values, named)
-    if (writer := _listed(library.PURE, function)) is not None:
+    if (writer := _listed(functions.PURE, function)) is not None:
         return on_each(unit, partial(_pure, unit, function, writer, named), *values)
-    function = _listed(library.STAND_INS, function) or _inside_numba(function)
+    if is_jitted(function):
+        write = partial(call_helper, unit, function, tuple(named))
+        return on_each(unit, write, *values, *named.values())
+    function = _listed(functions.STAND_INS, function) or function
     if isinstance(function, MethodType):
         method = attrs.evolve if _is_tuples_replace(function.__func__) else function.__func__
         return call(unit, constant(method), constant(owner), *values, **named)
     if isinstance(function, FunctionType):
         if _is_tuples_replace(function):
             return call(unit, constant(attrs.evolve), *values, **named)
-        return inline(unit, function, _arguments(function, values, named))
+        return _inlined(unit, function, values, named)
     if isinstance(function, partial):
-        fixed = {name: constant(each) for name, each in function.keywords.items()}
-        return call(unit, *map(constant, (function.func, *function.args)), *values, **fixed | named)
+        keywords = get_attribute(unit, constant(function), "keywords")
+        fixed = {x: get_item(unit, keywords, constant(x)) for x in unit.items_of(keywords.value)}
+        leading = listed(unit, get_attribute(unit, constant(function), "args")) or []
+        return call(unit, constant(function.func), *leading, *values, **fixed | named)
     if isinstance(function, operator.attrgetter) and len(paths := function.__reduce__()[1]) == 1:
         result = values[0]
         for name in paths[0].split("."):
@@ -106,6 +127,27 @@ def _known(
     return None
 
 
+def _inlined(
+    unit: Unit, function: FunctionType, values: tuple[Operand, ...], named: dict[str, Operand]
+) -> Operand:
+    if is_users(function):
+        # A notebook's autoreload edits a function in place.
+        unit.assume(function.__qualname__, PROGRAM, _definition_of, function)
+    place = unit.place
+    try:
+        return inline(unit, function, _arguments(unit, function, values, named))
+    except Untranslatable as refusal:
+        is_for_hooks = is_generated(function) or _module_of(function).startswith(_FOR_HOOKS)
+        if is_users(function) or is_for_hooks or refusal.place != place:
+            raise
+        # What is wrong lies in a library's own lines, which the user can neither see nor change.
+        raise _uncallable(function) from None
+
+
+def _definition_of(function: FunctionType) -> object:
+    return function.__code__, function.__defaults__, dict(function.__kwdefaults__ or {})
+
+
 def _module_of(function: Any) -> str:
     return str(getattr(function, "__module__", ""))
 
@@ -115,15 +157,6 @@ def _listed(table: dict[object, Any], function: object) -> Any:
         function, type | np.ufunc | type(np.clip)
     )
     return table.get(function) if is_hashable else None
-
-
-def _inside_numba(function: Any) -> Any:
-    """The Python function behind an `@njit`."""
-    return (
-        function.py_func
-        if _module_of(type(function)).startswith("numba.") and hasattr(function, "py_func")
-        else function
-    )
 
 
 def _is_tuples_replace(function: Any) -> bool:
@@ -139,15 +172,16 @@ def _written(
         if error.__traceback__ and error.__traceback__.tb_next and "argument" not in str(error):
             raise
         raise Untranslatable(
-            f"{name_of(function)}() is not compiled with these arguments."
+            f"{name_of(function)}() is not compiled with these arguments. Write a `for` loop in "
+            "the "
+            "place of key= or default=, and pass the rest by position."
         ) from None
 
 
 def _pure(
     unit: Unit, function: Any, writer: Any, named: dict[str, Operand], *values: Operand
 ) -> Operand:
-    # Math is left to compiled code, where a domain error is NaN whether or not it is constant.
-    if not named and _is_defined(function, values) and (result := folded(unit, function, *values)):
+    if not named and (result := folded(unit, function, *values)):
         return result
     if any(each.kind == NONE for each in values) and function not in (
         isinstance,
@@ -159,23 +193,13 @@ def _pure(
         operator.ne,
     ):
         unit.fail(TypeError, constant(f"{name_of(function)}() is given None"))
-    return _written(unit, function, writer, values, named)
-
-
-def _is_defined(function: Any, values: tuple[Operand, ...]) -> bool:
-    if function is pow or function is operator.pow:
-        return False
-    if _module_of(function) != "math" or not all(
-        x.is_constant and is_plain(x.value) for x in values
+    result = _written(unit, function, writer, values, named)
+    if isinstance(result.kind, Numeric) and (
+        function in (int, float, bool, round) or _module_of(function) == "math"
     ):
-        return True
-    try:
-        function(*(each.value for each in values))
-    except ValueError:
-        return function in (math.floor, math.ceil, math.trunc)
-    except Exception:
-        return True
-    return True
+        # These give a number of Python's, even for one of NumPy's.
+        return Operand(result.kind, (unit.let(result.code, is_traced=False),))
+    return result
 
 
 def _method_of_constant(unit: Unit, method: Any, values: tuple[Operand, ...]) -> Operand | None:
@@ -193,9 +217,11 @@ def _method_of_constant(unit: Unit, method: Any, values: tuple[Operand, ...]) ->
     def get(key: Operand) -> Operand:
         if not (key.is_constant and is_plain(key.value)):
             raise Untranslatable(
-                f"a dict can be looked up by a constant or an enum, and not by {key.kind}."
+                f"a dict can be looked up by a constant or an enum, and not by {key.kind}. "
+                "Index a tuple, or test each key with `if`."
             )
-        return constant(owner[key.value]) if key.value in owner else (*values, constant(None))[1]
+        found = evaluated(unit, dict.get, constant(owner), key, constant(ABSENT))
+        return (*values, constant(None))[1] if found.value is ABSENT else found
 
     return on_each(unit, get, values[0])
 
@@ -217,7 +243,7 @@ def _construct(
     ):
         return None
     instance = Unfinished(cls, unit.body)
-    call(unit, constant(cls.__init__), Operand(instance), *values, **named)
+    call(unit, constant(class_member(unit, cls, "__init__")), Operand(instance), *values, **named)
     names = [name for name in layout.fields if name in instance.fields]
     more = [name for name in instance.fields if name not in names and name != "_attrs_cached_hash"]
     return record(cls, {name: instance.fields[name] for name in [*names, *more]})
@@ -247,13 +273,13 @@ def _member_with(members: tuple[Enum, ...], value: object, name: str) -> Enum:
 
 
 def _arguments(
-    function: FunctionType, values: tuple[Operand, ...], named: dict[str, Operand]
+    unit: Unit, function: FunctionType, values: tuple[Operand, ...], named: dict[str, Operand]
 ) -> dict[str, Operand]:
     signature = _signature(function)
     try:
         given = signature.bind(*values, **named).arguments
     except TypeError as error:
-        raise Untranslatable(f"{function.__qualname__}(): {error}.") from None
+        raise Untranslatable(f"{function.__qualname__}(): {error}. Correct the call.") from None
     arguments = {}
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
@@ -262,6 +288,8 @@ def _arguments(
             arguments[name] = record(dict, given.get(name, {}))
         else:
             arguments[name] = given.get(name) or constant(parameter.default)
+            if name not in given:
+                unit.table.origins.note(parameter.default, name, PROGRAM)
     return arguments
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from attrs import evolve
 
 from aikit.crowd.storage.kinds import (
     NONE,
+    NUMPY_TYPES,
     UNSET,
     Const,
     Either,
@@ -19,6 +21,7 @@ from aikit.crowd.storage.kinds import (
     options_of,
     widened,
 )
+from aikit.crowd.storage.store import STALE_VIEW, is_view_of_a_column
 from aikit.crowd.translate.operands import Operand, Part, Untranslatable, constant, text_of
 
 if TYPE_CHECKING:
@@ -48,6 +51,8 @@ def accepts(wide: ValueKind, narrow: ValueKind) -> bool:
     if isinstance(wide, Struct) and isinstance(narrow, Struct):
         alike = (wide.cls, wide.names) == (narrow.cls, narrow.names)
         return alike and all(map(accepts, wide.kinds, narrow.kinds))
+    if isinstance(wide, SharedArray) and isinstance(narrow, SharedArray):
+        return wide == evolve(narrow, origins=wide.origins | narrow.origins)
     return wide == narrow
 
 
@@ -66,12 +71,25 @@ def fit(unit: Unit, value: Operand, kind: ValueKind) -> tuple[Part, ...]:
     if not accepts(kind, value.kind):
         unit.fail(TypeError, constant(f"{value.kind} cannot be kept where {kind} is declared"))
     if isinstance(kind, Numeric):
-        return (as_type(unit, value, kind.type),)
+        return (_as_declared(unit, value, kind.type),)
     value = spelled_out(unit, value)
     if isinstance(kind, Struct):
         pairs = zip(value.fields().values(), kind.kinds, strict=True)
         return tuple(part for field, wanted in pairs for part in fit(unit, field, wanted))
     return value.parts
+
+
+def _as_declared(unit: Unit, number: Operand, wanted: type) -> Part:
+    """Like `as_type`, where a brain would keep the number as the type that it has."""
+    part, kind = as_type(unit, number, wanted), widened(number.kind)
+    own = kind.type if isinstance(kind, Numeric) else int  # the member of an IntEnum
+    if own in NUMPY_TYPES and wanted not in NUMPY_TYPES:
+        part = unit.let(text_of(part))
+        unit.trace.mix(part, own, unit.place)
+    elif own is bool and wanted is not bool:
+        reason = "a bool that may be NumPy's is kept as a number. Convert it with int()."
+        unit.doubt(reason, number)
+    return part
 
 
 def _closest(kind: Either, narrow: ValueKind) -> list[ValueKind]:
@@ -82,11 +100,16 @@ def spelled_out(unit: Unit, value: Operand) -> Operand:
     """A constant array as a SharedArray, and a constant tuple or frozen instance as a Struct."""
     kind, wide = value.kind, widened(value.kind)
     if isinstance(kind, EveryAgent):
-        column = unit.table.by_path[kind.path]
-        address = unit.table.address_of(column)
-        return Operand(wide, (address, "agent.count", np.dtype(column.dtype).itemsize))
+        stride = np.dtype(kind.type).itemsize
+        if kind.lender:
+            return Operand(wide, (*unit.table.borrow(kind), stride))
+        address = unit.table.address_of(unit.table.by_path[kind.path])
+        return Operand(wide, (address, "agent.count", stride))
     if not isinstance(kind, Const):
         return value
+    origins = unit.table.origins
+    if is_view_of_a_column(kind.value):
+        raise Untranslatable(f"`{origins.name_of(kind.value)}` {STALE_VIEW}")
     if isinstance(wide, SharedArray):
         return Operand(wide, tuple(unit.table.share(kind.value)))
     if isinstance(kind.value, np.ndarray):
@@ -94,7 +117,13 @@ def spelled_out(unit: Unit, value: Operand) -> Operand:
             f"a {type(kind.value).__name__} of {kind.value.dtype} cannot be shared. Give a plain "
             "array of bool, float32, float64, or any integer type but uint64."
         )
-    return Operand(wide) if isinstance(wide, Struct) else value
+    if not isinstance(wide, Struct):
+        return value
+    if wide.cls in (tuple, list):
+        unit.items_of(kind.value)
+    for name, field in Operand(wide).fields().items():
+        origins.note(field.value, f"{origins.name_of(kind.value)}.{name}", kind.value)
+    return Operand(wide)
 
 
 def as_type(unit: Unit, number: Operand, wanted: type) -> Part:

@@ -102,7 +102,9 @@ class ControlFlow:
         """The variables that a loop changes, and their kinds, are found by translating it again."""
         unit, outer, end = self._unit, self._jumps, self._listing.loops[start]
         if unit.loops >= _MAX_LOOPS or any(start < target <= end for target in outer):
-            raise Untranslatable("these loops are too tangled to compile. Simplify them.")
+            raise Untranslatable(
+                "these loops are too tangled to compile. Move the inner ones into an @njit helper."
+            )
         before: CallFrame = dict.fromkeys(sorted(self._listing.live[start]), Operand(UNSET))
         before.update(self._merged(entries))
         changing: dict[str | int, ValueKind] = {}
@@ -122,7 +124,10 @@ class ControlFlow:
                     break
                 changing = wider
             else:
-                raise Untranslatable("a variable in this loop never settles on a type.")
+                raise Untranslatable(
+                    "a variable in this loop never settles on a type, as a tuple that grows. Use "
+                    "an array."
+                )
             self._close(loop, start, again, carried)
             self._carry(before, carried)
             unit.body.append(loop)

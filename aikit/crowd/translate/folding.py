@@ -1,16 +1,19 @@
 """Operations that Python itself can carry out: now on constants, or in `send` on the event."""
 
+import operator
 from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
+from aikit.binding.live import ABSENT
 from aikit.crowd.storage.kinds import Const
+from aikit.crowd.storage.origins import PROGRAM, is_atom
 from aikit.crowd.translate.operands import Heard, Operand, Part, Untranslatable, constant
 from aikit.crowd.translate.unit import Unit
 
-_ATOMS = (bool, int, float, str, bytes, range, slice, type(None))
+_IS_HEAP_TYPE = 1 << 9  # a class without this flag is built in, and cannot be changed
 
 
 def is_plain(value: object) -> bool:
@@ -18,7 +21,7 @@ def is_plain(value: object) -> bool:
     if type(value) in (tuple, list, set, frozenset, dict):
         container: Any = value
         return all(map(is_plain, container.items() if type(value) is dict else container))
-    return type(value) in _ATOMS or isinstance(value, Enum | type | np.generic)
+    return is_atom(value) or isinstance(value, Enum | type | np.generic)
 
 
 def folded(unit: Unit, function: Callable[..., object], *values: Operand) -> Operand | None:
@@ -39,13 +42,43 @@ def evaluated(unit: Unit, function: Callable[..., object], *constants: Operand) 
     arguments = [each.value for each in constants]
     try:
         with np.errstate(all="ignore"):
-            result = function(*arguments)
+            result = _read(unit, function, arguments)
     except Exception as error:
         if isinstance(error, TypeError | AttributeError) and not any(x is None for x in arguments):
-            raise Untranslatable(f"this raises {type(error).__name__}: {error}.") from None
+            raise Untranslatable(
+                f"this raises {type(error).__name__} in Python too: {error}. Correct it."
+            ) from None
         # This path may never be taken, so the exception waits until it is.
         unit.fail(function, *constants)
     return constant(result)
+
+
+def _read(unit: Unit, function: Callable[..., object], arguments: list[Any]) -> object:
+    """Call a function. If an argument can change, note that the result is relied on."""
+    has_fixed_value = () if function is getattr else (Enum, type, np.generic)
+    changing = [x for x in arguments if not is_atom(x) and not isinstance(x, has_fixed_value)]
+    if not changing:
+        return function(*arguments)
+    name = unit.table.origins.name_of(changing[0])
+    if function is getattr:
+        name += f".{arguments[1]}"
+    elif function in (operator.getitem, dict.get):
+        name += f"[{arguments[1]!r}]"
+    return unit.assume(name, changing[0], function, *arguments)
+
+
+def class_member(unit: Unit, cls: type, name: str, after: type | None = None) -> Any:
+    """What a class, or a base that comes `after` another, has under a name; or else ABSENT."""
+    if not cls.__flags__ & _IS_HEAP_TYPE:
+        return _member(cls, name, after)
+    return unit.assume(f"{cls.__name__}.{name}", PROGRAM, _member, cls, name, after)
+
+
+def _member(cls: type, name: str, after: type | None) -> object:
+    for base in cls.__mro__[cls.__mro__.index(after) + 1 if after else 0 :]:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return ABSENT
 
 
 def truth_of_heard(unit: Unit, heard: Heard) -> Part:

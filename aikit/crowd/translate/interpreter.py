@@ -13,6 +13,7 @@ from typing import Any
 from attrs import frozen
 
 from aikit.crowd.storage.kinds import UNSET, Const, Either, Postponed, Struct, ValueKind
+from aikit.crowd.storage.origins import PROGRAM
 from aikit.crowd.translate import operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, set_attribute, without_unset
 from aikit.crowd.translate.bytecode import LOOP_SLOTS, listing_of
@@ -53,7 +54,8 @@ def inline(unit: Unit, function: FunctionType, arguments: dict[str, Operand]) ->
     """Translate a call, given the value of each parameter."""
     if len(unit.places) > _MAX_CALLS:
         raise Untranslatable(
-            f"calls nest more than {_MAX_CALLS} deep here. Recursion is not compiled."
+            f"calls nest more than {_MAX_CALLS} deep here. Recursion is not compiled. Write a "
+            "loop, or use an @njit helper."
         )
     unit.places.append("")
     try:
@@ -70,8 +72,18 @@ def postponed(unit: Unit, function: Callable[..., object], *values: Operand) -> 
     return packed([constant(function), *values], Postponed)
 
 
+def is_users(function: FunctionType) -> bool:
+    """Whether a function has lines that its user could change, unlike those of a library."""
+    return not is_generated(function) and not _is_library(str(function.__globals__.get("__name__")))
+
+
+def is_generated(function: FunctionType) -> bool:
+    code = function.__code__
+    return code.co_filename.startswith("<attrs") or "__create_fn__" in code.co_qualname
+
+
 @cache
-def _is_ours(module: str) -> bool:
+def _is_library(module: str) -> bool:
     return module.partition(".")[0] in {"aikit", "attr", "attrs", "numpy", *sys.stdlib_module_names}
 
 
@@ -82,9 +94,7 @@ class _Interpreter:
         self._listing = listing_of(code)
         self._flow = ControlFlow(unit, self._listing, self._run)
         self._cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        is_generated = code.co_filename.startswith("<attrs") or "__create_fn__" in code.co_qualname
-        is_ours = is_generated or _is_ours(str(function.__globals__.get("__name__")))
-        self._file = "" if is_ours else PurePath(code.co_filename).name
+        self._file = PurePath(code.co_filename).name if is_users(function) else ""
         self._variables: dict[str, Operand] = {}
         self._stack: list[Operand] = []
         self._keywords: tuple[str, ...] = ()
@@ -143,7 +153,8 @@ class _Interpreter:
     def load(self, name: str) -> Operand:
         if name in self._cells:
             try:
-                return constant(self._cells[name].cell_contents)
+                cell = self._cells[name]
+                return constant(self._unit.assume(name, PROGRAM, getattr, cell, "cell_contents"))
             except ValueError:
                 raise Untranslatable(f"{name!r} has no value yet. Make the crowd later.") from None
         value = self._variables.get(name, Operand(UNSET))
@@ -156,10 +167,12 @@ class _Interpreter:
         self._variables[name] = self._stack.pop()
 
     def global_(self, name: str) -> Operand:
-        for names in (self._function.__globals__, vars(builtins)):
-            if name in names:
-                return constant(names[name])
-        raise Untranslatable(f"{name!r} is not defined. Define it before the crowd is made.")
+        try:
+            return constant(self._unit.assume(name, PROGRAM, _global, self._function, name))
+        except KeyError:
+            raise Untranslatable(
+                f"{name!r} is not defined. Define it before the crowd is made."
+            ) from None
 
     def attribute(self, name: str) -> Operand:
         return get_attribute(self._unit, self._stack.pop(), name)
@@ -197,6 +210,8 @@ class _Interpreter:
         left, right = self._take(2)
         # In an `__eq__`, `self is other` is only a shortcut.
         is_shortcut = self._code.co_name == "__eq__" and isinstance(left.kind, Struct)
+        if is_shortcut:
+            operators.fail_if_both_nan(self._unit, left, right)
         same = False if is_shortcut else operators.identical(self._unit, left, right)
         return negation(self._unit, same) if negated else boolean(same)
 
@@ -213,14 +228,14 @@ class _Interpreter:
 
     def append(self, _: object) -> Operand:
         so_far, item = self._take(2)
-        return packed([*_items(so_far), item], list)
+        return packed([*_items(self._unit, so_far), item], list)
 
     def extend(self, _: object) -> Operand:
         so_far, more = self._take(2)
-        return packed([*_items(so_far), *_items(more)], list)
+        return packed([*_items(self._unit, so_far), *_items(self._unit, more)], list)
 
     def list_to_tuple(self, _: object) -> Operand:
-        return packed(_items(self._stack.pop()))
+        return packed(_items(self._unit, self._stack.pop()))
 
     def unpack(self, count: int) -> None:
         self._stack += reversed(sequences.unpack(self._unit, self._stack.pop(), count))
@@ -245,7 +260,7 @@ class _Interpreter:
 
     def merge_keywords(self, _: object) -> Operand:
         so_far, more = self._take(2)
-        return record(dict, _named(so_far) | _named(more))
+        return record(dict, _named(self._unit, so_far) | _named(self._unit, more))
 
     def call(self, count: int) -> Operand:
         function, *values = (each for each in self._take(count + 2) if each is not _NULL)
@@ -258,11 +273,13 @@ class _Interpreter:
 
     def call_unpacked(self, _: object) -> Operand:
         function, values, *named = (each for each in self._take(4) if each is not _NULL)
-        return self._unit.call(function, *_items(values), **(_named(named[0]) if named else {}))
+        return self._unit.call(
+            function, *_items(self._unit, values), **(_named(self._unit, named[0]) if named else {})
+        )
 
     def iterate(self, _: object) -> Operand:
         unit, series = self._unit, self._stack.pop()
-        if operators.special_method(series, "__iter__"):
+        if operators.special_method(unit, series, "__iter__"):
             raise Untranslatable(
                 f"the __iter__ of {series.kind} is not compiled. Loop over a tuple."
             )
@@ -317,8 +334,13 @@ class _Interpreter:
 
     def raise_(self, count: int) -> None:
         if not count:
-            raise Untranslatable("a bare `raise` is not compiled.")
+            raise Untranslatable("a bare `raise` is not compiled. Name the exception.")
         self._unit.fail(_raise, self._take(count)[0])
+
+
+def _global(function: FunctionType, name: str) -> object:
+    names = function.__globals__
+    return names[name] if name in names else vars(builtins)[name]
 
 
 def _raise(error: Any) -> None:
@@ -329,17 +351,17 @@ def _joined(*pieces: str) -> str:
     return "".join(pieces)
 
 
-def _items(value: Operand) -> list[Operand]:
-    if (items := sequences.listed(value)) is None:
-        raise Untranslatable(f"`*` needs a tuple, and gets {value.kind}.")
+def _items(unit: Unit, value: Operand) -> list[Operand]:
+    if (items := sequences.listed(unit, value)) is None:
+        raise Untranslatable(f"`*` needs a tuple, and gets {value.kind}. Write out the items.")
     return items
 
 
-def _named(value: Operand) -> dict[str, Operand]:
+def _named(unit: Unit, value: Operand) -> dict[str, Operand]:
     if class_of(value) is not dict:
-        raise Untranslatable(f"`**` needs a dict, and gets {value.kind}.")
+        raise Untranslatable(f"`**` needs a dict, and gets {value.kind}. Write out the keywords.")
     if value.is_constant:
-        return {name: constant(each) for name, each in value.value.items()}
+        return {x: operators.get_item(unit, value, constant(x)) for x in unit.items_of(value.value)}
     return value.fields()
 
 
@@ -351,7 +373,9 @@ def _check_can_be_kept(kind: ValueKind) -> None:
     if not isinstance(kind, Struct):
         return
     if kind.cls in sequences.WRAPPERS:
-        raise Untranslatable(f"{kind.cls.__name__}() is compiled only as what a `for` loops over.")
+        raise Untranslatable(
+            f"{kind.cls.__name__}() is compiled only as what a `for` loops over. Move it there."
+        )
     if is_record(kind.cls) and kind.is_mutable and not issubclass(kind.cls, State):
         raise Untranslatable(
             f"a new {kind.cls.__name__} must go straight into a field. Or freeze the class."

@@ -48,8 +48,10 @@ def is_float(cls: type) -> bool:
 def checked_type(value: Operand, user: str) -> type:
     if (cls := type_of(value)) is None:
         if value.is_constant and isinstance(value.value, int):
-            raise Untranslatable(f"{value.value} does not fit the 64 bits of a crowd's integers.")
-        raise Untranslatable(f"{user} needs a number, and gets {value.kind}.")
+            raise Untranslatable(
+                f"{value.value} does not fit the 64 bits of a crowd's integers. Make it a float."
+            )
+        raise Untranslatable(f"{user} needs a number, and gets {value.kind}. Give it one.")
     return cls
 
 
@@ -96,13 +98,46 @@ def truth(unit: Unit, number: Operand) -> Part:
     return as_type(unit, number, bool)
 
 
+def check_bools(unit: Unit, symbol: str, *values: Operand) -> None:
+    """Refuse an operator on bools alone if one may be NumPy's, which would change its meaning."""
+    if not all(type_of(each) is bool for each in values):
+        return
+    fixes = {"is": "Use `==`.", "~": "Use `not`, or for the integer ~int(x)."}
+    fix = fixes.get(symbol, "Convert them with int().")
+    reason = f"`{symbol}` means one thing for Python's bools and another for NumPy's, and"
+    is_field = any(part in unit.trace.bool_fields for each in values for part in each.parts)
+    if is_field and symbol in ("+", "~", "is"):
+        raise Untranslatable(f"{reason} a bool field may hold either. {fix}")
+    unit.doubt(f"{reason} these may be either. {fix}", *values)
+
+
+def too_large(*operation: object) -> OverflowError:
+    text = " ".join(map(str, operation))
+    return OverflowError(f"{text} does not fit the 64 bits of a crowd's integers")
+
+
+def _fail_on_overflow(unit: Unit, test: str, cls: type, *operation: Operand | str) -> None:
+    """A narrower integer is left to wrap, as it does in NumPy."""
+    if cls in (int, np.int64):
+        unit.fail_if(
+            test, too_large, *(constant(x) if isinstance(x, str) else x for x in operation)
+        )
+
+
 def unary(unit: Unit, function: Any, number: Operand) -> Operand:
     cls = result_type(function, f"`{_UNARY[function].format('x')}`", number)
     if cls is np.bool_:
         return narrowed(
             unit, f"not {number.code}" if function is operator.invert else number.code, cls
         )
-    return narrowed(unit, _UNARY[function].format(text_of(as_type(unit, number, cls))), cls)
+    symbol, code = (
+        _UNARY[function].format("").strip("()") or "+",
+        text_of(as_type(unit, number, cls)),
+    )
+    check_bools(unit, symbol, number)
+    if function in (operator.neg, abs):
+        _fail_on_overflow(unit, f"sub_overflows(0, {code})", cls, symbol, number)
+    return narrowed(unit, _UNARY[function].format(code), cls)
 
 
 def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
@@ -114,10 +149,17 @@ def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
             text_of(as_type(unit, x, common if is_float(common) else int)) for x in (left, right)
         )
         return Operand(Numeric(cls), (unit.let(f"{a} {symbol} {b}"),))
+    is_bitwise = cls in (bool, np.bool_) and symbol in "&|^"
+    if not is_bitwise:
+        check_bools(unit, symbol, left, right)
+    if issubclass(cls, np.integer) and cls is not np.int64:
+        reason = f"`{symbol}` gives {Numeric(cls)}, unless its int is NumPy's. Convert with int()."
+        unit.doubt(
+            reason, *(each for each in (left, right) if each.kind == INT), only_integers=True
+        )
     if function is operator.pow:
         return _power(unit, left, right, cls)
 
-    is_bitwise = cls in (bool, np.bool_) and symbol in "&|^"
     first, second = (
         within(unit, x, int if cls is np.bool_ and not is_bitwise else cls) for x in (left, right)
     )
@@ -132,7 +174,17 @@ def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
         )
         unit.fail_if(is_zero, function, *samples)
     if function in (operator.lshift, operator.rshift):
-        return _shift(unit, function, a, second, cls)
+        result = _shift(unit, function, a, second, cls)
+        if function is operator.lshift:
+            is_lost = f"{result.code} >> min({b}, 63) != {a}"
+            _fail_on_overflow(unit, is_lost, cls, left, symbol, right)
+        return result
+    if function in (operator.add, operator.sub, operator.mul):
+        _fail_on_overflow(
+            unit, f"{function.__name__}_overflows({a}, {b})", cls, left, symbol, right
+        )
+    elif function is operator.floordiv and (isinstance(second, str) or second == -1):
+        _fail_on_overflow(unit, f"({b} == -1) & sub_overflows(0, {a})", cls, left, symbol, right)
     return narrowed(unit, f"{a} {symbol} {b}", cls)
 
 
@@ -156,10 +208,12 @@ def _power(unit: Unit, base: Operand, exponent: Operand, cls: type) -> Operand:
         unit.fail_if(
             bool(is_negative) if exponent.is_constant else is_negative, _negative_power, exponent
         )
+        test = f"mul_overflows({a}, {a})" if b == "2" else f"pow_overflows({a}, {b})"
+        _fail_on_overflow(unit, test, cls, base, "**", exponent)
         return narrowed(unit, f"integer_power({a}, {b})", cls)
     result = narrowed(unit, f"{a} ** {b}", cls)
     if cls is float:
-        raise_on_overflow(unit, result, operator.pow, base, exponent)
+        check_result(unit, result, _real_power, base, exponent)
     return result
 
 
@@ -167,11 +221,23 @@ def _negative_power(exponent: int) -> ValueError:
     return ValueError(f"an int to the power of {exponent} is no int. Make the base a float.")
 
 
-def raise_on_overflow(unit: Unit, result: Operand, function: Any, *arguments: Operand) -> None:
-    """Where C gives an infinity for finite arguments, Python raises."""
-    with unit.when(f"math.isinf({result.code})"):
-        finite = [f"math.isfinite({text_of(as_type(unit, each, float))})" for each in arguments]
-        unit.fail_if(" and ".join(finite), function, *arguments)
+def _real_power(base: float, exponent: float) -> ValueError:
+    return ValueError(
+        f"{base} ** {exponent} is {base**exponent}, and a crowd has no complex numbers"
+    )
+
+
+def check_result(unit: Unit, result: Operand, function: Any, *arguments: Operand) -> None:
+    """Python raises where C makes NaN of numbers, or an infinity of finite ones.
+
+    `function` is later called with the arguments, to raise or return that exception.
+    """
+    codes = [text_of(as_type(unit, each, float)) for each in arguments]
+    with unit.when(f"not math.isfinite({result.code})"):
+        are_finite = " & ".join(f"math.isfinite({each})" for each in codes)
+        has_nan = " | ".join(f"math.isnan({each})" for each in codes)
+        is_error = f"(not ({has_nan})) if math.isnan({result.code}) else {are_finite}"
+        unit.fail_if(unit.let(is_error), function, *arguments)
 
 
 def whole(unit: Unit, number: Operand, *, rounding: str = "") -> Operand:
@@ -184,7 +250,7 @@ def whole(unit: Unit, number: Operand, *, rounding: str = "") -> Operand:
 
 
 def _not_an_int64(number: float) -> OverflowError:
-    return OverflowError(f"{int(number)} does not fit the 64 bits of a crowd's integers")
+    return too_large(int(number))
 
 
 def real(unit: Unit, number: Operand, user: str) -> Operand:
@@ -204,4 +270,6 @@ def index(unit: Unit, number: Operand, user: str) -> Operand:
 
 
 def negation(unit: Unit, holds: Part) -> Operand:
-    return boolean(unit.let(f"not {holds}") if isinstance(holds, str) else not holds)
+    return boolean(
+        unit.let(f"not {holds}", is_traced=False) if isinstance(holds, str) else not holds
+    )

@@ -1,15 +1,18 @@
 """Truth, arithmetic, comparisons and subscripts, on operands of any kind."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable
 from enum import Enum, EnumType
 from functools import partial
-from inspect import getattr_static, isfunction
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
 
 from aikit.crowd.storage.kinds import (
+    FLOAT,
+    INT,
     NONE,
     Const,
     Either,
@@ -22,7 +25,7 @@ from aikit.crowd.storage.kinds import (
 from aikit.crowd.translate import numbers, sequences
 from aikit.crowd.translate.attributes import initialise
 from aikit.crowd.translate.conversions import as_type, spelled_out
-from aikit.crowd.translate.folding import evaluated, folded, is_plain, truth_of_heard
+from aikit.crowd.translate.folding import class_member, evaluated, folded, is_plain, truth_of_heard
 from aikit.crowd.translate.numbers import COMPARISONS, SYMBOL_OF, negation, type_of
 from aikit.crowd.translate.operands import (
     Heard,
@@ -57,10 +60,12 @@ def _with_option(unit: Unit, use: Any, before: Any, after: Any, option: Operand)
     return on_each(unit, use, *before, option, *after)
 
 
-def special_method(value: Operand, name: str) -> Operand | None:
+def special_method(unit: Unit, value: Operand, name: str) -> Operand | None:
     """The method that a user's class has for an operator."""
     cls = class_of(value)
-    method = getattr_static(cls, name, None) if cls and not issubclass(cls, type) else None
+    method = (
+        class_member(unit, cls, name) if cls and not issubclass(cls, type | np.ndarray) else None
+    )
     return constant(method) if isfunction(method) and method.__module__ != "enum" else None
 
 
@@ -70,26 +75,26 @@ def truth(unit: Unit, value: Operand) -> Part:
         return numbers.truth(unit, unit.distribute(value, lambda x: boolean(truth(unit, x))))
     if isinstance(kind, Heard):
         return truth_of_heard(unit, kind)
-    if method := special_method(value, "__bool__") or special_method(value, "__len__"):
+    if method := special_method(unit, value, "__bool__") or special_method(unit, value, "__len__"):
         return truth(unit, unit.call(method, value))
     if is_array(kind):
         raise Untranslatable("an array has no truth value. Test its length, or one of its items.")
     if isinstance(kind, Const):
-        return bool(kind.value)
+        return bool(evaluated(unit, bool, value).value)
     if type_of(value):
         return numbers.truth(unit, value)
     cls = class_of(value) or object
     if hasattr(cls, "__len__"):
         return truth(unit, sequences.length(unit, value))
     if hasattr(cls, "__bool__") or cls.__module__.startswith("aikit.crowd"):
-        raise Untranslatable(f"the truth of {kind} is not compiled.")
+        raise Untranslatable(f"the truth of {kind} is not compiled. Test one of its numbers.")
     return True
 
 
 def unary(unit: Unit, function: Any, value: Operand) -> Operand:
     if isinstance(value.kind, Either):
         return unit.distribute(value, partial(unary, unit, function))
-    if method := special_method(value, f"__{function.__name__}__"):
+    if method := special_method(unit, value, f"__{function.__name__}__"):
         return unit.call(method, value)
     return folded(unit, function, value) or numbers.unary(unit, function, value)
 
@@ -104,10 +109,13 @@ def in_place(unit: Unit, function: Any, left: Operand, right: Operand) -> Operan
     if isinstance(left.kind, Either):
         return unit.distribute(left, lambda each: in_place(unit, function, each, right))
     name = f"__i{function.__name__.strip('_')}__"
-    if method := special_method(left, name):
+    if method := special_method(unit, left, name):
         return unit.call(method, left, right)
     if hasattr(class_of(left), name):
-        raise Untranslatable(f"{left.kind} cannot be changed by `{SYMBOL_OF[function]}=`.")
+        raise Untranslatable(
+            f"{left.kind} cannot be changed by `{SYMBOL_OF[function]}=`. Assign an array's items "
+            "one by one."
+        )
     return binary(unit, function, left, right)
 
 
@@ -116,7 +124,7 @@ def _binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand
     tries = [(left, right, name), (right, left, _MIRRORED.get(name, f"r{name}"))]
     first, second = class_of(left), class_of(right)
     if first and second and second is not first and issubclass(second, first):
-        reflected = [special_method(each, f"__{tries[1][2]}__") for each in (left, right)]
+        reflected = [special_method(unit, each, f"__{tries[1][2]}__") for each in (left, right)]
         if function in COMPARISONS or reflected[0] != reflected[1]:
             tries.reverse()
     elif function not in COMPARISONS and first is second:
@@ -131,9 +139,9 @@ def _by_methods(unit: Unit, function: Any, left: Operand, right: Operand, tries:
         tries[0],
         partial(_by_methods, unit, function, left, right, tries[1:]),
     )
-    method = special_method(owner, f"__{name}__")
+    method = special_method(unit, owner, f"__{name}__")
     is_opposite = method is None and name == "ne" and not issubclass(class_of(owner) or int, tuple)
-    method = special_method(owner, "__eq__") if is_opposite else method
+    method = special_method(unit, owner, "__eq__") if is_opposite else method
     if method is None:
         return rest()
 
@@ -147,30 +155,33 @@ def _by_methods(unit: Unit, function: Any, left: Operand, right: Operand, tries:
 
 def _built_in(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
     symbol, both = SYMBOL_OF[function], (left, right)
-    if function is operator.pow and all(x.is_constant and type_of(x) for x in both):
-        power = evaluated(unit, function, left, right)
-        return constant(float("nan")) if isinstance(power.value, complex) else power
     if result := folded(unit, function, left, right):
         return result
     if any(is_array(each.kind) for each in both):
-        raise Untranslatable(f"`{symbol}` on a whole array is not compiled. Loop over its items.")
+        raise Untranslatable(
+            f"`{symbol}` on a whole array is not compiled. Loop over its items, or use an @njit "
+            "helper."
+        )
     if all(type_of(each) or _is_huge(each) for each in both):
         return numbers.binary(unit, function, left, right)
-    items = [sequences.listed(each) for each in both]
+    items = [sequences.listed(unit, each) for each in both]
     family = {list if class_of(x) is list else tuple for x in both if _is_sequence(x)}
     if items[0] is not None and items[1] is not None and all(map(_is_sequence, both)):
         if function in COMPARISONS and len(family) == 1:
             return _compare_items(unit, function, items[0], items[1])
         if function is operator.add and len(family) == 1:
             return packed([*items[0], *items[1]], *family)
-    elif symbol in ("==", "!=") and all(map(_compares_by_identity, both)):
+    elif symbol in ("==", "!=") and all(_compares_by_identity(unit, x) for x in both):
         same = identical(unit, left, right)
         return boolean(same) if symbol == "==" else negation(unit, same)
     if NONE in (left.kind, right.kind):
         unit.fail(
             TypeError, constant(f"`{symbol}` is not supported for {left.kind} and {right.kind}")
         )
-    raise Untranslatable(f"`{symbol}` is not compiled for {left.kind} and {right.kind}.")
+    raise Untranslatable(
+        f"`{symbol}` is not compiled for {left.kind} and {right.kind}. Use it on numbers, or "
+        "give your class the method for it."
+    )
 
 
 def _is_huge(value: Operand) -> bool:
@@ -181,14 +192,14 @@ def _is_sequence(value: Operand) -> bool:
     return issubclass(class_of(value) or object, tuple | list)
 
 
-def _compares_by_identity(value: Operand) -> bool:
+def _compares_by_identity(unit: Unit, value: Operand) -> bool:
     """Whether `==` with an object of another sort is known to come down to `is`."""
     cls = class_of(value)
     if isinstance(value.kind, Heard):
         return False
     if cls is None or _is_sequence(value) or cls in (bool, int, float, str, type(None)):
         return True
-    if issubclass(cls, Enum | np.generic) or special_method(value, "__eq__"):
+    if issubclass(cls, Enum | np.generic) or special_method(unit, value, "__eq__"):
         return True
     return cls.__eq__ is object.__eq__ and not cls.__module__.startswith("aikit.crowd")
 
@@ -202,8 +213,31 @@ def _compare_items(unit: Unit, function: Any, left: list[Operand], right: list[O
             return constant(function is operator.ne)
         return binary(unit, function, left[0], right[0])
 
-    equal = truth(unit, binary(unit, operator.eq, left[0], right[0]))
+    equal = _are_equal_items(unit, left[0], right[0])
     return unit.branch(equal, lambda: _compare_items(unit, function, left[1:], right[1:]), decided)
+
+
+def _are_equal_items(unit: Unit, left: Operand, right: Operand) -> Part:
+    fail_if_both_nan(unit, left, right)
+    return truth(unit, binary(unit, operator.eq, left, right))
+
+
+def fail_if_both_nan(unit: Unit, left: Operand, right: Operand) -> None:
+    """Python takes an item to equal itself before it tries `==`, which matters only for NaN."""
+    tests = [_nan_tests(unit, each) for each in (left, right)]
+    if all(tests):
+        both = " & ".join(f"({' | '.join(each)})" for each in tests)
+        text = "two NaNs are compared as items, which Python does by identity. Test with isnan()"
+        unit.fail_if(both, ValueError, constant(text))
+
+
+def _nan_tests(unit: Unit, value: Operand) -> list[str]:
+    if value.is_constant and isinstance(value.value, float | np.floating):
+        return ["True"] if math.isnan(value.value) else []
+    if isinstance(widened(value.kind), Struct):
+        return [x for y in spelled_out(unit, value).fields().values() for x in _nan_tests(unit, y)]
+    parts = zip(value.parts, value.kind.dtypes, strict=True)
+    return [f"math.isnan({text_of(part)})" for part, dtype in parts if dtype == "f8"]
 
 
 def _same_member(unit: Unit, left: Operand, right: Operand) -> str | None:
@@ -233,7 +267,14 @@ def _identical(unit: Unit, left: Operand, right: Operand) -> Operand:
         heard := folded(unit, operator.is_, left, right)
     ):
         return heard
+    for flag, other in ((left, right), (right, left)):
+        # A number that varies may be a bool in a brain, and a bool that varies may be NumPy's.
+        cls = type_of(other)
+        is_open = other.kind in (INT, FLOAT) or (cls is np.bool_ and not flag.is_constant)
+        if type_of(flag) is bool and is_open:
+            raise Untranslatable(f"`is` cannot tell a bool from {other.kind} in a crowd. Use `==`.")
     if type_of(left) is type_of(right) is bool:
+        numbers.check_bools(unit, "is", left, right)
         return boolean(
             unit.let(" == ".join(text_of(as_type(unit, x, bool)) for x in (left, right)))
         )
@@ -241,7 +282,10 @@ def _identical(unit: Unit, left: Operand, right: Operand) -> Operand:
         return constant(getattr(kinds[0], "path") == getattr(kinds[1], "path"))  # noqa: B009
     if _sort_of(left) != _sort_of(right):
         return constant(False)
-    raise Untranslatable(f"`is` cannot tell {kinds[0]} from {kinds[1]} in a crowd. Use `==`.")
+    raise Untranslatable(
+        f"`is` cannot tell {kinds[0]} from {kinds[1]}, since a crowd keeps values and not "
+        "objects. Use `==`, with a field that numbers them if equal ones must differ."
+    )
 
 
 def _sort_of(value: Operand) -> object:
@@ -260,21 +304,21 @@ def contains(unit: Unit, container: Operand, item: Operand) -> Part:
 
 
 def _contains(unit: Unit, container: Operand, item: Operand) -> Operand:
-    if method := special_method(container, "__contains__"):
+    if method := special_method(unit, container, "__contains__"):
         return unit.call(method, container, item)
     if class_of(container) is dict and container.is_constant:
-        container = constant(tuple(container.value))
+        container = constant(unit.items_of(container.value))
     if result := folded(unit, operator.contains, container, item):
         return result
     if class_of(container) is range:
         return unit.call(constant(_in_range), spelled_out(unit, container), item)
-    items = sequences.listed(container)
+    items = sequences.listed(unit, container)
     if items is None or len(items) > _MAX_COMPARED or class_of(container) is EnumType:
         raise Untranslatable(
             f"`in` needs a range, or a tuple, list, set or dict of up to {_MAX_COMPARED} items, "
-            f"and gets {container.kind}."
+            f"and gets {container.kind}. Write a `for` loop."
         )
-    return any_holds(unit, (truth(unit, binary(unit, operator.eq, x, item)) for x in items))
+    return any_holds(unit, (_are_equal_items(unit, x, item) for x in items))
 
 
 def _in_range(numbers: range, item: int) -> bool:
@@ -299,7 +343,7 @@ def get_item(unit: Unit, container: Operand, key: Operand) -> Operand:
 
 
 def _get_item(unit: Unit, container: Operand, key: Operand) -> Operand:
-    if method := special_method(container, "__getitem__"):
+    if method := special_method(unit, container, "__getitem__"):
         return unit.call(method, container, key)
     if result := folded(unit, operator.getitem, container, key):
         return result
@@ -319,7 +363,7 @@ def set_item(unit: Unit, container: Operand, key: Operand, value: Operand) -> No
         return constant(None)
 
     kind = container.kind
-    if method := special_method(container, "__setitem__"):
+    if method := special_method(unit, container, "__setitem__"):
         unit.call(method, container, key, value)
     elif isinstance(kind, Struct) and kind.cls is Unfinished and key.is_constant:
         initialise(unit, container.fields()["0"], key.value, value)

@@ -1,10 +1,12 @@
 """Lengths and items: of arrays, tuples, ranges, constant containers, and a loop's wrappers."""
 
+import operator
 from enum import EnumType
 from functools import partial
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from aikit.crowd.storage.kinds import INT, Either, Numeric, SharedArray, Struct
 from aikit.crowd.translate import numbers
@@ -24,10 +26,10 @@ WRAPPERS = (enumerate, zip, reversed)
 _KEYED = (dict, set, frozenset, EnumType)  # these have items, and no positions
 
 
-def listed(value: Operand) -> list[Operand] | None:
+def listed(unit: Unit, value: Operand) -> list[Operand] | None:
     """The items of a container whose length is known now; None for anything else."""
     if value.is_constant and isinstance(value.value, (tuple, list, *_KEYED)):
-        return [constant(each) for each in value.value]
+        return [constant(each) for each in unit.items_of(value.value)]
     if isinstance(value.kind, Struct) and issubclass(value.kind.cls, tuple | list):
         return list(value.fields().values())
     return None
@@ -36,7 +38,7 @@ def listed(value: Operand) -> list[Operand] | None:
 def length(unit: Unit, value: Operand) -> Operand:
     if isinstance(value.kind, Either):
         return unit.distribute(value, partial(length, unit))
-    if (items := listed(value)) is not None:
+    if (items := listed(unit, value)) is not None:
         return constant(len(items))
     if value.is_constant and isinstance(value.value, range | str):
         return constant(len(value.value))
@@ -47,9 +49,11 @@ def length(unit: Unit, value: Operand) -> Operand:
     fields = list(value.fields().values())
     if value.kind.cls is range:
         start, stop, step = (_code(unit, each) for each in fields)
-        span = stop if start == "0" else f"{stop} - {start}"
-        count = span if step == "1" else f"-(({start} - {stop}) // {step})"
-        return Operand(INT, (unit.let(f"max({count}, 0)"),))
+        if start != "0":
+            unit.fail_if(f"sub_overflows({stop}, {start})", numbers.too_large, value)
+        span = stop if start == "0" else f"({stop} - {start})"
+        count = span if step == "1" else f"{span} // {step} + ({span} % {step} != 0)"
+        return Operand(INT, (unit.let(f"max({count}, 0)", is_traced=False),))
     lengths = [length(unit, each) for each in (fields if value.kind.cls is zip else fields[:1])]
     if len(lengths) == 1:
         return lengths[0]
@@ -60,7 +64,7 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
     """The item at a position that is known to be from 0 up to the length."""
     if isinstance(value.kind, Either):
         return unit.distribute(value, lambda each: item_at(unit, each, position))
-    if (items := listed(value)) is not None:
+    if (items := listed(unit, value)) is not None:
         if not items:
             unit.fail(IndexError, constant("index out of range"))
         if not isinstance(position, str):
@@ -79,7 +83,7 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
         return packed(item_at(unit, each, position) for each in fields)
     if value.kind.cls is reversed:
         return item_at(unit, fields[0], unit.let(f"{_code(unit, length(unit, value))} - 1 - {at}"))
-    count = Operand(INT, (unit.let(f"{_code(unit, fields[1])} + {at}"),))
+    count = numbers.binary(unit, operator.add, fields[1], operand(INT, [position]))
     return packed([count, item_at(unit, fields[0], position)])
 
 
@@ -89,13 +93,14 @@ def get_item(unit: Unit, value: Operand, key: Operand) -> Operand:
         raise Untranslatable(f"{value.kind} cannot be looked up. Use a plain dict.")
     if value.is_constant and isinstance(value.value, _KEYED):
         raise Untranslatable(
-            f"{value.kind} can be looked up by a constant or an enum, and not by {key.kind}."
+            f"{value.kind} can be looked up by a constant or an enum, and not by {key.kind}. "
+            "Index a tuple, or test each key with `if`."
         )
-    opened = value if listed(value) is not None else _opened(unit, value)
+    opened = value if listed(unit, value) is not None else _opened(unit, value)
     if isinstance(opened.kind, SharedArray):
         return _read(unit, _located(unit, opened, key))
     if isinstance(opened.kind, Struct) and opened.kind.cls in WRAPPERS:
-        raise Untranslatable(f"{value.kind} has no index.")
+        raise Untranslatable(f"{value.kind} has no index. Loop over it.")
     return item_at(unit, value, _position(unit, key, length(unit, value)))
 
 
@@ -103,22 +108,25 @@ def set_item(unit: Unit, value: Operand, key: Operand, new: Operand) -> None:
     array = spelled_out(unit, value)
     if not isinstance(array.kind, SharedArray):
         raise Untranslatable(
-            f"only the items of an array can be assigned, and this is {value.kind}."
+            f"only the items of an array can be assigned, and this is {value.kind}. Keep the items "
+            "in a shared array."
         )
     if not array.kind.writable:
         raise Untranslatable(
-            "this array is read-only, as are column() and the arrays of a configured state. Write "
-            "to a field, or to an array that the context shares."
+            "this array is read-only. For a column, give column(path, write=True). Each brain has "
+            "its own copy of the arrays of a configured state, so write to a field instead."
         )
     cls, own = array.kind.type, numbers.checked_type(new, "an array")
     if numbers.is_float(own) and not numbers.is_float(cls):
         raise Untranslatable(
-            f"a float is stored in an array of {cls.__name__}. Round it, as with int()."
+            f"a float is stored in an array of {cls.__name__}. Convert it with int(), as NumPy "
+            "would."
         )
     located = _located(unit, array, key)
     assert isinstance(located.kind, SharedArray)
     if located.kind.ndim:
         raise Untranslatable("a whole row of an array is assigned. Assign its items one by one.")
+    unit.table.written_arrays |= array.kind.origins
     name = _stored_name(cls)
     part = text_of(numbers.within(unit, new, cls))
     unit.line(f"items({located.code}, {name})[0] = {name}({part})")
@@ -159,7 +167,9 @@ def _code(unit: Unit, number: Operand) -> str:
 def _position(unit: Unit, key: Operand, size: Operand) -> Part:
     """Check an index, and count a negative one from the end."""
     if key.is_constant and isinstance(key.value, slice):
-        raise Untranslatable("a slice is not compiled. Loop over the indices.")
+        raise Untranslatable(
+            "a slice is not compiled. Loop over the indices, or use an @njit helper."
+        )
     key = numbers.index(unit, key, "an index")
     at, count = _code(unit, key), _code(unit, size)
     if key.is_constant and size.is_constant:
@@ -183,10 +193,12 @@ def _located(unit: Unit, array: Operand, key: Operand) -> Operand:
     is_tuple = issubclass(
         type(key.value) if key.is_constant else getattr(key.kind, "cls", object), tuple
     )
-    for each in (listed(key) or []) if is_tuple else [key]:
+    for each in (listed(unit, key) or []) if is_tuple else [key]:
         assert isinstance(array.kind, SharedArray)
         if not array.kind.ndim:
-            raise Untranslatable("this array has fewer dimensions than it is given indices.")
+            raise Untranslatable(
+                "this array has fewer dimensions than it is given indices. Give fewer."
+            )
         array = unit.distribute(each, partial(_indexed, unit, array))
     return array
 
@@ -205,9 +217,7 @@ def _row_of(unit: Unit, array: Operand, position: Part) -> Operand:
     address, *rest = array.parts
     shape, strides = rest[: kind.ndim], rest[kind.ndim :]
     address = unit.let(f"{address} + {text_of(position)} * {strides[0]}")
-    return Operand(
-        SharedArray(kind.type, kind.ndim - 1, kind.writable), (address, *shape[1:], *strides[1:])
-    )
+    return Operand(evolve(kind, ndim=kind.ndim - 1), (address, *shape[1:], *strides[1:]))
 
 
 def _read(unit: Unit, array: Operand) -> Operand:

@@ -50,6 +50,10 @@ Statement: TypeAlias = "Effect | Let | Block | Comment | Statements"
 Statements: TypeAlias = list[Statement]
 
 
+def variables_in(code: str) -> list[str]:
+    return _VARIABLE.findall(code)
+
+
 def flattened(body: Statements) -> Iterator[Effect | Let | Block | Comment]:
     for statement in body:
         if isinstance(statement, list):
@@ -78,7 +82,7 @@ def depth_of(body: Statements) -> int:
 
 def tidied(body: Statements) -> Statements:
     """The same code without what nothing reads, and with values that are read once inlined."""
-    reads = Counter(name for each in walk(body) for name in _VARIABLE.findall(each.code))
+    reads = Counter(name for each in walk(body) for name in variables_in(each.code))
     total = -1
     while total != reads.total():
         total = reads.total()
@@ -94,7 +98,7 @@ def _without_unread(body: Statements, reads: Counter[str]) -> Statements:
             each.otherwise = _without_unread(each.otherwise, reads)
         if (isinstance(each, Let) and not reads[each.name]) or _is_empty(each):
             assert not isinstance(each, Comment)
-            reads.subtract(_VARIABLE.findall(each.code))
+            reads.subtract(variables_in(each.code))
         else:
             kept.append(each)
     return [] if all(isinstance(each, Comment) for each in kept) else kept[::-1]
@@ -112,7 +116,7 @@ def _inlined(body: Statements, reads: Counter[str]) -> Statements:
     movable: dict[str, Let] = {}
     for each in flattened(body):
         if not isinstance(each, Comment):
-            for name in _VARIABLE.findall(each.code):
+            for name in variables_in(each.code):
                 if name in movable and len(each.code) + len(movable[name].code) < _MAX_LINE:
                     each.code = _with_value(each.code, movable[name])
                     del kept[name]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
 from aikit.crowd.storage.kinds import Const, Either, Numeric, Struct, ValueKind, join
+from aikit.crowd.storage.origins import is_atom
 from aikit.crowd.storage.table import DETAILS, MAX_DETAILS, Cause, WordTable, spare_word
 from aikit.crowd.translate.conversions import fit
 from aikit.crowd.translate.operands import (
@@ -21,8 +22,11 @@ from aikit.crowd.translate.operands import (
     text_of,
 )
 from aikit.crowd.translate.statements import Block, Effect, Let, Statements, flattened
+from aikit.crowd.translate.tracing import NumpyTrace
 
 Path: TypeAlias = Callable[[], Operand]  # translates one way through a branch
+
+T = TypeVar("T")
 
 _MAX_OPERATIONS = 200_000
 
@@ -36,7 +40,8 @@ class Unit:
         self.body: Statements = []
         self.depth = 0  # of indentation
         self.loops = 0
-        self.blame = ""  # the state, and what it is doing
+        self.trace = NumpyTrace()
+        self._state = self._doing = ""
         self.places: list[str] = []  # for each call under way its file and line, if it is a user's
         self.replaced: list[str] = []  # the paths of the mutable objects that have been assigned
         self.use_result: Callable[[Operand], object] | None = None  # see `call_then`
@@ -54,15 +59,41 @@ class Unit:
         if is_unused:
             use(result)
 
-    def begin(self, blame: str) -> None:
+    def begin(self, state: str, doing: str) -> None:
         """Start on another hook or condition."""
-        self.blame, self.replaced, self._operations = blame, [], 0
+        self._state, self._doing, self.replaced, self._operations = state, doing, [], 0
+
+    def problem(self, reason: str, place: str | None) -> str:
+        """The line that tells the user of a refusal."""
+        return f"{self._state}, {self._doing}: {f'{place}: ' if place else ''}{reason}"
+
+    def doubt(self, reason: str, *values: Operand, only_integers: bool = False) -> None:
+        """Refuse this operation later, if a number of NumPy's turns out to reach it."""
+        parts = [part for each in values for part in each.parts]
+        self.trace.doubt(parts, self.problem(reason, self.place), only_integers=only_integers)
+
+    def assume(self, name: str, holder: object, read: Callable[..., T], *arguments: object) -> T:
+        """Read something from Python that may change later, which the crowd will then notice."""
+        self.table.assumptions.add(name, self.place, read, *arguments)
+        self.table.origins.note(value := read(*arguments), name, holder)
+        return value
+
+    def items_of(self, container: Any) -> tuple[Any, ...]:
+        """What a loop over a constant container would give."""
+        if is_atom(container):
+            return tuple(container)
+        name = self.table.origins.name_of(container)
+        items = self.assume(name, container, tuple, container)
+        for at, each in enumerate(items):
+            self.table.origins.note(each, f"{name}[{at}]", container)
+        return items
 
     def count_operation(self) -> None:
         self._operations += 1
         if self._operations > _MAX_OPERATIONS:
             raise Untranslatable(
-                "with all that it calls, this is too large to compile. Simplify it."
+                "with all that it calls, this is too large to compile. Move a part into an @njit "
+                "helper."
             )
 
     @property
@@ -73,9 +104,14 @@ class Unit:
         self._variables += 1
         return f"v{self._variables}"
 
-    def let(self, code: str) -> str:
-        """A variable for the present value of code that has no effect."""
+    def let(self, code: str, *, is_traced: bool = True) -> str:
+        """A variable for the present value of code that has no effect.
+
+        One that is not traced has a type that does not depend on those of the code's variables.
+        """
         self.body.append(Let(name := self.variable(), code))
+        if is_traced:
+            self.trace.flow(name, code)
         return name
 
     def run(self, code: str) -> str:
@@ -92,6 +128,7 @@ class Unit:
         values = [self.let(str(part)) if part in names else text_of(part) for _, part in pairs]
         for (name, _), value in zip(pairs, values, strict=True):
             self.body.append(Let(str(name), value, is_only=False))
+            self.trace.flow(name, value)
 
     @contextmanager
     def inside(self, body: Statements, depth: int | None = None) -> Iterator[Statements]:
@@ -124,7 +161,8 @@ class Unit:
             )
         for index, (part, dtype) in enumerate(details):
             self.line(f"{spare_word('detail', DETAILS + index, dtype)} = {text_of(part)}")
-        self.line(f"return {self.table.cause(Cause(make, kinds, self.blame, self.place))}")
+        blame = f"state {self._state!r}, {self._doing}"
+        self.line(f"return {self.table.cause(Cause(make, kinds, blame, self.place))}")
         raise Unreachable
 
     def fail_if(self, condition: Part, make: Callable[..., object], *values: Operand) -> None:
@@ -227,7 +265,7 @@ class Unit:
             return index
         name = "float64" if dtype == "f8" else "int64"
         item = f"items({self.table.share(np.array(literals, name))[0]}, {name})[{index}]"
-        return self.let(f"{item} != 0" if dtype == "b1" else item)
+        return self.let(f"{item} != 0" if dtype == "b1" else item, is_traced=False)
 
 
 def _tree(conditions: list[str], bodies: list[Statements], index: str, first: int) -> Statements:

@@ -15,6 +15,7 @@ from aikit.crowd.support import HISTORY
 from aikit.crowd.translate import sequences
 from aikit.crowd.translate.attributes import check_fits
 from aikit.crowd.translate.conversions import fit, spelled_out
+from aikit.crowd.translate.folding import class_member
 from aikit.crowd.translate.numbers import type_of
 from aikit.crowd.translate.operands import (
     Heard,
@@ -114,7 +115,7 @@ class _Command:
         return unit.distribute(self._fields[names[0]], decide)
 
     def _aimed(self, options: dict[str, Any], target: Operand) -> Operand:
-        places = sequences.listed(target) if class_of(target) is tuple else None
+        places = sequences.listed(self._unit, target) if class_of(target) is tuple else None
         return on_each(
             self._unit, partial(self._resolved, options, places is not None), *(places or [target])
         )
@@ -148,13 +149,16 @@ def stage(writer: ChartWriter, moves: Sequence[Move], node: Node, instance: Oper
             f"{kind.cls.__name__} has no field {extra[0]!r}. Declare it, with its type."
         )
     for name, wanted in zip(kind.names, kind.kinds, strict=True):
-        default = ABSENT if UNSET in options_of(wanted) else getattr(kind.cls, name, ABSENT)
+        is_default = name not in fields and UNSET not in options_of(wanted)
+        default = class_member(unit, kind.cls, name) if is_default else ABSENT
         check_fits(
             fields.setdefault(name, constant(default)), wanted, f"{kind.cls.__name__}.{name}"
         )
     parts = fit(unit, record(kind.cls, {name: fields[name] for name in kind.names}), kind)
     first = writer.staged.get((moves[0], node)) or writer.table.reserve(len(parts))
     writer.staged.update(((move, node), first) for move in moves)
+    for column, part in zip(writer.placement.data[node].columns, parts, strict=True):
+        unit.trace.flow(column, part)
     for word, (part, dtype) in enumerate(zip(parts, kind.dtypes, strict=True), first):
         unit.line(f"{spare_word('argument', word, dtype)} = {text_of(part)}")
 

@@ -55,8 +55,9 @@ def write_program(machine: Runnable[Any], context: Context, table: WordTable) ->
     write_actions(writer)
     write_tick(writer)
     write_hearing(writer)
-    if problems or writer.problems:
-        raise DefinitionError(list_problems(subject, [*problems, *writer.problems.values()]))
+    problems += [*writer.problems.values(), *dict.fromkeys(writer.unit.trace.problems())]
+    if problems:
+        raise DefinitionError(list_problems(subject, problems))
     source = "\n\n\n".join(writer.functions.values()) + "\n"
     tables = list(writer.questions), writer.actions, writer.staged, [*writer.sampled.values()]
     return CrowdProgram(machine, runtime, chart, context, placement, table, source, *tables)

@@ -27,7 +27,8 @@ def write_tick(writer: ChartWriter) -> None:
         "tick_agent", [[Effect("agent.changes = 0")] * writer.placement.has_regions, body]
     )
     writer.functions["tick"] = _LOOP
-    writer.table.function("tick")
+    for name in ("tick", "shuffle", "tick_agent"):
+        writer.table.function(name)
 
 
 def attempt(writer: ChartWriter, move: Move) -> None:

@@ -61,16 +61,18 @@ class ChartWriter:
     @contextmanager
     def piece(self, node: Node, doing: str) -> Iterator[None]:
         """Translate one hook or condition, and note it if it is refused."""
-        self.unit.begin(f"state {node.full_path!r}, {doing}")
+        self.unit.begin(node.full_path, doing)
         try:
             with suppress(Unreachable):
                 yield
         except (Untranslatable, RecursionError) as error:
             place = getattr(error, "place", None)
             reason = (
-                str(error) if isinstance(error, Untranslatable) else "this is nested too deeply."
+                str(error)
+                if isinstance(error, Untranslatable)
+                else "this is nested too deeply. Split it into several functions."
             )
-            line = f"{node.full_path}, {doing}: {f'{place}: ' if place else ''}{reason}"
+            line = self.unit.problem(reason, place)
             self.problems.setdefault((place, reason) if place else line, line)
 
     def has_hook(self, node: Node, hook: str) -> bool:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,11 @@ from aikit.crowd.translate.conversions import as_type
 from aikit.crowd.translate.operands import Operand, Untranslatable, boolean, constant, text_of
 from aikit.crowd.translate.unit import Unit
 
-# C gives what Python does, and NaN where Python finds a domain error.
-_AS_IN_C = """sqrt sin cos tan asin acos atan atan2 tanh asinh acosh erf erfc fabs copysign degrees
-    radians""".split()  # noqa: SIM905
-# Where C gives an infinity, Python finds an overflow in the first, and a domain error in the rest.
-_OVERFLOWING = ("exp", "expm1", "sinh", "cosh")
-_WITH_POLES = ("log2", "log10", "log1p", "atanh")
+# C gives what Python does for every number.
+_TOTAL = "atan atan2 tanh asinh erf erfc fabs copysign degrees radians".split()  # noqa: SIM905
+# These have a domain, or can overflow.
+_PARTIAL = """sqrt sin cos tan asin acos acosh atanh exp expm1 sinh cosh log2 log10 log1p
+    """.split()  # noqa: SIM905
 _UFUNCS = """sqrt exp log log2 log10 log1p expm1 sin cos tan arcsin arccos arctan arctan2 sinh cosh
     tanh hypot floor ceil trunc rint sign absolute minimum maximum fmod isnan isinf isfinite
     """.split()  # noqa: SIM905
@@ -36,23 +36,17 @@ def _tried(function: Callable[..., float]) -> Callable[..., float]:
     return lambda *samples: function(*[1.0 if function is math.acosh else 0.5] * len(samples))
 
 
-def _overflowing(unit: Unit, name: str, number: Operand) -> Operand:
+def _checked(unit: Unit, name: str, number: Operand) -> Operand:
     result = _call(unit, name, number)
-    numbers.raise_on_overflow(unit, result, getattr(math, name), number)
+    numbers.check_result(unit, result, getattr(math, name), number)
     return result
 
 
-def _with_pole(unit: Unit, name: str, number: Operand) -> Operand:
-    result, given = _call(unit, name, number).code, text_of(as_type(unit, number, float))
-    code = f"math.nan if math.isinf({result}) and {given} != math.inf else {result}"
-    return Operand(FLOAT, (unit.let(code),))
-
-
 def _log(unit: Unit, number: Operand, base: Operand | None = None) -> Operand:
-    result = _with_pole(unit, "log", number)
+    result = _checked(unit, "log", number)
     if base is None:
         return result
-    return numbers.binary(unit, operator.truediv, result, _with_pole(unit, "log", base))
+    return numbers.binary(unit, operator.truediv, result, _checked(unit, "log", base))
 
 
 def _test(unit: Unit, name: str, number: Operand) -> Operand:
@@ -68,7 +62,9 @@ def _hypot(unit: Unit, *values: Operand) -> Operand:
 
 def _fmod(unit: Unit, x: Operand, y: Operand) -> Operand:
     a, b = (text_of(as_type(unit, numbers.real(unit, each, "fmod"), float)) for each in (x, y))
-    return Operand(FLOAT, (unit.let(f"numpy.fmod({a}, {b})"),))
+    result = Operand(FLOAT, (unit.let(f"numpy.fmod({a}, {b})"),))
+    numbers.check_result(unit, result, math.fmod, x, y)
+    return result
 
 
 def _ufunc(unit: Unit, name: str, *values: Operand) -> Operand:
@@ -100,8 +96,11 @@ def _numpy_type(unit: Unit, cls: type, number: Operand) -> Operand:
     return numbers.narrowed(unit, numbers.whole(unit, number).code, cls)
 
 
-def _pow(x: float, y: float) -> float:
-    return math.nan if x == 0 and -math.inf < y < 0 else float(float(x) ** float(y))
+def _pow(unit: Unit, x: Operand, y: Operand) -> Operand:
+    a, b = (text_of(as_type(unit, numbers.real(unit, each, "pow"), float)) for each in (x, y))
+    result = Operand(FLOAT, (unit.let(f"{a} ** {b}"),))
+    numbers.check_result(unit, result, math.pow, x, y)
+    return result
 
 
 def _dist(p: Sequence[float], q: Sequence[float]) -> float:
@@ -132,9 +131,8 @@ def _named(write: Callable[..., Operand], name: object) -> Callable[..., Operand
 
 # These are given the Unit, and operands that are neither Eithers nor all constants.
 WRITERS: dict[object, Callable[..., Operand]] = {
-    **{getattr(math, name): _named(_call, name) for name in _AS_IN_C},
-    **{getattr(math, name): _named(_overflowing, name) for name in _OVERFLOWING},
-    **{getattr(math, name): _named(_with_pole, name) for name in _WITH_POLES},
+    **{getattr(math, name): _named(_call, name) for name in _TOTAL},
+    **{getattr(math, name): _named(_checked, name) for name in _PARTIAL},
     **{getattr(math, name): _named(_test, name) for name in ("isnan", "isinf", "isfinite")},
     **{getattr(np, name): _named(_ufunc, name) for name in _UFUNCS},
     **{cls: _named(_numpy_type, cls) for cls in (np.float64, np.float32, np.int64, np.int32)},
@@ -144,11 +142,17 @@ WRITERS: dict[object, Callable[..., Operand]] = {
     math.log: _log,
     math.hypot: _hypot,
     math.fmod: _fmod,
+    math.pow: _pow,
 }
 # These are translated in the place of functions that are written in C.
 STAND_INS: dict[object, Callable[..., object]] = {
-    math.pow: _pow,
     math.dist: _dist,
     math.isclose: _isclose,
     np.clip: _clip,
 }
+
+
+def compiled_from(library: ModuleType) -> list[str]:
+    """The names of a module's functions that a hook may call."""
+    names = {getattr(each, "__name__", ""): each for each in (*WRITERS, *STAND_INS)}
+    return sorted(name for name, each in names.items() if vars(library).get(name) is each)

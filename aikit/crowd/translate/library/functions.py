@@ -10,13 +10,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from aikit.crowd.storage.kinds import FLOAT, Postponed, Struct, is_array
-from aikit.crowd.translate import maths, numbers, operators, sequences
+from aikit.crowd.storage.kinds import FLOAT, Numeric, Postponed, Struct, is_array
+from aikit.crowd.translate import numbers, operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, initialise, set_attribute
 from aikit.crowd.translate.bytecode import SYMBOLS
 from aikit.crowd.translate.conversions import spelled_out
 from aikit.crowd.translate.folding import evaluated
 from aikit.crowd.translate.interpreter import postponed
+from aikit.crowd.translate.library import maths
 from aikit.crowd.translate.operands import (
     Operand,
     Untranslatable,
@@ -33,12 +34,19 @@ from aikit.reflection.signatures import refuse_coroutine
 
 CallWriter = Callable[..., Operand]
 
+# For each type, the others of Python's and of NumPy's that a brain may have in its place.
+_HELD_AS: dict[type, tuple[tuple[type, ...], tuple[type, ...]]] = {
+    bool: ((), (np.bool_,)),
+    int: ((bool,), (np.int64,)),
+    float: ((int, bool), (np.int64, np.float64)),
+}
+
 
 def _or_method(name: str, write: CallWriter) -> CallWriter:
     """A builtin that asks a user's class first."""
 
     def writer(unit: Unit, value: Operand, *rest: Operand) -> Operand:
-        method = operators.special_method(value, name)
+        method = operators.special_method(unit, value, name)
         return unit.call(method, value, *rest) if method else write(unit, value, *rest)
 
     return writer
@@ -50,13 +58,16 @@ def _bool(unit: Unit, value: Operand) -> Operand:
 
 def _round(unit: Unit, number: Operand, digits: Operand | None = None) -> Operand:
     if digits is not None:
-        raise Untranslatable("round() with digits is not compiled. Write round(x * 100) / 100.")
+        raise Untranslatable(
+            "round() with digits is not compiled. Write round(x * 100) / 100, which may round "
+            "a near tie the other way."
+        )
     return numbers.whole(unit, number, rounding="rint")
 
 
 def _extreme(unit: Unit, *values: Operand, beats: Any) -> Operand:
     """As in Python, the first of equals wins, and NaN beats nothing."""
-    items = sequences.listed(values[0]) if len(values) == 1 else list(values)
+    items = sequences.listed(unit, values[0]) if len(values) == 1 else list(values)
     if not items:
         return unit.call(constant(_extreme_of), *values, constant(beats))
 
@@ -103,7 +114,7 @@ def _divmod(a: Any, b: Any, /) -> Any:
 def _range(unit: Unit, *values: Operand) -> Operand:
     ends = [numbers.index(unit, each, "range()") for each in values]
     if not 0 < len(ends) < 4:
-        raise Untranslatable("range() takes one, two or three numbers.")
+        raise Untranslatable("range() takes one, two or three numbers. Give it that many.")
     start, stop, step = [constant(0), *ends, constant(1)][len(ends) > 1 :][:3]
     is_zero = step.value == 0 if step.is_constant else f"{step.code} == 0"
     unit.fail_if(is_zero, range, constant(0), constant(0), constant(0))
@@ -123,8 +134,11 @@ def _enumerate(unit: Unit, iterable: Operand, start: Operand | None = None) -> O
 
 
 def _tuple(unit: Unit, items: Operand | None = None, *, cls: type = tuple) -> Operand:
-    if (listed := [] if items is None else sequences.listed(items)) is None:
-        raise Untranslatable(f"a {cls.__name__} of a length that varies is not compiled.")
+    if (listed := [] if items is None else sequences.listed(unit, items)) is None:
+        raise Untranslatable(
+            f"a {cls.__name__} of a length that varies is not compiled. Loop over the items where "
+            "they are."
+        )
     return packed(listed, cls)
 
 
@@ -135,28 +149,43 @@ def _named_tuple(unit: Unit, cls: Operand, items: Operand) -> Operand:
 
 def _isinstance(unit: Unit, value: Operand, classes: Operand) -> Operand:
     if class_of(value) is Postponed:
-        raise Untranslatable(f"isinstance() of {value.kind} is not compiled.")
-    wanted = tuple(each.value for each in sequences.listed(classes) or [classes])
+        raise Untranslatable(f"isinstance() of {value.kind} is not compiled. Only raise it.")
+    wanted = tuple(each.value for each in sequences.listed(unit, classes) or [classes])
     cls = np.ndarray if is_array(value.kind) else class_of(value) or numbers.type_of(value)
-    # A field that is declared as a float holds whichever it was given, in a brain.
-    possible = (int, float) if value.kind == FLOAT else (cls,)
-    answers = {evaluated(unit, issubclass, constant(x), constant(wanted)).value for x in possible}
-    if len(answers) > 1:
-        raise Untranslatable(
-            "a crowd's float may stand for an int. Test for (int, float) together."
-        )
-    return constant(answers.pop())
+
+    def is_wanted(cls: type) -> bool:
+        return bool(evaluated(unit, issubclass, constant(cls), constant(wanted)).value)
+
+    assert cls
+    if isinstance(value.kind, Numeric) and cls in _HELD_AS:
+        narrower, numpys = _HELD_AS[cls]
+        for other in narrower:
+            if is_wanted(other) != is_wanted(cls):
+                raise Untranslatable(
+                    f"in a crowd, {value.kind} may stand for {Numeric(other)}. Keep what tells "
+                    "them apart in a field, or test for (int, float) together."
+                )
+        if differing := [each for each in numpys if is_wanted(each) != is_wanted(cls)]:
+            reason = (
+                f"isinstance() would differ for NumPy's number. Convert it with {cls.__name__}()."
+            )
+            unit.doubt(reason, value, only_integers=differing == [np.int64])
+    return constant(is_wanted(cls))
 
 
 def _type(unit: Unit, value: Operand) -> Operand:
     if (cls := class_of(value)) in (None, Postponed):
-        raise Untranslatable(f"type() of {value.kind} is not compiled.")
+        raise Untranslatable(
+            f"type() of {value.kind} is not compiled. For a number, use isinstance()."
+        )
     return constant(cls)
 
 
 def _name_in(name: Operand) -> str:
     if not (name.is_constant and isinstance(name.value, str)):
-        raise Untranslatable("the name of an attribute must be a constant.")
+        raise Untranslatable(
+            "the name of an attribute must be a constant. Choose among them with `if`."
+        )
     return name.value
 
 
@@ -171,7 +200,8 @@ def _replace(unit: Unit, value: Operand, /, **changes: Operand) -> Operand:
     value = spelled_out(unit, value)
     if not isinstance(value.kind, Struct):
         raise Untranslatable(
-            f"only a frozen instance can be copied with changes, and this is {value.kind}."
+            f"only a frozen instance can be copied with changes, and this is {value.kind}. "
+            "Freeze its class, or call its constructor."
         )
     fields, declared = value.fields(), constructor_fields(value.kind.cls).values()
     kept = {x.keyword: fields[x.name] for x in declared if x.in_init and x.name in fields}

@@ -1,0 +1,86 @@
+"""What was read from Python while hooks were compiled, and so must stay as it was.
+
+Compiled code has globals, closures, class attributes and the items of lists built in. Each such
+read is kept here as a call, which is made again before compiled code runs.
+"""
+
+import operator
+from collections.abc import Callable, Collection
+from functools import partial
+from types import BuiltinMethodType, MethodWrapperType
+from typing import Any
+
+from attrs import frozen
+
+from aikit.crowd.storage.classes import is_frozen
+from aikit.crowd.storage.kinds import Const, Struct, widened
+from aikit.errors import UsageError
+
+
+@frozen(eq=False)
+class _Assumption:
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+    outcome: object
+    name: str
+    place: str
+
+
+class Assumptions:
+    def __init__(self) -> None:
+        self._made: dict[object, _Assumption] = {}
+
+    def add(self, name: str, place: str, function: Callable[..., object], *arguments: Any) -> None:
+        """Rely on what `function(*arguments)` gives now. `name` and `place` are for the error."""
+        key = function, *(each if type(each) is str else id(each) for each in arguments)
+        if key not in self._made:
+            outcome = _outcome(function, arguments)
+            self._made[key] = _Assumption(function, arguments, outcome, name, place)
+
+    def check(self) -> None:
+        for each in self._made.values():
+            found = _outcome(each.function, each.arguments)
+            if found is not each.outcome and not _is_alike(found, each.outcome):
+                place = f", which is read at {each.place}," if each.place else ""
+                raise UsageError(
+                    f"`{each.name}`{place} has changed since the crowd was compiled. Keep what "
+                    "changes in a field, or in an array that you write in place, as in "
+                    "grid[...] = new. For a rare change, crowd = copy.copy(crowd) compiles again, "
+                    "and keeps the agents."
+                )
+
+
+def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    """The result, or the class of the exception: a key that was missing may be added later."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return type(error)
+
+
+def _is_alike(one: object, other: object) -> bool:
+    """Some reads, such as a slice or a method, give a new object each time."""
+    if type(one) is not type(other) or (mine := _members_of(one)) is None:
+        return Const(one) == Const(other)
+    theirs = _members_of(other) or ()
+    return len(mine) == len(theirs) and (
+        all(map(operator.is_, mine, theirs)) or all(map(_is_alike, mine, theirs))
+    )
+
+
+def _members_of(value: Any) -> Collection[object] | None:
+    """All that there is to an object of those sorts; None for any other."""
+    if type(value) in (tuple, list, set, frozenset):
+        return tuple(value)
+    if type(value) is dict:
+        return (*value, *value.values())
+    if type(value) is partial:
+        return value.func, value.args, value.keywords
+    if type(value) in (BuiltinMethodType, MethodWrapperType):
+        return value.__name__, id(value.__self__)
+    whole = widened(Const(value)) if is_frozen(type(value)) else None
+    return (
+        [each.value for each in whole.kinds if isinstance(each, Const)]
+        if isinstance(whole, Struct)
+        else None
+    )
