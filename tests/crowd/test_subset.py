@@ -195,7 +195,6 @@ REFUSED = {
     "c.n = (c.x > 0) + (c.y > 0); c.x = c.floats[0]": "The NumPy number comes from game.py:2",
     "c.n = c.f > 0; c.f = c.x * 2; c.x = c.floats[0]": "kept as a number",
     "u = c.floats[0] if c.on else 1.0; c.n = -(u > 0)": "these may be either",
-    "c.i = np.abs(c.j); c.n = int(c.bytes_[0] + c.i)": "unless its int is NumPy's",
     "c.i = np.abs(c.j); c.v = c.v * c.i": "isinstance() would differ",
     "Mock()(c)": "",
     "print(c.x)": "use crowd.brain",
@@ -250,6 +249,8 @@ REFUSED = {
     "return Go(SHARED_AIM)": "would share this instance",
     "return Go(Aim(c.v))": "Aim.at holds a float",
 }
+if type(np.uint8(1) + 1) is np.uint8:  # as from NumPy 2
+    REFUSED["c.i = np.abs(c.j); c.n = int(c.bytes_[0] + c.i)"] = "unless its int is NumPy's"
 
 NAN = math.nan
 INPUTS = [

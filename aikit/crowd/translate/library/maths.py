@@ -154,5 +154,5 @@ STAND_INS: dict[object, Callable[..., object]] = {
 
 def compiled_from(library: ModuleType) -> list[str]:
     """The names of a module's functions that a hook may call."""
-    names = {getattr(each, "__name__", ""): each for each in (*WRITERS, *STAND_INS)}
-    return sorted(name for name, each in names.items() if vars(library).get(name) is each)
+    named = ((getattr(each, "__name__", ""), each) for each in (*WRITERS, *STAND_INS))
+    return sorted(name for name, each in named if vars(library).get(name) is each)
