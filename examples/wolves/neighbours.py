@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 
 
-@njit
+@njit  # type: ignore[untyped-decorator]
 def chain(xs: Floats, ys: Floats, first: Rows, following: Rows) -> None:
     """Sort the points into their cells. Call it again after any has moved, come or gone."""
     first[:] = -1
@@ -23,7 +23,7 @@ def chain(xs: Floats, ys: Floats, first: Rows, following: Rows) -> None:
         following[row], first[cell] = first[cell], row
 
 
-@njit
+@njit  # type: ignore[untyped-decorator]
 def within(
     radius: float,
     x: float,

@@ -12,7 +12,7 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.crowd.storage.classes import is_frozen
+from aikit.crowd.storage.classes import has_frozen_fields
 from aikit.crowd.storage.kinds import Const, Struct, widened
 from aikit.errors import UsageError
 
@@ -78,7 +78,7 @@ def _members_of(value: Any) -> Collection[object] | None:
         return value.func, value.args, value.keywords
     if type(value) in (BuiltinMethodType, MethodWrapperType):
         return value.__name__, id(value.__self__)
-    whole = widened(Const(value)) if is_frozen(type(value)) else None
+    whole = widened(Const(value)) if has_frozen_fields(type(value)) else None
     return (
         [each.value for each in whole.kinds if isinstance(each, Const)]
         if isinstance(whole, Struct)

@@ -1,31 +1,22 @@
 """What a class does of its own accord when an instance is made or written to."""
 
-import dataclasses
 from inspect import getclosurevars, isfunction
 from typing import Any
 
 import attrs
 
-from aikit.reflection.fields import declared_fields, is_record, per_class
+from aikit.reflection.fields import declared_fields, is_record
+from aikit.reflection.immutability import is_frozen
 
 
-@per_class
-def is_frozen(cls: Any) -> bool:
-    if issubclass(cls, tuple):
-        return True
-    if dataclasses.is_dataclass(cls):
-        return bool(getattr(cls, "__dataclass_params__").frozen)  # noqa: B009
-    return attrs.has(cls) and cls.__setattr__ is _Frozen.__setattr__
-
-
-@attrs.frozen
-class _Frozen:
-    """All frozen attrs classes share one `__setattr__`, which is found here."""
+def has_frozen_fields(cls: Any) -> bool:
+    """A plain subclass of a frozen dataclass counts, since a crowd holds only declared fields."""
+    return is_frozen(cls) or getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
 
 
 def write_obstacle(cls: Any, name: str) -> str | None:
     """Why writing a field's column would not do what assigning to the field does."""
-    if is_frozen(cls):
+    if has_frozen_fields(cls):
         return f"{cls.__name__} is frozen"
     field = next((each for each in declared_fields(cls) if each.name == name), None)
     if field and (field.converted or field.validated):
@@ -58,5 +49,5 @@ def only_assigns(cls: Any) -> bool:
     code = getattr(cls.__init__, "__code__", None)
     if attrs.has(cls):
         return code is not None and code.co_filename.startswith("<attrs")
-    plain_writes = is_frozen(cls) or cls.__setattr__ is object.__setattr__
+    plain_writes = has_frozen_fields(cls) or cls.__setattr__ is object.__setattr__
     return plain_writes and code is not None and code.co_qualname.startswith("__create_fn__")

@@ -18,7 +18,7 @@ from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.storage.classes import is_frozen
+from aikit.crowd.storage.classes import has_frozen_fields
 from aikit.reflection.annotations import type_name
 from aikit.reflection.layout import layout_of
 from aikit.states import label
@@ -93,7 +93,7 @@ class Struct(ValueKind):
 
     @property
     def is_mutable(self) -> bool:
-        return not issubclass(self.cls, tuple) and not is_frozen(self.cls)
+        return not issubclass(self.cls, tuple) and not has_frozen_fields(self.cls)
 
     def split(self, parts: Sequence[T]) -> Iterator[tuple[str, ValueKind, Sequence[T]]]:
         """Each field, with its share of `parts`."""
@@ -235,7 +235,7 @@ def shared_kind(value: object) -> ValueKind:
     )
     if value is None or isinstance(value, fixed) or isroutine(value):
         return Const(value)
-    whole = widened(Const(value)) if is_frozen(type(value)) else SharedObject(value)
+    whole = widened(Const(value)) if has_frozen_fields(type(value)) else SharedObject(value)
     if not isinstance(whole, Struct):
         return whole
     kinds = tuple(shared_kind(each.value) for each in whole.kinds if isinstance(each, Const))
@@ -275,7 +275,7 @@ def widened(kind: ValueKind) -> ValueKind:
         return array if fits else kind
     if cls in (tuple, list):
         return tuple_of(map(Const, value), cls)
-    if cls is range or (layout_of(cls).is_record and is_frozen(cls)):
+    if cls is range or (layout_of(cls).is_record and has_frozen_fields(cls)):
         names = ("start", "stop", "step") if cls is range else tuple(layout_of(cls).fields)
         return Struct(cls, names, tuple(Const(getattr(value, x, ABSENT)) for x in names))
     return kind
