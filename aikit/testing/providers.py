@@ -6,14 +6,14 @@ from typing import Any, Protocol, TypeVar, get_origin
 
 from aikit.binding.plans import plan_for, self_made_class
 from aikit.binding.providers import bind
-from aikit.blackboard import Blackboard, Key
+from aikit.blackboard import Blackboard, FactMap, Key
 from aikit.blackboard.key import key_in
 from aikit.blackboard.sharing import shared_fields
 from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import alternatives
-from aikit.reflection.typecheck import fits
+from aikit.reflection.typecheck import fits, runtime_class
 from aikit.services import ServiceLocator
-from aikit.testing.spaces.squads import board_keywords, new_board, share
+from aikit.testing.spaces.squads import board_keywords, new_board, new_facts, share
 
 C = TypeVar("C")
 
@@ -45,8 +45,9 @@ PROVIDERS: tuple[MakeContext, ...] = (constructor, locator, blackboard)
 Each is called as `make(Guard, hp=30, nav=nav)`, and has the errors of `bind`. A test that passes
 with all of them shows that its states do not care where their context came from.
 
-A `shared` field is given like any other, and its board is made unless you give one. A class that
-`bind` cannot build is called directly, or by the locator as a factory.
+A `shared` field is given like any other, and its board is made unless you give one. Facts are
+given as a dict. A class that `bind` cannot build is called directly, or by the locator as a
+factory.
 """
 
 
@@ -58,6 +59,10 @@ def _made(
 ) -> C:
     """The values of `shared` fields go on a board, and `build` gets the others."""
     cls = get_origin(context) or context
+    for keyword, field in constructor_fields(cls).items() if isinstance(cls, type) else ():
+        wanted = alternatives(field.annotation(context))[0]
+        if runtime_class(wanted) is FactMap and isinstance(given := values.get(keyword), dict):
+            values[keyword] = new_facts(wanted, given)
     if not isinstance(cls, type) or not shared_fields(cls):
         return build(context, values)
     board = make_board(cls)

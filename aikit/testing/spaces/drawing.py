@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from enum import Enum, Flag
 from functools import partial
 from inspect import Parameter, isabstract
@@ -16,11 +16,13 @@ from hypothesis.errors import InvalidArgument
 from typing_extensions import get_protocol_members, is_protocol
 
 from aikit.binding.plans import self_made_class
+from aikit.blackboard import FactMap
 from aikit.blackboard.sharing import shared_fields
 from aikit.pool import Pool
 from aikit.reflection.annotations import type_name
 from aikit.reflection.fields import Field, constructor_fields, is_record
 from aikit.reflection.forms import alternatives
+from aikit.reflection.typecheck import fits
 from aikit.testing.spaces.constructors import may_alter
 from aikit.testing.spaces.defaults import (
     admitting,
@@ -41,13 +43,14 @@ from aikit.testing.spaces.shapes import (
     Shape,
     Unfilled,
 )
-from aikit.testing.spaces.squads import board_keywords, new_board, share
+from aikit.testing.spaces.squads import board_keywords, new_board, new_facts, share
 from aikit.testing.spaces.vectors import AXES, vector_shape
 
 _COLLECTIONS: dict[object, type] = {
     **{cls: cls for cls in (list, tuple, set, frozenset, dict)},
     Sequence: list,
     Mapping: dict,
+    MutableMapping: dict,
 }
 
 
@@ -63,6 +66,8 @@ class DrawingPlan:
         self.drawn: dict[str, Drawn] = {}  # the fields that have a strategy of the user's
         self._overrides, self._compared = overrides, compared
         self._within: list[object] = []
+        # By path, the type of each collection's items or keys, and the parts of one item.
+        self._members: defaultdict[str, list[tuple[object, list[Shape]]]] = defaultdict(list)
         self._defaults: defaultdict[str, list[object]] = defaultdict(list)  # by path
 
     def record(self, annotation: object, path: str) -> Constructed | None:
@@ -147,6 +152,13 @@ class DrawingPlan:
         pairs = zip(shapes, options, strict=True)
         return OneOf([shape or Fixed(Unfilled(path, type_name(each))) for shape, each in pairs])
 
+    def offer_item(self, path: str, item: object) -> None:
+        """Let the collections at a path hold an item that a condition looks for, if it fits."""
+        for annotation, parts in self._members[path]:
+            if fits(item, annotation):
+                options = parts[0].options if isinstance(parts[0], OneOf) else parts[:1]
+                parts[0] = OneOf([*options, Fixed(item)])
+
     def _one(self, option: Any, path: str) -> Shape | None:
         if isinstance(option, NewType):
             return self.any_of(option.__supertype__, path)
@@ -161,6 +173,9 @@ class DrawingPlan:
             return self._listed(ScalarLeaf(path, cls))
         if cls in _COLLECTIONS:
             return self._collection(_COLLECTIONS[cls], arguments, path)
+        if cls is FactMap:
+            entries = self._collection(dict, arguments, path)
+            return Constructed(lambda made: new_facts(option, made["all"]), {"all": entries})
         if cls is Pool:
             return self._pool(arguments, path)
         if vector := vector_shape(option, path, next(iter(self._defaults[path]), None)):
@@ -196,6 +211,7 @@ class DrawingPlan:
         if not parts or len(parts) < len(planned):
             return Constructed(lambda parts: cls())
         if cls is not tuple or ... in arguments:
+            self._members[path].append((arguments[0], parts))
             return Collection(cls, parts)
         # A short tuple of numbers is most likely a position.
         for part, axis in zip(parts, AXES, strict=False):

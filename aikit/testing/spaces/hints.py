@@ -15,7 +15,15 @@ from aikit.conditions.functions import Predicate
 from aikit.conditions.thresholds import is_number
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Constant, Expr, parts_of, walk
-from aikit.conditions.values import Arithmetic, Compare, FunctionValue, PathValue, Truthy
+from aikit.conditions.values import (
+    Arithmetic,
+    Compare,
+    FunctionValue,
+    Has,
+    PathValue,
+    Truthy,
+    Value,
+)
 from aikit.reflection.annotations import field_names
 
 _MAX_DEPTH = 4
@@ -27,13 +35,15 @@ _LOADS = ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"
 class Hint:
     """What one term mentions. It surely reads `paths`, and its code has `names` in it.
 
-    `infinities` are those that the paths meet, outside any function.
+    `infinities` are those that the paths meet, outside any function. `items` are the constants
+    that `has` looks for in the first of the paths.
     """
 
     paths: list[str] = Factory(list)
     names: set[str] = Factory(set)
     constants: list[object] = Factory(list)
     infinities: list[float] = Factory(list)
+    items: list[object] = Factory(list)
 
 
 def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
@@ -44,6 +54,11 @@ def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
             continue
         if isinstance(term, Compare):
             yield hint_of(term.left, term.right)
+        elif isinstance(term, Has):
+            hint = hint_of(term.container, term.item)
+            if isinstance(term.container, PathValue) and not isinstance(term.item, Value):
+                hint.items.append(term.item)
+            yield hint
         else:
             yield hint_of(term.value if isinstance(term, Truthy) else term)
 

@@ -160,7 +160,7 @@ def compared_in(hints: Iterable[Hint]) -> dict[str, list[type]]:
     found: defaultdict[str, dict[type, None]] = defaultdict(dict)
     for hint in hints:
         kinds = dict.fromkeys(float if is_number(x) else type(x) for x in hint.constants[:1])
-        for path in hint.paths:
+        for path in () if hint.items else hint.paths:
             found[path] |= kinds
     return {
         path: [*kinds, float] if kinds.keys() <= {NoneType} else [*kinds]
@@ -193,6 +193,8 @@ def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
         about += [each for path in named for each in below[path] if each.axis is not None]
         if not about and known.keys().isdisjoint(hint.paths):
             loose += hint.constants
+        for item in hint.items:
+            plan.offer_item(hint.paths[0], item)
         for path in plan.drawn.keys() & paths:
             plan.drawn[path].constants += hint.constants
         for scalar in about:

@@ -1,9 +1,10 @@
-"""A board for the `shared` fields of a context that a test makes up."""
+"""A board for the `shared` fields and the facts of a context that a test makes up."""
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any, get_args
 
-from aikit.blackboard import Blackboard
+from aikit.blackboard import Blackboard, FactMap, Facts
 from aikit.blackboard.sharing import shared_fields
 from aikit.reflection.fields import constructor_fields
 from aikit.reflection.typecheck import classes_of
@@ -12,6 +13,14 @@ from aikit.reflection.typecheck import classes_of
 def new_board(cls: type) -> Blackboard:
     """A board that declares the key of each shared field."""
     return Blackboard("squad", keys=[key for key, _ in shared_fields(cls).values()])
+
+
+def new_facts(annotation: object, entries: Mapping[Any, Any]) -> FactMap[Any, Any]:
+    """A `FactMap[K, V]` with these entries, on a board of its own."""
+    id_type, value_type = get_args(annotation) or (Any, Any)
+    facts: FactMap[Any, Any] = Blackboard("squad")[Facts("facts", id_type, value_type)]
+    facts.update(entries)
+    return facts
 
 
 def board_keywords(cls: type) -> list[str]:

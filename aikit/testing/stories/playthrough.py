@@ -87,6 +87,8 @@ class Playthrough:
                 for entry in boards.entries
                 if entry.written is not None and entry.key.ttl is not None
             ]
+            beliefs = [each for entry in boards.entries for each in entry.beliefs.values()]
+            left += [each.deadline - boards.time for each in beliefs if each.ttl is not None]
         return sorted(each for each in left if each > 0)
 
     def let_go(self) -> None:
