@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from fractions import Fraction
 from math import inf, lcm
+from numbers import Rational
 from typing import Any, TypeVar
 
 from aikit.errors import DefinitionError, WrongTypeError
@@ -44,22 +44,29 @@ def assign(
         raise WrongTypeError(
             f"assign: held is {misfit(held, Mapping)}. Give a dict of agent to slot."
         )
-    if (bonus := _exactly(margin)) is None or bonus < 0:
+    if (bonus := _as_ratio(margin)) is None or bonus[0] < 0:
         raise DefinitionError(f"assign: margin is {margin!r}. Give a finite number, 0 or more.")
 
-    def worth(agent: A, slot: S) -> Fraction | None:
+    def asked(agent: A, slot: S) -> tuple[int, int] | None:
         if (given := score(agent, slot)) is None:
             return None
-        if (number := _exactly(given)) is None:
+        if (ratio := _as_ratio(given)) is None:
             raise DefinitionError(
                 f"assign: the score of {label(agent)} for {label(slot)} is {given!r}. "
                 "Give a finite number, or None to bar the pair."
             )
-        return number + bonus if held and agent in held and held[agent] == slot else number
+        return ratio
 
-    rows = [{slot: worth(agent, slot) for slot in dict.fromkeys(posts)} for agent in team]
-    pairs = _best_pairs([[row[slot] for slot in posts] for row in rows])
-    return {team[row]: posts[column] for row, column in sorted(pairs)}
+    rows = [{slot: asked(agent, slot) for slot in dict.fromkeys(posts)} for agent in team]
+    # Scores are made whole numbers, so that no small one is lost to rounding beside a large one.
+    unit = lcm(bonus[1], *{ratio[1] for row in rows for ratio in row.values() if ratio})
+    scores = []
+    for agent, row in zip(team, rows, strict=True):
+        whole = {slot: ratio[0] * (unit // ratio[1]) for slot, ratio in row.items() if ratio}
+        if held and agent in held and held[agent] in whole:
+            whole[held[agent]] += bonus[0] * (unit // bonus[1])
+        scores.append([whole.get(slot) for slot in posts])
+    return {team[row]: posts[column] for row, column in sorted(_best_pairs(scores))}
 
 
 def _listed(items: Iterable[A], what: str) -> list[A]:
@@ -75,30 +82,25 @@ def _listed(items: Iterable[A], what: str) -> list[A]:
     return listed
 
 
-def _exactly(number: Any) -> Fraction | None:
-    """A finite number of any type as a fraction; None for anything else."""
-    if isinstance(number, str | bytes):
-        return None
+def _as_ratio(number: Any) -> tuple[int, int] | None:
+    """The numerator and denominator of a finite number of any type; None for anything else."""
+    if type(number) is not float and isinstance(number, Rational):
+        return int(number.numerator), int(number.denominator)
     try:
-        return Fraction(number if isinstance(number, int | Fraction) else float(number))
+        return None if isinstance(number, str | bytes) else float(number).as_integer_ratio()
     except (TypeError, ValueError, OverflowError):
         return None
 
 
-def _best_pairs(scores: list[list[Fraction | None]]) -> list[tuple[int, int]]:
+def _best_pairs(scores: list[list[int | None]]) -> list[tuple[int, int]]:
     """The rows and columns of the largest matching that has the highest total."""
     allowed = [score for row in scores for score in row if score is not None]
     if not allowed:
         return []
-    # Costs are whole numbers, so that no small score is lost to rounding beside a large one. A
-    # barred pair costs more than all allowed ones together, so the fewest possible are chosen.
-    unit = lcm(*{score.denominator for score in allowed})
-    top = int(max(allowed) * unit)
-    barred = (top - int(min(allowed) * unit)) * len(scores) + 1
-    costs = [
-        [barred if x is None else top - x.numerator * (unit // x.denominator) for x in row]
-        for row in scores
-    ]
+    # A barred pair costs more than all allowed ones together, so the fewest possible are chosen.
+    top = max(allowed)
+    barred = (top - min(allowed)) * len(scores) + 1
+    costs = [[barred if score is None else top - score for score in row] for row in scores]
     if len(costs) <= len(costs[0]):
         pairs = _cheapest_pairs(costs)
     else:

@@ -57,11 +57,11 @@ class Recipe:
     def _build_live(self, values: dict[str, object]) -> Any:
         """Run the constructor on scratch storage, and then connect the live fields."""
         ctx = object.__new__(self._live_class)
-        scratches = []
+        pending = []
         for field, source, set_source, set_default in self._links:
             value = source.peek()
-            scratches.append(scratch := Scratch(value))
-            set_source(ctx, scratch)
+            set_source(ctx, scratch := Scratch(value))
+            pending.append((field, source, set_source, set_default, scratch))
             set_default(ctx, ABSENT)
             if field.required or (field.in_init and value is not ABSENT):
                 values[field.keyword] = value
@@ -78,13 +78,13 @@ class Recipe:
                 )
             raise
         # A default may be made from other fields, so all are made before any field is connected.
-        for (field, _, _, set_default), scratch in zip(self._links, scratches, strict=True):
+        for field, _, _, set_default, scratch in pending:
             if scratch.value is not scratch.found or self._cls.__dictoffset__:
                 _refuse_lost_write(ctx, field, scratch)
             if field.make_default is not None:
                 has_made_it = scratch.found is ABSENT and scratch.value is not ABSENT
                 set_default(ctx, scratch.value if has_made_it else field.make_default(ctx))
-        for (_, source, set_source, _), scratch in zip(self._links, scratches, strict=True):
+        for _, source, set_source, _, scratch in pending:
             set_source(ctx, source)
             # What the class's own code has read, it may have changed in place.
             if scratch.was_read:

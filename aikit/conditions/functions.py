@@ -50,13 +50,6 @@ def _wrapper_of(function: Any) -> Any:
         return None
 
 
-def _imported(module: str, name: str) -> object:
-    """Pickles of the first release call this."""
-    if module not in sys.modules:
-        __import__(module)
-    return reduce(getattr, name.split("."), sys.modules[module])
-
-
 @frozen
 class Predicate(Condition[C_contra]):
     """A function of the context, under its own name. It can still be called."""

@@ -77,8 +77,3 @@ def test_a_module_that_is_registered_by_value_is_sent_whole():
     finally:
         cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
     assert twin.function is not hurt.function and twin(19) and not twin(20)
-
-
-def test_a_pickle_of_the_first_release_still_loads():
-    old = f"caikit.conditions.functions\n_imported\n(V{__name__}\nVhurt\ntR."
-    assert pickle.loads(old.encode()) is hurt
