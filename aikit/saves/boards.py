@@ -1,7 +1,14 @@
 """The contents of a board and those below it, to a record and back."""
 
-from aikit.blackboard import Blackboard
+from collections.abc import Hashable
+from typing import Any
+
+from attrs import frozen
+
+from aikit.binding.live import ABSENT
+from aikit.blackboard import Blackboard, Facts
 from aikit.blackboard.arrangement import moved_from, rearrange
+from aikit.blackboard.beliefs import Belief
 from aikit.blackboard.inspection import (
     Contents,
     Entry,
@@ -14,13 +21,27 @@ from aikit.blackboard.inspection import (
 )
 from aikit.common.scopes import parent_of, subtree
 from aikit.errors import AikitError, did_you_mean
+from aikit.reflection.typecheck import is_hashable
 from aikit.saves.places import Location, SaveError
-from aikit.saves.records import SavedBoard, SavedTree, SavedValue
+from aikit.saves.records import SavedBoard, SavedTree, SavedValue, _structured
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 
 # The most that rounding can have left over, as a share of the board's time.
 _MAX_CARRY = 1e-12
+# The value of a `Facts` key is saved as a list of `SavedFact` under this tag.
+_FACTS = "$@facts"
+
+
+@frozen
+class SavedFact:
+    id: Any
+    value: Any
+    confidence: float
+    written: float
+    since: float
+    ttl: float | None
+    writer: str | None
 
 
 def write_tree(top: Blackboard, writer: ValueWriter) -> SavedTree:
@@ -96,16 +117,28 @@ def _place(board: Blackboard, name: str) -> Location:
 def _written(board: Blackboard, writer: ValueWriter) -> list[SavedValue]:
     values = []
     for entry in entries(board):
-        if entry.key.save and entry.written is not None:
-            expected = writer.registry.expected_of(entry.key)
-            writer.references.note_home(entry.value)
-            try:
-                data = writer.write(entry.value, expected, _place(board, entry.key.name))
-            except SaveError as error:
-                error.add_note("To leave a key out of saves, give it save=False.")
-                raise
-            values.append(SavedValue(entry.key.name, entry.written, data))
+        key = entry.key
+        if key.save and entry.written is not None:
+            data = _write(entry.value, key, _place(board, key.name), writer)
+            values.append(SavedValue(key.name, entry.written, data))
+        elif key.save and isinstance(key, Facts) and entry.beliefs:
+            place, facts = _place(board, key.name), []
+            for id, belief in entry.beliefs.items():
+                id_data = _write(id, key.id_type, place.item(id), writer)
+                data = _write(belief.value, key.value_type, place.item(id), writer)
+                facts.append({"id": id_data, **belief._replace(value=data)._asdict()})
+            latest = max(belief.written for belief in entry.beliefs.values())
+            values.append(SavedValue(key.name, latest, {_FACTS: facts}))
     return values
+
+
+def _write(value: object, declared: object, place: Location, writer: ValueWriter) -> Any:
+    writer.references.note_home(value)
+    try:
+        return writer.write(value, writer.registry.expected_of(declared), place)
+    except SaveError as error:
+        error.add_note("To leave a key out of saves, give it save=False.")
+        raise
 
 
 def _read_entry(
@@ -128,7 +161,40 @@ def _read_entry(
         return None
     if name not in held:
         board.declare(current.key)
-    reader.replacing = current.value
-    value = reader.read(saved.value, reader.registry.expected_of(current.key), place)
+    key, has_facts = current.key, type(saved.value) is dict and list(saved.value) == [_FACTS]
+    if has_facts != isinstance(key, Facts):
+        raise place.error(
+            f"it is now {'a Key' if has_facts else 'Facts'}, and was not when it was saved. Give "
+            f"it a new name, and restore with renamed={{{saved.key!r}: None}}."
+        )
+    if isinstance(key, Facts):
+        return Entry(board, key, beliefs=_read_facts(key, current, saved, place, reader))
+    return Entry(board, key, _read(saved.value, key, current.value, place, reader), saved.written)
+
+
+def _read_facts(
+    key: Facts[Any, Any], current: Entry, saved: SavedValue, place: Location, reader: ValueReader
+) -> dict[Hashable, Belief]:
+    beliefs: dict[Hashable, Belief] = {}
+    for fact in _structured(saved.value[_FACTS], list[SavedFact], f"key {saved.key!r}"):
+        id = _read(fact.id, key.id_type, ABSENT, place, reader)
+        is_timely = fact.since <= fact.written <= saved.written and (
+            fact.ttl is None or fact.ttl > 0
+        )
+        if not (is_hashable(id) and id not in beliefs and is_timely and 0 <= fact.confidence <= 1):
+            raise place.item(id).error("no board could hold this fact. The save is damaged.")
+        replaced = current.beliefs[id].value if id in current.beliefs else ABSENT
+        value = _read(fact.value, key.value_type, replaced, place.item(id), reader)
+        beliefs[id] = Belief(
+            value, fact.confidence, fact.written, fact.since, fact.ttl, fact.writer
+        )
+    return beliefs
+
+
+def _read(
+    data: object, declared: object, replaced: object, place: Location, reader: ValueReader
+) -> Any:
+    reader.replacing = replaced
+    value = reader.read(data, reader.registry.expected_of(declared), place)
     reader.replacing = None
-    return Entry(board, current.key, value, saved.written)
+    return value
