@@ -7,7 +7,7 @@ read is kept here as a call, which is made again before compiled code runs.
 import operator
 from collections.abc import Callable, Collection
 from functools import partial
-from types import BuiltinMethodType, MethodWrapperType
+from types import BuiltinMethodType, MethodType, MethodWrapperType
 from typing import Any
 
 from attrs import frozen
@@ -60,6 +60,8 @@ def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> 
 
 def _is_alike(one: object, other: object) -> bool:
     """Some reads, such as a slice or a method, give a new object each time."""
+    if type(one) in (MethodType, BuiltinMethodType, MethodWrapperType):
+        return one == other  # which compares their owners by identity
     if type(one) is not type(other) or (mine := _members_of(one)) is None:
         return Const(one) == Const(other)
     theirs = _members_of(other) or ()
@@ -71,13 +73,12 @@ def _is_alike(one: object, other: object) -> bool:
 def _members_of(value: Any) -> Collection[object] | None:
     """All that there is to an object of those sorts; None for any other."""
     if type(value) in (tuple, list, set, frozenset):
-        return tuple(value)
+        members: Collection[object] = value
+        return members
     if type(value) is dict:
         return (*value, *value.values())
     if type(value) is partial:
         return value.func, value.args, value.keywords
-    if type(value) in (BuiltinMethodType, MethodWrapperType):
-        return value.__name__, id(value.__self__)
     whole = widened(Const(value)) if has_frozen_fields(type(value)) else None
     return (
         [each.value for each in whole.kinds if isinstance(each, Const)]

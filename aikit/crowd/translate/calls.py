@@ -145,7 +145,7 @@ def _inlined(
 
 
 def _definition_of(function: FunctionType) -> object:
-    return function.__code__, function.__defaults__, dict(function.__kwdefaults__ or {})
+    return function.__code__, function.__defaults__, *(function.__kwdefaults__ or {}).values()
 
 
 def _module_of(function: Any) -> str:

@@ -69,13 +69,14 @@ def _read(unit: Unit, function: Callable[..., object], arguments: list[Any]) -> 
 
 def class_member(unit: Unit, cls: type, name: str, after: type | None = None) -> Any:
     """What a class, or a base that comes `after` another, has under a name; or else ABSENT."""
-    if not cls.__flags__ & _IS_HEAP_TYPE:
+    if not cls.__flags__ & _IS_HEAP_TYPE or cls.__module__.startswith("aikit."):
         return _member(cls, name, after)
     return unit.assume(f"{cls.__name__}.{name}", PROGRAM, _member, cls, name, after)
 
 
 def _member(cls: type, name: str, after: type | None) -> object:
-    for base in cls.__mro__[cls.__mro__.index(after) + 1 if after else 0 :]:
+    bases = cls.__mro__
+    for base in bases[bases.index(after) + 1 :] if after else bases:
         if name in base.__dict__:
             return base.__dict__[name]
     return ABSENT

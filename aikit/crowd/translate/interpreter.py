@@ -84,7 +84,8 @@ def is_generated(function: FunctionType) -> bool:
 
 @cache
 def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in {"aikit", "attr", "attrs", "numpy", *sys.stdlib_module_names}
+    libraries = {"aikit", "attr", "attrs", "numba", "numpy", *sys.stdlib_module_names}
+    return module.partition(".")[0] in libraries
 
 
 class _Interpreter:
@@ -168,6 +169,8 @@ class _Interpreter:
 
     def global_(self, name: str) -> Operand:
         try:
+            if str(self._function.__module__).startswith("aikit."):
+                return constant(_global(self._function, name))
             return constant(self._unit.assume(name, PROGRAM, _global, self._function, name))
         except KeyError:
             raise Untranslatable(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-IN_A_HELPER = "move it into a helper that is compiled with @numba.njit"
+IN_A_HELPER = "if Numba supports it, call it in a helper that is compiled with @numba.njit"
 
 # By the start of a module's name. Of two that fit, the first counts.
 _BY_MODULE = {
@@ -21,6 +21,7 @@ _BY_MODULE = {
         "a crowd cannot read the computer's clock. Read it between ticks, into an array. For the "
         "simulated time, use ctx.me.time.",
     ),
+    "numba": "of Numba's functions, a crowd calls only @njit ones. Call it from one of those.",
     "logging": "a crowd cannot log. Count in a field or an array, and log that between ticks.",
 }
 
