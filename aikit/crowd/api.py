@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -233,6 +234,18 @@ class Crowd(SavesItself, Generic[C]):
         column_for(self._population.program.context.field(path, place), lent.write, place)
         return lent
 
+    def recompile(self) -> None:
+        """Compile again, after a reload or a change to a global that hooks read.
+
+        The agents keep their fields and their states' data, so a state whose arguments were edited
+        gets them when it is next entered. If they do not fit the machine as it is now, this raises
+        `DefinitionError`, and nothing changes. Old views end, as at a spawn.
+        """
+        population = copy.copy(self)._population
+        with self._exclusion:
+            self._population = population
+            self._end_views()
+
     def __getitem__(self, key: str | tuple[str, ArrayLike], /) -> NDArray[Any]:
         """Every agent's value of a field, such as "hp" or "body.x"; or with a mask or ids, some.
 
@@ -380,8 +393,7 @@ class Crowd(SavesItself, Generic[C]):
         if chart_of(program.machine) is not program.chart:
             raise UsageError(
                 f"machine {program.machine.name!r} has been reloaded since its crowd was compiled. "
-                "crowd = copy.copy(crowd) compiles the new one, and keeps the agents. A state "
-                "whose arguments were edited gets them when it is next entered."
+                "Call crowd.recompile(), which keeps the agents."
             )
 
 

@@ -1,6 +1,5 @@
 """What a crowd was compiled for changes later."""
 
-import copy
 import functools
 import re
 from enum import Enum
@@ -108,7 +107,7 @@ def test_a_change_that_no_hook_would_see_is_no_error(game):
     assert game.crowd["x"].tolist() == [ball.x]
 
 
-def test_a_copy_is_compiled_for_the_new_values(game):
+def test_a_crowd_goes_on_with_the_new_values_once_it_is_recompiled(game):
     wind = 1.0
     machine = StateMachine("m", state("s", update=lambda c, dt: setattr(c, "x", c.x + wind)))
     crowd = Crowd(machine, game.Ball)
@@ -117,6 +116,6 @@ def test_a_copy_is_compiled_for_the_new_values(game):
     wind = 10.0
     with pytest.raises(UsageError, match=r"`wind`, which is read at test_changing.py:\d+, has"):
         crowd.tick(1)
-    crowd = copy.copy(crowd)
+    crowd.recompile()
     crowd.tick(1)
     assert crowd["x"].tolist() == [11]

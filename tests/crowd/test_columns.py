@@ -73,6 +73,7 @@ def test_another_crowds_column_stays_live():
         lambda: poor.spawn(1000),
         lambda: poor.despawn(poor.ids[1:]),
         lambda: restore(poor, save(poor)),
+        poor.recompile,
     ]
     for change in changes:
         change()

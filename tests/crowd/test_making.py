@@ -1,6 +1,5 @@
 """What a crowd makes of contexts, states and machines, and what it refuses."""
 
-import copy
 import dataclasses
 import itertools
 import random
@@ -326,7 +325,7 @@ def test_stacks_are_not_enumerated():
     assert crowd.brain(1).stack == ("base", *"ihgfedcba")
 
 
-def test_a_reload_is_an_error_and_a_copy_follows_it(tmp_path):
+def test_a_reload_is_an_error_until_the_crowd_is_recompiled(tmp_path):
     path = tmp_path / "idle.toml"
     path.write_text('format = 1\nname = "m"\nstates = ["a"]\nempty = ["a"]\n')
     watcher = Watcher(path, Catalog(Bot))
@@ -337,7 +336,13 @@ def test_a_reload_is_an_error_and_a_copy_follows_it(tmp_path):
     for call, argument in ((crowd.tick, 1), (crowd.spawn, 1), (crowd.send, "x"), (crowd.brain, 0)):
         with pytest.raises(UsageError, match="has been reloaded"):
             call(argument)
-    assert (crowd.counts(), copy.copy(crowd).counts()) == ({"a": 1}, {"a": 1, "b": 0})
+    crowd.recompile()
+    crowd.tick(1)
+    path.write_text('format = 1\nname = "m"\nstates = ["b"]\nempty = ["b"]\n')
+    assert watcher.reload()
+    with pytest.raises(DefinitionError, match="state 'a' no longer exists"):
+        crowd.recompile()
+    assert crowd.counts() == {"a": 1, "b": 0}
 
 
 def test_following_the_hint_about_a_board_gives_a_crowd():

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import threading
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -113,6 +114,17 @@ def test_assigning_to_what_was_compiled_in_is_an_error_until_it_is_undone(name, 
     assert save(crowd) == before
     setattr(meadow, name, old)
     crowd.tick(1)
+
+
+def test_a_method_that_is_patched_on_a_shared_object_is_noticed():
+    class Well:
+        def depth(self):
+            return 1.0
+
+    well = Well()
+    crowd = Crowd(updating(lambda c, dt: setattr(c, "x", c.given.depth())), Cow, given=well)
+    with patch.object(well, "depth"), pytest.raises(UsageError, match=r"`given\.depth`"):
+        crowd.tick(1)
 
 
 def test_an_object_is_not_read_after_the_value_that_held_it_is_replaced():

@@ -45,8 +45,7 @@ class Assumptions:
                 raise UsageError(
                     f"`{each.name}`{place} has changed since the crowd was compiled. Keep what "
                     "changes in a field, or in an array that you write in place, as in "
-                    "grid[...] = new. For a rare change, crowd = copy.copy(crowd) compiles again, "
-                    "and keeps the agents."
+                    "grid[...] = new. After a rare change, call crowd.recompile()."
                 )
 
 

@@ -210,6 +210,8 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
     member = getattr_static(service, name, ABSENT)
     is_own = name in getattr(service, "__dict__", ()) or hasattr(member, "__set__")
     if hasattr(member, "__get__") and not is_own:
+        if isfunction(member):  # so that the crowd notices if the instance is given another
+            evaluated(unit, getattr, constant(service), constant(name))
         return _of_class(unit, owner, name)
     value = evaluated(unit, getattr, constant(service), constant(name)).value
     kind = shared_kind(value)
