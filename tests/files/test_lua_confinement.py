@@ -197,6 +197,18 @@ def test_each_hook_has_a_new_allowance(script):
     assert state.data == {"n": 10_000_000}
 
 
+def test_a_hook_is_not_charged_for_what_the_last_one_left(script):
+    state = script("""function enter(self, ctx)
+  if ctx.is_wild then local text = "x"  while true do self.t = {self.t} end end
+  self.n = 1
+end""")()
+    for _ in range(3):
+        with pytest.raises(ScriptError, match="MB of memory"):
+            state.enter(SimpleNamespace(is_wild=True))
+        state.enter(SimpleNamespace(is_wild=False))
+    assert state.data == {"n": 1}
+
+
 def test_a_callback_is_limited_after_its_hook_has_ended(script):
     run(script, f"ctx.log:append(function() {LOOP} end)", ctx := context())
     with pytest.raises(ScriptError, match=r"flee\.lua:2: .*instructions"):
@@ -254,6 +266,13 @@ def test_a_hook_cannot_change_what_agents_share(script, change, message):
         state.enter(True)
     state.enter(False)
     assert state.data == {"sum": 1}
+
+
+@pytest.mark.parametrize("iterator", ["pairs({1, 2})", "('a b'):gmatch('%a')"])
+def test_agents_cannot_share_an_iterator(script, iterator):
+    script(f"for _ in {iterator} do end  function enter() end")
+    with pytest.raises(DefinitionError, match="all agents would share an iterator"):
+        script(f"local take = {iterator}  function enter() take() end")
 
 
 def test_the_scripts_constants_and_classes_work_as_in_plain_lua(script):

@@ -259,6 +259,13 @@ def test_values_are_equal_by_value_and_what_can_change_by_identity(script):
     assert run(script, body, ctx) == {"t": [True, False, False, True]}
 
 
+def test_a_place_is_one_key_whichever_tuple_spells_it(script):
+    ctx = SimpleNamespace(at=tuple(range(2)), other=(0.0, True))
+    body = "self.visits[ctx.at] = self.visits[ctx.at] + 1  self.other = ctx.other"
+    data = run(script, body, ctx, {"home": tuple(range(2)), "visits": {(0, 1): 1}})
+    assert data["visits"] == {(0, 1): 2} and data["other"] is ctx.other
+
+
 @TRUST
 def test_threads_do_not_mix_their_values_or_their_streams(script, is_trusted):
     source = "function update(self, ctx) self.rank, self.roll = ctx.rank, math.random() end"

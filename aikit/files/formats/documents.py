@@ -72,10 +72,7 @@ def read_document(path: Path, content: bytes | str, problems: Problems) -> objec
 
     outline = KeyOutline(text, problems, toml=suffix == ".toml")
     try:
-        if suffix == ".toml":
-            data = tomllib.loads(text, parse_float=read_number)
-        else:
-            data = json.loads(text, parse_float=read_number, parse_int=read_number)
+        data = (tomllib if suffix == ".toml" else json).loads(text, parse_float=read_number)
     except ValueError as error:
         failure = _syntax_error(error, text, suffix[1:].upper())
         # TOML's parser stops at a repeated key, and does not name it.
@@ -97,7 +94,7 @@ def _read_yaml(text: str, problems: Problems) -> object:
 
 
 def _syntax_error(error: ValueError, text: str, language: str) -> Unreadable:
-    # TOML's parser lets Python refuse a whole number of thousands of digits, and gives no line.
+    # Python refuses a whole number of thousands of digits, and the parsers then give no line.
     if "integer string conversion" in str(error) and (digits := _LONG_NUMBER.search(text)):
         return Unreadable(". ".join(OVERSIZED), text.count("\n", 0, digits.start()) + 1)
     cause = re.split(r" \(at |: line \d", str(error))[0]

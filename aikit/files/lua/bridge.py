@@ -33,7 +33,7 @@ end
 -- A confined script gets others in the place of these.
 local function unchanged(...) return ... end
 kit.begin, kit.charge, kit.check_count = unchanged, unchanged, unchanged
-kit.gate, kit.pay_for = unchanged, unchanged
+kit.gate, kit.pay_for, kit.stateful = unchanged, unchanged, unchanged
 kit.contents, kit.metatable_of, kit.globals = {}, debug.getmetatable, _G
 """
 
@@ -78,6 +78,7 @@ RUNNING = """
 local kit, is_trusted = ...
 local globals, locate, pay_for, begin = kit.globals, kit.locate, kit.pay_for, kit.begin
 local error, load, pcall, tostring, type, xpcall = error, load, pcall, tostring, type, xpcall
+local next, rawset, select = next, rawset, select
 
 local place
 local function note_place(problem)
@@ -97,20 +98,14 @@ local function finish(ok, ...)
   return false, problem, where
 end
 
-local function results(data, ...)
-  pay_for(data)
-  return pay_for(...)
-end
-
 -- A hook's first argument is self, which passes to Python with its results.
-local function run(func, ...) return results((...), func(...)) end
+local function run(func, ...) return select(2, pay_for((...), func(...))) end
 
 function kit.protected(is_outermost, func, ...)
   if is_outermost then begin() end
   return finish(xpcall(run, note_place, func, ...))
 end
 
-local next, rawset = next, rawset
 function kit.empty(items)
   for key in next, items do rawset(items, key, nil) end
 end
@@ -200,7 +195,7 @@ function globals.pairs(items)
   local metatable = kit.metatable_of(items)
   local own = metatable and rawget(metatable, "__pairs")
   if own then return own(items) end
-  return walker(items), items, nil
+  return kit.stateful(walker(items)), items, nil
 end
 
 -- A loop with next goes on with the walker that gave its last key, so the keys are sorted once.
@@ -241,7 +236,7 @@ function globals.ipairs(list)
   return own_ipairs(list)
 end
 
-local own_random, own_seed, has_own_seed = math.random, math.randomseed, false
+local random, own_seed, has_own_seed = math.random, math.randomseed, false
 if is_trusted then
   function math.randomseed(...)
     has_own_seed = true
@@ -251,7 +246,7 @@ end
 
 function globals.math.random(...)
   local count, low, high = select("#", ...), ...
-  local own = own_random(...)  -- this also checks the arguments
+  local own = random(...)  -- this also checks the arguments
   if has_own_seed then return own end
   if count == 0 then return draw() or own end
   low, high = tointeger(low + 0), high and tointeger(high + 0)

@@ -81,6 +81,7 @@ class Crossing:
         self._origins: Any = None
         # By its id, each object that the script was given, with how many came before it.
         self._objects: dict[int, tuple[int, object]] = {}
+        self._tuples: dict[Hashable, object] = {}
 
     def to_lua(self, item: object) -> object:
         """A number, text or boolean as Lua's own. Anything else stays a Python object."""
@@ -96,6 +97,7 @@ class Crossing:
                 f"a confined script cannot have a Python {type(item).__name__}. Give it just the "
                 "functions or values that it needs"
             )
+        item = self._first_alike(item)
         self._objects.setdefault(id(item), (len(self._objects), item))
         return item
 
@@ -160,7 +162,15 @@ class Crossing:
             scalar = as_scalar(original)
         except TooWide:
             return self._runtime.stand_in(original)
-        return original if scalar is None else scalar
+        return self._first_alike(original) if scalar is None else scalar
+
+    def _first_alike(self, item: object) -> object:
+        """One object for all alike tuples of plain values, so that they are one key in a table."""
+        if not isinstance(item, tuple) or hasattr(item, "__dict__"):
+            return item
+        if not all(type(each) in SCALARS or type(each) is str for each in item):
+            return item
+        return self._tuples.setdefault((type(item), *map(identity, item)), item)
 
     def _from_lua(
         self, item: Any, held: object, declared: Sequence[type], level: int, *, is_saved: bool

@@ -62,7 +62,14 @@ function globals.rawset(value, key, item)
   return rawset(value, key, item)
 end
 
--- Fill `contents`, `metatables` and `locals` with all that a hook can reach.
+-- An iterator changes with each call, in a place that cannot be compared.
+local iterators = setmetatable({}, {__mode = "k"})
+function kit.stateful(iterator)
+  if not contents[globals] then iterators[iterator] = true end
+  return iterator
+end
+
+-- Fill `contents`, `metatables` and `locals` with all that a hook can reach. Gives any problem.
 local function survey()
   local waiting, seen = {}, {}
   local function reach(value)
@@ -75,6 +82,7 @@ local function survey()
   for _, module in next, kit.modules do reach(module) end
   while #waiting > 0 do
     local value = table.remove(waiting)
+    if iterators[value] then return "all agents would share an iterator. Make it in a hook." end
     if type(value) == "table" then
       local copy = {}
       contents[value], owners[copy], metatables[value] = copy, value, real_metatable(value)
@@ -98,7 +106,8 @@ local function survey()
 end
 
 function kit.freeze()
-  survey()
+  local problem = survey()
+  if problem then return problem end
   for frozen, copy in next, contents do
     local guard = {__index = copy, __newindex = refuse, __len = length}
     local own = contents[metatables[frozen]]

@@ -33,6 +33,8 @@ _USED_OF_KIT = (
 )
 _MODULE_NAME = re.compile(r"[\w -]+([./][\w -]+)*")
 _MAX_MESSAGE = 2000
+_MAX_LEFTOVERS = 1_000_000
+_WRAPPER_BYTES = 100  # about what a Python object takes in Lua
 _NO_HOOK = object()
 
 
@@ -117,7 +119,8 @@ class Interpreter:
             if type(name) is bytes and name not in built_in and self.type_of(function) == "function"
         }
         if not self.is_trusted:
-            self._kit[b"freeze"]()
+            if problem := self._kit[b"freeze"]():
+                raise ScriptError(f"{self._paths[0]}: {problem.decode()}")
             self._held = self._used_after_collecting()
             self._kit[b"allow"](self._held + MAX_MEMORY)
         return dict(sorted(own.items()))
@@ -129,9 +132,13 @@ class Interpreter:
         """
         with self._lock:
             outer, self.crossing = self.crossing, Crossing(self)
+            is_nested = self._depth > 0
             self._depth += 1
             try:
-                self._limit_memory(False)
+                if is_nested:
+                    self._limit_memory(False)
+                elif not self.is_trusted:
+                    self._drop_leftovers()
                 return work(*arguments)
             except (Unfit, UnicodeError) as error:
                 problem = self._explain(_Raised(Unfit(error)), function, role)
@@ -140,7 +147,8 @@ class Interpreter:
             finally:
                 self.crossing = outer
                 self._depth -= 1
-                self._limit_memory(self._depth > 0)
+                if is_nested:
+                    self._limit_memory(True)
         # It is raised out here, so that it keeps the cause and the context that it had.
         raise problem
 
@@ -178,8 +186,9 @@ class Interpreter:
         """Raise `Unfit` unless lupa can give these values to Lua well within `max_memory`."""
         if self.is_trusted:
             return
-        size = sum([len(each) if type(each) is bytes else 100 for each in values])
-        room = self._held + MAX_MEMORY - size
+        room = self._held + MAX_MEMORY
+        for value in values:
+            room -= len(value) if type(value) is bytes else _WRAPPER_BYTES
         if self._lua.get_memory_used() > room and self._used_after_collecting() > room:
             raise Unfit(TOO_LARGE)
 
@@ -190,10 +199,9 @@ class Interpreter:
 
     def entries(self, table: Any) -> list[tuple[Any, object]]:
         """A table's keys and items, which for a frozen table are in its contents."""
-        if entries := list(table.items()):
-            return entries
-        contents = self._kit[b"contents"][table]
-        return [] if contents is None else list(contents.items())
+        entries = list(table.items())
+        contents = None if entries else self._kit[b"contents"][table]
+        return entries if contents is None else list(contents.items())
 
     def note_gaps(self, table: object, gaps: list[int]) -> None:
         """Have a list's table refuse to give its length while one of these items is nil."""
@@ -216,6 +224,11 @@ class Interpreter:
         self._kit[b"stop_counting"]()
         problem, place = self._kit[b"verdict"]()
         return (problem, place) if problem else None
+
+    def _drop_leftovers(self) -> None:
+        """Between hooks Lua's stack is empty. In one, its stale slots keep old data alive."""
+        if self._lua.get_memory_used() > self._held + _MAX_LEFTOVERS:
+            self._lua.gccollect()
 
     def _used_after_collecting(self) -> int:
         self._lua.gccollect()

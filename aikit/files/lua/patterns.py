@@ -127,7 +127,7 @@ end
 
 function allowed.gmatch(text, pattern, start)
   rehearse(text, pattern, start, huge, false)
-  return string.gmatch(text, pattern, start)
+  return kit.stateful(string.gmatch(text, pattern, start))
 end
 
 function allowed.gsub(text, pattern, replacement, most)
