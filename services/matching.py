@@ -58,8 +58,8 @@ def services_of_type(locator: ServiceLocator, wanted: object) -> list[Service]:
         # An override stays in the place of the service that it stands for.
         found |= dict.fromkeys((*each._registered, *each._overrides))
     for service in found:
-        if service.type != wanted:
-            _refuse_namesake(service, Service(wanted, service.name), "")
+        if (successor := Service(wanted, service.name)) not in found:
+            _refuse_namesake(service, successor, "")
     return [service for service in found if service.type == wanted]
 
 

@@ -189,7 +189,9 @@ def gathered_type(annotation: object) -> object | None:
     if not any(extra is _Marker.ALL for extra in annotated_with(annotation)):
         return None
     [gathered] = [each for each in alternatives(annotation) if get_origin(each) is tuple]
-    return checked_service(get_args(gathered)[0], None).type
+    if isinstance(wanted := get_args(gathered)[0], TypeVar):
+        raise WrongTypeError("All does not say of what. Give a service's type, as in All[Sense].")
+    return checked_service(wanted, None).type
 
 
 @remembered

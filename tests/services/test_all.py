@@ -79,6 +79,18 @@ def test_validate_follows_each_of_them(root):
 def test_a_closed_locator_and_what_is_no_type_are_refused(root):
     with pytest.raises(DefinitionError, match="cannot be a service's type"):
         root.all("Sense")
+    with pytest.raises(DefinitionError, match="All does not say of what"):
+        root.provide("senses", All)
     root.close()
     with pytest.raises(UsageError, match="closed"):
         root.all(Sense)
+
+
+def test_after_a_reload_each_must_be_registered_again():
+    old, new = (type("Sense", (), {}) for _ in range(2))
+    services = ServiceLocator()
+    services.register(old, old())
+    with pytest.raises(DefinitionError, match="reload"):
+        services.all(new)
+    services.register(new, sense := new())
+    assert services.all(new) == (sense,)
