@@ -1,16 +1,19 @@
 """Typed state machines, blackboards and services for game and simulation AI."""
 
+from importlib import import_module as _import_module
+
 from aikit.binding.providers import ABSENT, Live, Provider, bind
 from aikit.chart.definition import ANY, Member, history, named, state
+from aikit.common.notebooks import draw_with as _draw_with
 from aikit.conditions.durations import between
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.functions import condition
 from aikit.conditions.timed import after, chance, done, failed, held_for, is_in, latch, succeeded
 from aikit.conditions.tree import Cond, Condition, When, all_of, always, any_of, never
 from aikit.conditions.values import value
-from aikit.engine.brain import Brain
-from aikit.engine.changes import Change
-from aikit.engine.me import Me
+from aikit.engine.brain.api import Brain
+from aikit.engine.brain.change import Change
+from aikit.engine.brain.me import Me
 from aikit.errors import (
     AikitError,
     AikitWarning,
@@ -85,3 +88,5 @@ __all__ = [
     "succeeded",
     "value",
 ]
+
+_draw_with(lambda subject: _import_module("aikit.debug.diagram.api").mimebundle(subject))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from importlib import import_module
 from typing import Any, Generic, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 import attrs
@@ -24,11 +23,12 @@ from aikit.chart.definition import (
 )
 from aikit.chart.kinds import MachineKind, ParallelKind
 from aikit.chart.variants import copied
+from aikit.common.notebooks import ShownAsDiagram
 from aikit.common.streams import checked_seed
 from aikit.conditions.durations import Duration
 from aikit.conditions.tree import When
-from aikit.engine.brain import Brain, started
-from aikit.engine.program import Runnable, chart_of
+from aikit.engine.brain.api import Brain, started
+from aikit.engine.brain.program import Runnable, chart_of
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.pool import Pool
 from aikit.states import State, label
@@ -38,9 +38,9 @@ C = TypeVar("C")
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., None])
 
-Sources: TypeAlias = Member[C] | Sequence[Member[C]] | Literal[AnySource.ANY]
+RuleSources: TypeAlias = Member[C] | Sequence[Member[C]] | Literal[AnySource.ANY]
 Event: TypeAlias = type | str | Enum
-Make: TypeAlias = Callable[[C], State[C]] | Callable[[C, Any], State[C]]
+Maker: TypeAlias = Callable[[C], State[C]] | Callable[[C, Any], State[C]]
 
 
 class RuleOptions(TypedDict, Generic[C], total=False):
@@ -68,7 +68,7 @@ def _showing_options(method: F) -> F:
     return method
 
 
-class Startable(Runnable[C]):
+class Startable(Runnable[C], ShownAsDiagram):
     """What machines and tasks have in common."""
 
     @property
@@ -134,10 +134,6 @@ class Startable(Runnable[C]):
         )
         return twin
 
-    @property  # so that a notebook does not call it on an alias such as StateMachine[Guard]
-    def _repr_mimebundle_(self) -> Callable[..., object]:
-        return lambda **_: import_module("aikit.debug.diagram.api").mimebundle(self)
-
 
 class Machine(Startable[C]):
     """The base of `StateMachine` and `Parallel`, with the methods that add rules.
@@ -149,11 +145,11 @@ class Machine(Startable[C]):
     @_showing_options
     def go(
         self,
-        source: Sources[C],
+        source: RuleSources[C],
         *,
         to: Destination[C],
         clear: bool | None = None,
-        make: Make[C] | None = None,
+        make: Maker[C] | None = None,
         **options: Unpack[RuleOptions[C]],
     ) -> None:
         """Add a rule that exits `source` and enters `to` in its place.
@@ -183,10 +179,10 @@ class Machine(Startable[C]):
     @_showing_options
     def push(
         self,
-        source: Sources[C],
+        source: RuleSources[C],
         *,
         to: Destination[C],
-        make: Make[C] | None = None,
+        make: Maker[C] | None = None,
         **options: Unpack[RuleOptions[C]],
     ) -> None:
         """Add a rule that suspends `source` and enters `to` above it, until a `pop`.
@@ -197,7 +193,7 @@ class Machine(Startable[C]):
         self._add("push", source, options, to=to, make=make)
 
     @_showing_options
-    def pop(self, source: Sources[C], **options: Unpack[RuleOptions[C]]) -> None:
+    def pop(self, source: RuleSources[C], **options: Unpack[RuleOptions[C]]) -> None:
         """Add a rule that exits `source` and resumes what lies below it on the stack.
 
         It does not fire if nothing is suspended. The options are those of `go`.
@@ -216,7 +212,7 @@ class Machine(Startable[C]):
 
     def react(
         self,
-        source: Sources[C],
+        source: RuleSources[C],
         *,
         on: Event | Sequence[Event],
         do: Callable[[C], object] | Callable[[C, Any], object],
@@ -246,14 +242,15 @@ class Machine(Startable[C]):
 
     def defer(
         self,
-        source: Sources[C],
+        source: RuleSources[C],
         *,
         on: Event | Sequence[Event],
         where: Callable[[C, Any], object] | None = None,
     ) -> None:
         """Keep these events for later, if they come while `source` is awake and nothing takes them.
 
-        They are offered again after each change, oldest first. A brain keeps at most 1,000.
+        They are offered again after each change, oldest first, once something awake takes their
+        type. A brain keeps at most 10,000; for one more, `send` raises `UsageError`.
         `on` and `where` are as for `go`.
 
         >>> cook = StateMachine("cook", "away", "kitchen", "serve")

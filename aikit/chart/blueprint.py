@@ -59,6 +59,13 @@ class FunctionState(State[Any]):
         vars(self).update({hook: f for hook in HOOKS if (f := getattr(declared, hook)) is not None})
 
 
+def hooks_of_instance(instance: object) -> frozenset[str]:
+    """The hooks that a live state has. Of a stand-in for one, any may exist."""
+    if isinstance(instance, FunctionState):
+        return frozenset(HOOKS.keys() & vars(instance).keys())
+    return hooks_of(type(instance)) if isinstance(instance, State) else frozenset(HOOKS)
+
+
 def blueprint_of(member: object) -> Blueprint:
     """The blueprint of a State class, an instance (to be copied) or a `state(...)`."""
     member = layers_of(member)[-1]

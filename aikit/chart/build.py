@@ -1,7 +1,7 @@
 """From a definition to a checked chart, with every problem reported at once."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, EnumType
 from typing import Any
@@ -26,7 +26,7 @@ from aikit.chart.references import Directory
 from aikit.chart.routes import plan_entry
 from aikit.chart.rules import RuleReader, assign_keys
 from aikit.chart.sites import Memories
-from aikit.chart.stages import StageReader, stages_of
+from aikit.chart.stages import StageReader, TaskKind, first_members, link_stages, stages_of
 from aikit.errors import DefinitionError, list_problems
 from aikit.reflection.signatures import check_takes
 from aikit.states import State, label
@@ -106,6 +106,9 @@ class _Builder:
             self._read_options(node, declaration, directory)
         for node in self._nodes:
             self._read_limits(node, directory)
+        for node in reversed(self._nodes):
+            with self._noting(node, node.kind.name):
+                node.first_members = first_members(node)
         for node, declaration in machines:
             self._read_rules(node, declaration, directory)
         if self._problems:
@@ -126,6 +129,7 @@ class _Builder:
         events += [on for stage in stages for on in stage.kind.events()]
         if self._problems:
             return self._problems
+        link_stages(root)
         return Chart(
             self._definition,
             root,
@@ -181,6 +185,9 @@ class _Builder:
             node.declaration = declaration_of(content)
             node.kind = node.declaration.kind
         node.stages = stages_of(node)
+        if len(node.stages) > 1:
+            with self._noting(node, "make"):
+                node.maker = _maker_of(node)
         if node.declaration:
             names = [name_of(layers_of(each)[0]) for each in node.declaration.members]
             names = _told_apart(names) if node.kind.has_steps else names
@@ -240,6 +247,7 @@ class _Builder:
 
     def _read_stage(self, reader: StageReader) -> None:
         node, kind = reader.stage.node, reader.stage.kind
+        assert isinstance(kind, TaskKind)
         with self._noting(node, kind.name):
             kind.place(reader)
             for step in node.children.values() if kind.has_steps else ():
@@ -261,6 +269,16 @@ class _Builder:
                     if rule.name:
                         names.add(rule.name)
                     _check_enterable(rule)
+
+
+def _maker_of(node: Node) -> Callable[[Any], object] | None:
+    kinds = [stage.kind for stage in node.stages if isinstance(stage.kind, TaskKind)]
+    makers = [maker for kind in kinds if (maker := kind.maker()) is not None]
+    if len(makers) > 1:
+        raise DefinitionError("two steps around one state each have a `make`. Keep one.")
+    if makers and not node.blueprint.holds_data:
+        raise DefinitionError("`make` builds one state. Give the step a class that has data.")
+    return makers[0] if makers else None
 
 
 def _told_apart(names: list[str]) -> list[str]:
@@ -298,7 +316,11 @@ def _check_enterable(rule: Rule) -> None:
 def _assign_slots(node: Node, slot: int) -> int:
     """Give out slots from `slot` on, and return the first that is still free."""
     node.slot = slot
-    free = slot + 2
+    below = slot + 2
+    for stage in node.stages:
+        if stage.keeps_time:
+            stage.slot, below = below, below + 1
+    free = below
     for child in node.children.values():
-        free = max(free, _assign_slots(child, free if node.parallel else slot + 2))
+        free = max(free, _assign_slots(child, free if node.parallel else below))
     return free

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Self, TypeAlias, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 from aikit.chart.nodes import Node, Rule, Stage
 
 # What a machine's history holds: the leaves at the bottom of each of its stacks.
 Record: TypeAlias = tuple[Node, ...]
-# A stage that has ended though its node is still active, with whether it succeeded.
-End: TypeAlias = tuple[Stage, bool]
+
+
+class End(NamedTuple):
+    """A stage that has ended though its node is still active.
+
+    If it is `vacant`, that stage and all inside it have exited, or were never entered. The node
+    then has no instance, no members and no hooks, and only shows where the brain has got to.
+    """
+
+    stage: Stage
+    succeeded: bool
+    vacant: bool = False
 
 
 class Configuration:
@@ -19,7 +29,10 @@ class Configuration:
     `members` is a StateMachine's stack, bottom first, a Parallel's regions, or a task's step.
     """
 
-    __slots__ = ("_active", "ended", "leaf", "members", "node", "outcome", "pushed_by", "running")
+    __slots__ = (
+        *("_active", "ended", "leaf", "members", "members_outcome"),
+        *("node", "outcome", "pushed_by", "running"),
+    )
 
     def __init__(
         self,
@@ -33,14 +46,29 @@ class Configuration:
         self.pushed_by = pushed_by  # the requirement that put this member on its stack
         self.leaf: Node = members[0 if node.parallel else -1].leaf if members else node
         self.ended = ended
+        self.members_outcome = _shown_by(node, members)
         # Whether the node as a whole has succeeded or failed; None while it goes on.
         self.outcome: bool | None = None
-        if ended is not None and ended[0].depth == 0:
-            self.outcome = ended[1]
+        if ended is not None and ended.stage.depth == 0:
+            self.outcome = ended.succeeded
         elif not node.stages[0].kind.wraps:
-            self.outcome = node.kind.outcome(self)
+            self.outcome = self.members_outcome
         self.running = True  # False for that of a brain that has not started, or has stopped
         self._active: tuple[str, ...] | None = None
+
+    @property
+    def is_vacant(self) -> bool:
+        return self.ended is not None and self.ended.vacant
+
+    @property
+    def entered_stages(self) -> tuple[Stage, ...]:
+        """The node's stages that have been entered, and have not exited."""
+        return self.open_stages if self.is_vacant else self.node.stages
+
+    @property
+    def open_stages(self) -> tuple[Stage, ...]:
+        """The node's stages that have not ended."""
+        return self.node.stages[: self.ended.stage.depth] if self.ended else self.node.stages
 
     @property
     def awake_members(self) -> tuple[Self, ...]:
@@ -55,7 +83,7 @@ class Configuration:
         """
         if self.ended is not None:
             return ()
-        if self.node.parallel and self.node.kind.outcome(self) is False:
+        if self.node.parallel and self.members_outcome is False:
             return tuple(region for region in self.members if region.done)
         return self.awake_members
 
@@ -112,6 +140,17 @@ class Configuration:
             if not member.node.blueprint.needs_arguments:
                 nodes += member.record() or [member.node]
         return tuple(nodes)
+
+
+def _shown_by(node: Node, members: tuple[Configuration, ...]) -> bool | None:
+    """Whether a machine's members show it to have succeeded or failed; None while it goes on."""
+    if not members or node.kind.has_steps:
+        return None
+    if node.has_stack:
+        top = members[-1].node
+        return not top.failing if top.final else None
+    outcomes = {region.outcome for region in members}
+    return False if False in outcomes else True if outcomes == {True} else None
 
 
 K = TypeVar("K", bound=Configuration)

@@ -10,7 +10,7 @@ from attrs import Factory, define, field, frozen
 
 from aikit.chart.blueprint import EMPTY, Blueprint
 from aikit.chart.definition import Declaration, Limit, Verb
-from aikit.chart.kinds import STATE, Kind, MachineKind, ParallelKind
+from aikit.chart.kinds import STATE, Kind
 from aikit.conditions.durations import Amount
 from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import Expr
@@ -36,11 +36,13 @@ class Node:
     kind: Kind = STATE
     children: dict[str, Node] = Factory(dict)
     initial: tuple[Target, ...] = ()  # as declared; see `default_targets`
+    first_members: tuple[Node, ...] = ()  # those that are entered with it, if no target names one
     final: bool = False
     failing: bool = False  # a final member that means failure
     stages: tuple[Stage, ...] = ()  # the tasks that wrap it, outermost first, and then its own
     aliases: tuple[object, ...] = ()  # the members that it replaces, in a variant
     blueprint: Blueprint = EMPTY  # a machine's is its global state's
+    maker: Callable[[Any], object] | None = None  # a step's `make`, which builds the instance
     limits: list[Limit] = Factory(list)
     moves: list[Move] = Factory(list)  # those that have this node as their source
     any_moves: list[Move] = Factory(list)  # a machine's ANY rules
@@ -62,11 +64,12 @@ class Node:
 
     @property
     def has_stack(self) -> bool:
-        return isinstance(self.kind, MachineKind)
+        return self.kind.has_stack
 
     @property
     def parallel(self) -> bool:
-        return isinstance(self.kind, ParallelKind)
+        """Whether all its members are awake at once, as those of a Parallel or a race are."""
+        return self.kind.has_regions
 
     @property
     def is_step(self) -> bool:
@@ -91,7 +94,7 @@ class Node:
         """Where an entry leads that names nothing inside this node, and finds no history."""
         own = self.initial[0].default if self.initial and self.initial[0].node is self else None
         named = self.initial if own is None else own
-        return named or tuple(map(Target, self.kind.first_members(self)))
+        return named or tuple(map(Target, self.first_members))
 
     def contains(self, other: Node) -> bool:
         """Whether `other` is this node or lies below it."""
@@ -128,6 +131,16 @@ class Stage:
     # What its kind has placed in the chart, by the name of the option, or by the member.
     sites: Mapping[object, Site] = NOTHING_PLACED
     timers: Mapping[object, Timer] = NOTHING_PLACED
+    guard: Site | None = None  # its `fail_if`
+    # The requirements and `fail_if`s from the root down to this stage, its own too.
+    guards: tuple[Site, ...] = ()
+    keeps_time: bool = False
+    slot: int = 0  # if it keeps time, where a brain has the moment at which it began
+    has_notes: bool = False  # whether a brain may hold notes on it, which its exit must drop
+    # Stages are numbered inner before outer, and members in order. Things that happen at one moment
+    # happen in that order. What lies inside a stage has the numbers from `first_inside` to its own.
+    order: int = 0
+    first_inside: int = 0
 
     def __repr__(self) -> str:
         return f"<Stage {self.kind.name} of {self.node.full_path}>"
@@ -135,6 +148,11 @@ class Stage:
     @property
     def inner(self) -> Stage:
         return self.node.stages[self.depth + 1]
+
+    @property
+    def span(self) -> range:
+        """The `order` of this stage and of all that lie inside it."""
+        return range(self.first_inside, self.order + 1)
 
 
 @frozen(eq=False)
@@ -221,10 +239,12 @@ class TaskMove(Move):
 
     "step" exits its step, if it has one, and enters its target. "round" exits and re-enters all
     that lies inside the stage. "success" and "failure" mark the stage as ended, and exit its step.
+    With `vacates`, they also exit the stage itself and its member.
     """
 
     action: Literal["step", "round", "success", "failure"] = field(kw_only=True)
     at: Stage = field(kw_only=True)
+    vacates: bool = field(default=False, kw_only=True)
 
 
 @define(eq=False)
@@ -263,3 +283,6 @@ class Site:
     sampler: Sampler | None = None  # if this site takes the sample of `cond`, and does not test it
     samplings: list[Site] = Factory(list)  # the sites that sample its terms, inner ones first
     number: int = 0  # its index in the chart's `sites`
+    key: str = ""  # that of the rule or the task's option that it is in
+    guarded: Stage | None = None  # for a guard that is asked again, the stage that has its notes
+    heeds_fail: bool = False  # whether a function that returns `Fail` counts as false

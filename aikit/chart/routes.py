@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from attrs import Factory, define
 
-from aikit.chart.configuration import Configuration, K, Make, Record
+from aikit.chart.configuration import Configuration, End, K, Make, Record
 from aikit.chart.nodes import Move, Node, Rule, Stage, Target, TaskMove
 from aikit.errors import DefinitionError
 
@@ -28,16 +28,25 @@ class Obstacle(Enum):
     CONFLICT = "an earlier region's change won"
 
 
+class PartialExit(NamedTuple):
+    """How much of a node exits, where that is not all of it."""
+
+    stages: tuple[Stage, ...]
+    has_member: bool  # False if the node is vacant, so that there is no state left to exit
+    stays: bool  # whether the node remains in the configuration, with its clock
+
+
 @define
 class Route:
-    """The steps of one change, in order."""
+    """What one change exits, suspends, enters and resumes, each in order."""
 
     exited: list[tuple[Node, bool]] = Factory(list)  # each with whether it was awake
     suspended: list[Node] = Factory(list)
     entered: list[tuple[Node, Target | None]] = Factory(list)  # with the target that names it
     resumed: list[Node] = Factory(list)
-    # For a loop's new round: its node is exited and entered only from this stage inwards.
-    round_of: Stage | None = None
+    partial_exits: dict[Node, PartialExit] = Factory(dict)
+    round_of: Stage | None = None  # for a loop's new round, the outermost stage that is entered
+    vacant: dict[Node, tuple[Stage, ...]] = Factory(dict)  # the stages that each such node has left
     records: dict[Node, Record] = Factory(dict)  # history to keep; an empty one forgets
     recalled: list[Node] = Factory(list)  # the machines whose earlier history it depends on
 
@@ -74,7 +83,7 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
 def _is_over(root: K, machine: K) -> bool:
     """Whether it is at a final member, or a task has ended it or anything around it."""
     node = machine.node
-    return node.kind.outcome(machine) is not None or any(root.at(e).ended for e in node.lineage)
+    return machine.members_outcome is not None or any(root.at(e).ended for e in node.lineage)
 
 
 def replaced(root: K, new: K, make: Make[K]) -> K:
@@ -88,7 +97,7 @@ def replaced(root: K, new: K, make: Make[K]) -> K:
 
 
 class Planner(Generic[K]):
-    """Plans one change, and leaves its steps in `route`."""
+    """Plans one change, and leaves what it does in `route`."""
 
     def __init__(self, make: Make[K], history: Mapping[Node, Record]) -> None:
         self.route = Route()
@@ -105,7 +114,7 @@ class Planner(Generic[K]):
     def enter(self, node: Node, targets: Sequence[Target], pushed_by: Rule | None = None) -> K:
         """Plan the entry of `node`, heading for those targets at or below it."""
         own = next((target for target in targets if target.node is node), None)
-        if node.blueprint.needs_arguments and not (own and own.given):
+        if node.blueprint.needs_arguments and not (node.maker or (own and own.given)):
             name = node.blueprint.cls.__name__ if node.blueprint.cls else node.name
             raise DefinitionError(
                 f"{node.path!r} needs constructor arguments, and nothing gives it any. "
@@ -117,18 +126,29 @@ class Planner(Generic[K]):
     def exit(self, part: K, awake: bool = True) -> None:
         self._exit_members(part, awake)
         self.route.exited.append((part.node, awake))
+        if part.is_vacant:
+            self.route.partial_exits[part.node] = PartialExit(part.entered_stages, False, False)
+
+    def _exit_from(self, part: K, stage: Stage) -> None:
+        """Exit a stage and all inside it, and leave its node active."""
+        self.exit(part)
+        stages = part.entered_stages[stage.depth :]
+        self.route.partial_exits[part.node] = PartialExit(stages, not part.is_vacant, True)
 
     def _task_after(self, part: K, move: TaskMove) -> K:
         node = part.node
         if move.action == "round":
             self.route.round_of = move.at.inner
-            self.exit(part)
+            self._exit_from(part, move.at.inner)
             return self.enter(node, (), part.pushed_by)
-        members = part.members
-        if node.kind.has_steps:
+        members, vacates = part.members, move.vacates or part.is_vacant
+        if vacates:
+            self._exit_from(part, move.at)
+            members = ()
+        elif node.kind.has_steps:
             self._exit_members(part, True)
             members = tuple([self.enter(target.node, ()) for target in move.targets])
-        ended = None if move.action == "step" else (move.at, move.action == "success")
+        ended = None if move.action == "step" else End(move.at, move.action == "success", vacates)
         return self._make(node, members, part.pushed_by, ended)
 
     def _members_after(self, scope: K, move: Move) -> tuple[K, ...]:
@@ -165,7 +185,7 @@ class Planner(Generic[K]):
         for member in reversed(part.members):
             self.exit(member, awake and (part.node.parallel or member is part.members[-1]))
         if part.members and not part.node.kind.has_steps:
-            is_done = part.node.kind.outcome(part) is not None
+            is_done = part.members_outcome is not None
             self.route.records[part.node] = () if is_done else part.record()
 
     def suspend(self, part: K) -> K:
@@ -175,6 +195,8 @@ class Planner(Generic[K]):
         else:
             members = [self.suspend(member) for member in reversed(part.awake_members)][::-1]
         self.route.suspended.append(part.node)
+        if part.is_vacant:
+            self.route.vacant[part.node] = part.entered_stages
         return self._with_awake(part, members)
 
     def _resume_top(self, stack: tuple[K, ...]) -> tuple[K, ...]:
@@ -183,10 +205,12 @@ class Planner(Generic[K]):
     def resume(self, part: K) -> K:
         node = part.node
         self.route.resumed.append(node)
+        if part.is_vacant:
+            self.route.vacant[node] = part.entered_stages
         members = [self.resume(member) for member in part.awake_members]
         if node.kind.restarts() and not (members or part.ended):
             # A pop is not to be refused, so a first step that needs a token is left to the tick.
-            first = [each for each in node.kind.first_members(node) if not needs_tokens(each)]
+            first = [each for each in node.first_members if not needs_tokens(each)]
             members = [self.enter(each, ()) for each in first]
         return self._with_awake(part, members)
 
@@ -205,9 +229,7 @@ class Planner(Generic[K]):
                 f"{next(iter(by_child)).path!r} is a step, which only its task may enter. "
                 f"Aim at {node.path or node.name!r} as a whole."
             )
-        children = (
-            list(by_child) if by_child and not node.parallel else node.kind.first_members(node)
-        )
+        children = list(by_child) if by_child and not node.parallel else node.first_members
         return tuple([self.enter(child, by_child.get(child, ())) for child in children])
 
     def _below(self, node: Node, targets: Sequence[Target]) -> Sequence[Target]:

@@ -61,6 +61,7 @@ class Memories:
 
     def add_site(self, site: Site, key: str) -> None:
         """`key` is that of the rule or the task that the site is in."""
+        site.key = key
         terms = () if site.cond is None else walk(site.cond)
         for term in {id(t): t for t in terms if isinstance(t, NeedsBrain)}.values():
             self.draws = self.draws or term.draws

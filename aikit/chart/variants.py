@@ -100,7 +100,7 @@ def _layers_kept(layers: Sequence[object], old: object, new: object) -> int:
 def _wrapping(layer: object) -> str | None:
     if not isinstance(layer, Definition) or not declaration_of(layer).kind.wraps:
         return None
-    return "step" if declaration_of(layer).kind.name == "step" else "loop"
+    return declaration_of(layer).kind.family
 
 
 def _around(layer: Any, inner: object) -> object:

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
 
-from aikit.engine.tooling import Brain, Change, Core, Record, Subscriber, subscribe, unsubscribe
+from aikit.engine.tooling import (
+    Brain,
+    Change,
+    Core,
+    Subscriber,
+    TraceRecord,
+    subscribe,
+    unsubscribe,
+)
 from aikit.errors import WrongTypeError
 from aikit.states import label
 from aikit.world.api import World
@@ -53,7 +61,7 @@ class _Log(Subscriber):
         for brain in subject if isinstance(subject, World) else [subject]:
             self.spawned(brain)
 
-    def told(self, brain: Core, record: Record) -> None:
+    def told(self, brain: Core, record: TraceRecord) -> None:
         if isinstance(record, Change):
             self._write(record)
 

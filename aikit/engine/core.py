@@ -3,94 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from attrs import Factory, define, frozen
 
 from aikit.chart.configuration import Configuration, Record
+from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Stage, Timer
 from aikit.chart.routes import Obstacle
 from aikit.common.supply import Lease
 from aikit.conditions.readings import described
-from aikit.engine.trace import Audience, CallKind, Failure, Refusal
-from aikit.engine.trace import Record as TraceRecord
+from aikit.engine.agenda import Agenda
+from aikit.engine.kept import KeptEvents
+from aikit.engine.trace import Announcement, Audience, CallKind, Failure, Refusal, TraceRecord
 from aikit.errors import add_note
 from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
-    from aikit.engine.events import Certainty, Listener
-    from aikit.engine.runtime import Runtime
-    from aikit.engine.transitions import Outcome, Transition
-
-# The machines whose members a step changed; empty or None if it changed nothing.
-Changed: TypeAlias = tuple[Node, ...] | None
-# As a `Progress.due`, this has always passed, so the next tick works out the true one.
-UNKNOWN_DUE = -1.0
+    from aikit.engine.cached import BaseRuntime, CachedConfiguration
 
 
-class CachedConfiguration(Configuration):
-    """A configuration with what its runtime has worked out for it, one step from the brain.
-
-    All but the first three are set only where a lane begins: at the root, and at each region.
-    """
-
-    __slots__ = (
-        *("runtime", "outcomes", "transitions"),
-        *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
-        *("segments", "relays"),
-    )
-
-    runtime: Runtime
-    outcomes: dict[object, Outcome]  # of each move, for the whole brain
-    transitions: dict[object, tuple[Transition, CachedConfiguration]]  # for this machine alone
-    tick: Callable[[Any, float], object]
-    run: Callable[[Any, float], Changed]  # the generated function of its lane
-    checked_dt: float  # the last `dt` that was found valid
-    regions: tuple[CachedConfiguration, ...]  # those at the end of its lane
-    listeners: dict[object, tuple[Listener, ...]]  # by the kind of event
-    certainties: dict[object, list[Certainty]]  # the same, where no user code has a say
-    answers: dict[object, bool]  # of `is_in`
-    segments: dict[object, Callable[[Any, float], Any]]  # generated, for the inside of tasks
-    relays: dict[object, Callable[..., Any]]  # what follows each end
-
-
-@define(eq=False)
-class Progress:
-    """How far one stage of a task has got."""
-
-    used: float = 0.0  # the time that it has been given; for a loop, in this round
-    rounds: int = 0  # how many a loop has finished
-    due: float = UNKNOWN_DUE  # the `used` at which a tick must take a closer look
-    pending: Any = None  # a future or a running script, which no save or copy can hold
-
-
-@frozen
-class Ending:
+class Ending(NamedTuple):
     """How a node last ended. `origin` is the path of the step at which a failure began."""
 
     outcome: Succeed | Fail
     origin: str
-    moment: float
-
-
-@define(eq=False)
-class KeptEvent:
-    event: object
-    node: Node  # the source of its `defer`, or the suspended step that waits for it
-    stage: Stage | None = None  # that step's
-    alone: bool = False  # whether another region has had it, so that only this one gets it again
 
 
 @define
 class TaskMemory:
     """What only tasks, outcomes and kept events need, so that other brains do not pay for it."""
 
-    progress: dict[Stage, Progress] = Factory(dict)
+    paused: dict[Stage, float] = Factory(dict)  # for how long each suspended stage had run
+    # What each form of task remembers, by names of its own: counts, and tuples of its members.
+    notes: dict[Stage, dict[str, Any]] = Factory(dict)
+    pending: dict[Stage, Any] = Factory(dict)  # futures and scripts, which no save or copy can hold
     endings: dict[Node, Ending] = Factory(dict)  # a task's failure is kept after its exit
-    picks: dict[Node, tuple[Node, ...]] = Factory(dict)  # each choice's last few, oldest first
-    woke: dict[Stage, float] = Factory(dict)  # when it was entered or resumed, until it ticks
-    events: list[KeptEvent] = Factory(list)  # oldest first
+    events: KeptEvents = Factory(KeptEvents)
     offer_due: bool = False  # whether a change has come since those were last offered
+    refusal: Fail | None = None  # what the function of the `check` that is running has returned
 
 
 @define
@@ -110,25 +61,34 @@ class Memory:
     # These last for one tick.
     sampled: set[Sampler] = Factory(set)
     spent: set[Rule] = Factory(set)  # under `settle`, the rules that have fired
-    updated: set[Node] = Factory(set)  # and the global states that have updated
+    updated: set[Node] = Factory(set)  # the global states that have updated
+    woken: set[Node] = Factory(set)  # the tasks that have been entered or resumed
+    unspent: float = 0.0  # and the time that the other tasks have yet to be given
 
 
 @frozen
 class Request:
-    """A call that reached a brain in mid-step."""
+    """A call that reached a brain while it was busy."""
 
     kind: CallKind | None  # None for the engine's own
     subject: object  # the event or the target
     run: Callable[[], object]
 
 
+@define
+class Behind:
+    """A brain's clock has run on without it, so its next tick must also give it the time `owed`."""
+
+    owed: float
+
+
 class Core:
     __slots__ = (
-        *("_audience", "_config", "_ctx", "_memory", "_name", "_now"),
+        *("_agenda", "_audience", "_config", "_ctx", "_memory", "_name", "_now"),
         *("_previous", "_queue", "_slots", "_stream", "__weakref__"),
     )
 
-    def __init__(self, runtime: Runtime, ctx: object, name: str) -> None:
+    def __init__(self, runtime: BaseRuntime, ctx: object, name: str) -> None:
         self._ctx: Any = ctx
         self._name = name
         self._config: CachedConfiguration = runtime.empty
@@ -137,10 +97,17 @@ class Core:
         self._stream: int | None = None  # the counter of its random numbers; None until seeded
         self._previous: Node | None = None
         self._memory: Memory | None = None
-        # None between steps; in a step, False until a call is queued. It stays False once stopped,
-        # so one test keeps out both nested calls and calls on a stopped brain.
-        self._queue: Literal[False] | list[Request] | None = None
+        # None while it is idle and up to date. While it is busy, False until a call is queued; and
+        # it stays False once stopped. So a plain call needs one test to rule out all other cases.
+        self._queue: Literal[False] | list[Request] | Behind | None = None
+        self._agenda: Agenda | None = None
         self._audience: Audience | None = None
+
+    def _describe_change(
+        self, op: Op, before: Configuration, cause: str, rule: str | None, event: object
+    ) -> Announcement:
+        """What observers are told of a change that has just been made."""
+        raise NotImplementedError
 
 
 def memory(brain: Core) -> Memory:
@@ -157,7 +124,26 @@ def task_memory(brain: Core) -> TaskMemory:
 
 
 def is_in_step(brain: Core) -> bool:
-    return brain._queue is not None and brain._config.running
+    """Whether a call on the brain is under way, so that another would be queued."""
+    return not isinstance(brain._queue, Behind | None) and brain._config.running
+
+
+def configuration_of(brain: Core) -> CachedConfiguration:
+    return brain._config
+
+
+def context_of(brain: Core) -> Any:
+    return brain._ctx
+
+
+def time_of(brain: Core) -> float:
+    """What the brain's clock shows. Inside a tick, that is the moment of what is happening."""
+    return brain._now
+
+
+def is_muted(brain: Core) -> bool:
+    """Whether this is a dry run, which must call none of the user's code but conditions."""
+    return brain._config.runtime.muted
 
 
 def mark_interrupted(brain: Core, error: BaseException) -> None:
@@ -167,9 +153,11 @@ def mark_interrupted(brain: Core, error: BaseException) -> None:
 
 
 def enqueue(brain: Core, request: Request) -> None:
-    """Have a request run once the step under way is complete."""
-    brain._queue = queue = brain._queue or []
-    queue.append(request)
+    """Have a request run once the call under way is complete."""
+    if isinstance(brain._queue, list):
+        brain._queue.append(request)
+    else:
+        brain._queue = [request]
 
 
 def instance_of(brain: Core, node: Node) -> Any:

@@ -1,84 +1,84 @@
-"""Events that are kept for later, and what else must follow a change once its step is complete."""
+"""The events that one brain keeps for later."""
 
-from collections.abc import Iterator
-from functools import partial
+from bisect import bisect_right, insort
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 
-from aikit.chart.configuration import Configuration
+from attrs import Factory, define
+
 from aikit.chart.nodes import Node, Stage
-from aikit.engine.core import Core, KeptEvent, Request, enqueue, is_traced, task_memory, tell
-from aikit.engine.tasks.base import task_of
-from aikit.engine.tasks.driver import hurry
-from aikit.engine.trace import Kept
-from aikit.errors import warn
-from aikit.states import label
 
-MAX_KEPT = 1000
+_SERIAL = attrgetter("serial")
 
 
-def keep(brain: Core, entry: KeptEvent, at: int | None = None) -> None:
-    """Keep an event: last, or back `at` the place that it had."""
-    events = task_memory(brain).events
-    events.insert(len(events) if at is None else at, entry)
-    if is_traced(brain):
-        tell(brain, Kept(entry.node, entry.stage is not None))
-    if len(events) > MAX_KEPT:
-        oldest = next((each for each in events if each.stage is None), events[0])
-        events.remove(oldest)
-        warn(
-            f"{oldest.node.full_path}: a brain keeps {MAX_KEPT:,} events at most, so the oldest "
-            f"{label(type(oldest.event))} is dropped. Defer fewer, or give a state that takes them."
-        )
+@define(eq=False)
+class KeptEvent:
+    event: object
+    node: Node  # the source of its `defer`, or the suspended step that waits for it
+    stage: Stage | None = None  # that step's
+    alone: bool = False  # whether another region has had it, so that only this one gets it again
+    wanted: dict[str, bool] = Factory(dict)  # what the `where` of each `defer` said, by rule key
+    serial: int = 0  # its place in the order of arrival; 0 until it is first kept
 
 
-def note_change(brain: Core, node: Node) -> None:
-    """A chore of every change in a chart that can keep events."""
-    kept = brain._memory.tasks if brain._memory else None
-    if kept is not None and kept.events:
-        kept.offer_due = True
-        ask_to_offer(brain)
+@define(eq=False)
+class Pile:
+    """Kept events of one type that are kept for the same reason, oldest first.
+
+    An offer takes or skips a pile as a whole, so events that nothing wants cost nothing.
+    """
+
+    key: object
+    node: Node
+    stage: Stage | None
+    alone: bool
+    events: list[KeptEvent] = Factory(list)
 
 
-def ask_to_offer(brain: Core) -> None:
-    enqueue(brain, Request(None, None, partial(brain._config.runtime.offer_kept, brain)))
+@define
+class KeptEvents:
+    piles: list[Pile] = Factory(list)
+    count: int = 0
+    last_serial: int = 0
 
+    def __len__(self) -> int:
+        return self.count
 
-def note_final(brain: Core, scope: Node) -> None:
-    """A chore of a change that may end a machine in a task. In a tick the lane has seen to that."""
-    enqueue(brain, Request(None, None, partial(hurry, brain, (scope,))))
+    def __iter__(self) -> Iterator[KeptEvent]:
+        """Oldest first."""
+        for pile in self.piles:
+            for each in pile.events:
+                each.node = pile.node
+        return iter(sorted((each for pile in self.piles for each in pile.events), key=_SERIAL))
 
+    def add(self, entry: KeptEvent, key: object) -> None:
+        """Keep an event, whose type is told by `key`. One that was kept before keeps its place."""
+        if not entry.serial:
+            entry.serial = self.last_serial = self.last_serial + 1
+        label = key, entry.node, entry.stage, entry.alone
+        pile = next((e for e in self.piles if (e.key, e.node, e.stage, e.alone) == label), None)
+        if pile is None:
+            self.piles.append(pile := Pile(*label))
+        insort(pile.events, entry, key=_SERIAL)
+        self.count += 1
 
-def keep_for_suspended_steps(brain: Core, event: object) -> bool:
-    """Keep the event for the topmost suspended step that waits for it, or one in each region."""
-    keepers: list[Node] = []
-    for stage in reversed(list(_suspended_stages(brain._config, True))):
-        node = stage.node
-        if any(not _in_two_regions(node, other) for other in keepers):
-            continue
-        is_served = any(each.stage is stage for each in task_memory(brain).events)
-        if not is_served and task_of(stage).hears(brain, stage, event):
-            keepers.append(node)
-            keep(brain, KeptEvent(event, node, stage))
-    return bool(keepers)
+    def take_next(self, after: int, is_wanted: Callable[[Pile], bool]) -> KeptEvent | None:
+        """Remove the oldest wanted event whose serial number is above `after`."""
+        places = [(e, bisect_right(e.events, after, key=_SERIAL)) for e in self.piles]
+        wanted = [(pile, at) for pile, at in places if at < len(pile.events) and is_wanted(pile)]
+        if not wanted:
+            return None
+        pile, at = min(wanted, key=lambda place: place[0].events[place[1]].serial)
+        entry = pile.events.pop(at)
+        entry.node = pile.node
+        self.count -= 1
+        if not pile.events:
+            self.piles.remove(pile)
+        return entry
 
+    def has_one_for(self, stage: Stage) -> bool:
+        return any(pile.stage is stage for pile in self.piles)
 
-def open_stages(part: Configuration) -> tuple[Stage, ...]:
-    """The stages of a node that have not ended."""
-    return part.node.stages[: part.ended[0].depth] if part.ended else part.node.stages
-
-
-def is_listening(config: Configuration, stage: Stage) -> bool:
-    part = config.awake(stage.node)
-    is_cut_off = part is None or any(config.at(above).ended for above in stage.node.lineage[:-1])
-    return part is not None and not is_cut_off and stage in open_stages(part)
-
-
-def _suspended_stages(part: Configuration, awake: bool) -> Iterator[Stage]:
-    if not awake:
-        yield from (stage for stage in open_stages(part) if stage.kind.is_task)
-    for member in () if part.ended else part.members:
-        yield from _suspended_stages(member, awake and member in part.awake_members)
-
-
-def _in_two_regions(one: Node, other: Node) -> bool:
-    common = next(node for node in reversed(one.lineage) if node.contains(other))
-    return common.parallel and common is not one and common is not other
+    def forget_those_for(self, stage: Stage) -> None:
+        self.piles = [pile for pile in self.piles if pile.stage is not stage]
+        self.count = sum(len(pile.events) for pile in self.piles)

@@ -1,6 +1,7 @@
 """A brain's random numbers, and the durations that it reads or draws."""
 
 from functools import partial
+from typing import Any
 
 from aikit.chart.nodes import Node, Timer
 from aikit.common.clock import earliest
@@ -17,10 +18,15 @@ def draw(brain: Core) -> float:
     return (mix(stream) >> 11) * 2.0**-53
 
 
+def read_amount(brain: Core, amount: object) -> Any:
+    """What a number, a value or a `between` comes to now."""
+    return read_value(amount, brain._ctx, partial(draw, brain))
+
+
 def read_duration(brain: Core, length: Amount, node: Node) -> float:
     """Read or draw a duration now. `node` is blamed if that raises."""
     try:
-        return computed_duration(read_value(length, brain._ctx, partial(draw, brain)), length)
+        return computed_duration(read_amount(brain, length), length)
     except BaseException as error:
         blame(error, brain, node, f"the duration `{length}`")
         raise

@@ -7,45 +7,48 @@ A chart is plain data, which tools read for themselves. For the rest:
 | get a chart, or see where a brain is | `chart_of`, `chart_in`, `configuration_of`, `instance_of` |
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
 | see what a brain would do | `dry_twin`, `DryStarter`, `times_left`, `awaits_of` |
-| see how its tasks stand | `time_left`, `appraise`, `ending_of`, `claims_of`, `kept_events` |
+| see how its tasks stand | `form_of`, `known_time_left`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | change a machine under its brains | `make_reloadable`, `reload` |
 | draw for the brain that is running a hook | `running_dice` |
-| run a chart in another way, as a crowd does | `move_of_command`, `steps_of`, `revived` |
+| run a chart in another way, as a crowd does | `move_of_command`, `actions_of`, `revived` |
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Move, Node, Site, Stage
+from aikit.chart.nodes import Move, Node, Site
 from aikit.chart.routes import Route
-from aikit.engine import steps
-from aikit.engine.brain import Brain
-from aikit.engine.changes import Change
-from aikit.engine.commands import read_command
+from aikit.engine.brain import lifecycle
+from aikit.engine.brain.api import Brain
+from aikit.engine.brain.change import Change
+from aikit.engine.brain.links import attach, check_free, holder_of, me_in
+from aikit.engine.brain.me import Dice, Me, draw_wide
+from aikit.engine.brain.program import Program, Runnable, chart_of, program_of
+from aikit.engine.brain.running import running_dice
+from aikit.engine.brain.runtime import Runtime
+from aikit.engine.brain.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
+from aikit.engine.cached import CachedConfiguration, Chore
+from aikit.engine.changes.commands import read_command
+from aikit.engine.changes.leases import claim, held_by, redeem_promises, release_all
+from aikit.engine.changes.transitions import write_transition
 from aikit.engine.core import (
-    CachedConfiguration,
     Core,
     Ending,
-    KeptEvent,
+    configuration_of,
     instance_of,
     is_in_step,
     memory,
     task_memory,
+    time_of,
 )
-from aikit.engine.fitting import Fitter, Policy
-from aikit.engine.hooks import Action
-from aikit.engine.leases import claim, held_by, redeem_promises, release_all
-from aikit.engine.me import Dice, Me, attach, check_free, draw_wide, holder_of, me_in
-from aikit.engine.program import Program, Runnable, chart_of, program_of
-from aikit.engine.reloading import Tuning, brains_on, make_reloadable, reload
-from aikit.engine.running import running_dice
-from aikit.engine.runtime import Runtime
-from aikit.engine.snapshot import (
+from aikit.engine.kept import KeptEvent
+from aikit.engine.snapshots.fitting import Fitter, Policy
+from aikit.engine.snapshots.reloading import Tuning, brains_on, make_reloadable, reload
+from aikit.engine.snapshots.snapshot import (
     Active,
     KeptEntry,
     Snapshot,
@@ -54,10 +57,11 @@ from aikit.engine.snapshot import (
     has_pending,
     install,
 )
-from aikit.engine.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
-from aikit.engine.tasks.base import task_of
-from aikit.engine.tasks.choices import ChoiceKind
-from aikit.engine.tasks.driver import apply, move_of
+from aikit.engine.tasks.driver import apply
+from aikit.engine.tasks.forms import form_of
+from aikit.engine.tasks.guards import holds
+from aikit.engine.tasks.moves import step_move
+from aikit.engine.tasks.upcoming import awaits_of, known_time_left, times_left
 from aikit.engine.trace import (
     Appraisal,
     Checked,
@@ -73,38 +77,31 @@ from aikit.engine.trace import (
     Picked,
     Reacted,
     Reading,
-    Record,
     Refusal,
     Shortage,
     StageEnded,
     Subscriber,
+    TraceRecord,
     unpack,
 )
-from aikit.engine.transitions import write_transition
-from aikit.engine.upcoming import awaits_of, times_left
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
     "Brain", "Change", "Core", "Runnable",
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
-    "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Record", "Refusal",
-    "Desk", "Ignored", "Notebook",
+    "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Refusal",
+    "Desk", "Ignored", "Notebook", "TraceRecord",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
     "drop_pending", "has_pending",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
-    "appraise", "claims_of", "ending_of", "kept_events", "time_left",
-    "endings_of", "known_time_left", "rounds_of",
+    "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
     "Tuning", "brains_on", "make_reloadable", "reload",
-    "Dice", "Me", "Runtime", "Step", "draw_wide", "move_of_command", "revived", "steps_of",
-    "running_dice",
+    "Chore", "Dice", "Me", "NodeAction", "Runtime", "actions_of", "draw_wide", "move_of_command",
+    "revived", "running_dice",
 ]  # fmt: skip
-
-
-def configuration_of(brain: Core) -> Configuration:
-    return brain._config
 
 
 def chart_in(config: Configuration) -> Chart:
@@ -114,33 +111,8 @@ def chart_in(config: Configuration) -> Chart:
 
 
 def machine_of(brain: Core) -> Runnable[Any]:
-    return brain._config.runtime.program.machine
-
-
-def time_of(brain: Core) -> float:
-    return brain._now
-
-
-def time_left(brain: Core, stage: Stage) -> float | None:
-    """How long until a timer of an active stage runs out; None if it has none."""
-    return task_of(stage).time_left(brain, stage)
-
-
-def known_time_left(brain: Core, stage: Stage) -> float | None:
-    """Like `time_left`, but it never reads or draws a duration. That waits for the next tick."""
-    kept = brain._memory
-    if kept is None or kept.tasks is None or stage not in kept.tasks.progress:
-        return None
-    for timer in stage.timers.values():
-        if type(timer.length) is not float and timer not in kept.drawn:
-            return None
-    return time_left(brain, stage)
-
-
-def rounds_of(brain: Core, stage: Stage) -> int:
-    """How many rounds an active `repeat` or `retry` has finished, if it counts them."""
-    kept = brain._memory.tasks if brain._memory else None
-    return kept.progress[stage].rounds if kept and stage in kept.progress else 0
+    machine: Runnable[Any] = brain._config.runtime.program.machine
+    return machine
 
 
 def endings_of(brain: Core) -> Mapping[Node, Ending]:
@@ -163,14 +135,6 @@ def kept_events(brain: Core) -> list[KeptEvent]:
     return list(brain._memory.tasks.events) if brain._memory and brain._memory.tasks else []
 
 
-def appraise(twin: Core, choice: Node) -> list[Appraisal]:
-    """Each option of an awake choice, as a pick would find it now. Give a dry twin."""
-    kind, members = choice.kind, twin._config.at(choice).members
-    assert isinstance(kind, ChoiceKind)
-    running = members[0].node if members and kind.every is not None else None
-    return kind.appraise(twin, choice.stages[-1], running)[0]
-
-
 def unstarted(machine: Runnable[Any], ctx: object, name: str) -> Brain[Any]:
     """A brain that is in no state, for a snapshot to be installed in."""
     return Brain(program_of(machine).runtime, ctx, name)
@@ -190,28 +154,25 @@ def move_of_command(machine: Runnable[Any], node: Node, command: object, hook: s
     return read_command(unstarted(machine, None, ""), node, command, hook)[0]
 
 
-# The name of a hook, or of a chore in `transitions`, with the node that it is for.
-Step = tuple[str, Node]
+# The name of a hook, or else a chore, with the node that it is for.
+NodeAction: TypeAlias = tuple[str | Chore, Node]
 
 
-def steps_of(
+def actions_of(
     runtime: Runtime, route: Route, move: Move | None
-) -> tuple[Sequence[Node], list[Step], list[Step]]:
-    """Who may veto a route, and its steps before and after the configuration changes."""
+) -> tuple[Sequence[Node], list[NodeAction], list[NodeAction]]:
+    """Who may veto a route, and its actions before and after the configuration changes."""
     transition = write_transition(route, runtime.chart.root, move, runtime)
-
-    def name_of_chore(call: Any) -> str:
-        return str((call.func if isinstance(call, partial) else call).__name__).lstrip("_")
-
-    def named(actions: Sequence[Action]) -> list[Step]:
-        return [(hook or name_of_chore(call), node) for call, _, node, hook in actions]
-
-    return transition.vetoers, named(transition.leave), named(transition.arrive)
+    leave, arrive = (
+        [(what, node) for _, _, node, what in actions]
+        for actions in (transition.leave, transition.arrive)
+    )
+    return transition.vetoers, leave, arrive
 
 
 def check_needs(brain: Core) -> None:
     """Raise if the brain's context lacks what a state `needs`."""
-    steps.check_needs(brain._ctx, chart_of(machine_of(brain)).needs)
+    lifecycle.check_needs(brain._ctx, chart_of(machine_of(brain)).needs)
 
 
 def check_me(brain: Core) -> None:
@@ -268,7 +229,7 @@ def standing_in(twin: Core) -> Iterator[None]:
 
 def evaluate(twin: Core, site: Site) -> bool:
     """Evaluate the condition of an awake source, whether or not a tick would get to it."""
-    return twin._config.runtime.test(site)(twin, 0.0)
+    return holds(twin, site)
 
 
 class DryStarter:
@@ -289,9 +250,9 @@ class DryStarter:
             attach(me, brain)
         subscribe(brain, subscriber)
         try:
-            steps.start(brain, _entry_towards(at, self.chart.root))
+            lifecycle.start(brain, _entry_towards(at, self.chart.root))
             for step in (node for node in at.lineage if node.is_step):
-                steps.request(brain, "go", step.path, _skip_to, brain, step)
+                lifecycle.request(brain, "go", step.path, _skip_to, brain, step)
                 if (inside := _entry_towards(at, step)) and brain._config.awake(step):
                     brain.go(inside, force=True)
         except (DefinitionError, UsageError) as error:
@@ -312,4 +273,4 @@ def _skip_to(brain: Core, step: Node) -> None:
     """Have an awake task enter one of its steps."""
     task = step.parent
     if task is not None and brain._config.awake(task) and not brain._config.awake(step):
-        apply(brain, move_of(brain, "step", task.stages[-1], "a dry run starts here", step))
+        apply(brain, step_move(brain, task.stages[-1], step, "a dry run starts here"))

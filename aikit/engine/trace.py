@@ -1,4 +1,4 @@
-"""What happens in a brain's steps, as records for any number of subscribers.
+"""What happens in a brain, as records for any number of subscribers.
 
 The recorder, coverage, logs and `why_not` are all subscribers.
 """
@@ -23,7 +23,6 @@ from aikit.conditions.tree import Expr, Junction, Not, explain_by, leaves_of, pa
 from aikit.states import Fail, Succeed
 
 if TYPE_CHECKING:
-    from aikit.engine.changes import Change
     from aikit.engine.core import Core
 
 CallKind: TypeAlias = Literal["send", "go", "push", "pop", "set_global", "stop", "restart"]
@@ -117,7 +116,7 @@ class Appraisal:
     """One option of a choice. `out` says why it cannot be picked, and is "" if it can."""
 
     option: Node
-    out: Literal["", "cooldown", "when", "score", "tokens", "repeat"]
+    out: Literal["", "cooldown", "when", "score", "tokens", "failed", "repeat"]
     score: float | None = None  # None if it was out before its score was read
     detail: float | Shortage | None = None  # the seconds left, or what is lacking
 
@@ -152,8 +151,14 @@ class Checked:
     explanations: tuple[Explanation, ...]
 
 
-Record: TypeAlias = (
-    "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Change"
+class Announcement:
+    """The base of `Change`, which is public and so is defined beside `Brain`."""
+
+    __slots__ = ()
+
+
+TraceRecord: TypeAlias = (
+    "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Announcement"
     " | StageEnded | Picked | Reacted | Kept"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
@@ -222,7 +227,7 @@ class Subscriber:
     # code, and a `Fired` stands in for each `Change`.
     detailed: ClassVar[bool] = False
 
-    def told(self, brain: Core, record: Record) -> None: ...
+    def told(self, brain: Core, record: TraceRecord) -> None: ...
 
     def notebook(self) -> Notebook:
         """Where a detailed subscriber wants ticks and readings. By default they are dropped."""
@@ -244,7 +249,7 @@ class Audience:
         books = [each.notebook() for each in subscribers if each.detailed]
         self.detailed = bool(books)
         self.wants_changes = bool(observers) or len(books) < len(subscribers)
-        book = self.notebook = books[0] if len(books) == 1 else _Copier(books).notebook()
+        book = self.notebook = books[0] if len(books) == 1 else _Forwarder(books).notebook()
         self.entries, self.tag, self.desk = book.entries, book.tag, book.desk
 
     def ticked(self, brain: Core) -> None:
@@ -254,7 +259,7 @@ class Audience:
 
 
 @frozen
-class _Copier:
+class _Forwarder:
     """Passes ticks and readings on to any number of notebooks."""
 
     books: list[Notebook]

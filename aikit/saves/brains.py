@@ -82,6 +82,7 @@ def _write_brain(
             if any(e.key for e in active.tokens)
             else [],
             ended=active.ended,
+            vacant=active.vacant,
         )
         for active in snapshot.active
     ]
@@ -173,6 +174,7 @@ def _renamed(saved: SavedBrain, chart: Chart, reader: ValueReader) -> Snapshot:
             requirement(each.pushed_by),
             [],
             each.ended and stage_key(each.ended, renames),
+            each.vacant,
         )
         for each in saved.states
         if (path := renames.path(each.path)) is not None
@@ -202,7 +204,7 @@ def _place(name: str, node: Node) -> Location:
 def _write_instance(
     instance: Any, node: Node, brain: Brain[Any], writer: ValueWriter
 ) -> dict[str, Any]:
-    if not node.blueprint.holds_data:
+    if instance is None:
         return {}
     place, registry, cls = _place(brain.name, node), writer.registry, type(instance)
     if cls is FunctionState:

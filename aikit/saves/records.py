@@ -17,6 +17,7 @@ from cattrs.cols import list_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from aikit.errors import did_you_mean, list_problems
+from aikit.saves.migrations import upgraded
 from aikit.saves.places import SaveError
 
 FORMAT, VERSION = "aikit.save", 3
@@ -36,12 +37,7 @@ class SavedState:
     # Since format 2.
     claims: list[str | None] = Factory(list)
     ended: str | None = None
-
-
-@frozen
-class SavedProgress:
-    used: float
-    rounds: int = 0
+    vacant: bool = False  # since format 3
 
 
 @frozen
@@ -57,16 +53,17 @@ class SavedEvent:
     path: str
     step: str | None = None
     alone: bool = False
+    wanted: dict[str, bool] = Factory(dict)  # since format 3
 
 
 @frozen
 class SavedTasks:
-    progress: dict[str, SavedProgress] = Factory(dict)
-    woke: dict[str, float] = Factory(dict)
+    clocks: dict[str, float] = Factory(dict)
+    notes: dict[str, dict[str, Any]] = Factory(dict)
     endings: dict[str, SavedEnding] = Factory(dict)
-    picks: dict[str, list[str]] = Factory(dict)
     events: list[SavedEvent] = Factory(list)
     offer_due: bool = False
+    owed: float | None = None
 
 
 @frozen
@@ -130,7 +127,6 @@ class SavedAgent:
     group: str | None
     every: int
     wait: int
-    owed: float
     brain: SavedBrain
     speed: float = 1.0  # since format 2
 
@@ -251,7 +247,7 @@ def from_data(data: Any, cls: type[Whole]) -> Whole:
     if found != [subject]:
         held = " and ".join(map(repr, found)) or "nothing"
         raise SaveError(f"the save holds {held}, where a {subject}'s holds {subject!r} alone.")
-    return _structured(data[subject], cls, subject)
+    return _structured(upgraded(subject, data[subject], data["version"]), cls, subject)
 
 
 def tables_in(data: dict[str, Any]) -> SavedTables:

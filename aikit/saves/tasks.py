@@ -4,7 +4,7 @@ from attrs import evolve
 
 from aikit.engine.tooling import Ending, KeptEntry, Snapshot
 from aikit.saves.places import Location
-from aikit.saves.records import SavedBrain, SavedEnding, SavedEvent, SavedProgress, SavedTasks
+from aikit.saves.records import SavedBrain, SavedEnding, SavedEvent, SavedTasks
 from aikit.saves.renames import Renames
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
@@ -14,25 +14,26 @@ from aikit.states import Fail, Succeed
 def write_tasks(snapshot: Snapshot, name: str, writer: ValueWriter) -> SavedTasks:
     anything = writer.registry.anything
     return SavedTasks(
-        {
-            key: SavedProgress(float(used), rounds)
-            for key, (used, rounds) in sorted(snapshot.progress.items())
-        },
-        dict(sorted(snapshot.woke.items())),
+        {key: float(clock) for key, clock in sorted(snapshot.clocks.items())},
+        {key: dict(sorted(notes.items())) for key, notes in sorted(snapshot.notes.items())},
         {
             path: SavedEnding(
                 isinstance(each.outcome, Succeed), each.origin, getattr(each.outcome, "reason", "")
             )
             for path, each in sorted(snapshot.endings.items())
         },
-        dict(sorted(snapshot.picks.items())),
         [
             SavedEvent(
-                writer.write(e.event, anything, _place(name, e.path)), e.path, e.stage, e.alone
+                writer.write(e.event, anything, _place(name, e.path)),
+                e.path,
+                e.stage,
+                e.alone,
+                e.wanted,
             )
             for e in snapshot.events
         ],
         snapshot.offer_due,
+        snapshot.owed,
     )
 
 
@@ -47,28 +48,30 @@ def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Sn
 
     return evolve(
         snapshot,
-        progress={
-            stage_key(key, renames): (each.used, each.rounds)
-            for key, each in tasks.progress.items()
+        clocks={stage_key(key, renames): clock for key, clock in tasks.clocks.items()},
+        notes={
+            stage_key(key, renames): {
+                name: [*map(path, note)] if isinstance(note, list) else note
+                for name, note in notes.items()
+            }
+            for key, notes in tasks.notes.items()
         },
-        woke={stage_key(key, renames): time for key, time in tasks.woke.items()},
         endings={
-            path(old): Ending(
-                Succeed() if each.succeeded else Fail(each.reason), path(each.origin), 0.0
-            )
+            path(old): Ending(Succeed() if each.succeeded else Fail(each.reason), path(each.origin))
             for old, each in tasks.endings.items()
         },
-        picks={path(old): [*map(path, picks)] for old, picks in tasks.picks.items()},
         events=[
             KeptEntry(
                 reader.read(each.event, anything, _place(saved.name, each.path)),
                 path(each.path),
                 each.step and stage_key(each.step, renames),
                 each.alone,
+                each.wanted,
             )
             for each in tasks.events
         ],
         offer_due=tasks.offer_due,
+        owed=tasks.owed,
     )
 
 
@@ -82,11 +85,26 @@ def _place(name: str, path: str) -> Location:
     return Location(f"brain {name!r}, the event kept for {path!r}")
 
 
+def _is_note(note: object) -> bool:
+    if isinstance(note, list):
+        return all(type(path) is str for path in note)
+    return type(note) is int and note >= 0
+
+
 def _check(saved: SavedBrain) -> None:
     place, tasks = Location(f"brain {saved.name!r}"), saved.tasks
-    for key, each in tasks.progress.items():
-        if each.used < 0 or each.rounds < 0:
-            raise place.error(f"the progress of {key!r} is negative. The save is damaged.")
+    awake = {state.path for state in saved.states if state.awake}
+    for key, clock in tasks.clocks.items():
+        if (saved.time - clock if key.rpartition(": ")[0] in awake else clock) < 0:
+            raise place.error(f"the timer of {key!r} starts in the future. The save is damaged.")
+    for key, notes in tasks.notes.items():
+        if not all(map(_is_note, notes.values())):
+            raise place.error(
+                f"a note on {key!r} is no count or list of paths. The save is damaged."
+            )
+    if (tasks.owed or 0) < 0:
+        raise place.error(f"it is owed the time {tasks.owed}. The save is damaged.")
     for state in saved.states:
-        if state.ended is not None and state.path not in tasks.endings:
+        has_ended = state.ended is not None
+        if (has_ended or state.vacant) and not (has_ended and state.path in tasks.endings):
             raise place.error(f"{state.path!r} has ended, but not how. The save is damaged.")

@@ -38,9 +38,10 @@ from aikit.saves.records import (
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 from aikit.states import label
-from aikit.world.api import Agent, World
+from aikit.world.api import World
 from aikit.world.boards import boards_by_field, check_expiry
 from aikit.world.mail import Message
+from aikit.world.pacing import Agent
 from aikit.world.state import (
     Letter,
     WorldState,
@@ -70,7 +71,7 @@ def write_world(world: World, contexts: ContextWriter, writer: ValueWriter) -> S
     tree = write_tree(world.board, writer)
     brains = write_brains([agent.brain for agent in state.agents], contexts, writer)
     agents = [
-        SavedAgent(a.serial, a.group, int(a.every), a.wait, a.owed, brain, a.speed)
+        SavedAgent(a.serial, a.group, int(a.every), a.wait, brain, a.speed)
         for a, brain in zip(state.agents, brains, strict=True)
     ]
     writer.references.owner = None
@@ -108,9 +109,7 @@ def restore_world(
     install_all(plan)
     for board in unused:
         board.close()
-    agents = [
-        Agent(brain, a.serial, a.group, a.every, a.wait, a.owed, a.speed) for brain, a in pairs
-    ]
+    agents = [Agent(brain, a.serial, a.group, a.every, a.wait, a.speed) for brain, a in pairs]
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
     install_world(world, WorldState(saved.time, *counts, paces, agents, mail, seed, saved.lives))
@@ -210,9 +209,8 @@ def _check_counts(saved: SavedWorld) -> None:
         "the agents' names are not distinct": len(set(names) - {""}) == len(names),
         "the agents' serials are not distinct and up to 'spawned'": _fit(serials, saved.spawned),
         "the messages' numbers are not distinct and up to 'posted'": _fit(numbers, saved.posted),
-        "an agent's 'every', 'wait', 'owed' or 'speed' is out of range": all(
-            0 <= agent.wait < agent.every and min(agent.owed, agent.speed) >= 0
-            for agent in saved.agents
+        "an agent's 'every', 'wait' or 'speed' is out of range": all(
+            0 <= agent.wait < agent.every and agent.speed >= 0 for agent in saved.agents
         ),
     }
     problems = [problem for problem, passed in checks.items() if not passed]

@@ -1,9 +1,13 @@
 """Tasks: do things over time, in order or by choice. They nest with machines, both ways."""
 
-from aikit.tasks.composites import choice, fallback, option, sequence
-from aikit.tasks.members import Task, call, check, loop, repeat, retry
+from aikit.tasks.choices import choice, option
+from aikit.tasks.instants import call, check
+from aikit.tasks.loops import loop, repeat, retry
+from aikit.tasks.races import race
 from aikit.tasks.scripts import Script, next_tick
+from aikit.tasks.sequences import fallback, sequence
 from aikit.tasks.steps import Wait, step, wait
+from aikit.tasks.task import Task
 
 __all__ = [
     "Script",
@@ -16,6 +20,7 @@ __all__ = [
     "loop",
     "next_tick",
     "option",
+    "race",
     "repeat",
     "retry",
     "sequence",

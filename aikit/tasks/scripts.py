@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Generator
 from typing import Any, ClassVar, TypeVar
 
 from aikit.chart.kinds import Kind
-from aikit.engine.tasks.scripts import NEXT_TICK, ScriptKind, executing
 from aikit.states import Fail, Go, Pop, State, Succeed
+from aikit.tasks.script_form import NEXT_TICK, ScriptForm, executing
 from aikit.tasks.steps import awaiting
 
 C_contra = TypeVar("C_contra", contravariant=True)
@@ -33,7 +33,7 @@ class Script(State[C_contra]):
 
     __slots__ = ()
 
-    _task_kind: ClassVar[Kind] = ScriptKind()
+    _task_kind: ClassVar[Kind] = ScriptForm()
 
     @abstractmethod
     async def run(self, ctx: C_contra, /) -> Succeed | Fail | Go | Pop | None:

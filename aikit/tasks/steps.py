@@ -11,12 +11,12 @@ from aikit.chart.matching import checked_events
 from aikit.conditions.durations import Duration, as_duration
 from aikit.conditions.timed import After
 from aikit.conditions.tree import When
-from aikit.engine.tasks.scripts import executing
-from aikit.engine.tasks.steps import StepKind
 from aikit.errors import DefinitionError, UsageError
 from aikit.reflection.signatures import check_takes, wants
-from aikit.states import label
-from aikit.tasks.members import Step, Task, task_condition, wrapping
+from aikit.states import State, label
+from aikit.tasks.script_form import executing
+from aikit.tasks.step_form import StepForm
+from aikit.tasks.task import Step, Task, task_condition, wrapping
 
 C = TypeVar("C")
 X = TypeVar("X")
@@ -37,11 +37,13 @@ class Future(Protocol[T_co]):
 class Failing(TypedDict, Generic[X], total=False):
     timeout: Duration[X] | None
     fail_if: When[X] | None
+    otherwise: Callable[[X], object] | None
 
 
-class Ends(Failing[X], Generic[X], total=False):
+class StepOptions(Failing[X], Generic[X], total=False):
     seconds: Duration[X] | None
     until: When[X] | None
+    make: Callable[[X], State[X]] | None
 
 
 class step(Task[C]):
@@ -56,7 +58,10 @@ class step(Task[C]):
     do: `do(ctx)` runs on success. With `on` or `future` it is `do(ctx, value)`, and runs only if
         that ended the step.
     timeout: it fails after this long.
-    fail_if: it fails once this condition holds.
+    fail_if: it fails once this condition holds. If it holds already, the member is not entered.
+    otherwise: `otherwise(ctx)` runs on failure, before the member exits. An interruption is no
+        failure.
+    make: `make(ctx)` builds the instance of the member, which must be a class that has data.
 
     A bad option raises `DefinitionError` at once.
 
@@ -67,7 +72,11 @@ class step(Task[C]):
 
     @overload
     def __init__(
-        self, member: Step[C], *, do: Callable[[C], object] | None = None, **ends: Unpack[Ends[C]]
+        self,
+        member: Step[C],
+        *,
+        do: Callable[[C], object] | None = None,
+        **ends: Unpack[StepOptions[C]],
     ) -> None: ...
     @overload
     def __init__(
@@ -77,7 +86,7 @@ class step(Task[C]):
         on: type[E],
         where: Callable[[C, E], object] | None = None,
         do: Callable[[C, E], object] | Callable[[C], object] | None = None,
-        **ends: Unpack[Ends[C]],
+        **ends: Unpack[StepOptions[C]],
     ) -> None: ...
     @overload
     def __init__(
@@ -86,7 +95,7 @@ class step(Task[C]):
         *,
         future: Callable[[C], Future[E]],
         do: Callable[[C, E], object] | Callable[[C], object] | None = None,
-        **ends: Unpack[Ends[C]],
+        **ends: Unpack[StepOptions[C]],
     ) -> None: ...
     @overload
     def __init__(
@@ -97,7 +106,7 @@ class step(Task[C]):
         where: Callable[[C, Any], object] | None = None,
         future: Callable[[C], Future[Any]] | None = None,
         do: Callable[[C, Any], object] | Callable[[C], object] | None = None,
-        **ends: Unpack[Ends[C]],
+        **ends: Unpack[StepOptions[C]],
     ) -> None: ...
     @overload
     def __init__(
@@ -108,7 +117,7 @@ class step(Task[C]):
         future: Callable[[C], Future[Any]],
         where: Callable[[C, Any], object] | None = None,
         do: Callable[[C, Any], object] | Callable[[C], object] | None = None,
-        **ends: Unpack[Ends[C]],
+        **ends: Unpack[StepOptions[C]],
     ) -> None: ...
     def __init__(
         self,
@@ -122,11 +131,14 @@ class step(Task[C]):
         do: Any = None,
         timeout: Any = None,
         fail_if: Any = None,
+        otherwise: Any = None,
+        make: Any = None,
     ) -> None:
-        kind = _kind(
-            f"step({label(member)})", seconds, until, on, where, future, do, timeout, fail_if
+        place = f"step({label(member)})"
+        form = _form(
+            place, seconds, until, on, where, future, do, timeout, fail_if, otherwise, make
         )
-        super().__init__(wrapping(member, kind))
+        super().__init__(wrapping(member, form))
 
 
 class Wait(Task[C], Generic[C, T_co]):
@@ -221,8 +233,9 @@ def wait(
     do: Any = None,
     timeout: Any = None,
     fail_if: Any = None,
+    otherwise: Any = None,
 ) -> Wait[Any, Any]:
-    """A `step` of an empty state called `name`. The other options are those of `step`.
+    """A `step` of an empty state called `name`. The other options are those of `step`, less `make`.
 
     In a `Script`, await it. That gives the event or the future's result, or else None. Its
     `timeout` raises `TimeoutError` there, and any other failure fails the script.
@@ -232,8 +245,8 @@ def wait(
         script.check_awaited()
     if not isinstance(name, str):
         raise DefinitionError(f"wait(): name is {name!r}. Give some text.")
-    kind = _kind("wait()", seconds, until, on, where, future, do, timeout, fail_if)
-    made: Wait[Any, Any] = Wait(wrapping(name, kind))
+    form = _form("wait()", seconds, until, on, where, future, do, timeout, fail_if, otherwise, None)
+    made: Wait[Any, Any] = Wait(wrapping(name, form))
     made._script = script
     return made
 
@@ -247,7 +260,7 @@ def awaiting(kind: object, what: str) -> Generator[Any, Any, Any]:
     return (yield kind)
 
 
-def _kind(
+def _form(
     place: str,
     seconds: Any,
     until: Any,
@@ -257,20 +270,23 @@ def _kind(
     do: Any,
     timeout: Any,
     fail_if: Any,
-) -> StepKind:
+    otherwise: Any,
+    make: Any,
+) -> StepForm:
     try:
         events = () if on is None else checked_events(on)
         if where is not None:
             check_takes(where, "where", ("ctx", "event"))
             if not events:
                 raise DefinitionError("`where` filters events, but there is no `on`. Use `until`.")
-        if future is not None:
-            check_takes(future, "future", ("ctx",))
+        for role, function in (("future", future), ("otherwise", otherwise), ("make", make)):
+            if function is not None:
+                check_takes(function, role, ("ctx",))
         has_value = callable(do) and (bool(events) or future is not None)
         takes_value = has_value and wants(do, 2, events=events)
         if do is not None:
             check_takes(do, "do", ("ctx", "value") if takes_value else ("ctx",))
-        return StepKind(
+        return StepForm(
             seconds=None if seconds is None else as_duration(seconds, "seconds"),
             until=None if until is None else task_condition(until, "until", After),
             on=events,
@@ -280,6 +296,8 @@ def _kind(
             do_takes_value=takes_value,
             timeout=None if timeout is None else as_duration(timeout, "timeout"),
             fail_if=None if fail_if is None else task_condition(fail_if, "fail_if", After),
+            otherwise=otherwise,
+            make=make,
         )
     except DefinitionError as error:
         raise type(error)(f"{place}: {error}") from None

@@ -2,7 +2,15 @@
 
 from typing import Any, Self
 
-from aikit.engine.tooling import Core, Entered, Record, Runnable, Subscriber, chart_of, program_of
+from aikit.engine.tooling import (
+    Core,
+    Entered,
+    Runnable,
+    Subscriber,
+    TraceRecord,
+    chart_of,
+    program_of,
+)
 from aikit.errors import UsageError, WrongTypeError
 from aikit.states import label
 
@@ -14,7 +22,7 @@ class _Tally(Subscriber):
         self.entered: set[str] = set()
         self.fired: set[str] = set()
 
-    def told(self, brain: Core, record: Record) -> None:
+    def told(self, brain: Core, record: TraceRecord) -> None:
         assert isinstance(record, Entered)
         self.entered.update(node.path for node in record.nodes)
         if record.move and record.move.rule:

@@ -10,8 +10,8 @@ from aikit.engine.tooling import (
     Core,
     DryStarter,
     Fired,
-    Record,
     Subscriber,
+    TraceRecord,
     capture,
     configuration_of,
 )
@@ -42,7 +42,7 @@ class Probe(Subscriber):
         """The states at which runs start."""
         return (node for node in self._starter.chart.nodes.values() if not node.children)
 
-    def told(self, brain: Core, record: Record) -> None:
+    def told(self, brain: Core, record: TraceRecord) -> None:
         # A state that re-enters itself is not changing state, and a task's own moves are its job.
         if not isinstance(record, Fired) or record.move.rule is None:
             return
@@ -72,7 +72,7 @@ class Probe(Subscriber):
             situation = (
                 configuration_of(brain),
                 *map(frozenset, (kept.since, kept.fired)),
-                *(str(sorted(each.items())) for each in (kept.history, kept.picks, kept.progress)),
+                *(str(sorted(each.items())) for each in (kept.history, kept.notes)),
             )
             if situation in calm or met.get(situation) == len(self._fired):
                 return [], list(met)

@@ -5,54 +5,21 @@ from collections.abc import Iterator
 from itertools import count, groupby
 from typing import Any, Protocol, TypeVar
 
-from attrs import define
-
 from aikit.blackboard import Blackboard
 from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, stream_for
-from aikit.engine import steps
-from aikit.engine.brain import Brain, started, stream_of
+from aikit.engine.brain.api import Brain, started, stream_of
+from aikit.engine.brain.lifecycle import tick_errors
+from aikit.engine.clock import tick_each
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Startable
 from aikit.states import label
 from aikit.world.boards import check_expiry, checked_root
 from aikit.world.mail import Mailbox, Message
+from aikit.world.pacing import Agent
 
 C = TypeVar("C")
-
-
-@define(eq=False)
-class Agent:
-    """A brain's place in a world."""
-
-    brain: Brain[Any]
-    serial: int  # tells it from earlier brains of the same name
-    group: str | None = None
-    every: int = 1
-    wait: int = 0  # how many ticks it sits out before its next
-    owed: float = 0.0  # the time that has passed since its last
-    speed: float = 1.0
-    phase: int = 0  # which of each `every` ticks of the world are its own
-
-    @property
-    def is_plain(self) -> bool:
-        return self.every == 1 and self.speed == 1 and not self.owed
-
-    def tick(self, dt: float) -> None:
-        # The brain's clock runs even on the ticks that it sits out, so that a state which an event
-        # enters meanwhile is timed from that event.
-        dt *= self.speed
-        if not steps.pass_time(self.brain, dt):
-            return
-        if self.wait:
-            steps.keep_pace(self.brain)
-        self.owed += dt
-        if self.wait:
-            self.wait -= 1
-        else:
-            owed, self.owed, self.wait = self.owed, 0.0, self.every - 1
-            steps.catch_up(self.brain, owed)
 
 
 class Follower(Protocol):
@@ -171,7 +138,8 @@ class World:
         every: it gets one tick in this many, with the time of them all, as a distant agent may.
         speed: what its time is multiplied by: 0.5 slows it, and 0 stops its clock.
 
-        Events still reach it at once. An unknown name raises `MissingKeyError`.
+        Events still reach it at once, after a tick with the time that it is owed. An unknown name
+        raises `MissingKeyError`.
         """
         agent, place = self._agents[self[name].name], f"world.pace({name!r})"
         every = agent.every if every is None else _checked_every(every, place)
@@ -226,11 +194,12 @@ class World:
                 "the world was ticked from inside its own tick. Tick it from the loop."
             )
         errors: list[Exception] = []
-        self._ticking = True
+        self._ticking, token = True, tick_errors.set(errors)
         try:
             self._advance(dt, errors)
         finally:
             self._ticking = False
+            tick_errors.reset(token)
             for follower in self._followers:
                 follower.tick_ends()
         if errors:
@@ -308,7 +277,7 @@ class World:
                 except Exception as error:
                     errors.append(error)
             else:
-                steps.tick_each(member, dt, errors)
+                tick_each(member, dt, errors)
 
     def _deliver(self, event: object, agents: Iterator[Agent], errors: list[Exception]) -> None:
         for agent in agents:
@@ -375,8 +344,6 @@ class World:
         self._agents[agent.brain.name] = agent
         agent.phase = (self._ticks + agent.wait) % agent.every
         self._count(agent, 1)
-        if agent.owed:
-            steps.keep_pace(agent.brain)
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
         self._roster = None

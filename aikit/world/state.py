@@ -6,8 +6,9 @@ from heapq import heapify
 from attrs import frozen
 
 from aikit.errors import UsageError
-from aikit.world.api import Agent, Follower, World
+from aikit.world.api import Follower, World
 from aikit.world.mail import Message
+from aikit.world.pacing import Agent
 
 
 @frozen

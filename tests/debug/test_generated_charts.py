@@ -7,7 +7,7 @@ from hypothesis import given
 
 from aikit.debug import Recorder, Recording, why_not
 from aikit.debug.explain.verdicts import title
-from aikit.engine.snapshot import capture
+from aikit.engine.snapshots.snapshot import capture
 from aikit.engine.tooling import Fired
 from tests.model import build
 from tests.model.spec import Restart, Stop, Tick

@@ -121,7 +121,7 @@ def test_of_a_move_inside_and_one_out_of_a_parallel_the_earlier_region_wins(leav
     assert brain.active == active
 
 
-def test_what_a_raising_hook_sent_never_arrives():
+def test_what_a_raising_hook_sent_still_arrives():
     m = StateMachine("m", logged("a", update=lambda ctx, dt: fail(ctx.brain.send("x"))), "x", "y")
     m.go(ANY, to="x", on="x")
     m.go("a", to="y", on="y")
@@ -129,8 +129,7 @@ def test_what_a_raising_hook_sent_never_arrives():
     with pytest.raises(KeyError) as caught:
         brain.tick(1)
     assert caught.value.__notes__ == ["in brain 'm', state 'm/a', hook update"]
-    brain.send("y")
-    assert brain.state == "y"
+    assert brain.state == "x"
 
 
 def test_a_queued_stop_survives_an_exception():

@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from aikit import StateMachine, value
-from aikit.engine import runtime
+from aikit.engine.brain import runtime
 from tests.support import Probe, fail, logged, started
 
 NASTY = 'x"); import os #'
@@ -41,6 +41,7 @@ def test_names_and_thresholds_are_only_data():
 
 def test_generated_source_goes_when_its_machine_does():
     brain, _ = started(StateMachine("short-lived", "a"))
+    brain.tick(1)
     assert any("short-lived" in name for name in generated())
     del brain, _
     gc.collect()

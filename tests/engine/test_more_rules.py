@@ -3,7 +3,7 @@
 import pytest
 from attrs import define
 
-from aikit import ANY, AikitWarning, DefinitionError, Parallel, State, StateMachine
+from aikit import ANY, DefinitionError, Parallel, State, StateMachine, UsageError
 from aikit.engine.tooling import Subscriber, dry_twin
 from aikit.errors import WrongTypeError
 from aikit.saves import restore, save
@@ -30,12 +30,12 @@ def test_deferred_events_come_again_oldest_first_after_a_change():
     assert ctx.take() == "had 1, had mail, had 2"
 
 
-def test_an_event_that_is_no_longer_deferred_or_taken_is_dropped():
+def test_an_event_that_is_no_longer_deferred_stays_kept_until_something_takes_its_type():
     brain, ctx = started(busy())
     brain.send("mail")
     brain.go("away")
     brain.go("free")
-    assert ctx.take() == ""
+    assert ctx.take() == "had mail"
 
 
 def test_those_of_a_suspended_source_wait_until_it_resumes_or_exits():
@@ -82,13 +82,14 @@ def test_a_region_that_has_had_an_event_does_not_get_it_again():
     assert ctx.take() == "heard, had mail"
 
 
-def test_past_a_thousand_the_oldest_goes_with_a_warning():
+def test_past_ten_thousand_send_raises_and_nothing_is_dropped():
     brain, ctx = started(busy())
-    with pytest.warns(AikitWarning, match="1,000"):
-        for damage in range(1002):
-            brain.send(Hit(damage))
+    for damage in range(10_000):
+        brain.send(Hit(damage))
+    with pytest.raises(UsageError, match="10,000 events already"):
+        brain.send(Hit(-1))
     brain.go("free")
-    assert ctx.log == [f"had {damage}" for damage in range(2, 1002)]
+    assert ctx.log == [f"had {damage}" for damage in range(10_000)]
 
 
 def test_kept_events_are_saved():
@@ -203,7 +204,7 @@ def test_regions_cannot_pass_a_deferred_event_on_for_ever():
 
 
 @pytest.mark.parametrize("settle", [False, True])
-def test_an_offer_that_an_exception_put_off_is_made_in_the_next_tick(settle):
+def test_an_offer_is_made_though_the_change_before_it_raised(settle):
     machine = StateMachine("m", "busy", logged("free", enter=fail), settle=settle)
     machine.defer("busy", on=Hit)
     machine.react("free", on=Hit, do=note)
@@ -211,7 +212,7 @@ def test_an_offer_that_an_exception_put_off_is_made_in_the_next_tick(settle):
     brain.send(Hit())
     with pytest.raises(KeyError):
         brain.go("free")
-    assert ticked(brain) == "enter free, update free, had 1"
+    assert ticked(brain) == "enter free, had 1, update free"
 
 
 def test_a_dry_run_calls_no_handle():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aikit import State, Tokens
 from aikit.common.supply import Lease
-from aikit.engine.snapshot import capture
+from aikit.engine.snapshots.snapshot import capture
 from aikit.engine.tooling import Tuning, make_reloadable, reload
 from aikit.files import Catalog, Watcher
 from aikit.files.tuning import retuned, same_state

@@ -3,7 +3,7 @@
 from collections import Counter
 from random import Random
 
-from aikit.engine.snapshot import capture
+from aikit.engine.snapshots.snapshot import capture
 from aikit.engine.tasks import relays
 from tests.model import build
 from tests.model.maker import Switches

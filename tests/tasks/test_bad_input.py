@@ -42,7 +42,7 @@ async def coroutine(ctx):
         (lambda: choice("c", "a", no_repeat=-1), "0 or more"),
         (lambda: option("a", nan), "the score is nan"),
         (lambda: option("a", "3"), "the score is '3'"),
-        (lambda: repeat("a", 0), "1 or more"),
+        (lambda: repeat("a", -1), "0 or more"),
         (lambda: repeat("a", 2.5), "whole number"),
         (lambda: call(coroutine), "async"),
         (lambda: call(lambda: None), "ctx"),

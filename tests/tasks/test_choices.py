@@ -81,7 +81,7 @@ def test_every_switches_only_to_what_is_better_by_the_margin():
     assert brain.state == "a"
     ctx.x = 3.5
     assert ticked(brain, 0.5) == "update a"
-    assert ticked(brain, 0.5) == "exit a, enter b, update b"
+    assert ticked(brain, 0.5) == "update a, exit a, enter b, update b"
 
 
 def test_a_switch_asks_can_exit():
@@ -135,7 +135,7 @@ def test_every_keeps_its_beat_after_a_tick_that_spans_several_periods(every):
         for dt in (long, 0, 1, 1, long, 1, 1, 1):
             scored.clear()
             brain.tick(dt / 10)
-            assert len(scored) == ((now + dt) // every > now // every), (long, now)
+            assert len(scored) == (now + dt) // every - now // every, (long, now)
             now += dt
 
 

@@ -207,9 +207,9 @@ def test_a_step_that_another_region_enters_anew_as_it_ends_waits_for_the_next_ti
 
 
 def test_a_step_ends_on_its_event_though_that_makes_another_region_move_its_machine():
-    inner = StateMachine("inner", "a", "b")
+    inner = StateMachine("inner", "a", logged("b"))
     waiting = step(inner, on="bell", do=lambda ctx, event: ctx.log.append(event))
     caller = state("caller", handle=lambda ctx, event: Go("b"))
     brain, ctx = begun(Parallel("p", sequence("errand", "walk", global_state=caller), waiting))
     brain.send("bell")
-    assert brain.is_in("b") and ctx.take() == "bell"
+    assert ctx.take() == "enter b, bell, exit b"

@@ -40,7 +40,7 @@ def test_a_step_checks_fail_if_then_until_and_then_updates():
     task = step(logged("a"), fail_if=flag("bad"), until=flag("good"))
     for flags, outcome, log in [
         (["bad", "good"], Fail("bad held"), ""),
-        (["good"], Succeed(), ""),
+        (["good"], Succeed(), "exit a"),
         ([], None, "update a"),
     ]:
         brain, _ = begun(task, *flags)
@@ -199,7 +199,7 @@ def test_a_region_that_ended_earlier_takes_no_time_from_what_follows():
     regions = Parallel("p", early, step(timed("work"), seconds=1.25), global_state=timed("watch"))
     brain, ctx = begun(sequence("s", regions, timed("next")))
     brain.tick(1), brain.tick(1)
-    assert ctx.times == {"watch": 2, "rest": 1, "work": 1.25, "next": 0.75}
+    assert ctx.times == {"watch": 2, "rest": 0.25, "work": 1.25, "next": 0.75}
 
 
 def busy_machine():

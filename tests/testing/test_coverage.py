@@ -4,7 +4,7 @@ import pytest
 
 from aikit import AikitError, StateMachine, World, state
 from aikit.debug import Recorder, why_not
-from aikit.engine import changes
+from aikit.engine.changes import perform as changes
 from aikit.testing import Coverage, assert_no_flicker
 from tests.testing.cast import Guard
 

@@ -28,7 +28,7 @@ from aikit.crowd.storage.placement import begins_lane, lane_of
 from aikit.crowd.storage.store import ColumnStore
 from aikit.crowd.storage.table import Cause, Column
 from aikit.crowd.writing.program import CrowdProgram
-from aikit.engine.tooling import Step, steps_of
+from aikit.engine.tooling import Chore, NodeAction, actions_of
 from aikit.errors import DefinitionError
 from aikit.states import HOOKS, State
 
@@ -56,17 +56,17 @@ class Answer:
     body: ChangeScript = Factory(list)
 
 
-# A stub goes through the engine as a state with data and every hook, so that each of its steps
+# A stub goes through the engine as a state with data and every hook, so that each of its actions
 # shows where a visit belongs.
 _STAND_IN = Blueprint(frozenset(HOOKS), State, make=State)
-_VERBS: dict[str, Any] = {
-    "vacate": "exit",
-    "discard": "discard",
-    "park": "suspend",
-    "unpark": "resume",
+_VERBS: dict[str | Chore, Any] = {
+    Chore.DROP_INSTANCE: "exit",
+    Chore.DISCARD: "discard",
+    Chore.PARK: "suspend",
+    Chore.UNPARK: "resume",
 }
 _ANY_MOVE = Move("go", None)
-_NOTHING_TO_DO = ("vacate", "discard", "drop_entry_timers")
+_NOTHING_TO_DO = (Chore.DROP_INSTANCE, Chore.DISCARD, Chore.DROP_TIMERS)
 
 
 def lanes_asked(question: ScriptQuery, root: Node) -> list[Node]:
@@ -139,7 +139,7 @@ class Planning:
             self._causes[text] = self._program.table.cause(cause)
         return self._causes[text]
 
-    def _steps(self, route: Route, move: Move | None, before: Configuration | None) -> Any:
+    def _actions(self, route: Route, move: Move | None, before: Configuration | None) -> Any:
         stubs = {part.node for part, _ in before.walk() if is_stub(part)} if before else set()
 
         def seen(node: Node) -> Node:
@@ -152,7 +152,7 @@ class Planning:
             [seen(x) for x in nodes] for nodes in (route.suspended, route.resumed)
         )
         route = Route(exited=exited, suspended=suspended, entered=route.entered, resumed=resumed)
-        return steps_of(self._program.runtime, route, move)
+        return actions_of(self._program.runtime, route, move)
 
     def _stand_in(self, region: Node) -> Node:
         if region not in self._stand_ins:
@@ -164,7 +164,7 @@ class Planning:
         self, route: Route, move: Move | None, before: Configuration | None, after: Lanes
     ) -> Answer:
         """`after` has the lanes that change."""
-        vetoers, leave, arrive = self._steps(route, move, before)
+        vetoers, leave, arrive = self._actions(route, move, before)
         rule = move.rule if move else None
         body = [
             *self._act(rule, "make", runtime.CHECK),
@@ -203,31 +203,33 @@ class Planning:
             planner.suspend(lane)
         else:
             planner.resume(lane)
-        vetoers, leave, arrive = self._steps(planner.route, _ANY_MOVE, lane)
+        vetoers, leave, arrive = self._actions(planner.route, _ANY_MOVE, lane)
         if visit.share == "vetoes":
             return self._script(("can_exit", node) for node in vetoers)
         return self._script(
             x for x in (*leave, *arrive) if (x[0] in HOOKS) == (visit.share == "hooks")
         )
 
-    def _script(self, steps: Iterable[Step]) -> ChangeScript:
-        return [each for name, node in steps for each in self._step(name, node)]
+    def _script(self, actions: Iterable[NodeAction]) -> ChangeScript:
+        return [each for name, node in actions for each in self._action(name, node)]
 
-    def _step(self, name: str, node: Node) -> ChangeScript:
+    def _action(self, name: str | Chore, node: Node) -> ChangeScript:
         placement = self._placement
         if node in self._regions:
-            return self._visit_step(name, node)
+            return self._visit_action(name, node)
+        if name is Chore.START_TIMERS:
+            return self._act(node, "start_entry_timers")
         if name == "exit" and node in self._asleep and node in placement.data:
             swaps = self._swaps(node, placement.data[node].columns)
-            return [*swaps, *self._act(node, name), *swaps]
-        if name in HOOKS or name == "start_entry_timers":
+            return [*swaps, *self._act(node, "exit"), *swaps]
+        if isinstance(name, str):
             return self._act(node, name, runtime.CHECK if name == "can_exit" else runtime.ACT)
-        if name in ("park", "unpark"):
+        if name in (Chore.PARK, Chore.UNPARK):
             clock = placement.clocks[node]
             ends = [self._store.number_of(x) for x in (self._parked(node, clock), clock)]
-            flip = runtime.FLIP, *(ends if name == "park" else ends[::-1])
+            flip = runtime.FLIP, *(ends if name is Chore.PARK else ends[::-1])
             return [flip, *self._swaps(node, placement.kept_by(node))]
-        if name == "reset_holds":
+        if name is Chore.RESET_HOLDS:
             lengths = [placement.lengths[each.timer] for each in node.holds if each.timer]
             return [
                 self._store_in(x, nan)
@@ -237,7 +239,7 @@ class Planning:
             raise NotImplementedError(f"a crowd has no code for the engine's chore {name!r}")
         return []
 
-    def _visit_step(self, name: str, stand_in: Node) -> ChangeScript:
+    def _visit_action(self, name: str | Chore, stand_in: Node) -> ChangeScript:
         region = self._regions[stand_in]
         if name in _VERBS:
             return [(runtime.VISIT, self._ask(Visit(region, _VERBS[name], "chores")))]

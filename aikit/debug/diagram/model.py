@@ -12,6 +12,7 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import name_of
 from aikit.chart.nodes import Move, Node, Rule, Target
 from aikit.conditions.durations import amount_text
+from aikit.engine.tooling import form_of
 from aikit.states import State, label
 
 Kind: TypeAlias = Literal[
@@ -167,7 +168,7 @@ class Diagram:
         self._figures[node] = figure
 
     def _add_steps(self, task: Node, start: Figure) -> None:
-        for before, step, lines in task.kind.ways(task):
+        for before, step, lines in form_of(task.stages[-1]).ways(task):
             tail = start if before is None else self._figures[before]
             self._connect(tail, [self._figures[step]], "go", lines)
 

@@ -16,12 +16,12 @@ from aikit.engine.tooling import (
     Core,
     Notebook,
     Picked,
-    Record,
     Subscriber,
-    appraise,
+    TraceRecord,
     configuration_of,
     dry_twin,
     evaluate,
+    form_of,
     standing_in,
 )
 from aikit.errors import WrongTypeError
@@ -63,7 +63,7 @@ class _DryRun(Subscriber):
         self._twin = dry_twin(brain, self)
         self._entries.append(configuration_of(self._twin))
 
-    def told(self, brain: Core, record: Record) -> None:
+    def told(self, brain: Core, record: TraceRecord) -> None:
         if found := parted(record):
             self._entries.append(found[0])
             self._values += found[1]
@@ -82,7 +82,9 @@ def _scores(brain: Brain[Any], choice: Node) -> Activity | None:
     if not brain.running or configuration_of(brain).awake(choice) is None:
         return None
     run = _DryRun(brain)
-    return run.play(lambda twin: run.told(twin, Picked(choice, (*appraise(twin, choice),), None)))
+    stage = choice.stages[-1]
+    appraise = form_of(stage).appraise
+    return run.play(lambda twin: run.told(twin, Picked(choice, (*appraise(twin, stage),), None)))
 
 
 def _peek(brain: Brain[Any], move: Move) -> Explanation | None:

@@ -19,9 +19,9 @@ from aikit.engine.tooling import (
     Kept,
     Picked,
     Reacted,
-    Record,
     Refusal,
     StageEnded,
+    TraceRecord,
     chart_in,
     unpack,
 )
@@ -67,7 +67,7 @@ class Scores:
     texts: tuple[str, ...]
 
 
-def parted(record: Record) -> tuple[object, tuple[object, ...]] | None:
+def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
     """A record as it goes into a pattern, with its values; None for one that tells nothing new."""
     if isinstance(record, Refusal) and record.obstacle is Obstacle.COOLDOWN:
         return evolve(record, detail=None), (float(record.detail),)

@@ -13,9 +13,9 @@ from aikit.conditions.explanation import Explanation
 from aikit.debug.explain.destinations import destinations
 from aikit.debug.explain.frames import Activity
 from aikit.debug.explain.standing import Standing
-from aikit.debug.explain.steps import judge_step, wakes, with_standing
+from aikit.debug.explain.task_verdicts import judge_step, wakes, with_standing
 from aikit.debug.explain.verdicts import Verdict, judge
-from aikit.engine.tooling import Fired, chart_in
+from aikit.engine.tooling import Fired, chart_in, form_of
 from aikit.errors import DefinitionError
 from aikit.states import State, label
 
@@ -148,7 +148,7 @@ def _of_steps(
     for task, step in pairwise(node.lineage):
         if not step.is_step:
             continue
-        is_unasked = task.kind.name == "choice" and task not in picked
+        is_unasked = form_of(task.stages[-1]).picks and task not in picked
         verdict = judge_step(activity, step, scores(task) if scores and is_unasked else None)
         if verdict is not None:
             yield with_standing(verdict, step, activity.after, standing)

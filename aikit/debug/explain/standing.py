@@ -10,7 +10,6 @@ from attrs import frozen
 
 from aikit.binding.live import onlooking
 from aikit.chart.build import Chart
-from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
 from aikit.conditions.showing import cut, show
 from aikit.engine.tooling import (
@@ -20,9 +19,9 @@ from aikit.engine.tooling import (
     claims_of,
     configuration_of,
     endings_of,
+    form_of,
     kept_events,
     known_time_left,
-    rounds_of,
 )
 from aikit.states import Fail
 
@@ -73,13 +72,13 @@ def rows_of(
     config = configuration_of(brain)
     for part, _ in config.walk() if config.running else ():
         node = part.node
-        for stage in node.stages[: part.ended[0].depth] if part.ended else node.stages:
+        for stage in part.open_stages:
             if not stage.kind.is_task:
                 continue
             if stage not in texts:
                 texts[stage] = _options_of(stage)
-            text = ", ".join([texts[stage], *_progress_of(brain, stage, part)])
-            has_timer = bool(stage.timers) or stage.kind.name == "script"
+            text = ", ".join([texts[stage], *form_of(stage).progress_text(brain, stage, part)])
+            has_timer = bool(stage.timers) or (stage.keeps_time and form_of(stage).has_pending())
             rows.append(("timer" if has_timer else "task", node.path, text))
             timed += [stage] * has_timer
         rows += picks.get(node, ())
@@ -108,6 +107,7 @@ def score_text(appraisal: Appraisal) -> str:
         "": score,
         "when": "is out, as its `when` does not hold",
         "score": f"{score}, which is not above 0",
+        "failed": f"{score}, but it has failed, and no other has had its chance since",
         "repeat": f"{score}, but no_repeat bars it",
     }[appraisal.out]
 
@@ -132,13 +132,6 @@ def _options_of(stage: Stage) -> str:
             return cut(", ".join(stage.kind.options_text()), TEXT_WIDTH) or stage.kind.name
     except Exception:  # the text of a condition is the user's code
         return stage.kind.name
-
-
-def _progress_of(brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
-    if stage.kind.has_steps and stage.kind.name != "choice" and part.members:
-        yield f"step {part.members[0].node.position + 1} of {len(stage.node.children)}"
-    if rounds := rounds_of(brain, stage):
-        yield f"round {rounds + 1}"
 
 
 def _kept(brain: Core) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from aikit.debug.linting.shadows import Shadows
 from aikit.debug.linting.sources import Sources
 from aikit.debug.linting.steadiness import Steadiness
 from aikit.debug.linting.tokens import suspended_holders
-from aikit.engine.tooling import chart_of
+from aikit.engine.tooling import chart_of, form_of
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
 
@@ -108,7 +108,7 @@ def _unreachable(chart: Chart, flow: Flow) -> Iterator[Finding]:
             problem = "no rule or command leads here from the start."
             yield Finding("unreachable", node.full_path, problem, "Add a rule, or remove it.")
             continue
-        ends = "fails" if node.parent.kind.name == "fallback" else "succeeds"
+        ends = "succeeds" if form_of(node.parent.stages[-1]).needed_to_go_on() else "fails"
         problem, fix = f"a step before it never {ends}.", "Give that step an end, or remove this."
         yield Finding("unreachable", node.full_path, problem, fix)
 

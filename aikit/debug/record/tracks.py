@@ -34,8 +34,8 @@ from aikit.engine.tooling import (
     Notebook,
     Noted,
     Offered,
-    Record,
     Subscriber,
+    TraceRecord,
     configuration_of,
     is_in_step,
     known_time_left,
@@ -97,7 +97,7 @@ class Track(Subscriber):
     def notebook(self) -> Notebook:
         return Notebook(self._entries, self.tag, self._capture.desk)
 
-    def told(self, brain: Core, record: Record) -> None:
+    def told(self, brain: Core, record: TraceRecord) -> None:
         capture = self._capture
         if self.tasks is not None:
             self.tasks.rows = None

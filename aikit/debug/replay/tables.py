@@ -14,7 +14,7 @@ from aikit.debug.explain.destinations import destinations
 from aikit.debug.explain.frames import Activity, Pattern, read
 from aikit.debug.explain.reports import commands_tried, leads
 from aikit.debug.explain.standing import Row
-from aikit.debug.explain.steps import judge_ends, judge_step
+from aikit.debug.explain.task_verdicts import judge_ends, judge_step
 from aikit.debug.explain.verdicts import HELD, Verdict, is_held_back, judge, title
 from aikit.debug.record.playback import Trace, notes_of
 from aikit.debug.replay.document import (
@@ -109,7 +109,9 @@ class Tables:
             parts, chart = list(config.walk())[1:], self.charts.number_of(chart_in(config))
             states = tuple(part.node.path for part, _ in parts)
             # Configurations that differ only in the engine's own ways are one stack.
-            ended = {part.node.path: part.ended[1] for part, _ in config.walk() if part.ended}
+            ended = {
+                part.node.path: part.ended.succeeded for part, _ in config.walk() if part.ended
+            }
             key = chart, states, config.running, *ended.items()
             self._stacks[config] = self._stacks.setdefault(key, len(self.stacks))
             if self._stacks[config] == len(self.stacks):

@@ -1,1 +1,1 @@
-"""How tasks run. Each kind is one class, in a module of its own; `driver` joins them up."""
+"""What every task runs on. The forms of task themselves are in `aikit.tasks`."""

@@ -1,258 +1,440 @@
-"""Carrying an end outwards through the tasks around it, and ticking whatever comes next.
+"""The driver: it works off a brain's agenda, and carries each end to whatever comes next.
 
-A tick reaches a step through generated code, which returns at once unless something ends. Time is
-spent once because `brain._now` is set back, for a while, to the moment in the tick at which each
-step ends. So every timer that starts or is read meanwhile is right, with no code of its own.
+A tick has two parts. First the generated lanes *check* the awake states from the root down. They
+fire rules themselves, but they never end a step: whatever they find, such as an `until` that holds
+or a timer that runs out, they put on the agenda at the moment at which it happens.
+
+Then `run_agenda` takes the items in order of time, with the clock at each one's moment. An item
+makes one stage say what it does `Next`, and `carry_on` does that:
+
+    a stage ends  ->  the task around it is asked  ->  it ends too, or enters a step or a round
+    a step is entered  ->  its free work is done, or its lane is checked for the time that is left
+
+So a step ends in this one way, whatever ended it: a timer, a condition, an update, an event or a
+script. After an event the agenda is the same, only there is no time to spend.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
-from aikit.chart.nodes import Node, Stage, Target, TaskMove
-from aikit.common.clock import earliest
-from aikit.engine.changes import construct, perform
-from aikit.engine.checks import admit, outcome_of
-from aikit.engine.core import (
-    CachedConfiguration,
-    Changed,
-    Core,
-    Ending,
-    is_traced,
-    task_memory,
-    tell,
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node, Site, Stage, TaskMove
+from aikit.engine.agenda import Agenda, Job
+from aikit.engine.cached import CachedConfiguration, Changed
+from aikit.engine.changes.checks import admit, outcome_of
+from aikit.engine.changes.commands import obey
+from aikit.engine.changes.leases import Claims
+from aikit.engine.changes.perform import construct, perform
+from aikit.engine.clock import move_clock
+from aikit.engine.core import Core, ask, instance_of, task_memory
+from aikit.engine.events.dispatch import Reception, offer_next
+from aikit.engine.events.keeping import keep
+from aikit.engine.tasks.endings import (
+    close,
+    end_shown_by,
+    end_without_token,
+    halt,
+    remember,
+    report,
 )
-from aikit.engine.leases import Claims
-from aikit.engine.tasks.base import SUCCEED, Ended, Result, task_of
-from aikit.engine.trace import StageEnded
-from aikit.states import Fail, Succeed
+from aikit.engine.tasks.forms import (
+    CONTINUE,
+    NEW_ROUND,
+    NO_TOKEN,
+    Ends,
+    Enter,
+    Next,
+    cause_of,
+    form_of,
+)
+from aikit.engine.tasks.guards import failure_by, first_that_holds
+from aikit.engine.tasks.moves import mark_move, round_move, step_move
+from aikit.engine.tasks.timing import (
+    MAX_ROUNDS,
+    agenda_of,
+    at_end,
+    is_waiting_to_go_on,
+    restart_clock,
+    took_time,
+)
+from aikit.states import Succeed
 
-MAX_ROUNDS = 1000
-
-# Where a generated segment begins: with the rules that have its node as their source, at its
-# stage, or inside a task whose global state is updated afterwards. "checks" is only what may end
-# the stage before its member is ticked, and leaves that end to the caller.
-Start: TypeAlias = Literal["rules", "stage", "steps", "checks"]
+# A stage, with what it does next.
+Intent: TypeAlias = tuple[Stage, Next]
 
 
-def tick_from(brain: Core, stage: Stage, dt: float, start: Start = "stage") -> Result:
-    """Tick an awake stage and all inside it. If it ends, that is left to the caller."""
-    config = brain._config
-    segment = config.segments.get((stage, start)) or config.runtime.segment(config, stage, start)
-    result: Result = segment(brain, dt)
-    return result
-
-
-def carry_on(
-    brain: Core,
-    top: Stage,
-    result: Ended | Stage | Changed,
-    left: float = 0.0,
-    *,
-    ticks: bool = True,
-) -> Result:
-    """Follow up an end or a change, as far out as `top`. If `top` ends too, return its end.
-
-    A stage is one to tick with the time `left`. Without `ticks`, as after an event, the steps that
-    follow are only entered, and just those that take no time are run.
-    """
-    now, changed, rounds = brain._now, list[Node](), dict[Stage, int]()
-    while result is not None:
-        if isinstance(result, Stage):
-            if not ticks:
-                result = _run_instants(brain, result)
-            else:
-                result = tick_from(brain, result, left, "stage" if result.depth else "rules")
-        elif isinstance(result, tuple):
-            changed += result
-            result = _machine_end(brain, top, result)
+def run_agenda(brain: Core, *, ticks: bool = True) -> None:
+    """Work off the agenda, and offer the kept events between its items."""
+    agenda, tasks = agenda_of(brain), task_memory(brain)
+    agenda.ticks, agenda.is_running, moment = ticks, True, agenda.end
+    while True:
+        if (tasks.offer_due or agenda.offered is not None) and not _is_hearing(agenda):
+            move_clock(brain, moment)
+            offer_next(brain, agenda)
+        elif agenda:
+            moment, agenda.wave, _, _, stage, job, argument = agenda.pop(0)
+            agenda.moment, agenda.by_event = moment, job == "hear" or not ticks
+            move_clock(brain, moment)
+            carry_on(brain, agenda, *_JOBS[job](brain, agenda, stage, argument))
         else:
-            ended, stage, left = result, result.stage, result.left
-            changed += ended.changed
-            ended.changed, ended.by_event = (), not ticks
-            brain._now = now - left
-            try:
-                if not ended.closed:
-                    _close(brain, ended)
-                outer = stage.outer
-                if outer is None:
-                    result = mark(brain, ended)
-                elif stage is top:
-                    ended.changed = (*changed,)
-                    return ended
-                else:
-                    again = False
-                    if outer.kind.wraps:
-                        count = rounds[outer] = rounds.get(outer, 0) + 1
-                        again = count < MAX_ROUNDS if ticks else count == 1
-                    result = task_of(outer).inner_ended(brain, outer, ended, again=again)
-                    if changed and outer.kind.wraps and not isinstance(result, Ended):
-                        # What changed in the last round says nothing about the new one.
-                        changed = [each for each in changed if not outer.node.contains(each)]
-                    if not ticks:
-                        changed.append(outer.node)
-            except Exception:
-                # The end is kept, so that the next tick takes it up from here and repeats nothing.
-                if not ended.applied:
-                    with suppress(Exception):
-                        mark(brain, ended)
-                raise
-            finally:
-                brain._now = now
-    return (*changed,)
+            break
+    _put_away(brain, agenda)
 
 
-def hurry(brain: Core, result: Result) -> Changed:
-    """Follow up an end or a change that came between ticks."""
-    changed = carry_on(brain, brain._config.node.stages[0], result, ticks=False)
-    assert not isinstance(changed, Ended)
+def abandon_agenda(brain: Core) -> None:
+    """After an exception, keep each end that was on the agenda, for the next tick to follow up.
+
+    The rest need not be kept: the next tick finds the same timers and conditions again.
+    """
+    agenda = brain._agenda
+    if agenda is None:
+        return
+    try:
+        while (item := next((each for each in agenda if each[5] == "end"), None)) is not None:
+            agenda.remove(item)
+            moment, stage, ends = item[0], item[4], item[6]
+            move_clock(brain, moment)
+            with suppress(Exception):  # The first exception is on its way already.
+                end_in_place(brain, stage, ends)
+    finally:
+        agenda.offers_later = agenda.offers_later or agenda.offered is not None
+        _put_away(brain, agenda)
+
+
+def carry_on(brain: Core, agenda: Agenda, stage: Stage, following: Next) -> None:
+    """Do what a stage has said, and all that follows from it at this same moment."""
+    last: _LastEnd | None = None
+    try:
+        while following is not None:
+            if isinstance(following, Ends):
+                if agenda and _must_wait(brain, agenda, stage, stage, following, last):
+                    return
+                last = _LastEnd(stage, following)
+                if not following.closed:
+                    close(brain, stage, following)
+                if stage.outer is None:
+                    last.mark(brain)
+                    return
+                stage, following = _ask_outer(brain, stage, following)
+                if agenda.by_event and stage.kind.wraps and following is not NEW_ROUND:
+                    agenda.count_round(stage)  # Its last round was the first to end.
+            elif stage.guards and (stopped := _ask_guards(brain, stage, last)):
+                stage, following = stopped
+            elif following is CONTINUE:
+                if task_memory(brain).offer_due:
+                    agenda.add(brain._now, stage, "next", CONTINUE)
+                    return
+                stage, following = _start(brain, agenda, stage, is_new=False)
+            elif isinstance(following, Enter):
+                stage, following = _enter(brain, agenda, stage, following, last)
+            else:
+                assert last is not None
+                stage, following = _begin_round(brain, agenda, stage, last)
+            if last is not None and last.is_followed_up:
+                last = None
+    except Exception:
+        # The end is kept, so that the next tick takes it up from here and repeats nothing.
+        if last is not None and not last.is_followed_up:
+            with suppress(Exception):
+                last.mark(brain)
+        raise
+
+
+def end_in_place(brain: Core, stage: Stage, ends: Ends) -> None:
+    """End a stage, and leave it so for a rule or a later tick to find."""
+    try:
+        if not ends.closed:
+            close(brain, stage, ends)
+    finally:
+        _LastEnd(stage, ends).mark(brain)
+
+
+def obey_in_lane(brain: Core, node: Node, command: object, dt: float) -> Changed:
+    """Apply what a state's update has returned in a lane. The end of a step goes on the agenda."""
+    result, stage = obey(brain, node, command), node.stages[-1]
+    if not isinstance(result, Ends):
+        return result
+    if stage.outer is not None:
+        at_end(brain, dt, stage, "end", result)
+        return None
+    end_in_place(brain, stage, result)
+    return (node,)
+
+
+def check_stage(brain: Core, stage: Stage, dt: float) -> Changed:
+    """Have the lane of an awake task check the last `dt`, as a settling tick does."""
+    now, config = brain._now, brain._config
+    agenda = agenda_of(brain)
+    agenda.start = now - dt
+    segment = config.runtime.segment(config.at(stage.node), stage, with_rules=False)
+    if segment is None:
+        agenda.add(agenda.start, stage, "start")
+        return None
+    changed: Changed = segment(brain, dt)
+    move_clock(brain, now)
     return changed
 
 
-def begin(brain: Core, top: Stage, stage: Stage, dt: float) -> Result:
-    """Have a task that has no step begin, at the start of the time that it is given."""
-    now = brain._now
-    brain._now = now - dt
-    try:
-        first = task_of(stage).begin(brain, stage, dt)
-    finally:
-        brain._now = now
-    return carry_on(brain, top, first, dt)
-
-
-def take_up(brain: Core, stage: Stage, dt: float) -> Ended:
-    """The end that a stage was marked with, when what should have followed could not."""
-    ending = task_memory(brain).endings[stage.node]
-    origin = brain._config.runtime.chart.nodes.get(ending.origin)
-    return Ended(stage, ending.outcome, dt, origin, closed=True)
-
-
-def clip(brain: Core, stage: Stage, dt: float) -> float:
-    """A stage gets no time from before it woke, which a paced or settling brain would give it."""
-    woke = task_memory(brain).woke.pop(stage, None)
-    if woke is None or brain._now - woke >= earliest(dt):
-        return dt
-    return max(brain._now - woke, 0.0)
-
-
-def move_of(brain: Core, action: str, at: Stage, cause: str, step: Node | None = None) -> TaskMove:
-    """The cached move for something that a task does. Only a choice's switch asks `can_exit`."""
-    moves, key = brain._config.runtime.task_moves, (action, at, cause, step)
-    if key not in moves:
-        targets = () if step is None else (Target(step),)
-        kind: Any = "step" if action == "switch" else action
-        moves[key] = TaskMove(
-            "go", at.node, targets, force=action != "switch", cause=cause, action=kind, at=at
-        )
-    return moves[key]
-
-
 def apply(
-    brain: Core, move: TaskMove, ended: Ended | None = None, claims: Claims | None = None
+    brain: Core, move: TaskMove, claims: Claims | None = None, last: "_LastEnd | None" = None
 ) -> bool:
-    """Make a task's move, unless it lacks a token or is vetoed. `ended` is what it follows from."""
-    transition, after = brain._config.outcomes.get(move) or outcome_of(brain, move)
+    """Make a task's move, unless it lacks a token. `last` is the end that it follows from."""
+    transition, after = outcome_of(brain, move)
     assert transition is not None and isinstance(after, CachedConfiguration)
     if transition.checked and claims is None and (claims := admit(brain, move, transition)) is None:
         return False
     fresh = construct(brain, transition, None) if transition.fresh else None
-    if ended is not None:
-        ended.applied = True
+    if last is not None:
+        last.is_followed_up = True
+    if (form := form_of(move.at)).decides:
+        form.went_on(brain, move.at, move.targets[0].node if move.targets else None)
     perform(brain, move, transition, after, claims, None, None, fresh)
     return True
 
 
-def mark(brain: Core, ended: Ended) -> Changed:
-    """Leave a stage ended, in the configuration, for a rule or a later tick to find."""
-    stage = ended.stage
-    _remember(brain, ended)
-    action = "success" if ended.succeeded else "failure"
-    apply(brain, move_of(brain, action, stage, cause_of(stage.node, ended.succeeded)), ended)
-    return (stage.node,)
+class _LastEnd:
+    """The latest end on its way outwards, until a change has been made for it."""
+
+    __slots__ = ("ends", "is_followed_up", "stage")
+
+    def __init__(self, stage: Stage, ends: Ends) -> None:
+        self.stage, self.ends, self.is_followed_up = stage, ends, False
+
+    def move(self, brain: Core, *, vacates: bool) -> TaskMove:
+        succeeded = isinstance(self.ends.outcome, Succeed)
+        cause = cause_of(self.stage.node, succeeded)
+        return mark_move(brain, self.stage, succeeded, cause, vacates=vacates)
+
+    def mark(self, brain: Core, *, vacates: bool = False) -> None:
+        """Leave the stage ended in the configuration. With `vacates`, its member exits too."""
+        stage, node = self.stage, self.stage.node
+        # No rule need ever leave the root or a region, so its member must not wait for one to exit.
+        is_alone = node.parent is None or node.parent.parallel
+        vacates = vacates or (stage.outer is None and stage.kind.wraps and is_alone)
+        remember(brain, node, self.ends)
+        move = self.move(brain, vacates=vacates)
+        transition, after = outcome_of(brain, move)
+        assert transition is not None and isinstance(after, CachedConfiguration)
+        if after is not brain._config:
+            perform(brain, move, transition, after)
 
 
-def cause_of(node: Node, succeeded: bool) -> str:
-    return f"{node.name} {'succeeded' if succeeded else 'failed'}"
+def _ask_outer(brain: Core, stage: Stage, ends: Ends) -> Intent:
+    """What the stage around one that has ended does next."""
+    outer = stage.outer
+    assert outer is not None
+    form = form_of(outer)
+    following = form.after(brain, outer, stage, isinstance(ends.outcome, Succeed))
+    if following is None:
+        outcome = form.result(ends.outcome)
+        origin = (ends.origin or stage.node) if outcome is ends.outcome else None
+        following = Ends(outcome, (), origin)
+    return outer, following
 
 
-def machine_outcome(brain: Core, part: CachedConfiguration) -> tuple[Succeed | Fail, Node] | None:
-    """How a node has ended by itself, with the node at which a failure began."""
-    node = part.node
-    if part.ended is not None:
-        ending = task_memory(brain).endings[node]
-        return ending.outcome, part.runtime.chart.nodes.get(ending.origin, node)
-    succeeded = node.kind.outcome(part)
-    if succeeded is None:
+def _must_wait(
+    brain: Core, agenda: Agenda, left: Stage, stage: Stage, following: Next, last: _LastEnd | None
+) -> bool:
+    """Before the stage `left` is left, the updates that wait inside it get their time up to now.
+
+    If there are any, what `stage` does next goes back on the agenda behind them.
+    """
+    if not agenda.cut_short(left, brain._now, job="last update", keeps_ties=True):
+        return False
+    if last is not None:
+        last.mark(brain)  # An update may suspend the task, which must not end that step again.
+    agenda.add(brain._now, stage, "end" if isinstance(following, Ends) else "next", following)
+    return True
+
+
+def _ask_guards(brain: Core, stage: Stage, last: _LastEnd | None) -> Intent | None:
+    """Ask the guards around a stage before it goes on. None if they let it."""
+    if last is not None:
+        transition = outcome_of(brain, last.move(brain, vacates=True))[0]
+        if transition is not None and transition.has_exit_code:
+            last.mark(brain, vacates=True)  # The exit may change what they read.
+    guard = first_that_holds(brain, stage.guards)
+    if guard is None:
         return None
-    if succeeded:
-        return SUCCEED, node
-    if node.parallel:
-        return machine_outcome(brain, next(each for each in part.members if each.outcome is False))
-    return Fail(f"it ended in {part.members[-1].node.name}"), node
+    if last is not None and guard.move is not None:
+        last.mark(brain, vacates=True)
+    return _stopped_by(brain, guard)
 
 
-def machine_end(brain: Core, node: Node, left: float) -> Ended | None:
-    """The end of a machine in a task, if its members show one."""
-    part = brain._config.awake(node)
-    found = None if part is None or part.ended else machine_outcome(brain, part)
-    return None if found is None else Ended(node.stages[-1], found[0], left, found[1])
+def _stopped_by(brain: Core, guard: Site) -> Intent:
+    """A `fail_if` fails its step. A requirement halts its goal, and its rule pushes next tick."""
+    stage = guard.source.stages[max(guard.depth, 0)]
+    if guard.move is None:
+        return stage, Ends(failure_by(guard.cond))
+    halt(brain, brain._config.at(guard.source), is_final=False)
+    return stage, None
 
 
-def moment_of_end(brain: Core, scope: Node) -> float:
-    """When in this tick a task ended; the present for one that has not, and for a machine."""
-    part = brain._config.awake(scope)
-    is_marked = part is not None and part.ended is not None
-    return min(task_memory(brain).endings[scope].moment, brain._now) if is_marked else brain._now
+def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEnd | None) -> Intent:
+    step = enter.step
+    if agenda and last is None:
+        for running in brain._config.at(task.node).members:
+            if _must_wait(brain, agenda, running.node.stages[0], task, enter, None):
+                return task, None
+    if apply(brain, step_move(brain, task, step, enter.cause), enter.claims, last):
+        return _start_after_offers(brain, agenda, step.stages[0])
+    return _ask_outer(brain, step.stages[0], end_without_token(brain, step))
 
 
-def report(brain: Core, ended: Ended) -> None:
-    if brain._audience is not None and is_traced(brain):
-        tell(brain, StageEnded(ended.stage, ended.outcome, ended.origin or ended.stage.node))
+def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> Intent:
+    """Enter a new round. It is ticked at once only where that cannot hang."""
+    now, horizon, inner = brain._now, agenda.horizon(loop), loop.inner
+    if agenda.by_event:
+        at_once = agenda.count_round(loop) == 1
+    else:
+        at_once = (
+            now < horizon
+            and took_time(brain._slots[loop.slot], now, horizon - now)
+            and agenda.count_round(loop) < MAX_ROUNDS
+        )
+    if not at_once:
+        move_clock(brain, horizon)  # That time is lost, so no timer of the new round may count it.
+    cause = cause_of(loop.node, isinstance(last.ends.outcome, Succeed))
+    if not apply(brain, round_move(brain, loop, cause), None, last):
+        # This counts as a round that failed at once. The next tick takes that up.
+        last.ends = Ends(NO_TOKEN, closed=True)
+        report(brain, inner, last.ends)
+        last.mark(brain)
+        restart_clock(brain, loop)
+        form_of(loop).went_on(brain, loop, None)
+    elif at_once:
+        if agenda.by_event or not agenda or agenda[0][0] > now:
+            return _start_after_offers(brain, agenda, inner)
+        agenda.add(now, inner, "resume")
+    return loop, None
 
 
-def _close(brain: Core, ended: Ended) -> None:
-    ended.closed, stage = True, ended.stage
-    if brain._audience is not None:
-        report(brain, ended)
-    if stage.kind.wraps:
-        task_of(stage).finish(brain, stage, ended)
-    elif stage.kind.has_steps:
-        _remember(brain, ended)
+def _start_after_offers(brain: Core, agenda: Agenda, stage: Stage) -> Intent:
+    if not task_memory(brain).offer_due:
+        return _start(brain, agenda, stage)
+    agenda.add(brain._now, stage, "start", agenda.by_event)
+    return stage, None
 
 
-def _remember(brain: Core, ended: Ended) -> None:
-    origin = ended.origin or ended.stage.node
-    task_memory(brain).endings[ended.stage.node] = Ending(ended.outcome, origin.path, brain._now)
+def _start(brain: Core, agenda: Agenda, stage: Stage, *, is_new: bool = True) -> Intent:
+    """Get a stage going that has been entered now, with whatever time the tick has left for it."""
+    config = brain._config
+    part = config.at(stage.node)
+    if not agenda.ticks:
+        return _start_without_time(brain, agenda, part)
+    with_rules = is_new and stage.depth == 0 and stage.node.is_step and not part.is_vacant
+    segment = config.runtime.segment(part, stage, with_rules=with_rules)
+    if segment is None:
+        return _go_on(brain, part.lane()[-1])
+    agenda.start, horizon = brain._now, agenda.horizon(stage)
+    move_clock(brain, horizon)
+    segment(brain, horizon - agenda.start)
+    return stage, None
 
 
-def _machine_end(brain: Core, top: Stage, scopes: tuple[Node, ...]) -> Ended | None:
-    """The end of a step's machine that these changes have brought about, if there is one."""
-    for at, node in enumerate(scopes):
-        while top.node.contains(node):
-            if node.stages[-1].outer and (ended := machine_end(brain, node, 0.0)):
-                if any(later.is_above(node) for later in scopes[at + 1 :]):
-                    break  # it has been entered anew since, and waits for its own tick
-                if node.parallel and isinstance(ended.outcome, Succeed):
-                    ended.left = brain._now - _last_region_end(brain, node, scopes)
-                return ended
-            if node.parent is None or not node.parent.parallel:
-                break
-            node = node.parent
-    return None
+def _start_without_time(brain: Core, agenda: Agenda, top: Configuration) -> Intent:
+    """After an event nothing is polled, and only the work that takes no time is done."""
+    for part in top.lane():
+        if part.node.is_task and is_waiting_to_go_on(brain, part):
+            guards = part.node.stages[-1].guards
+            unasked = [each for each in guards if each.move and top.node.contains(each.source)]
+            guard = first_that_holds(brain, unasked)
+            return _go_on(brain, part) if guard is None else _stopped_by(brain, guard)
+    for region in part.live_members:
+        agenda.add(brain._now, region.node.stages[0], "start", True)
+    return top.node.stages[0], None
 
 
-def _last_region_end(brain: Core, parallel: Node, scopes: tuple[Node, ...]) -> float:
-    """When the last of its regions ended. What changed further inside them does not count."""
-    depth = len(parallel.lineage)
-    regions = (
-        scope
-        for scope in scopes
-        if parallel.is_above(scope)
-        and all(each.parallel and not each.is_task for each in scope.lineage[depth:-1])
-    )
-    return max((moment_of_end(brain, each) for each in regions), default=brain._now)
+def _go_on(brain: Core, part: Configuration) -> Intent:
+    """Follow up the end that a node shows, or else have it begin."""
+    own = part.node.stages[-1]
+    if (ends := end_shown_by(brain, part)) is not None:
+        return part.ended.stage if part.ended else own, ends
+    return own, form_of(own).begin(brain, own)
 
 
-def _run_instants(brain: Core, stage: Stage) -> Ended | Stage | Changed:
-    leaf = brain._config.at(stage.node).lane()[-1]
-    own = leaf.node.stages[-1]
-    return None if leaf.ended or leaf.members else task_of(own).begin(brain, own, 0.0)
+def _is_hearing(agenda: Agenda) -> bool:
+    """Whether the last event has yet to end the steps that took it, before the next is offered."""
+    return any(each[5] == "hear" for each in agenda)
+
+
+def _put_away(brain: Core, agenda: Agenda) -> None:
+    move_clock(brain, agenda.end)
+    brain._agenda = None
+    if agenda.offers_later:
+        task_memory(brain).offer_due = True
+
+
+# The jobs. Each is given the stage and the argument of its item.
+
+
+def _hear(brain: Core, agenda: Agenda, stage: Stage, heard: Reception) -> Intent:
+    agenda.rounds = None
+    guard = first_that_holds(brain, stage.guards if stage.node.is_task else ())
+    if guard is None or (guard.move is not None and heard.entry is None):
+        return stage, heard.then()
+    if heard.entry is not None and guard.move is not None:
+        # The step is as good as suspended, so it keeps its event as a suspended one does.
+        keep(brain, heard.entry)
+        agenda.offers_later = True
+    return _stopped_by(brain, guard)
+
+
+def _update(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent:
+    node = stage.node
+    if "update" not in node.blueprint.hooks:
+        return stage, form_of(stage).spend(brain, stage, dt)
+    command = ask(brain, node, "hook update", instance_of(brain, node).update, brain._ctx, dt)
+    result = None if command is None else obey(brain, node, command)
+    return stage, result if isinstance(result, Ends) else None
+
+
+def _last_update(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent:
+    _update(brain, agenda, stage, dt)
+    return stage, None
+
+
+def _tick_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent:
+    agenda.start = brain._now - dt
+    brain._config.at(stage.node).run(brain, dt)
+    return stage, None
+
+
+def _start_late(brain: Core, agenda: Agenda, stage: Stage, by_event: bool | None) -> Intent:
+    """What has been entered inside the stage meanwhile is checked again with it."""
+    agenda.take(stage.span)
+    agenda.by_event = agenda.by_event or bool(by_event)
+    return _start(brain, agenda, stage)
+
+
+def _resume(brain: Core, agenda: Agenda, stage: Stage, argument: None) -> Intent:
+    """Two states could hand over to each other for ever, so each resumes once at one moment."""
+    now = brain._now
+    if now >= agenda.horizon(stage) or agenda.visit(stage, now) == now:
+        return stage, None
+    around = [each for each in stage.guards if each is not stage.guard]
+    if (guard := first_that_holds(brain, around)) is not None:
+        return _stopped_by(brain, guard)
+    return _start_late(brain, agenda, stage, False)
+
+
+def _end_by_members(brain: Core, agenda: Agenda, stage: Stage, argument: None) -> Intent:
+    return stage, end_shown_by(brain, brain._config.at(stage.node))
+
+
+_JOBS: dict[Job, Callable[[Core, Agenda, Stage, Any], Intent]] = {
+    "end": lambda brain, agenda, stage, ends: (stage, ends),
+    "next": lambda brain, agenda, stage, following: (stage, following),
+    "then": lambda brain, agenda, stage, then: (stage, then()),
+    "timer": lambda brain, agenda, stage, _: (stage, form_of(stage).time_up(brain, stage)),
+    "begin": lambda brain, agenda, stage, _: _go_on(brain, brain._config.at(stage.node)),
+    "hold": lambda brain, agenda, stage, _: (stage, None),
+    "hear": _hear,
+    "machine": _end_by_members,
+    "update": _update,
+    "last update": _last_update,
+    "region": _tick_region,
+    "start": _start_late,
+    "resume": _resume,
+}

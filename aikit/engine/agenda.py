@@ -1,0 +1,122 @@
+"""What is yet to happen in one tick, or after one event, in order of time."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias
+
+from aikit.chart.nodes import Stage
+
+Job: TypeAlias = Literal[
+    "end",  # the stage ends as the argument says
+    "next",  # it does whatever else the argument says
+    "timer",  # its timer runs out
+    "begin",  # it does its work that takes no time, or follows up the end that it was marked with
+    "then",  # the argument is called, and says what the stage does next
+    "hear",  # the same, for an event
+    "machine",  # its members may show that it has ended
+    "update",  # its state updates, with the argument as `dt`
+    "last update",  # the same, but the stage is about to be left, so it can no longer end
+    "region",  # a whole region is ticked, with the argument as `dt`
+    "start",  # it has just been entered by its task, and gets what is left of the tick
+    "resume",  # the same for a new round, or for a task that something else has woken
+    "hold",  # nothing; it is there to make updates wait for what comes before them
+]
+# The moment, the wave, the stage's order and a serial number, by which items are sorted; and then
+# the stage, the job and its argument. Most ticks that have an agenda make one, so it is no class.
+Item: TypeAlias = tuple[float, int, int, int, Stage, Job, Any]
+
+_EVENT_WAVE = -1
+_TAKING_TIME = ("update", "last update", "region")
+
+
+class Agenda(list[Item]):
+    """A sorted list of items. A brain has one only while it is busy, and most ticks need none.
+
+    Items of one moment go in *waves*. An event's come first. A new round goes in a later wave than
+    the end that led to it, which is where it would be if that moment were the end of a tick.
+    """
+
+    # Most of these keep their defaults, which makes a new agenda cheap.
+    end = 0.0  # the brain's time, to which its clock returns
+    start: float | None = None  # where the window begins that the lanes are checking
+    ticks = False  # whether there is time to spend, which there is not after an event
+    is_running = False
+    moment, wave = -1.0, 0  # of the item that is being worked off
+    by_event = False  # whether that item is an event's
+    offered: int | None = None  # while kept events are offered, the serial number of the last
+    offers_later = False  # whether they must be offered again in the next tick
+    serial = 0
+    deadlines: dict[Stage, float] | None = None  # of the steps that run out in this tick
+    rounds: dict[object, int] | None = None  # how many each loop has begun
+    visits: dict[object, float] | None = None  # when each `await`, or woken task, was last reached
+
+    def add(self, moment: float, stage: Stage, job: Job, argument: Any = None) -> None:
+        wave = self.wave if moment == self.moment else 0
+        if job == "hear":
+            wave = _EVENT_WAVE
+        elif job == "resume":
+            wave = max(wave, 0) + 1
+        self.serial = serial = self.serial + 1
+        insort(self, (moment, wave, stage.order, serial, stage, job, argument))
+
+    def snapped(self, moment: float, rounding: float) -> float:
+        """`moment`, or one that is on the agenda already and differs from it only by rounding."""
+        at = bisect_left(self, (moment - rounding,))
+        return self[at][0] if at < len(self) and self[at][0] <= moment + rounding else moment
+
+    def horizon(self, stage: Stage) -> float:
+        """Where the time of a stage ends in this tick: at its end, or at a deadline around it."""
+        horizon = self.end
+        for other, moment in self.deadlines.items() if self.deadlines else ():
+            if other.first_inside <= stage.order < other.order and moment < horizon:
+                horizon = moment
+        return horizon
+
+    def visit(self, place: object, moment: float) -> float | None:
+        """Note that `place` is reached, and return when it was last reached in this tick."""
+        if self.visits is None:
+            self.visits = {}
+        last, self.visits[place] = self.visits.get(place), moment
+        return last
+
+    def count_round(self, loop: object) -> int:
+        if self.rounds is None:
+            self.rounds = {}
+        self.rounds[loop] = count = self.rounds.get(loop, 0) + 1
+        return count
+
+    def note_change(self, left: range, woken: Iterable[Stage], now: float) -> None:
+        """A change leaves the stages with these orders, and wakes some tasks."""
+        if self or self.deadlines:
+            self.take(left)
+            # A region that a change has reached first ticks in the next tick.
+            self[:] = [
+                each
+                for each in self
+                if each[5] != "region" or not each[4].first_inside <= left.start <= each[2]
+            ]
+        for stage in woken:
+            self.add(now, stage, "resume")
+
+    def take(self, orders: range) -> list[Item]:
+        """Remove and return the items of the stages with these orders."""
+        taken = [each for each in self if each[2] in orders]
+        if taken:
+            self[:] = [each for each in self if each[2] not in orders]
+        if self.deadlines:
+            self.deadlines = {s: at for s, at in self.deadlines.items() if s.order not in orders}
+        return taken
+
+    def cut_short(self, stage: Stage, now: float, *, job: Job, keeps_ties: bool) -> bool:
+        """Stop all that is inside a stage now, and return whether any of it is still owed time.
+
+        Each update that was waiting for a later moment stays on the agenda as `job`, with the time
+        up to now. With `keeps_ties`, so do those that were waiting for this very moment.
+        """
+        is_owed = False
+        for moment, _, _, _, inner, old_job, dt in self.take(stage.span):
+            is_region = old_job == "region"
+            if old_job in _TAKING_TIME and (moment > now or (keeps_ties and not is_region)):
+                is_owed, shortened = True, max(dt - max(moment - now, 0.0), 0.0)
+                self.add(now, inner, old_job if is_region else job, shortened)
+        return is_owed

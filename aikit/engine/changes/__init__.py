@@ -1,0 +1,1 @@
+"""Changes of state: whether one may apply, and carrying it out."""

@@ -1,0 +1,164 @@
+"""Carrying out a change. One that has begun always completes, whatever its hooks raise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Move, Node
+from aikit.engine.cached import CachedConfiguration, Changed, Transition
+from aikit.engine.changes.checks import admit
+from aikit.engine.changes.hooks import refuse_result, run_actions, warn_of_coroutine
+from aikit.engine.changes.leases import Claims, promise
+from aikit.engine.core import Core, ask, blame, mark_interrupted, memory, refuse, tell
+from aikit.engine.timers import start_cooldown
+from aikit.engine.trace import Entered, Fired
+from aikit.errors import WrongTypeError
+from aikit.states import label
+
+Given = Mapping[Node, Any] | None  # the instances that a command brings
+
+
+def attempt(brain: Core, move: Move, event: object = None, given: Given = None) -> Changed:
+    """Apply `move` unless it is refused."""
+    config = brain._config
+    after: Any  # a checker cannot tell from `transition` which half of an Outcome this is
+    transition, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
+    if transition is None:
+        refuse(brain, move, after)
+        return None
+    claims = None
+    if transition.checked and (claims := admit(brain, move, transition)) is None:
+        return None
+    return perform(brain, move, transition, after, claims, event, given)
+
+
+def perform(
+    brain: Core,
+    move: Move | None,
+    transition: Transition,
+    after: CachedConfiguration,
+    claims: Claims | None = None,
+    event: object = None,
+    given: Given = None,
+    fresh: list[tuple[int, Any]] | None = None,
+) -> tuple[Node, ...]:
+    """Run a transition that has been admitted. `move` is None for start and stop."""
+    # Constructors run first, so that one that raises leaves everything as it was.
+    if transition.fresh and fresh is None:
+        if move is not None and move.rule is not None and move.rule.make is not None:
+            given = _made(brain, move, event)
+        fresh = construct(brain, transition, given)
+    try:
+        if brain._agenda is not None:
+            brain._agenda.note_change(transition.left, transition.woken, brain._now)
+        if claims:
+            promise(brain, claims)
+        failure = run_actions(brain, transition.leave) if transition.leave else None
+
+        slots, now, before = brain._slots, brain._now, brain._config
+        if fresh:
+            for slot, instance in fresh:
+                slots[slot] = instance
+        for slot in transition.clocks:
+            slots[slot] = now
+        brain._config = after
+        if move is not None:
+            if transition.is_news:
+                brain._previous = before.leaf
+            if transition.has_effects:
+                failure = take_effect(brain, move, event, failure)
+            if brain._audience is not None and brain._audience.detailed:
+                tell(brain, Fired(move, before, after, transition.is_news))
+        if after.runtime.subscribers:
+            tell_entered(brain, transition.entered, move)
+        if transition.arrive:
+            failure = run_actions(brain, transition.arrive, failure)
+    except BaseException as error:
+        mark_interrupted(brain, error)
+        raise
+    if (
+        brain._audience is not None
+        and brain._audience.wants_changes
+        and move is not None
+        and transition.is_news
+    ):
+        raised = notify(brain, move.op, before, move.cause, move.rule and move.rule.key, event)
+        failure = raised[0] if failure is None and raised else failure
+    if failure is not None:
+        raise failure
+    return transition.scopes
+
+
+def construct(brain: Core, transition: Transition, given: Given) -> list[tuple[int, Any]]:
+    fresh = []
+    for node, make in transition.fresh:
+        try:
+            fresh.append((node.slot, make() if make else (given or {})[node]))
+        except BaseException as error:
+            blame(error, brain, node, "its constructor")
+            raise
+    return fresh
+
+
+def _made(brain: Core, move: Move, event: object) -> Given:
+    """The instance that a rule's `make` builds. A dry run does without it."""
+    rule, node = move.rule, move.targets[0].node
+    assert rule and rule.make and node.blueprint.cls
+    if brain._config.runtime.muted:
+        return None
+    arguments = (brain._ctx, event) if rule.make_takes_event else (brain._ctx,)
+    made = ask(brain, node, f"`make` of the rule `{rule.text}`", rule.make, *arguments)
+    if not isinstance(made, node.blueprint.cls):
+        raise WrongTypeError(
+            f"{node.full_path}: `make` of the rule `{rule.text}` gave {label(made)}. "
+            f"Make it return a {node.blueprint.cls.__name__}."
+        )
+    return {node: made}
+
+
+def take_effect(
+    brain: Core, move: Move, event: object, failure: BaseException | None
+) -> BaseException | None:
+    """What a rule does besides changing states."""
+    rule, runtime = move.rule, brain._config.runtime
+    assert rule and move.source
+    if rule.cooldown:
+        try:
+            start_cooldown(brain, rule.cooldown)
+        except Exception as error:
+            failure = error if failure is None else failure
+    if runtime.chart.settle and not rule.on:
+        memory(brain).spent.add(rule)
+    if rule.do is not None and not runtime.muted:
+        try:
+            arguments = (brain._ctx, event) if rule.do_takes_event else (brain._ctx,)
+            refuse_result(rule.do(*arguments), "do")
+        except BaseException as error:
+            blame(error, brain, move.source, f"`do` of the rule `{rule.text}`")
+            return error if failure is None else failure
+    return failure
+
+
+def tell_entered(brain: Core, nodes: tuple[Node, ...], move: Move | None) -> None:
+    """Tell those who follow the whole machine."""
+    for subscriber in tuple(brain._config.runtime.subscribers):
+        subscriber.told(brain, Entered(nodes, move))
+
+
+def notify(
+    brain: Core, op: Any, before: Configuration, cause: str, rule: Any = None, event: object = None
+) -> list[BaseException]:
+    """Tell every subscriber and observer of a change, and return what the observers raised."""
+    change, raised = brain._describe_change(op, before, cause, rule, event), []
+    tell(brain, change)
+    for observer in brain._audience.observers if brain._audience else ():
+        try:
+            # An earlier observer may have unsubscribed this one.
+            if brain._audience and observer in brain._audience.observers:
+                warn_of_coroutine(observer(change), "an observer")
+        except BaseException as error:
+            blame(error, brain, brain._config.leaf, "an observer")
+            raised.append(error)
+    return raised

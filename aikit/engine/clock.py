@@ -1,0 +1,126 @@
+"""A brain's clock. No other module moves it.
+
+Every timer is the moment at which it began, on this clock, and runs out at that moment plus its
+length. So a tick adds `dt` to one number, and no timer has any work to do until it is due.
+
+The clock moves in three ways.
+
+1. A tick advances it to the end of the tick, where the rules are checked.
+2. Inside a tick, it is moved to the moment of each item on the agenda, such as the end of a step.
+   So whatever starts or reads a timer then is right, with no code of its own. The clock is back at
+   the end of the tick before the tick returns, also after an exception.
+3. A paced brain *falls behind*: its clock advances, and its tick is put off. The next tick then
+   covers all the time that it is owed, and so does `catch_up`, before anything else reaches it.
+"""
+
+from collections.abc import Sequence
+
+from aikit.common.clock import checked_duration
+from aikit.engine.calls import finish, recover
+from aikit.engine.core import Behind, Core, is_in_step
+from aikit.errors import DefinitionError, UsageError
+
+
+class Clocked(Core):
+    """The part of a `Brain` that keeps its time."""
+
+    __slots__ = ()
+
+    def tick(self, dt: float) -> None:
+        """Advance time by `dt`, check the rules, and update the awake states.
+
+        `dt` is in your own unit, and may be 0. A negative, NaN or infinite one raises
+        `DefinitionError`, and a tick from inside one of the brain's own hooks `UsageError`.
+        """
+        # Each agent pays for every instruction here on each frame. So this spells out what
+        # `run_call` does, and a `dt` that a frame gives to all agents is checked only once.
+        config = self._config
+        if dt is config.checked_dt and self._queue is None:
+            self._now += dt
+        elif type(dt) in (float, int) and 0 <= dt < 1e308 and self._queue is None:
+            config.checked_dt = dt
+            self._now += dt
+        elif config.running:
+            dt = _advance(self, dt)
+        else:
+            return None
+        self._queue = False
+        tick = config.tick  # Called in one expression, it would be sought as a method first.
+        try:
+            tick(self, dt)
+        except BaseException as error:
+            recover(self, error)
+            raise
+        if self._queue:
+            return finish(self)
+        self._queue = None
+        return None
+
+    @property
+    def time(self) -> float:
+        """The sum of every `dt` that it has been given."""
+        return self._now
+
+
+def tick_each(brains: Sequence[Core], dt: float, errors: list[Exception]) -> None:
+    """Tick brains with a `dt` that has been checked, and collect what they raise.
+
+    This is `Brain.tick` in a loop, which saves a call for each agent.
+    """
+    for brain in brains:
+        try:
+            if brain._queue is not None:
+                Clocked.tick(brain, dt)  # type: ignore[arg-type]
+                continue
+            brain._now += dt
+            brain._queue = False
+            try:
+                tick = brain._config.tick
+                tick(brain, dt)
+            except BaseException as error:
+                recover(brain, error)
+                raise
+            if brain._queue:
+                finish(brain)
+            else:
+                brain._queue = None
+        except Exception as error:
+            errors.append(error)
+
+
+def fall_behind(brain: Core, dt: float) -> None:
+    """Advance the clock, and put off the tick."""
+    if brain._config.running:
+        brain._queue = Behind(_advance(brain, dt))
+
+
+def catch_up(brain: Clocked) -> None:
+    """Give a brain that is behind its tick, with all the time that it is owed."""
+    if isinstance(brain._queue, Behind):
+        Clocked.tick(brain, 0.0)
+
+
+def time_owed(brain: Core) -> float | None:
+    """None if the brain is up to date."""
+    return brain._queue.owed if isinstance(brain._queue, Behind) else None
+
+
+def move_clock(brain: Core, moment: float) -> None:
+    """Move the clock to a moment inside the tick that is under way, or to that of a snapshot."""
+    brain._now = moment
+
+
+def _advance(brain: Core, dt: float) -> float:
+    """Advance the clock of a running brain, and return the time that its next tick must cover."""
+    if is_in_step(brain):
+        raise UsageError(
+            f"brain {brain._name!r} was ticked from inside one of its own hooks. "
+            "Tick it from the game loop only; use send or a command here."
+        )
+    # As a Python float, or NumPy's float32 would take the whole clock down to its precision.
+    try:
+        passed = checked_duration(dt, "dt")
+    except DefinitionError as error:
+        raise DefinitionError(f"brain {brain._name!r}: {error}") from None
+    brain._now += passed
+    return brain._queue.owed + passed if isinstance(brain._queue, Behind) else dt

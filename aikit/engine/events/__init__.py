@@ -1,0 +1,1 @@
+"""Events: offering them to the awake states, and keeping them for later."""

@@ -1,0 +1,421 @@
+"""Offering an event to the awake states, innermost first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+from attrs import frozen
+
+from aikit.chart.blueprint import hooks_of_instance
+from aikit.chart.definition import MemberObject
+from aikit.chart.matching import matches
+from aikit.chart.nodes import Move, Node, Stage
+from aikit.chart.plan import ranked, reactions_at
+from aikit.chart.routes import Obstacle
+from aikit.engine.agenda import Agenda
+from aikit.engine.cached import CachedConfiguration, Transition
+from aikit.engine.changes.checks import admit, admit_tokens, is_ready, outcome_of
+from aikit.engine.changes.commands import own_end, read_command
+from aikit.engine.changes.leases import Claims
+from aikit.engine.changes.perform import Given, perform, take_effect, tell_entered
+from aikit.engine.core import Core, blame, instance_of, is_traced, memory, refuse, task_memory, tell
+from aikit.engine.events.keeping import is_listening, keep, keep_for_suspended_steps, type_key
+from aikit.engine.kept import KeptEvent, Pile
+from aikit.engine.tasks.forms import Next, form_of
+from aikit.engine.tasks.timing import agenda_of
+from aikit.engine.trace import Ignored, Offered, Reacted
+from aikit.errors import DefinitionError, warn
+from aikit.reflection.signatures import refuse_coroutine
+from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
+
+Filter: TypeAlias = Callable[[Core, object], bool]
+Chosen: TypeAlias = tuple[Move, Transition, CachedConfiguration, Claims | None, Given]
+Role: TypeAlias = Literal["rule", "react", "handle", "step", "defer"]
+# A rule with the test that it must pass first, if any. Or, with no rule, a function that adds its
+# answer, and returns a command's move, or else whether the event stops there. Last come what it is,
+# and the stage that it listens for.
+Listener: TypeAlias = tuple[Move | None, Any, Role, Stage]
+
+
+@frozen
+class Reception:
+    """An event that ends a stage, or lets a script go on. The driver asks the guards first."""
+
+    then: Callable[[], Next]
+    entry: KeptEvent | None  # to keep if a requirement is in the way; None if a hook has had it
+
+
+@frozen
+class Taken:
+    """Something other than a rule has taken the event at `stage`."""
+
+    stage: Stage
+    heard: Reception | None = None
+    reacted: bool = False
+    deferred: bool = False
+
+
+class Answers(list[Chosen | Taken]):
+    """What the awake states have made of one event so far."""
+
+    again: KeptEvent | None = None  # its entry, if it had been kept
+    wanted: dict[str, bool] | None = None  # what the `where` of each `defer` has said of it
+
+
+def dispatch(brain: Core, event: object, again: KeptEvent | None = None) -> bool:
+    """Offer `event`, apply what is chosen, and return whether anything took it."""
+    config = brain._config
+    key: object = type(event)
+    if key is str or key not in config.listeners:
+        key = type_key(config.runtime, event)
+
+    certain = config.certainties.get(key)
+    if certain and again is None:
+        for move, transition, after in certain:
+            perform(brain, move, transition, after, None, event, None)
+        return True
+
+    runtime = config.runtime
+    if brain._audience is not None and is_traced(brain):
+        tell(brain, Offered(event, runtime.moves_hearing(key, event), again is not None))
+    if key is type and event in runtime.named_events:
+        raise DefinitionError(
+            f"brain {brain._name!r}: send({label(event)}) gives the class. Send an instance."
+        )
+    answers, only = Answers(), None
+    if again is not None:
+        answers.again, answers.wanted, only = again, again.wanted, again.alone and again.node
+    taken = _choose(brain, config, key, event, answers, only or None)
+    if not taken and runtime.keeps_events:
+        taken = keep_for_suspended_steps(brain, event)
+    if not (taken or answers) and brain._audience is not None and is_traced(brain):
+        tell(brain, Ignored())
+    applied: list[Chosen] = []
+    if len(answers) == 1 and isinstance(chosen := answers[0], tuple):
+        move, transition, after, claims, given = chosen
+        perform(brain, move, transition, after, claims, event, given)
+        applied = [chosen]
+    elif answers:
+        applied = _apply_all(brain, answers, event)
+    elif not taken:
+        runtime.warn_of_near_miss(event)
+    if certain is None and again is None:
+        # Where no user code had a say, the same changes will follow next time.
+        fixed = {
+            move
+            for move, transition, *_ in applied
+            if not (transition.checked or transition.is_gated or runtime.recalls(move))
+        }
+        repeats = applied and not runtime.traced and _leads_everywhere(fixed, config, key)
+        config.certainties[key] = [each[:3] for each in applied] if repeats else []
+    return taken or bool(answers)
+
+
+def offer_next(brain: Core, agenda: Agenda) -> None:
+    """Offer the oldest kept event that something awake may take. After a change, start over."""
+    tasks = task_memory(brain)
+    after = 0 if tasks.offer_due else agenda.offered or 0
+    tasks.offer_due = False
+    entry = tasks.events.take_next(after, partial(_is_wanted, brain))
+    agenda.offered = None if entry is None else entry.serial
+    if entry is None:
+        return
+    stage = entry.stage
+    if stage is None:
+        dispatch(brain, entry.event, entry)
+    # A reload may have given the step another event to wait for.
+    elif is_listening(brain._config, stage) and _awaits(brain, stage, entry.event):
+        then = partial(form_of(stage).hear, brain, stage, entry.event)
+        agenda.add(brain._now, stage, "hear", Reception(then, entry))
+
+
+def could_take(brain: Core, event: object) -> bool:
+    """Whether anything in the brain's machine, awake or not, could take an event like this one."""
+    runtime = brain._config.runtime
+    root = runtime.chart.root
+    return runtime.could_take(event) or ("handle" in root.blueprint.hooks and _handles(brain, root))
+
+
+def _is_wanted(brain: Core, pile: Pile) -> bool:
+    """Whether to offer these kept events now. If not, they stay kept."""
+    if pile.node in memory(brain).parked:
+        return False
+    if pile.stage is not None:
+        return True
+    event, only = pile.events[0].event, pile.node if pile.alone else None
+    deferrers = []
+    for _, _, role, stage in _all_listeners(brain._config, pile.key, event, only):
+        if role == "defer":
+            deferrers.append(stage.node)
+        elif role == "handle":
+            if _handles(brain, stage.node):
+                return True
+        elif role != "step" or _awaits(brain, stage, event):
+            return True
+    # A state that defers them too takes them over, so that they wait while it is suspended.
+    pile.node = deferrers[0] if deferrers else pile.node
+    return False
+
+
+def _handles(brain: Core, node: Node) -> bool:
+    """The root's global state can be swapped, so only its instance tells which hooks it has."""
+    return node.parent is not None or "handle" in hooks_of_instance(instance_of(brain, node))
+
+
+def _awaits(brain: Core, stage: Stage, event: object) -> bool:
+    return matches(form_of(stage).events_awaited(brain, stage), event)
+
+
+def _all_listeners(
+    lane: CachedConfiguration, key: object, event: object, only: Node | None
+) -> Iterator[Listener]:
+    for region in _regions_to_ask(lane, only):
+        yield from _all_listeners(region, key, event, only)
+    yield from _listeners_of(lane, key, event)
+
+
+def _regions_to_ask(lane: CachedConfiguration, only: Node | None) -> Iterator[CachedConfiguration]:
+    """With `only`, an event is for just that node's region of each Parallel above it."""
+    for region in lane.regions:
+        parallel = region.node.parent
+        if only is None or region.node.contains(only) or not (parallel and parallel.is_above(only)):
+            yield region
+
+
+def _listeners_of(lane: CachedConfiguration, key: object, event: object) -> tuple[Listener, ...]:
+    if key not in lane.listeners:
+        lane.listeners[key] = tuple(_listeners(lane, event))
+    return lane.listeners[key]
+
+
+def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) -> bool:
+    """Whether, in each lane that listens at all, one of `moves` comes first and has no test."""
+    listeners = lane.listeners.get(key)
+    if listeners and (listeners[0][0] not in moves or listeners[0][1] is not None):
+        return False
+    return all(_leads_everywhere(moves, region, key) for region in lane.regions)
+
+
+def _choose(
+    brain: Core,
+    lane: CachedConfiguration,
+    key: object,
+    event: object,
+    answers: Answers,
+    only: Node | None,
+) -> bool:
+    """Add this lane's answer, or one from each of its regions; False if the event passes on."""
+    taken = False
+    for region in lane.regions if only is None else _regions_to_ask(lane, only):
+        taken = _choose(brain, region, key, event, answers, only) or taken
+    if taken:
+        return True
+
+    listeners = lane.listeners.get(key)
+    if listeners is None:
+        listeners = _listeners_of(lane, key, event)
+    after: Any
+    for move, extra, _, _ in listeners:
+        given = None
+        if move is None:
+            answer = extra(brain, event, answers)
+            if answer is True:
+                return True
+            if answer is False:
+                continue
+            move, given = answer
+        elif extra is not None and not extra(brain, event):
+            continue
+        transition, after = brain._config.outcomes.get(move) or outcome_of(brain, move)
+        claims = None
+        if transition is None:
+            refuse(brain, move, after)
+        elif not transition.checked or (claims := admit(brain, move, transition)) is not None:
+            answers.append((move, transition, after, claims, given))
+            return True
+    return False
+
+
+def _listeners(lane: CachedConfiguration, event: object) -> Iterator[Listener]:
+    """At each level: its reactions, its rules, its `handle`, its steps, and what it defers."""
+    for part in reversed(lane.lane()):
+        node, own = part.node, part.node.stages[-1]
+        reactions = [m for m in reactions_at(node) if m.rule and matches(m.rule.on, event)]
+        for move in reactions:
+            if move.op == "react":
+                yield None, partial(_react, move, _filter(lane, move)), "react", own
+        for move in ranked(node):
+            if move.rule and matches(move.rule.on, event):
+                yield move, _filter(lane, move), "rule", own
+        if "handle" in node.blueprint.hooks and not (part.ended or lane.runtime.muted):
+            yield None, partial(_handle, node), "handle", own
+        for stage in reversed(part.open_stages):
+            if form_of(stage).may_hear(event):
+                yield None, partial(_hear, stage), "step", stage
+        for move in reactions:
+            if move.op == "defer":
+                assert move.source
+                yield (
+                    None,
+                    partial(_defer, move, _filter(lane, move)),
+                    "defer",
+                    move.source.stages[-1],
+                )
+
+
+def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
+    rule, source = move.rule, move.source
+    assert rule and source and move.site
+    if not rule.cooldown and rule.where is None and rule.when is None:
+        return None
+    holds = None if rule.when is None else lane.runtime.test(move.site)
+
+    def passes(brain: Core, event: object) -> bool:
+        if not is_ready(brain, move):
+            return False
+        try:
+            wanted = rule.where is None or bool(
+                refuse_coroutine(rule.where(brain._ctx, event), "where")
+            )
+        except BaseException as error:
+            blame(error, brain, source, f"`where` of the rule `{rule.text}`")
+            raise
+        if not wanted:
+            refuse(brain, move, Obstacle.FILTERED)
+        return wanted and (holds is None or holds(brain, 0.0))
+
+    return passes
+
+
+def _react(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+    assert move.source
+    if passes is None or passes(brain, event):
+        answers.append(Taken(move.source.stages[-1], reacted=True))
+        _tell_used(brain, move)
+        if (failure := take_effect(brain, move, event, None)) is not None:
+            raise failure
+    return False
+
+
+def _defer(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+    source, rule = move.source, move.rule
+    assert source and rule
+    # An event that a reaction has had would make it run again when it is offered again.
+    if any(isinstance(e, Taken) and e.reacted and _overlap(source, e.stage.node) for e in answers):
+        return False
+    if passes is not None:
+        wanted = answers.wanted = answers.wanted or {}
+        if rule.key not in wanted:
+            wanted[rule.key] = passes(brain, event)
+        if not wanted[rule.key]:
+            return False
+    answers.append(Taken(source.stages[-1], deferred=True))
+    _tell_used(brain, move)
+    return True
+
+
+def _overlap(one: Node, other: Node) -> bool:
+    return one.contains(other) or other.contains(one)
+
+
+def _tell_used(brain: Core, move: Move) -> None:
+    tell_entered(brain, (), move)
+    if move.op == "react" and is_traced(brain):
+        tell(brain, Reacted(move))
+
+
+def _hear(stage: Stage, brain: Core, event: object, answers: Answers) -> bool:
+    form = form_of(stage)
+    hears = form.hears(brain, stage, event)
+    if hears:
+        then = partial(form.hear, brain, stage, event)
+        answers.append(Taken(stage, Reception(then, KeptEvent(event, stage.node, stage))))
+    return hears
+
+
+def _handle(node: Node, brain: Core, event: object, answers: Answers) -> tuple[Move, Given] | bool:
+    try:
+        answer = instance_of(brain, node).handle(brain._ctx, event)
+        if answer is None:
+            return False
+        if isinstance(answer, Succeed | Fail):
+            ends = own_end(node, answer)
+            answers.append(Taken(node.stages[-1], Reception(lambda: ends, None)))
+            return True
+        commands = (State, Go, Push, Pop, Succeed, Fail)
+        if isinstance(answer, Go | Push | Pop) or (
+            isinstance(answer, type) and issubclass(answer, commands)
+        ):
+            return read_command(brain, node, answer, "handle")
+        if answer is not True:
+            _check_answer(brain, node, refuse_coroutine(answer, "handle"))
+    except BaseException as error:
+        blame(error, brain, node, "hook handle")
+        raise
+    # NumPy's True counts too; nothing else is asked for its truth.
+    is_taken = type(answer).__name__ in ("bool", "bool_") and bool(answer)
+    if is_taken and brain._config.runtime.chart.defers:
+        answers.append(Taken(node.stages[-1]))
+    return is_taken
+
+
+def _check_answer(brain: Core, node: Node, answer: object) -> None:
+    if isinstance(answer, str | Enum | MemberObject | State):
+        with suppress(DefinitionError):
+            brain._config.runtime.chart.directory.targets(answer, node, outwards=True)
+            warn(
+                f"{node.full_path}: handle returned {label(answer)}, which changes nothing. "
+                f"Return Go({label(answer)}) to go there, or True to take the event."
+            )
+
+
+def _apply_all(brain: Core, answers: Answers, event: object) -> list[Chosen]:
+    """Keep what is deferred, make the rules' changes, and end the steps that are still there."""
+    others = [each for each in answers if isinstance(each, Taken)]
+    chosen = [each for each in answers if isinstance(each, tuple)]
+    again = answers.again
+    was_alone = again is not None and again.alone
+    # An event is shared out between regions only once, or changes could pass it on for ever.
+    is_used_up = was_alone and bool(chosen or any(each.heard for each in others))
+    serial, alone = again.serial if again else 0, was_alone or len(answers) > 1
+    for node in (each.stage.node for each in others if each.deferred and not is_used_up):
+        if not any(node in transition.exited for _, transition, *_ in chosen):
+            keep(brain, KeptEvent(event, node, None, alone, dict(answers.wanted or {}), serial))
+    # The steps go on the agenda first, so that a change which leaves one takes it off again.
+    for each in others:
+        if each.heard is not None:
+            agenda_of(brain).add(brain._now, each.stage, "hear", each.heard)
+    applied = _apply_in_order(brain, chosen, event)
+    if brain._agenda is not None and not brain._agenda.is_running:
+        brain._config.runtime.run_agenda(brain)
+    return applied
+
+
+def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[Chosen]:
+    """Of two changes where one's machine contains the other's, only the earlier applies."""
+    applied: list[Chosen] = []
+    winners: dict[Node, Move] = {}  # by the machine that each changed
+    above: dict[Node, Move] = {}  # by every machine above that
+    for move, chosen, _, _, given in choices:
+        scope = chosen.scopes[0]
+        rival = above.get(scope)
+        for node in scope.lineage:
+            rival = rival or winners.get(node)
+        if rival is not None:
+            refuse(brain, move, Obstacle.CONFLICT, rival)
+            continue
+        # An earlier change may have taken the last token, or started a shared cooldown.
+        transition, after = outcome_of(brain, move)
+        if transition is None or not is_ready(brain, move):
+            continue
+        claims = admit_tokens(brain, move, transition)
+        if claims is not None:
+            assert isinstance(after, CachedConfiguration)
+            perform(brain, move, transition, after, claims, event, given)
+            applied.append((move, transition, after, claims, given))
+            winners[scope] = move
+            for node in scope.lineage:
+                above[node] = move
+    return applied

@@ -1,0 +1,1 @@
+"""A brain apart from its chart, for copies, saves and reloads."""

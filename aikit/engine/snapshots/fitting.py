@@ -1,0 +1,367 @@
+"""Fitting a snapshot into a chart that may have been edited since. No hook runs here.
+
+Saves and reloads both come through here, and differ only in their `Policy`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from attrs import Factory, define, evolve
+
+from aikit.chart.build import Chart
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import NOTHING_PLACED, Node, Rule, Stage, Target
+from aikit.chart.routes import plan_entry
+from aikit.chart.rules import pushed_member
+from aikit.common.supply import Balance, Lease
+from aikit.engine.brain.links import attach, me_in
+from aikit.engine.changes.leases import claim, promise, take_tokens
+from aikit.engine.core import Core, ask, memory
+from aikit.engine.snapshots.snapshot import Active, Snapshot, TaskNote, install
+from aikit.engine.tasks.forms import form_of
+from aikit.engine.tasks.gates import made_instance
+from aikit.engine.trace import Shortage
+from aikit.errors import DefinitionError, did_you_mean
+
+
+class Policy:
+    """What the fitter leaves to its caller. Whatever it reports, it then repairs as best it can."""
+
+    def misfit(self, problem: str) -> None:
+        """Something in the snapshot has no place in the chart. A save refuses to load."""
+
+    def raised(self, error: Exception, node: Node) -> None:
+        """A limit or a constructor raised, so `node` cannot be active."""
+        raise error
+
+    def continues(self, entry: Active, node: Node) -> bool:
+        """Whether `node` carries on from the entry at its path, with its clock and members."""
+        return True
+
+    def keeps_state(self, entry: Active, node: Node) -> bool:
+        """Whether a machine that carries on keeps its global state too."""
+        return True
+
+    def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
+        """The tokens with which a limited state carries on. One that held some keeps some."""
+        raise NotImplementedError
+
+    def instance(self, entry: Active, node: Node) -> Any:
+        """The instance with which a state carries on."""
+        raise NotImplementedError
+
+
+@define(eq=False)
+class Placed:
+    """A node of the chart that will be active."""
+
+    node: Node
+    tokens: list[Lease]
+    entry: Active | None  # what it carries on from
+    enters: bool  # whether it gets a new state; if it has an entry, that is a new global state
+    instance: Any = None  # if it enters
+    pushed_by: Rule | None = None
+    members: list[Placed] = Factory(list)
+    vacant_from: Stage | None = None  # the ended stage, if that and the member have exited
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """Those that have been entered, and have not exited."""
+        return self.node.stages[: self.vacant_from.depth if self.vacant_from else None]
+
+    def walk(self, awake: bool = True) -> Iterator[tuple[Placed, bool]]:
+        """This and all below it, outermost and bottom first, with whether each is awake."""
+        yield self, awake
+        for member in self.members:
+            yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
+
+
+class Fitter:
+    """`balance` has the tokens that count as free, and is charged with those that are claimed."""
+
+    def __init__(
+        self, brain: Core, snapshot: Snapshot, chart: Chart, policy: Policy, balance: Balance
+    ) -> None:
+        self.brain, self._snapshot, self._chart = brain, snapshot, chart
+        self._policy, self._balance = policy, balance
+        self._entries: dict[Node, Active] = {}
+        self._members: dict[Node | None, dict[Node, None]] = {}
+        self._has_awake: set[Node] = set()
+        for entry in snapshot.active:
+            self._note(entry)
+        # None if the brain was stopped, or if there is no state that it can be in.
+        self.root = self._carry(chart.root) if snapshot.active else None
+        self.placed = list(self.root.walk()) if self.root else []
+
+    def snapshot(self) -> Snapshot:
+        """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
+        now, active, unbroken, clocks = self._snapshot.now, [], set(), dict[str, float]()
+        for each, awake in self.placed:
+            node, entry, instance, clock = each.node, each.entry, each.instance, now * awake
+            if entry is not None:
+                clock = entry.clock if entry.awake == awake else now - entry.clock
+                if not (each.enters or each.vacant_from):
+                    instance = self._policy.instance(entry, node)
+                if awake and entry.awake:
+                    unbroken.add(node)
+            key = each.pushed_by.key if each.pushed_by else None
+            vacant = each.vacant_from
+            ended = vacant.key if vacant else _ended(each)
+            active.append(
+                Active(
+                    node.path, node.kind.name, awake, instance, clock, key, [], ended, bool(vacant)
+                )
+            )
+            clocks |= {s.key: self._clock(s, entry, awake) for s in each.stages if s.keeps_time}
+        holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
+        broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
+        since = {key: time for key, time in self._snapshot.since.items() if key not in broken}
+        running = {timer.key for each, _ in self.placed if each.entry for timer in each.node.timers}
+        running.update(since, self._snapshot.fired)
+        stages = {
+            stage.key: stage for each, _ in self.placed if each.entry for stage in each.stages
+        }
+        fresh = {
+            s.key: s for each, _ in self.placed for s in each.node.stages if s.key not in stages
+        }
+        running.update(timer.key for stage in stages.values() for timer in stage.timers.values())
+        return evolve(
+            self._snapshot,
+            active=active,
+            history=dict(_fit_history(self._snapshot.history, self._chart)),
+            since=since,
+            clocks=clocks,
+            notes={
+                key: _lasting(notes, fresh[key]) if key in fresh else notes
+                for key, notes in self._snapshot.notes.items()
+            },
+            events=[e for e in self._snapshot.events if e.stage is None or e.stage in stages],
+            drawn={key: time for key, time in self._snapshot.drawn.items() if key in running},
+        )
+
+    def _clock(self, stage: Stage, entry: Active | None, awake: bool) -> float:
+        now = self._snapshot.now
+        if entry is None:
+            return now if awake else 0.0
+        unstarted = now - (self._snapshot.owed or 0.0) if entry.awake else 0.0
+        clock = self._snapshot.clocks.get(stage.key, max(unstarted, 0.0))
+        return clock if entry.awake == awake else now - clock
+
+    def promise_tokens(self) -> None:
+        promise(self.brain, {each.node: each.tokens for each, _ in self.placed if each.tokens})
+
+    def put_in_place(
+        self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED
+    ) -> None:
+        """Install the brain, with the tokens that it was promised. This cannot fail."""
+        brain, promised = self.brain, memory(self.brain).promised
+        install(brain, snapshot, pending)
+        if me := me_in(brain._ctx):
+            attach(me, brain)
+        for node in list(promised):
+            memory(brain).promised[node] = promised[node]
+            take_tokens(brain, node)
+
+    def _note(self, entry: Active) -> None:
+        node, path = self._chart.nodes.get(entry.path), entry.path
+        if node is None:
+            self._policy.misfit(
+                f"state {path!r} no longer exists.{did_you_mean(path, self._chart.nodes)} "
+                f"Map it with renamed={{{path!r}: ...}}, to a path or to None."
+            )
+        elif self._entries.setdefault(node, entry) is not entry:
+            self._policy.misfit(f"state {path!r} would be active twice. Map one of them to None.")
+        else:
+            for each in node.lineage:
+                self._members.setdefault(each.parent, {})[each] = None
+            self._has_awake.update(node.lineage if entry.awake else ())
+
+    def _carry(self, node: Node) -> Placed | None:
+        """Like the methods below, this gives None if the node cannot be active."""
+        entry, policy = self._entries.get(node), self._policy
+        if entry is not None and entry.vacant:
+            return self._carry_vacant(entry, node)
+        if entry is not None and not policy.continues(entry, node):
+            return self._enter(node)
+        placed = self._place(node, entry, enters=not (entry and policy.keeps_state(entry, node)))
+        if placed is None:
+            return None
+        kept = self._members.get(node, {})
+        if len(kept) > 1:
+            self._check_members(node, entry, list(kept))
+        if node.parallel and kept:
+            regions = node.children.values()
+            members = [self._carry(each) if each in kept else self._enter(each) for each in regions]
+        elif node.kind.has_steps and entry is not None and entry.kind == node.kind.name:
+            # A task that is left with no step begins again in the next tick.
+            members = [*filter(None, map(self._carry, list(kept)[-1:]))]
+        else:
+            members = [*self._stack(list(kept))] or self._first_members(node)
+        return self._filled(placed, members)
+
+    def _carry_vacant(self, entry: Active, node: Node) -> Placed | None:
+        """It has no state to carry. If an edit has taken its ended stage away, the outermost is."""
+        stage = next((each for each in node.stages if each.key == entry.ended), node.stages[0])
+        if node.parent is None and not stage.kind.wraps and not stage.depth:
+            return self._enter(node)  # A root that nothing wraps must have its global state.
+        placed = (
+            self._place(node, entry, enters=False)
+            if stage.depth
+            else Placed(node, [], entry, False)
+        )
+        return placed and evolve(placed, vacant_from=stage)
+
+    def _check_members(self, node: Node, entry: Active | None, members: list[Node]) -> None:
+        names = ", ".join(repr(member.path) for member in members)
+        changed = entry is not None and entry.kind != node.kind.name
+        is_no_stack = node.kind.has_steps or self._has_awake.intersection(members[:-1])
+        if changed or (is_no_stack and not node.parallel):
+            self._policy.misfit(
+                f"{names} were not saved as {'regions of' if node.parallel else 'one stack in'} "
+                f"{node.full_path!r}. Map all but one to None with renamed={{...}}."
+            )
+        elif any(member.final for member in members[1:]):
+            self._policy.misfit(
+                f"the stack {names} has a final state above another. "
+                "Map one to None with renamed={...}."
+            )
+
+    def _stack(self, members: list[Node]) -> list[Placed]:
+        finals = [at for at, member in enumerate(members) if member.final]
+        stack: list[Placed] = []
+        for member in members[finals[-1] if finals else 0 :]:  # nothing lies below a final member
+            entry, requirement = self._entries.get(member), None
+            if entry is not None and entry.pushed_by is not None:
+                requirement = _requirement(entry.pushed_by, member, stack)
+                if requirement is None:
+                    continue  # nothing would ever pop it
+            if placed := self._carry(member):
+                placed.pushed_by = requirement
+                stack.append(placed)
+        return stack
+
+    def _first_members(self, node: Node) -> list[Placed | None]:
+        """The default entry. If a machine's fails, the first other member that is not final."""
+        targets = node.default_targets
+        towards = {node.child_towards(target.node): None for target in targets}
+        first = [
+            self._enter(child, [each for each in targets if child.contains(each.node)])
+            for child in (node.children.values() if node.parallel else towards)
+        ]
+        if not node.has_stack or first[0]:
+            return first
+        others = (each for each in node.children.values() if each not in towards and not each.final)
+        return [next(filter(None, map(self._enter, others)), None)]
+
+    def _enter(self, node: Node, targets: Sequence[Target] = ()) -> Placed | None:
+        try:
+            entered, route = plan_entry(node, targets)
+        except DefinitionError as error:
+            self._policy.misfit(f"{node.full_path!r} is not in the save, and {error}")
+            return None
+        named = dict(route.entered)
+
+        def place(part: Configuration) -> Placed | None:
+            placed = self._place(part.node, None, enters=True, target=named[part.node])
+            return placed and self._filled(placed, [place(member) for member in part.members])
+
+        return place(entered)
+
+    def _filled(self, placed: Placed, members: list[Placed | None]) -> Placed | None:
+        placed.members = [member for member in members if member]
+        if len(placed.members) == len(members):
+            return placed
+        self._balance.update(lease for each, _ in placed.walk() for lease in each.tokens)
+        return None
+
+    def _place(
+        self, node: Node, entry: Active | None, *, enters: bool, target: Target | None = None
+    ) -> Placed | None:
+        placed = Placed(node, [], entry, enters)
+        try:
+            if entry is not None and node.limits:
+                tokens = self._policy.tokens(entry, node, self._balance)
+            else:
+                tokens = claim(self.brain, node, self._balance)
+            if isinstance(tokens, Shortage):
+                self._policy.misfit(_no_token(self.brain, tokens))
+                return None
+            placed.tokens = tokens
+            make = target.make if target and target.given else node.blueprint.make
+            if enters and node.maker is not None and not (target and target.given):
+                placed.instance = made_instance(self.brain, node)
+            elif enters and node.blueprint.holds_data and make:
+                placed.instance = ask(self.brain, node, "its constructor", make)
+        except Exception as error:
+            self._policy.raised(error, node)
+            self._balance.update(placed.tokens)
+            return None
+        return placed
+
+
+def _ended(placed: Placed) -> str | None:
+    """The stage that is still ended. If an edit has taken that one away, the outermost is."""
+    node, key = placed.node, placed.entry.ended if placed.entry else None
+    if key is None or (node.kind.has_steps and placed.members):
+        return None
+    if any(stage.key == key for stage in node.stages):
+        return key
+    return None if node.children and not node.is_task else node.stages[0].key
+
+
+def _lasting(notes: dict[str, TaskNote], stage: Stage) -> dict[str, TaskNote]:
+    """What a stage that is entered afresh keeps of its notes."""
+    return {name: note for name, note in notes.items() if name in form_of(stage).lasting_notes}
+
+
+def _no_token(brain: Core, shortage: Shortage) -> str:
+    if shortage.key is not None:
+        return (
+            f"it holds the item {shortage.key} in {shortage.node.full_path!r}, which its pool no "
+            "longer has, or has given to another brain. Add it back, or stop that brain first."
+        )
+    others = ", ".join(sorted({repr(name) for name, _ in shortage.holders if name != brain._name}))
+    return (
+        f"it is in {shortage.node.full_path!r}, which needs a token or an item, and the pool of "
+        f"{shortage.capacity} has none left. "
+        + (f"Stop {others} first, or raise its capacity." if others else "Raise its capacity.")
+    )
+
+
+def _requirement(key: str, via: Node, below: list[Placed]) -> Rule | None:
+    """The requirement that would have pushed `via` on this stack; if several, that with the key."""
+    goals = [each.node for each, awake in below[-1].walk() if awake] if below else []
+    moves = [move for goal in goals for move in goal.moves if move.is_requirement]
+    rules = [move.rule for move in moves if move.rule and pushed_member(move) is via]
+    return min(rules, key=lambda rule: rule.key != key, default=None)
+
+
+def _fit_history(records: dict[str, list[str]], chart: Chart) -> Iterator[tuple[str, list[str]]]:
+    """Each record, as far down as history can still enter its states."""
+    for path, leaves in records.items():
+        machine = chart.nodes.get(path)
+        if machine is None or machine.kind.has_steps:
+            continue
+        ends = {_deepest(machine, leaf, chart): None for leaf in leaves}
+        # States that were in two regions may now be members of one machine.
+        for one, other in pairwise(sorted(ends, key=lambda node: node.index)):
+            common = next(node for node in reversed(one.lineage) if node.contains(other))
+            if common is not one and not common.parallel:
+                ends = {common if common.contains(end) else end: None for end in ends}
+        above = {node for end in ends for node in end.lineage[:-1]}
+        if kept := [end.path for end in ends if end is not machine and end not in above]:
+            yield path, kept
+
+
+def _deepest(machine: Node, path: str, chart: Chart) -> Node:
+    while path not in chart.nodes:
+        path = path.rpartition("/")[0]
+    deepest, lineage = machine, chart.nodes[path].lineage
+    for node in lineage[len(machine.lineage) :] if machine in lineage else ():
+        if node.blueprint.needs_arguments or node.is_step:
+            break
+        deepest = node
+    return deepest

@@ -1,0 +1,95 @@
+"""The bookkeeping of an end: telling its stage, remembering it, and ending machines with it."""
+
+from functools import partial
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node, Stage
+from aikit.engine.core import Core, Ending, Request, enqueue, is_traced, task_memory, tell
+from aikit.engine.tasks.forms import NO_TOKEN, SUCCEED, Ends, form_of
+from aikit.engine.tasks.timing import agenda_of, stand_still
+from aikit.engine.trace import StageEnded
+from aikit.states import Fail
+
+
+def close(brain: Core, stage: Stage, ends: Ends) -> None:
+    """Tell a stage that it has ended. It is told once, even if its `do` raises."""
+    ends.closed = True
+    report(brain, stage, ends)
+    if stage.kind.has_steps:
+        remember(brain, stage.node, ends)
+    form_of(stage).finish(brain, stage, ends)
+
+
+def report(brain: Core, stage: Stage, ends: Ends) -> None:
+    if is_traced(brain):
+        tell(brain, StageEnded(stage, ends.outcome, ends.origin or stage.node))
+
+
+def remember(brain: Core, node: Node, ends: Ends) -> None:
+    task_memory(brain).endings[node] = Ending(ends.outcome, (ends.origin or node).path)
+
+
+def end_without_token(brain: Core, step: Node) -> Ends:
+    """A step fails without being entered. Return how it ends, with all that wraps it."""
+    ends = Ends(NO_TOKEN, closed=True)
+    report(brain, step.stages[0], ends)
+    for stage in reversed(step.stages[:-1]):
+        ends.outcome = form_of(stage).result(ends.outcome)
+        form_of(stage).finish(brain, stage, ends)
+    return ends
+
+
+def end_shown_by(brain: Core, part: Configuration) -> Ends | None:
+    """The end that a node was marked with, or that its members show; None while it goes on."""
+    node = part.node
+    if part.ended is not None:
+        ending = task_memory(brain).endings[node]
+        origin = brain._config.runtime.chart.nodes.get(ending.origin, node)
+        return Ends(ending.outcome, (), origin, closed=True)
+    if part.members_outcome is None:
+        return None
+    if part.members_outcome:
+        return Ends(SUCCEED)
+    if node.parallel:
+        failed = end_shown_by(brain, next(e for e in part.members if e.outcome is False))
+        return failed and Ends(failed.outcome, (), failed.origin)
+    return Ends(Fail(f"it ended in {part.members[-1].node.name}"), (), node)
+
+
+def follow_up_machines(brain: Core, node: Node) -> None:
+    """The last chore of a change that may have ended `node`, and so each Parallel around it."""
+    while (part := brain._config.awake(node)) is not None:
+        if part.ended is None and part.members_outcome is not None:
+            if node.parallel and not part.members_outcome:
+                for region in (each for each in part.members if not each.done):
+                    halt(brain, region, is_final=True)
+            if node.stages[-1].outer is not None:
+                agenda_of(brain).add(brain._now, node.stages[-1], "machine")
+                ask_to_run_agenda(brain)
+        if not part.done or node.parent is None or not node.parent.parallel:
+            return
+        node = node.parent
+
+
+def halt(brain: Core, part: Configuration, *, is_final: bool) -> None:
+    """Have an awake part stand still for the rest of the tick. It gets its time up to now.
+
+    With `is_final`, nothing in it may end any more, as when another region has failed.
+    """
+    agenda, stage = brain._agenda, part.node.stages[0]
+    if agenda is not None:
+        left = agenda.horizon(stage) - brain._now
+        agenda.cut_short(
+            stage, brain._now, job="last update" if is_final else "update", keeps_ties=not is_final
+        )
+        stand_still(brain, part, max(left, 0.0))
+
+
+def ask_to_run_agenda(brain: Core) -> None:
+    """Make sure that the agenda is worked off, though the call under way may be no tick."""
+    if brain._agenda is None or not brain._agenda.is_running:
+        enqueue(brain, Request(None, None, partial(_run_agenda, brain)))
+
+
+def _run_agenda(brain: Core) -> None:
+    brain._config.runtime.run_agenda(brain)

@@ -1,0 +1,252 @@
+"""What every form of task must say about itself, and what it says that with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from math import inf
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+from attrs import define, frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.nodes import Node, Site, Stage
+from aikit.chart.prospects import Outlook, Prospect
+from aikit.chart.stages import TaskKind
+from aikit.common.supply import Lease
+from aikit.conditions.tree import Expr
+from aikit.engine.core import Core, task_memory
+from aikit.engine.trace import Appraisal
+from aikit.states import Fail, Succeed
+
+SUCCEED = Succeed()
+NO_TOKEN = Fail("no token or item is free")
+
+
+@define
+class Ends:
+    """The stage ends."""
+
+    outcome: Succeed | Fail
+    value: tuple[object, ...] = ()  # the event or the future's result, if one of these ended it
+    origin: Node | None = None  # the step at which the end began, if that is not the stage's node
+    closed: bool = False  # whether the stage has been told already, so that its `do` has run
+
+
+@frozen
+class Enter:
+    """The task exits its step, if it has one, and enters this one."""
+
+    step: Node
+    cause: str  # as observers are told
+    claims: dict[Node, list[Lease]] | None = None  # its tokens, if the task has found them already
+
+
+class Onward(Enum):
+    NEW_ROUND = auto()  # all that lies inside the stage is exited, and entered again
+    CONTINUE = auto()  # the stage has got further by itself, and wants the rest of the tick
+
+
+NEW_ROUND, CONTINUE = Onward.NEW_ROUND, Onward.CONTINUE
+# What a stage does next. With None, it waits.
+Next: TypeAlias = Ends | Enter | Onward | None
+
+
+@frozen
+class Awaited:
+    """What a stage is waiting for, where only the running brain can tell, as with a script."""
+
+    node: Node
+    place: object  # tells this wait from the stage's others
+    on: tuple[object, ...]
+    conditions: tuple[Expr[Any], ...]
+
+
+class Lane(Protocol):
+    """What a form writes its share of the generated tick with."""
+
+    def sample(self, site: Site) -> None:
+        """Take this tick's sample of each `held_for` and latch in a condition."""
+
+    def end_if(self, site: Site, stage: Stage, outcome: Succeed | Fail) -> None:
+        """End the stage, at the start of its time, if the condition holds."""
+
+    def watch_timer(self, stage: Stage) -> None:
+        """Put the stage's timer on the agenda, if it runs out in this tick."""
+
+    def poll(self, stage: Stage) -> None:
+        """Call the form's `poll`. A dry run leaves that out."""
+
+
+class Form(TaskKind):
+    """One form of task, such as `sequence`. The methods here describe one that adds nothing.
+
+    A form only answers questions. The driver makes every change, and moves the clock, so that when
+    a method is called the clock shows the moment in the tick at which that happens. What a form
+    must remember goes into `notes_of`, which saves, copies and reloads carry for it.
+    """
+
+    lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of those that outlive an exit
+    picks: ClassVar[bool] = False  # whether it chooses among its steps, and `appraise` says how
+
+    # Entering and leaving
+
+    def has_gate(self) -> bool:
+        """Whether `gate` may keep its member from being entered."""
+        return False
+
+    def gate(self, brain: Core, stage: Stage) -> Succeed | Fail | None:
+        """It is about to be entered. Return an outcome to end it at once instead."""
+        return None
+
+    def has_entry_work(self) -> bool:
+        """Whether `open` does anything."""
+        return False
+
+    def open(self, brain: Core, stage: Stage) -> None:
+        """It has been entered, and the node's `enter` hook has run."""
+
+    def has_pending(self) -> bool:
+        """Whether it may hold something that no save can, in `pending_of`."""
+        return False
+
+    def give_up(self, brain: Core, stage: Stage, pending: Any) -> None:
+        """It is exited or restored, so what it had pending must be cancelled."""
+
+    def pause(self, brain: Core, stage: Stage) -> None:
+        """It is suspended."""
+
+    # In a tick
+
+    def write(self, lane: Lane, stage: Stage, part: Configuration) -> None:
+        """Write its share of a tick, which comes before that of whatever lies inside it."""
+
+    def poll(self, brain: Core, stage: Stage, dt: float) -> bool:
+        """Look at what it waits for, and return whether the tick is to go no further inside it."""
+        return False
+
+    def spend(self, brain: Core, stage: Stage, dt: float) -> Next:
+        """Take the place of a state's `update`, if `poll` has put one on the agenda."""
+        return None
+
+    def is_ready_to_begin(self, part: Configuration) -> bool:
+        """Whether it has work that takes no time, such as a call or a pick, for `begin` to do."""
+        return self.has_steps and not part.members
+
+    def begin(self, brain: Core, stage: Stage) -> Next:
+        return None
+
+    def length(self, brain: Core, stage: Stage) -> float:
+        """How long its timer lasts, from when the stage began or its clock was restarted."""
+        return inf
+
+    def ends_at_timer(self) -> bool:
+        """Whether its timer ends it, so that what lies inside gets no time after that."""
+        return True
+
+    def time_up(self, brain: Core, stage: Stage) -> Next:
+        return None
+
+    # Events
+
+    def may_hear(self, event: object) -> bool:
+        """Whether any event of this class or name could ever be for it."""
+        return False
+
+    def events_awaited(self, brain: Core, stage: Stage) -> tuple[object, ...]:
+        """What it is waiting for now, as for `on`."""
+        return self.events()
+
+    def hears(self, brain: Core, stage: Stage, event: object) -> bool:
+        """Whether it is waiting for this very event."""
+        return False
+
+    def hear(self, brain: Core, stage: Stage, event: object) -> Next:
+        return None
+
+    # Ends
+
+    @property
+    def decides(self) -> bool:
+        """Whether `after` needs the brain. If not, it is asked only once for each case."""
+        return False
+
+    def after(self, brain: Core, stage: Stage, inner: Stage, succeeded: bool) -> Next:
+        """What lay inside has ended. With None, this stage ends too, as `result` says."""
+        return None
+
+    def result(self, outcome: Succeed | Fail) -> Succeed | Fail:
+        """How it ends, when it does so because what lay inside has ended in `outcome`."""
+        return outcome
+
+    def went_on(self, brain: Core, stage: Stage, step: Node | None) -> None:
+        """It is entering this step, or with None, a new round. Only for a form that `decides`."""
+
+    def has_finish(self) -> bool:
+        """Whether `finish` does anything."""
+        return False
+
+    def finish(self, brain: Core, stage: Stage, ends: Ends) -> None:
+        """It has ended, perhaps without having been entered. Its member has not exited yet."""
+
+    # For lint, `why_not`, diagrams and stories
+
+    def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
+        """How it can end, as far as its declaration tells."""
+        return outlook.inside(stage).mapped(self.succeeds_after)
+
+    def succeeds_after(self, succeeded: bool) -> bool:
+        """What `result` does, in terms of success alone."""
+        return isinstance(self.result(SUCCEED if succeeded else Fail()), Succeed)
+
+    def needed_to_go_on(self) -> bool | None:
+        """For steps in order: whether each must succeed, or fail, for the next to be reached."""
+        return None
+
+    def can_cut_short(self) -> bool:
+        """Whether it may end or leave what lies inside it, whatever that does."""
+        return False
+
+    def ways(self, node: Node) -> list[tuple[Node | None, Node, list[str]]]:
+        """How it gets to each step: from which other, or None from its start, and on what."""
+        return []
+
+    def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
+        """If it `picks`, each of its steps as a pick would find it now."""
+        return []
+
+    def progress_text(self, brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
+        """How far it has got, in a few words."""
+        return iter(())
+
+    def waiting_text(self) -> str:
+        """What it waits for besides time and events, if anything, as in "its future"."""
+        return ""
+
+    def awaited(self, brain: Core, stage: Stage) -> Awaited | None:
+        return None
+
+
+_PLAIN = Form()
+
+
+def form_of(stage: Stage) -> Form:
+    """The stage's form, or for a plain state or machine, one that adds nothing."""
+    return stage.kind if isinstance(stage.kind, Form) else _PLAIN
+
+
+def notes_of(brain: Core, stage: Stage) -> dict[str, Any]:
+    """The brain's notes on a stage, to read and write: counts, and tuples of nodes, by name."""
+    notes = task_memory(brain).notes
+    if stage not in notes:
+        notes[stage] = {}
+    return notes[stage]
+
+
+def pending_of(brain: Core) -> dict[Stage, Any]:
+    """The future or the running script of each stage that has one."""
+    return task_memory(brain).pending
+
+
+def cause_of(node: Node, succeeded: bool) -> str:
+    return f"{node.name} {'succeeded' if succeeded else 'failed'}"

@@ -1,0 +1,58 @@
+"""The moves that tasks make by themselves. Each is made once, as transitions are cached by it."""
+
+from typing import Literal
+
+from aikit.chart.nodes import Node, Stage, Target, TaskMove
+from aikit.engine.changes.checks import is_vetoed, outcome_of
+from aikit.engine.changes.leases import Claims, claim_all
+from aikit.engine.core import Core
+from aikit.engine.trace import Shortage
+
+
+def step_move(
+    brain: Core, task: Stage, step: Node | None, cause: str, *, force: bool = True
+) -> TaskMove:
+    """Exit the task's step, and enter `step`. Without `force`, `can_exit` has a say."""
+    return _move(brain, "step", task, cause, step, force, False)
+
+
+def round_move(brain: Core, loop: Stage, cause: str) -> TaskMove:
+    return _move(brain, "round", loop, cause, None, True, False)
+
+
+def mark_move(brain: Core, stage: Stage, succeeded: bool, cause: str, *, vacates: bool) -> TaskMove:
+    """Leave a stage ended in the configuration."""
+    return _move(brain, "success" if succeeded else "failure", stage, cause, None, True, vacates)
+
+
+def tokens_for_step(brain: Core, task: Stage, step: Node, cause: str) -> Claims | Shortage:
+    """What the task would take to enter this step now, or what it lacks. Nothing is taken."""
+    transition = outcome_of(brain, step_move(brain, task, step, cause))[0]
+    if transition is None or not transition.limited:
+        return {}
+    return claim_all(brain, transition.limited, transition.releasing)
+
+
+def may_leave_step(brain: Core, task: Stage, step: Node | None, cause: str) -> bool:
+    """Whether `can_exit` lets the task leave its running step for this one."""
+    move = step_move(brain, task, step, cause, force=False)
+    transition = outcome_of(brain, move)[0]
+    return transition is not None and not is_vetoed(brain, move, transition)
+
+
+def _move(
+    brain: Core,
+    action: Literal["step", "round", "success", "failure"],
+    at: Stage,
+    cause: str,
+    step: Node | None,
+    force: bool,
+    vacates: bool,
+) -> TaskMove:
+    moves, key = brain._config.runtime.task_moves, (action, at, cause, step, force, vacates)
+    if key not in moves:
+        targets = () if step is None else (Target(step),)
+        moves[key] = TaskMove(
+            "go", at.node, targets, force=force, cause=cause, action=action, at=at, vacates=vacates
+        )
+    return moves[key]

@@ -1,0 +1,1 @@
+"""The tick: generated code that checks the rules, and updates the awake states."""

@@ -1,0 +1,112 @@
+"""`call` and `check`: tasks that take no time."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from attrs import frozen
+
+from aikit.chart.configuration import Configuration
+from aikit.chart.definition import Declaration
+from aikit.chart.nodes import Stage
+from aikit.chart.prospects import EITHER, SUCCESS, Outlook, Prospect
+from aikit.chart.stages import StageReader
+from aikit.conditions.timed import After, HeldFor
+from aikit.conditions.tree import Expr, When
+from aikit.engine.changes.hooks import refuse_result
+from aikit.engine.core import Core, ask, context_of, is_muted, task_memory
+from aikit.engine.tasks.forms import SUCCEED, Ends, Form, Lane, Next
+from aikit.engine.tasks.guards import holds
+from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.signatures import check_takes
+from aikit.states import Fail, Succeed
+from aikit.tasks.task import Task, task_condition
+
+X = TypeVar("X")
+
+
+def call(fn: Callable[[X], object], /, *, name: str | None = None) -> Task[X]:
+    """A task that calls `fn(ctx)` and takes no time. It succeeds unless `fn` returns `Fail`.
+
+    It goes by the function's name, or by `name`. For a condition, use `check`.
+
+    >>> from aikit.tasks import sequence
+    >>> brain = sequence("greet", call(lambda ctx: print("hello", ctx))).start("you")
+    >>> brain.tick(0)
+    hello you
+    """
+    if isinstance(fn, Expr):
+        raise WrongTypeError(
+            f"call({fn}): a call succeeds though its function returns False. Write check({fn})."
+        )
+    check_takes(fn, "call()", ("ctx",))
+    own = getattr(fn, "__name__", "")
+    usable = isinstance(own, str) and own.isidentifier()
+    return Task(Declaration(name or (own if usable else "call"), CallForm(fn), ()))
+
+
+def check(cond: When[X], /, *, name: str = "check") -> Task[X]:
+    """A task that takes no time, and succeeds if the condition holds.
+
+    Otherwise it fails, and so it does if a function in the condition returns `Fail`.
+    """
+    condition = task_condition(cond, "check()", After, HeldFor)
+    return Task(Declaration(name, CheckForm(condition, Fail(f"{condition} did not hold")), ()))
+
+
+@frozen(eq=False)
+class CallForm(Form):
+    name = "call"
+
+    function: Callable[[Any], object]
+
+    def is_ready_to_begin(self, part: Configuration) -> bool:
+        return True
+
+    def begin(self, brain: Core, stage: Stage) -> Next:
+        if is_muted(brain):
+            return None
+        result = ask(brain, stage.node, "its call", self.function, context_of(brain))
+        return Ends(SUCCEED if result is None else _outcome_of_call(result))
+
+    def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
+        told = outlook.of_function(self.function)
+        return Prospect(told.possible, told.evident, is_timed=True).adding(SUCCESS)
+
+
+def _outcome_of_call(result: object) -> Succeed | Fail:
+    if isinstance(result, Succeed | Fail):
+        return result
+    if result is Fail:
+        raise DefinitionError("a call returned the class Fail. Return Fail().")
+    refuse_result(result, "a call")
+    return SUCCEED
+
+
+@frozen(eq=False)
+class CheckForm(Form):
+    name = "check"
+
+    cond: Expr[Any]
+    failure: Fail
+
+    def place(self, reader: StageReader) -> None:
+        reader.add_site("condition", self.cond).heeds_fail = True
+
+    def options_text(self) -> list[str]:
+        return [f"[{self.cond}]"]
+
+    def write(self, lane: Lane, stage: Stage, part: Configuration) -> None:
+        lane.sample(stage.sites["condition"])
+
+    def is_ready_to_begin(self, part: Configuration) -> bool:
+        return True
+
+    def begin(self, brain: Core, stage: Stage) -> Next:
+        tasks = task_memory(brain)
+        tasks.refusal = None
+        if holds(brain, stage.sites["condition"]):
+            return Ends(SUCCEED)
+        return Ends(tasks.refusal or self.failure)
+
+    def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
+        return Prospect(EITHER, EITHER, is_timed=True)
