@@ -1,10 +1,12 @@
 """The ground of the reference: one agent's data, and its hooks, conditions and durations."""
 
-from contextlib import contextmanager
-
 from tests.model.luck import Stream, exact
 from tests.model.spec import FLAGS, STYLES, Between, Boom, ByFlag, End, Flip
 from tests.model.supplies import Squad
+
+
+class Unspecified(Exception):
+    """The run has come to a point at which the manual allows more than one way on."""
 
 
 class Agent:
@@ -20,12 +22,22 @@ class Agent:
         self.root = None
         self.observed = chart.observed
         self.time = 0  # in mid-tick, the moment that is being worked on
+        self.window = None  # the time that the present tick covers
+        self.agenda = []
+        self.is_sending = False
         self.owed = 0  # the time of the ticks that it has sat out
         self.queue = []
         self.forget()
-        # These last for one tick.
-        self.changed, self.sampled, self.fired = [], set(), set()
-        self.hurried = set()  # the loops that have ended a round since the last event or order
+        self.sampled, self.fired = set(), set()  # these last for one tick
+        self.begin_step()
+
+    def begin_step(self):
+        self.changed = []  # the machines that rules and commands have changed
+        self.merged = []  # the Parallels whose regions go by the agenda
+        self.hurried = set()  # the loops and awaits that have had a round
+
+    def leave_open(self, what):
+        raise Unspecified(what)
 
     def forget(self):
         self.previous = None
@@ -33,6 +45,7 @@ class Agent:
         self.cooldowns = {}  # when each began and how long it is, for rules and for options' names
         self.latched = {}
         self.picks = {}
+        self.failures = {}  # for each choice, the options that are out for that, oldest first
         self.kept = []
         self.on_offer = None  # the kept event that is being offered again
         self.offer_due = False  # whether a change has come since the kept events were last offered
@@ -47,14 +60,9 @@ class Agent:
     def time_awake(self, live):
         return live.earlier + self.time - live.woke_at
 
-    @contextmanager
-    def earlier_by(self, time):
-        """Set the clock back to a moment inside the tick."""
-        self.time -= time or 0
-        try:
-            yield
-        finally:
-            self.time += time or 0
+    def is_lively(self, live):
+        is_there = live in self.root.outside_in()
+        return is_there and not any(above.stands_still() for above in live.line()[:-1])
 
     # The chart's own code
 
@@ -63,7 +71,7 @@ class Agent:
 
     def hook(self, live, hook, *details):
         style = STYLES.get(live.node.kind)
-        if not style or hook not in style.hooks:
+        if not style or live.is_vacant or hook not in style.hooks:
             return None
         if hook == "update" and live.count is not None:
             live.count += 1
@@ -105,6 +113,33 @@ class Agent:
 
     def duration(self, length):
         return None if length is None else max(self.number(length), 0)
+
+    def poll_guard(self, test, readings, *arguments):
+        """Like `holds`, and note in `readings` how the terms with a memory came out."""
+        readings.clear()
+        return self.judge(
+            test, lambda term: readings.setdefault(term, self.holds(term, *arguments))
+        )
+
+    def judge(self, test, read):
+        """True, False, or None for undecided. `read` answers for the terms with a memory."""
+        match test:
+            case ("not", inner):
+                found = self.judge(inner, read)
+                return None if found is None else not found
+            case ("and" | "or" as joint, left, right):
+                decisive = joint == "or"
+                first = self.judge(left, read)
+                second = first if first is decisive else self.judge(right, read)
+                return second if second is decisive or first is not None else None
+            case ("chance" | "held" | "latch" | "after", *_):
+                return read(test)
+        return self.holds(test)
+
+    def guard_holds(self, layer):
+        """Ask a step's `fail_if` outside its poll."""
+        test = getattr(layer.wrap, "fail_if", None)
+        return bool(test and self.judge(test, layer.readings.get))
 
     def holds(self, test, source=None, memory=None, dt=0):
         match test:

@@ -1,7 +1,5 @@
 """How the reference decides on a change, and carries it out."""
 
-from attrs import frozen
-
 from tests.model.agent import Agent, attempt, raise_first
 from tests.model.configuration import (
     Plan,
@@ -14,19 +12,7 @@ from tests.model.configuration import (
     plan_push,
     remember,
 )
-from tests.model.spec import ANY, COMPOSITES, Until, name_of
-
-
-@frozen
-class Offer:
-    """Queued by a change, so that the kept events are offered again."""
-
-
-@frozen
-class FollowUp:
-    """Queued by a change that may have ended this machine, for a task that leads it."""
-
-    machine: str
+from tests.model.spec import ANY, COMPOSITES, INSTANCE_COUNT, Boom, End, Rounds, Until, name_of
 
 
 class Changes(Agent):
@@ -67,12 +53,41 @@ class Changes(Agent):
         plan = Plan("go", task, exits=task.members[:])
         if node:
             plan.enters = [grow(node, task, (), remember(self.history, plan.exited()))]
-        return plan if self.has_tokens(plan) else None
+        return self.provided(plan)
+
+    def can_enter(self, task, node):
+        return not self.plan_step(task, node).enters[0].is_refused
+
+    def provided(self, plan):
+        """A task's change is never refused. What lacks a token or an item fails unentered."""
+        if not self.has_tokens(plan):
+            (live,) = plan.enters
+            live.is_refused, live.members, live.global_state = True, [], None
+            live.item = plan.exits[0].item if plan.kept_layers else None
+            live.has_supplies = bool(plan.kept_layers)
+        return plan
+
+    def vacate(self, live, kept_layers=0):
+        """Exit a member, and leave its place in the configuration."""
+        if live.is_vacant and (kept_layers or not live.has_supplies):
+            return
+        old, leaf = self.active(), self.root.leaves()[0]
+        plan = Plan("go", live.parent, exits=[live], kept_layers=kept_layers)
+        self.history = remember(self.history, plan.exited())
+        awake_for = self.time_awake(live)
+        errors = self.run_hooks(plan)
+        live.awake, live.earlier, live.woke_at = True, awake_for, self.time
+        live.is_vacant, live.members, live.global_state = True, [], None
+        live.has_supplies = bool(kept_layers)
+        self.note_change()
+        if live.rests and old != self.active():
+            self.announce("go", old, leaf, errors)
+        raise_first(errors)
 
     def plan_round(self, live, depth):
         plan = Plan("go", live.parent, exits=[live], kept_layers=depth + 1)
         plan.enters = [grow(live.node, live.parent, (), remember(self.history, plan.exited()))]
-        return plan if self.has_tokens(plan) else None
+        return self.provided(plan)
 
     def command(self, move, source, *, clear=False):
         clear = clear if move.clear is None else move.clear
@@ -108,8 +123,6 @@ class Changes(Agent):
 
     def carry_out(self, plan, event=None, *, by_task=True):
         construct(plan.entered())
-        if not by_task and any(live.node.final for live in plan.entered()):
-            self.queue.append(FollowUp(plan.machine.name))
         self.note_change()
         old, leaf = self.active(), self.root.leaves()[0]
         # Observers do not hear of a new round of a task that had no step to exit.
@@ -130,17 +143,20 @@ class Changes(Agent):
             step.parent.members = [step]
         if not by_task:
             self.changed.append(plan.machine)
+            self.follow_change(plan)
         if is_news:
-            self.previous = leaf.name
-        if is_news and self.observed:
-            self.trace.append(("change", plan.op, old, self.active()))
-            attempt(errors, self.quirks, "observer", "change")
+            self.announce(plan.op, old, leaf, errors)
         raise_first(errors)
+
+    def announce(self, op, old, leaf, errors):
+        self.previous = leaf.name
+        if self.observed:
+            self.trace.append(("change", op, old, self.active()))
+            attempt(errors, self.quirks, "observer", "change")
 
     def note_change(self):
         if any(each is not self.on_offer for each in self.kept):
             self.offer_due = True
-            self.queue.append(Offer())
 
     def start_cooldown(self, key, length):
         self.cooldowns[key] = [self.time, None]
@@ -165,7 +181,7 @@ class Changes(Agent):
                 live.woke_at = self.time
             elif live.awake and not kept_layers(live):
                 live.earlier = max(self.time_awake(live), 0)
-            live.awake = awake
+            live.awake, live.checked_since = awake, None
             if not kept_layers(live):
                 for keeper in (live, *live.waits()):
                     keeper.held_since, keeper.sampled = {}, set()
@@ -176,8 +192,15 @@ class Changes(Agent):
                 attempt(errors, self.close_script, live)
             gone = live.layers[kept_layers(live) :]
             self.kept = [each for each in self.kept if each.layer not in gone]
+            self.cancel(live, kept_layers(live))
+            self.note_interruption(live, kept_layers(live))
             call("exit", live, awake=False)
         for live in plan.suspended():
+            # A tick that has not reached it does not count for it.
+            is_unreached = self.window and live.checked_since is None
+            live.stopped_at = max(self.window.start, live.woke_at) if is_unreached else self.time
+            self.cancel(live)
+            self.note_interruption(live)
             call("suspend", live, awake=False)
         for live in plan.exited() if plan.op in ("go", "push", "pop") else ():
             if live.node.option and live.node.option.cooldown and not kept_layers(live):
@@ -188,8 +211,14 @@ class Changes(Agent):
             if rule.do:
                 attempt(errors, self.function, "do", rule.name, event)
         for live in plan.resumed():
+            live.postpone(self.time - live.stopped_at)
             call("resume", live, awake=True)
         for live in plan.entered():
+            if any(above.is_vacant for above in live.line()[:-1] if above in plan.entered()):
+                continue
+            for layer in live.layers[kept_layers(live) :]:
+                layer.began = self.time
+            self.admit(live, kept_layers(live), errors)
             call("enter", live, awake=True)
             if live.global_state or plan.op == "set_global":
                 continue  # its timers start once that has entered too
@@ -197,9 +226,59 @@ class Changes(Agent):
                 live = live.parent
             if not kept_layers(live):
                 attempt(errors, self.read_afters, live)
-            for layer in live.layers[kept_layers(live) :]:
-                attempt(errors, self.begin, layer)
+            for layer in live.waits()[kept_layers(live) :]:
+                if not live.is_refused:
+                    attempt(errors, self.begin, layer)
         return errors
+
+    def note_interruption(self, live, kept_layers=0):
+        if live.node.option and not kept_layers and not live.ended():
+            self.failures[live.parent.name] = []
+
+    def admit(self, live, kept_layers, errors):
+        """Do what comes before `enter`. If it is not to be entered, leave it ended and vacant."""
+
+        def turn_away(depth, ending):
+            live.is_vacant, live.members, live.global_state = True, [], None
+            live.has_supplies = live.has_supplies and depth > 0
+            if depth == len(live.layers):
+                live.ending = ending
+            else:
+                attempt(errors, self.end_layer, live.layers[depth], ending)
+
+        if live.is_refused:
+            return turn_away(len(live.layers), End(False))
+        layers = list(enumerate(live.layers))[kept_layers:]
+        for depth, layer in layers:
+            try:
+                if self.guard_holds(layer):
+                    return turn_away(depth, End(False))
+                if isinstance(layer.wrap, Rounds) and layer.wrap.times is not None:
+                    layer.times = max(int(self.number(layer.wrap.times)), 0)
+                    if not layer.times:
+                        return turn_away(depth, End(layer.wrap.kind == "repeat"))
+            except Boom as error:
+                errors.append(error)
+        for depth, layer in enumerate(live.layers):
+            if getattr(layer.wrap, "make", False) and live.count is None:
+                try:
+                    self.function("make", layer.wrap.name)
+                    live.count = INSTANCE_COUNT
+                except Boom as error:
+                    errors.append(error)
+                    turn_away(depth, End(False))
+        return None
+
+    def end_layer(self, layer, ending, value=None):
+        """`value` is the event or the result that has ended it, if one has."""
+        wrap = layer.wrap
+        layer.ending, layer.waiting = ending, False
+        if not isinstance(wrap, Until):
+            return
+        if wrap.do and ending.succeeded and (value or not (wrap.on or wrap.future)):
+            self.function("do", wrap.name, value)
+        if wrap.otherwise and not ending.succeeded:
+            self.function("otherwise", wrap.name)
 
     def read_afters(self, live):
         """Start the timers of the rules that can leave it."""
@@ -238,8 +317,9 @@ def begin_again(live, fresh, kept_layers):
     """A new round is the same activation to all that is outside its loop."""
     live.awake = True
     live.layers[kept_layers:] = fresh.layers[kept_layers:]
-    live.count, live.ending, live.run = fresh.count, None, None
-    live.scored, live.every, live.rests = 0, None, 0
+    live.count, live.ending, live.run = fresh.count, fresh.ending, None
+    live.next_scoring, live.every = fresh.next_scoring, None
+    live.is_vacant, live.checked_since = fresh.is_vacant, None
     live.members, live.global_state = fresh.members, fresh.global_state
     live.held_since = {key: hold for key, hold in live.held_since.items() if key[0] != "any"}
     live.sampled = {key for key in live.sampled if key[0] != "any"}

@@ -1,49 +1,59 @@
 """How the reference's choices pick."""
 
+from functools import partial
+from math import inf
+
 from tests.model.spec import End
 from tests.model.tasks import Tasks
-from tests.model.ticks import spent
 
 
 class Choices(Tasks):
-    def tick_choice(self, live, dt):
+    def check_choice(self, live, since):
         for node in live.node.members:
-            self.sample_in_tick(node.option.when, live, dt)
-        with self.earlier_by(dt):
-            if self.is_time_to_pick(live, dt):
-                self.pick(live)
-        if live.ending:
-            return dt
-        (step,) = live.members
-        left = self.tick_as_step(step, dt)
-        if self.is_new(step) or not step.ended():
-            return spent(dt)
-        live.ending = step.ended()
-        return left
-
-    def is_time_to_pick(self, live, dt):
-        """It scores again at the start of the time in which `every` runs out."""
-        every = live.node.choosing.every
-        if live.members and (every is None or dt is None):
-            return False
+            self.sample_in_tick(node.option.when, live)
         if not live.members:
-            live.scored = dt or 0
+            self.schedule(since, live, len(live.layers), partial(self.score_now, live))
+        elif self.window and live.every == 0:
+            self.schedule(since, live, len(live.layers), partial(self.score_at_start, live))
         else:
-            live.scored += dt
-            if live.every is None:  # reading it raised
-                live.every = self.duration(every)
-            if live.scored < live.every:
-                return False
-            live.scored = live.every and live.scored % live.every
-        live.every = None
-        live.every = self.duration(every)
-        return True
+            self.await_scoring(live, since)
+            self.check_member(live.members[0], since)
+
+    def await_scoring(self, live, since):
+        if self.window and live.every != 0 and live.next_scoring <= self.horizon(live):
+            moment = max(live.next_scoring, since)
+            self.schedule(moment, live, len(live.layers), partial(self.score_now, live))
+
+    def score_at_start(self, live):
+        since, running = self.time, live.members[:]
+        self.score_now(live)
+        if live.members == running and self.is_lively(running[0]):
+            self.check_member(running[0], since)
+
+    def score_now(self, live):
+        if live.members:
+            self.failures[live.name] = []
+        live.every = self.duration(live.node.choosing.every)
+        live.next_scoring = inf if live.every is None else self.time + live.every
+        self.await_scoring(live, self.time)
+        self.pick(live)
+
+    def note_outcome(self, live, step, ending):
+        failures = self.failures.setdefault(live.name, [])
+        if ending.succeeded:
+            failures.clear()
+        elif live.node.choosing.by == "score" and not step.node.option.cooldown:
+            failures[:] = [*(node for node in failures if node is not step.node), step.node]
 
     def pick(self, live):
         choosing = live.node.choosing
         running = live.members[0].node if live.members else None
         scores = {node: self.score(live, node, node is running) for node in live.node.members}
         scores = {node: score for node, score in scores.items() if score > 0}
+        failures = self.failures.setdefault(live.name, [])
+        while scores and all(node in failures for node in scores):
+            del failures[0]
+        scores = {node: score for node, score in scores.items() if node not in failures}
         picks = self.picks.setdefault(live.name, [])
         barred = picks[-choosing.no_repeat :] if choosing.no_repeat else []
         while scores and all(node in barred and node is not running for node in scores):
@@ -55,14 +65,17 @@ class Choices(Tasks):
             if not scores:
                 return
         node = self.winner(scores, choosing.by) if scores else None
-        plan = self.plan_step(live, node)
-        if self.is_vetoed(plan):
+        if self.is_vetoed(self.plan_step(live, None)):
             return
-        if node:
-            picks.append(node)
-            self.carry_out(plan)
-        else:
-            live.ending = End(False)
+        if not node:
+            self.end(live, len(live.layers), End(False))
+        elif not self.is_held_up(live, len(live.layers)):
+            for step in live.members:
+                self.cut_short(step)
+            if self.is_lively(live):
+                picks.append(node)
+                self.carry_out(self.plan_step(live, node))
+                self.give_time(live.members[0])
 
     def score(self, live, node, is_running):
         """An option's score, or 0 if it is out."""
@@ -71,7 +84,7 @@ class Choices(Tasks):
         if not self.holds(node.option.when, live, (live, "task")):
             return 0
         score = self.number(node.option.score)
-        return score if score > 0 and (is_running or self.plan_step(live, node)) else 0
+        return score if score > 0 and (is_running or self.can_enter(live, node)) else 0
 
     def winner(self, scores, by):
         if by == "score" or len(scores) == 1:

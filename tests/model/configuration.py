@@ -1,6 +1,7 @@
 """The reference's picture of a running chart, and what a change would do to it."""
 
 from itertools import takewhile
+from math import inf
 
 from attrs import Factory, define
 
@@ -12,6 +13,7 @@ from tests.model.spec import (
     End,
     History,
     Instance,
+    Invert,
     Node,
     Requirement,
     Rounds,
@@ -24,16 +26,21 @@ from tests.model.spec import (
 class Layer:
     """One activation of a step or a loop, or of a script's wait."""
 
-    wrap: Until | Rounds
+    wrap: Until | Rounds | Invert
     ending: End | None = None
-    used: float = 0  # the time that it has been given; for a loop, in this round
+    began: float = 0  # of a loop, this round; time that does not count for it moves this on
     rounds: int = 0
-    round_began: float = 0
+    times: int | None = None
     seconds: float | None = None
     timeout: float | None = None
     waiting: bool = False  # whether it has a future
     held_since: dict = Factory(dict)
     sampled: set = Factory(set)
+    readings: dict = Factory(dict)  # how the terms with a memory came out in its last `fail_if`
+
+    def deadline(self):
+        lengths = [each for each in (self.seconds, self.timeout) if each is not None]
+        return self.began + min(lengths) if lengths else inf
 
 
 @define(eq=False)
@@ -55,8 +62,15 @@ class Live:
     item: str | None = None
     layers: list[Layer] = Factory(list)
     ending: End | None = None  # of the member itself, inside its layers
-    rests: int = 0  # once it has been left in place: how many ends it had by then
-    scored: float = 0  # a choice's time since it last scored
+    ended_at: float = 0
+    rests: bool = False  # whether its end has been carried as far as it goes
+    is_vacant: bool = False  # whether only its place is there: no instance, members or hooks
+    has_supplies: bool = True  # whether it holds the token and the item that it needs
+    is_refused: bool = False  # whether it is to fail unentered, for lack of those
+    checked_since: float | None = None  # the moment from which this tick has given it time
+    stopped_at: float = 0  # while it is suspended, the moment up to which its timers have run
+    readings: dict = Factory(dict)  # like a layer's, for each of its requirements
+    next_scoring: float = inf
     every: float | None = None
     run: object = None  # how far a script has come
 
@@ -82,11 +96,23 @@ class Live:
             return [self]
         return [leaf for top in self.tops() for leaf in top.leaves()]
 
-    def ended(self, depth=0):
-        """How it has ended, seen from inside that many of its layers, or None."""
-        if depth < len(self.layers):
-            return self.layers[depth].ending
-        return self.ending or (None if self.is_led else self.shows())
+    def marked(self, depth=0):
+        """The end of what lies inside that many of its layers, if that has been marked."""
+        return self.layers[depth].ending if depth < len(self.layers) else self.ending
+
+    def ended(self):
+        return self.marked() or (None if self.is_led else self.shows())
+
+    def stand_still(self, time):
+        """Let so much time not count for the timers in it."""
+        for live in self.outside_in():
+            live.postpone(time)
+
+    def postpone(self, time):
+        for layer in self.waits():
+            layer.began += time
+        if self.every is not None:
+            self.next_scoring += time
 
     @property
     def is_led(self):
@@ -95,6 +121,8 @@ class Live:
 
     def shows(self):
         """How a machine or a Parallel has ended, going by its members."""
+        if self.is_vacant:
+            return None
         if self.node.kind == "machine":
             top = self.members[-1].node
             return End(not top.failing) if top.final else None
@@ -103,14 +131,6 @@ class Live:
             failures = [each for each in endings if each and not each.succeeded]
             return failures[0] if failures else End(True) if all(endings) else None
         return None
-
-    def end_shown_by(self):
-        """The members that `shows` goes by. When one is replaced, an end is a new one."""
-        if self.is_led:
-            return []
-        if self.node.kind == "parallel":
-            return [each for region in self.members for each in region.end_shown_by()]
-        return self.members[-1:]
 
     def done(self):
         return self.shows() is not None
@@ -177,7 +197,8 @@ def remember(history, exited):
     """The history as it is once these have exited."""
     history = dict(history)
     for live in exited:
-        history[live.name] = [] if live.done() else bottom_leaves(live)
+        if not live.is_vacant:
+            history[live.name] = [] if live.done() else bottom_leaves(live)
     return history
 
 
@@ -221,6 +242,8 @@ def first_step(live, history):
     """A choice has yet to pick, and a fallback may not be refused for its first step's sake."""
     if live.node.kind == "choice":
         return []
+    if live.node.kind == "race":
+        return [grow(member, live, (), history) for member in live.node.members]
     first = grow(live.node.members[0], live, (), history)
     return [] if live.node.kind == "fallback" and may_be_refused(first.node) else [first]
 
@@ -251,7 +274,8 @@ def recall(node, wanted, history):
 def construct(entered):
     """Give each new state its data, before anything changes."""
     for live in entered:
-        if live.count is None and live.node.kind in STYLES:
+        is_made = any(getattr(layer.wrap, "make", False) for layer in live.layers)
+        if live.count is None and not (is_made or live.is_refused) and live.node.kind in STYLES:
             if live.node.kind == "Brittle":
                 raise Boom("constructor")
             live.count = STYLES[live.node.kind].count

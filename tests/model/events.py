@@ -1,11 +1,11 @@
 """How the reference hands an event round, and keeps it for later."""
 
-from attrs import define
+from attrs import Factory, define
 
 from tests.model.agent import attempt, raise_first
 from tests.model.configuration import Layer, Live, Plan
 from tests.model.scripts import Scripts
-from tests.model.spec import ANY, COMPOSITES, Boom, End, Move, Until
+from tests.model.spec import ANY, STYLES, Boom, End, Move, Until
 
 
 @define(eq=False)
@@ -23,12 +23,13 @@ class Kept:
     keeper: str  # the source that has deferred it, or the suspended member that waits for it
     layer: Layer | None = None  # that member's step
     alone: bool = False  # whether another region has had it
+    deferrals: dict = Factory(dict)  # what the `where` of each defer has said of it
 
 
 class Events(Scripts):
     def send(self, event, again=None):
         """`again` is the event's Kept, if it had been deferred. Return whether anything took it."""
-        self.changed, self.reactors = [], []
+        self.reactors, self.deferrals = [], again.deferrals if again else {}
         choices = self.choose(self.root, event, again.keeper if again and again.alone else None)
         if not choices:
             return self.keep_for_suspended(event) or bool(self.reactors)
@@ -45,7 +46,7 @@ class Events(Scripts):
                 self.kept.insert(self.kept.index(again) if again else len(self.kept), kept)
         self.run_in_order(plans, event)
         for choice in choices:
-            if isinstance(choice, Finish) and self.is_lively(choice.live):
+            if isinstance(choice, Finish) and self.can_finish(choice):
                 self.finish(choice, event)
         return True
 
@@ -62,67 +63,24 @@ class Events(Scripts):
     def find(self, name):
         return next((x for x in self.root.outside_in(covered=True) if x.name == name), None)
 
-    def is_lively(self, live):
-        is_there = live in self.root.outside_in()
-        return is_there and not any(above.stands_still() for above in live.line()[:-1])
-
     # Ends
+
+    def can_finish(self, finish):
+        is_waiting = not finish.layer or finish.layer in finish.live.waits()
+        return self.is_lively(finish.live) and is_waiting
 
     def finish(self, finish, event):
         live, layer = finish.live, finish.layer
-        self.changed, self.hurried = [], set()
-        with self.following(live):
-            if not layer:
-                live.ending = finish.ending
-            elif layer in live.layers:
-                self.end_step(layer, finish.ending, event)
-            else:
-                self.wake(live, finish.ending, event)
-        if not self.is_new(live) and live.stands_still():
-            self.follow_up(live)
-        for machine in self.changed[:]:
-            self.follow_machine(machine.name)
-
-    def follow_machine(self, name):
-        live = self.find(name)
-        if live and live.awake and not live.stands_still():
-            self.changed = []
-            self.notice_end(live)
-            if live.stands_still() or not live.is_led:
-                self.follow_up(live)
-
-    def follow_up_regions(self, parallel):
-        """One region may send another's machine to its end. A task around both sees that now."""
-        for live in self.changed[:]:
-            if parallel not in live.line()[:-1] or not self.is_lively(live) or self.is_new(live):
-                continue
-            has_ended = not live.stands_still() and self.notice_end(live)
-            while has_ended:
-                self.follow_up(live, below=parallel)
-                task = live.parent
-                if task.node.kind not in COMPOSITES or not self.is_lively(task):
-                    break
-                if task.stands_still() or task.members in ([], [live]):
-                    break
-                (live,) = task.members
-                self.tick_as_step(live, 0)
-                has_ended = not self.is_new(live) and live.ended()
-
-    def follow_up(self, live, below=None):
-        """Carry an end outwards, and run what follows it if that takes no time."""
-        while True:
-            if live.layers or live.node.kind in COMPOSITES:
-                self.tick_member(live, None)
-            parent = live.parent
-            if self.is_new(live):
-                return
-            if not (parent and parent.node.kind in COMPOSITES):
-                self.rest_if_ended(live)
-            if parent is below or parent.node.kind == "machine" or not live.ended():
-                return
-            if parent.node.kind == "parallel" and not self.notice_end(parent) and parent.is_led:
-                return
-            live = parent
+        depth = live.layers.index(layer) if layer in live.layers else len(live.layers)
+        if layer and (reason := self.is_held_up(live, depth + 1)):
+            if reason == "requirement":
+                self.kept.append(Kept(event, live.name, layer))
+        elif not layer or layer in live.layers:
+            self.end(live, depth, finish.ending, event)
+        elif self.guard_holds(layer):
+            self.wake(live, End(False), None)
+        else:
+            self.wake(live, finish.ending, event)
 
     # Who takes an event
 
@@ -159,8 +117,11 @@ class Events(Scripts):
             return [Finish(live, layer, End(True))]
         # An event that has had a reaction is not deferred, or it would have that twice.
         if not any(each in live.line() or live in each.line() for each in self.reactors):
-            for rule in wanted("defer"):
-                return [Kept(event, source(rule).name)]
+            for rule in (rule for rule in rules if rule.op == "defer"):
+                if rule not in self.deferrals:
+                    self.deferrals[rule] = self.holds(rule.where)
+                if self.deferrals[rule]:
+                    return [Kept(event, source(rule).name, deferrals=self.deferrals)]
         return []
 
     def handle(self, live, event):
@@ -191,12 +152,14 @@ class Events(Scripts):
         return is_kept or bool(layer)
 
     def offer_again(self):
-        """Offer the kept events, oldest first, and start over after each change."""
-        while self.offer_due and self.root:
+        """Offer the kept events one at a time, oldest first, and start over after each change."""
+        while self.offer_due and self.root and not self.is_sending:
             self.offer_due = False
             for kept in self.kept[:]:
                 keeper = self.find(kept.keeper)
-                if self.offer_due or (keeper and not keeper.awake):
+                if self.offer_due or (keeper and not keeper.awake) or kept not in self.kept:
+                    continue
+                if not kept.layer and not self.may_take(self.root, kept.event):
                     continue
                 try:
                     self.on_offer = kept  # It stays in the list only to mark its place.
@@ -209,10 +172,26 @@ class Events(Scripts):
                     self.on_offer = None
 
     def offer(self, kept, keeper):
-        if not kept.layer:
-            self.send(kept.event, kept)
-        elif self.is_lively(keeper) and kept.layer in keeper.waits():
-            self.finish(Finish(keeper, kept.layer, End(True)), kept.event)
+        self.is_sending = True
+        try:
+            if not kept.layer:
+                self.send(kept.event, kept)
+            elif self.can_finish(finish := Finish(keeper, kept.layer, End(True))):
+                self.finish(finish, kept.event)
+        finally:
+            self.is_sending = False
+
+    def may_take(self, live, event):
+        """Whether anything awake, at or below `live`, is there for events of this type."""
+        rules = [rule for rule, _ in self.rules_of(live)] if live.parent else []
+        waits = [layer.wrap for layer in live.waits() if isinstance(layer.wrap, Until)]
+        takers = [rule for rule in rules if rule.op != "defer"] + waits
+        style = STYLES.get((live.global_state or live).node.kind)
+        return (
+            any(is_among(event, each.on) for each in takers)
+            or (style and "handle" in style.hooks and not live.stands_still())
+            or any(self.may_take(member, event) for member in live.lively_tops())
+        )
 
 
 def is_among(event, events):

@@ -31,6 +31,10 @@ class Polling(Changes):
     def lacks_something(self, member):
         return any(not self.holds(need.when) for need in self.requirements_of(member))
 
+    def surely_lacks(self, member, need):
+        """Ask a requirement outside its poll."""
+        return self.judge(need.when, member.readings.get(need, {}).get) is False
+
     def is_ready(self, rule):
         if self.chart.settle and not rule.on and rule in self.fired:
             return False
@@ -66,8 +70,9 @@ class Polling(Changes):
             self.sample(rule.when, member, memory_of(rule, member))
         winner, stalled = None, False
         for rule, requirement in rules:
-            if requirement and not self.holds(requirement.when):
-                stalled = True
+            if requirement:
+                readings = member.readings.setdefault(requirement, {})
+                stalled = not self.poll_guard(requirement.when, readings) or stalled
             outranked = winner and (ANY in rule.sources or rule.priority < winner.priority)
             if rule.on or (outranked and not self.enters_final(rule, member)):
                 continue
@@ -81,7 +86,30 @@ class Polling(Changes):
                 and self.run(self.plan_rule(rule, member, requirement))
             ):
                 return False
-        return not stalled
+        if stalled:
+            member.stand_still(0 if self.chart.settle else dt)
+        return not stalled and not self.run_via_again(member)
+
+    def run_via_again(self, via):
+        """Return whether this is a `via` that has ended too soon, and has been dealt with."""
+        need, ending = via.pushed_by, via.ended()
+        if not (need and ending) or self.holds(need.when):
+            return False
+        if self.chart.settle and need in self.fired:
+            return False
+        self.fired.add(need)
+        goal = via.parent.members[-2]
+        tests = [rule.when for rule, _ in self.rules_of(goal) if rule.op in ("go", "push", "pop")]
+        if ending.succeeded or not any(map(asks_for_failure, tests)):
+            return self.run(self.plan("go", via, (via.name,), force=True))
+        self.run(self.plan("pop", via, (), force=True))
+        self.end(goal, 0, ending)
+        return True
+
+
+def asks_for_failure(test):
+    parts = [part for part in test or () if isinstance(part, tuple)]
+    return test in (("done",), ("failed",)) or any(map(asks_for_failure, parts))
 
 
 def memory_of(rule, member):

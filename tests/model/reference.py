@@ -1,11 +1,10 @@
 """A slow, obvious interpreter of charts. It imports nothing from aikit and caches nothing.
 
-Each of these modules adds one job to the class before it: agent, changes, polling, ticks, tasks,
-choices, scripts, events, and this one, which has the calls that a game makes.
+Each of these modules adds one job to the class before it: agent, changes, polling, agenda, ticks,
+tasks, choices, scripts, events, and this one, which has the calls that a game makes.
 """
 
 from tests.model.agent import attempt, raise_first
-from tests.model.changes import FollowUp, Offer
 from tests.model.configuration import Live, Plan, construct, grow
 from tests.model.events import Events
 from tests.model.luck import exact, shown
@@ -52,19 +51,34 @@ class Reference(Events):
 
     def apply(self, step):
         self.calls_left = CALLS_PER_STEP
-        try:
-            result = self.perform(step)
-            while self.queue and self.root:
-                self.perform(self.queue.pop(0))
-            self.queue = []
-        except Boom as error:
-            if Stop() in self.queue:
-                self.exit_all()
-            self.queue = []
-            return self.outcome(raised=str(error))
-        return self.outcome(result=result)
+        errors, results = [], []
+        if self.owed and self.root and self.wakes_it(step):
+            self.queue.append(Tick(0))
+            self.work_off_queue(errors)
+        attempt(errors, lambda: results.append(self.perform(step)))
+        self.work_off_queue(errors)
+        return self.outcome(raised=str(errors[0])) if errors else self.outcome(result=results[0])
+
+    def wakes_it(self, step):
+        """Whether a paced brain is first given the time that it is owed."""
+        return isinstance(step, Send | Move | SetGlobal | Stop | Restart)
+
+    def work_off_queue(self, errors):
+        while self.queue and self.root:
+            attempt(errors, self.perform, self.queue.pop(0))
+        self.queue = []
 
     def perform(self, step):
+        self.begin_step()
+        try:
+            result = self.dispatch(step)
+            if self.root and isinstance(step, Send | Move):
+                self.work_off()
+        finally:
+            self.agenda = []
+        return result
+
+    def dispatch(self, step):
         match step:
             case Flip(flag):
                 self.flip(flag)
@@ -77,7 +91,7 @@ class Reference(Events):
             case Tick(dt) if self.root:
                 self.tick(exact(dt))
             case SitOut(dt) if self.root:
-                self.sit_out(exact(dt))
+                self.owed += exact(dt)
             case SetGlobal(state) if self.root:
                 self.set_global(state)
             case Stop():
@@ -85,11 +99,6 @@ class Reference(Events):
             case Restart():
                 self.start_afresh(is_restart=True)
                 return True
-            case Offer():
-                self.offer_again()
-            case FollowUp(machine):
-                self.hurried = set()
-                self.follow_machine(machine)
         return None
 
     def exit_all(self):
@@ -114,7 +123,10 @@ class Reference(Events):
             seen.running, seen.ending = True, self.root.ended()
             seen.done = seen.ending is not None
             seen.state, seen.previous = leaf.name, self.previous
-            seen.active, seen.time_in_state = self.active(), shown(self.time_awake(leaf))
+            seen.active, seen.time_in_state = (
+                self.active(),
+                shown(self.time_awake(leaf) + self.owed),
+            )
             if self.root.node.kind == "machine":
                 seen.stack = tuple(live.name for live in self.root.members)
             seen.awake = tuple(

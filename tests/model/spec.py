@@ -28,7 +28,7 @@ INSTANCE_COUNT = 100
 # What the one `Pool` holds at first, in the order of adding.
 ITEMS = ("attic", "barn", "cave")
 
-COMPOSITES = ("sequence", "fallback", "choice")
+COMPOSITES = ("sequence", "fallback", "choice", "race")
 INSTANTS = ("call", "check")
 LIFE_HOOKS = ("enter", "exit", "suspend", "resume")
 ALL_HOOKS = (*LIFE_HOOKS, "update", "handle", "can_exit")
@@ -109,12 +109,19 @@ class Until:
     do: bool = False
     timeout: Length | None = None
     fail_if: tuple | None = None
+    otherwise: bool = False
+    make: bool = False  # whether a function builds the instance of the state inside it
+
+
+@frozen
+class Invert:
+    pass
 
 
 @frozen
 class Rounds:
     kind: str  # "loop", "repeat" or "retry"
-    times: int | None = None
+    times: Length | None = None
 
 
 @frozen
@@ -183,7 +190,7 @@ class Node:
     pool: int | None = None  # the index of the token pool that limits it
     failing: bool = False  # it is then final too
     claim: Claim | None = None
-    wraps: tuple[Until | Rounds, ...] = ()  # the steps and loops around it, outermost first
+    wraps: tuple[Until | Rounds | Invert, ...] = ()  # what is around it, outermost first
     option: Option | None = None  # if it is a member of a choice
     choosing: Choosing | None = None  # if it is a choice
     restart: bool = False
@@ -301,8 +308,8 @@ Step = Tick | Send | Flip | Move | SetGlobal | Stop | Restart | Stock
 class Quirk:
     """What one hook does besides leaving its trace, while `flag` is up (always, for None).
 
-    `owner` is a state, a rule ("do" or "make"), an Until ("do" or "ask"), a call ("call"), a script
-    ("woke" or "return", too) or "observer" ("change").
+    `owner` is a state, a rule ("do" or "make"), an Until ("do", "otherwise", "make" or "ask"), a
+    call ("call"), a script ("woke" or "return", too) or "observer" ("change").
     `act` is "raise", "return" (`what` is a Move, an End or a truth value) or "perform" (a Step).
     """
 
@@ -324,7 +331,7 @@ class Chart:
     settle: bool = False
     at: Target = ()
     seed: int = 0
-    observed: bool = True  # the engine takes short cuts for a brain that nobody observes
+    observed: bool = True
 
 
 @frozen

@@ -11,7 +11,9 @@ class Squad:
 
     def active(self):
         roots = [agent.root for agent in self.agents if agent.root]
-        return [live for root in roots for live in root.outside_in(covered=True)]
+        return [
+            live for root in roots for live in root.outside_in(covered=True) if live.has_supplies
+        ]
 
     def free(self, capacities):
         pools = [live.node.pool for live in self.active()]
@@ -33,7 +35,7 @@ class Squad:
         """Whether all that the plan enters can have its token and its item, which it is given."""
         free = list(self.free(capacities))
         taken = {*self.held(), *self.discarded}
-        for live in plan.exited():
+        for live in (each for each in plan.exited() if each.has_supplies):
             if live.node.pool is not None:
                 free[live.node.pool] += 1
             if live.item not in self.discarded:

@@ -1,11 +1,15 @@
-"""The reference's steps, loops, sequences and fallbacks."""
+"""How the reference ends a step, and what follows an end.
 
-from contextlib import contextmanager
+An end is first marked, and then carried outwards, one layer or one task at a time. If an exception
+or a requirement stops it on the way, the next tick finds the mark and carries it on.
+"""
 
+from functools import partial
+
+from tests.model.agent import attempt, raise_first
 from tests.model.configuration import construct
-from tests.model.luck import shown
-from tests.model.spec import Boom, End
-from tests.model.ticks import Ticks, spent
+from tests.model.spec import COMPOSITES, End, Invert, Until
+from tests.model.ticks import Ticks
 
 MOST_ROUNDS = 1000
 
@@ -13,156 +17,202 @@ MOST_ROUNDS = 1000
 class Tasks(Ticks):
     # Steps
 
-    def tick_step(self, live, dt, depth):
+    def check_step(self, live, since, depth):
+        """Return whether what is inside the step is to be checked too."""
         layer = live.layers[depth]
-        inside = self.look_at(live, layer, dt)
-        if layer.ending:
-            return dt
-        overshoot = dt and dt - inside
-        with self.earlier_by(overshoot):
-            left = self.tick_member(live, inside, depth + 1)
-            if self.is_new(live):
-                return spent(dt)
-            if ending := live.ended(depth + 1):
-                with self.earlier_by(left), self.following(live):
-                    self.end_step(layer, ending)
-                return dt and left + overshoot
-            with self.following(live):
-                self.end_if_run_out(layer, dt)
-        return overshoot
+        end = partial(self.end, live, depth)
+        return not self.window or self.check_wait(live, layer, since, depth, end)
 
-    def look_at(self, live, layer, dt):
-        """End a step by its conditions or its future, or give it the part of `dt` inside it."""
-        if dt is None:
-            return None
-        inside = self.inside(layer, dt)
-        if found := self.verdict(layer, inside, dt - inside):
-            with self.earlier_by(dt), self.following(live):
-                self.end_step(layer, *found)
-        else:
-            layer.used += inside
-        return inside
-
-    def inside(self, layer, dt):
+    def check_wait(self, live, layer, since, depth, end):
         self.read_lengths(layer)
-        lengths = [each for each in (layer.seconds, layer.timeout) if each is not None]
-        return min([dt, *(length - layer.used for length in lengths)])
+        horizon, deadline = self.horizon(live, depth), max(layer.deadline(), since)
+        self.time = min(horizon, deadline)
+        if found := self.verdict(layer, self.time - since):
+            self.schedule(since, live, depth, partial(end, *found))
+            return False
+        if deadline <= horizon:
+            ending = End(
+                layer.seconds is not None and layer.began + layer.seconds == layer.deadline()
+            )
+            self.schedule(
+                deadline, live, depth, partial(end, ending, None if ending.succeeded else "timeout")
+            )
+        return True
 
-    def verdict(self, layer, inside, overshoot, *, in_script=False):
+    def verdict(self, layer, dt):
         """How its conditions or its future end a step, and with what value; or None."""
         wrap, memory = layer.wrap, (layer, "step")
-        with self.earlier_by(overshoot):
-            # A script samples each condition as it comes to it. Only the order of draws shows that.
-            for test in () if in_script else (wrap.fail_if, wrap.until):
-                self.sample(test, None, memory)
-            for test, succeeded in ((wrap.fail_if, False), (wrap.until, True)):
-                if in_script:
-                    self.sample(test, None, memory)
-                if test and self.holds(test, None, memory, inside):
-                    return End(succeeded), None
+        for test in (wrap.fail_if, wrap.until):
+            self.sample(test, None, memory)
+        if wrap.fail_if and self.poll_guard(wrap.fail_if, layer.readings, None, memory, dt):
+            return End(False), None
+        if wrap.until and self.holds(wrap.until, None, memory, dt):
+            return End(True), None
         self.ask(layer)
         if wrap.future and self.flags[wrap.future.flag]:
             return End(wrap.future.ends_in == "result"), "result"
         return None
 
-    def end_if_run_out(self, layer, dt):
-        if dt is not None and layer.used in (layer.seconds, layer.timeout):
-            self.end_step(layer, End(layer.used == layer.seconds))
+    def run_free_step(self, live):
+        if live.node.kind == "call":
+            ending = self.function("call", live.name) or End(True)
+        else:
+            ending = End(self.holds(live.node.test))
+        self.end(live, len(live.layers), ending)
 
-    def end_step(self, layer, ending, value=None):
-        """`value` is the event or the result that has ended it, if one has."""
-        wrap = layer.wrap
-        layer.ending, layer.waiting = ending, False
-        if wrap.do and ending.succeeded and (value or not (wrap.on or wrap.future)):
-            self.function("do", wrap.name, value)
+    # Ends
+
+    def end(self, live, depth, ending, value=None):
+        """End what lies inside that many layers. `value` is the event or the result that ends it."""
+        layers = live.layers[:]
+        self.cut_short(live, depth)
+        if not self.is_lively(live) or layers != live.layers:
+            return  # A last update has given a command.
+        if depth == len(layers):
+            live.ending = ending
+        else:
+            self.end_layer(layers[depth], ending, value)
+        self.carry(live, depth)
+
+    def carry(self, live, depth):
+        """Hand a marked end to what is around it."""
+        ending, parent = live.marked(depth), live.parent
+        if depth:
+            match live.layers[depth - 1].wrap:
+                case Until():
+                    self.end(live, depth - 1, ending)
+                case Invert():
+                    self.end(live, depth - 1, End(not ending.succeeded))
+                case _:
+                    self.end_round(live, depth - 1, ending)
+        elif parent and parent.node.kind in ("sequence", "fallback"):
+            self.advance(parent, parent.node.members.index(live.node) + 1, ending)
+        elif parent and parent.node.kind in COMPOSITES:
+            if parent.node.kind == "choice":
+                self.note_outcome(parent, live, ending)
+            self.end(parent, len(parent.layers), ending)
+        else:
+            self.rest(live)
+
+    def rest(self, live):
+        """What has ended, and is followed by nothing for now, stays in place without its step."""
+        live.rests, errors = True, []
+        if live.layers and not (live.parent and live.parent.node.kind == "machine"):
+            attempt(errors, self.vacate, live)
+        elif live.node.kind in COMPOSITES and live.members:
+            attempt(errors, self.carry_out, self.plan_step(live, None))
+        self.note_change()
+        raise_first(errors)
+        self.tell_parallel(live)
+
+    def follow_change(self, plan):
+        """A rule or a command may have ended a machine, or have woken tasks in mid-tick."""
+        machine = plan.machine
+        if any(live.node.final for live in plan.entered()):
+            self.schedule(
+                self.time, machine, len(machine.layers), partial(self.notice_end, machine)
+            )
+        for live in plan.entered() + plan.resumed():
+            inside = live.line()[len(machine.line()) : -1]
+            is_outermost = live.node.is_task and not any(each.node.is_task for each in inside)
+            if is_outermost and self.time < self.horizon(machine):
+                self.tick_late(live, 0, key=live.name)
+
+    def tick_late(self, live, depth, key=None):
+        if key and (key, self.time) in self.hurried:
+            self.leave_open("when a task goes on that is entered twice in one moment")
+        self.hurried.add((key, self.time))
+        self.schedule(self.time, live, depth, partial(self.give_time, live, depth), is_late=True)
+
+    def notice_end(self, live):
+        """End a machine or a Parallel, if its members show that it has."""
+        if live.stands_still() or not live.shows():
+            return
+        if live.is_led:
+            self.end(live, len(live.layers), live.shows())
+        else:
+            self.tell_parallel(live)
+
+    def tell_parallel(self, region):
+        parallel, region.ended_at = region.parent, self.time
+        if not (parallel and parallel.node.kind == "parallel" and parallel.shows()):
+            return
+        if parallel.has_failed_region():
+            moment = self.time
+            for other in parallel.members:
+                if not other.ended():
+                    self.cut_short(other)
+                    if other.checked_since is not None:
+                        other.stand_still(self.horizon(parallel) - self.time)
+        else:
+            moment = max(each.ended_at for each in parallel.members)
+        self.schedule(moment, parallel, len(parallel.layers), partial(self.notice_end, parallel))
+
+    def is_held_up(self, live, depth):
+        """Ask the guards around a place, and fail the outermost step whose guard holds."""
+        for each in live.line():
+            if any(self.surely_lacks(each, need) for need in self.requirements_of(each)):
+                return "requirement"
+            for index, layer in enumerate(each.layers[: depth if each is live else None]):
+                if self.guard_holds(layer):
+                    self.end(each, index, End(False))
+                    return "fail_if"
+        return None
+
+    def has_guards(self, live, depth):
+        layers = [layer for each in live.line()[:-1] for layer in each.layers] + live.layers[:depth]
+        has_requirement = any(self.requirements_of(each) for each in live.line())
+        return has_requirement or any(getattr(layer.wrap, "fail_if", None) for layer in layers)
 
     # Loops
 
-    def tick_rounds(self, live, dt, depth):
+    def end_round(self, live, depth, ending):
         layer = live.layers[depth]
-        layer.used += dt or 0
-        for turn in range(MOST_ROUNDS):
-            left = self.tick_member(live, dt, depth + 1)
-            ending = not self.is_new(live) and live.ended(depth + 1)
-            if not ending:
-                break
-            is_first = (live.name, depth) not in self.hurried
-            self.hurried.add((live.name, depth))
-            goes_on = {"loop": True, "repeat": ending.succeeded, "retry": not ending.succeeded}
-            if not goes_on[layer.wrap.kind] or layer.rounds + 1 == layer.wrap.times:
-                layer.ending = ending
-                return left
-            at_once = is_first if dt is None else 0 < left < layer.used and turn < MOST_ROUNDS - 1
-            # Time that the new round does not get is lost, also to its timers.
-            with self.earlier_by(left if at_once else 0):
-                if not self.begin_round(live, depth, (at_once and left) or 0) or not at_once:
-                    break
-            dt = left
-        return spent(dt)
-
-    def begin_round(self, live, depth, dt):
-        """One that is refused counts as a round that has failed at once."""
-        layer, plan = live.layers[depth], self.plan_round(live, depth)
-        if plan:
-            construct(plan.entered())
-        layer.rounds, layer.used = layer.rounds + 1, dt if plan else 0
-        if plan:
-            layer.round_began = self.time
-            self.changed = [machine for machine in self.changed if live not in machine.line()]
-            self.carry_out(plan)
+        goes_on = {"loop": True, "repeat": ending.succeeded, "retry": not ending.succeeded}
+        if not goes_on[layer.wrap.kind] or layer.rounds + 1 == layer.times:
+            self.end(live, depth, ending)
+            return
+        if self.has_guards(live, depth):
+            self.vacate(live, kept_layers=depth + 1)
+            if self.is_held_up(live, depth):
+                return
+        if self.window:
+            at_once = layer.began < self.time < self.horizon(live, depth)
+            if not at_once:  # Time that the new round does not get is lost, also to its timers.
+                self.time = self.horizon(live, depth)
         else:
-            (live.layers[depth + 1 :] or [live])[0].ending = End(False)
-            live.rests = 0
-            self.rest_if_ended(live)
-        return plan
+            at_once = (live.name, depth) not in self.hurried
+        self.hurried.add((live.name, depth))
+        plan = self.plan_round(live, depth)
+        construct(plan.entered())
+        layer.rounds, layer.began = layer.rounds + 1, self.time
+        self.carry_out(plan)
+        if at_once:
+            self.tick_late(live, depth + 1)
 
     # Sequences and fallbacks
 
-    def tick_series(self, live, dt):
-        left = dt
-        if not live.members:
-            with self.earlier_by(dt):
-                self.advance(live, 0, None)
-        while not live.ending:
-            (step,) = live.members
-            left = self.tick_as_step(step, left)
-            if self.is_new(live):
-                return spent(dt)
-            if self.is_new(step) or not step.ended():
-                left = spent(dt)
-                break
-            with self.earlier_by(left), self.following(step):
-                self.advance(live, live.node.members.index(step.node) + 1, step.ended())
-        with self.earlier_by(left):
-            if not live.is_led:
-                self.rest_if_ended(live)
-            if live.global_state and dt is not None:
-                self.update_after_steps(live, dt - left)
-        return left
-
-    def update_after_steps(self, live, dt):
-        if move := self.hook(live.global_state, "update", shown(dt)):
-            self.rest_if_ended(live)
-            self.run(self.answer(live.global_state, move))
-
-    def tick_as_step(self, step, dt):
-        return self.tick_member(step, dt) if self.may_tick(step, dt) else spent(dt)
+    def check_series(self, live, since):
+        if live.global_state:
+            self.schedule_update(live, live.global_state, since)
+        if live.members:
+            self.check_member(live.members[0], since)
+        else:
+            self.schedule(since, live, len(live.layers), partial(self.advance, live, 0, None))
 
     def advance(self, live, index, ending):
         """Go on with the step at `index`, or end, now that the one before has ended so."""
-        for node in live.node.members[index:]:
-            if ending and ending.succeeded != (live.node.kind == "sequence"):
-                break
-            if plan := self.plan_step(live, node):
-                self.carry_out(plan)
-                return
-            ending = End(False)
-        live.ending = ending
+        stops = ending and ending.succeeded != (live.node.kind == "sequence")
+        if stops or index == len(live.node.members):
+            self.end(live, len(live.layers), ending)
+        else:
+            self.begin_next(live, live.node.members[index])
 
-    @contextmanager
-    def following(self, step):
-        try:
-            yield
-        except Boom:
-            self.rest_if_ended(step, quietly=True)
-            raise
+    def begin_next(self, task, node):
+        if self.has_guards(task, len(task.layers)):
+            for step in task.members:
+                self.vacate(step)
+            if self.is_held_up(task, len(task.layers)):
+                return
+        self.carry_out(self.plan_step(task, node))
+        self.give_time(task.members[0])

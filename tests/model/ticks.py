@@ -1,193 +1,226 @@
-"""How the reference spends a tick on states, machines and regions.
+"""How the reference checks states, machines and regions in a tick, from the root down.
 
-Each `tick_...` method gets the time that ends at `self.time`, and returns what it has left over,
-which only counts if it has ended. A `dt` of None is the moment after an event: only what takes no
-time runs then.
+Each `check_...` method gets `since`, the moment from which its member is given time. It polls what
+there is to poll, and puts on the agenda what comes of that. Outside a tick there is no `window`,
+and only what takes no time is checked for.
 """
 
-from tests.model.agent import attempt, raise_first
-from tests.model.changes import Offer
+from functools import partial
+
+from attrs import frozen
+
+from tests.model.agenda import Agenda
 from tests.model.luck import shown
-from tests.model.polling import Polling
-from tests.model.spec import COMPOSITES, Boom, End, Until
+from tests.model.spec import COMPOSITES, INSTANTS, End, Until
 
 
-class Ticks(Polling):
-    def sit_out(self, dt):
-        """Let a tick of its world pass. The next one that it gets has that time too."""
-        self.time, self.owed = self.time + dt, self.owed + dt
+@frozen
+class Window:
+    start: float
+    end: float
 
+
+class Ticks(Agenda):
     def tick(self, dt):
-        self.sit_out(dt)
-        dt, self.owed = self.owed, 0
+        dt, self.owed = self.owed + dt, 0
+        self.window = window = Window(self.time, self.time + dt)
         for live in self.root.outside_in():
+            live.checked_since = None
             for keeper in (live, *live.waits()):
                 keeper.sampled.clear()
-        self.changed, self.sampled, self.fired = [], set(), set()
-        if self.offer_due:  # an exception has put it off
-            self.queue.append(Offer())
-        if self.chart.settle:
-            self.settle(dt)
-        else:
-            self.tick_member(self.root, dt)
+        self.sampled, self.fired = set(), set()
+        self.begin_step()
+        try:
+            self.offer_again()
+            self.time = window.end
+            if self.chart.settle:
+                self.settle(window.start)
+            else:
+                self.check(self.root, window.start)
+            self.work_off()
+        finally:
+            self.time, self.window, self.agenda = window.end, None, []
 
     def is_new(self, live):
         """Whether it may have been exited, entered, suspended or resumed by a change so far."""
         return any(machine in live.line()[:-1] for machine in self.changed)
 
-    def may_tick(self, member, dt):
+    def may_tick(self, member, since):
         """Poll a member's rules. A region sits out if another has changed anything in it."""
-        if dt is None:
+        if not self.window:
             return True
-        reached = any(member in machine.line() for machine in self.changed)
-        return not reached and not self.is_new(member) and self.poll(member, dt)
+        if self.is_new(member) or any(member in machine.line() for machine in self.changed):
+            return False
+        self.time = self.horizon(member, 0)
+        return self.poll(member, self.time - since)
 
-    def tick_member(self, live, dt, depth=0):
-        """Tick it from inside that many of its layers."""
-        if live.ending if depth == len(live.layers) else live.ended(depth):
-            return dt
-        if dt and (live.is_led or live.node.is_task):
-            # It gets no time from before it woke, nor from before the round that it is in.
-            began = [live.woke_at, *(layer.round_began for layer in live.layers[:depth])]
-            dt = max(min(dt, self.time - max(began)), 0)
-        try:
-            left = self.tick_layer(live, dt, depth)
-        except Boom:
-            self.rest_if_ended(live, quietly=True)
-            raise
-        if depth == 0 and not (live.parent and live.parent.node.kind in COMPOSITES):
-            with self.earlier_by(left):
-                self.rest_if_ended(live)
-        return left
+    def check_member(self, member, since):
+        if self.may_tick(member, since):
+            self.check(member, since)
 
-    def tick_layer(self, live, dt, depth):
-        kind = live.node.kind
+    def give_time(self, live, depth=0):
+        """Let what has just been entered have the rest of the tick."""
+        now, layers = self.time, live.layers[:]
+        self.offer_again()
+        if not self.is_lively(live) or layers != live.layers or live.checked_since is not None:
+            return
+        earlier, self.changed = self.changed, []
+        if depth or live.parent.node.kind not in COMPOSITES or self.may_tick(live, now):
+            self.check(live, now, depth)
+        self.time, self.changed = now, earlier + self.changed
+
+    def check(self, live, since, depth=0):
+        """Check it from inside that many of its layers."""
+        live.checked_since = since
+        if live.rests:
+            return
+        if live.marked(depth):
+            self.schedule(since, live, depth, partial(self.carry, live, depth))
+            return
         if depth < len(live.layers):
             is_step = isinstance(live.layers[depth].wrap, Until)
-            return (self.tick_step if is_step else self.tick_rounds)(live, dt, depth)
-        if kind in ("machine", "parallel"):
-            return self.tick_machine(live, dt)
-        if kind in COMPOSITES:
-            return (self.tick_choice if kind == "choice" else self.tick_series)(live, dt)
-        if kind == "Script":
-            return self.tick_script(live, dt)
-        if kind == "call":
-            live.ending = self.function("call", live.name) or End(True)
-            return dt
-        if kind == "check":
-            self.sample_in_tick(live.node.test, live, dt)
-            live.ending = End(self.holds(live.node.test))
-            return dt
-        self.update(live, dt)
-        return spent(dt)
+            if not is_step or self.check_step(live, since, depth):
+                self.check(live, since, depth + 1)
+            return
+        self.time = self.horizon(live)
+        match live.node.kind:
+            case "machine" | "parallel":
+                self.check_machine(live, since)
+            case "sequence" | "fallback":
+                self.check_series(live, since)
+            case "race":
+                self.check_regions(live, since)
+            case "choice":
+                self.check_choice(live, since)
+            case "Script":
+                self.check_script(live, since)
+            case "call" | "check":
+                self.sample_in_tick(live.node.test, live)
+                self.schedule(since, live, depth, partial(self.run_free_step, live))
+            case _:
+                self.schedule_update(live, live, since)
 
-    def sample_in_tick(self, test, live, dt):
-        if dt is not None:
+    def sample_in_tick(self, test, live):
+        if self.window:
             self.sample(test, live, (live, "task"))
 
-    def rest_if_ended(self, live, *, quietly=False):
-        """What has ended, and is followed by nothing for now, stays in place without its step."""
-        # After an exception, the layers around it end in a later tick, which is a change again.
-        ends = 1 + sum(bool(layer.ending) for layer in live.layers)
-        if not live.stands_still() or live.rests == ends or self.is_new(live) or not live.awake:
-            return
-        live.rests = ends
-        if live.node.kind not in COMPOSITES or not live.members:
-            self.note_change()
-            return
-        errors = []
-        attempt(errors, self.carry_out, self.plan_step(live, None))
-        raise_first([] if quietly else errors)
+    def schedule_update(self, live, state, since):
+        if self.window:
+            update = partial(self.update, state, since)
+            self.schedule(self.horizon(live), live, len(live.layers), update, is_update=True)
 
-    def tick_machine(self, live, dt):
-        if dt is not None and self.notice_end(live):
-            return dt
-        left = spent(dt)
-        if not (live.global_state and self.update(live.global_state, dt)):
-            left = (self.tick_regions if live.node.kind == "parallel" else self.tick_top)(live, dt)
-        if not self.is_new(live) and (dt is not None or live in self.changed):
-            self.notice_end(live)
-        return left
-
-    def notice_end(self, live):
-        if live.is_led:
-            live.ending = live.shows()
-        return live.ending
-
-    def tick_top(self, live, dt):
-        top = live.members[-1]
-        if self.may_tick(top, dt):
-            self.tick_member(top, dt)
-        return spent(dt)
-
-    def tick_regions(self, live, dt):
-        """If it succeeds, what is left is what the last of its regions to end has left."""
-        lefts, has_failed = [], False
-        for region in [] if dt is None else live.tops():
-            has_failed = has_failed or live.has_failed_region()
-            had_ended, shown_by = region.ended(), region.end_shown_by()
-            if (had_ended or not has_failed) and self.may_tick(region, dt):
-                left = self.tick_member(region, dt)
-                is_old_end = had_ended and shown_by == region.end_shown_by()
-                lefts += [left] if region.ended() and not is_old_end else []
-        if dt is not None and any(each.node.is_task for each in live.line()):
-            self.follow_up_regions(live)
-        return spent(dt) if live.has_failed_region() or not lefts else min(lefts)
-
-    def update(self, live, dt):
+    def update(self, live, since, *, may_end=True):
         """Update a state. Return whether it made a change."""
-        if dt is None or live.ending:
-            return False
-        reply = self.hook(live, "update", shown(dt))
-        if isinstance(reply, End):
-            live.ending = reply
-            return False
-        return reply and self.run(self.answer(live, reply))
+        reply = self.hook(live, "update", shown(self.time - since))
+        if not isinstance(reply, End):
+            return reply and self.run(self.answer(live, reply))
+        if may_end:
+            self.end(live, len(live.layers), reply)
+        return False
+
+    def check_machine(self, live, since):
+        if live.is_led and live.shows():
+            self.schedule(since, live, len(live.layers), partial(self.notice_end, live))
+        elif not (self.window and live.global_state and self.update(live.global_state, since)):
+            if live.node.kind == "parallel":
+                self.check_regions(live, since)
+            else:
+                self.check_member(live.members[-1], since)
+
+    # Regions and racers
+
+    def check_regions(self, live, since, check_region=None):
+        check_region = check_region or self.check_member
+        regions, horizon = live.tops(), self.horizon(live)
+        is_merged = not self.window or any(self.has_work_due(each, horizon) for each in regions)
+        if not is_merged and self.is_among_merged(live, horizon):
+            self.leave_open("the order of regions with nothing due, among others that have")
+        if is_merged and self.window:
+            self.merged.append(live)
+
+        def tick(region):
+            if region in live.lively_tops() and self.is_lively(region):
+                check_region(region, since)
+            elif live.has_failed_region():
+                region.stand_still(horizon - since)
+
+        def tick_whole(region, *, may_end=True):
+            if not may_end:
+                self.leave_open("how much of its tick a region without a task gets, if cut short")
+            tick(region)
+            self.work_off(region)
+
+        for region in regions:
+            if not is_merged:
+                tick_whole(region)
+            elif any(each.node.is_task for each in region.outside_in()):
+                tick(region)
+            elif self.window:
+                self.schedule(horizon, region, 0, partial(tick_whole, region), is_update=True)
+
+    def is_among_merged(self, live, horizon):
+        is_inside = any(each in self.merged for each in live.line())
+        return is_inside or any(item.moment < horizon for item in self.agenda)
+
+    def has_work_due(self, live, horizon):
+        """Whether a timer in it runs out by then, or a step in it that takes no time is pending."""
+        if live.stands_still():
+            return not live.rests
+        if any(layer.deadline() <= horizon for layer in live.waits()):
+            return True
+        kind = live.node.kind
+        if kind in INSTANTS or (kind == "Script" and not live.run):
+            return True
+        if kind in COMPOSITES and (not live.members or live.next_scoring <= horizon):
+            return True
+        return any(self.has_work_due(member, horizon) for member in live.lively_tops())
 
     # With settle=True
 
-    def settle(self, dt):
+    def settle(self, since):
         # A global state's command does not end a settling tick: the passes still follow.
         updated = []
-        self.update_awake(dt, updated, only_global=True)
-        unspent = dt  # so that a chance has one try for it
+        self.update_awake(self.root, since, updated, only_global=True)
+        unspent = since  # so that a chance has one try for the time
         while True:
             self.changed = []
             self.poll_inside(self.root, unspent)
-            unspent = 0
+            unspent = self.window.end
             if not self.changed:
                 break
-        self.update_awake(dt, updated, only_global=False)
+        self.update_awake(self.root, since, updated, only_global=False)
 
-    def poll_inside(self, live, dt):
+    def poll_inside(self, live, since):
         has_failed = False
         for member in [] if live.node.is_task else live.lively_tops():
             has_failed = has_failed or live.has_failed_region()
-            if (member.ended() or not has_failed) and self.may_tick(member, dt):
-                self.poll_inside(member, dt)
+            if (member.ended() or not has_failed) and self.may_tick(member, since):
+                self.poll_inside(member, since)
 
-    def update_awake(self, dt, updated, *, only_global):
-        def visit(live):
-            if self.is_new(live) or (only_global and not live.node.members):
-                return
-            if self.lacks_something(live):
-                return
-            if live.node.is_task:
-                if not only_global and not any(live in each.line() for each in self.changed):
-                    self.tick_member(live, dt)
-                return
-            # A region that stood still at first gets no update, even if the failure is undone.
-            state, members = live.global_state or live, live.lively_tops()
-            if state not in updated:
-                updated.append(state)
-                self.update(state, dt)
-                self.rest_if_ended(live)
-            for member in members:
-                if self.is_new(member) or member in live.lively_tops():
-                    visit(member)
-
-        visit(self.root)
-
-
-def spent(dt):
-    return None if dt is None else 0
+    def update_awake(self, live, since, updated, *, only_global):
+        if self.is_new(live) or (only_global and not live.node.members):
+            return
+        self.time = self.window.end
+        if self.lacks_something(live):
+            if not only_global:
+                live.stand_still(self.time - max(since, live.woke_at))
+            return
+        if live.node.is_task:
+            if not only_global and not any(live in each.line() for each in self.changed):
+                self.check(live, max(since, live.woke_at))
+            return
+        # A region that stood still at first gets no update, even if the failure is undone.
+        state, members = live.global_state or live, live.lively_tops()
+        if state not in updated and not state.ending:
+            updated.append(state)
+            if only_global or live.node.members:
+                self.update(state, since)
+            else:
+                self.schedule_update(live, state, since)
+        visit = partial(self.update_awake, updated=updated, only_global=only_global)
+        if live.node.kind == "parallel" and not only_global:
+            self.check_regions(live, since, visit)
+            return
+        for member in members:
+            if self.is_new(member) or member in live.lively_tops():
+                visit(member, since)
