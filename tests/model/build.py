@@ -64,8 +64,13 @@ class Builder:
         member = self.made[node.name] = self.bare(node)
         for wrap in reversed(node.wraps):
             if isinstance(wrap, spec.Rounds):
-                times = () if wrap.kind == "loop" else (wrap.times,)
+                times = () if wrap.kind == "loop" else (length(wrap.times),)
                 member = getattr(tasks, wrap.kind)(member, *times)
+            elif isinstance(wrap, spec.Invert):
+                member = tasks.invert(member)
+            elif wrap.make:
+                make = partial(run_make, wrap.name, node.name)
+                member = tasks.step(member, make=make, **step_options(wrap, self.latches))
             elif isinstance(member, str):
                 member = tasks.wait(name=member, **step_options(wrap, self.latches))
             else:
@@ -97,6 +102,8 @@ class Builder:
             options = [self.option(member) for member in node.members]
             settings = {"by": how.by, "no_repeat": how.no_repeat, "margin": how.margin}
             return tasks.choice[Context](node.name, *options, every=length(how.every), **settings)
+        if node.kind == "race":
+            return tasks.race[Context](node.name, *map(self.member, node.members))
         return getattr(tasks, node.kind)[Context](
             node.name,
             *map(self.member, node.members),

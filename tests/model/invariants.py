@@ -64,7 +64,11 @@ class Auditor:
         claimants = [
             name
             for name, line in self.lines.items()
-            if line[-1].claim and (name in seen.awake or self.phases.get(self.witnesses.get(name)))
+            if line[-1].claim
+            and (
+                self.phases.get(self.witnesses.get(name))
+                or (name in seen.awake and not may_be_vacant(line))
+            )
         ]
         assert len(claimants) <= len(seen.held), "an item is held twice"
 
@@ -94,14 +98,18 @@ class Auditor:
             wanted = {"machine": 1, "parallel": len(node.members)}.get(node.kind, 0)
             found = sum(member.name in awake for member in node.members)
             if node.kind in COMPOSITES:
-                wanted = min(found, 1)
+                wanted = found and (len(node.members) if node.kind == "race" else 1)
+            elif may_be_vacant(line):
+                wanted = found and wanted
             assert found == (wanted if name in awake else 0), f"{name} has {found} awake members"
             if name in awake and not found:
                 leaves.append("/".join(step.name for step in line[1:]) or name)
         assert seen.active == tuple(leaves)
         assert len(set(seen.stack)) == len(seen.stack)
         for name, witness in self.witnesses.items():
-            assert (self.phases.get(witness) == "awake") == (name in awake)
+            is_entered = self.phases.get(witness) == "awake"
+            is_vacant = name in awake and may_be_vacant(self.lines[name]) and not is_entered
+            assert is_entered == (name in awake) or is_vacant, f"{name} is out of step"
 
 
 class Timekeeper:
@@ -153,6 +161,11 @@ class Timekeeper:
             assert not given, "a state updated outside a tick"
 
 
+def may_be_vacant(line):
+    """Whether the last of these nodes may stand in the configuration without being entered."""
+    return bool(line[-1].wraps) or (len(line) > 1 and line[-2].kind in COMPOSITES)
+
+
 def updates(node):
     return node.kind in STYLES and "update" in STYLES[node.kind].hooks
 
@@ -164,4 +177,4 @@ def spent(node, given, is_region=False):
     inside = [spent(each, given, node.kind == "parallel") for each in members] or [given[node.name]]
     # A machine's global state updates first, before it is known how much time its members need.
     own = given[node.global_state.name] if node.global_state and node.kind in COMPOSITES else 0
-    return max(inside) if node.kind == "parallel" else max(sum(inside), own)
+    return max(inside) if node.kind in ("parallel", "race") else max(sum(inside), own)

@@ -129,6 +129,10 @@ def run_function(hook, name, ctx, value=None):
     return act(ctx, name, hook)
 
 
+def run_otherwise(name, ctx):
+    run_function("otherwise", name, ctx)
+
+
 def run_make(name, state, ctx, event=None):
     run_function("make", name, ctx, event)
     return state_class(state)(spec.INSTANCE_COUNT)

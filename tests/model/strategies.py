@@ -32,8 +32,8 @@ CASE_BYTES = SEED_BYTES + sum(PARTS.values())
 THEMES = (None, "stacks", "regions", "any", "timers", "requirements", "raising", "hooks", "tokens")
 TASK_THEMES = ("choices", "loops", "scripts", "events", "claims", "fractions")
 TASK_THEMES += ("scripts", *["interruptions"] * 3)
-# The engine takes short cuts from step to step only where no observer, `do` or pool has a say.
-TASK_THEMES += ("relays",) * 4
+# These have many short steps, so that one tick runs through a long chain of them.
+TASK_THEMES += ("chains",) * 4
 # A call from a hook that a reload runs might name a state of the other version.
 EDITABLE = Switches(sending=False, tasks=True)
 LEAF_KINDS = ("Data",) * 5 + ("Light", "Named", "Functions", "Busy", "Quiet", "Text", "Enum")
@@ -95,7 +95,7 @@ def decode(data, switches, edit=0):
         at=maker.start(dice) if dice.chance(0.15) else (),
         capacities=(dice.pick((2, 1, 1)), dice.pick((2, 1))),
         latches=tuple((maker.plain_test(dice), maker.plain_test(dice)) for _ in range(2)),
-        observed=not switches.tasks or dice.chance(mood.odds("relays", 0.5, 0)),
+        observed=not switches.tasks or dice.chance(mood.odds("chains", 0.5, 0)),
         seed=int.from_bytes(seed),
     )
     if not dice.chance(0.1):
@@ -114,9 +114,9 @@ def make_tree(root_dice, member_dice, mood):
     dice = [root_dice, *member_dice]
     forks = mood.more("regions", "parallel")
     tasks = ("sequence", *COMPOSITES, *mood.more("choices", "choice")) * mood.allows.tasks
-    tasks += mood.more("relays", "sequence", "fallback")
+    tasks += mood.more("chains", "sequence", "fallback")
     roots = ("machine",) * 4 + ("parallel", *forks) + tasks[1:2]
-    roots += mood.more("relays", "sequence", "sequence")
+    roots += mood.more("chains", "sequence", "sequence")
     kinds, below = ["machine" if mood.theme == "interruptions" else root_dice.pick(roots)], [[]]
     if kinds[0] in COMPOSITES:
         kinds[0] = root_dice.pick(tasks)
@@ -135,12 +135,12 @@ def make_tree(root_dice, member_dice, mood):
         pool = (
             own.pick((None,) * 6 + (0, 0, 1, *mood.more("tokens", 0, 1))) if parent_kind else None
         )
-        if mood.theme == "relays" and own.chance(0.8):
+        if mood.theme == "chains" and own.chance(0.8):
             pool = None
         if not kind:
             kind = own.pick(
                 LEAF_KINDS
-                + mood.more("relays", "Text", *INSTANTS)
+                + mood.more("chains", "Text", *INSTANTS)
                 + ("Needy",) * (parent_kind == "machine")
                 + ("Brittle",) * mood.allows.raising
                 + (*INSTANTS, "call", *scripts) * mood.allows.tasks
@@ -159,7 +159,7 @@ def make_tree(root_dice, member_dice, mood):
             if members[0].kind == "Needy":
                 members.insert(0, Node(f"Data{index}_first", "Data"))
         node = Node(f"{kind}{index}", kind, tuple(members), final=final, pool=pool)
-        if kind != "choice" and own.chance(0.5):
+        if kind not in ("choice", "race") and own.chance(0.5):
             style = own.pick(("Data", "Data", "Light", "Functions", "Quiet"))
             node = evolve(node, global_state=Node(f"{style}{index}_global", style))
         if kind == "machine" and own.chance(0.25):

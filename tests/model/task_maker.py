@@ -17,6 +17,7 @@ from tests.model.spec import (
     Claim,
     End,
     Instance,
+    Invert,
     Move,
     Option,
     Program,
@@ -76,19 +77,24 @@ class TaskMaker(Maker):
         dice, wraps = dice_for(f"wraps {node.name}"), []
         ends_itself = node.is_task or not is_step
         looping = self.mood.odds("loops", 0.2, 0.5) * (2 if node.kind in COMPOSITES else 1)
-        if self.mood.theme == "relays":
+        if self.mood.theme == "chains":
             looping = 0.8 if node.kind in COMPOSITES and not is_step else 0.08
-        stepping = 0.2 if ends_itself else self.mood.odds("relays", 0.75, 0.4)
+        stepping = 0.2 if ends_itself else self.mood.odds("chains", 0.75, 0.4)
         stepping = self.mood.odds("interruptions", stepping, 1.6)  # halved for a plain state
         for index, odds in enumerate((stepping, looping, 0.08, looping / 5)):
             if not dice.chance(odds if is_step or node.is_task else odds / 2):
                 continue
             name = f"{node.name}_{index}"
             if index % 2:
-                kind = dice.pick(("loop", "repeat", "retry", *self.mood.more("relays", "loop")))
-                wraps.append(Rounds(kind, None if kind == "loop" else dice.pick((None, 1, 2, 3))))
+                kind = dice.pick(("loop", "repeat", "retry", *self.mood.more("chains", "loop")))
+                times = dice.pick((None, 1, 2, 3, ByFlag("a", 2, 0), ByFlag("b", 0, 3)))
+                wraps.append(Rounds(kind, None if kind == "loop" else times))
             else:
                 wraps.append(self.until(dice_for(name), name))
+        if wraps and isinstance(wraps[0], Until) and node.kind in ("Data", "Quiet", "Busy"):
+            wraps[0] = evolve(wraps[0], make=dice.chance(0.15))
+        if (wraps or is_step) and dice.chance(0.12):
+            wraps.insert(dice.pick(range(min(len(wraps), 1), len(wraps) + 1)), Invert())
         return tuple(reversed(wraps))
 
     def until(self, dice, name, *, in_script=False):
@@ -97,6 +103,11 @@ class TaskMaker(Maker):
 
         def test(dice):
             return self.task_test(dice, in_script=in_script)
+
+        def guard(dice):
+            """It is asked in mid-change, when the manual does not say what `is_in` gives."""
+            found = test(dice)
+            return self.plain_test(dice) if found[0] == "in" else found
 
         def promise(dice):
             return Promise(dice.pick(FLAGS), dice.pick(("result",) * 4 + ("cancelled", "error")))
@@ -109,13 +120,14 @@ class TaskMaker(Maker):
             seconds=sometimes(
                 self.mood.odds("interruptions", 0.3, 0.1) if on else 0.8, self.step_length
             ),
-            until=sometimes(self.mood.odds("relays", 0.2, 0.6), test),
+            until=sometimes(self.mood.odds("chains", 0.2, 0.6), test),
             on=on,
             where=sometimes(0.15, self.flag_test) if on else None,
-            future=sometimes(self.mood.odds("relays", 0.12, 0.02), promise),
-            do=dice.chance(self.mood.odds("relays", 0.5, 0.1)),
+            future=sometimes(self.mood.odds("chains", 0.12, 0.02), promise),
+            do=dice.chance(self.mood.odds("chains", 0.5, 0.1)),
             timeout=sometimes(0.2, self.step_length),
-            fail_if=sometimes(0.15, test),
+            fail_if=sometimes(0.15, guard),
+            otherwise=dice.chance(0.3),
         )
 
     def option(self, dice):
@@ -289,7 +301,7 @@ class TaskMaker(Maker):
             return self.interruption(dice)
         if dice.chance(self.mood.odds("claims", 0.01, 0.1)):
             return Stock(dice.pick(ITEMS), dice.chance(0.5))
-        if dice.chance(self.mood.odds("relays", 0.15, 0.3)):
+        if dice.chance(self.mood.odds("chains", 0.15, 0.3)):
             return Tick(1)
         step = super().step(dice)
         if isinstance(step, Tick) and self.mood.theme == "fractions":
@@ -303,6 +315,8 @@ class TaskMaker(Maker):
             waits = [*node.wraps, *(node.program.awaits if node.program else ())]
             waits = [each for each in waits if isinstance(each, Until)]
             places += [(each.name, "do") for each in waits if each.do]
+            places += [(each.name, "otherwise") for each in waits if each.otherwise]
+            places += [(each.name, "make") for each in waits if each.make]
             places += [(each.name, "ask") for each in waits if each.future]
             hooks = {"call": ("call",), "Script": ("run", "woke", "finally", "enter", "exit")}
             places += [(node.name, hook) for hook in hooks.get(node.kind, ())]
@@ -322,13 +336,13 @@ class TaskMaker(Maker):
             hooks = [hook for hook in ("update", "handle") if hook in hooks]
             hooks += {"call": ["call"], "Script": ["return"]}.get(node.kind, [])
             odds = 0.4 if node.is_task or self.parent(node).kind != "machine" else 0.15
-            odds = self.mood.odds("relays", odds, 2.4 * odds)
+            odds = self.mood.odds("chains", odds, 2.4 * odds)
             for hook in hooks * self.mood.allows.commands:
                 what = dice.pick((End(True), End(True), End(False, f"because of {node.name}")))
                 if hook == "return" and dice.chance(0.4):
                     what = self.move(dice, node)
                     what = evolve(what, op="go") if what.to else what
                 if dice.chance(odds / 2 if hook == "handle" else odds):
-                    flag = dice.pick((None, *FLAGS, *self.mood.more("relays", None, None)))
+                    flag = dice.pick((None, *FLAGS, *self.mood.more("chains", None, None)))
                     quirks.append(Quirk(node.name, hook, flag, "return", what))
         return quirks

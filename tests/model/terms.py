@@ -8,7 +8,7 @@ import aikit
 from aikit import Condition
 from tests.model import spec
 from tests.model.spec import Boom
-from tests.model.states import HEARD, Context, ask, run_function
+from tests.model.states import HEARD, Context, ask, run_function, run_otherwise
 
 
 @frozen
@@ -116,4 +116,6 @@ def step_options(wrap, latches=()):
         options["future"] = partial(ask, wrap.name, wrap.future)
     if wrap.do:
         options["do"] = partial(run_function, "do", wrap.name)
+    if wrap.otherwise:
+        options["otherwise"] = partial(run_otherwise, wrap.name)
     return options

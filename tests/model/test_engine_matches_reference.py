@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.model import build
-from tests.model.comparing import compare, compare_two_brains
+from tests.model.comparing import Judge, compare, compare_two_brains
 from tests.model.reference import Reference
 from tests.model.spec import Case, Chart, Move, Node, Rule, Send, Stop, Tick
 from tests.model.strategies import cases
@@ -60,12 +60,12 @@ def test_two_brains_of_one_machine_share_their_tokens_and_nothing_else(case):
 @given(cases(), st.integers(1, 4))
 def test_a_deep_copy_goes_on_as_its_original_would(case, every):
     chart = case.chart
-    reference = Reference(chart)
+    judge = Judge(Reference(chart))
     brain, seen = build.start(chart)
-    assert seen == reference.start()
+    judge.check_start(seen)
     for index, step in enumerate(case.script if brain else ()):
         if index % every == 0:
             original, brain = brain, copy.deepcopy(brain)
             build.adopt(brain)
             build.apply(chart, original, Stop())
-        assert build.apply(chart, brain, step) == reference.apply(step)
+        judge.check(build.apply(chart, brain, step), step)

@@ -14,7 +14,7 @@ from aikit import World
 from aikit.common.streams import checked_seed, stream_for
 from aikit.engine.tooling import Subscriber, dry_twin, subscribe
 from tests.model import build
-from tests.model.comparing import compare, compare_two_brains
+from tests.model.comparing import Judge, compare, compare_two_brains
 from tests.model.invariants import Auditor
 from tests.model.reference import Reference
 from tests.model.spec import (
@@ -126,11 +126,12 @@ def compare_in_a_world(case, every, paces):
     """`paces` has the `every` and the `speed` that the brain gets before some of the steps."""
     chart, world = evolve(case.chart, at=()), World(seed=1)
     reference, auditor = Reference(chart), Auditor(chart)
+    judge = Judge(reference)
     reference.stream.counter = stream_for(checked_seed(1, ""), "ana")
     spawn = partial(world.spawn, "ana", build.build(chart), every=every)
     brain, seen = build.start_by(spawn, chart, make_context(chart))
     auditor.check(seen)
-    assert seen == reference.start()
+    judge.check_start(seen)
     speed = 1
     for index, step in enumerate((*case.script, Stop()) if brain else ()):
         if index in paces:
@@ -141,7 +142,7 @@ def compare_in_a_world(case, every, paces):
             own = (SitOut if world._agents["ana"].wait else Tick)(step.dt * speed)
         seen = build.apply(chart, brain, step, partial(build.perform_in, world))
         auditor.check(seen, own)
-        assert seen == reference.apply(own), f"step {index}: {own}"
+        judge.check(seen, own)
 
 
 @some
