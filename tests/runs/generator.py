@@ -19,7 +19,8 @@ DURATION = 4
 LENGTHS = (0.1, 0.1, 0.2, 0.25, 0.3, 0.5, 0.5, 0.7, 1, 0.013, 0.105, 0.37)
 # Each form's weight. Those that hold other members are used only above the deepest level.
 LEAF_FORMS = {"timed_state": 6, "wait": 3, "call": 3, "check": 1, "script": 2}
-FORMS = {"series": 6, "choice": 3, "rounds": 4, "step": 2, "parallel": 2, "machine": 2}
+FORMS = {"series": 6, "choice": 3, "rounds": 2, "loop": 1, "step": 2}
+FORMS |= {"parallel": 2, "loops": 1, "machine": 2}
 FORMS |= {name: 2 for name in ("race", "invert") if hasattr(tasks, name)}
 
 
@@ -42,7 +43,7 @@ class Generator:
         self.may_raise = not self.is_timed and self.chance(0.25)
         self.serials = count(1)
         self.names = []  # of all members so far, in the order of their making
-        self.members_left = self.random.randint(5, 14)
+        self.members_left = self.random.randint(7, 16)
         self.wants_file = self.chance(0.5)
         self.has_file = False
 
@@ -63,7 +64,7 @@ class Generator:
 
     def case(self):
         name = self.name()
-        form = self.pick(*["machine"] * 5, "parallel", "rounds", "rounds", "series")
+        form = self.pick(*["machine"] * 5, "loops", "loops", "loop", "loop", "rounds", "series")
         root = getattr(self, form)(name, 3, Scope())
         commands = self.commands(root)
         if self.is_timed and form == "machine":
@@ -176,9 +177,11 @@ class Generator:
 
     def member(self, name, depth, scope):
         """A member of a state machine, which need not be a task."""
-        if self.chance(0.6):
+        if self.chance(0.35):
             return self.task(name, depth, scope)
         self.names.append(name)
+        if self.chance(0.7 if self.is_timed else 0.5):
+            return self.loop(name, depth, scope)
         return self.state(name, scope)
 
     # Tasks
@@ -204,7 +207,7 @@ class Generator:
             "future": None if on else self.maybe(0.05, self.promise),
             "timeout": self.maybe(0.2 if seconds else 0.6, self.length),
             "fail_if": self.maybe(0.15, self.polled_test),
-            "do": self.maybe(0.4, self.does, f"do {name}"),
+            "do": self.maybe(0.6, self.does, f"do {name}"),
             "otherwise": self.maybe(0.3 * NEW, self.does, f"otherwise {name}"),
         }
 
@@ -247,19 +250,25 @@ class Generator:
     def invert(self, name, depth, scope):
         return call_of("invert", self.task(name, depth - 1, scope))
 
+    def loop(self, name, depth, scope):
+        return call_of("loop", self.round(name, depth, scope))
+
+    def loops(self, name, depth, scope):
+        """Regions that go on for ever, so that their timers keep crossing."""
+        names = [self.name() for _ in range(self.pick(2, 2, 3))]
+        makers = (self.loop, self.loop, self.machine)
+        regions = [self.pick(*makers)(each, depth - 1, scope) for each in names]
+        return call_of("parallel", name, *regions)
+
     def rounds(self, name, depth, scope):
-        if self.is_timed:
-            body = self.lasting(name, depth, scope)
-        else:
-            body = self.task(name, depth - self.chance(0.5), scope)
-        form = self.pick("loop", "loop", "repeat", "retry")
-        if form == "loop":
-            return call_of(form, body)
+        form, body = self.pick("repeat", "retry"), self.round(name, depth, scope)
         computed = [Code("n"), Code("n + 1"), Code("between(1, 4)")] * NEW
         return call_of(form, body, self.pick(2, 3, 5, *computed))
 
-    def lasting(self, name, depth, scope):
-        """A task that is sure to take time."""
+    def round(self, name, depth, scope):
+        """What a loop holds. In a timed case, it is sure to take time."""
+        if not self.is_timed:
+            return self.task(name, depth - self.chance(0.5), scope)
         body = self.task(self.name(), depth - self.chance(0.5), scope)
         if takes_time(body):
             return call_of("sequence", name, body)
