@@ -59,7 +59,8 @@ def perform(ctx, effect):
             ctx.sends_left -= 1
             ctx.me.brain.send(event)
         case ["raise"]:
-            raise Boom
+            if ctx.me.brain.time:  # A start that raises would leave nothing to compare.
+                raise Boom
         case ["go" | "push" as command, target]:
             return (Go if command == "go" else Push)(target)
         case [reply]:
