@@ -11,7 +11,7 @@ from tests.runs.vocabulary import Agent, Boom, perform
 
 AGENTS = ("ana", "bo")
 # So many of each that every agent can start. What is not needed for that is then taken away.
-PLENTY = 40
+PLENTY = 16
 
 
 @define
