@@ -63,7 +63,7 @@ class Tasks(Ticks):
     # Ends
 
     def end(self, live, depth, ending, value=None):
-        """End what lies inside that many layers. `value` is the event or the result that ends it."""
+        """End what lies inside that many layers. `value` is the event or result that ends it."""
         layers = live.layers[:]
         self.cut_short(live, depth)
         if not self.is_lively(live) or layers != live.layers:

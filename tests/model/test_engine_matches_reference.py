@@ -39,7 +39,7 @@ def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
 @some
 @given(cases())
 def test_caches_that_overflow_all_the_time_change_nothing(case):
-    with patch.multiple("aikit.engine.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
+    with patch.multiple("aikit.engine.brain.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
         compare(case)
 
 

@@ -92,7 +92,7 @@ def test_something_goes_on_in_a_region_that_has_ended(inner, seconds):
 @some
 @given(cases(tasks=True))
 def test_caches_that_overflow_all_the_time_change_nothing(case):
-    with patch.multiple("aikit.engine.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
+    with patch.multiple("aikit.engine.brain.runtime", _CACHE_SIZE=12, _CACHE_SIZE_PER_NODE=0):
         compare(case)
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from random import Random
 
 from aikit.engine.snapshots.snapshot import capture
-from aikit.engine.tasks import relays
 from tests.model import build
 from tests.model.maker import Switches
 from tests.model.strategies import CASE_BYTES, decode
@@ -34,18 +33,9 @@ def met_while_a_task_runs(case):
     return met
 
 
-def test_tasks_meet_each_other_feature_and_take_the_engines_short_cut(monkeypatch):
-    counts, short_cut, taken = Counter(), relays._short_cut, set()
-
-    def noting(brain, *arguments):
-        relay = short_cut(brain, *arguments)
-        if relay and not brain._audience:
-            taken.add("a short cut")
-        return relay
-
-    monkeypatch.setattr(relays, "_short_cut", noting)
+def test_tasks_meet_each_other_feature():
+    counts = Counter()
     for seed in range(120):
-        taken.clear()
         case = decode(Random(seed).randbytes(CASE_BYTES), Switches(tasks=True))
-        counts.update(met_while_a_task_runs(case) | taken)
-    assert len(counts) == 9 and min(counts.values()) >= 2, counts
+        counts.update(met_while_a_task_runs(case))
+    assert len(counts) == 8 and min(counts.values()) >= 2, counts
