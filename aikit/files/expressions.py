@@ -130,6 +130,12 @@ class Vocabulary:
             return thing
         return convert(thing, float)
 
+    def table(self, tree: Parsed) -> dict[object, object]:
+        """A table in braces, whose keys and entries may be values of the context."""
+        if not isinstance(tree, Items) or tree.bracket != "{":
+            raise DefinitionError("give a table in braces, as in {wood: wood + 1, armed: true}.")
+        return _table(each(self._operand, tree.items))
+
     def instance(self, cls: type[T], call: Call) -> T:
         return construct(cls, *self.arguments(call))
 
@@ -338,6 +344,10 @@ def _collection(bracket: str, items: list[object]) -> object:
         raise DefinitionError("a list holds fixed values only. Compare each field by itself.")
     if bracket != "{":
         return items if bracket == "[" else tuple(items)
+    return _table(items)
+
+
+def _table(items: list[object]) -> dict[object, object]:
     try:
         table = dict(zip(items[::2], items[1::2], strict=True))
     except TypeError:

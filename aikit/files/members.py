@@ -38,6 +38,10 @@ class Members:
         last = text.rpartition("/")[2]
         return bool(_CALL.match(text)) and last not in self._own and last not in self._states
 
+    def is_class(self, name: str) -> bool:
+        """Whether the catalog has a state of that name which a file can give arguments."""
+        return isinstance(self._states.get(name), type)
+
     def member(self, text: str) -> Any:
         """A catalog's state or a call, under the name that the file has for it."""
         content = self.content(text)

@@ -1,32 +1,23 @@
 """The entries of `[tasks]`, which are written as the calls of `aikit.tasks` are."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, get_args, get_origin
+from typing import Literal as OneOf
 
-from aikit import tasks
 from aikit.errors import DefinitionError
 from aikit.files.arguments import convert
+from aikit.files.calls import (
+    FIRST_CALLS,
+    ArgumentSort,
+    TaskCall,
+    TaskParameter,
+    calls_that_take,
+    task_calls,
+)
 from aikit.files.expressions import Vocabulary, each
 from aikit.files.members import Members
 from aikit.files.problems import brief, suggestion
 from aikit.files.syntax import Call, Items, Literal, Name, Parsed, parse
-
-_ENDS = ("until", "on", "where", "future", "do", "timeout", "fail_if")
-# For each call: what may be given by position, and what by keyword alone. A star takes the rest.
-_SIGNATURES = {
-    "step": (("task",), ("seconds", *_ENDS)),
-    "wait": (("seconds",), ("name", *_ENDS)),
-    "call": (("fn",), ("name",)),
-    "check": (("cond",), ("name",)),
-    "loop": (("task",), ()),
-    "repeat": (("task", "times"), ()),
-    "retry": (("task", "times"), ()),
-    "option": (("task", "score"), ("when", "cooldown")),
-    "sequence": (("*",), ("name", "global_state", "restart")),
-    "fallback": (("*",), ("name", "global_state", "restart")),
-    "choice": (("*",), ("name", "by", "no_repeat", "every", "margin")),
-}
 
 
 class TaskReader:
@@ -42,30 +33,16 @@ class TaskReader:
         empty: Callable[[str], object],
         event: Callable[[str], object],
     ) -> None:
-        self._members, self._member, self._empty, self._event = members, member, empty, event
-
-        def constant(annotation: object, tree: Parsed) -> object:
-            return convert(vocabulary.meaning(tree), annotation)
-
-        self._readers: dict[str, Callable[[Parsed], object]] = {
-            **dict.fromkeys(
-                ("seconds", "timeout", "score", "cooldown", "every"), vocabulary.amount
-            ),
-            **dict.fromkeys(("until", "fail_if", "cond", "when"), vocabulary.condition),
-            **dict.fromkeys(("where", "future", "do", "fn"), vocabulary.function),
-            **dict.fromkeys(("name", "by"), partial(constant, str)),
-            **dict.fromkeys(("times", "no_repeat"), partial(constant, int)),
-            "margin": partial(constant, float),
-            "restart": partial(constant, bool),
-            "on": self._events,
-            "task": self.task,
-            "global_state": self.task,
-        }
+        self._vocabulary, self._members = vocabulary, members
+        self._member, self._empty, self._event = member, empty, event
 
     def read(self, text: str) -> object:
-        task = self.task(parse(text))
-        if isinstance(task, tasks.option):
-            raise DefinitionError("option() goes only in a choice. Write it there.")
+        tree = parse(text)
+        task = self.task(tree)
+        if isinstance(tree, Call) and (homes := calls_that_take(task)):
+            raise DefinitionError(
+                f"{tree.name}() goes only in a {' or a '.join(homes)}. Write it there."
+            )
         return task
 
     def task(self, tree: Parsed) -> Any:
@@ -78,44 +55,26 @@ class TaskReader:
             raise DefinitionError(
                 "a step is a state's name or a call. Wrap a condition in check()."
             )
-        if tree.name not in _SIGNATURES:
-            return self._members.configured(tree, others=_SIGNATURES)
-        positional, keywords = _SIGNATURES[tree.name]
-        given = self._bound(tree, positional, keywords)
-        options = dict(
-            zip(given, each(lambda name: self._readers[name](given[name]), given), strict=True)
-        )
-        function = getattr(tasks, tree.name)
-        if positional == ("*",):
-            if len(tree.arguments) > 1 and isinstance(lead := tree.arguments[0], Literal):
-                raise DefinitionError(
-                    f"{tree.name}: {brief(lead.value)} would be a step that never ends. "
-                    "Leave it out, or write it last as name='...'."
-                )
-            return function(
-                options.pop("name", tree.name), *each(self.task, tree.arguments), **options
-            )
-        first = [options.pop(positional[0])] if positional[0] in options else []
-        return function(*first, **options)
+        is_hidden = tree.name not in FIRST_CALLS and self._members.is_class(tree.name)
+        if is_hidden or tree.name not in task_calls():
+            return self._members.configured(tree, others=task_calls())
+        call = task_calls()[tree.name]
+        trees, steps = _bound(tree, call)
+        given = each(lambda name: self._argument(call.parameters[name], trees[name]), trees)
+        return call.make(dict(zip(trees, given, strict=True)), each(self.task, steps))
 
-    def _bound(
-        self, call: Call, positional: tuple[str, ...], keywords: tuple[str, ...]
-    ) -> dict[str, Parsed]:
-        names = [name for name in positional if name != "*"]
-        given = dict(zip(names, call.arguments, strict=False))
-        is_short = not call.arguments and call.name != "wait"
-        if names and (is_short or len(call.arguments) > len(names)):
-            raise DefinitionError(
-                f"write {call.name}({', '.join(names)}), and any option as name=value."
-            )
-        for name, tree in call.keywords:
-            if name in given:
-                raise DefinitionError(f"{call.name}: {name} is given twice. Keep one.")
-            if name not in (*names, *keywords):
-                fix = suggestion(name, (*names, *keywords))
-                raise DefinitionError(f"{call.name} has no option {brief(name)}.{fix}")
-            given[name] = tree
-        return given
+    def _argument(self, parameter: TaskParameter, tree: Parsed) -> object:
+        vocabulary = self._vocabulary
+        readers: dict[ArgumentSort, Callable[[Parsed], object]] = {
+            "task": self.task,
+            "condition": vocabulary.condition,
+            "amount": vocabulary.amount,
+            "function": vocabulary.function,
+            "events": self._events,
+            "table": vocabulary.table,
+            "constant": lambda tree: _constant(vocabulary.meaning(tree), parameter.annotation),
+        }
+        return readers[parameter.sort](tree)
 
     def _events(self, tree: Parsed) -> object:
         if isinstance(tree, Items) and tree.bracket != "{":
@@ -125,3 +84,37 @@ class TaskReader:
         if not isinstance(tree, Name):
             raise DefinitionError("on: give an event's name, or a list of them.")
         return self._event(tree.text)
+
+
+def _bound(tree: Call, call: TaskCall) -> tuple[dict[str, Parsed], tuple[Parsed, ...]]:
+    """The arguments by the name of their parameter, and the steps that follow them."""
+    names = call.positional
+    given, steps = dict(zip(names, tree.arguments, strict=False)), tree.arguments[len(names) :]
+    known = [name for name in call.parameters if name != call.rest]
+    for name, argument in tree.keywords:
+        if name in given:
+            raise DefinitionError(f"{call.name}: {name} is given twice. Keep one.")
+        if name not in known:
+            raise DefinitionError(
+                f"{call.name} has no option {brief(name)}.{suggestion(name, known)}"
+            )
+        given[name] = argument
+    lead = tree.arguments[0] if call.rest and len(tree.arguments) > 1 else None
+    if isinstance(lead, Literal) and isinstance(lead.value, str):
+        taken_for = f"its {names[0]}" if names else "a step that never ends"
+        raise DefinitionError(
+            f"{call.name}: {brief(lead.value)} would be {taken_for}. "
+            "Leave it out, or write it last as name='...'."
+        )
+    if (steps and not call.rest) or not given.keys() >= {*call.required}:
+        written = [*names, *(f"{name}=..." for name in call.required if name not in names)]
+        raise DefinitionError(
+            f"write {call.name}({', '.join(written)}), and any option as name=value."
+        )
+    return given, steps
+
+
+def _constant(given: object, annotation: object) -> object:
+    """Of a fixed list of words, the call itself says best which ones it takes."""
+    is_word = get_origin(annotation) is OneOf
+    return convert(given, type(get_args(annotation)[0]) if is_word else annotation)

@@ -123,16 +123,16 @@ class step(Task[C]):
         self,
         member: Step[C],
         *,
-        seconds: Any = None,
-        until: Any = None,
-        on: Any = None,
-        where: Any = None,
-        future: Any = None,
-        do: Any = None,
-        timeout: Any = None,
-        fail_if: Any = None,
-        otherwise: Any = None,
-        make: Any = None,
+        seconds: Duration[C] | None = None,
+        until: When[C] | None = None,
+        on: Events | None = None,
+        where: Callable[..., object] | None = None,
+        future: Callable[[C], Future[Any]] | None = None,
+        do: Callable[..., object] | None = None,
+        timeout: Duration[C] | None = None,
+        fail_if: When[C] | None = None,
+        otherwise: Callable[[C], object] | None = None,
+        make: Callable[[C], State[C]] | None = None,
     ) -> None:
         place = f"step({label(member)})"
         form = _form(
@@ -223,17 +223,17 @@ def wait(
     **ends: Unpack[Failing[X]],
 ) -> Wait[X, Any]: ...
 def wait(
-    seconds: Any = None,
+    seconds: Duration[X] | None = None,
     *,
     name: str = "wait",
-    until: Any = None,
-    on: Any = None,
-    where: Any = None,
-    future: Any = None,
-    do: Any = None,
-    timeout: Any = None,
-    fail_if: Any = None,
-    otherwise: Any = None,
+    until: When[X] | None = None,
+    on: Events | None = None,
+    where: Callable[..., object] | None = None,
+    future: Callable[[X], Future[Any]] | None = None,
+    do: Callable[..., object] | None = None,
+    timeout: Duration[X] | None = None,
+    fail_if: When[X] | None = None,
+    otherwise: Callable[[X], object] | None = None,
 ) -> Wait[Any, Any]:
     """A `step` of an empty state called `name`. The other options are those of `step`, less `make`.
 
