@@ -160,6 +160,7 @@ class SavedWorld:
     # Since format 2.
     seed: str | None = None
     lives: dict[str, int] = Factory(dict)
+    shuffle: bool | None = None  # a save that does not say leaves the world as it was made
 
 
 @frozen

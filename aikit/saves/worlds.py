@@ -83,9 +83,8 @@ def write_world(world: World, contexts: ContextWriter, writer: ValueWriter) -> S
     ]
     paces = [SavedPace(int(every), count) for every, count in sorted(state.paces.items())]
     counts = state.ticks, state.spawned, state.posted
-    return SavedWorld(
-        state.time, *counts, paces, tree, agents, messages, counter_text(state.seed), state.lives
-    )
+    random = counter_text(state.seed), state.lives, state.shuffle
+    return SavedWorld(state.time, *counts, paces, tree, agents, messages, *random)
 
 
 def restore_world(
@@ -112,7 +111,8 @@ def restore_world(
     agents = [Agent(brain, a.serial, a.group, a.every, a.wait, a.speed) for brain, a in pairs]
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
-    install_world(world, WorldState(saved.time, *counts, paces, agents, mail, seed, saved.lives))
+    random = seed, saved.lives, saved.shuffle
+    install_world(world, WorldState(saved.time, *counts, paces, agents, mail, *random))
 
 
 def _read_world(
@@ -206,6 +206,7 @@ def _check_counts(saved: SavedWorld) -> None:
     counts = [saved.time, saved.ticks, saved.spawned, saved.posted, *saved.lives.values()]
     checks = {
         "a time or a count is negative": min(counts + [p.spawned for p in saved.paces]) >= 0,
+        "a shuffled world has no seed": not saved.shuffle or saved.seed is not None,
         "the agents' names are not distinct": len(set(names) - {""}) == len(names),
         "the agents' serials are not distinct and up to 'spawned'": _fit(serials, saved.spawned),
         "the messages' numbers are not distinct and up to 'posted'": _fit(numbers, saved.posted),

@@ -1,17 +1,18 @@
 """Many brains on one clock, with a shared blackboard and delayed events."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from aikit.blackboard import Blackboard
 from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
-from aikit.common.streams import checked_seed, stream_for
+from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started, stream_of
 from aikit.engine.brain.lifecycle import tick_errors
 from aikit.engine.clock import tick_each
+from aikit.engine.tooling import chart_in, configuration_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Startable
 from aikit.states import label
@@ -20,6 +21,9 @@ from aikit.world.mail import Mailbox, Message
 from aikit.world.pacing import Agent
 
 C = TypeVar("C")
+
+# The paced agents, and between them each run of plain brains.
+Roster: TypeAlias = list[Agent | tuple[Brain[Any], ...]]
 
 
 class Follower(Protocol):
@@ -33,8 +37,9 @@ class Follower(Protocol):
 class World:
     """Many brains on one clock, with a shared blackboard and delayed events.
 
-    It ticks its brains in the order in which they were spawned. Use it from one thread. With a
-    `seed`, each brain's random numbers follow from that and its name, whoever else is there.
+    It ticks its brains in the order in which they were spawned, or with `shuffle` in a new random
+    order each time. Use it from one thread. With a `seed`, that order is repeatable, and each
+    brain's random numbers follow from the seed and its name, whoever else is there.
     `board` is a root for the world to advance and save, in place of a new one.
 
     >>> from aikit import StateMachine
@@ -48,8 +53,13 @@ class World:
     'open'
     """
 
-    def __init__(self, *, seed: int | None = None, board: Blackboard | None = None) -> None:
+    def __init__(
+        self, *, seed: int | None = None, shuffle: bool = False, board: Blackboard | None = None
+    ) -> None:
         self._seed = None if seed is None else checked_seed(seed, "World()")
+        self._shuffle = bool(shuffle)
+        if self._shuffle and self._seed is None:
+            self._seed = unseeded()  # so that a save goes on in the same orders
         self._lives: dict[str, int] = {}  # for each name, how many of its streams have been used
         self._board = Blackboard() if board is None else checked_root(board)
         self._time = 0.0
@@ -61,8 +71,7 @@ class World:
         self._load: Counter[tuple[int, int]] = Counter()  # the paced agents, by `every` and phase
         self._starting: dict[str, bool] = {}  # those being spawned, and whether each is to stay
         self._mailbox = Mailbox()
-        # The paced agents, and between them each run of plain brains.
-        self._roster: list[Agent | tuple[Brain[Any], ...]] | None = None
+        self._roster: Roster | None = None
         self._ticking = False
         self._changing = 0  # spawns and despawns under way, whose hooks must not save the world
         self._followers: tuple[Follower, ...] = ()
@@ -211,6 +220,20 @@ class World:
             raise DefinitionError(f"world.group({label(name)}): give the group's name as text.")
         return [agent.brain for agent in self._groups.get(name, {}).values()]
 
+    def counts(self, *, group: str | None = None) -> Counter[str]:
+        """For the path of each state that has no members, in how many brains it is awake.
+
+        It lists the states of the machines that are there, and gives 0 for any other. States of
+        one path in two machines are counted together, unless `group` picks out one's brains.
+        """
+        brains = self if group is None else self.group(group)
+        counts: Counter[str] = Counter()
+        for config, alike in Counter(map(configuration_of, brains)).items():
+            for node in chart_in(config).nodes.values():
+                if not node.children:
+                    counts[node.path] += alike if config.running and config.awake(node) else 0
+        return counts
+
     def __getitem__(self, name: str) -> Brain[Any]:
         if name not in self._agents:
             if isinstance(name, Brain):
@@ -252,11 +275,8 @@ class World:
 
     def _advance(self, dt: float, errors: list[Exception]) -> None:
         # Who and what takes part is fixed before any user code runs.
-        if self._roster is None:
-            self._roster = []
-            for plain, agents in groupby(self._agents.values(), lambda agent: agent.is_plain):
-                run = list(agents)
-                self._roster += [tuple(each.brain for each in run)] if plain else run
+        if self._roster is None or self._shuffle:
+            self._roster = _roster_of(self._in_next_order())
         roster, last_serial, last_posted = self._roster, self._spawned, self._mailbox.posted
         self._ticks += 1
         self._time += dt
@@ -278,6 +298,13 @@ class World:
                     errors.append(error)
             else:
                 tick_each(member, dt, errors)
+
+    def _in_next_order(self) -> Iterable[Agent]:
+        """The agents, in their order for the tick that is about to begin."""
+        if not self._shuffle:
+            return self._agents.values()
+        assert self._seed is not None
+        return shuffled(self._agents.values(), stream_for_order(self._seed, self._ticks + 1))
 
     def _deliver(self, event: object, agents: Iterator[Agent], errors: list[Exception]) -> None:
         for agent in agents:
@@ -359,6 +386,14 @@ class World:
                 del self._groups[agent.group]
         self._roster = None
         return agent
+
+
+def _roster_of(agents: Iterable[Agent]) -> Roster:
+    roster: Roster = []
+    for plain, alike in groupby(agents, lambda agent: agent.is_plain):
+        run = list(alike)
+        roster += [tuple(each.brain for each in run)] if plain else run
+    return roster
 
 
 def _checked_every(every: Any, place: str) -> int:

@@ -37,6 +37,7 @@ class WorldState:
     mail: list[Letter]  # in the order of delivery
     seed: int | None
     lives: dict[str, int]
+    shuffle: bool | None  # None leaves a world as it was made
 
 
 def check_between_ticks(world: World, verb: str) -> None:
@@ -56,7 +57,7 @@ def capture_world(world: World) -> WorldState:
         if not each._cancelled and (each._addressee is None or world._recipients(each))
     ]
     counts = world._ticks, world._spawned, world._mailbox.posted
-    agents, random = [*world._agents.values()], (world._seed, dict(world._lives))
+    agents, random = [*world._agents.values()], (world._seed, dict(world._lives), world._shuffle)
     return WorldState(world._time, *counts, dict(world._paced), agents, mail, *random)
 
 
@@ -75,6 +76,8 @@ def install_world(world: World, state: WorldState) -> None:
     known = set(world)
     if state.seed is not None:
         world._seed, world._lives = state.seed, dict(state.lives)
+    if state.shuffle is not None:
+        world._shuffle = state.shuffle
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned
     world._paced, world._agents, world._groups = Counter(state.paces), {}, {}
     world._roster, world._load = None, Counter()
