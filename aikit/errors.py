@@ -29,7 +29,7 @@ _MAX_LISTED = 20
 
 
 class AikitWarning(UserWarning):
-    """Code that runs, but probably does not do what was meant. The message gives the fix.
+    """Something that changes no result but is worth knowing, such as a cache that is read-only.
 
     To make these errors, as is wise in tests: `warnings.simplefilter("error", AikitWarning)`.
     """

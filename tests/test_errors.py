@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import Future
 
 import pytest
 
@@ -6,6 +7,7 @@ from aikit import AikitWarning, MissingKeyError, StateMachine, World, errors
 from aikit.blackboard import Blackboard, Key
 from aikit.errors import did_you_mean, first_few, warn
 from aikit.services import ServiceLocator
+from aikit.tasks import wait
 
 
 def misses():
@@ -54,11 +56,9 @@ def test_only_the_start_of_a_long_list_is_read():
 
 
 def test_a_warning_points_at_the_users_line():
-    def do(ctx, sound="thud"): ...
-
-    machine = StateMachine("m", "a", "b")
-    machine.go("a", to="b", on="kick", do=do)
+    future = Future()
+    future.set_exception(OSError("no route"))
     with pytest.warns(AikitWarning) as caught:
-        machine.start(None)
+        wait(future=lambda ctx: future).start(None).tick(1)
         warn("directly")
     assert [each.filename for each in caught] == [__file__] * 2

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from aikit.chart.definition import layers_of, state
 from aikit.chart.kinds import STATE, Kind
-from aikit.errors import DefinitionError, warn
+from aikit.errors import DefinitionError
 from aikit.reflection.signatures import check_takes, is_async, takes
 from aikit.states import HOOKS, State, hook_in, hooks_of, label
 
@@ -38,16 +38,14 @@ class Blueprint:
 
 EMPTY = Blueprint()
 
+_SHARED = "Blackboard", "ServiceLocator", "Tokens", "Pool", "World", "Brain", "Crowd"
 # By package and class name, so that none of these has to be imported.
 _NOT_TO_COPY = {
     **dict.fromkeys(
         [("random", "Random"), ("numpy", "Generator"), ("numpy", "RandomState")],
-        "every entry draws the same numbers",
+        "every entry would draw the same numbers",
     ),
-    **dict.fromkeys(
-        [("aikit", name) for name in ("Blackboard", "ServiceLocator", "Tokens", "Pool", "World")],
-        "nothing in it is shared",
-    ),
+    **dict.fromkeys([("aikit", name) for name in _SHARED], "nothing in it would be shared"),
 }
 
 
@@ -87,8 +85,11 @@ def blueprint_of(member: object) -> Blueprint:
     for hook in HOOKS:
         if hook not in hooks and inspect.isfunction(getattr(cls, f"on_{hook}", None)):
             raise DefinitionError(f"on_{hook} is no hook, and would never run. Call it {hook}.")
-    if not hooks and kind_of_state(cls) is STATE and is_async(getattr(cls, "run", None)):
-        warn(f"{cls.__name__}.run is no hook of a State, and never runs. Subclass tasks.Script.")
+    if kind_of_state(cls) is STATE and is_async(getattr(cls, "run", None)):
+        raise DefinitionError(
+            "async run is no hook of a State, and would never run. Subclass tasks.Script; or if "
+            "your own code calls it, rename it."
+        )
     if inspect.isabstract(cls):
         raise DefinitionError("it is abstract. Give a subclass that defines every method.")
     needs = getattr(member, "needs", ())
@@ -117,22 +118,21 @@ def copyable(blueprint: Blueprint) -> Blueprint:
 
 
 def check_copies(configured: object) -> None:
-    """Raise or warn if copying a state at each entry will not do what was meant."""
+    """Raise if copying a state at each entry will not do what was meant."""
     copies: dict[int, Any] = {}
     try:
         deepcopy(configured, copies)
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:  # SystemRandom raises the second.
         raise DefinitionError(
             f"it is copied at each entry, but {error}. Reach that through the context."
         ) from None
     for copy in copies.values():
         for cls in type(copy).__mro__:
             if effect := _NOT_TO_COPY.get((cls.__module__.partition(".")[0], cls.__name__)):
-                warn(
+                raise DefinitionError(
                     f"the state {type(configured).__name__} holds a {cls.__name__}, and is copied "
                     f"at each entry, so {effect}. Reach that through the context."
                 )
-                return
 
 
 def swappable(member: object) -> Blueprint:

@@ -1,6 +1,7 @@
 """Which events a rule's `on` takes."""
 
-from enum import Enum, Flag
+from collections.abc import Iterator
+from enum import Enum, EnumType, Flag
 from numbers import Integral
 
 from aikit.errors import DefinitionError
@@ -30,12 +31,45 @@ def checked_events(on: object) -> tuple[object, ...]:
 
 
 def matches(on: tuple[object, ...], event: object) -> bool:
-    return any(
-        isinstance(event, each)
-        if isinstance(each, type)
-        else isinstance(event, NAMED) and event_key(event) == event_key(each)
-        for each in on
-    )
+    """Whether `on` takes the event. Text and an enum member that equals it stand for each other."""
+    for each in on:
+        if is_named_by(each, event):
+            return True
+    return isinstance(event, str) and _other_form(on, event) is not None
+
+
+def is_named_by(on: object, event: object) -> bool:
+    """Whether this item of `on` takes the event in the very form in which it was sent."""
+    if isinstance(on, type):
+        return isinstance(event, on)
+    return on is event or (isinstance(event, NAMED) and event_key(event) == event_key(on))
+
+
+def as_named(on: tuple[object, ...], event: object) -> object:
+    """The event in the form that `on` gives it, so that a rule's functions get what they expect."""
+    if not isinstance(event, str):
+        return event
+    for each in on:
+        if each is event or is_named_by(each, event):
+            return event
+    other = _other_form(on, event)
+    return event if other is None else other
+
+
+def _other_form(on: tuple[object, ...], event: str) -> str | None:
+    """The enum member in `on` that equals this text, or the text that equals this member."""
+    for text in _texts(on):
+        if isinstance(text, Enum) != isinstance(event, Enum) and text == event:
+            return text
+    return None
+
+
+def _texts(on: tuple[object, ...]) -> Iterator[str]:
+    for each in on:
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, EnumType) and issubclass(each, str):
+            yield from each
 
 
 def event_key(event: object) -> object:
@@ -43,27 +77,51 @@ def event_key(event: object) -> object:
     return id(event) if isinstance(event, Enum) else event
 
 
+def naming_keys(on: tuple[object, ...]) -> frozenset[object]:
+    """The keys of all that `on` names, with the text of each enum member that is a string."""
+    return frozenset([*map(event_key, on), *map(str.__str__, _texts(on))])
+
+
 def covering_keys(on: object) -> list[object]:
     """The keys of what is sure to match every event that this item of `on` matches."""
-    return [*on.__mro__] if isinstance(on, type) else [event_key(on)]
+    return [*on.__mro__] if isinstance(on, type) else [*naming_keys((on,))]
+
+
+def may_nearly_match(on: object, theirs: type) -> bool:
+    """Whether `near_miss` can find fault with any event of the class `theirs`."""
+    ours = _class_of(on)
+    is_mask = isinstance(on, Flag) and issubclass(theirs, ours)
+    return is_mask or _is_namesake(ours, theirs) or _is_number_for_member(ours, theirs)
 
 
 def near_miss(on: object, event: object) -> str | None:
     """Why an event that did not match this item of `on` looks as if it was meant to."""
-    theirs, ours = type(event), on if isinstance(on, type) else type(on)
-    if not issubclass(theirs, ours) and any(_are_namesakes(ours, each) for each in theirs.__mro__):
+    ours, theirs = _class_of(on), type(event)
+    if _is_namesake(ours, theirs):
         return (
             f"its class is another {ours.__name__}, as happens when a module or a notebook cell is "
             "run again. Build the machine again too."
         )
     if isinstance(on, Flag) and isinstance(event, type(on)) and on.value & event.value:
         return f"a mask is matched whole. Use on={ours.__name__} with a `where` to test one flag."
-    has_value = [isinstance(each, Enum) and isinstance(each, str | int) for each in (on, event)]
-    is_plain = isinstance(event, str | Integral) and theirs is not bool
-    if sum(has_value) == 1 and is_plain and on == event:
-        return "an enum member is matched by identity, not by its value. Use one form in both."
+    if _is_number_for_member(ours, theirs):
+        members: list[object] = [*on] if isinstance(on, EnumType) else [on]
+        if event in members:
+            return f"a number is no enum member. Send {ours.__name__}({event})."
     return None
 
 
-def _are_namesakes(one: type, other: type) -> bool:
-    return (one.__module__, one.__qualname__) == (other.__module__, other.__qualname__)
+def _class_of(on: object) -> type:
+    return on if isinstance(on, type) else type(on)
+
+
+def _is_namesake(ours: type, theirs: type) -> bool:
+    name = ours.__module__, ours.__qualname__
+    return not issubclass(theirs, ours) and any(
+        (each.__module__, each.__qualname__) == name for each in theirs.__mro__
+    )
+
+
+def _is_number_for_member(ours: type, theirs: type) -> bool:
+    is_number = issubclass(theirs, Integral) and not issubclass(theirs, Enum | bool)
+    return is_number and issubclass(ours, Enum) and issubclass(ours, int)

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from aikit.chart.blueprint import check_copies
-from aikit.chart.definition import ANY, DeclaredRule
+from aikit.chart.definition import ANY, DeclaredRule, History
 from aikit.chart.matching import checked_events
 from aikit.chart.nodes import Move, Node, Rule, Site, Target, Timer
 from aikit.chart.references import Directory
@@ -116,9 +116,7 @@ class RuleReader:
 
     def _targets(self) -> tuple[Target, ...]:
         to = self._declared.to
-        for place in to if isinstance(to, tuple) else [to]:
-            if isinstance(place, State):
-                check_copies(place)
+        _check_instances(to)
         return self._directory.targets(to, self._owner)
 
     def _made_targets(self, rule: Rule, targets: tuple[Target, ...]) -> tuple[Target, ...]:
@@ -230,3 +228,12 @@ def assign_keys(rules: list[Rule]) -> None:
         else:
             key = rule.text if joins[rule.text] == 1 else f"{rule.text} ({rule.cause})"
         rule.key = keys.new(key)
+
+
+def _check_instances(destination: object) -> None:
+    """Raise if a rule leads to an instance of a state that must not be copied."""
+    for place in destination if isinstance(destination, tuple) else [destination]:
+        if isinstance(place, State):
+            check_copies(place)
+        elif isinstance(place, History):
+            _check_instances(place.default)

@@ -182,7 +182,7 @@ class Crowd(SavesItself, Generic[C]):
             taken = np.zeros(len(self), bool)
             taken[rows[self._population.send(event, rows)]] = True
         if len(rows) and not taken.any():
-            program_of(self._population.program.machine).runtime.warn_of_near_miss(event)
+            program_of(self._population.program.machine).runtime.refuse_near_miss(event)
         return taken
 
     def rows(self, ids: ArrayLike, /) -> NDArray[np.intp]:

@@ -178,8 +178,8 @@ class BaseRuntime(ABC):
         """The moves of every rule that names this event. `key` is what it is cached by."""
 
     @abstractmethod
-    def warn_of_near_miss(self, event: object) -> None:
-        """Warn, once, if an event that nothing took looks as if it was meant for a rule."""
+    def refuse_near_miss(self, event: object) -> None:
+        """Raise if an event that nothing took looks as if it was meant for a rule."""
 
     @abstractmethod
     def run_agenda(self, brain: Core) -> None:

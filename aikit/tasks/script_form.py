@@ -12,6 +12,7 @@ from typing import Any
 from attrs import define
 
 from aikit.chart.configuration import Configuration
+from aikit.chart.matching import as_named
 from aikit.chart.nodes import Stage
 from aikit.chart.prospects import EITHER, Outlook, Prospect
 from aikit.chart.stages import StageReader
@@ -165,7 +166,7 @@ class ScriptForm(Form):
         run = pending_of(brain)[stage]
         if run.fail_if is not None and run.fail_if.holds_without_sampling(brain):
             return _answer(brain, stage, Ends(failure_by(run.step.fail_if)))
-        return _answer(brain, stage, Ends(SUCCEED, (event,)))
+        return _answer(brain, stage, Ends(SUCCEED, (as_named(run.step.on, event),)))
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         return Prospect(EITHER, outlook.of_hooks(stage.node).evident)  # A wait may always fail.

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.matching import matches
+from aikit.chart.matching import as_named, matches
 from aikit.chart.nodes import Node, Stage
 from aikit.chart.prospects import FAILURE, NEVER, SUCCESS, Outlook, Prospect
 from aikit.chart.stages import StageReader
@@ -132,11 +132,12 @@ class StepForm(Form):
     def hears(self, brain: Core, stage: Stage, event: object) -> bool:
         if self.where is None or not matches(self.on, event):
             return matches(self.on, event)
+        event = as_named(self.on, event)
         answer = ask(brain, stage.node, "`where` of its step", self.where, context_of(brain), event)
         return bool(refuse_coroutine(answer, "where"))
 
     def hear(self, brain: Core, stage: Stage, event: object) -> Next:
-        return Ends(SUCCEED, (event,))
+        return Ends(SUCCEED, (as_named(self.on, event),))
 
     def has_finish(self) -> bool:
         return not (self.do is None and self.otherwise is None and self.future is None)

@@ -122,9 +122,9 @@ def test_send_returns_who_took_the_event(crowd):
     assert crowd.is_in("voice").all() and crowd.is_in(sheep).all()
 
 
-def test_an_event_that_nearly_matches_gets_the_warning_that_it_gets_from_a_brain(crowd):
+def test_an_event_that_nearly_matches_is_refused_as_by_a_brain(crowd):
     namesake = Enum("Call", "HOME", module=Call.__module__)
-    with pytest.warns(AikitWarning, match="another Call"):
+    with pytest.raises(DefinitionError, match="another Call"):
         crowd.send(namesake.HOME)
 
 

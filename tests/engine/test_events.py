@@ -36,18 +36,17 @@ class OtherCode(IntEnum):
         (Bang, Noise(), False),
         ("halt", "halt", True),
         ("halt", np.str_("halt"), True),
-        ("halt", Word.HALT, False),
-        (Word.HALT, "halt", False),
+        ("halt", Word.HALT, True),
+        (Word.HALT, "halt", True),
         (Word, Word.HALT, True),
         (str, "anything", True),
         (["x", Code.ONE], Code.ONE, True),
         (Code.ONE, OtherCode.ONE, False),
-        (Code.ONE, 1, False),
+        (Code.ONE, 7, False),
         ("halt", np.zeros(3), False),
         (list, [], True),
     ],
 )
-@pytest.mark.filterwarnings("ignore::aikit.AikitWarning")
 def test_what_matches(on, event, handled):
     m = StateMachine("m", "a", "b")
     m.go("a", to="b", on=on)

@@ -4,25 +4,28 @@ import copy
 import enum
 import functools
 import random
-import warnings
 
 import numpy as np
 import pytest
-from attrs import define, frozen, make_class
+from attrs import define, frozen
 
 from aikit import (
-    AikitWarning,
     Condition,
+    DefinitionError,
     Go,
+    Pool,
     State,
     StateMachine,
     Tokens,
     WrongTypeError,
+    history,
     named,
     state,
     value,
 )
+from aikit.blackboard import Blackboard
 from aikit.debug import lint
+from aikit.services import ServiceLocator
 
 
 def gate(**options):
@@ -66,15 +69,18 @@ def test_a_coroutine_is_no_answer_from_where():
         gate(on="knock", where=unawaited).start(None).send("knock")
 
 
-def test_a_coroutine_whose_result_nobody_needs_gets_a_warning():
-    with pytest.warns(AikitWarning, match="enter gave the coroutine"):
+def test_a_coroutine_from_enter_is_refused():
+    with pytest.raises(WrongTypeError, match="enter gave the coroutine"):
         StateMachine("m", state("a", enter=unawaited)).start(None)
-    with pytest.warns(AikitWarning, match="do gave the coroutine"):
-        gate(do=unawaited).start(None).tick(1)
-    brain = gate().start(None)
-    brain.observe(later)
-    with pytest.warns(AikitWarning, match="an observer gave the coroutine"):
-        brain.tick(1)
+
+
+def test_a_coroutine_from_do_or_an_observer_raises_once_the_change_is_complete():
+    acting, observed = gate(do=unawaited).start(None), gate().start(None)
+    observed.observe(later)
+    for brain, role in ((acting, "do"), (observed, "an observer")):
+        with pytest.raises(WrongTypeError, match=f"{role} gave the coroutine"):
+            brain.tick(1)
+        assert brain.state == "open"
 
 
 def test_a_decorated_action_gets_the_event_only_if_it_asks():
@@ -113,44 +119,21 @@ def test_the_hooks_of_a_mixin_run_wherever_it_is_listed():
         assert (brain.ctx, brain.state, lint(machine)) == (log, "rest", [])
 
 
-class Call(enum.StrEnum):
-    HALT = "halt"
+class Mood(enum.IntEnum):
+    CALM = 0
 
 
-class Button(enum.IntEnum):
-    FIRE = 3
+@pytest.mark.parametrize("answer", ["thank", "thnak", Mood.CALM, state("thank")])
+def test_a_target_returned_bare_from_handle_is_refused(answer):
+    brain = StateMachine("m", state("ask", handle=lambda ctx, event: answer), "thank").start(None)
+    with pytest.raises(DefinitionError, match=r"m/ask: handle returned .* Return Go\("):
+        brain.send("coin")
 
 
-class Sense(enum.Flag):
-    SIGHT = 1
-    SOUND = 2
-
-
-@pytest.mark.parametrize(
-    ("on", "event", "reason"),
-    [
-        ("halt", Call.HALT, "by identity"),
-        (Call.HALT, "halt", "by identity"),
-        (Button.FIRE, 3, "by identity"),
-        (Sense.SOUND, Sense.SIGHT | Sense.SOUND, "mask"),
-        (make_class("Alarm", []), make_class("Alarm", [])(), "run again"),
-    ],
-)
-def test_an_event_that_nearly_matches_gets_one_warning(on, event, reason):
-    brain = gate(on=on).start(None)
-    with warnings.catch_warnings(action="error"):
-        assert not any(map(brain.send, ("other", 4, Sense.SIGHT, object())))
-    with pytest.warns(AikitWarning, match=reason) as caught:
-        assert not brain.send(event) and not brain.send(event)
-    assert len(caught) == 1 and caught[0].filename == __file__
-
-
-def test_a_state_returned_bare_from_handle_gets_a_warning():
-    machine = StateMachine("m", state("ask", handle=lambda ctx, event: event), "thank")
-    with warnings.catch_warnings(action="error"):
-        machine.start(None).send("no state of that name")
-    with pytest.warns(AikitWarning, match=r"Return Go\('thank'\)"):
-        machine.start(None).send("thank")
+@pytest.mark.parametrize("answer", ["", 0, False, []])
+def test_the_false_side_of_an_and_passes_an_event_on(answer):
+    machine = StateMachine("m", state("ask", handle=lambda ctx, event: answer and Go("b")), "b")
+    assert not machine.start(None).send("coin")
 
 
 @define
@@ -158,14 +141,31 @@ class Holding(State):
     thing: object = None
 
 
-@pytest.mark.parametrize("thing", [random.Random(), [np.random.default_rng()], Tokens(1)])
-def test_a_configured_state_that_holds_what_should_not_be_copied_gets_a_warning(thing):
-    with pytest.warns(AikitWarning, match="copied at each entry"):
-        StateMachine("m", named("a", Holding(thing))).start(None)
-    machine = StateMachine("m", "a", Holding)
-    machine.go("a", to=Holding(thing))
-    with pytest.warns(AikitWarning, match="copied at each entry"):
-        machine.start(None)
+@pytest.mark.parametrize(
+    "thing",
+    [
+        random.Random(),
+        random.SystemRandom(),
+        [np.random.default_rng()],
+        Tokens(1),
+        {"beds": Pool(["bunk"])},
+        Blackboard().child("red"),
+        ServiceLocator(),
+        gate().start(None),
+    ],
+)
+def test_a_configured_state_that_holds_what_must_not_be_copied_is_refused(thing):
+    inner = StateMachine("inner", Holding)
+    machines = [
+        StateMachine("m", named("a", Holding(thing))),
+        StateMachine("m", "a", global_state=Holding(thing)),
+    ]
+    for target in (Holding(thing), history(inner, default=Holding(thing))):
+        machines.append(StateMachine("m", "a", inner))
+        machines[-1].go("a", to=target)
+    for machine in machines:
+        with pytest.raises(DefinitionError, match=r"copied at each entry.*through the context"):
+            machine.start(None)
 
 
 def test_a_copy_of_a_machine_has_rules_of_its_own():

@@ -3,7 +3,7 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from aikit import AikitWarning, DefinitionError, Go, State, after, chance, done, value
+from aikit import DefinitionError, Go, State, after, chance, done, value
 from aikit.errors import WrongTypeError
 from aikit.tasks import call, check, choice, loop, option, repeat, sequence, step, wait
 from tests.support import flag
@@ -73,10 +73,12 @@ def test_a_call_may_not_return_a_command():
         brain.tick(1)
 
 
-def test_a_script_that_subclasses_state_gets_a_warning():
+def test_a_script_that_subclasses_state_is_refused():
     class Patrol(State):
+        def exit(self, ctx): ...
+
         async def run(self, ctx):
             await wait(1)
 
-    with pytest.warns(AikitWarning, match="Patrol.run .* never runs. Subclass tasks.Script"):
+    with pytest.raises(DefinitionError, match=r"Patrol.* never run. Subclass tasks.Script"):
         sequence("s", Patrol).start(None)

@@ -1,10 +1,10 @@
-"""Offering an event to one agent, innermost first. `engine/events.py` does this for a brain."""
+"""Offering an event to one agent, innermost first. `engine/events` does this for a brain."""
 
 from enum import EnumType
 from functools import partial
 from typing import Any
 
-from aikit.chart.matching import matches
+from aikit.chart.matching import as_named, is_named_by
 from aikit.chart.nodes import Move, Node, Rule
 from aikit.chart.plan import ranked, reactions_at
 from aikit.crowd.storage.kinds import Const, one_of
@@ -37,7 +37,8 @@ def event_of(writer: ChartWriter, rule: Rule) -> tuple[Operand, str]:
     options = tuple(dict.fromkeys(map(Const, named)))
 
     def index_of(event: object) -> int:
-        return next((at for at, each in enumerate(options) if matches((each.value,), event)), -1)
+        event = as_named(rule.on, event)
+        return next((at for at, each in enumerate(options) if is_named_by(each.value, event)), -1)
 
     index, kind = writer.table.event_test(options, index_of), one_of(options or [Const(None)])
     return Operand(kind, (index,) if kind.dtypes else ()), f"{index} >= 0"

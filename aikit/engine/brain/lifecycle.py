@@ -19,7 +19,7 @@ from aikit.engine.changes.leases import Claims, claim_all, promise
 from aikit.engine.changes.perform import construct, notify, perform
 from aikit.engine.clock import Clocked, catch_up
 from aikit.engine.core import Behind, Core, Memory, Request, ask, enqueue, is_traced, memory, tell
-from aikit.engine.events.dispatch import could_take
+from aikit.engine.events.dispatch import could_take, dispatch
 from aikit.engine.trace import CallKind, Noted, Shortage
 from aikit.errors import MissingError, UsageError, add_note, list_problems
 
@@ -42,6 +42,19 @@ def request(
     if brain._audience is not None and is_traced(brain) and kind != "send":
         tell(brain, Noted(kind))
     return run_call(brain, action, *arguments)
+
+
+def deliver(brain: Clocked, event: object) -> bool:
+    """Like `send`, but a near miss is no error. Call `refuse_near_miss` if no brain takes it."""
+    if brain._queue is None:
+        return run_call(brain, dispatch, brain, event, None, True)
+    return request(brain, "send", event, dispatch, brain, event, None, True)
+
+
+def refuse_near_miss(brain: Core, event: object) -> None:
+    """Raise if an event that nobody took looks as if it was meant for a rule of this brain."""
+    if brain._config.running:
+        brain._config.runtime.refuse_near_miss(event)
 
 
 def _request_of_one_behind(

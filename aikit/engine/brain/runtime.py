@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration, End, Record
-from aikit.chart.matching import NAMED, event_key, matches, near_miss
+from aikit.chart.matching import matches, may_nearly_match, naming_keys, near_miss
 from aikit.chart.nodes import Move, Node, Rule, Site, Stage, Target
 from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
 from aikit.engine.cached import BaseRuntime, CachedConfiguration, Generated, Outcome, Transition
@@ -19,7 +19,7 @@ from aikit.engine.tasks.forms import form_of
 from aikit.engine.tick.conditions import write_guard, write_test
 from aikit.engine.tick.lanes import write_lane, write_segment
 from aikit.engine.tick.settling import settle
-from aikit.errors import DefinitionError, warn
+from aikit.errors import DefinitionError
 from aikit.states import label
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 # Stacks and regions combine without bound, so the caches start again past this many entries,
 # plus an allowance for each node.
 _CACHE_SIZE, _CACHE_SIZE_PER_NODE = 100_000, 20
-_MAX_EXAMINED = 1000
 
 
 class Runtime(BaseRuntime):
@@ -48,14 +47,14 @@ class Runtime(BaseRuntime):
             "handle" in node.blueprint.hooks for node in chart.nodes.values() if node.parent
         )
         self.task_moves, self.commands, self.references = {}, {}, {}
-        self.named_events = frozenset(map(event_key, chart.events))
+        self.named_events = naming_keys(chart.events)
         self._variants: dict[tuple[bool, bool], Self] = {}
         self._configurations: dict[object, CachedConfiguration] = {}
         self._lanes: dict[object, Generated] = {}
         self._segments: dict[object, Generated | None] = {}
         self._tests: dict[Site, Generated] = {}
         self._guards: dict[Site, Generated] = {}
-        self._examined: set[object] = set()
+        self._suspects: dict[type, list[object]] = {}  # what each class may nearly match
         self._hearing: dict[object, frozenset[Move]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
         self._starts: dict[Move | None, tuple[Transition, CachedConfiguration]] = {}
@@ -118,20 +117,16 @@ class Runtime(BaseRuntime):
     def could_take(self, event: object) -> bool:
         return self._takes_any_event or matches(self.chart.events, event)
 
-    def warn_of_near_miss(self, event: object) -> None:
-        key = (
-            type(event),
-            event_key(event) if isinstance(event, NAMED) or type(event) is int else None,
-        )
-        if key in self._examined or len(self._examined) > _MAX_EXAMINED or self.muted:
-            return
-        self._examined.add(key)
-        named = self.chart.events
-        for on in () if matches(named, event) else named:
-            if reason := near_miss(on, event):
-                what = f"{label(event)} does not match on={label(on)}"
-                warn(f"{self.chart.root.name}: {what}: {reason}")
-                return
+    def refuse_near_miss(self, event: object) -> None:
+        cls, named = type(event), self.chart.events
+        suspects = self._suspects.get(cls)
+        if suspects is None:
+            suspects = self._suspects[cls] = [on for on in named if may_nearly_match(on, cls)]
+        for on in suspects:
+            if (reason := near_miss(on, event)) and not (self.muted or matches(named, event)):
+                raise DefinitionError(
+                    f"{self.chart.root.name}: {label(event)} does not match on={label(on)}: {reason}"
+                )
 
     def moves_hearing(self, key: object, event: object) -> frozenset[Move]:
         if key not in self._hearing:

@@ -6,7 +6,7 @@ from functools import partial
 from aikit.chart.nodes import Node
 from aikit.engine.cached import BRAIN, BRANCH, CONTEXT, Action, Chore
 from aikit.engine.core import Core, blame, instance_of, mark_interrupted
-from aikit.errors import DefinitionError, WrongTypeError, warn
+from aikit.errors import DefinitionError
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Fail, Go, Pop, Push, Succeed
 
@@ -57,14 +57,7 @@ def refuse_result(result: object, role: str) -> None:
     """Raise if user code whose result nobody reads returned one that was meant to count."""
     if isinstance(result, Go | Push | Pop | Succeed | Fail):
         raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
-    warn_of_coroutine(result, role)
-
-
-def warn_of_coroutine(result: object, role: str) -> None:
-    try:
-        refuse_coroutine(result, role)
-    except WrongTypeError as error:
-        warn(str(error))
+    refuse_coroutine(result, role)
 
 
 def _call_wherever(name: str, brain: Core, node: Node) -> object:

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from aikit.chart.configuration import Configuration
+from aikit.chart.matching import as_named
 from aikit.chart.nodes import Move, Node
 from aikit.engine.cached import CachedConfiguration, Changed, Transition
 from aikit.engine.changes.checks import admit
-from aikit.engine.changes.hooks import refuse_result, run_actions, warn_of_coroutine
+from aikit.engine.changes.hooks import refuse_result, run_actions
 from aikit.engine.changes.leases import Claims, promise
 from aikit.engine.core import Core, ask, blame, mark_interrupted, memory, refuse, tell
 from aikit.engine.timers import start_cooldown
 from aikit.engine.trace import Entered, Fired
 from aikit.errors import WrongTypeError
+from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import label
 
 Given = Mapping[Node, Any] | None  # the instances that a command brings
@@ -108,7 +110,7 @@ def _made(brain: Core, move: Move, event: object) -> Given:
     assert rule and rule.make and node.blueprint.cls
     if brain._config.runtime.muted:
         return None
-    arguments = (brain._ctx, event) if rule.make_takes_event else (brain._ctx,)
+    arguments = (brain._ctx, as_named(rule.on, event)) if rule.make_takes_event else (brain._ctx,)
     made = ask(brain, node, f"`make` of the rule `{rule.text}`", rule.make, *arguments)
     if not isinstance(made, node.blueprint.cls):
         raise WrongTypeError(
@@ -133,8 +135,12 @@ def take_effect(
         memory(brain).spent.add(rule)
     if rule.do is not None and not runtime.muted:
         try:
-            arguments = (brain._ctx, event) if rule.do_takes_event else (brain._ctx,)
-            refuse_result(rule.do(*arguments), "do")
+            if rule.do_takes_event:
+                result = rule.do(brain._ctx, as_named(rule.on, event))
+            else:
+                result = rule.do(brain._ctx)
+            if result is not None:
+                refuse_result(result, "do")
         except BaseException as error:
             blame(error, brain, move.source, f"`do` of the rule `{rule.text}`")
             return error if failure is None else failure
@@ -157,7 +163,7 @@ def notify(
         try:
             # An earlier observer may have unsubscribed this one.
             if brain._audience and observer in brain._audience.observers:
-                warn_of_coroutine(observer(change), "an observer")
+                refuse_coroutine(observer(change), "an observer")
         except BaseException as error:
             blame(error, brain, brain._config.leaf, "an observer")
             raised.append(error)

@@ -1,71 +1,35 @@
 """Offering an event to the awake states, innermost first."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from enum import Enum
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, Literal, TypeAlias
-
-from attrs import frozen
+from typing import Any
 
 from aikit.chart.blueprint import hooks_of_instance
-from aikit.chart.definition import MemberObject
 from aikit.chart.matching import matches
 from aikit.chart.nodes import Move, Node, Stage
-from aikit.chart.plan import ranked, reactions_at
 from aikit.chart.routes import Obstacle
 from aikit.engine.agenda import Agenda
-from aikit.engine.cached import CachedConfiguration, Transition
+from aikit.engine.cached import CachedConfiguration
 from aikit.engine.changes.checks import admit, admit_tokens, is_ready, outcome_of
-from aikit.engine.changes.commands import own_end, read_command
-from aikit.engine.changes.leases import Claims
-from aikit.engine.changes.perform import Given, perform, take_effect, tell_entered
-from aikit.engine.core import Core, blame, instance_of, is_traced, memory, refuse, task_memory, tell
+from aikit.engine.changes.perform import perform
+from aikit.engine.core import Core, instance_of, is_traced, memory, refuse, task_memory, tell
 from aikit.engine.events.keeping import is_listening, keep, keep_for_suspended_steps, type_key
+from aikit.engine.events.listeners import Answers, Chosen, Listener, Reception, Taken, listeners_of
 from aikit.engine.kept import KeptEvent, Pile
-from aikit.engine.tasks.forms import Next, form_of
+from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.timing import agenda_of
-from aikit.engine.trace import Ignored, Offered, Reacted
-from aikit.errors import DefinitionError, warn
-from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
-
-Filter: TypeAlias = Callable[[Core, object], bool]
-Chosen: TypeAlias = tuple[Move, Transition, CachedConfiguration, Claims | None, Given]
-Role: TypeAlias = Literal["rule", "react", "handle", "step", "defer"]
-# A rule with the test that it must pass first, if any. Or, with no rule, a function that adds its
-# answer, and returns a command's move, or else whether the event stops there. Last come what it is,
-# and the stage that it listens for.
-Listener: TypeAlias = tuple[Move | None, Any, Role, Stage]
+from aikit.engine.trace import Ignored, Offered
+from aikit.errors import DefinitionError
+from aikit.states import label
 
 
-@frozen
-class Reception:
-    """An event that ends a stage, or lets a script go on. The driver asks the guards first."""
+def dispatch(
+    brain: Core, event: object, again: KeptEvent | None = None, is_mail: bool = False
+) -> bool:
+    """Offer `event`, apply what is chosen, and return whether anything took it.
 
-    then: Callable[[], Next]
-    entry: KeptEvent | None  # to keep if a requirement is in the way; None if a hook has had it
-
-
-@frozen
-class Taken:
-    """Something other than a rule has taken the event at `stage`."""
-
-    stage: Stage
-    heard: Reception | None = None
-    reacted: bool = False
-    deferred: bool = False
-
-
-class Answers(list[Chosen | Taken]):
-    """What the awake states have made of one event so far."""
-
-    again: KeptEvent | None = None  # its entry, if it had been kept
-    wanted: dict[str, bool] | None = None  # what the `where` of each `defer` has said of it
-
-
-def dispatch(brain: Core, event: object, again: KeptEvent | None = None) -> bool:
-    """Offer `event`, apply what is chosen, and return whether anything took it."""
+    A near miss that nothing takes raises, unless the event `is_mail`, which another brain may take.
+    """
     config = brain._config
     key: object = type(event)
     if key is str or key not in config.listeners:
@@ -99,8 +63,8 @@ def dispatch(brain: Core, event: object, again: KeptEvent | None = None) -> bool
         applied = [chosen]
     elif answers:
         applied = _apply_all(brain, answers, event)
-    elif not taken:
-        runtime.warn_of_near_miss(event)
+    elif not (taken or is_mail) and again is None:
+        runtime.refuse_near_miss(event)
     if certain is None and again is None:
         # Where no user code had a say, the same changes will follow next time.
         fixed = {
@@ -173,7 +137,7 @@ def _all_listeners(
 ) -> Iterator[Listener]:
     for region in _regions_to_ask(lane, only):
         yield from _all_listeners(region, key, event, only)
-    yield from _listeners_of(lane, key, event)
+    yield from listeners_of(lane, key, event)
 
 
 def _regions_to_ask(lane: CachedConfiguration, only: Node | None) -> Iterator[CachedConfiguration]:
@@ -182,12 +146,6 @@ def _regions_to_ask(lane: CachedConfiguration, only: Node | None) -> Iterator[Ca
         parallel = region.node.parent
         if only is None or region.node.contains(only) or not (parallel and parallel.is_above(only)):
             yield region
-
-
-def _listeners_of(lane: CachedConfiguration, key: object, event: object) -> tuple[Listener, ...]:
-    if key not in lane.listeners:
-        lane.listeners[key] = tuple(_listeners(lane, event))
-    return lane.listeners[key]
 
 
 def _leads_everywhere(moves: set[Move], lane: CachedConfiguration, key: object) -> bool:
@@ -215,7 +173,7 @@ def _choose(
 
     listeners = lane.listeners.get(key)
     if listeners is None:
-        listeners = _listeners_of(lane, key, event)
+        listeners = listeners_of(lane, key, event)
     after: Any
     for move, extra, _, _ in listeners:
         given = None
@@ -236,139 +194,6 @@ def _choose(
             answers.append((move, transition, after, claims, given))
             return True
     return False
-
-
-def _listeners(lane: CachedConfiguration, event: object) -> Iterator[Listener]:
-    """At each level: its reactions, its rules, its `handle`, its steps, and what it defers."""
-    for part in reversed(lane.lane()):
-        node, own = part.node, part.node.stages[-1]
-        reactions = [m for m in reactions_at(node) if m.rule and matches(m.rule.on, event)]
-        for move in reactions:
-            if move.op == "react":
-                yield None, partial(_react, move, _filter(lane, move)), "react", own
-        for move in ranked(node):
-            if move.rule and matches(move.rule.on, event):
-                yield move, _filter(lane, move), "rule", own
-        if "handle" in node.blueprint.hooks and not (part.ended or lane.runtime.muted):
-            yield None, partial(_handle, node), "handle", own
-        for stage in reversed(part.open_stages):
-            if form_of(stage).may_hear(event):
-                yield None, partial(_hear, stage), "step", stage
-        for move in reactions:
-            if move.op == "defer":
-                assert move.source
-                yield (
-                    None,
-                    partial(_defer, move, _filter(lane, move)),
-                    "defer",
-                    move.source.stages[-1],
-                )
-
-
-def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
-    rule, source = move.rule, move.source
-    assert rule and source and move.site
-    if not rule.cooldown and rule.where is None and rule.when is None:
-        return None
-    holds = None if rule.when is None else lane.runtime.test(move.site)
-
-    def passes(brain: Core, event: object) -> bool:
-        if not is_ready(brain, move):
-            return False
-        try:
-            wanted = rule.where is None or bool(
-                refuse_coroutine(rule.where(brain._ctx, event), "where")
-            )
-        except BaseException as error:
-            blame(error, brain, source, f"`where` of the rule `{rule.text}`")
-            raise
-        if not wanted:
-            refuse(brain, move, Obstacle.FILTERED)
-        return wanted and (holds is None or holds(brain, 0.0))
-
-    return passes
-
-
-def _react(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
-    assert move.source
-    if passes is None or passes(brain, event):
-        answers.append(Taken(move.source.stages[-1], reacted=True))
-        _tell_used(brain, move)
-        if (failure := take_effect(brain, move, event, None)) is not None:
-            raise failure
-    return False
-
-
-def _defer(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
-    source, rule = move.source, move.rule
-    assert source and rule
-    # An event that a reaction has had would make it run again when it is offered again.
-    if any(isinstance(e, Taken) and e.reacted and _overlap(source, e.stage.node) for e in answers):
-        return False
-    if passes is not None:
-        wanted = answers.wanted = answers.wanted or {}
-        if rule.key not in wanted:
-            wanted[rule.key] = passes(brain, event)
-        if not wanted[rule.key]:
-            return False
-    answers.append(Taken(source.stages[-1], deferred=True))
-    _tell_used(brain, move)
-    return True
-
-
-def _overlap(one: Node, other: Node) -> bool:
-    return one.contains(other) or other.contains(one)
-
-
-def _tell_used(brain: Core, move: Move) -> None:
-    tell_entered(brain, (), move)
-    if move.op == "react" and is_traced(brain):
-        tell(brain, Reacted(move))
-
-
-def _hear(stage: Stage, brain: Core, event: object, answers: Answers) -> bool:
-    form = form_of(stage)
-    hears = form.hears(brain, stage, event)
-    if hears:
-        then = partial(form.hear, brain, stage, event)
-        answers.append(Taken(stage, Reception(then, KeptEvent(event, stage.node, stage))))
-    return hears
-
-
-def _handle(node: Node, brain: Core, event: object, answers: Answers) -> tuple[Move, Given] | bool:
-    try:
-        answer = instance_of(brain, node).handle(brain._ctx, event)
-        if answer is None:
-            return False
-        if isinstance(answer, Succeed | Fail):
-            ends = own_end(node, answer)
-            answers.append(Taken(node.stages[-1], Reception(lambda: ends, None)))
-            return True
-        commands = (State, Go, Push, Pop, Succeed, Fail)
-        if isinstance(answer, Go | Push | Pop) or (
-            isinstance(answer, type) and issubclass(answer, commands)
-        ):
-            return read_command(brain, node, answer, "handle")
-        if answer is not True:
-            _check_answer(brain, node, refuse_coroutine(answer, "handle"))
-    except BaseException as error:
-        blame(error, brain, node, "hook handle")
-        raise
-    # NumPy's True counts too; nothing else is asked for its truth.
-    is_taken = type(answer).__name__ in ("bool", "bool_") and bool(answer)
-    if is_taken and brain._config.runtime.chart.defers:
-        answers.append(Taken(node.stages[-1]))
-    return is_taken
-
-
-def _check_answer(brain: Core, node: Node, answer: object) -> None:
-    if isinstance(answer, str | Enum | MemberObject | State):
-        with suppress(DefinitionError):
-            brain._config.runtime.chart.directory.targets(answer, node, outwards=True)
-            warn(
-                f"{node.full_path}: handle returned {label(answer)}, which changes nothing. "
-                f"Return Go({label(answer)}) to go there, or True to take the event."
-            )
 
 
 def _apply_all(brain: Core, answers: Answers, event: object) -> list[Chosen]:

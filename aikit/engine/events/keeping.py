@@ -25,8 +25,9 @@ def type_key(runtime: BaseRuntime, event: object) -> object:
     if type(event) is str:
         return event if event in runtime.named_events else str
     if isinstance(event, NAMED):
-        name = event_key(event)
-        return type(event), name if name in runtime.named_events else None
+        name, named = event_key(event), runtime.named_events
+        is_named = name in named or (isinstance(event, str) and str.__str__(event) in named)
+        return type(event), name if is_named else None
     return type(event)
 
 

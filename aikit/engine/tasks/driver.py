@@ -28,8 +28,9 @@ from aikit.engine.changes.leases import Claims
 from aikit.engine.changes.perform import construct, perform
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core, ask, instance_of, task_memory
-from aikit.engine.events.dispatch import Reception, offer_next
+from aikit.engine.events.dispatch import offer_next
 from aikit.engine.events.keeping import keep
+from aikit.engine.events.listeners import Reception
 from aikit.engine.tasks.endings import (
     close,
     end_shown_by,
