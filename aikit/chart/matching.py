@@ -68,7 +68,7 @@ def _texts(on: tuple[object, ...]) -> Iterator[str]:
     for each in on:
         if isinstance(each, str):
             yield each
-        elif isinstance(each, EnumType) and issubclass(each, str):
+        elif isinstance(each, EnumType) and str in each.__mro__:
             yield from each
 
 

@@ -10,7 +10,7 @@ from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started, stream_of
-from aikit.engine.brain.lifecycle import tick_errors
+from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, tick_errors
 from aikit.engine.clock import tick_each
 from aikit.engine.tooling import chart_in, configuration_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
@@ -288,7 +288,7 @@ class World:
         except Exception as error:
             errors.append(error)
         while self._mailbox.heap and (message := self._mailbox.take_next(self._time, last_posted)):
-            waiting = (agent for agent in self._recipients(message) if agent.serial <= last_serial)
+            waiting = [agent for agent in self._recipients(message) if agent.serial <= last_serial]
             self._deliver(message._event, waiting, errors)
         for member in roster:
             if isinstance(member, Agent):
@@ -306,17 +306,24 @@ class World:
         assert self._seed is not None
         return shuffled(self._agents.values(), stream_for_order(self._seed, self._ticks + 1))
 
-    def _deliver(self, event: object, agents: Iterator[Agent], errors: list[Exception]) -> None:
-        for agent in agents:
+    def _deliver(self, event: object, agents: list[Agent], errors: list[Exception]) -> None:
+        waiting, is_taken = iter(agents), False
+        for agent in waiting:
             try:
-                agent.brain.send(event)
+                is_taken = deliver(agent.brain, event) or is_taken
             except Exception as error:
                 errors.append(error)
+                is_taken = True  # It has reached some code, so it was no near miss for all.
             except BaseException:
                 # After Ctrl-C, those who have not had the event get it first in the next tick.
-                for other in agents:
+                for other in waiting:
                     self._mailbox.add(-1.0, Message(event, other.brain.name, None, other.serial))
                 raise
+        try:
+            for agent in () if is_taken else agents:
+                refuse_near_miss(agent.brain, event)
+        except DefinitionError as error:
+            errors.append(error)
 
     def _new_name(self, machine: object) -> str:
         names = (f"{name_of(machine)} {number}" for number in count(self._spawned + 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from attrs import define, make_class
 
-from aikit import ANY, DefinitionError, State, StateMachine
+from aikit import ANY, DefinitionError, State, StateMachine, World, state
 from aikit.debug import lint
 from aikit.tasks import Script, sequence, wait
 
@@ -133,3 +133,36 @@ def test_a_near_miss_is_no_error_if_something_takes_it(on, event, reason):
     machine = gate(on)
     machine.react(ANY, on=object, do=lambda ctx: None)
     assert machine.start(None).send(event)
+
+
+def fired_at(*machines, every=1):
+    world = World()
+    for machine in machines:
+        world.spawn(None, machine, None, every=every)
+    world.tick(1)
+    world.post(3)
+    return world
+
+
+@pytest.mark.parametrize("every", [1, 4])
+@pytest.mark.parametrize("order", [1, -1])
+def test_mail_that_one_recipient_takes_is_no_near_miss_for_another(order, every):
+    world = fired_at(*[gate(Button.FIRE), gate(int)][::order], every=every)
+    world.tick(1)
+    assert [brain.state for brain in world][::order] == ["shut", "open"]
+
+
+@pytest.mark.parametrize("every", [1, 4])
+def test_mail_that_nobody_takes_raises_once_and_costs_no_brain_its_tick(every):
+    world = fired_at(gate("other"), gate(Button.FIRE), gate(Button.FIRE), every=every)
+    with pytest.raises(ExceptionGroup) as caught:
+        world.tick(1)
+    assert [type(each) for each in caught.value.exceptions] == [DefinitionError]
+    assert every > 1 or [brain.time for brain in world] == [2, 2, 2]
+
+
+def test_a_near_miss_that_a_recipient_sends_on_still_raises():
+    other = gate(Button.FIRE).start(None)
+    relay = StateMachine("relay", state("a", handle=lambda ctx, event: other.send(event)))
+    with pytest.raises(ExceptionGroup):
+        fired_at(gate(int), relay).tick(1)

@@ -124,9 +124,8 @@ class Runtime(BaseRuntime):
             suspects = self._suspects[cls] = [on for on in named if may_nearly_match(on, cls)]
         for on in suspects:
             if (reason := near_miss(on, event)) and not (self.muted or matches(named, event)):
-                raise DefinitionError(
-                    f"{self.chart.root.name}: {label(event)} does not match on={label(on)}: {reason}"
-                )
+                what = f"{label(event)} does not match on={label(on)}"
+                raise DefinitionError(f"{self.chart.root.name}: {what}: {reason}")
 
     def moves_hearing(self, key: object, event: object) -> frozenset[Move]:
         if key not in self._hearing:
