@@ -17,6 +17,7 @@ Job: TypeAlias = Literal[
     "update",  # its state updates, with the argument as `dt`
     "last update",  # the same, but the stage is about to be left, so it can no longer end
     "region",  # a whole region is ticked, with the argument as `dt`
+    "last region",  # the same, but the region is about to be left, so nothing in it can end
     "start",  # it has just been entered by its task, and gets what is left of the tick
     "resume",  # the same for a new round, or for a task that something else has woken
     "hold",  # nothing; it is there to make updates wait for what comes before them
@@ -26,7 +27,8 @@ Job: TypeAlias = Literal[
 Item: TypeAlias = tuple[float, int, int, int, Stage, Job, Any]
 
 _EVENT_WAVE = -1
-_TAKING_TIME = ("update", "last update", "region")
+_REGION_JOBS = ("region", "last region")
+_TAKING_TIME = ("update", "last update", *_REGION_JOBS)
 
 
 class Agenda(list[Item]):
@@ -93,7 +95,7 @@ class Agenda(list[Item]):
             self[:] = [
                 each
                 for each in self
-                if each[5] != "region" or not each[4].first_inside <= left.start <= each[2]
+                if each[5] not in _REGION_JOBS or left.start not in each[4].span
             ]
         for stage in woken:
             self.add(now, stage, "resume")
@@ -115,8 +117,9 @@ class Agenda(list[Item]):
         """
         is_owed = False
         for moment, _, _, _, inner, old_job, dt in self.take(stage.span):
-            is_region = old_job == "region"
+            is_region = old_job in _REGION_JOBS
             if old_job in _TAKING_TIME and (moment > now or (keeps_ties and not is_region)):
                 is_owed, shortened = True, max(dt - max(moment - now, 0.0), 0.0)
-                self.add(now, inner, old_job if is_region else job, shortened)
+                region_job: Job = "region" if job == "update" else "last region"
+                self.add(now, inner, region_job if is_region else job, shortened)
         return is_owed

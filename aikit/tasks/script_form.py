@@ -29,7 +29,7 @@ from aikit.engine.core import (
     task_memory,
     time_of,
 )
-from aikit.engine.events.keeping import ask_to_offer
+from aikit.engine.events.keeping import offer_to_new_wait
 from aikit.engine.tasks.driver import end_in_place
 from aikit.engine.tasks.forms import CONTINUE, SUCCEED, Awaited, Ends, Form, Lane, Next, pending_of
 from aikit.engine.tasks.guards import failure_by
@@ -305,7 +305,7 @@ def _start_waiting(brain: Core, stage: Stage, run: Run, step: object) -> None:
     if step.future is not None and not (run.fail_if and run.fail_if.holds_without_sampling(brain)):
         run.future = step.ask_for_future(brain, node)
     if step.on:
-        ask_to_offer(brain)
+        offer_to_new_wait(brain, node, step.on)
 
 
 def _stop_waiting(brain: Core, stage: Stage, run: Run) -> None:

@@ -174,6 +174,8 @@ def stop(brain: Core) -> bool:
 
 def swap_global(brain: Core, make: Callable[[], Any]) -> bool:
     root = brain._config.node
+    if brain._config.is_vacant:  # A step around the root has ended, and its global state with it.
+        return False
     new = ask(brain, root, "the constructor of its global state", make)
 
     def replace(brain: Core, root: Node) -> None:

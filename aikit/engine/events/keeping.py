@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from aikit.chart.configuration import Configuration
-from aikit.chart.matching import NAMED, event_key
+from aikit.chart.matching import NAMED, event_key, matches
 from aikit.chart.nodes import Node, Stage
 from aikit.engine.cached import BaseRuntime
-from aikit.engine.core import Core, is_traced, task_memory, tell
+from aikit.engine.core import Core, is_traced, memory, task_memory, tell
 from aikit.engine.kept import KeptEvent
 from aikit.engine.tasks.endings import ask_to_run_agenda
 from aikit.engine.tasks.forms import form_of
@@ -50,6 +50,19 @@ def ask_to_offer(brain: Core, node: Node | None = None) -> None:
     if tasks is not None and tasks.events.count:
         tasks.offer_due = True
         ask_to_run_agenda(brain)
+
+
+def offer_to_new_wait(brain: Core, node: Node, on: tuple[object, ...]) -> None:
+    """Have the kept events offered if one of them may be for what `node` has begun to wait for.
+
+    A script that a restore has restarted comes here again, and must cause no second offer.
+    """
+    for pile in task_memory(brain).events.piles:
+        is_barred = pile.node in memory(brain).parked or pile.stage is not None
+        is_barred = is_barred or (pile.alone and _in_two_regions(pile.node, node))
+        if not is_barred and matches(on, pile.events[0].event):
+            ask_to_offer(brain)
+            return
 
 
 def keep_for_suspended_steps(brain: Core, event: object) -> bool:

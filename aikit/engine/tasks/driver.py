@@ -402,6 +402,13 @@ def _tick_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent
     return stage, None
 
 
+def _tick_last_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent:
+    _tick_region(brain, agenda, stage, dt)
+    move_clock(brain, agenda.moment)
+    agenda.cut_short(stage, agenda.moment, job="last update", keeps_ties=True)
+    return stage, None
+
+
 def _start_late(brain: Core, agenda: Agenda, stage: Stage, by_event: bool | None) -> Intent:
     """What has been entered inside the stage meanwhile is checked again with it."""
     agenda.take(stage.span)
@@ -436,6 +443,7 @@ _JOBS: dict[Job, Callable[[Core, Agenda, Stage, Any], Intent]] = {
     "update": _update,
     "last update": _last_update,
     "region": _tick_region,
+    "last region": _tick_last_region,
     "start": _start_late,
     "resume": _resume,
 }

@@ -13,7 +13,8 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
 
     With `has_tasks`, things must also happen in order of time. So a region waits on the agenda
     behind whatever is there already. And if any task has something to do before the tick's end,
-    the regions with tasks are checked first, to put that on the agenda.
+    the regions with tasks are checked first, to put that on the agenda. That is known beforehand
+    of a timer, but of an `until` only once its region has been checked.
     """
     changed: list[Node] = []
     touched: set[Node] = set()
@@ -29,9 +30,11 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
             if has_tasks:
                 stand_still(brain, region, dt)
             continue
-        if has_tasks and brain._agenda and not (tasks_go_first and _has_awake_task(region)):
-            at_end(brain, dt, region.node.stages[0], "region", dt)
-            continue
+        if has_tasks and brain._agenda:
+            tasks_go_first = tasks_go_first or brain._agenda[0][0] < now
+            if not (tasks_go_first and _has_awake_task(region)):
+                at_end(brain, dt, region.node.stages[0], "region", dt)
+                continue
         scopes = region.run(brain, dt)
         if brain._agenda is not None:
             move_clock(brain, now)
