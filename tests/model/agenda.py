@@ -1,6 +1,7 @@
 """The reference's agenda: what is still to happen in this tick, and at which moment."""
 
 from collections.abc import Callable
+from functools import partial
 from math import inf
 
 from attrs import define
@@ -12,43 +13,53 @@ from tests.model.polling import Polling
 @define(eq=False)
 class Item:
     moment: float
+    wave: int  # A new round waits for all else that happens at its moment.
     live: Live
     depth: int  # how many of the member's layers are around it
-    action: Callable[[], object]
-    is_late: bool = False  # whether it waits for all else that happens at its moment
-    is_update: bool = False
+    action: Callable[..., object]
+    kind: str  # "update" and "region" take time, "end" ends a step, and "" is any other
 
     def order(self):
         """By time, then inner before outer, and regions as they were declared."""
         line = self.live.line()[1:]
         place = [live.parent.node.members.index(live.node) for live in line]
-        return self.moment, self.is_late, [*place, inf], -self.depth
+        return self.moment, self.wave, [*place, inf], -self.depth
 
     def is_inside(self, live, depth=0):
         return self.depth >= depth if live is self.live else live in self.live.line()
 
 
 class Agenda(Polling):
-    def schedule(self, moment, live, depth, action, **how):
-        self.agenda.append(Item(moment, live, depth, action, **how))
+    def schedule(self, moment, live, depth, action, kind="", *, is_late=False):
+        wave = self.item.wave if self.item and self.item.moment == moment else 0
+        self.agenda.append(Item(moment, wave + is_late, live, depth, action, kind))
 
-    def work_off(self, region=None):
-        """Do all that is on the agenda, or all that lies in one region."""
+    def work_off(self):
         self.offer_again()
-        while items := [each for each in self.agenda if not region or each.is_inside(region)]:
-            item = min(items, key=Item.order)
-            self.agenda.remove(item)
-            self.time = item.moment
-            item.action()
+        while self.agenda:
+            self.item = min(self.agenda, key=Item.order)
+            self.agenda.remove(self.item)
+            self.time = self.item.moment
+            self.item.action()
             self.offer_again()
 
-    def cut_short(self, live, depth=0):
-        """What lies inside that many of its layers is over. Its waiting updates run now."""
-        while updates := [x for x in self.agenda if x.is_update and x.is_inside(live, depth)]:
-            item = min(updates, key=lambda each: each.order()[2:])
-            self.agenda.remove(item)
-            item.action(may_end=False)
+    def cut_short(self, live, depth=0, *, keeps_ties=True):
+        """What lies inside that many of its layers is over now. Return whether it is owed time.
+
+        If so, its last updates are left on the agenda.
+        """
+        inside = sorted((x for x in self.agenda if x.is_inside(live, depth)), key=Item.order)
         self.cancel(live, depth)
+        owed = [
+            item
+            for item in inside
+            if item.kind in ("update", "region")
+            and (item.moment > self.time or (keeps_ties and item.kind == "update"))
+        ]
+        for item in owed:
+            last = partial(item.action, may_end=False)
+            self.schedule(self.time, item.live, item.depth, last, item.kind)
+        return bool(owed)
 
     def cancel(self, live, depth=0):
         self.agenda = [each for each in self.agenda if not each.is_inside(live, depth)]

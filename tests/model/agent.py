@@ -33,7 +33,8 @@ class Agent:
 
     def begin_step(self):
         self.changed = []  # the machines that rules and commands have changed
-        self.merged = []  # the Parallels whose regions go by the agenda
+        self.item = None  # the item of the agenda that is being worked on
+        self.last_end = None  # the place of an end for which no change has been made yet
         self.hurried = set()  # the loops and awaits that have had a round
 
     def leave_open(self, what):

@@ -53,19 +53,10 @@ class Changes(Agent):
         plan = Plan("go", task, exits=task.members[:])
         if node:
             plan.enters = [grow(node, task, (), remember(self.history, plan.exited()))]
-        return self.provided(plan)
+        return plan
 
     def can_enter(self, task, node):
-        return not self.plan_step(task, node).enters[0].is_refused
-
-    def provided(self, plan):
-        """A task's change is never refused. What lacks a token or an item fails unentered."""
-        if not self.has_tokens(plan):
-            (live,) = plan.enters
-            live.is_refused, live.members, live.global_state = True, [], None
-            live.item = plan.exits[0].item if plan.kept_layers else None
-            live.has_supplies = bool(plan.kept_layers)
-        return plan
+        return self.has_tokens(self.plan_step(task, node))
 
     def vacate(self, live, kept_layers=0):
         """Exit a member, and leave its place in the configuration."""
@@ -74,20 +65,20 @@ class Changes(Agent):
         old, leaf = self.active(), self.root.leaves()[0]
         plan = Plan("go", live.parent, exits=[live], kept_layers=kept_layers)
         self.history = remember(self.history, plan.exited())
-        awake_for = self.time_awake(live)
+        awake_for, had_members = self.time_awake(live), bool(live.members)
         errors = self.run_hooks(plan)
         live.awake, live.earlier, live.woke_at = True, awake_for, self.time
         live.is_vacant, live.members, live.global_state = True, [], None
         live.has_supplies = bool(kept_layers)
         self.note_change()
-        if live.rests and old != self.active():
+        if had_members:
             self.announce("go", old, leaf, errors)
         raise_first(errors)
 
     def plan_round(self, live, depth):
         plan = Plan("go", live.parent, exits=[live], kept_layers=depth + 1)
         plan.enters = [grow(live.node, live.parent, (), remember(self.history, plan.exited()))]
-        return self.provided(plan)
+        return plan
 
     def command(self, move, source, *, clear=False):
         clear = clear if move.clear is None else move.clear
@@ -103,7 +94,7 @@ class Changes(Agent):
         machine = [self.root, *(live for live in awake if lie_below(live.node, move.to))][-1]
         # These count as ANY rules, so they too stop once their machine is done.
         is_over = machine.done() or any(live.stands_still() for live in machine.line())
-        if machine.node.kind == "machine" and is_over:
+        if (machine.node.kind == "machine" and is_over) or machine.is_vacant:
             return None
         return self.command(move, machine.members[-1], clear=True)
 
@@ -227,8 +218,7 @@ class Changes(Agent):
             if not kept_layers(live):
                 attempt(errors, self.read_afters, live)
             for layer in live.waits()[kept_layers(live) :]:
-                if not live.is_refused:
-                    attempt(errors, self.begin, layer)
+                attempt(errors, self.begin, layer)
         return errors
 
     def note_interruption(self, live, kept_layers=0):
@@ -246,8 +236,6 @@ class Changes(Agent):
             else:
                 attempt(errors, self.end_layer, live.layers[depth], ending)
 
-        if live.is_refused:
-            return turn_away(len(live.layers), End(False))
         layers = list(enumerate(live.layers))[kept_layers:]
         for depth, layer in layers:
             try:

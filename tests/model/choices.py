@@ -38,12 +38,12 @@ class Choices(Tasks):
         self.await_scoring(live, self.time)
         self.pick(live)
 
-    def note_outcome(self, live, step, ending):
+    def note_outcome(self, live, node, ending):
         failures = self.failures.setdefault(live.name, [])
         if ending.succeeded:
             failures.clear()
-        elif live.node.choosing.by == "score" and not step.node.option.cooldown:
-            failures[:] = [*(node for node in failures if node is not step.node), step.node]
+        elif live.node.choosing.by == "score" and not node.option.cooldown:
+            failures[:] = [*(each for each in failures if each is not node), node]
 
     def pick(self, live):
         choosing = live.node.choosing
@@ -69,13 +69,16 @@ class Choices(Tasks):
             return
         if not node:
             self.end(live, len(live.layers), End(False))
-        elif not self.is_held_up(live, len(live.layers)):
-            for step in live.members:
-                self.cut_short(step)
-            if self.is_lively(live):
-                picks.append(node)
-                self.carry_out(self.plan_step(live, node))
-                self.give_time(live.members[0])
+        else:
+            self.switch(live, node)
+
+    def switch(self, live, node):
+        if self.is_held_up(live, len(live.layers)):
+            return
+        if live.members and self.cut_short(live.members[0]):
+            self.schedule(self.time, live, len(live.layers), partial(self.switch, live, node))
+        else:
+            self.enter_step(live, node)
 
     def score(self, live, node, is_running):
         """An option's score, or 0 if it is out."""

@@ -62,11 +62,9 @@ class Live:
     item: str | None = None
     layers: list[Layer] = Factory(list)
     ending: End | None = None  # of the member itself, inside its layers
-    ended_at: float = 0
     rests: bool = False  # whether its end has been carried as far as it goes
     is_vacant: bool = False  # whether only its place is there: no instance, members or hooks
     has_supplies: bool = True  # whether it holds the token and the item that it needs
-    is_refused: bool = False  # whether it is to fail unentered, for lack of those
     checked_since: float | None = None  # the moment from which this tick has given it time
     stopped_at: float = 0  # while it is suspended, the moment up to which its timers have run
     readings: dict = Factory(dict)  # like a layer's, for each of its requirements
@@ -99,6 +97,12 @@ class Live:
     def marked(self, depth=0):
         """The end of what lies inside that many of its layers, if that has been marked."""
         return self.layers[depth].ending if depth < len(self.layers) else self.ending
+
+    def set_mark(self, depth, ending):
+        if depth < len(self.layers):
+            self.layers[depth].ending = ending
+        else:
+            self.ending = ending
 
     def ended(self):
         return self.marked() or (None if self.is_led else self.shows())
@@ -275,7 +279,7 @@ def construct(entered):
     """Give each new state its data, before anything changes."""
     for live in entered:
         is_made = any(getattr(layer.wrap, "make", False) for layer in live.layers)
-        if live.count is None and not (is_made or live.is_refused) and live.node.kind in STYLES:
+        if live.count is None and not is_made and live.node.kind in STYLES:
             if live.node.kind == "Brittle":
                 raise Boom("constructor")
             live.count = STYLES[live.node.kind].count

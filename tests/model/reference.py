@@ -74,6 +74,9 @@ class Reference(Events):
             result = self.dispatch(step)
             if self.root and isinstance(step, Send | Move):
                 self.work_off()
+        except Boom:
+            self.keep_ends()
+            raise
         finally:
             self.agenda = []
         return result
@@ -109,6 +112,8 @@ class Reference(Events):
         return errors
 
     def set_global(self, state):
+        if self.root.is_vacant:
+            return
         old, new = self.root.global_state, Live(state, self.root)
         construct([new])
         self.root.global_state = new

@@ -88,7 +88,7 @@ class Scripts(Choices):
         run, now = live.run, self.time
         passed, place = run.passed, run.passed % len(live.node.program.awaits)
         last, run.began[place] = run.began.get(place), now
-        is_round = (live.name, "await", place) in self.hurried
+        is_round = last is not None and (live.name, "await", place) in self.hurried
         self.hurried.add((live.name, "await", place))
         self.note_change()
         self.offer_again()

@@ -8,7 +8,7 @@ from functools import partial
 
 from tests.model.agent import attempt, raise_first
 from tests.model.configuration import construct
-from tests.model.spec import COMPOSITES, End, Invert, Until
+from tests.model.spec import COMPOSITES, STYLES, End, Invert, Until
 from tests.model.ticks import Ticks
 
 MOST_ROUNDS = 1000
@@ -28,7 +28,7 @@ class Tasks(Ticks):
         horizon, deadline = self.horizon(live, depth), max(layer.deadline(), since)
         self.time = min(horizon, deadline)
         if found := self.verdict(layer, self.time - since):
-            self.schedule(since, live, depth, partial(end, *found))
+            self.schedule(since, live, depth, partial(end, *found), "end")
             return False
         if deadline <= horizon:
             ending = End(
@@ -64,19 +64,41 @@ class Tasks(Ticks):
 
     def end(self, live, depth, ending, value=None):
         """End what lies inside that many layers. `value` is the event or result that ends it."""
-        layers = live.layers[:]
-        self.cut_short(live, depth)
-        if not self.is_lively(live) or layers != live.layers:
-            return  # A last update has given a command.
-        if depth == len(layers):
+        if self.cut_short(live, depth):
+            self.mark_last_end()
+            again = partial(self.end, live, depth, ending, value)
+            self.schedule(self.time, live, depth, again, "end")
+            return
+        self.last_end = live, depth
+        if depth == len(live.layers):
             live.ending = ending
         else:
-            self.end_layer(layers[depth], ending, value)
+            self.end_layer(live.layers[depth], ending, value)
         self.carry(live, depth)
+
+    def mark_last_end(self, *, vacates=False):
+        """Leave it ended, as nothing follows it yet. A task that has ended has no step."""
+        if not self.last_end:
+            return
+        (live, depth), self.last_end = self.last_end, None
+        is_alone = not live.parent or live.parent.node.kind in ("parallel", "race")
+        live.rests = not depth and not (live.parent and live.parent.node.kind in COMPOSITES)
+        if vacates or live.is_vacant or (live.rests and live.layers and is_alone):
+            self.vacate(live, kept_layers=depth)
+        elif live.node.kind in COMPOSITES and live.members:
+            self.carry_out(self.plan_step(live, None))
+        self.note_change()
+
+    def keep_ends(self):
+        """After an exception, the next tick carries on from the ends that there have been."""
+        attempt([], self.mark_last_end)
+        if any(item.kind == "end" for item in self.agenda):
+            self.leave_open("what becomes of other ends of the tick in which a hook raises")
 
     def carry(self, live, depth):
         """Hand a marked end to what is around it."""
         ending, parent = live.marked(depth), live.parent
+        self.last_end = live, depth
         if depth:
             match live.layers[depth - 1].wrap:
                 case Until():
@@ -85,33 +107,29 @@ class Tasks(Ticks):
                     self.end(live, depth - 1, End(not ending.succeeded))
                 case _:
                     self.end_round(live, depth - 1, ending)
-        elif parent and parent.node.kind in ("sequence", "fallback"):
-            self.advance(parent, parent.node.members.index(live.node) + 1, ending)
         elif parent and parent.node.kind in COMPOSITES:
-            if parent.node.kind == "choice":
-                self.note_outcome(parent, live, ending)
-            self.end(parent, len(parent.layers), ending)
+            self.follow_step(parent, live.node, ending)
         else:
-            self.rest(live)
+            errors = []
+            attempt(errors, self.mark_last_end)
+            self.tell_parallel(live)
+            raise_first(errors)
 
-    def rest(self, live):
-        """What has ended, and is followed by nothing for now, stays in place without its step."""
-        live.rests, errors = True, []
-        if live.layers and not (live.parent and live.parent.node.kind == "machine"):
-            attempt(errors, self.vacate, live)
-        elif live.node.kind in COMPOSITES and live.members:
-            attempt(errors, self.carry_out, self.plan_step(live, None))
-        self.note_change()
-        raise_first(errors)
-        self.tell_parallel(live)
+    def follow_step(self, task, step, ending):
+        """Go on with the next step, or end, now that this one has ended so."""
+        later = task.node.members[task.node.members.index(step) + 1 :]
+        if task.node.kind == "choice":
+            self.note_outcome(task, step, ending)
+        if later and task.node.kind == ("sequence" if ending.succeeded else "fallback"):
+            self.begin_next(task, later[0])
+        else:
+            self.end(task, len(task.layers), ending)
 
     def follow_change(self, plan):
         """A rule or a command may have ended a machine, or have woken tasks in mid-tick."""
         machine = plan.machine
-        if any(live.node.final for live in plan.entered()):
-            self.schedule(
-                self.time, machine, len(machine.layers), partial(self.notice_end, machine)
-            )
+        if any(live.node.final and live.parent is machine for live in plan.entered()):
+            self.follow_machine(machine)
         for live in plan.entered() + plan.resumed():
             inside = live.line()[len(machine.line()) : -1]
             is_outermost = live.node.is_task and not any(each.node.is_task for each in inside)
@@ -126,32 +144,39 @@ class Tasks(Ticks):
 
     def notice_end(self, live):
         """End a machine or a Parallel, if its members show that it has."""
-        if live.stands_still() or not live.shows():
-            return
-        if live.is_led:
+        if not live.stands_still() and live.shows():
             self.end(live, len(live.layers), live.shows())
+
+    def follow_machine(self, live):
+        """Its members show that it has ended."""
+        if live.has_failed_region():
+            for other in live.members:
+                if not other.ended():
+                    self.halt(other, may_end=False)
+        if live.is_led:
+            self.schedule(self.time, live, len(live.layers), partial(self.notice_end, live))
         else:
             self.tell_parallel(live)
 
     def tell_parallel(self, region):
-        parallel, region.ended_at = region.parent, self.time
-        if not (parallel and parallel.node.kind == "parallel" and parallel.shows()):
-            return
-        if parallel.has_failed_region():
-            moment = self.time
-            for other in parallel.members:
-                if not other.ended():
-                    self.cut_short(other)
-                    if other.checked_since is not None:
-                        other.stand_still(self.horizon(parallel) - self.time)
-        else:
-            moment = max(each.ended_at for each in parallel.members)
-        self.schedule(moment, parallel, len(parallel.layers), partial(self.notice_end, parallel))
+        if region.parent and region.parent.node.kind == "parallel" and region.parent.shows():
+            self.follow_machine(region.parent)
+
+    def halt(self, live, *, may_end):
+        """It stands still for the rest of the tick, and gets its time up to now."""
+        self.cut_short(live, keeps_ties=may_end)
+        live.stand_still(self.horizon(live, 0) - self.time)
 
     def is_held_up(self, live, depth):
         """Ask the guards around a place, and fail the outermost step whose guard holds."""
+        if self.last_end and self.has_guards(live, depth) and self.has_exit_code(*self.last_end):
+            last = self.last_end
+            self.mark_last_end(vacates=True)
+            self.last_end = last
         for each in live.line():
             if any(self.surely_lacks(each, need) for need in self.requirements_of(each)):
+                self.mark_last_end(vacates=True)
+                self.halt(each, may_end=True)
                 return "requirement"
             for index, layer in enumerate(each.layers[: depth if each is live else None]):
                 if self.guard_holds(layer):
@@ -164,6 +189,13 @@ class Tasks(Ticks):
         has_requirement = any(self.requirements_of(each) for each in live.line())
         return has_requirement or any(getattr(layer.wrap, "fail_if", None) for layer in layers)
 
+    def has_exit_code(self, live, depth):
+        """Whether leaving it could change what a guard reads."""
+        inside = [each for each in live.outside_in(covered=True) if not each.is_vacant]
+        layers = [layer for each in inside for layer in each.layers[depth * (each is live) :]]
+        has_hook = any(each.node.kind in STYLES and STYLES[each.node.kind].hooks for each in inside)
+        return has_hook or any(getattr(layer.wrap, "future", None) for layer in layers)
+
     # Loops
 
     def end_round(self, live, depth, ending):
@@ -172,10 +204,8 @@ class Tasks(Ticks):
         if not goes_on[layer.wrap.kind] or layer.rounds + 1 == layer.times:
             self.end(live, depth, ending)
             return
-        if self.has_guards(live, depth):
-            self.vacate(live, kept_layers=depth + 1)
-            if self.is_held_up(live, depth):
-                return
+        if self.is_held_up(live, depth):
+            return
         if self.window:
             at_once = layer.began < self.time < self.horizon(live, depth)
             if not at_once:  # Time that the new round does not get is lost, also to its timers.
@@ -184,11 +214,18 @@ class Tasks(Ticks):
             at_once = (live.name, depth) not in self.hurried
         self.hurried.add((live.name, depth))
         plan = self.plan_round(live, depth)
+        if not self.has_tokens(plan):  # That is a round which has failed at once.
+            layer.rounds, layer.began = layer.rounds + 1, self.time
+            live.set_mark(depth + 1, End(False))
+            self.mark_last_end()
+            return
         construct(plan.entered())
-        layer.rounds, layer.began = layer.rounds + 1, self.time
+        layer.rounds, layer.began, self.last_end = layer.rounds + 1, self.time, None
         self.carry_out(plan)
-        if at_once:
+        if at_once and self.window:
             self.tick_late(live, depth + 1)
+        elif at_once:
+            self.give_time(live, depth + 1)
 
     # Sequences and fallbacks
 
@@ -198,21 +235,30 @@ class Tasks(Ticks):
         if live.members:
             self.check_member(live.members[0], since)
         else:
-            self.schedule(since, live, len(live.layers), partial(self.advance, live, 0, None))
-
-    def advance(self, live, index, ending):
-        """Go on with the step at `index`, or end, now that the one before has ended so."""
-        stops = ending and ending.succeeded != (live.node.kind == "sequence")
-        if stops or index == len(live.node.members):
-            self.end(live, len(live.layers), ending)
-        else:
-            self.begin_next(live, live.node.members[index])
+            begin = partial(self.begin_next, live, live.node.members[0])
+            self.schedule(since, live, len(live.layers), begin)
 
     def begin_next(self, task, node):
-        if self.has_guards(task, len(task.layers)):
-            for step in task.members:
-                self.vacate(step)
-            if self.is_held_up(task, len(task.layers)):
-                return
-        self.carry_out(self.plan_step(task, node))
+        if not self.is_held_up(task, len(task.layers)):
+            self.enter_step(task, node)
+
+    def enter_step(self, task, node):
+        plan = self.plan_step(task, node)
+        if not self.has_tokens(plan):
+            self.follow_step(task, node, self.end_unentered(plan.enters[0]))
+            return
+        construct(plan.entered())
+        self.last_end = None
+        if task.node.kind == "choice":
+            self.picks[task.name].append(node)
+        self.carry_out(plan)
         self.give_time(task.members[0])
+
+    def end_unentered(self, live):
+        """It lacks a token or an item, so it fails. Return how all that is around it ends."""
+        ending = End(False)
+        for layer in reversed(live.layers):
+            if isinstance(layer.wrap, Invert):
+                ending = End(not ending.succeeded)
+            self.end_layer(layer, ending)
+        return ending

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from tests.model.agenda import Agenda
 from tests.model.luck import shown
-from tests.model.spec import COMPOSITES, INSTANTS, End, Until
+from tests.model.spec import COMPOSITES, INSTANTS, STYLES, Boom, End, Until
 
 
 @frozen
@@ -38,6 +38,9 @@ class Ticks(Agenda):
             else:
                 self.check(self.root, window.start)
             self.work_off()
+        except Boom:
+            self.keep_ends()
+            raise
         finally:
             self.time, self.window, self.agenda = window.end, None, []
 
@@ -45,11 +48,14 @@ class Ticks(Agenda):
         """Whether it may have been exited, entered, suspended or resumed by a change so far."""
         return any(machine in live.line()[:-1] for machine in self.changed)
 
+    def is_reached(self, member):
+        return self.is_new(member) or any(member in machine.line() for machine in self.changed)
+
     def may_tick(self, member, since):
         """Poll a member's rules. A region sits out if another has changed anything in it."""
         if not self.window:
             return True
-        if self.is_new(member) or any(member in machine.line() for machine in self.changed):
+        if self.is_reached(member):
             return False
         self.time = self.horizon(member, 0)
         return self.poll(member, self.time - since)
@@ -97,25 +103,33 @@ class Ticks(Agenda):
             case "call" | "check":
                 self.sample_in_tick(live.node.test, live)
                 self.schedule(since, live, depth, partial(self.run_free_step, live))
-            case _:
+            case _ if self.agenda and any(each.node.is_task or each.is_led for each in live.line()):
                 self.schedule_update(live, live, since)
+            case _ if self.window:
+                self.update(live, since)
 
     def sample_in_tick(self, test, live):
         if self.window:
             self.sample(test, live, (live, "task"))
 
     def schedule_update(self, live, state, since):
-        if self.window:
+        if self.window and has_update(state):
             update = partial(self.update, state, since)
-            self.schedule(self.horizon(live), live, len(live.layers), update, is_update=True)
+            self.schedule(self.horizon(live), live, len(live.layers), update, "update")
 
     def update(self, live, since, *, may_end=True):
         """Update a state. Return whether it made a change."""
-        reply = self.hook(live, "update", shown(self.time - since))
+        reply = self.hook(live, "update", shown(max(self.time - since, 0)))
         if not isinstance(reply, End):
             return reply and self.run(self.answer(live, reply))
-        if may_end:
-            self.end(live, len(live.layers), reply)
+        if not may_end:
+            return False
+        end = partial(self.end, live, len(live.layers), reply)
+        if live.is_led:
+            self.schedule(self.time, live, len(live.layers), end, "end")
+        else:
+            end()
+            self.changed.append(live)
         return False
 
     def check_machine(self, live, since):
@@ -129,43 +143,43 @@ class Ticks(Agenda):
 
     # Regions and racers
 
-    def check_regions(self, live, since, check_region=None):
-        check_region = check_region or self.check_member
-        regions, horizon = live.tops(), self.horizon(live)
-        is_merged = not self.window or any(self.has_work_due(each, horizon) for each in regions)
-        if not is_merged and self.is_among_merged(live, horizon):
-            self.leave_open("the order of regions with nothing due, among others that have")
-        if is_merged and self.window:
-            self.merged.append(live)
-
-        def tick(region):
-            if region in live.lively_tops() and self.is_lively(region):
-                check_region(region, since)
-            elif live.has_failed_region():
+    def check_regions(self, live, since):
+        """A region waits behind what is on the agenda, unless its tasks may come earlier."""
+        horizon = self.horizon(live)
+        is_due = self.has_work_due(live, horizon)
+        if is_due and self.window:
+            self.schedule(horizon, live, len(live.layers), lambda: None)
+        for region in live.tops():
+            if not self.is_lively(live) or region not in live.members:
+                return
+            self.time = horizon
+            is_urgent = is_due or any(item.moment < horizon for item in self.agenda)
+            has_task = any(each.node.is_task for each in region.outside_in())
+            if region not in live.lively_tops():
                 region.stand_still(horizon - since)
+            elif not (self.window and self.agenda) or (is_urgent and has_task):
+                self.check_member(region, since)
+            elif not self.is_reached(region):
+                self.schedule(
+                    horizon, region, 0, partial(self.tick_region, region, since), "region"
+                )
 
-        def tick_whole(region, *, may_end=True):
-            if not may_end:
-                self.leave_open("how much of its tick a region without a task gets, if cut short")
-            tick(region)
-            self.work_off(region)
-
-        for region in regions:
-            if not is_merged:
-                tick_whole(region)
-            elif any(each.node.is_task for each in region.outside_in()):
-                tick(region)
-            elif self.window:
-                self.schedule(horizon, region, 0, partial(tick_whole, region), is_update=True)
-
-    def is_among_merged(self, live, horizon):
-        is_inside = any(each in self.merged for each in live.line())
-        return is_inside or any(item.moment < horizon for item in self.agenda)
+    def tick_region(self, region, since, *, may_end=True):
+        now, self.changed = self.time, []
+        window, self.window = self.window, Window(self.window.start, now)
+        try:
+            self.check_member(region, since)
+        finally:
+            self.window, self.time = window, now
+        if not may_end:
+            self.cut_short(region)
 
     def has_work_due(self, live, horizon):
         """Whether a timer in it runs out by then, or a step in it that takes no time is pending."""
         if live.stands_still():
             return not live.rests
+        if live.is_led and live.node.is_task and live.shows():
+            return True
         if any(layer.deadline() <= horizon for layer in live.waits()):
             return True
         kind = live.node.kind
@@ -188,6 +202,8 @@ class Ticks(Agenda):
             unspent = self.window.end
             if not self.changed:
                 break
+        if self.has_work_due(self.root, self.window.end):
+            self.schedule(self.window.end, self.root, 0, lambda: None)
         self.update_awake(self.root, since, updated, only_global=False)
 
     def poll_inside(self, live, since):
@@ -213,14 +229,17 @@ class Ticks(Agenda):
         state, members = live.global_state or live, live.lively_tops()
         if state not in updated and not state.ending:
             updated.append(state)
-            if only_global or live.node.members:
+            if only_global or live.node.members or not self.agenda:
                 self.update(state, since)
             else:
                 self.schedule_update(live, state, since)
         visit = partial(self.update_awake, updated=updated, only_global=only_global)
-        if live.node.kind == "parallel" and not only_global:
-            self.check_regions(live, since, visit)
-            return
         for member in members:
             if self.is_new(member) or member in live.lively_tops():
                 visit(member, since)
+            elif not only_global:
+                member.stand_still(self.window.end - since)
+
+
+def has_update(live):
+    return live.node.kind in STYLES and "update" in STYLES[live.node.kind].hooks
