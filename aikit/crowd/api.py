@@ -348,6 +348,7 @@ class Crowd(SavesItself, Generic[C]):
                 others.enter_context(lender._exclusion)
             self._check_not_reloaded()
             table.assumptions.check()
+            self._population.scripts.keep_within_bounds()
             self._population.store.describe_shared()
             yield
 

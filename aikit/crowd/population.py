@@ -155,7 +155,7 @@ class Population:
     def _run(self, name: str, number: int, doing: str) -> Failures:
         self.store.set("failures", 0)
         self._entries[name](self._result, self._result, self._table, 0, number)
-        self.scripts.keep_within_bounds()
+        self.scripts.raise_if_planning_failed()
         if not (total := self.store.get("failures")):
             return None
         errors = [self._exception(words) for words in self._log[:total]]

@@ -26,7 +26,7 @@ from aikit.engine.brain import lifecycle
 from aikit.engine.brain.api import Brain
 from aikit.engine.brain.change import Change
 from aikit.engine.brain.links import attach, check_free, holder_of, me_in
-from aikit.engine.brain.me import Dice, Me, draw_wide
+from aikit.engine.brain.me import Dice, Me, draw_weighted, draw_wide
 from aikit.engine.brain.program import Program, Runnable, chart_of, program_of
 from aikit.engine.brain.running import running_dice
 from aikit.engine.brain.runtime import Runtime
@@ -100,7 +100,7 @@ __all__ = [  # noqa: RUF022
     "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
     "Tuning", "brains_on", "make_reloadable", "reload",
     "Chore", "Dice", "Me", "NodeAction", "Runtime", "actions_of", "draw_wide", "move_of_command",
-    "revived", "running_dice",
+    "draw_weighted", "revived", "running_dice",
 ]  # fmt: skip
 
 

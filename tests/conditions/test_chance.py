@@ -279,6 +279,32 @@ def test_me_leads_to_its_own_brain_and_holds_it_weakly():
         machine.start(ctx)
 
 
+def test_me_has_the_number_in_its_name_and_the_time_since_its_spawn():
+    world = World()
+    world.tick(5)
+    numbered, named = (world.spawn(name, swing(), Imp()).ctx.me for name in ("7", "imp 7"))
+    world.tick(2)
+    assert (numbered.id, numbered.time) == (7, 2)
+    with pytest.raises(UsageError, match="is called 'imp 7'"):
+        _ = named.id
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1], "2 items and 1 weights"),
+        ([3, -1], "a weight of -1"),
+        ([0, 0], "add up to 0"),
+        ([1, math.nan], "add up to nan"),
+        ([1, math.inf], "add up to inf"),
+    ],
+)
+def test_choices_refuses_weights_that_give_no_odds(weights, message):
+    brain = swing().start(Imp())
+    with pytest.raises(ValueError, match=message):
+        brain.ctx.me.random.choices("ab", weights)
+
+
 def test_its_dice_are_distributed_as_those_of_the_standard_library():
     brain, standard = swing().start(Imp(), seed=2), random.Random(2)
 
@@ -295,6 +321,9 @@ def test_its_dice_are_distributed_as_those_of_the_standard_library():
         lambda dice: dice.randrange(10**30) % 1000,
         lambda dice: dice.choice([1, 5, 20]),
         lambda dice: dice.gauss(10, 2),
+        lambda dice: dice.expovariate(0.5),
+        lambda dice: sum(dice.choices([1, 5, 20], k=2)),
+        lambda dice: sum(dice.choices([999, 1, 5, 20, 999], iter([0, 6, 3, 1.5, 0]), k=2)),
         shuffled,
     ):
         ours, theirs = ([roll(d) for _ in range(3000)] for d in (brain.ctx.me.random, standard))

@@ -58,8 +58,9 @@ def fits(number):
     return number
 
 def note(ctx, number):
-    """Keeps the order of all calls in one number."""
+    """Keeps the order of an agent's calls in one number, and of all agents' calls in another."""
     ctx.trace = (ctx.trace * 31 + number + (SALT + Tuning.salt + SALTS[0])) % 1_000_003
+    ctx.grid[3] = (int(ctx.grid[3]) * 31 + ctx.me.id + int(ctx.me.time * 4)) % 1_000_003
 
 def noted(ctx, number, result):
     note(ctx, number)

@@ -6,6 +6,7 @@ import threading
 import weakref
 from contextlib import contextmanager
 from enum import Enum
+from warnings import catch_warnings
 
 import numpy as np
 import pytest
@@ -303,6 +304,15 @@ def test_the_table_of_changes_starts_again_at_its_bound(monkeypatch):
     with pytest.warns(AikitWarning, match="plans each new one in Python") as warnings:
         assert story(in_mid_day()) == expected
     assert len(warnings) == 1
+
+
+def test_a_tick_changes_nothing_if_that_warning_is_made_an_error(monkeypatch):
+    expected, crowd = story(in_mid_day()), in_mid_day()
+    monkeypatch.setattr(scripts, "MAX_ENTRIES", 2)
+    with catch_warnings(action="error"):
+        with pytest.raises(AikitWarning):
+            crowd.tick(0.5)
+        assert story(crowd) == expected
 
 
 def test_a_crowd_frees_its_columns_without_the_collector():

@@ -38,8 +38,8 @@ from aikit import (
 from aikit.blackboard import Blackboard, Key, shared
 from aikit.crowd import Crowd, column
 from aikit.files import Catalog, Watcher
-from aikit.services import ServiceLocator
-from aikit.tasks import sequence, wait
+from aikit.services import All, ServiceLocator
+from aikit.tasks import race, sequence, wait
 
 # All crowds of this machine share one compiled tick, since it reads no field.
 IDLE = StateMachine("idle", "idle")
@@ -73,10 +73,42 @@ def test_all_that_a_crowd_does_not_run_is_refused_by_name_at_once():
     assert text.startswith("machine 'm', as a crowd, has 10 problems")
 
 
-@pytest.mark.parametrize("task", [wait(1), sequence("errand", wait(1), "b")])
-def test_tasks_are_refused_as_members_and_as_the_root(task):
+TASKS = {
+    "step": wait(1),
+    "sequence": sequence("errand", wait(1), "b"),
+    "race": race("errand", wait(1), "b"),
+}
+
+
+@pytest.mark.parametrize(("form", "task"), TASKS.items())
+def test_tasks_are_refused_as_members_and_as_the_root(form, task):
     for machine in (StateMachine("m", "a", task), task):
-        assert problems_of(machine).count("a crowd does not run tasks") == 1
+        assert re.findall(r"does not run tasks, such as this (\w+)", problems_of(machine)) == [form]
+
+
+def test_all_is_refused_with_a_hint_that_gives_a_crowd():
+    @frozen
+    class Sense:
+        reach: float
+
+    def sense(ctx, dt):
+        for each in ctx.senses:
+            ctx.reach += each.reach
+
+    def scout(annotation):
+        fields = {"senses": field(type=annotation), "reach": field(type=float, default=0.0)}
+        return attrs.make_class("Scout", fields)
+
+    machine, services = StateMachine("m", state("sensing", update=sense)), ServiceLocator()
+    services.register(Sense, Sense(3.0))
+    services.register(Sense, Sense(4.0), name="ears")
+    for providers in ([services], []):
+        problem = problems_of(machine, scout(All[Sense]), *providers)
+        assert re.search(r"senses is All\[Sense\].* as in senses=services.all\(Sense\)", problem)
+    crowd = Crowd(machine, scout(tuple[Sense, ...]), senses=services.all(Sense))
+    crowd.spawn(1)
+    crowd.tick(1)
+    assert crowd["reach"].tolist() == [7]
 
 
 def test_each_hook_that_is_refused_gets_one_line_with_its_file_and_line():

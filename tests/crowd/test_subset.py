@@ -110,6 +110,11 @@ c.i < 0 and fail(KeyError)
 c.f = c.me.random.gauss(1, 2) + c.me.random.uniform(c.i, 9); c.n = c.me.random.randint(-3, c.i)
 c.n = c.me.random.randrange(9, c.i, -2); c.v = c.me.random.choice(WAYPOINTS)
 c.f = c.me.random.choice(c.floats); c.mood = c.me.random.choice([Mood.CALM, Mood.ANGRY])
+c.n = c.me.id; c.f = c.me.time + c.me.random.expovariate(c.y) - c.me.random.expovariate()
+c.n, c.some = c.me.random.choices(PRIMES, k=2)
+c.v = c.me.random.choices([c.v, Vec(9)], (c.x, c.j))[0]
+c.floats[2] = c.j; c.f = sum(c.me.random.choices(c.floats, weights=c.floats, k=3))
+c.mood = c.me.random.choices(list(Mood), c.counts[c.j] if c.on else None if c.i else c.pair)[0]
 c.f = math.sqrt(c.x); c.maybe = math.log(c.y)
 c.f = math.acos(c.y / 3) + math.atanh(c.j) + math.acosh(c.x)
 c.f = math.sin(c.x) + math.fmod(c.y, c.j)
@@ -177,7 +182,11 @@ REFUSED = {
     "c.f = RNG.normal()": "use ctx.me.random",
     "c.f = c.town.dice.uniform(0, 1)": "use ctx.me.random",
     "c.me.random.shuffle(c.floats)": "shuffle",
-    "c.b = c.me.name == '1'": "only `random`",
+    "c.b = c.me.name == '1'": "Use me.id",
+    "c.f = c.me.brain.time": "only `id`, `time` and `random`",
+    "c.n = sum(c.me.random.choices(PRIMES, k=c.i))": "Call it in a loop",
+    "c.n = HEROS_ME.id": "not the agent's own",
+    "c.f = HEROS_DICE.uniform(0, 1)": "not the agent's own",
     "c.f = time.time()": "cannot read the computer's clock",
     "c.f = remembered(c.x)": "call its __wrapped__",
     "c.f = math.gamma(c.x)": "a crowd compiles only acos, acosh,",

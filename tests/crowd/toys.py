@@ -313,3 +313,7 @@ def pairs():
 
 def fail(error):
     raise error
+
+
+HEROS_ME = Me()
+HEROS_DICE = HEROS_ME.random

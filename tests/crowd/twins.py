@@ -34,13 +34,13 @@ def state_of(brain):
 
 
 class Twins:
-    def __init__(self, module, seed):
+    def __init__(self, module, seed, shuffle=False):
         self.module, self.random = module, Random(seed)
-        self.world, self.grid = World(seed=seed), np.zeros(4, np.int64)
+        self.world, self.grid = World(seed=seed, shuffle=shuffle), np.zeros(4, np.int64)
         self.boards = [self.world.board.child(str(x), keys=[module.SEEN]) for x in range(3)]
         self.crowd_grid = self.grid.copy()
         options = {"squad_keys": [module.SEEN], "seed": seed, "grid": self.crowd_grid}
-        self.crowd = Crowd(module.machine, module.Ctx, **options)
+        self.crowd = Crowd(module.machine, module.Ctx, shuffle=shuffle, **options)
         self.spawned = self.changes = 0
 
     def play(self, steps):
@@ -105,6 +105,7 @@ class Twins:
         assert self.crowd_grid.tolist() == self.grid.tolist()
         paths = [path for brain in self.world for path in brain.active]
         assert self.crowd.counts() == {path: paths.count(path) for path in self.crowd.counts()}
+        assert not len(self.world) or dict(self.world.counts()) == self.crowd.counts()
 
 
 def module_for(seed, size=7):

@@ -24,7 +24,7 @@ MAX_ENTRIES = 200_000
 class Scripts:
     def __init__(self, program: CrowdProgram, store: ColumnStore) -> None:
         self.configurations = Configurations(program.placement)
-        self.error: Exception | None = None  # what `supply` could not raise through compiled code
+        self._error: Exception | None = None  # what `supply` could not raise through compiled code
         self._program, self._store = program, store
         self._planning = Planning(program, store, self.configurations)
         self._has_warned = False
@@ -44,22 +44,17 @@ class Scripts:
                 found = self._add_answer(self._planning.answer(question, lanes, self._ask))
             self._make_room()
         except Exception as error:
-            self.error, found = self.error or error, self._refusal
+            self._error, found = self._error or error, self._refusal
         self._insert(record << 32 | number, found)
 
     def keep_within_bounds(self) -> None:
-        """Start again if the table has grown too large. Call this between calls."""
-        if self._entries <= MAX_ENTRIES and self.error is None:
+        """Start again if the table has grown too large. That costs time, and changes no result.
+
+        Call this before a call has changed anything, since a filter may make the warning an error.
+        """
+        if self._entries <= MAX_ENTRIES:
             return
-        for_lanes = [self._store[x] for x in self._program.placement.configuration.values()]
-        used = np.unique(np.concatenate(for_lanes))
-        numbers = np.array(self.configurations.renumber(used.tolist()), np.uint32)
-        for column in for_lanes:
-            column[:] = numbers[np.searchsorted(used, column)]
-        error, self.error = self.error, None
-        self._clear()
-        if error is not None:
-            raise error
+        self._start_again()
         if not self._has_warned:
             self._has_warned = True
             warn(
@@ -67,6 +62,21 @@ class Scripts:
                 "changes, and plans each new one in Python, which is slow. Let fewer states be "
                 "pushed over each other."
             )
+
+    def raise_if_planning_failed(self) -> None:
+        error, self._error = self._error, None
+        if error is not None:
+            self._start_again()  # or the refusal that stood in for the answer would stay
+            raise error
+
+    def _start_again(self) -> None:
+        """Forget all scripts, and every configuration that no agent is in."""
+        for_lanes = [self._store[x] for x in self._program.placement.configuration.values()]
+        used = np.unique(np.concatenate(for_lanes))
+        numbers = np.array(self.configurations.renumber(used.tolist()), np.uint32)
+        for column in for_lanes:
+            column[:] = numbers[np.searchsorted(used, column)]
+        self._clear()
 
     def _clear(self) -> None:
         self._words, self._used = np.zeros(1024, np.int64), START

@@ -36,7 +36,10 @@ from aikit.engine.tooling import Me
 from aikit.errors import DefinitionError, WrongTypeError, list_problems
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import classes_of
+from aikit.services.records import gathered_type
 from aikit.states import label
+
+OWN_ME = Me()  # It stands for the Me of whichever agent is in hand.
 
 _NO_BOARDS = (
     "A crowd keeps its squads' values itself. Leave the board out, list its keys in squad_keys, "
@@ -230,8 +233,15 @@ class _ContextReader:
         kind = kind_for(type(example) if is_untyped else plan.annotation)
         if not field.stored:
             self.problems.append(f"the constructor takes {name}, which is no field. Make it one.")
+        elif service := gathered_type(plan.wanted):
+            wanted = type_name(service)
+            self.problems.append(
+                f"{name} is All[{wanted}], and a crowd does not gather services for each agent. "
+                f"Make it tuple[{wanted}, ...], and give all agents the same ones, as in "
+                f"{field.keyword}=services.all({wanted})."
+            )
         elif plan.self_made is Me:
-            self._me, self._kinds[name] = name, Const(Me())
+            self._me, self._kinds[name] = name, Const(OWN_ME)
         elif name in self._boards:
             self._kinds[name] = SharedObject(Blackboard("squad"))
         elif isinstance(value, ColumnOf):

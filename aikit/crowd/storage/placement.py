@@ -61,9 +61,9 @@ class Placement:
         self.leaf = {node: table.column(f"leaf of {node.name}", index) for node in lanes}
         self.configuration = {node: table.column("configuration", "u4") for node in lanes}
         self.previous = table.column("previous", index)  # 0, the root, stands for none
-        self.ids = table.column("id", "i8")
+        self.ids = Column("id", "i8", HEADER["id"][1])
         self.stream = Column("stream", "u8", HEADER["stream"][1]) if draws else None
-        table.columns += filter(None, [self.stream])
+        table.columns += filter(None, [self.ids, self.stream])
 
         self.clocks = {x: self._in_slot(x, "entered", "f8", 0) for x in self.nodes if x.parent}
         self.lengths: dict[Timer, Column] = {}

@@ -34,6 +34,7 @@ class AgentRef:
     """
 
     row: int  # not in the table, but beside it
+    id: int  # a column
     stream: int  # a column
 
     now: float  # the time of the agent in hand
@@ -86,7 +87,7 @@ def _header() -> dict[str, tuple[str, int, str]]:
         Words: (POINTER, "i8"),
     }
     found = {name: ways[hint] for name, hint in get_type_hints(AgentRef).items() if name != "row"}
-    found["stream"] = COLUMN, "u8"
+    found |= {"id": (COLUMN, "i8"), "stream": (COLUMN, "u8")}
     return {name: (way, word, dtype) for word, (name, (way, dtype)) in enumerate(found.items())}
 
 

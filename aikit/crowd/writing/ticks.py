@@ -1,4 +1,4 @@
-"""The tick of one agent, written from the tick plan. `engine/hotpath.py` does this for a brain."""
+"""The tick of one agent, written from the tick plan. `engine/tick/` does this for a brain."""
 
 from functools import partial
 

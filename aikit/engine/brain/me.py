@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import MutableSequence, Sequence
-from math import cos, log, sqrt, tau
+from collections.abc import Iterable, MutableSequence, Sequence
+from math import cos, inf, log, sqrt, tau
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from aikit.engine.brain.links import BrainLink, holder_of
@@ -54,6 +54,25 @@ class Me(BrainLink):
     def name(self) -> str:
         """The brain's name."""
         return self.brain.name
+
+    @property
+    def id(self) -> int:
+        """The agent's id in a crowd, which is the number that its brain is named by.
+
+        It raises `UsageError` if the name is not a number, such as "7".
+        """
+        name = self.name
+        if not (name.isascii() and name.isdigit()):
+            raise UsageError(
+                f"me.id is the brain's name as a number, and this one is called {name!r}. Use "
+                "me.name, or name the brains by numbers, as in world.spawn(str(id), ...)."
+            )
+        return int(name)
+
+    @property
+    def time(self) -> float:
+        """The time on the brain's own clock, which was at 0 when it was started or spawned."""
+        return self.brain.time
 
     @property
     def random(self) -> Dice:
@@ -135,6 +154,15 @@ class Dice:
             raise IndexError("cannot choose from an empty sequence")
         return seq[self.randrange(len(seq))]
 
+    def choices(
+        self, population: Sequence[T], weights: Iterable[float] | None = None, *, k: int = 1
+    ) -> list[T]:
+        """A list of `k` items, which may repeat. An item's odds are its share of the `weights`."""
+        if weights is None:
+            return [self.choice(population) for _ in range(k)]
+        listed = list(weights)
+        return [draw_weighted(self, population, listed) for _ in range(k)]
+
     def shuffle(self, x: MutableSequence[Any]) -> None:
         """Put a list into a random order."""
         order = list(range(len(x)))
@@ -149,6 +177,35 @@ class Dice:
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
         """A normally distributed number, with mean `mu` and standard deviation `sigma`."""
         return mu + sigma * sqrt(-2.0 * log(1.0 - self.random())) * cos(tau * self.random())
+
+    def expovariate(self, lambd: float = 1.0) -> float:
+        """The time until the next of some events that come at random, `lambd` to a unit of time."""
+        return -log(1.0 - self.random()) / lambd
+
+
+def draw_weighted(dice: Dice, population: Sequence[T], weights: Sequence[float]) -> T:
+    """One item, from one draw. A crowd compiles this, so it keeps to plain loops."""
+    if len(weights) != len(population):
+        raise DefinitionError(
+            f"choices() has {len(population)} items and {len(weights)} weights. Give one for each."
+        )
+    total = 0.0
+    for weight in weights:
+        if weight < 0:
+            raise DefinitionError(f"choices() has a weight of {weight}. Give 0 or more.")
+        total += float(weight)
+    if not 0 < total < inf:
+        raise DefinitionError(
+            f"the weights of choices() add up to {total}. Give a finite sum above 0."
+        )
+    point, passed, picked = dice.random() * total, 0.0, 0
+    for index, weight in enumerate(weights):
+        if passed > point:
+            break
+        if weight > 0:
+            picked = index
+        passed += float(weight)
+    return population[picked]
 
 
 def draw_wide(dice: Dice, count: int) -> int:

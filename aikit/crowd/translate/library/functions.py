@@ -10,7 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from aikit.crowd.storage.kinds import FLOAT, Numeric, Postponed, Struct, is_array
+from aikit.crowd.storage.context import OWN_ME
+from aikit.crowd.storage.kinds import FLOAT, INT, Numeric, Postponed, Struct, is_array
 from aikit.crowd.translate import numbers, operators, sequences
 from aikit.crowd.translate.attributes import get_attribute, initialise, set_attribute
 from aikit.crowd.translate.bytecode import SYMBOLS
@@ -28,11 +29,14 @@ from aikit.crowd.translate.operands import (
     record,
 )
 from aikit.crowd.translate.unit import Unit
-from aikit.engine.tooling import Dice, Me, draw_wide
+from aikit.engine.tooling import Dice, Me, draw_weighted, draw_wide
 from aikit.reflection.fields import constructor_fields
 from aikit.reflection.signatures import refuse_coroutine
 
 CallWriter = Callable[..., Operand]
+
+_OWN_DICE = Dice(OWN_ME)
+_MAX_CHOICES = 16  # Each one is written out in full.
 
 # For each type, the others of Python's and of NumPy's that a brain may have in its place.
 _HELD_AS: dict[type, tuple[tuple[type, ...], tuple[type, ...]]] = {
@@ -219,6 +223,44 @@ def _too_wide(unit: Unit, *_: Operand) -> Operand:
     unit.fail(OverflowError, constant("a crowd draws from a range of at most 2**32 numbers"))
 
 
+def _own(write: Callable[[Unit], Operand]) -> CallWriter:
+    """A member of a `Me` or of its dice, which a crowd has only for the agent in hand."""
+
+    def writer(unit: Unit, owner: Operand) -> Operand:
+        if getattr(owner.kind, "value", None) not in (OWN_ME, _OWN_DICE):
+            raise Untranslatable(
+                "this Me is not the agent's own. Use the one in its context, and put what you "
+                "need of another brain into an array between ticks."
+            )
+        return write(unit)
+
+    return writer
+
+
+def _choices(
+    unit: Unit,
+    dice: Operand,
+    population: Operand,
+    weights: Operand | None = None,
+    *,
+    k: Operand | None = None,
+) -> Operand:
+    count = numbers.index(unit, k or constant(1), "k")
+    if not count.is_constant or count.value > _MAX_CHOICES:
+        raise Untranslatable(
+            f"the k of choices() must be a constant, up to {_MAX_CHOICES}. Call it in a loop "
+            "instead, which draws the same items."
+        )
+    arguments = dice, population, weights or constant(None)
+    return packed([unit.call(constant(_choose), *arguments) for _ in range(count.value)], list)
+
+
+def _choose(dice: Dice, population: Sequence[Any], weights: Sequence[float] | None) -> Any:
+    if weights is None:
+        return dice.choice(population)
+    return draw_weighted(dice, population, weights)
+
+
 def _operator(write: Callable[..., Operand], function: object) -> CallWriter:
     return lambda unit, *values: write(unit, function, *values)
 
@@ -261,9 +303,16 @@ OTHERS: dict[object, CallWriter] = {
     operator.attrgetter: lambda unit, path: constant(operator.attrgetter(_name_in(path))),
     refuse_coroutine: lambda unit, result, role: result,
     print: _refusing("print() is not compiled. To watch one agent, use crowd.brain(id)."),
-    vars(Me)["random"].fget: lambda unit, me: constant(Dice(me.value)),
-    vars(Me)["brain"].fget: _refusing("of a Me, a crowd has only `random`."),
-    Dice.random: lambda unit, dice: Operand(FLOAT, (unit.run("draw(agent)"),)),
+    vars(Me)["id"].fget: _own(lambda unit: Operand(INT, (unit.run("agent.id"),))),
+    vars(Me)["time"].fget: _own(lambda unit: Operand(FLOAT, (unit.run("agent.now"),))),
+    vars(Me)["random"].fget: _own(lambda unit: constant(_OWN_DICE)),
+    vars(Me)["name"].fget: _refusing("a crowd's agent has no name. Use me.id, which is a number."),
+    vars(Me)["brain"].fget: _refusing(
+        "a crowd's agent has no brain, so its Me has only `id`, `time` and `random`. Keep what "
+        "else you need in a field of the context."
+    ),
+    Dice.random: _own(lambda unit: Operand(FLOAT, (unit.run("draw(agent)"),))),
+    Dice.choices: _choices,
     Dice.shuffle: _refusing("shuffle() is not compiled. Swap items at random indices."),
     draw_wide: _too_wide,
 }
