@@ -240,6 +240,13 @@ class ChoiceForm(Form):
         running = None if self.every is None else _running(brain, stage)
         return self._appraise_all(brain, stage, running, {})[0]
 
+    def may_end_unseen(self) -> bool:
+        return bool(self.no_repeat) or any(each.cooldown for each in self.terms)
+
+    def unseen_input(self) -> str:
+        is_fixed = not self.by_weight and all(isinstance(each.score, float) for each in self.terms)
+        return "" if is_fixed else "the scores"
+
     def _pick(
         self, brain: Core, stage: Stage, running: Node | None
     ) -> tuple[Node | None, Claims | None]:

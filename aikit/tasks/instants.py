@@ -110,3 +110,6 @@ class CheckForm(Form):
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         return Prospect(EITHER, EITHER, is_timed=True)
+
+    def may_end_unseen(self) -> bool:
+        return False

@@ -97,9 +97,8 @@ class LoopForm(Form):
         if self.times is None:
             return NEW_ROUND
         notes = notes_of(brain, stage)
-        if (
-            isinstance(self.times, Value) and "times" not in notes
-        ):  # An error or an edit came between.
+        if isinstance(self.times, Value) and "times" not in notes:
+            # Reading it raised at the entry, or a reload has made it computed since.
             notes["times"] = self._read_times(brain, stage)
         times = self.times if isinstance(self.times, int) else notes["times"]
         return NEW_ROUND if notes.get("rounds", 0) + 1 < times else None
@@ -123,6 +122,9 @@ class LoopForm(Form):
     def progress_text(self, brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
         if self.times is not None and (rounds := notes_of(brain, stage).get("rounds")):
             yield f"round {rounds + 1}"
+
+    def unseen_input(self) -> str:
+        return "the times" if isinstance(self.times, Value) else ""
 
     def _read_times(self, brain: Core, stage: Stage) -> int:
         times: int = ask(brain, stage.node, f"its times `{self.times}`", _count, brain, self.times)

@@ -91,6 +91,7 @@ class ScriptForm(Form):
     """The stage's clock starts again at each await, whose timer is then the stage's."""
 
     name = "script"
+    state_methods = ("run",)
 
     def place(self, reader: StageReader) -> None:
         blueprint = reader.stage.node.blueprint

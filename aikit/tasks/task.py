@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from enum import Enum
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from aikit.chart.definition import Declaration, Member, MemberObject, layers_of, name_of, named
 from aikit.chart.kinds import Kind
 from aikit.conditions.timed import Done
 from aikit.conditions.tree import Expr, walk
 from aikit.conditions.values import as_condition
-from aikit.errors import DefinitionError, WrongTypeError
+from aikit.errors import DefinitionError, UsageError, WrongTypeError
 from aikit.machine import Startable
 from aikit.states import State, label
 
@@ -28,6 +28,14 @@ class Task(Startable[C]):
     Like a machine, a task can be started, spawned and nested, and takes `limit` and `claim`. It has
     no rules of its own. A rule of a machine around it may have one of its steps as a source.
     """
+
+    if not TYPE_CHECKING:  # Type checkers are to go on rejecting the `await`.
+
+        def __await__(self):
+            raise UsageError(
+                f"the task {self.name!r} cannot be awaited: a script awaits only wait() and "
+                "next_tick(). Write its steps as awaits, or put it and the script in a sequence."
+            )
 
 
 def with_steps(

@@ -11,9 +11,9 @@ from attrs import frozen
 from aikit.chart.blueprint import blueprint_of
 from aikit.chart.build import Chart
 from aikit.chart.nodes import Node
-from aikit.engine.tooling import Brain, Me
+from aikit.conditions.values import Value
+from aikit.engine.tooling import Brain, Me, form_of
 from aikit.reflection.layout import layout_of
-from aikit.states import HOOKS
 from aikit.testing.spaces.hints import hint_of
 from aikit.world.api import World
 
@@ -21,7 +21,6 @@ from aikit.world.api import World
 _COMMANDING_ROLES = frozenset({"update", "run"})
 # Code that has one of these names may hold a brain, and change its state from outside.
 _BRAIN_NAMES = frozenset({"brain", "go", "push", "send", "restart", "set_global"})
-_TASK_ROLES = ("where", "do", "function", "future")
 
 
 @frozen
@@ -40,11 +39,12 @@ class ChartCallback:
 def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
     """All that a brain may call, but for the conditions."""
     for rule in (*chart.rules.values(), *chart.reactions.values()):
-        yield from _options(rule.owner, rule, ("where", "do", "make"))
+        for role in ("where", "do", "make"):
+            if (function := getattr(rule, role)) is not None:
+                yield ChartCallback(rule.owner, role, function)
     for stage in chart.stages.values():
-        yield from _options(stage.node, stage.kind, _TASK_ROLES)
-        for terms in getattr(stage.kind, "terms", ()):
-            yield from _options(stage.node, terms, ("score",))
+        for role, function in form_of(stage).callbacks():
+            yield ChartCallback(stage.node, role, function)
     for node in chart.nodes.values():
         blueprint = node.blueprint
         if node.parent is None and node.declaration is not None:
@@ -52,7 +52,7 @@ def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
             if node.global_state is None:
                 continue
             blueprint = blueprint_of(node.global_state)
-        for hook in sorted(blueprint.hooks) + ["run"] * (node.kind.name == "script"):
+        for hook in (*sorted(blueprint.hooks), *form_of(node.stages[-1]).state_methods):
             yield ChartCallback(
                 node, hook, getattr(blueprint.cls or blueprint.shared, hook), blueprint.cls
             )
@@ -61,7 +61,7 @@ def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
 def commanding(chart: Chart, ctx: object) -> ChartCallback | None:
     """The first callback that might change an agent's state when no rule does.
 
-    It may return a command, or call the brain. If the context leads to a brain, any hook or `do`
+    It may return a command, or call the brain. If the context leads to a brain, any hook or action
     might do that, by way of objects whose code cannot be known.
     """
     held = layout_of(type(ctx)).attributes(ctx).values()
@@ -71,17 +71,11 @@ def commanding(chart: Chart, ctx: object) -> ChartCallback | None:
             continue
         if callback.role in _COMMANDING_ROLES and not _returns_only_none(callback.function):
             return callback
-        if holds_brain and (callback.role in HOOKS or callback.role == "do"):
+        if holds_brain and not (callback.role == "where" or isinstance(callback.function, Value)):
             return callback
         if _BRAIN_NAMES & _names_used(callback, type(ctx)):
             return callback
     return None
-
-
-def _options(node: Node, holder: object, roles: tuple[str, ...]) -> Iterator[ChartCallback]:
-    for role in roles:
-        if (function := getattr(holder, role, None)) is not None:
-            yield ChartCallback(node, role, function)
 
 
 def _returns_only_none(function: object) -> bool:

@@ -5,9 +5,10 @@ from math import nan
 import pytest
 
 from aikit import DefinitionError, Fail, StateMachine, Succeed, Tokens, state, value
+from aikit.saves import restore, save
 from aikit.tasks import choice, loop, option, wait
 from tests.support import flag, logged, ticked
-from tests.tasks.support import Stage, begun, loses, run, say, timed
+from tests.tasks.support import Stage, begun, loses, run, say, timed, wins
 
 x = value(Stage, "x")
 
@@ -149,3 +150,41 @@ def test_an_every_that_raised_is_read_again_in_the_next_tick():
     ctx.x = 1
     brain.tick(1)
     assert brain.state == "b"
+
+
+def picks_of(task, ticks, *flags):
+    brain, _ = begun(task, *flags)
+    return "".join(each[-1] for each in run(brain, ticks, 1).split(", ") if "update" in each)
+
+
+def test_a_failed_option_is_out_until_another_has_succeeded():
+    day = choice("c", option(loses("a"), 3), option(loses("b"), 2), option(wins("c"), 1))
+    assert picks_of(loop(day), 6) == "abcabc"
+
+
+def test_when_all_have_failed_the_oldest_failure_is_forgotten_first():
+    day = choice("c", option(loses("a"), 1), option(loses("b"), 3), option(loses("c"), 2))
+    assert picks_of(loop(day), 7) == "bcabcab"
+
+
+def test_a_failed_option_that_has_a_cooldown_is_out_only_for_that():
+    day = choice("c", option(loses("a"), 2, cooldown=0), option(wins("b"), 1))
+    assert picks_of(loop(day), 3) == "aaa"
+
+
+def test_failures_outlive_the_exit_and_a_save_but_not_an_interruption():
+    m = StateMachine("m", choice("c", option(loses("a"), 2), option("b", 1)), "away")
+    brain, ctx = begun(m)
+
+    def visit():
+        brain.go("away"), brain.go("c")
+        restore(brain, save(brain))
+        ctx.take()
+        return "update a" in run(brain, 1, 1)
+
+    assert [visit() for _ in range(4)] == [True, False, True, False]
+
+
+def test_scoring_again_forgets_the_failures():
+    day = choice("c", option(loses("a"), 2), option(logged("b"), 1), every=2)
+    assert picks_of(loop(day), 3) == "abba"

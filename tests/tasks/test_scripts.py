@@ -213,6 +213,10 @@ async def returns_text(ctx):
     return "done"
 
 
+async def awaits_a_task(ctx):
+    await sequence("slam", wait(1))
+
+
 async def divides(ctx):
     return 1 / 0
 
@@ -225,6 +229,7 @@ async def divides(ctx):
         (forgets, UsageError, r"await wait"),
         (forgets_in_a_loop, UsageError, r"await next_tick"),
         (returns_text, DefinitionError, "Return None"),
+        (awaits_a_task, UsageError, "the task 'slam' cannot be awaited"),
         (divides, ZeroDivisionError, "zero"),
     ],
 )
@@ -323,3 +328,12 @@ def test_a_timeout_error_from_the_state_that_it_goes_to_reaches_the_caller():
     brain, _ = begun(StateMachine("m", script(body), state("online", enter=connect)))
     with pytest.raises(TimeoutError, match="no server"):
         brain.tick(1)
+
+
+def test_a_timeout_error_of_the_games_own_reaches_the_caller():
+    async def body(ctx):
+        await wait(0.5)
+        raise TimeoutError("no answer")
+
+    with pytest.raises(TimeoutError, match="no answer"):
+        playing(body)[0].tick(1)

@@ -25,7 +25,20 @@ from aikit import (
     state,
     value,
 )
-from aikit.tasks import Script, call, check, choice, loop, option, sequence, wait
+from aikit.tasks import (
+    Script,
+    call,
+    check,
+    choice,
+    loop,
+    option,
+    race,
+    repeat,
+    retry,
+    sequence,
+    step,
+    wait,
+)
 from aikit.testing import assert_no_flicker
 
 
@@ -52,16 +65,39 @@ def random_condition(rng, names):
     return term & rng.choice([near, ~near, armed]) if rng.random() < 0.3 else term
 
 
+def random_task(rng, name, test):
+    def part(name):
+        return rng.choice(
+            [
+                *(wait(1, name=name), wait(0, name=name), check(test, name=name)),
+                wait(1, name=name, fail_if=rng.choice([test, latch(on=near, off=far)])),
+                call(lambda ctx: None if ctx.armed else Fail(), name=name),
+            ]
+        )
+
+    times = rng.choice([0, 2, lambda ctx: 0 if ctx.armed else 2])
+    return rng.choice(
+        [
+            race(name, part("x"), part("y")),
+            choice(name, option(part("x"), 2), part("y")),
+            repeat(part(name), times),
+            retry(part(name), times),
+            part(name),
+        ]
+    )
+
+
 def random_member(rng, name, names):
     target, test = rng.choice(names), rng.choice([near, far, armed])
     return rng.choice(
         [
-            *[name] * 12,
+            *[name] * 10,
             state(name, update=lambda ctx, dt: Go(target) if test.evaluate(ctx) else None),
             state(name, update=lambda ctx, dt: None),
             call(lambda ctx: None, name=name),
             wait(1, name=name),
             check(test, name=name),
+            *[random_task(rng, name, test)] * 3,
         ]
     )
 
@@ -107,6 +143,11 @@ def is_proved(machine, context=Agent):
     return True
 
 
+def is_own_move(change):
+    """Whether a task has gone on to another step, which is its job."""
+    return change.rule is None and change.cause.endswith(("succeeded", "failed", "chose it"))
+
+
 def comes_to_rest(brain):
     """Whether it stops changing state while the context and the time stand still."""
     for _ in range(15):
@@ -116,7 +157,7 @@ def comes_to_rest(brain):
     for _ in range(8):
         brain.tick(0)
     unobserve()
-    return all(change.old == change.new for change in changes)
+    return all(change.old == change.new or is_own_move(change) for change in changes)
 
 
 def always_comes_to_rest(machine, rng):
@@ -170,6 +211,11 @@ class Returning(Script):
         return Go("a")
 
 
+@define
+class Made(State):
+    data: object
+
+
 class Helped(State):
     def update(self, ctx, dt):
         self.leave(ctx)
@@ -187,6 +233,8 @@ class Helped(State):
         (there_and_back(Helped), Knowing, "`update` of m/Helped"),
         (there_and_back(state("b", enter=Knowing.give_up)), Knowing, "`enter` of m/b"),
         (there_and_back(call(lambda ctx: ctx.give_up(), name="b")), Knowing, "`function` of m/b"),
+        (there_and_back(wait(name="b", timeout=0, otherwise=Knowing.give_up)), Knowing, "`otherw"),
+        (there_and_back(step(Made, make=lambda ctx: Made(ctx.give_up()))), Knowing, "`make` of"),
     ],
 )
 def test_a_machine_whose_hooks_can_give_commands_is_not_proved(machine, context, hook):
@@ -288,6 +336,28 @@ def by_an_option_that_cools_down():
     return machine, [3.0, 3.0]
 
 
+def by_a_count_of_zero():
+    machine = StateMachine("m", "a", repeat(wait(1, name="b"), lambda ctx: int(ctx.gap != 3.25)))
+    machine.go("a", to="b")
+    machine.go("b", to="a", when=done)
+    return machine, [3.25]
+
+
+def by_a_call_in_a_race():
+    machine = StateMachine("m", "a", race("r", wait(1), call(lambda ctx: None)))
+    machine.go("a", to="r")
+    machine.go("r", to="a", when=done)
+    return machine, []
+
+
+def by_a_via_that_fails_its_goal():
+    machine = StateMachine("m", "a", "goal", call(lambda ctx: Fail(), name="fetch"))
+    machine.go("a", to="goal")
+    machine.require("goal", armed, via="fetch")
+    machine.go("goal", to="a", when=failed)
+    return machine, []
+
+
 def by_states_with_arguments():
     @define
     class Left(State):
@@ -310,6 +380,7 @@ def by_states_with_arguments():
         *(by_a_latch, by_a_suspended_timer, by_a_cooldown, by_two_regions, by_two_histories),
         *(by_a_call_that_fails, by_a_call_in_a_loop, by_an_option_that_cools_down),
         *(by_states_with_arguments, by_a_task_in_a_machine_that_settles),
+        *(by_a_count_of_zero, by_a_call_in_a_race, by_a_via_that_fails_its_goal),
     ],
 )
 def test_a_flicker_that_no_fresh_dry_run_shows_is_not_proved_away(build):
@@ -333,6 +404,13 @@ def test_regions_that_watch_each_other_are_still_proved():
     machine.go("stand", to="walk", when=is_in("down"))
     machine.go("down", to="up", when=near & is_in("walk"))
     machine.go("up", to="down", when=far)
+    assert is_proved(machine)
+
+
+def test_a_race_of_timers_is_still_proved():
+    machine = StateMachine("m", "a", race("r", wait(1), wait(2, until=near & far)))
+    machine.go("a", to="r")
+    machine.go("r", to="a", when=done)
     assert is_proved(machine)
 
 

@@ -41,6 +41,14 @@ class Boss:
     me: Me = Factory(Me)
 
 
+@define
+class Minion:
+    """Has no `Me`, by way of which any call might command its brain."""
+
+    hp: int = 100
+    gap: float = 9.0
+
+
 hp, gap = value(Boss, "hp"), value(Boss, "gap")
 
 
@@ -143,7 +151,7 @@ def test_the_timers_of_tasks_are_told_and_none_is_drawn_by_asking():
     ],
 )
 def test_a_task_that_goes_round_is_no_flicker(task):
-    assert_no_flicker(task, Boss, examples=5, prove=True)
+    assert_no_flicker(task, Minion, examples=5, prove=True)
 
 
 def test_rules_that_keep_restarting_a_task_are_a_flicker():
@@ -167,7 +175,7 @@ def test_a_flicker_is_found_in_a_machine_that_is_a_late_step():
 def test_a_dry_run_that_starts_at_a_machines_end_runs_no_call_after_it():
     once = StateMachine("once", "a", "end", final=["end"])
     for following in (call(pytest.fail), Ritual):
-        assert_no_flicker(sequence("t", once, following), Boss, prove=True)
+        assert_no_flicker(sequence("t", once, following), Minion, prove=True)
 
 
 def test_a_machine_that_repeats_a_few_times_comes_to_rest():

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
+from aikit.chart.kinds import STATE
 from aikit.chart.nodes import Move, Node, Rule
 from aikit.conditions.explanation import Explanation
 from aikit.debug.explain.destinations import destinations
@@ -203,7 +204,7 @@ def _chart_data(chart: Chart) -> ChartData:
 
 
 def _kinds(node: Node) -> list[str]:
-    return [stage.kind.name for stage in node.stages if stage.kind.name != "state"]
+    return [stage.kind.name for stage in node.stages if stage.kind is not STATE]
 
 
 def _rule_data(rule: Rule) -> RuleData:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from math import inf
 from typing import Any, ClassVar, Protocol, TypeAlias
 
-from attrs import define, frozen
+from attrs import define, fields, frozen, has
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Site, Stage
@@ -88,6 +88,7 @@ class Form(TaskKind):
 
     lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of those that outlive an exit
     picks: ClassVar[bool] = False  # whether it chooses among its steps, and `appraise` says how
+    state_methods: ClassVar[tuple[str, ...]] = ()  # those of its state that it calls, as hooks
 
     # Entering and leaving
 
@@ -225,6 +226,32 @@ class Form(TaskKind):
 
     def awaited(self, brain: Core, stage: Stage) -> Awaited | None:
         return None
+
+    # For proofs, which rest on dry runs. A form that overrides none of these is not proved wrongly.
+
+    def callbacks(self) -> Iterator[tuple[str, object]]:
+        """The user's functions and values that it was given, each with the name of its field."""
+        return _callbacks_in("", self)
+
+    def may_end_unseen(self) -> bool:
+        """Whether it can end or pick in a way that a fresh dry run, which calls nothing, misses."""
+        is_leaf = not (self.wraps or self.has_steps)
+        return self.picks or self.has_pending() or is_leaf
+
+    def unseen_input(self) -> str:
+        """What steers it besides its sites and timers, if anything does, as in "the scores"."""
+        return "the picks" if self.picks else ""
+
+
+def _callbacks_in(name: str, held: object) -> Iterator[tuple[str, object]]:
+    if callable(held) and not isinstance(held, Expr | type):
+        yield name, held
+    elif isinstance(held, tuple):
+        for each in held:
+            yield from _callbacks_in(name, each)
+    elif has(cls := type(held)) and not isinstance(held, Expr):
+        for each in fields(cls):
+            yield from _callbacks_in(each.name, getattr(held, each.name))
 
 
 _PLAIN = Form()

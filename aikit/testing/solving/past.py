@@ -13,9 +13,10 @@ from typing import Any
 from attrs import frozen
 
 from aikit.chart.build import Chart
-from aikit.chart.nodes import Node, Site
+from aikit.chart.nodes import Node, Site, Stage
 from aikit.conditions.timed import After, Done, HeldFor, IsIn, Latch, NeedsBrain
 from aikit.conditions.tree import Condition, Expr, Junction, Not, all_of, parts_of, walk
+from aikit.engine.tooling import form_of
 from aikit.testing.probing import is_polled
 
 
@@ -39,12 +40,6 @@ class Past:
         self._chart = chart
         self._polled = [site for site in chart.sites if is_polled(site)]
         self._moves = [site.move for site in self._polled if site.move]
-        # A dry run of a machine that settles only fires rules, and so ends none of its tasks.
-        self._unfollowed = [
-            stage.node
-            for stage in chart.stages.values()
-            if chart.settle or _may_end_unseen(stage.kind)
-        ]
         self._unknowns: dict[object, Remembered] = {}
         pushes = (move for rule in chart.rules.values() for move in rule.moves if move.op == "push")
         self._may_stack = len({move.first_entered for move in pushes}) > 1
@@ -59,6 +54,9 @@ class Past:
             any(node.in_task for node in parallels)
             or any(map(_reaches_across_regions, self._polled))
         )
+        self._unfollowed = [
+            each.node for each in chart.stages.values() if self._is_unfollowed(each)
+        ]
 
     def condition_of(self, site: Site) -> Expr[Any] | None:
         """The site's condition, with an unknown wherever the past can change it."""
@@ -102,6 +100,14 @@ class Past:
                 return f"the solver cannot follow `{sampler.cond}`"
         return None
 
+    def _is_unfollowed(self, stage: Stage) -> bool:
+        """Whether a task can end, or pick, in a way that no dry run shows."""
+        form = form_of(stage)
+        # Old notes only change the order in which a task tries its steps, which regions can see.
+        has_past = self._regions_interact and bool(form.lasting_notes)
+        # A dry run of a machine that settles only fires rules, and so ends none of its tasks.
+        return self._chart.settle or has_past or form.may_end_unseen()
+
     def _widened(self, cond: Expr[Any], site: Site, *, is_wanted: bool) -> Expr[Any]:
         """`is_wanted` is False inside a NOT, where the term keeps the site from firing."""
         if isinstance(cond, Junction):
@@ -140,13 +146,6 @@ class Past:
 
     def _unknown(self, key: object, text: str) -> Remembered:
         return self._unknowns.setdefault(key, Remembered(text))
-
-
-def _may_end_unseen(kind: Any) -> bool:
-    """Whether a task can end, or pick, in a way that a dry run does not show."""
-    options = ("function", "future", "no_repeat")
-    cools_down = any(terms.cooldown for terms in getattr(kind, "terms", ()))
-    return kind.name == "script" or cools_down or any(getattr(kind, x, None) for x in options)
 
 
 def _reaches_across_regions(site: Site) -> bool:

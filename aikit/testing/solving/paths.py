@@ -15,7 +15,7 @@ from aikit.chart.nodes import Node, Site
 from aikit.conditions.durations import Between
 from aikit.conditions.timed import Chance, NeedsBrain
 from aikit.conditions.tree import Condition, Expr, Junction, parts_of, walk
-from aikit.engine.tooling import DryStarter, Runnable
+from aikit.engine.tooling import DryStarter, Runnable, form_of
 from aikit.testing.probing import Probe
 from aikit.testing.searching.goals import GAVE_UP, Goal, Suspects
 from aikit.testing.solving.past import Past
@@ -148,11 +148,8 @@ def _unmodelled(chart: Chart) -> str | None:
             return f"the solver cannot follow `can_exit` of {node.full_path}"
         if node.limits:
             return f"the solver cannot follow the tokens or claims of {node.full_path}"
-        choice: Any = node.kind
-        if choice.name == "choice" and (
-            choice.by_weight or not all(isinstance(each.score, float) for each in choice.terms)
-        ):
-            return f"the solver cannot follow the scores of {node.full_path}"
+        for unseen in filter(None, (form_of(stage).unseen_input() for stage in node.stages)):
+            return f"the solver cannot follow {unseen} of {node.full_path}"
     for timer in chart.timers.values():
         if not _is_never_zero(timer.length):
             return f"the solver cannot tell whether the duration `{timer.length}` can be 0"

@@ -14,7 +14,7 @@ from aikit.chart.nodes import Node
 from aikit.conditions.thresholds import same
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine.tooling import Brain, awaits_of, chart_in, configuration_of
+from aikit.engine.tooling import Brain, awaits_of, chart_in, configuration_of, form_of
 from aikit.testing.stories.actions import Assign, Send, StoryAction, Tick
 from aikit.testing.stories.aiming import Aim
 from aikit.testing.stories.inputs import Knob
@@ -181,7 +181,7 @@ class Director:
         chart = chart_in(config)
         if chart not in self._cues:
             self._cues[chart] = _cues_in(chart)
-            self._has_scripts |= any(x.kind.name == "script" for x in chart.stages.values())
+            self._has_scripts |= any(form_of(x).state_methods for x in chart.stages.values())
         awake = [part.node for part, is_awake in config.walk() if is_awake and brain.running]
         cues = [cue for node in awake for cue in self._cues[chart].get(node, ())]
         for each in awaits_of(brain):
@@ -213,7 +213,7 @@ def _cues_in(chart: Chart) -> dict[Node, list[_Cue]]:
     for stage in chart.stages.values():
         if on := stage.kind.events():
             cues[stage.node].append(_Cue(None, on, is_timed=False))
-        if stage.timers or stage.kind.name == "script":
+        if stage.timers or form_of(stage).state_methods:
             cues[stage.node].append(_Cue(None, (), is_timed=True))
     return cues
 

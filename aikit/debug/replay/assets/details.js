@@ -58,7 +58,7 @@ class Details {
     const membersOf = (parent) => {
       const members = stack.states.filter((path) => parentOf(path) === parent);
       const isStack = members.some((path) => isSuspended(path) !== isSuspended(members.at(-1)))
-        || (isSuspended(parent) && own(this.chart.kinds, parent)?.at(-1) !== "parallel");
+        || (isSuspended(parent) && (own(this.chart.kinds, parent)?.at(-1) ?? "machine") === "machine");
       return (isStack ? members.reverse() : members).flatMap((path, at) => {
         const inside = membersOf(path);
         const colour = this.timeline.colours.get(path) ?? "var(--line)";

@@ -24,8 +24,9 @@ function wayTo({ kind, leads }, target, chart) {
   return task && `through ${task}`;
 }
 
+/** Of the states that have members, all but machines and Parallels are tasks. */
 function hasSteps(chart, path) {
-  return ["sequence", "fallback", "choice"].includes(own(chart.kinds, path)?.at(-1));
+  return !["machine", "parallel", undefined].includes(own(chart.kinds, path)?.at(-1));
 }
 
 class Recording {
