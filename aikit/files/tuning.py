@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from aikit.chart.blueprint import Blueprint, FunctionState
+from aikit.chart.blueprint import Blueprint, FunctionState, kind_of_state
 from aikit.conditions.thresholds import same
 from aikit.files.lua.states import LuaState
 from aikit.reflection.layout import layout_of
@@ -62,7 +62,8 @@ def retuned(live: Any, old: Blueprint, new: Blueprint) -> tuple[Any, bool]:
     twin = layout.build(values, [])
     if attrs.has(type(twin)):
         attrs.validate(twin)
-    if _is_frozen(type(live)):  # so others may share it
+    # Others may share a frozen state. But a running script cannot be given another `self`.
+    if _is_frozen(type(live)) and not kind_of_state(type(live)).is_task:
         return twin, True
     layout.overwrite(live, values)
     return live, True

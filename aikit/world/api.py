@@ -10,7 +10,7 @@ from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started, stream_of
-from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, tick_errors
+from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, request, stop, tick_errors
 from aikit.engine.clock import tick_each
 from aikit.engine.tooling import chart_in, configuration_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
@@ -342,13 +342,22 @@ class World:
         name, unused = brain.name, self._stream(brain.name)
         if unused is not None:
             self._lives[name] = self._lives.get(name, 0) + 1
-        try:
-            brain.stop()
-        finally:
-            if unused is not None and stream_of(brain) == unused and name not in self._agents:
-                self._lives[name] -= 1
-                if not self._lives[name]:
-                    del self._lives[name]
+
+        def leave() -> None:
+            try:
+                if brain.running:
+                    stop(brain)
+            finally:
+                if unused is not None and stream_of(brain) == unused and name not in self._agents:
+                    self._lives[name] -= 1
+                    if not self._lives[name]:
+                        del self._lives[name]
+
+        # A brain that despawns itself stops only after its step, and may draw until then.
+        if brain.running:
+            request(brain, "stop", None, leave)
+        else:
+            leave()
 
     def _quietest_wait(self, every: int) -> int:
         """How many ticks a new agent should sit out, so that each tick has its share of them."""

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
-from aikit import AikitError, State, StateMachine, Tokens, World, state
+from aikit import AikitError, Me, State, StateMachine, Tokens, World, state
 from aikit.debug import Recorder
 from aikit.saves import SaveError, dump, restore, save
 from tests.saves import squad
@@ -260,3 +260,22 @@ def test_a_watcher_hears_of_revived_brains_alone(game, data):
     game.world._followers = (Watcher(),)
     restore(game.world, data, types=TYPES, spawn=game.cast)
     assert Watcher.heard == [game.world["bo"]]
+
+
+@frozen
+class Imp:
+    me: Me = Factory(Me)
+
+
+@pytest.mark.parametrize("draws", [True, False])
+def test_a_life_that_ends_itself_is_counted_if_it_draws_to_the_last(draws):
+    world, loot = World(seed=1), []
+    dying = state(
+        "dying",
+        update=lambda ctx, dt: world.despawn("imp"),
+        exit=lambda ctx: draws and loot.append(ctx.me.random.random()),
+    )
+    for _ in range(3):
+        world.spawn("imp", StateMachine("imp", dying), Imp())
+        world.tick(1)
+    assert len(set(loot)) == save(world)["world"].get("lives", {}).get("imp", 0) == 3 * draws
