@@ -75,7 +75,7 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
             return Obstacle.ALREADY_THERE if move.yields else Obstacle.ON_STACK
     elif move.yields and all(root.awake(target.node) for target in move.targets):
         return Obstacle.ALREADY_THERE
-    if source is None and node.has_stack and _is_over(root, scope):
+    if source is None and (scope.is_vacant or (node.has_stack and _is_over(root, scope))):
         return Obstacle.DONE
     return scope
 

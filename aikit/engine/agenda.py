@@ -45,7 +45,7 @@ class Agenda(list[Item]):
     is_running = False
     moment, wave = -1.0, 0  # of the item that is being worked off
     by_event = False  # whether that item is an event's
-    offered: int | None = None  # while kept events are offered, the serial number of the last
+    offered: tuple[float, ...] | None = None  # the serial up to which kept events have been offered
     offers_later = False  # whether they must be offered again in the next tick
     serial = 0
     deadlines: dict[Stage, float] | None = None  # of the steps that run out in this tick
@@ -53,11 +53,14 @@ class Agenda(list[Item]):
     visits: dict[object, float] | None = None  # when each `await`, or woken task, was last reached
 
     def add(self, moment: float, stage: Stage, job: Job, argument: Any = None) -> None:
-        wave = self.wave if moment == self.moment else 0
+        wave = self.wave if moment == self.moment and self.wave > 0 else 0
         if job == "hear":
             wave = _EVENT_WAVE
         elif job == "resume":
-            wave = max(wave, 0) + 1
+            wave += 1
+        elif job in ("end", "then") and self:
+            # A condition or a future comes before the stage's timer, even one with no time left.
+            self[:] = [each for each in self if each[4] is not stage or each[5] != "timer"]
         self.serial = serial = self.serial + 1
         insort(self, (moment, wave, stage.order, serial, stage, job, argument))
 
@@ -117,9 +120,8 @@ class Agenda(list[Item]):
         """
         is_owed = False
         for moment, _, _, _, inner, old_job, dt in self.take(stage.span):
-            is_region = old_job in _REGION_JOBS
-            if old_job in _TAKING_TIME and (moment > now or (keeps_ties and not is_region)):
+            if old_job in _TAKING_TIME and (moment > now or keeps_ties):
                 is_owed, shortened = True, max(dt - max(moment - now, 0.0), 0.0)
                 region_job: Job = "region" if job == "update" else "last region"
-                self.add(now, inner, region_job if is_region else job, shortened)
+                self.add(now, inner, region_job if old_job in _REGION_JOBS else job, shortened)
         return is_owed

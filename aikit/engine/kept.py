@@ -18,7 +18,9 @@ class KeptEvent:
     stage: Stage | None = None  # that step's
     alone: bool = False  # whether another region has had it, so that only this one gets it again
     wanted: dict[str, bool] = Factory(dict)  # what the `where` of each `defer` said, by rule key
-    serial: int = 0  # its place in the order of arrival; 0 until it is first kept
+    # Its place in the order of arrival, which is empty until it is first kept. If several regions
+    # keep it again, each adds a number of its own.
+    serial: tuple[int, ...] = ()
 
 
 @define(eq=False)
@@ -54,7 +56,8 @@ class KeptEvents:
     def add(self, entry: KeptEvent, key: object) -> None:
         """Keep an event, whose type is told by `key`. One that was kept before keeps its place."""
         if not entry.serial:
-            entry.serial = self.last_serial = self.last_serial + 1
+            self.last_serial += 1
+            entry.serial = (self.last_serial,)
         label = key, entry.node, entry.stage, entry.alone
         pile = next((e for e in self.piles if (e.key, e.node, e.stage, e.alone) == label), None)
         if pile is None:
@@ -62,7 +65,9 @@ class KeptEvents:
         insort(pile.events, entry, key=_SERIAL)
         self.count += 1
 
-    def take_next(self, after: int, is_wanted: Callable[[Pile], bool]) -> KeptEvent | None:
+    def take_next(
+        self, after: tuple[float, ...], is_wanted: Callable[[Pile], bool]
+    ) -> KeptEvent | None:
         """Remove the oldest wanted event whose serial number is above `after`."""
         places = [(e, bisect_right(e.events, after, key=_SERIAL)) for e in self.piles]
         wanted = [(pile, at) for pile, at in places if at < len(pile.events) and is_wanted(pile)]

@@ -52,6 +52,63 @@ def test_a_machine_that_has_lost_a_race_gets_its_time_but_cannot_end_the_race():
     assert brain.outcome == Succeed()
 
 
+def test_time_that_a_condition_hands_to_the_next_step_is_not_spent_in_the_race_too():
+    brain, ctx = raised_after_start(
+        sequence("s", race("r", timed("loser"), wait(until=is_up)), timed("next"))
+    )
+    brain.tick(1)
+    assert ctx.times == {"loser": 0, "next": 1}
+
+
+def test_regions_inside_a_racer_that_loses_at_the_end_of_a_tick_get_that_tick():
+    brain, ctx = begun(race("r", wait(1), Parallel("both", timed("left"), timed("right"))))
+    brain.tick(1)
+    assert ctx.times == {"left": 1, "right": 1}
+
+
+def test_a_guard_comes_before_a_timer_that_has_no_time_left():
+    brain, _ = raised_after_start(wait(0, fail_if=is_up))
+    brain.tick(1)
+    assert isinstance(brain.outcome, Fail)
+
+
+def test_a_kept_event_ends_a_step_that_another_event_has_just_led_to():
+    steps = sequence("s", wait(on="ping"), wait(on="pong"), say("both came"))
+    machine = StateMachine("m", steps)
+    machine.defer(steps, on="pong")
+    brain, ctx = begun(machine)
+    brain.send("pong"), brain.send("ping")
+    assert ctx.take() == "both came"
+
+
+def test_an_event_that_two_regions_keep_again_is_offered_to_both():
+    def region(name):
+        inner = StateMachine(name, f"{name} busy", f"{name} free", logged(f"{name} done"))
+        inner.defer(f"{name} busy", on="ping")
+        inner.go(f"{name} busy", to=f"{name} free", on="free")
+        return inner
+
+    left, right = region("left"), region("right")
+    right.go("right free", to="right done", on="ping")
+    left.react("left free", on="ping", do=lambda ctx: ctx.log.append("left heard"))
+    machine = StateMachine("m", "asleep", Parallel("both", left, right))
+    machine.defer("asleep", on="ping")
+    machine.go("asleep", to="both", on="wake")
+    # An event that a rule might take is offered, and so is kept again by each region.
+    for each, name in ((left, "left busy"), (right, "right busy")):
+        each.react(name, on="ping", when=is_up, do=lambda ctx: None)
+    brain, ctx = begun(machine)
+    brain.send("ping"), brain.send("wake"), brain.send("free")
+    assert ctx.take() == "left heard, enter right done"
+
+
+def test_no_command_enters_a_root_parallel_whose_step_has_ended():
+    brain, ctx = begun(step(Parallel("both", logged("left"), logged("right")), seconds=1))
+    brain.tick(1)
+    ctx.take()
+    assert (brain.go("left"), brain.push("left"), ctx.take()) == (False, False, "")
+
+
 def test_a_root_whose_step_has_ended_has_no_global_state_to_swap():
     root = StateMachine("root", "idle", global_state=logged("day"))
     brain, ctx = begun(step(root, seconds=1))

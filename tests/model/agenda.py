@@ -17,7 +17,7 @@ class Item:
     live: Live
     depth: int  # how many of the member's layers are around it
     action: Callable[..., object]
-    kind: str  # "update" and "region" take time, "end" ends a step, and "" is any other
+    kind: str  # "update" takes time, "end" ends a step, and "" is any other
 
     def order(self):
         """By time, then inner before outer, and regions as they were declared."""
@@ -53,8 +53,7 @@ class Agenda(Polling):
         owed = [
             item
             for item in inside
-            if item.kind in ("update", "region")
-            and (item.moment > self.time or (keeps_ties and item.kind == "update"))
+            if item.kind == "update" and (item.moment > self.time or keeps_ties)
         ]
         for item in owed:
             last = partial(item.action, may_end=False)

@@ -50,7 +50,7 @@ class Changes(Agent):
 
     def plan_step(self, task, node):
         """The change from a task's present step, if it has one, to this one, or to none."""
-        plan = Plan("go", task, exits=task.members[:])
+        plan = Plan("go", task, exits=task.members[::-1])
         if node:
             plan.enters = [grow(node, task, (), remember(self.history, plan.exited()))]
         return plan
@@ -66,7 +66,9 @@ class Changes(Agent):
         plan = Plan("go", live.parent, exits=[live], kept_layers=kept_layers)
         self.history = remember(self.history, plan.exited())
         awake_for, had_members = self.time_awake(live), bool(live.members)
+        holds = {key: hold for key, hold in live.held_since.items() if key[0] == "own"}
         errors = self.run_hooks(plan)
+        live.held_since = holds
         live.awake, live.earlier, live.woke_at = True, awake_for, self.time
         live.is_vacant, live.members, live.global_state = True, [], None
         live.has_supplies = bool(kept_layers)
@@ -303,7 +305,7 @@ class Changes(Agent):
 
 def begin_again(live, fresh, kept_layers):
     """A new round is the same activation to all that is outside its loop."""
-    live.awake = True
+    live.awake, live.last_mark = True, None
     live.layers[kept_layers:] = fresh.layers[kept_layers:]
     live.count, live.ending, live.run = fresh.count, fresh.ending, None
     live.next_scoring, live.every = fresh.next_scoring, None

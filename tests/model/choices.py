@@ -13,29 +13,22 @@ class Choices(Tasks):
             self.sample_in_tick(node.option.when, live)
         if not live.members:
             self.schedule(since, live, len(live.layers), partial(self.score_now, live))
-        elif self.window and live.every == 0:
-            self.schedule(since, live, len(live.layers), partial(self.score_at_start, live))
         else:
             self.await_scoring(live, since)
             self.check_member(live.members[0], since)
 
     def await_scoring(self, live, since):
-        if self.window and live.every != 0 and live.next_scoring <= self.horizon(live):
+        if self.window and live.next_scoring <= self.horizon(live):
             moment = max(live.next_scoring, since)
             self.schedule(moment, live, len(live.layers), partial(self.score_now, live))
-
-    def score_at_start(self, live):
-        since, running = self.time, live.members[:]
-        self.score_now(live)
-        if live.members == running and self.is_lively(running[0]):
-            self.check_member(running[0], since)
 
     def score_now(self, live):
         if live.members:
             self.failures[live.name] = []
         live.every = self.duration(live.node.choosing.every)
         live.next_scoring = inf if live.every is None else self.time + live.every
-        self.await_scoring(live, self.time)
+        if live.every:
+            self.await_scoring(live, self.time)
         self.pick(live)
 
     def note_outcome(self, live, node, ending):

@@ -34,6 +34,7 @@ class Layer:
     seconds: float | None = None
     timeout: float | None = None
     waiting: bool = False  # whether it has a future
+    is_seen_done: bool = False  # whether that has been found done
     held_since: dict = Factory(dict)
     sampled: set = Factory(set)
     readings: dict = Factory(dict)  # how the terms with a memory came out in its last `fail_if`
@@ -62,6 +63,7 @@ class Live:
     item: str | None = None
     layers: list[Layer] = Factory(list)
     ending: End | None = None  # of the member itself, inside its layers
+    last_mark: tuple | None = None  # the depth and the end with which it was last left ended
     rests: bool = False  # whether its end has been carried as far as it goes
     is_vacant: bool = False  # whether only its place is there: no instance, members or hooks
     has_supplies: bool = True  # whether it holds the token and the item that it needs
@@ -122,6 +124,14 @@ class Live:
     def is_led(self):
         """Whether a task leads it. It has then ended only once that task has noticed."""
         return bool(self.layers or (self.parent and self.parent.node.kind in COMPOSITES))
+
+    @property
+    def is_task(self):
+        return self.node.is_task or self.is_led
+
+    @property
+    def is_in_task(self):
+        return any(each.is_task for each in self.line())
 
     def shows(self):
         """How a machine or a Parallel has ended, going by its members."""

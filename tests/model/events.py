@@ -87,7 +87,7 @@ class Events(Scripts):
     def choose(self, live, event, only):
         """What the event does at or below `live`. True stands for a bare "handled"."""
         tops = live.lively_tops()
-        if live.node.kind == "parallel" and only != live.name and only in live.node.names:
+        if live.node.kind in ("parallel", "race") and only != live.name and only in live.node.names:
             tops = [top for top in tops if only in top.node.names]
         choices = [choice for member in tops for choice in self.choose(member, event, only)]
         if choices:
@@ -143,7 +143,7 @@ class Events(Scripts):
         """Keep it for the topmost suspended step that waits for it and has none, in each region."""
         live, is_kept = live or self.root, False
         for member in [] if live.stands_still() else reversed(live.members):
-            if live.node.kind == "parallel" or not is_kept:
+            if live.node.kind in ("parallel", "race") or not is_kept:
                 is_kept = self.keep_for_suspended(event, member) or is_kept
         served = [each.layer for each in self.kept]
         waits = [] if live.awake or is_kept else [x for x in live.waits() if x not in served]
@@ -170,6 +170,15 @@ class Events(Scripts):
                 finally:
                     self.kept = [each for each in self.kept if each is not kept]
                     self.on_offer = None
+
+    def is_for(self, kept, live, wait):
+        """Whether a kept event could reach the wait that a script has begun."""
+        keeper = self.find(kept.keeper)
+        pairs = zip(self.lines[kept.keeper], self.lines[live.name], strict=False)
+        common = [one for one, other in pairs if one is other][-1]
+        is_apart = common.kind in ("parallel", "race") and common.name != kept.keeper
+        is_barred = kept.layer or (keeper and not keeper.awake) or (kept.alone and is_apart)
+        return not is_barred and is_among(kept.event, wait.wrap.on)
 
     def offer(self, kept, keeper):
         self.is_sending = True

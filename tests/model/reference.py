@@ -70,9 +70,13 @@ class Reference(Events):
 
     def perform(self, step):
         self.begin_step()
+        if self.offer_due and self.kept and isinstance(step, Send | Move):
+            self.leave_open("whether an offer that an exception has put off comes before this call")
         try:
             result = self.dispatch(step)
             if self.root and isinstance(step, Send | Move):
+                if self.agenda and self.queue and not self.kept:
+                    self.leave_open("whether a machine ends before the calls that its hooks made")
                 self.work_off()
         except Boom:
             self.keep_ends()
@@ -139,5 +143,5 @@ class Reference(Events):
             )
             for live in self.root.outside_in(covered=True):
                 layers = [*live.layers, *([live.run.wait] if live.run and live.run.wait else [])]
-                seen.waiting += sum(layer.waiting for layer in layers)
+                seen.waiting += sum(layer.waiting and not layer.is_seen_done for layer in layers)
         return seen

@@ -65,11 +65,10 @@ class Scripts(Choices):
         if program.laps is None or run.passed < program.laps * len(program.awaits):
             wrap = program.awaits[run.passed % len(program.awaits)]
             run.wait = wrap and Layer(wrap, began=self.time)
-            if wrap and self.guard_holds(run.wait):
-                self.end_layer(run.wait, End(False))
-                return End(False)
             if wrap:
-                self.begin(run.wait)
+                self.read_lengths(run.wait)
+                if not self.guard_holds(run.wait):
+                    self.ask(run.wait)
             return None
         reply = self.function("return", live.name)
         self.close_script(live)
@@ -90,7 +89,8 @@ class Scripts(Choices):
         last, run.began[place] = run.began.get(place), now
         is_round = last is not None and (live.name, "await", place) in self.hurried
         self.hurried.add((live.name, "await", place))
-        self.note_change()
+        if run.wait and any(self.is_for(kept, live, run.wait) for kept in self.kept):
+            self.note_change()
         self.offer_again()
         if live.run is not run or run.passed != passed or not self.is_lively(live):
             return

@@ -65,11 +65,13 @@ class FakeFuture:
     ctx: Context = field(repr=False)
 
     def done(self):
-        return bool(getattr(self.ctx.flags, self.promise.flag))
+        is_done = bool(getattr(self.ctx.flags, self.promise.flag))
+        if is_done:
+            self.cancel()
+        return is_done
 
     def result(self):
         assert self.done(), "this would block the game"
-        self.cancel()
         if self.promise.ends_in == "result":
             return "result"
         raise CancelledError if self.promise.ends_in == "cancelled" else Boom("future")

@@ -50,6 +50,7 @@ class Tasks(Ticks):
             return End(True), None
         self.ask(layer)
         if wrap.future and self.flags[wrap.future.flag]:
+            layer.is_seen_done = True
             return End(wrap.future.ends_in == "result"), "result"
         return None
 
@@ -87,11 +88,15 @@ class Tasks(Ticks):
             self.vacate(live, kept_layers=depth)
         elif live.node.kind in COMPOSITES and live.members:
             self.carry_out(self.plan_step(live, None))
-        self.note_change()
+        if live.last_mark != (mark := (depth, live.marked(depth).succeeded)):
+            live.last_mark = mark
+            self.note_change()
 
     def keep_ends(self):
         """After an exception, the next tick carries on from the ends that there have been."""
         attempt([], self.mark_last_end)
+        if self.offer_due and self.kept:
+            self.leave_open("when kept events are offered if a hook has raised")
         if any(item.kind == "end" for item in self.agenda):
             self.leave_open("what becomes of other ends of the tick in which a hook raises")
 

@@ -31,7 +31,6 @@ class Ticks(Agenda):
         self.sampled, self.fired = set(), set()
         self.begin_step()
         try:
-            self.offer_again()
             self.time = window.end
             if self.chart.settle:
                 self.settle(window.start)
@@ -71,7 +70,8 @@ class Ticks(Agenda):
         if not self.is_lively(live) or layers != live.layers or live.checked_since is not None:
             return
         earlier, self.changed = self.changed, []
-        if depth or live.parent.node.kind not in COMPOSITES or self.may_tick(live, now):
+        is_step = not depth and live.parent.node.kind in COMPOSITES and not live.is_vacant
+        if not is_step or self.may_tick(live, now):
             self.check(live, now, depth)
         self.time, self.changed = now, earlier + self.changed
 
@@ -103,7 +103,7 @@ class Ticks(Agenda):
             case "call" | "check":
                 self.sample_in_tick(live.node.test, live)
                 self.schedule(since, live, depth, partial(self.run_free_step, live))
-            case _ if self.agenda and any(each.node.is_task or each.is_led for each in live.line()):
+            case _ if self.agenda and live.is_in_task:
                 self.schedule_update(live, live, since)
             case _ if self.window:
                 self.update(live, since)
@@ -146,7 +146,7 @@ class Ticks(Agenda):
     def check_regions(self, live, since):
         """A region waits behind what is on the agenda, unless its tasks may come earlier."""
         horizon = self.horizon(live)
-        is_due = self.has_work_due(live, horizon)
+        is_due = self.has_work_due(live, horizon) or may_be_cut_off(live)
         if is_due and self.window:
             self.schedule(horizon, live, len(live.layers), lambda: None)
         for region in live.tops():
@@ -154,19 +154,22 @@ class Ticks(Agenda):
                 return
             self.time = horizon
             is_urgent = is_due or any(item.moment < horizon for item in self.agenda)
-            has_task = any(each.node.is_task for each in region.outside_in())
+            has_task = any(each.is_task for each in region.outside_in())
             if region not in live.lively_tops():
                 region.stand_still(horizon - since)
             elif not (self.window and self.agenda) or (is_urgent and has_task):
                 self.check_member(region, since)
             elif not self.is_reached(region):
                 self.schedule(
-                    horizon, region, 0, partial(self.tick_region, region, since), "region"
+                    horizon, region, 0, partial(self.tick_region, region, since), "update"
                 )
 
     def tick_region(self, region, since, *, may_end=True):
         now, self.changed = self.time, []
-        window, self.window = self.window, Window(self.window.start, now)
+        window, self.window = (
+            self.window,
+            self.window if may_end else Window(self.window.start, now),
+        )
         try:
             self.check_member(region, since)
         finally:
@@ -178,8 +181,11 @@ class Ticks(Agenda):
         """Whether a timer in it runs out by then, or a step in it that takes no time is pending."""
         if live.stands_still():
             return not live.rests
-        if live.is_led and live.node.is_task and live.shows():
+        if live.is_led and live.shows():
             return True
+        for layer in live.waits():
+            if isinstance(layer.wrap, Until):
+                self.read_lengths(layer)
         if any(layer.deadline() <= horizon for layer in live.waits()):
             return True
         kind = live.node.kind
@@ -241,5 +247,19 @@ class Ticks(Agenda):
                 member.stand_still(self.window.end - since)
 
 
+def may_be_cut_off(parallel):
+    """Whether a later region may find an end at the start of the tick, with more to follow."""
+    for live in (each for region in parallel.members[1:] for each in region.outside_in()):
+        steps = [layer.wrap for layer in live.waits() if isinstance(layer.wrap, Until)]
+        has_tests = any(member.option and member.option.when for member in live.node.members)
+        polls = not live.stands_still() and (live.node.kind == "Script" or has_tests)
+        if polls or any(step.until or step.fail_if or step.future for step in steps):
+            return parallel.is_in_task
+    return False
+
+
 def has_update(live):
+    """The root's global state can be swapped for one that has."""
+    if live.parent and not live.parent.parent and live is live.parent.global_state:
+        return True
     return live.node.kind in STYLES and "update" in STYLES[live.node.kind].hooks

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 from typing import Any
 
 from aikit.chart.blueprint import hooks_of_instance
@@ -80,10 +81,10 @@ def dispatch(
 def offer_next(brain: Core, agenda: Agenda) -> None:
     """Offer the oldest kept event that something awake may take. After a change, start over."""
     tasks = task_memory(brain)
-    after = 0 if tasks.offer_due else agenda.offered or 0
+    after = () if tasks.offer_due else agenda.offered or ()
     tasks.offer_due = False
     entry = tasks.events.take_next(after, partial(_is_wanted, brain))
-    agenda.offered = None if entry is None else entry.serial
+    agenda.offered = None if entry is None else (*entry.serial, inf)
     if entry is None:
         return
     stage = entry.stage
@@ -204,8 +205,10 @@ def _apply_all(brain: Core, answers: Answers, event: object) -> list[Chosen]:
     was_alone = again is not None and again.alone
     # An event is shared out between regions only once, or changes could pass it on for ever.
     is_used_up = was_alone and bool(chosen or any(each.heard for each in others))
-    serial, alone = again.serial if again else 0, was_alone or len(answers) > 1
-    for node in (each.stage.node for each in others if each.deferred and not is_used_up):
+    alone = was_alone or len(answers) > 1
+    keepers = [each.stage.node for each in others if each.deferred and not is_used_up]
+    for at, node in enumerate(keepers):
+        serial = () if again is None else (*again.serial, at) if keepers[1:] else again.serial
         if not any(node in transition.exited for _, transition, *_ in chosen):
             keep(brain, KeptEvent(event, node, None, alone, dict(answers.wanted or {}), serial))
     # The steps go on the agenda first, so that a change which leaves one takes it off again.

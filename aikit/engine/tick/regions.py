@@ -5,6 +5,7 @@ from aikit.chart.nodes import Node
 from aikit.engine.cached import Changed
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core
+from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.timing import at_end, next_moment, stand_still
 
 
@@ -20,7 +21,7 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
     touched: set[Node] = set()
     part, now = brain._config.at(parallel), brain._now
     has_failed = part.members_outcome is False
-    tasks_go_first = has_tasks and next_moment(brain, part) <= now
+    tasks_go_first = has_tasks and (next_moment(brain, part) <= now or _may_be_cut_off(part))
     if tasks_go_first:
         at_end(brain, dt, parallel.stages[-1], "hold")
     for region in part.members:
@@ -48,6 +49,20 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
                 is_failed = after is not None and after.outcome is False
                 has_failed = has_failed or (is_failed and not parallel.kind.has_steps)
     return (*changed,)
+
+
+def _may_be_cut_off(parallel: Configuration) -> bool:
+    """Whether a condition or a future in a later region may hand the whole tick to the next step.
+
+    The earlier regions must then not have spent that time already.
+    """
+    return (parallel.node.is_task or parallel.node.in_task) and any(
+        stage.sites or form_of(stage).has_pending()
+        for region in parallel.members[1:]
+        for part, awake in region.walk()
+        if awake
+        for stage in part.open_stages
+    )
 
 
 def _has_awake_task(region: Configuration) -> bool:
