@@ -19,6 +19,7 @@ from aikit.chart.stages import StageReader
 from aikit.common.clock import earliest
 from aikit.conditions.readings import described
 from aikit.engine.changes.commands import obey
+from aikit.engine.clock import move_clock
 from aikit.engine.core import (
     Core,
     ask,
@@ -69,7 +70,7 @@ class WaitTimeoutError(TimeoutError):
 class Run:
     """A script's coroutine, and the await at which it stands."""
 
-    coroutine: Coroutine[Any, Any, Any]
+    coroutine: Coroutine[Any, Any, Any] | None  # None after a restore, until it has been restarted
     step: StepForm = NEXT_TICK
     place: object = None  # tells this await from the others in the code
     seconds: float = inf
@@ -78,6 +79,25 @@ class Run:
     fail_if: AwaitedCondition | None = None
     until: AwaitedCondition | None = None
     forgotten: str | None = None  # what was called and never awaited
+    early_end: Exception | None = None  # what a restart raised, or as StopIteration, returned
+
+    def advance(self, value: object, error: Exception | None) -> object:
+        """Run the script's own code. Return what it awaits next, or raise StopIteration."""
+        if (end := self.early_end) is not None:
+            self.early_end = None
+            raise end
+        assert self.coroutine is not None
+        token = executing.set(self)
+        try:
+            return self.coroutine.send(value) if error is None else self.coroutine.throw(error)
+        finally:
+            executing.reset(token)
+
+    def close(self) -> None:
+        if self.coroutine is not None:
+            self.coroutine.close()
+        if self.early_end is not None and not isinstance(self.early_end, StopIteration):
+            raise self.early_end
 
     def check_awaited(self) -> None:
         if self.forgotten is not None:
@@ -114,7 +134,19 @@ class ScriptForm(Form):
         try:
             _stop_waiting(brain, stage, pending)
         finally:
-            ask(brain, stage.node, "the end of its script", pending.coroutine.close)
+            ask(brain, stage.node, "the end of its script", pending.close)
+
+    def stand_in(self) -> Run:
+        return Run(None)
+
+    def obstacle_to_saving(self, state: type) -> str | None:
+        if getattr(state, "restartable", False) is True:
+            return None
+        return (
+            f"the script {state.__name__} would run again from its top, and repeat what it has "
+            "done. If that does no harm, write `restartable = True` in its class, with no "
+            "annotation. Otherwise use a sequence."
+        )
 
     def pause(self, brain: Core, stage: Stage) -> None:
         run = _run_of(brain, stage)
@@ -126,8 +158,8 @@ class ScriptForm(Form):
 
     def poll(self, brain: Core, stage: Stage, dt: float) -> bool:
         """It looks at an await in the order in which a step looks at its ends."""
-        run = _run_of(brain, stage)
-        if run is None:
+        run = _restarted(brain, stage, dt)
+        if run is None or run.early_end is not None:
             at_start(brain, dt, stage, "begin")
         elif run.step is NEXT_TICK:
             at_end(brain, dt, stage, "update", dt)
@@ -156,11 +188,11 @@ class ScriptForm(Form):
         return True
 
     def events_awaited(self, brain: Core, stage: Stage) -> tuple[object, ...]:
-        run = _run_of(brain, stage)
+        run = _restarted(brain, stage)
         return () if run is None else run.step.on
 
     def hears(self, brain: Core, stage: Stage, event: object) -> bool:
-        run = _run_of(brain, stage)
+        run = _restarted(brain, stage)
         return run is not None and run.step.hears(brain, stage, event)
 
     def hear(self, brain: Core, stage: Stage, event: object) -> Next:
@@ -173,7 +205,7 @@ class ScriptForm(Form):
         return Prospect(EITHER, outlook.of_hooks(stage.node).evident)  # A wait may always fail.
 
     def awaited(self, brain: Core, stage: Stage) -> Awaited | None:
-        if (run := _run_of(brain, stage)) is None:
+        if (run := _run_of(brain, stage)) is None or run.coroutine is None:
             return None
         conditions = tuple(each for each in (run.step.until, run.step.fail_if) if each is not None)
         return Awaited(stage.node, run.place, run.step.on, conditions)
@@ -181,6 +213,31 @@ class ScriptForm(Form):
 
 def _run_of(brain: Core, stage: Stage) -> Run | None:
     return pending_of(brain).get(stage)
+
+
+def _restarted(brain: Core, stage: Stage, dt: float = 0.0) -> Run | None:
+    """The stage's run. One that a restore has cut off is first taken to its first await.
+
+    That happens when a tick or an event first looks at the script, as of `dt` ago. No state may
+    change just then, so if the script ends instead of awaiting, its next tick takes that up.
+    """
+    run = _run_of(brain, stage)
+    if run is None or run.coroutine is not None or run.early_end is not None or is_muted(brain):
+        return run
+    now, paused = time_of(brain), task_memory(brain).paused
+    move_clock(brain, now - dt)
+    if stage in paused:
+        paused[stage] = 0.0
+    else:
+        restart_clock(brain, stage)
+    try:
+        run.coroutine = instance_of(brain, stage.node).run(context_of(brain))
+        _start_waiting(brain, stage, run, run.advance(None, None))
+    except Exception as end:
+        run.step, run.early_end = NEXT_TICK, end
+    finally:
+        move_clock(brain, now)
+    return run
 
 
 def _end_of_wait(brain: Core, stage: Stage, run: Run, dt: float) -> Ends | None:
@@ -219,20 +276,19 @@ def _resume(brain: Core, stage: Stage, value: object, error: Exception | None = 
         if stage not in pending:
             pending[stage] = Run(instance_of(brain, stage.node).run(context_of(brain)))
         run = pending[stage]
-        token = executing.set(run)
         try:
-            awaited = run.coroutine.send(value) if error is None else run.coroutine.throw(error)
+            awaited = run.advance(value, error)
         except StopIteration as stop:
             run.check_awaited()
             returned = stop.value
         except WaitTimeoutError:
             returned = TIMED_OUT
         else:
-            run.check_awaited()
+            restart_clock(brain, stage)
             _start_waiting(brain, stage, run, awaited)
+            if run.step.on:
+                offer_to_new_wait(brain, stage.node, run.step.on)
             return _going_on(brain, stage, run)
-        finally:
-            executing.reset(token)
     except BaseException as raised:
         raise _broken(brain, stage, raised) from raised.__cause__
     try:
@@ -289,10 +345,10 @@ def _broken(brain: Core, stage: Stage, error: BaseException) -> BaseException:
 
 def _start_waiting(brain: Core, stage: Stage, run: Run, step: object) -> None:
     node = stage.node
+    run.check_awaited()
     if not isinstance(step, StepForm):
         raise UsageError(f"a script awaited something that gave {label(step)}. {_CANNOT_DRIVE}")
     run.step, run.place = step, _place_of(run.coroutine)
-    restart_clock(brain, stage)
     if step is NEXT_TICK:
         return
     run.seconds, run.timeout = (
@@ -305,8 +361,6 @@ def _start_waiting(brain: Core, stage: Stage, run: Run, step: object) -> None:
     )
     if step.future is not None and not (run.fail_if and run.fail_if.holds_without_sampling(brain)):
         run.future = step.ask_for_future(brain, node)
-    if step.on:
-        offer_to_new_wait(brain, node, step.on)
 
 
 def _stop_waiting(brain: Core, stage: Stage, run: Run) -> None:

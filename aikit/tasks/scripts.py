@@ -17,8 +17,9 @@ C_contra = TypeVar("C_contra", contravariant=True)
 class Script(State[C_contra]):
     """A state whose behaviour is one `async def run`. Its brain drives it, with no event loop.
 
-    Python cannot copy a running coroutine. So a restore or a copy keeps the script's fields, and
-    runs `run` again from its top. Where a save must be exact, use a `sequence`.
+    Python cannot copy a running coroutine. A restore or a copy can only keep the script's fields,
+    and run `run` again from its top. If that does no harm, say `restartable = True` in the class.
+    Otherwise `save` refuses its machine, and a brain cannot be copied while the script runs.
 
     >>> from aikit import StateMachine
     >>> from aikit.tasks import wait
@@ -33,6 +34,7 @@ class Script(State[C_contra]):
 
     __slots__ = ()
 
+    restartable: ClassVar[bool] = False
     _task_kind: ClassVar[Kind] = ScriptForm()
 
     @abstractmethod
