@@ -12,7 +12,7 @@ from aikit.conditions.readings import described
 from aikit.engine.brain.links import attach, check_free, holder_of, me_in
 from aikit.engine.brain.subscriptions import drop_observers
 from aikit.engine.cached import Chore, Transition
-from aikit.engine.calls import finish, run_call
+from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.commands import move_for
 from aikit.engine.changes.hooks import chore, hook, run_actions
 from aikit.engine.changes.leases import Claims, claim_all, promise
@@ -46,9 +46,20 @@ def request(
 
 def deliver(brain: Clocked, event: object) -> bool:
     """Like `send`, but a near miss is no error. Call `refuse_near_miss` if no brain takes it."""
-    if brain._queue is None:
-        return run_call(brain, dispatch, brain, event, None, True)
-    return request(brain, "send", event, dispatch, brain, event, None, True)
+    if brain._queue is not None:
+        return request(brain, "send", event, dispatch, brain, event, None, True)
+    # This is `run_call` written out, as in `send`, since mail to many is a hot path.
+    brain._queue = False
+    try:
+        is_taken = dispatch(brain, event, None, True)
+    except BaseException as error:
+        recover(brain, error)
+        raise
+    if brain._queue:
+        finish(brain)
+    else:
+        brain._queue = None
+    return is_taken
 
 
 def refuse_near_miss(brain: Core, event: object) -> None:
