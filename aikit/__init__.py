@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 
 from aikit.binding.providers import ABSENT, Live, Provider, bind
 from aikit.chart.definition import ANY, Member, history, named, state
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.common.notebooks import draw_with as _draw_with
 from aikit.conditions.durations import between
 from aikit.conditions.explanation import Explanation
@@ -89,4 +90,5 @@ __all__ = [
     "value",
 ]
 
+_adopt_exports(__name__)
 _draw_with(lambda subject: _import_module("aikit.debug.diagram.api").mimebundle(subject))

@@ -27,9 +27,11 @@ def test_every_public_class_function_and_method_has_a_docstring():
 def test_the_examples_in_its_docstrings_are_true(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    for test in doctest.DocTestFinder().find(CALLABLES[path], path):
+    names = vars(inspect.getmodule(CALLABLES[path]))
+    # Without `module=False`, the finder takes a class's methods for another module's.
+    for test in doctest.DocTestFinder().find(CALLABLES[path], path, module=False, globs=names):
         runner.run(test)
-    assert runner.failures == 0
+    assert runner.tries and runner.failures == 0
 
 
 def test_help_lists_the_options_of_a_rule():

@@ -1,13 +1,15 @@
 """The boundaries between packages. The modules directly in aikit/ count as one package."""
 
 import ast
+import re
 import subprocess
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import networkx
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -92,6 +94,61 @@ def test_no_imports_form_a_circle():
         for name, tree in modules().items()
     }
     assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def named_in_strings(tree):
+    """The modules that `import_module` could be given."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from {node.value, f"{node.value}.__init__"} & modules().keys()
+
+
+def test_no_circle_has_more_than_three_modules_with_imports_for_typing_and_by_string():
+    by_string = {
+        (name, module)
+        for name, tree in modules().items()
+        for call in ast.walk(tree)
+        if isinstance(call, ast.Call) and "import" in ast.unparse(call.func)
+        for module in named_in_strings(call)
+    }
+    assert ("aikit.__init__", "aikit.debug.diagram.api") in by_string
+    graph = networkx.DiGraph([*by_string, *((a, b) for a, b, _ in edges())])
+    assert [each for each in networkx.strongly_connected_components(graph) if len(each) > 3] == []
+
+
+def test_no_folder_has_more_than_sixteen_modules():
+    folders = Counter(name.rpartition(".")[0] for name in modules() if name[-2:] != "__")
+    assert {folder: count for folder, count in folders.items() if count > 16} == {}
+
+
+def type_names(tree):
+    """Its classes, and the aliases at its top level, which are written in CamelCase."""
+    yield from (node.name for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    for node in tree.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+            yield from re.findall(r"^_?[A-Z]+[a-z][A-Za-z0-9]*$", name)
+
+
+def test_no_type_name_is_defined_twice():
+    counts = Counter(name for tree in modules().values() for name in type_names(tree))
+    assert counts["Brain"] == counts["Member"] == 1
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_only_the_clock_moves_a_brains_time():
+    assigning = {
+        (name, function.name)
+        for name, tree in modules().items()
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef)
+        for node in ast.walk(function)
+        if (isinstance(node, ast.Attribute) and node.attr == "_now" and type(node.ctx) is ast.Store)
+        or (isinstance(node, ast.Constant) and re.search(r"\._now [-+]?= ", str(node.value)))
+    }
+    # A new brain starts at 0.
+    elsewhere = {each for each in assigning if each[0] != "aikit.engine.clock"}
+    assert elsewhere == {("aikit.engine.core", "__init__")} != assigning
 
 
 def test_no_package_imports_the_private_names_of_another():

@@ -1,4 +1,4 @@
-"""The public names and signatures, as recorded in public_api.txt. Run this file to add to it."""
+"""The public names and signatures, as recorded in public_api.txt. Run this file to rewrite it."""
 
 import argparse
 import inspect
@@ -6,11 +6,14 @@ import re
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
+from typing import get_origin, get_type_hints
 
 import attrs
 
 from aikit import cli, value
+from aikit.blackboard import Key, Write
 from aikit.machine import RuleOptions
+from aikit.tasks import Script
 
 RECORD = Path(__file__).with_name("public_api.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "reference.md"
@@ -93,41 +96,19 @@ def recorded():
     return RECORD.read_text(encoding="utf-8").splitlines()
 
 
-def still_works(old, new):
-    """Whether a call that fitted the signature `old` fits `new`, which may have more options."""
-    if old.endswith("}"):
-        (flag, _, before), (same_flag, _, after) = old.partition("{"), new.partition("{")
-        return flag == same_flag and set(before[:-1].split(",")) <= set(after[:-1].split(","))
-    name, _, before = old.removesuffix(")").partition("(")
-    same_name, _, after = new.removesuffix(")").partition("(")
-    before, after = before.split(", "), after.split(", ")
-    added = [each for each in after if each not in before]
-    starred = [at for at, each in enumerate(after) if each.startswith("*")]
-    keywords = after[starred[0] :] if starred else []
-    return (
-        name == same_name
-        and [each for each in after if each in before] == before
-        and not ("*" in added and set(keywords) & {each for each in before if each[0] != "*"})
-        and all(each in keywords and ("=" in each or each == "*") for each in added)
-    )
+def test_the_record_mirrors_the_public_signatures():
+    assert recorded() == [*describe()]
 
 
-def test_the_public_signatures_are_recorded():
-    assert set(describe()) - set(recorded()) == set()
+def test_a_public_class_reports_its_public_module_and_its_annotations_resolve():
+    classes = [(module, thing) for module, _, thing in exported() if inspect.isclass(thing)]
+    assert [cls for module, cls in classes if cls.__module__ != module] == []
 
+    class Mine(Script):
+        hp: int
 
-def test_every_signature_that_was_ever_recorded_still_works():
-    today = set(describe())
-    outdated = set(recorded()) - today
-    assert [old for old in outdated if not any(still_works(old, new) for new in today)] == []
-
-
-def test_only_optional_keywords_may_be_added():
-    assert still_works("f(a, b=1)", "f(a, b=1, *, c=2)")
-    broken = ["f(a)", "f(a, b=2)", "f(a, b=1, c=2)", "f(a, b=1, *, c)", "f(a, *, b=1)", "g(a, b=1)"]
-    assert not any(still_works("f(a, b=1)", new) for new in broken)
-    assert still_works("$ f --kind {a,b}", "$ f --kind {a,b,c}")
-    assert not still_works("$ f --kind {a,b}", "$ f --kind {a,c}")
+    assert get_type_hints(Mine)["hp"] is int
+    assert get_origin(get_type_hints(Write)["key"]) is Key
 
 
 def test_the_reference_lists_every_public_name_under_its_module():
@@ -140,11 +121,4 @@ def test_the_reference_lists_every_public_name_under_its_module():
 
 
 if __name__ == "__main__":
-    lines = recorded()
-    at = 0
-    for line in describe():
-        if line not in lines:
-            older = (index + 1 for index, old in enumerate(lines) if still_works(old, line))
-            lines.insert(max(older, default=at), line)
-        at = lines.index(line) + 1
-    RECORD.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    RECORD.write_text("\n".join(describe()) + "\n", encoding="utf-8")

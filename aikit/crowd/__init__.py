@@ -7,7 +7,10 @@ if not (find_spec("numba") and find_spec("numpy")):
         'aikit.crowd needs Numba. In a clone of aikit, run: pip install ".[crowd]"'
     )
 
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.crowd.api import Crowd
 from aikit.crowd.storage.context import column
 
 __all__ = ["Crowd", "column"]
+
+_adopt_exports(__name__)

@@ -1,5 +1,6 @@
 """Why an agent did what it did: explanations, recordings, a live inspector, diagrams and lint."""
 
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.debug.diagram.api import to_dot, to_mermaid
 from aikit.debug.explain.dry_run import why_not
 from aikit.debug.explain.reports import WhyNot
@@ -28,3 +29,5 @@ __all__ = [
     "to_mermaid",
     "why_not",
 ]
+
+_adopt_exports(__name__)

@@ -1,5 +1,6 @@
 """Machines in TOML, JSON and YAML files, reloaded while the game runs, and states in Lua."""
 
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.files.catalog import Catalog
 from aikit.files.expressions import parse_condition
 from aikit.files.loader import load_machine
@@ -16,3 +17,5 @@ __all__ = [
     "lua_state",
     "parse_condition",
 ]
+
+_adopt_exports(__name__)

@@ -38,9 +38,6 @@ class RaceForm(Form):
     def first_members(self, node: Node) -> Sequence[Node]:
         return [*node.children.values()]
 
-    def options_text(self) -> list[str]:
-        return [self.name]
-
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         racers = [outlook.of_member(each) for each in stage.node.children.values()]
         return Prospect(
@@ -51,6 +48,3 @@ class RaceForm(Form):
 
     def can_cut_short(self) -> bool:
         return True
-
-    def ways(self, node: Node) -> list[tuple[Node | None, Node, list[str]]]:
-        return [(None, each, []) for each in node.children.values()]

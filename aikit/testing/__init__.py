@@ -8,6 +8,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.testing.assertions import assert_equivalent, assert_exclusive, assert_implies
 from aikit.testing.coverage import Coverage
 from aikit.testing.flicker import assert_no_flicker
@@ -31,3 +32,5 @@ __all__ = [
     "contexts",
     "seeded",
 ]
+
+_adopt_exports(__name__)

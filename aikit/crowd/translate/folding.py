@@ -69,7 +69,7 @@ def _read(unit: Unit, function: Callable[..., object], arguments: list[Any]) -> 
 
 def class_member(unit: Unit, cls: type, name: str, after: type | None = None) -> Any:
     """What a class, or a base that comes `after` another, has under a name; or else ABSENT."""
-    if not cls.__flags__ & _IS_HEAP_TYPE or cls.__module__.startswith("aikit."):
+    if not cls.__flags__ & _IS_HEAP_TYPE or cls.__module__.partition(".")[0] == "aikit":
         return _member(cls, name, after)
     return unit.assume(f"{cls.__name__}.{name}", PROGRAM, _member, cls, name, after)
 

@@ -6,7 +6,7 @@ from aikit.chart.blueprint import FunctionState
 from aikit.chart.definition import Definition
 from aikit.chart.nodes import Node
 from aikit.debug.diagram import dot, mermaid
-from aikit.debug.diagram.model import Diagram, Status, global_note, shown
+from aikit.debug.diagram.model import Diagram, Highlight, global_note, shown
 from aikit.engine.tooling import Brain, chart_in, chart_of, configuration_of, instance_of
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.states import label
@@ -60,7 +60,7 @@ def _diagram(subject: object, caller: str, *, crossing: bool) -> Diagram:
     state = instance_of(subject, chart.root)
     if state is not None:
         notes.append(global_note(state.declared if isinstance(state, FunctionState) else state))
-    statuses: dict[Node, Status] = {
+    statuses: dict[Node, Highlight] = {
         part.node: "awake" if awake else "suspended"
         for part, awake in configuration_of(subject).walk()
         if part.node.parent

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, Kind, Line
+from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, FigureKind, Line
 
 _CAPTION_WIDTH = 36
 # Older releases of Graphviz refuse a string of more than 16 kB, but join several with `+`.
@@ -11,7 +11,7 @@ _STRING_LENGTH = 2000
 
 _GREY = COLOURS[None][1]
 _MARK = f'style=solid, color="{_GREY}", fontsize=10, width=0, height=0'
-_SHAPES: dict[Kind, str] = {
+_SHAPES: dict[FigureKind, str] = {
     "state": "",
     "final": "peripheries=2",
     "start": f'shape=point, width=0.14, color="{INK}", fillcolor="{INK}"',

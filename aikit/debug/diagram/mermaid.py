@@ -6,9 +6,9 @@ It is a flowchart, because Mermaid's state diagrams have one kind of arrow and n
 import re
 from collections.abc import Iterator, Sequence
 
-from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, Kind, Line
+from aikit.debug.diagram.model import COLOURS, INK, Arrow, Diagram, Figure, FigureKind, Line
 
-_BRACKETS: dict[Kind, str] = {
+_BRACKETS: dict[FigureKind, str] = {
     "state": "({})",
     "final": "((({})))",
     "start": "(({}))",

@@ -15,17 +15,17 @@ from aikit.conditions.durations import amount_text
 from aikit.engine.tooling import form_of
 from aikit.states import State, label
 
-Kind: TypeAlias = Literal[
+FigureKind: TypeAlias = Literal[
     "state", "final", "machine", "region", "start", "fork", "history", "any", "resume", "note",
     "caption",
 ]  # fmt: skip
 Line: TypeAlias = Literal["go", "push", "pop", "default"]
-Status: TypeAlias = Literal["awake", "suspended"]
+Highlight: TypeAlias = Literal["awake", "suspended"]
 
 _LINES: dict[str, Line] = {"go": "go", "push": "push", "pop": "pop"}
 
 # Shared by the formats, as (fill, outline). A box is tinted with its outline's colour.
-COLOURS: dict[Status | None, tuple[str, str]] = {
+COLOURS: dict[Highlight | None, tuple[str, str]] = {
     None: ("#f3f4f6", "#6b7280"),
     "awake": ("#fde68a", "#d97706"),
     "suspended": ("#dbeafe", "#3b82f6"),
@@ -41,11 +41,11 @@ class Figure:
     """A state or a mark, or a box around others. Its id is made up, so no name is ever syntax."""
 
     number: int
-    kind: Kind
+    kind: FigureKind
     lines: Sequence[str]
     parent: Figure | None
     name: str = ""
-    status: Status | None = None
+    status: Highlight | None = None
     inside: list[Figure] = Factory(list)
 
     @property
@@ -102,7 +102,7 @@ class Diagram:
     def __init__(
         self,
         chart: Chart,
-        statuses: Mapping[Node, Status],
+        statuses: Mapping[Node, Highlight],
         notes: Sequence[str] | None,
         *,
         crossing: bool,
@@ -119,7 +119,7 @@ class Diagram:
             own_notes = notes if node is chart.root and notes is not None else _notes(node)
             own_notes = [*_task_notes(node), *own_notes]
             self._add_node(node, statuses.get(node), own_notes)
-            if node.has_stack or node.kind.has_steps:
+            if node.children and not node.parallel:
                 starts[node] = self._add("start", (), self._figures[node])
         self.root = self._figures[chart.root]
         for node, start in starts.items():
@@ -137,23 +137,24 @@ class Diagram:
                 elif not move.releases:
                     self._add_move(move, _LINES[rule.op], _caption(rule, move))
 
-    def _add(self, kind: Kind, lines: Sequence[str], parent: Figure | None) -> Figure:
+    def _add(self, kind: FigureKind, lines: Sequence[str], parent: Figure | None) -> Figure:
         figure = Figure(self._count, kind, [*map(_drawable, lines)], parent)
         self._count += 1
         if parent:
             parent.inside.append(figure)
         return figure
 
-    def _mark(self, key: object, kind: Kind, text: str, parent: Figure | None) -> Figure:
+    def _mark(self, key: object, kind: FigureKind, text: str, parent: Figure | None) -> Figure:
         if (kind, key) not in self._marks:
             self._marks[kind, key] = self._add(kind, [text], parent)
             self._marks[kind, key].name = text
         return self._marks[kind, key]
 
-    def _add_node(self, node: Node, status: Status | None, notes: Sequence[str]) -> None:
+    def _add_node(self, node: Node, status: Highlight | None, notes: Sequence[str]) -> None:
         parent = self._figures[node.parent] if node.parent else None
         is_buried = status == "suspended" and not (parent and parent.status == "suspended")
-        tags = ["parallel"] * node.parallel + ["failing"] * node.failing + ["suspended"] * is_buried
+        tags = [node.kind.name] * node.parallel + ["failing"] * node.failing
+        tags += ["suspended"] * is_buried
         if node.children:
             tags += ["final"] * node.final
             title = shown(node.name) + (f" ({', '.join(tags)})" if tags else "")

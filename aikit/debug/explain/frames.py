@@ -97,7 +97,7 @@ class Attempt:
 
 
 @define
-class Step:
+class BrainCall:
     """A tick, an event or a call, with all that it set off."""
 
     kind: str
@@ -127,7 +127,7 @@ class Step:
 class Activity:
     """What one brain did in one frame: at least one step."""
 
-    steps: list[Step]
+    steps: list[BrainCall]
 
     @property
     def after(self) -> Configuration:
@@ -174,17 +174,17 @@ def read(pattern: Iterable[object], values: Sequence[object]) -> Activity:
 class _Reader:
     def __init__(self, pattern: Iterable[object], values: Sequence[object]) -> None:
         self._pattern, self._values = pattern, iter(values)
-        self._steps: list[Step] = []
+        self._steps: list[BrainCall] = []
         self._open: dict[Move, Attempt] = {}  # those that held, and await their outcome
         self._sampled: dict[Sampler, tuple[Explanation, ...]] = {}
 
     def read(self) -> Activity:
         for entry in self._pattern:
             if isinstance(entry, Configuration):
-                self._begin(Step("tick", entry))
+                self._begin(BrainCall("tick", entry))
             elif isinstance(entry, Mark):
                 text = "" if entry.listeners is None else str(next(self._values))
-                self._begin(Step(entry.kind, entry.config, entry.listeners, text))
+                self._begin(BrainCall(entry.kind, entry.config, entry.listeners, text))
             elif isinstance(entry, tuple):
                 reading = tuple([next(self._values) if each is SLOT else each for each in entry])
                 for checked in unpack(chart_in(self._steps[-1].config), reading, self._last_sample):
@@ -197,7 +197,7 @@ class _Reader:
                 self._remark(self._steps[-1], entry)
         return Activity(self._steps)
 
-    def _remark(self, step: Step, entry: object) -> None:
+    def _remark(self, step: BrainCall, entry: object) -> None:
         if isinstance(entry, Ignored):
             step.is_ignored = True
         elif isinstance(entry, Kept):
@@ -212,7 +212,7 @@ class _Reader:
             text = str(next(self._values))
             found += [] if found and found[-1][0] is entry.node else [(entry.node, text)]
 
-    def _begin(self, step: Step) -> None:
+    def _begin(self, step: BrainCall) -> None:
         self._open = {}
         self._steps.append(step)
 

@@ -13,7 +13,7 @@ from aikit.chart.plan import ranked
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import show_time
-from aikit.debug.explain.frames import Activity, Attempt, Step
+from aikit.debug.explain.frames import Activity, Attempt, BrainCall
 from aikit.debug.explain.standing import shortage_text
 from aikit.engine.tooling import Failure, Fired, Refusal, chart_in
 from aikit.states import label
@@ -95,7 +95,7 @@ def is_present(move: Move, config: Configuration) -> bool:
     return any(part.node is move.source for part, _ in config.walk())
 
 
-def _missed(activity: Activity, move: Move) -> Step | None:
+def _missed(activity: Activity, move: Move) -> BrainCall | None:
     """The last event for this rule that came while it was not listening."""
     steps = reversed(activity.steps) if move.rule and move.rule.on else ()
     heard = (step for step in steps if move in (step.listeners or ()))
@@ -199,7 +199,7 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
     return "inactive", f"{short_name(source)} is not active; {top} is"
 
 
-def _cuts(step: Step, move: Move) -> Iterator[tuple[Status, str]]:
+def _cuts(step: BrainCall, move: Move) -> Iterator[tuple[Status, str]]:
     """What kept a tick from reaching a polled rule, the likeliest first."""
     if not (is_live(move, step.config) or chart_in(step.config).settle):
         return

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from aikit.chart.build import Chart
-from aikit.chart.nodes import Node, Stage
+from aikit.chart.nodes import Move, Node, Stage
 from aikit.chart.prospects import FAILURE, NEVER, SUCCESS, Outcomes, Prospect
 from aikit.chart.routes import needs_tokens
 from aikit.debug.linting.hookscan import HookScanner, Order
@@ -29,6 +31,9 @@ class Prospects:
                 is_task = stage.kind.is_task
                 prospect = form_of(stage).prospect(stage, self) if is_task else self._plain(node)
                 self._of_stage[stage] = self.of[node] = prospect
+            if any(map(self._may_fail_its_goal, node.moves)):
+                # That happens only where a rule takes it up, so no finding is to rest on it.
+                self.of[node] = evolve(prospect, possible=prospect.possible | FAILURE)
 
     def steps_of(self, task: Node) -> Iterator[Node]:
         """The steps that a task can get to."""
@@ -65,6 +70,13 @@ class Prospects:
 
     def of_hooks(self, node: Node) -> Prospect:
         return _told_by(self._scanner.orders_of(node.member))
+
+    def _may_fail_its_goal(self, move: Move) -> bool:
+        """Whether it pushes a `via` that can fail. One that is yet to be looked at may."""
+        if not (move.is_requirement and move.targets):
+            return False
+        via = self.of.get(move.first_entered)
+        return via is None or False in via.possible
 
     def _plain(self, node: Node) -> Prospect:
         members = list(node.children.values())

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, TaskMove
-from aikit.debug.explain.frames import SLOT, Activity, Mark, Pattern, Step, read
+from aikit.debug.explain.frames import SLOT, Activity, BrainCall, Mark, Pattern, read
 from aikit.debug.explain.standing import Standing
 from aikit.debug.explain.verdicts import is_live, is_present, short_name, title
 from aikit.debug.record.outlines import Notable
@@ -194,7 +194,7 @@ def notes_of(activity: Activity) -> Iterator[tuple[MarkKind, str]]:
                 yield "task", each.move.cause
 
 
-def _fate_of(event: Step) -> str:
+def _fate_of(event: BrainCall) -> str:
     """What became of an event besides any change."""
     fates = [f"reaction `{title(move)}`" for move in event.reactions]
     for each in event.kept:

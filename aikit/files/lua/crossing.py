@@ -11,7 +11,7 @@ from attrs import frozen
 from aikit.files.lua.limits import TOO_DEEP
 from aikit.files.lua.scalars import (
     SCALARS,
-    Given,
+    GivenScalars,
     TooWide,
     Unfit,
     as_scalar,
@@ -75,7 +75,7 @@ class Crossing:
 
     def __init__(self, runtime: LuaSide) -> None:
         self._runtime = runtime
-        self.given = Given(runtime.literals)
+        self.given = GivenScalars(runtime.literals)
         # The list or dict that each nested table was made of. This is a Lua table, because lupa
         # wraps a table in a new Python object each time that it is read.
         self._origins: Any = None

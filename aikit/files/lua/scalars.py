@@ -95,7 +95,7 @@ def literals_of(source: bytes) -> frozenset[Hashable]:
     return frozenset(map(identity, found))
 
 
-class Given:
+class GivenScalars:
     """The scalars that a script was given during one hook, and the Python values behind them."""
 
     def __init__(self, literals: frozenset[Hashable]) -> None:

@@ -72,6 +72,12 @@ def full_name(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
+def _goes_by(cls: type, name: str) -> bool:
+    """A save of format 2 may name one of aikit's own classes by the file that it was in then."""
+    is_ours = cls.__module__ == "aikit" and name.startswith("aikit.")
+    return (name.rpartition(".")[2] if is_ours else name) in (cls.__name__, full_name(cls))
+
+
 class Registry:
     """What the user listed, what the machines mention, and the standard types."""
 
@@ -124,7 +130,7 @@ class Registry:
                 self._events,
                 self._posted,
             )
-            matches = ([c for c in each if name in (c.__name__, full_name(c))] for each in scopes)
+            matches = ([c for c in each if _goes_by(c, name)] for each in scopes)
             self._found[name, expected] = list(dict.fromkeys(next(filter(None, matches), [])))
         return self._found[name, expected]
 
