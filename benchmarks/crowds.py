@@ -91,8 +91,8 @@ def as_crowd(machine, context, fields, agents, shuffle=False):
     return crowd.tick, lambda: outcomes([crowd.brain(id) for id in ids[:COMPARED]], fields)
 
 
-def as_brains(machine, context, fields, agents):
-    world = World()
+def as_brains(machine, context, fields, agents, shuffle=False):
+    world = World(shuffle=shuffle)
     for number, row in enumerate(zip(*(each.tolist() for each in fields.values()), strict=True)):
         world.spawn(str(number), machine, context(*row))
     return world.tick, lambda: outcomes(list(world)[:COMPARED], fields)
@@ -143,15 +143,15 @@ def tick_rows(size, title, machine, context, fields_of, by_hand, sizes, warm_up)
         ]
 
 
-def shuffling_row(size, agents):
+def shuffling_row(size, title, make, agents):
     """The guards do not meet, so their order changes no result."""
     contenders = {}
     for shuffle in (False, True):
-        tick, result = as_crowd(guards.machine(), Guard, guard_fields(agents), agents, shuffle)
-        contenders[f"crowd, shuffle={shuffle}"] = contender(tick, agents, size.ticks, result, 20)
+        tick, result = make(guards.machine(), Guard, guard_fields(agents), agents, shuffle)
+        contenders[f"{title}, shuffle={shuffle}"] = contender(tick, agents, size.ticks, result, 20)
     in_order, shuffled = race(contenders, size.rounds).values()
     return [
-        f"a crowd of {agents:,}",
+        f"{title} of {agents:,}",
         f"{in_order:.1f} ns",
         f"{shuffled:.1f} ns",
         times(shuffled, in_order),
@@ -253,7 +253,8 @@ def report(size):
     )
     rows = [*tick_rows(size, *guard), *tick_rows(size, *miner)]
     table("A crowd's tick", ["Work", "Time", "Of a hand-written loop", "Faster than brains"], rows)
-    rows = [shuffling_row(size, agents) for agents in sizes]
+    rows = [shuffling_row(size, "a world", as_brains, size.guards)]
+    rows += [shuffling_row(size, "a crowd", as_crowd, agents) for agents in sizes]
     table("Shuffling guards", ["Work", "In order", "Shuffled", "Ratio"], rows)
     epidemic(max(size.scale, 3000), 40)
     print(f"\nA guard in a crowd takes {bytes_for_each(sizes[1]):.1f} bytes.")
