@@ -113,21 +113,25 @@ class StageEnded:
 
 @define(unsafe_hash=True)  # as `Fired` is
 class Appraisal:
-    """One option of a choice. `out` says why it cannot be picked, and is "" if it can."""
+    """An option of a choice, or an action of a plan. `out` says why it is out, if it is."""
 
     option: Node
-    out: Literal["", "cooldown", "when", "score", "tokens", "failed", "repeat"]
+    out: Literal["", "cooldown", "when", "score", "tokens", "failed", "repeat", "unneeded"]
     score: float | None = None  # None if it was out before its score was read
     detail: float | Shortage | None = None  # the seconds left, or what is lacking
+    text: str = ""  # how it stands, in its form's words, if no score says that
 
 
 @frozen
 class Picked:
-    """A choice has scored its options. `chosen` may be the one that is running already."""
+    """A choice or a plan has picked. `chosen` may be the one that is running already."""
 
     choice: Node
     options: tuple[Appraisal, ...]
     chosen: Node | None
+    summary: str = ""  # a plan's series and cost in words, or why it has none
+    series: tuple[Node, ...] = ()
+    cost: float | None = None  # None if there is no series
 
 
 @frozen

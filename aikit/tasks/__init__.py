@@ -3,6 +3,7 @@
 from aikit.tasks.choices import choice, option
 from aikit.tasks.instants import call, check
 from aikit.tasks.loops import loop, repeat, retry
+from aikit.tasks.plans.api import action, plan
 from aikit.tasks.races import race
 from aikit.tasks.scripts import Script, next_tick
 from aikit.tasks.sequences import fallback, sequence
@@ -13,6 +14,7 @@ __all__ = [
     "Script",
     "Task",
     "Wait",
+    "action",
     "call",
     "check",
     "choice",
@@ -20,6 +22,7 @@ __all__ = [
     "loop",
     "next_tick",
     "option",
+    "plan",
     "race",
     "repeat",
     "retry",

@@ -279,7 +279,10 @@ def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEn
             if _must_wait(brain, agenda, running.node.stages[0], task, enter, None):
                 return task, None
     if apply(brain, step_move(brain, task, step, enter.cause), enter.claims, last):
+        if step is None:
+            return task, CONTINUE
         return _start_after_offers(brain, agenda, step.stages[0])
+    assert step is not None  # Only an entry can lack a token.
     return _ask_outer(brain, step.stages[0], end_without_token(brain, step))
 
 

@@ -35,9 +35,9 @@ class Ends:
 
 @frozen
 class Enter:
-    """The task exits its step, if it has one, and enters this one."""
+    """The task exits its step, if it has one, and enters this one. With None, it begins again."""
 
-    step: Node
+    step: Node | None
     cause: str  # as observers are told
     claims: dict[Node, list[Lease]] | None = None  # its tokens, if the task has found them already
 

@@ -1,0 +1,124 @@
+"""A view of a context: it reads as the context does, except for the paths that a plan predicts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from inspect import getattr_static, isbuiltin, isfunction, isgetsetdescriptor
+from types import MethodType, MethodWrapperType
+from typing import Any, Protocol, TypeAlias
+
+from aikit.errors import DefinitionError
+from aikit.reflection.fields import per_class
+
+# The predicted paths as a tree of attribute names. Each leaf is a path's place in a situation.
+PathTree: TypeAlias = dict[str, "PathTree | int"]
+
+_BINARY = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+# Python looks these up on the class, so a view's class needs each one that the real class has.
+_OPERATORS = [
+    *("eq", "ne", "lt", "le", "gt", "ge", "hash", "bool", "repr", "str", "format", "call"),
+    *("len", "iter", "contains", "getitem", "neg", "abs", "int", "float"),
+    *(side + name for name in _BINARY for side in ("", "r")),
+]
+
+
+class Predictions(Protocol):
+    """What a view asks for the predicted values."""
+
+    was_read: bool  # whether the function that is running has read one
+
+    def predicted(self, place: int, real: object, name: str) -> object:
+        """The value of a predicted path, which ends in the attribute `name` of `real`."""
+
+
+def path_tree(paths: Iterable[str]) -> PathTree:
+    """No path may lie inside another."""
+    tree: PathTree = {}
+    for place, path in enumerate(paths):
+        *owners, name = path.split(".")
+        branch: Any = tree
+        for owner in owners:
+            branch = branch.setdefault(owner, {})
+        branch[name] = place
+    return tree
+
+
+def view_of(real: object, tree: PathTree, predictions: Predictions, path: str = "") -> Any:
+    """`path` leads from the context to `real`, and `tree` goes on from there."""
+    cls, members = _view_class(type(real))
+    view: object = object.__new__(cls)
+    _set_parts(view, (real, tree, predictions, members, path))
+    return view
+
+
+def behind(thing: object) -> object:
+    """The real object if this is a view, and else the thing itself."""
+    return _parts(thing)[0] if issubclass(type(thing), _View) else thing
+
+
+class _View:
+    """Properties and methods run with the view as `self`, so they see the predictions too."""
+
+    __slots__ = ("__weakref__", "parts")
+
+    def __getattribute__(self, name: str) -> Any:
+        real, tree, predictions, members, path = _parts(self)
+        branch = tree.get(name)
+        if type(branch) is int:
+            return predictions.predicted(branch, real, name)
+        member = members.get(name)
+        if isinstance(member, property) and name != "__class__":
+            found = member.__get__(self)
+        elif (
+            member is not None and isfunction(member) and name not in getattr(real, "__dict__", ())
+        ):
+            return MethodType(member, self)
+        else:
+            found = getattr(real, name)
+            if path and (isbuiltin(found) or isinstance(found, MethodWrapperType)):
+                _check_can_see(real, tree, path)
+        if branch is None or found is None:
+            return found
+        return view_of(behind(found), branch, predictions, f"{path}{name}.")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        real, tree, predictions, _, path = _parts(self)
+        if name in tree or predictions.was_read:
+            raise DefinitionError(
+                f"a function assigns `{path}{name}` while a plan shows it predicted values. "
+                "Let it only read, and do the work in an action."
+            )
+        setattr(real, name, behind(value))
+
+
+_parts, _set_parts = vars(_View)["parts"].__get__, vars(_View)["parts"].__set__
+
+
+@per_class
+def _view_class(cls: type) -> tuple[type, dict[str, Any]]:
+    """The class of its views, and those of its members that must be given the view."""
+    members = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
+    names = [name for each in _OPERATORS if members.get(name := f"__{each}__") is not None]
+    body = {"__slots__": (), **{name: _forwarder(name) for name in names}}
+    given = {name: e for name, e in members.items() if isfunction(e) or isinstance(e, property)}
+    return type(cls.__name__, (_View,), body), given
+
+
+def _forwarder(name: str) -> Callable[..., object]:
+    def forward(view: _View, /, *arguments: object, **keywords: object) -> object:
+        method = getattr(view, name)
+        if not isinstance(method, MethodType):
+            arguments = tuple(map(behind, arguments))
+        return method(*arguments, **keywords)
+
+    return forward
+
+
+def _check_can_see(real: object, tree: PathTree, path: str) -> None:
+    """The methods of a tuple or a compiled vector read its fields directly, past any view."""
+    for name in tree:
+        if isinstance(real, tuple) or isgetsetdescriptor(getattr_static(type(real), name, None)):
+            raise DefinitionError(
+                f"`{path[:-1]}` is used as a whole, and a {type(real).__name__} cannot be shown "
+                f"with another `{name}`. Let `sets` predict all of `{path[:-1]}`."
+            )
