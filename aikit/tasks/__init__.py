@@ -1,7 +1,9 @@
 """Tasks: do things over time, in order or by choice. They nest with machines, both ways."""
 
+from aikit.common.exports import adopt_exports as _adopt_exports
 from aikit.tasks.choices import choice, option
 from aikit.tasks.instants import call, check
+from aikit.tasks.inverts import invert
 from aikit.tasks.loops import loop, repeat, retry
 from aikit.tasks.plans.api import action, plan
 from aikit.tasks.races import race
@@ -19,6 +21,7 @@ __all__ = [
     "check",
     "choice",
     "fallback",
+    "invert",
     "loop",
     "next_tick",
     "option",
@@ -30,3 +33,5 @@ __all__ = [
     "step",
     "wait",
 ]
+
+_adopt_exports(__name__)
