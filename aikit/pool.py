@@ -41,6 +41,9 @@ class Pool(Supply, Generic[T]):
     key: gives what tells an item from the others, and what a save holds in its place: text, a
         number, an enum member or a tuple of these. An item of such a type needs none.
 
+    `len`, `in` and iteration cover the items that are held too, but not those that were discarded.
+    A pool is true even when it is empty.
+
     An item with no usable key raises `WrongTypeError`, and two with one key `DefinitionError`.
 
     >>> from aikit import StateMachine
@@ -52,7 +55,7 @@ class Pool(Supply, Generic[T]):
     ('ana', 1)
     """
 
-    __slots__ = ("_added", "_entries", "_free", "_held", "_key", "_queue")
+    __slots__ = ("_added", "_entries", "_free", "_held", "_key", "_queue", "_size")
 
     def __init__(
         self, items: Iterable[T] = (), *, key: Callable[[T], object] | None = None
@@ -64,7 +67,7 @@ class Pool(Supply, Generic[T]):
         self._key = key
         self._entries: dict[str, _Entry] = {}
         self._held: dict[str, Holder] = {}
-        self._free = self._added = 0
+        self._free = self._size = self._added = 0
         # A heap with a free item on top. It goes by the order of adding, so that who gets what
         # does not depend on who gave what back.
         self._queue: list[tuple[int, _Entry]] = []
@@ -104,6 +107,23 @@ class Pool(Supply, Generic[T]):
         holder = self._held.get(self._key_of(item))
         return None if holder is None else holder[0]
 
+    def __len__(self) -> int:
+        return self._size
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, item: Any) -> bool:
+        try:
+            entry = self._entries.get(self._key_of(item))
+        except WrongTypeError:
+            return False
+        return entry is not None and not entry.discarded
+
+    def __iter__(self) -> Iterator[T]:
+        """In the order of adding. The pool may be changed meanwhile."""
+        return iter([each.item for each in self._entries.values() if not each.discarded])
+
     def __repr__(self) -> str:
         return f"<Pool: {self._free} of {len(self._entries)} free>"
 
@@ -124,9 +144,11 @@ class Pool(Supply, Generic[T]):
 
     def _update(self, entry: _Entry, **changes: object) -> None:
         self._free -= entry.is_free
+        self._size += entry.discarded
         for name, value in changes.items():
             setattr(entry, name, value)
         self._free += entry.is_free
+        self._size -= entry.discarded
         if entry.discarded and entry.holder is None and not entry.promised:
             del self._entries[entry.key]
         if entry.is_free and not entry.queued:
@@ -154,7 +176,9 @@ class Pool(Supply, Generic[T]):
     def _offer(self, balance: Balance, wish: Wish) -> Lease | None:
         if wish.key is not None:
             entry, lease = self._entries.get(wish.key), Lease(self, wish.key)
-            return lease if entry and entry.is_free + balance[lease] > 0 else None
+            if entry is None or entry.is_free + balance[lease] <= 0:
+                return None
+            return lease if wish.where is None or wish.where(entry.item) else None
         if not (balance or wish.where or wish.best):
             return Lease(self, self._queue[0][1].key) if self._queue else None
         returning = [self._entries[each.key] for each in +balance if each.pool is self and each.key]
@@ -191,6 +215,12 @@ def item_of(lease: Lease) -> Any:
     """The item that a lease from a Pool is for."""
     assert isinstance(lease.pool, Pool) and lease.key is not None
     return lease.pool._entries[lease.key].item
+
+
+def is_discarded(lease: Lease) -> bool:
+    """Whether a lease that is held or promised is for an item that has been discarded since."""
+    pool, key = lease
+    return isinstance(pool, Pool) and key is not None and pool._entries[key].discarded
 
 
 def _as_key(key: Any) -> str | None:

@@ -16,8 +16,9 @@ The clock moves in three ways.
 from collections.abc import Sequence
 
 from aikit.common.clock import checked_duration
-from aikit.engine.calls import finish, recover
-from aikit.engine.core import Behind, Core, is_in_step
+from aikit.engine.calls import finish, recover, run_call
+from aikit.engine.changes.arrivals import enter_late
+from aikit.engine.core import Behind, Core, Unready, is_in_step
 from aikit.errors import DefinitionError, UsageError
 
 
@@ -42,6 +43,8 @@ class Clocked(Core):
             self._now += dt
         elif config.running:
             dt = _advance(self, dt)
+            if self._memory and self._memory.unentered:
+                return _enter_and_tick(self, dt)
         else:
             return None
         self._queue = False
@@ -96,18 +99,28 @@ def fall_behind(brain: Core, dt: float) -> None:
 
 def catch_up(brain: Clocked) -> None:
     """Give a brain that is behind its tick, with all the time that it is owed."""
-    if isinstance(brain._queue, Behind):
+    if isinstance(brain._queue, Unready):
+        run_call(brain, enter_late, brain)
+    elif isinstance(brain._queue, Behind):
         Clocked.tick(brain, 0.0)
 
 
 def time_owed(brain: Core) -> float | None:
     """None if the brain is up to date."""
-    return brain._queue.owed if isinstance(brain._queue, Behind) else None
+    return brain._queue.owed if type(brain._queue) is Behind else None
 
 
 def move_clock(brain: Core, moment: float) -> None:
     """Move the clock to a moment inside the tick that is under way, or to that of a snapshot."""
     brain._now = moment
+
+
+def _enter_and_tick(brain: Core, dt: float) -> None:
+    def both() -> None:
+        enter_late(brain)
+        brain._config.tick(brain, dt)
+
+    run_call(brain, both)
 
 
 def _advance(brain: Core, dt: float) -> float:

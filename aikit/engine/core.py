@@ -55,8 +55,10 @@ class Memory:
     since: dict[Sampler, float] = Factory(dict)  # when each sampled term that is on came on
     tokens: dict[Node, list[Lease]] = Factory(dict)
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
+    chosen: dict[Node, list[Lease]] = Factory(dict)  # so far, while a change is still claiming
     borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
     tasks: TaskMemory | None = None
+    unentered: tuple[Node, ...] = ()  # what a restore has added, and has yet to get its `enter`
     interrupted: bool = False  # whether Ctrl-C left a change half made
     # These last for one tick.
     sampled: set[Sampler] = Factory(set)
@@ -80,6 +82,10 @@ class Behind:
     """A brain's clock has run on without it, so its next tick must also give it the time `owed`."""
 
     owed: float
+
+
+class Unready(Behind):
+    """A brain that is owed no tick, but must run some `enter` hooks before anything else."""
 
 
 class Core:

@@ -21,7 +21,7 @@ from aikit.engine.tooling import (
 from aikit.errors import WrongTypeError
 from aikit.machine import Startable
 from aikit.saves.boards import restore_board, write_tree
-from aikit.saves.brains import chart_in, check_idle, keep_shared_fields, read_brain, write_brains
+from aikit.saves.brains import chart_in, check_idle, keep_shared_fields, read_brains, write_brains
 from aikit.saves.contexts import ContextWriter, name_boards
 from aikit.saves.holders import Assignments, find_holders
 from aikit.saves.interrupts import check_whole, restoring
@@ -29,6 +29,7 @@ from aikit.saves.pending import read_over
 from aikit.saves.records import (
     SavedBrain,
     SavedPart,
+    SavedTables,
     SavedTree,
     SavedWorld,
     from_data,
@@ -165,7 +166,8 @@ def _finished(
     """The data of a save, in which a value that lies at several places is written once."""
     if repeated := writer.repeated():
         keep_shared_fields(brains, repeated)
-    data = to_data(record, parts)
+    steps = [[list(step) for step in listed] for listed in writer.step_lists]
+    data = to_data(record, SavedTables(parts, steps=steps))
     if repeated and (table := move_to_table(data, repeated)):
         data["shared"] = table
     return data
@@ -177,12 +179,12 @@ def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) ->
     if saved.tasks.events:
         reader.registry.learn_events(())
 
-    def read(fields: Assignments) -> tuple[Fitter, Snapshot]:
+    def read(fields: Assignments) -> list[tuple[Fitter, Snapshot]]:
         # The fields go first, as a limit may read them.
         fields.read(find_holders([(brain.ctx, saved)], reader), reader)
-        return read_brain(saved, brain, reader, Counter(held_by(brain)))
+        return read_brains([(brain, saved)], reader, Counter(held_by(brain)))
 
-    install_all([read_over([brain], read)])
+    install_all(read_over([brain], read))
 
 
 def _check_between_steps(subject: object, verb: str) -> None:

@@ -1,7 +1,7 @@
 """One brain, to a record and back."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from aikit.chart.blueprint import FunctionState
@@ -13,19 +13,27 @@ from aikit.engine.tooling import (
     Active,
     Brain,
     Fitter,
+    Holdings,
+    ListedStep,
+    PathMap,
     Policy,
+    Shortage,
     Snapshot,
     capture,
     chart_of,
-    claim,
+    found_leases,
     is_in_step,
+    kept_leases,
     machine_of,
+    paths_since,
+    pools_of,
+    steps_of,
 )
-from aikit.errors import UsageError, list_problems, warn
+from aikit.errors import UsageError, list_problems
 from aikit.saves.contexts import ContextWriter
 from aikit.saves.places import Location, SaveError
 from aikit.saves.records import SavedBrain, SavedState, counter_in, counter_text
-from aikit.saves.tasks import stage_key, with_tasks, write_tasks
+from aikit.saves.tasks import with_tasks, write_tasks
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.references import SHARED
 from aikit.saves.values.sharing import Written, holds_mutable
@@ -70,22 +78,8 @@ def _write_brain(
 ) -> SavedBrain:
     chart, snapshot = chart_in(brain), capture(brain)
     writer.references.owner = brain.ctx
-    states = [
-        SavedState(
-            active.path,
-            active.kind,
-            active.awake,
-            float(active.clock),
-            active.pushed_by,
-            **_write_instance(active.instance, chart.nodes[active.path], brain, writer),
-            claims=[each.key for each in active.tokens]
-            if any(e.key for e in active.tokens)
-            else [],
-            ended=active.ended,
-            vacant=active.vacant,
-        )
-        for active in snapshot.active
-    ]
+    states = [_write_state(e, chart.nodes[e.path], brain, writer) for e in snapshot.active]
+    steps, step_lists = steps_of(chart), writer.step_lists
     return SavedBrain(
         brain.name,
         chart.root.name,
@@ -100,23 +94,59 @@ def _write_brain(
         write_tasks(snapshot, brain.name, writer),
         context,
         links,
+        step_lists.setdefault(steps, len(step_lists)) if steps else None,
+        snapshot.claimants,
     )
 
 
-def read_brain(
-    saved: SavedBrain, brain: Brain[Any], reader: ValueReader, balance: Balance
-) -> tuple[Fitter, Snapshot]:
-    """The saved state, fitted to the brain's machine as it is today. Nothing changes yet."""
-    _check_times(saved)
-    chart = chart_in(brain)
-    policy = _SavePolicy(brain, chart, reader)
-    fitter = Fitter(
-        brain, with_tasks(_renamed(saved, chart, reader), saved, reader), chart, policy, balance
+def _write_state(active: Active, node: Node, brain: Brain[Any], writer: ValueWriter) -> SavedState:
+    has_items = any(each.key for each in active.tokens)
+    return SavedState(
+        active.path,
+        active.kind,
+        active.awake,
+        float(active.clock),
+        active.pushed_by,
+        **_write_instance(active.instance, node, brain, writer),
+        claims=[each.key for each in active.tokens] if has_items else [],
+        ended=active.ended,
+        vacant=active.vacant,
+        pools=list(pools_of(node)) if has_items else [],
+        has_global=node.parent is not None and node.global_state is not None,
+        unentered=active.unentered,
     )
-    if policy.problems:
-        subject = f"the save of brain {saved.name!r}, on machine {chart.root.name!r},"
-        raise SaveError(list_problems(subject, policy.problems))
-    return fitter, fitter.snapshot()
+
+
+def read_brains(
+    pairs: Sequence[tuple[Brain[Any], SavedBrain]], reader: ValueReader, balance: Balance
+) -> list[tuple[Fitter, Snapshot]]:
+    """The saved states, fitted to the brains' machines as they are today. Nothing changes yet."""
+    paths: dict[tuple[Chart, int | None], PathMap] = {}
+    fitters = []
+    for brain, saved in pairs:
+        _check_times(saved)
+        chart = chart_in(brain)
+        if (which := (chart, saved.steps)) not in paths:
+            paths[which] = paths_since(_steps_in(saved, reader), chart, reader.renames.renamed)
+        snapshot = paths[which].applied(with_tasks(_snapshot_in(saved), saved, reader), chart)
+        policy = _SavePolicy(brain, chart, reader)
+        fitters.append((Fitter(brain, snapshot, chart, policy, balance), policy, saved.name, chart))
+    for fitter, policy, name, chart in fitters:
+        fitter.fit()
+        if policy.problems:
+            subject = f"the save of brain {name!r}, on machine {chart.root.name!r},"
+            raise SaveError(list_problems(subject, policy.problems))
+    return [(fitter, fitter.snapshot()) for fitter, *_ in fitters]
+
+
+def _steps_in(saved: SavedBrain, reader: ValueReader) -> list[ListedStep]:
+    """The steps that the machine had. Formats 1 and 2 do not say, so there paths must do."""
+    if saved.steps is None:
+        return []
+    lists = reader.tables.steps
+    if not 0 <= saved.steps < len(lists) or any(len(each) != 3 for each in lists[saved.steps]):
+        raise Location(f"brain {saved.name!r}").error("its list of steps is damaged.")
+    return [ListedStep(*each) for each in lists[saved.steps]]
 
 
 class _SavePolicy(Policy):
@@ -132,67 +162,37 @@ class _SavePolicy(Policy):
         with _place(self._name, node).running("its limit, its claim or its constructor"):
             raise error
 
-    def tokens(self, entry: Active, node: Node, balance: Balance) -> Any:
+    def keeps_state(self, entry: Active, node: Node) -> bool:
+        saved: SavedState = entry.instance
+        if node.global_state is None:
+            return True
+        return saved.has_global if node.parent else bool(saved.type or saved.functions)
+
+    def holdings(self, entry: Active, node: Node, balance: Balance) -> Holdings | Shortage:
+        saved: SavedState = entry.instance
         try:
-            return claim(
-                self._brain, node, balance, entry.instance.claims or [None] * len(node.limits)
-            )
-        except Exception as error:
+            return found_leases(self._brain, node, saved.claims, saved.pools, balance)
+        except Exception:
             # The context may have moved on since the token was taken, as to a target that is gone.
+            # If the brain holds none, the fitter asks the limit again, and reports what it raises.
             held = (each.tokens for each in capture(self._brain).active if each.path == node.path)
-            tokens = next(held, [])
-            balance.subtract(tokens)
-            if not tokens:
-                warn(
-                    f"brain {self._name!r} is restored in {node.full_path!r} without its token, "
-                    f"because its limit raised {error!r}. Restore the context first."
-                )
-            return tokens
+            return kept_leases(node, next(held, []), node, balance)
 
     def instance(self, entry: Active, node: Node) -> Any:
         place = _place(self._name, node)
         return _read_instance(entry.instance, node, self._chart, self._reader, place)
 
 
-def _renamed(saved: SavedBrain, chart: Chart, reader: ValueReader) -> Snapshot:
-    """The save under today's names. Each entry's instance is still its saved record."""
-    renames = reader.renames
-
-    def by_key(times: dict[str, float], keys: Collection[str]) -> dict[str, float]:
-        return {new: time for old, time in times.items() if (new := renames.key(old, keys))}
-
-    def requirement(key: str | None) -> str | None:
-        return key and (renames.key(key, chart.rules) or key)
-
+def _snapshot_in(saved: SavedBrain) -> Snapshot:
+    """Each entry's instance is still its saved record."""
     active = [
-        Active(
-            path,
-            each.kind,
-            each.awake,
-            each,
-            each.clock,
-            requirement(each.pushed_by),
-            [],
-            each.ended and stage_key(each.ended, renames),
-            each.vacant,
-        )
-        for each in saved.states
-        if (path := renames.path(each.path)) is not None
+        Active(e.path, e.kind, e.awake, e, e.clock, e.pushed_by, [], e.ended, e.vacant, e.unentered)
+        for e in saved.states
     ]
-    history = {
-        path: [new for leaf in leaves if (new := renames.path(leaf))]
-        for old, leaves in saved.history.items()
-        if (path := renames.path(old)) is not None
-    }
+    timers = saved.cooldowns, saved.holding, saved.durations
+    stream, order = counter_in(saved.stream), saved.claimants
     return Snapshot(
-        saved.time,
-        active,
-        None if saved.previous is None else renames.path(saved.previous),
-        history,
-        by_key(saved.cooldowns, chart.timers),
-        by_key(saved.holding, chart.samplers),
-        by_key(saved.durations, chart.timers),
-        counter_in(saved.stream),
+        saved.time, active, saved.previous, saved.history, *timers, stream, claimants=order
     )
 
 

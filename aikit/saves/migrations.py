@@ -47,4 +47,6 @@ def _brain(old: dict[str, Any], owed: float) -> dict[str, Any]:
         notes[f"{path}: choice"] = {"picks": picks}
     if owed:
         tasks["owed"] = min([owed, *(now - moment for moment in woke.values())])
-    return {**old, "tasks": {**tasks, "clocks": clocks, "notes": notes}}
+    # These formats cannot tell whether an inner machine had a global state, so assume it did.
+    states = [{**each, "has_global": True} for each in old["states"]]
+    return {**old, "states": states, "tasks": {**tasks, "clocks": clocks, "notes": notes}}

@@ -5,7 +5,7 @@ A field of type `Any` holds a user's value, which `writing` and `reading` deal w
 
 import re
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from math import isfinite
 from typing import Any, TypeVar, get_origin
@@ -37,7 +37,11 @@ class SavedState:
     # Since format 2.
     claims: list[str | None] = Factory(list)
     ended: str | None = None
-    vacant: bool = False  # since format 3
+    # Since format 3.
+    vacant: bool = False
+    pools: list[str] = Factory(list)
+    has_global: bool = False
+    unentered: bool = False
 
 
 @frozen
@@ -83,6 +87,8 @@ class SavedBrain:
     context: dict[str, Any] = Factory(dict)
     # Since format 3.
     links: dict[str, Any] = Factory(dict)
+    steps: int | None = None
+    claimants: list[str] = Factory(list)
 
 
 @frozen
@@ -98,6 +104,7 @@ class SavedTables:
 
     parts: list[SavedPart] = Factory(list)
     shared: list[Any] = Factory(list)
+    steps: list[list[list[str]]] = Factory(list)
 
 
 @frozen
@@ -231,10 +238,10 @@ _NOUNS = {
 
 
 def to_data(
-    record: SavedBrain | SavedTree | SavedWorld | SavedCrowd, parts: Sequence[SavedPart] = ()
+    record: SavedBrain | SavedTree | SavedWorld | SavedCrowd, tables: SavedTables | None = None
 ) -> dict[str, Any]:
-    content, tables = map(_converter().unstructure, (record, SavedTables(list(parts))))
-    return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content, **tables}
+    content, beside = map(_converter().unstructure, (record, tables or SavedTables()))
+    return {"format": FORMAT, "version": VERSION, _SUBJECTS[type(record)]: content, **beside}
 
 
 def from_data(data: Any, cls: type[Whole]) -> Whole:

@@ -5,7 +5,6 @@ from attrs import evolve
 from aikit.engine.tooling import Ending, KeptEntry, Snapshot
 from aikit.saves.places import Location
 from aikit.saves.records import SavedBrain, SavedEnding, SavedEvent, SavedTasks
-from aikit.saves.renames import Renames
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 from aikit.states import Fail, Succeed
@@ -38,33 +37,22 @@ def write_tasks(snapshot: Snapshot, name: str, writer: ValueWriter) -> SavedTask
 
 
 def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Snapshot:
-    """The snapshot with what the save says of tasks, under today's names."""
-    tasks, renames, anything = saved.tasks, reader.renames, reader.registry.anything
+    """The snapshot with what the save says of tasks."""
+    tasks, anything = saved.tasks, reader.registry.anything
     _check(saved)
-
-    def path(old: str) -> str:
-        new = renames.path(old)
-        return "/" if new is None else new  # no state has that path
-
     return evolve(
         snapshot,
-        clocks={stage_key(key, renames): clock for key, clock in tasks.clocks.items()},
-        notes={
-            stage_key(key, renames): {
-                name: [*map(path, note)] if isinstance(note, list) else note
-                for name, note in notes.items()
-            }
-            for key, notes in tasks.notes.items()
-        },
+        clocks=tasks.clocks,
+        notes=tasks.notes,
         endings={
-            path(old): Ending(Succeed() if each.succeeded else Fail(each.reason), path(each.origin))
-            for old, each in tasks.endings.items()
+            path: Ending(Succeed() if each.succeeded else Fail(each.reason), each.origin)
+            for path, each in tasks.endings.items()
         },
         events=[
             KeptEntry(
                 reader.read(each.event, anything, _place(saved.name, each.path)),
-                path(each.path),
-                each.step and stage_key(each.step, renames),
+                each.path,
+                each.step,
                 each.alone,
                 each.wanted,
             )
@@ -73,12 +61,6 @@ def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Sn
         offer_due=tasks.offer_due,
         owed=tasks.owed,
     )
-
-
-def stage_key(old: str, renames: Renames) -> str:
-    path, _, kind = old.rpartition(": ")
-    new = renames.path(path)
-    return f"{'/' if new is None else new}: {kind}"
 
 
 def _place(name: str, path: str) -> Location:

@@ -22,7 +22,7 @@ from aikit.engine.tooling import (
 from aikit.errors import WrongTypeError, add_note, list_problems
 from aikit.machine import Startable
 from aikit.saves.boards import restore_tree, write_tree
-from aikit.saves.brains import chart_in, check_idle, read_brain, write_brains
+from aikit.saves.brains import chart_in, check_idle, read_brains, write_brains
 from aikit.saves.contexts import ContextWriter
 from aikit.saves.holders import Assignments, find_holders
 from aikit.saves.pending import read_over
@@ -134,7 +134,7 @@ def _read_world(
         for m in saved.messages
     ]
     balance = Counter(lease for brain in world for lease in held_by(brain))
-    plan = [read_brain(agent.brain, brain, reader, balance) for brain, agent in pairs]
+    plan = read_brains([(brain, agent.brain) for brain, agent in pairs], reader, balance)
     for brain, _ in pairs:
         if brain not in world:
             check_needs(brain)

@@ -115,9 +115,11 @@ class _Installer:
             0.0, [Active(path, kind, awake, None, 0.0) for path, kind, awake in entries]
         )
         brain = unstarted(program.machine, None, "")
-        root: Any = Fitter(
-            brain, snapshot, program.chart, _RefusingMisfits(self._problems), Counter()
-        ).root
+        root: Any = (
+            Fitter(brain, snapshot, program.chart, _RefusingMisfits(self._problems), Counter())
+            .fit()
+            .root
+        )
 
         def configuration(placed: Any) -> Configuration:
             return Configuration(placed.node, tuple(map(configuration, placed.members)))

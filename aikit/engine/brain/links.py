@@ -1,6 +1,8 @@
 """Finding a context's `Me`, and attaching it to a brain."""
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from aikit.binding.providers import SelfMade
@@ -75,3 +77,17 @@ def check_free(me: BrainLink, brain: Core) -> None:
 
 def attach(me: BrainLink, brain: Core | None) -> None:
     me._brain = None if brain is None else weakref.ref(brain)
+
+
+@contextmanager
+def standing_in(brain: Core) -> Iterator[None]:
+    """For a while, have the context's `Me` lead to a dry twin, or to a brain that is yet to run."""
+    me = me_in(brain._ctx)
+    real = holder_of(me) if me else None
+    try:
+        if me:
+            attach(me, brain)
+        yield
+    finally:
+        if me:
+            attach(me, real)

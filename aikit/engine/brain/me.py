@@ -95,13 +95,14 @@ class Me(BrainLink):
     def claimed(self, pool: Pool[T]) -> T:
         """The item that this agent holds from a pool. It raises `MissingError` if it holds none.
 
-        Of several, it is the one that was claimed last by a state that is awake.
+        Of several, it is the one that was claimed last by a state that is awake. In a claim's
+        own functions, the items of the earlier claims of that entry count too.
         """
         if not isinstance(pool, Pool):
             raise WrongTypeError(f"me.claimed({label(pool)}): give the Pool, as in ctx.beds.")
         kept = memory(self.brain)
         holdings = sorted(kept.tokens.items(), key=lambda each: each[0] not in kept.parked)
-        for _, leases in reversed([*kept.promised.items(), *holdings]):
+        for _, leases in reversed([*kept.promised.items(), *holdings, *kept.chosen.items()]):
             for lease in reversed(leases):
                 if lease.pool is pool:
                     item: T = item_of(lease)

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, TypeAlias
 
-from aikit.binding.live import ABSENT
+from attrs import evolve
+
 from aikit.chart.definition import Limit
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance, Lease, Supply, Wish, census, offer
 from aikit.engine.core import Core, blame, memory
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, WrongTypeError
-from aikit.pool import Pool
+from aikit.pool import Pool, is_discarded
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.tokens import Tokens
 
@@ -44,11 +46,14 @@ def claim_all(
         balance.update(kept.borrowed)
         balance.subtract(held_by(brain))
     claims = {}
-    for node in entered:
-        found = claim(brain, node, balance, explains=explains)
-        if isinstance(found, Shortage):
-            return found
-        claims[node] = found
+    try:
+        for node in entered:
+            found = claim(brain, node, balance, explains=explains)
+            if isinstance(found, Shortage):
+                return found
+            claims[node] = found
+    finally:
+        kept.chosen.clear()
     return claims
 
 
@@ -56,36 +61,67 @@ def claim(
     brain: Core,
     node: Node,
     balance: Balance,
-    before: Sequence[object] = (),
+    secured: Sequence[Lease | None] = (),
+    liked: Sequence[str] = (),
     *,
     explains: bool = True,
 ) -> list[Lease] | Shortage:
     """A lease for each of the node's limits. If all can be had, they are charged to `balance`.
 
-    `before` says for each limit what the state held, as in a save: an item's key, for which it
-    gets that very item; None, for which it gets a token even from a full pool; or ABSENT.
-    Without `explains`, a shortage does not say who holds what.
+    `secured` has the leases that are charged already, by the index of their limit. A claim that has
+    none takes an item with a key in `liked` if it can. Without `explains`, a shortage does not say
+    who holds what.
+
+    Later claims see these items through `me.claimed`, until the caller clears `Memory.chosen`.
     """
     leases: list[Lease] = []
-    for limit in node.limits:
-        key = before[len(leases)] if len(leases) < len(before) else ABSENT
-        try:
-            pool = _pool(limit, brain._ctx)
-            lease = offer(pool, balance, _wish(limit, brain._ctx, key))
-        except BaseException as error:
-            balance.update(leases)
-            blame(error, brain, node, "its claim" if limit.is_claim else "its limit")
-            raise
-        if lease is None:
-            if leases:
-                balance.update(leases)
-            if not explains:
-                return Shortage(node, 0, (), 0)
-            wanted = key if isinstance(key, str) else None
-            return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wanted)
-        balance[lease] = balance.get(lease, 0) - 1
-        leases.append(lease)
-    return leases
+    chosen = (brain._memory or memory(brain)).chosen
+    chosen[node] = leases
+    try:
+        for at, limit in enumerate(node.limits):
+            lease = secured[at] if at < len(secured) else None
+            found = lease or _choose(brain, node, limit, balance, liked, explains)
+            if isinstance(found, Shortage):
+                return found
+            leases.append(found)
+        return leases
+    finally:
+        if len(leases) < len(node.limits):
+            del chosen[node]
+            if leases or secured:
+                balance.update([*leases, *filter(None, secured[len(leases) :])])
+
+
+def claim_again(
+    brain: Core, node: Node, limit: Limit, balance: Balance, key: str | None
+) -> Lease | Shortage:
+    """What a state held before: the item with this key, or a token even from a full pool."""
+    return _lease(brain, node, limit, balance, _HELD_TOKEN if key is None else Wish(key=key), True)
+
+
+def replace_discarded(brain: Core, node: Node, inside: Iterable[Node]) -> bool:
+    """Before a node is entered, choose again for an item that was discarded since its promise.
+
+    The later claims of this entry may depend on that item, so they choose again too, also those of
+    the nodes `inside`. Return False if there is nothing left to choose.
+    """
+    kept = memory(brain)
+    promised = kept.promised.get(node, [])
+    valid = list(takewhile(lambda lease: not is_discarded(lease), promised))
+    if len(valid) == len(node.limits):
+        return True
+    for each in inside:
+        if any(limit.is_claim for limit in each.limits):
+            break_promise(brain, each)
+    try:
+        found = claim(brain, node, Counter(promised[len(valid) :]), valid, explains=False)
+    finally:
+        kept.chosen.clear()
+    if isinstance(found, Shortage):
+        return False
+    break_promise(brain, node)
+    promise(brain, {node: found})
+    return True
 
 
 def promise(brain: Core, claims: Claims) -> None:
@@ -102,6 +138,13 @@ def take_tokens(brain: Core, node: Node) -> None:
     leases = kept.tokens[node] = kept.promised.pop(node)
     for lease in () if brain._config.runtime.muted else leases:
         lease.take((brain._name, node.path))
+
+
+def take_installed(brain: Core) -> None:
+    """Redeem the promises for what a brain has been installed with."""
+    for node, leases in brain._memory.tokens.items() if brain._memory else ():
+        for lease in leases:
+            lease.take((brain._name, node.path))
 
 
 def release_tokens(brain: Core, node: Node) -> None:
@@ -129,6 +172,34 @@ def release_all(brain: Core) -> None:
         release_tokens(brain, node)
 
 
+def _choose(
+    brain: Core, node: Node, limit: Limit, balance: Balance, liked: Sequence[str], explains: bool
+) -> Lease | Shortage:
+    wish = _wish(limit, brain._ctx) if limit.is_claim else _ANY_TOKEN
+    for key in liked if limit.is_claim else ():
+        found = _lease(brain, node, limit, balance, evolve(wish, key=key), False)
+        if not isinstance(found, Shortage):
+            return found
+    return _lease(brain, node, limit, balance, wish, explains)
+
+
+def _lease(
+    brain: Core, node: Node, limit: Limit, balance: Balance, wish: Wish, explains: bool
+) -> Lease | Shortage:
+    try:
+        pool = _pool(limit, brain._ctx)
+        lease = offer(pool, balance, wish)
+    except BaseException as error:
+        blame(error, brain, node, "its claim" if limit.is_claim else "its limit")
+        raise
+    if lease is not None:
+        balance[lease] = balance.get(lease, 0) - 1
+        return lease
+    if not explains:
+        return Shortage(node, 0, (), 0)
+    return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wish.key)
+
+
 def _pool(limit: Limit, ctx: object) -> Supply:
     pool, wanted = limit.pool(ctx), Pool if limit.is_claim else Tokens
     if not isinstance(pool, wanted):
@@ -138,11 +209,7 @@ def _pool(limit: Limit, ctx: object) -> Supply:
     return supply
 
 
-def _wish(limit: Limit, ctx: object, held: object) -> Wish:
-    if not limit.is_claim:
-        return _HELD_TOKEN if held is None else _ANY_TOKEN
-    if isinstance(held, str):
-        return Wish(key=held)
+def _wish(limit: Limit, ctx: object) -> Wish:
     where, best = limit.where, limit.best
     if where is None and best is None:
         return _ANY_TOKEN

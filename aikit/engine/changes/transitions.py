@@ -100,6 +100,9 @@ class _TransitionWriter:
         round_of = self._route.round_of
         return node.stages[round_of.depth :] if round_of and round_of.node is node else node.stages
 
+    def _has_claim(self, node: Node) -> bool:
+        return self._is_new(node) and any(limit.is_claim for limit in node.limits)
+
     def _is_made_at_its_gate(self, node: Node) -> bool:
         target = self._targets[node]
         return node.maker is not None and not (target and target.given)
@@ -226,7 +229,7 @@ class _TransitionWriter:
             node = nodes[at]
             gated = tuple(each for each in self._entered_stages(node) if form_of(each).has_gate())
             makes = self._is_made_at_its_gate(node) and not self._runtime.muted
-            if gated or makes:
+            if gated or makes or self._has_claim(node):
                 inside = tuple(takewhile(node.contains, nodes[at:]))
                 yield self._gate(inside, gated, makes).choose_actions, BRANCH, node, Chore.OTHER
                 at += len(inside)
@@ -244,7 +247,7 @@ class _TransitionWriter:
         partial_entries = {
             stage: tuple(self._entry(node, stage)) for stage in (*gated, node.stages[-1])
         }
-        return Gate(gated, makes, nodes, entry, partial_entries)
+        return Gate(gated, makes, self._has_claim(node), nodes, entry, partial_entries)
 
     def _entry(self, node: Node, refusing: Stage | None) -> Iterator[Action]:
         """That of one node; or if a stage refuses, that of the stages around it."""

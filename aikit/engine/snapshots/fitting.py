@@ -6,8 +6,9 @@ Saves and reloads both come through here, and differ only in their `Policy`.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 from attrs import Factory, define, evolve
 
@@ -17,9 +18,11 @@ from aikit.chart.nodes import NOTHING_PLACED, Node, Rule, Stage, Target
 from aikit.chart.routes import plan_entry
 from aikit.chart.rules import pushed_member
 from aikit.common.supply import Balance, Lease
-from aikit.engine.brain.links import attach, me_in
-from aikit.engine.changes.leases import claim, promise, take_tokens
-from aikit.engine.core import Core, ask, memory
+from aikit.engine.brain.links import attach, me_in, standing_in
+from aikit.engine.changes.leases import claim, promise, take_installed
+from aikit.engine.core import Core, ask
+from aikit.engine.snapshots.holdings import Holdings
+from aikit.engine.snapshots.paths import REMOVED
 from aikit.engine.snapshots.snapshot import Active, Snapshot, TaskNote, install
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.gates import made_instance
@@ -45,8 +48,8 @@ class Policy:
         """Whether a machine that carries on keeps its global state too."""
         return True
 
-    def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
-        """The tokens with which a limited state carries on. One that held some keeps some."""
+    def holdings(self, entry: Active, node: Node, balance: Balance) -> Holdings | Shortage:
+        """What a limited state keeps, charged to `balance`."""
         raise NotImplementedError
 
     def instance(self, entry: Active, node: Node) -> Any:
@@ -80,7 +83,11 @@ class Placed:
 
 
 class Fitter:
-    """`balance` has the tokens that count as free, and is charged with those that are claimed."""
+    """`balance` has the tokens that count as free, and is charged with those that are claimed.
+
+    A new fitter only sets aside what its brain's states hold. Make one for each brain that shares
+    the balance before any `fit`, so that no new claim takes what another state is to keep.
+    """
 
     def __init__(
         self, brain: Core, snapshot: Snapshot, chart: Chart, policy: Policy, balance: Balance
@@ -92,9 +99,38 @@ class Fitter:
         self._has_awake: set[Node] = set()
         for entry in snapshot.active:
             self._note(entry)
-        # None if the brain was stopped, or if there is no state that it can be in.
-        self.root = self._carry(chart.root) if snapshot.active else None
+        self._holdings: dict[Node, Holdings | None] = {}  # None for what cannot be had
+        if limited := [(entry, node) for node, entry in self._entries.items() if node.limits]:
+            with self._claiming():
+                for entry, node in limited:
+                    self._set_aside(entry, node)
+        self.root: Placed | None = None
+        self.placed: list[tuple[Placed, bool]] = []
+
+    def fit(self) -> Self:
+        """Find the states. `root` stays None for a stopped brain, and if it can be in none."""
+        with self._claiming():
+            self.root = self._carry(self._chart.root) if self._snapshot.active else None
         self.placed = list(self.root.walk()) if self.root else []
+        return self
+
+    @contextmanager
+    def _claiming(self) -> Iterator[None]:
+        """A claim may ask the context's `Me` for the items of earlier ones."""
+        try:
+            with standing_in(self.brain):
+                yield
+        finally:
+            if self.brain._memory is not None:
+                self.brain._memory.chosen.clear()
+
+    def _set_aside(self, entry: Active, node: Node) -> None:
+        if entry.vacant and not _ended_stage(entry, node).depth:
+            return
+        found = self._policy.holdings(entry, node, self._balance)
+        if isinstance(found, Shortage):
+            self._policy.misfit(_no_token(self.brain, found))
+        self._holdings[node] = None if isinstance(found, Shortage) else found
 
     def snapshot(self) -> Snapshot:
         """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
@@ -110,11 +146,11 @@ class Fitter:
             key = each.pushed_by.key if each.pushed_by else None
             vacant = each.vacant_from
             ended = vacant.key if vacant else _ended(each)
-            active.append(
-                Active(
-                    node.path, node.kind.name, awake, instance, clock, key, [], ended, bool(vacant)
-                )
-            )
+            new = Active(node.path, node.kind.name, awake, instance, clock, key, each.tokens, ended)
+            new.vacant = bool(vacant)
+            if not vacant and node.blueprint.hooks & {"enter", "suspend"}:
+                new.unentered = each.enters or bool(entry and entry.unentered)
+            active.append(new)
             clocks |= {s.key: self._clock(s, entry, awake) for s in each.stages if s.keeps_time}
         holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
         broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
@@ -157,19 +193,18 @@ class Fitter:
         self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED
     ) -> None:
         """Install the brain, with the tokens that it was promised. This cannot fail."""
-        brain, promised = self.brain, memory(self.brain).promised
+        brain = self.brain
         install(brain, snapshot, pending)
         if me := me_in(brain._ctx):
             attach(me, brain)
-        for node in list(promised):
-            memory(brain).promised[node] = promised[node]
-            take_tokens(brain, node)
+        take_installed(brain)
 
     def _note(self, entry: Active) -> None:
-        node, path = self._chart.nodes.get(entry.path), entry.path
+        node, path = self._chart.nodes.get(entry.path), entry.path.replace(REMOVED, "")
         if node is None:
+            hint = did_you_mean(path, self._chart.nodes) if path == entry.path else ""
             self._policy.misfit(
-                f"state {path!r} no longer exists.{did_you_mean(path, self._chart.nodes)} "
+                f"state {path!r} no longer exists.{hint} "
                 f"Map it with renamed={{{path!r}: ...}}, to a path or to None."
             )
         elif self._entries.setdefault(node, entry) is not entry:
@@ -185,6 +220,9 @@ class Fitter:
         if entry is not None and entry.vacant:
             return self._carry_vacant(entry, node)
         if entry is not None and not policy.continues(entry, node):
+            for inside in [each for each in self._holdings if node.contains(each)]:
+                if holdings := self._holdings.pop(inside):
+                    self._balance.update(filter(None, holdings.leases))
             return self._enter(node)
         placed = self._place(node, entry, enters=not (entry and policy.keeps_state(entry, node)))
         if placed is None:
@@ -204,7 +242,7 @@ class Fitter:
 
     def _carry_vacant(self, entry: Active, node: Node) -> Placed | None:
         """It has no state to carry. If an edit has taken its ended stage away, the outermost is."""
-        stage = next((each for each in node.stages if each.key == entry.ended), node.stages[0])
+        stage = _ended_stage(entry, node)
         if node.parent is None and not stage.kind.wraps and not stage.depth:
             return self._enter(node)  # A root that nothing wraps must have its global state.
         placed = (
@@ -281,11 +319,13 @@ class Fitter:
         self, node: Node, entry: Active | None, *, enters: bool, target: Target | None = None
     ) -> Placed | None:
         placed = Placed(node, [], entry, enters)
+        held = self._holdings.get(node, Holdings()) if entry else Holdings()
+        if held is None:
+            return None
         try:
-            if entry is not None and node.limits:
-                tokens = self._policy.tokens(entry, node, self._balance)
-            else:
-                tokens = claim(self.brain, node, self._balance)
+            tokens: list[Lease] | Shortage = []
+            if node.limits:
+                tokens = claim(self.brain, node, self._balance, held.leases, held.left_over)
             if isinstance(tokens, Shortage):
                 self._policy.misfit(_no_token(self.brain, tokens))
                 return None
@@ -300,6 +340,10 @@ class Fitter:
             self._balance.update(placed.tokens)
             return None
         return placed
+
+
+def _ended_stage(entry: Active, node: Node) -> Stage:
+    return next((each for each in node.stages if each.key == entry.ended), node.stages[0])
 
 
 def _ended(placed: Placed) -> str | None:

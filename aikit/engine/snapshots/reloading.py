@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from inspect import ismethod
 from typing import Any
@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve, frozen
 
-from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import Blueprint
 from aikit.chart.build import build_chart
 from aikit.chart.configuration import Configuration
@@ -18,24 +17,28 @@ from aikit.chart.definition import Definition, declaration_of, redeclare
 from aikit.chart.nodes import Move, Node, Stage
 from aikit.chart.plan import ranked, reactions_at
 from aikit.chart.routes import Planner
-from aikit.common.supply import Balance, Lease
+from aikit.common.supply import Balance
 from aikit.engine.brain import lifecycle
 from aikit.engine.brain.program import Runnable, program_of
 from aikit.engine.brain.runtime import Runtime
 from aikit.engine.cached import CONTEXT, Action
 from aikit.engine.calls import finish, recover
+from aikit.engine.changes.arrivals import arrivals, enter_late
 from aikit.engine.changes.commands import move_for
 from aikit.engine.changes.hooks import hook, run_actions
-from aikit.engine.changes.leases import claim, held_by, release_all, release_tokens
+from aikit.engine.changes.leases import held_by, release_all, release_tokens
 from aikit.engine.changes.perform import attempt, notify, tell_entered
 from aikit.engine.changes.transitions import closing
 from aikit.engine.clock import time_owed
 from aikit.engine.core import Behind, Core, Request, ask, instance_of, mark_interrupted, task_memory
 from aikit.engine.events.keeping import ask_to_offer
+from aikit.engine.snapshots.descriptions import steps_of
 from aikit.engine.snapshots.fitting import Fitter, Placed, Policy
+from aikit.engine.snapshots.holdings import Holdings, kept_leases
+from aikit.engine.snapshots.namesakes import paths_since
+from aikit.engine.snapshots.paths import PathMap
 from aikit.engine.snapshots.snapshot import Active, capture
 from aikit.engine.tasks.forms import form_of
-from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, MissingError, UsageError
 from aikit.reflection.signatures import takes
 
@@ -78,6 +81,7 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
     except BaseException:
         redeclare(machine, old)
         raise
+    paths = {e: paths_since(steps_of(e.runtime.chart), charts[e], {}) for e in charts}
     for program, chart in charts.items():
         program.removed.update(program.runtime.chart.nodes.keys() - chart.nodes.keys())
         program.runtime = Runtime(chart, program)
@@ -85,16 +89,17 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
     errors: list[BaseException] = []
     for brain in brains:
         if brain._config.running:  # another's hook may have stopped it
-            errors += _Migration(brain, tuning).run()
+            errors += _Migration(brain, tuning, paths[brain._config.runtime.program]).run()
     return errors
 
 
 class _Migration(Policy):
     """Moves one brain, in one call that always completes."""
 
-    def __init__(self, brain: Core, tuning: Tuning) -> None:
-        self._brain, self._tuning, self._before = brain, tuning, brain._config
-        self._old = self._before.runtime.chart.nodes
+    def __init__(self, brain: Core, tuning: Tuning, paths: PathMap) -> None:
+        self._brain, self._tuning, self._paths, self._before = brain, tuning, paths, brain._config
+        # The active nodes of the old chart, by their new paths.
+        self._old = {paths.path(part.node.path): part.node for part, _ in self._before.walk()}
         self._chart = self._before.runtime.program.runtime.chart
         self._retuned: list[Node] = []
         self._errors: list[BaseException] = []
@@ -108,18 +113,8 @@ class _Migration(Policy):
     def keeps_state(self, entry: Active, node: Node) -> bool:
         return self._tuning.is_same(self._old[entry.path].blueprint, node.blueprint)
 
-    def tokens(self, entry: Active, node: Node, balance: Balance) -> list[Lease] | Shortage:
-        keeps = len(entry.tokens) == len(node.limits) and Counter(entry.tokens) <= +balance
-        keeps &= [each.key is not None for each in entry.tokens] == [
-            e.is_claim for e in node.limits
-        ]
-        items = [ABSENT if each.key is None else each.key for each in entry.tokens]
-        with suppress(Exception) if keeps else nullcontext():
-            found = claim(self._brain, node, balance, items)
-            if not (keeps and isinstance(found, Shortage)):
-                return found
-        balance.subtract(entry.tokens)  # its context leads to a full pool by now, or to none
-        return entry.tokens
+    def holdings(self, entry: Active, node: Node, balance: Balance) -> Holdings:
+        return kept_leases(self._old[entry.path], entry.tokens, node, balance)
 
     def instance(self, entry: Active, node: Node) -> Any:
         versions = entry.instance, self._old[entry.path].blueprint, node.blueprint
@@ -136,6 +131,10 @@ class _Migration(Policy):
     def run(self) -> list[BaseException]:
         brain, owed = self._brain, time_owed(self._brain)
         brain._queue = False
+        try:
+            enter_late(brain)
+        except BaseException as error:
+            self._errors.append(error)
         try:
             try:
                 fitter = self._fit()
@@ -163,8 +162,9 @@ class _Migration(Policy):
         return self._errors
 
     def _fit(self) -> Fitter:
-        brain = self._brain
-        return Fitter(brain, capture(brain), self._chart, self, Counter(held_by(brain)))
+        brain, chart = self._brain, self._chart
+        snapshot = self._paths.applied(capture(brain), chart)
+        return Fitter(brain, snapshot, chart, self, Counter(held_by(brain))).fit()
 
     def _move(self, fitter: Fitter) -> None:
         brain, before = self._brain, self._before
@@ -181,6 +181,8 @@ class _Migration(Policy):
         pending = self._leave({each.entry.path: each for each, _ in fitter.placed if each.entry})
         release_all(brain)
         snapshot, queue = fitter.snapshot(), brain._queue if isinstance(brain._queue, list) else []
+        for entry in snapshot.active:
+            entry.unentered = False  # A reload runs its hooks at once.
         fitter.put_in_place(snapshot, pending)
         brain._queue = [self._reissued(request) for request in queue if request.kind] or False
         if _outline(brain._config) != _outline(before):
@@ -191,41 +193,33 @@ class _Migration(Policy):
             method = getattr(instance_of(brain, node), "retune", None)
             if ismethod(method) and takes(method, 1):
                 self._run([(method, CONTEXT, node, "retune")])
-        self._arrive(fitter.root, True)
+        entered = {each.node for each, _ in fitter.placed if each.enters}
+        resumed = {
+            each.node
+            for each, awake in fitter.placed
+            if awake and each.entry and not (each.entry.awake or each.vacant_from)
+        }
+        for action in arrivals(brain._config, entered, resumed):
+            self._run([action])
         if brain._config.active != before.active:
-            brain._previous = self._chart.nodes.get(before.leaf.path)
+            brain._previous = self._chart.nodes.get(self._paths.path(before.leaf.path) or "")
             self._errors += notify(brain, "go", before, "reload")
 
-    def _leave(self, continued: dict[str, Placed]) -> dict[str, object]:
+    def _leave(self, continued: dict[str | None, Placed]) -> dict[str, object]:
         """Exit what does not carry on, and return the futures and scripts of what does."""
         planner = Planner(self._before.runtime.make, {})
         planner.exit(self._before)
-        vacant = planner.route.partial_exits
+        vacant, new_key = planner.route.partial_exits, self._paths.stage
         for node, _ in planner.route.exited:
-            placed = continued.get(node.path)
+            placed = continued.get(self._paths.path(node.path))
             staying = {each.key: each for each in placed.stages} if placed else {}
-            self._run(closing(node, [e for e in node.stages if not _carries_on(e, staying)]))
+            gone = [e for e in node.stages if not _carries_on(e, staying.get(new_key(e.key)))]
+            self._run(closing(node, gone))
             if (placed is None or placed.enters) and node not in vacant:
-                self._call(node, "exit")
+                self._run(hook(node, "exit", awake=False))
             if placed is None:
                 release_tokens(self._brain, node)
-        return {stage.key: each for stage, each in task_memory(self._brain).pending.items()}
-
-    def _arrive(self, placed: Placed, awake: bool) -> None:
-        if placed.enters:
-            self._call(placed.node, "enter")
-        elif awake and placed.entry and not (placed.entry.awake or placed.vacant_from):
-            self._call(placed.node, "resume")
-        for member in placed.members:
-            on_top = placed.node.parallel or member is placed.members[-1]
-            self._arrive(member, awake and on_top)
-            # What had to be entered below the top of a stack is suspended at once.
-            for each, exposed in () if on_top else reversed(list(member.walk())):
-                if each.enters and exposed:
-                    self._call(each.node, "suspend")
-
-    def _call(self, node: Node, name: str) -> None:
-        self._run(hook(node, name, awake=False))
+        return {new_key(e.key): held for e, held in task_memory(self._brain).pending.items()}
 
     def _run(self, actions: Iterable[Action]) -> None:
         if (failure := run_actions(self._brain, actions)) is not None:
@@ -242,9 +236,8 @@ class _Migration(Policy):
         return evolve(request, run=partial(_ask_again, self._brain, move, request.subject))
 
 
-def _carries_on(old: Stage, staying: dict[str, Stage]) -> bool:
+def _carries_on(old: Stage, new: Stage | None) -> bool:
     """Whether a stage keeps what it holds. An edit may have taken away just its future."""
-    new = staying.get(old.key)
     return new is not None and (form_of(new).has_pending() or not form_of(old).has_pending())
 
 

@@ -13,7 +13,7 @@ from aikit.conditions.readings import described
 from aikit.engine.brain.links import me_in
 from aikit.engine.cached import BaseRuntime, CachedConfiguration
 from aikit.engine.clock import move_clock, time_owed
-from aikit.engine.core import Behind, Core, Ending, Memory, TaskMemory, tell
+from aikit.engine.core import Behind, Core, Ending, Memory, TaskMemory, Unready, tell
 from aikit.engine.events.keeping import type_key
 from aikit.engine.kept import KeptEvent
 from aikit.engine.tasks.forms import form_of
@@ -36,6 +36,7 @@ class Active:
     tokens: list[Lease] = Factory(list)
     ended: str | None = None  # the key of the stage that has ended, if one has
     vacant: bool = False  # whether that stage and the node's member have exited
+    unentered: bool = False  # whether a restore has added it, and its `enter` is yet to run
 
 
 @define
@@ -65,6 +66,8 @@ class Snapshot:
     events: list[KeptEntry] = Factory(list)
     offer_due: bool = False
     owed: float | None = None  # the time that its next tick must cover too, if it is behind
+    # The paths of the states that hold items, in the order of claiming, if `active` has another.
+    claimants: list[str] = Factory(list)
 
 
 def capture(brain: Core) -> Snapshot:
@@ -84,11 +87,9 @@ def capture(brain: Core) -> Snapshot:
         ended = part.ended.stage.key if part.ended else None
         tokens, kind = [*kept.tokens.get(node, ())], node.kind.name
         instance = instance if node.blueprint.holds_data else None
-        active.append(
-            Active(
-                node.path, kind, awake, instance, clock, pushed_by, tokens, ended, part.is_vacant
-            )
-        )
+        entry = Active(node.path, kind, awake, instance, clock, pushed_by, tokens, ended)
+        entry.vacant, entry.unentered = part.is_vacant, node in kept.unentered
+        active.append(entry)
         for stage in (each for each in part.entered_stages if each.keeps_time):
             paused = kept.tasks.paused if kept.tasks else {}
             clocks[stage.key] = brain._slots[stage.slot] if awake else paused[stage]
@@ -104,6 +105,10 @@ def capture(brain: Core) -> Snapshot:
         clocks,
         owed=time_owed(brain),
     )
+    if len(kept.tokens) > 1:
+        claimants = [node.path for node, held in kept.tokens.items() if any(e.key for e in held)]
+        if claimants != [each.path for each in active if each.path in claimants]:
+            snapshot.claimants = claimants
     if kept.tasks is not None:
         _capture_tasks(kept.tasks, snapshot)
     return snapshot
@@ -236,6 +241,10 @@ def install(
 
     brain._config = build(chart.root, True) if active else runtime.empty
     brain._slots, brain._agenda = slots, None
+    kept.unentered = tuple(node for node, entry in active.items() if entry.unentered)
+    for claimant in map(nodes.get, snapshot.claimants):
+        if claimant in kept.tokens:
+            kept.tokens[claimant] = kept.tokens.pop(claimant)
     move_clock(brain, snapshot.now)
     if snapshot.stream is not None:
         brain._stream = snapshot.stream
@@ -243,5 +252,7 @@ def install(
     brain._memory = None if kept == Memory() else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
     behind = None if snapshot.owed is None else Behind(snapshot.owed)
+    if behind is None and kept.unentered:
+        behind = Unready(0.0)
     brain._queue = behind if active else False
     tell(brain, Noted("installed"))

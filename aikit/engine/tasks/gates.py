@@ -1,5 +1,7 @@
 """Entering a node that may refuse at the last moment, as a step does whose `fail_if` holds.
 
+So may one with a claim, if an exit has discarded its item and no other is free.
+
 Such a node is asked in the middle of the change, once all that comes before it has exited or been
 entered. The change has been planned in full by then, so a refusal takes back the node's share.
 """
@@ -14,10 +16,10 @@ from aikit.chart.routes import replaced
 from aikit.conditions.readings import described
 from aikit.engine.cached import Action, Chore
 from aikit.engine.changes.hooks import chore
-from aikit.engine.changes.leases import break_promise
+from aikit.engine.changes.leases import break_promise, replace_discarded
 from aikit.engine.core import Core, ask, is_traced, tell
-from aikit.engine.tasks.endings import close, remember
-from aikit.engine.tasks.forms import Ends, cause_of, form_of
+from aikit.engine.tasks.endings import close, end_without_token, remember
+from aikit.engine.tasks.forms import NO_TOKEN, Ends, cause_of, form_of
 from aikit.engine.tasks.moves import mark_move
 from aikit.engine.trace import Fired
 from aikit.errors import WrongTypeError
@@ -30,6 +32,7 @@ class Gate:
 
     gated: tuple[Stage, ...]  # those that are asked, outermost first
     makes: bool  # whether its instance is yet to be built by a step's `make`
+    claims: bool  # whether it has been promised an item
     nodes: tuple[Node, ...]  # the node itself, and those inside it
     entry: tuple[Action, ...]
     # For each stage that may refuse, what is still to be done for the stages around it.
@@ -38,6 +41,17 @@ class Gate:
     def choose_actions(self, brain: Core, node: Node) -> tuple[Action, ...]:
         """What was raised on the way becomes an action too, so that the change completes first."""
         raised: list[Action] = []
+        try:
+            has_items = not self.claims or replace_discarded(brain, node, self.nodes[1:])
+        except Exception as error:
+            raised.append(chore(Chore.OTHER, partial(_raise, error), node))
+            has_items = False
+        if not has_items:
+            ends = Ends(NO_TOKEN)
+            for stage in reversed(node.stages[:-1]):
+                ends.outcome = form_of(stage).result(ends.outcome)
+            self._vacate(brain, node.stages[0], ends)
+            return (*raised, chore(Chore.OTHER, _end_without_item, node))
         for stage in self.gated:
             try:
                 outcome = form_of(stage).gate(brain, stage)
@@ -56,21 +70,25 @@ class Gate:
         return (*raised, *self.entry)
 
     def _refuse(self, brain: Core, stage: Stage, outcome: Succeed | Fail) -> tuple[Action, ...]:
+        ends = Ends(outcome)
+        self._vacate(brain, stage, ends)
+        closing = chore(Chore.OTHER, lambda brain, node: close(brain, stage, ends), stage.node)
+        return (*self.partial_entries[stage], closing)
+
+    def _vacate(self, brain: Core, stage: Stage, ends: Ends) -> None:
         """Leave the stage ended and vacant."""
-        node, before, ends = stage.node, brain._config, Ends(outcome)
+        node, before = stage.node, brain._config
         for each in self.nodes:
             brain._slots[each.slot] = None
             if each is not node or not stage.depth:
                 break_promise(brain, each)
-        succeeded, make = isinstance(outcome, Succeed), before.runtime.make
+        succeeded, make = isinstance(ends.outcome, Succeed), before.runtime.make
         remember(brain, node, ends)
         vacant = make(node, (), before.at(node).pushed_by, End(stage, succeeded, True))
         brain._config = replaced(before, vacant, make)
         if is_traced(brain):
             move = mark_move(brain, stage, succeeded, cause_of(node, succeeded), vacates=True)
             tell(brain, Fired(move, before, brain._config, False))
-        closing = chore(Chore.OTHER, lambda brain, node: close(brain, stage, ends), node)
-        return (*self.partial_entries[stage], closing)
 
 
 def made_instance(brain: Core, node: Node) -> object:
@@ -83,6 +101,10 @@ def made_instance(brain: Core, node: Node) -> object:
             f"Make it return a {node.blueprint.cls.__name__}."
         )
     return made
+
+
+def _end_without_item(brain: Core, node: Node) -> None:
+    end_without_token(brain, node)
 
 
 def _raise(error: Exception, brain: Core, node: Node) -> None:

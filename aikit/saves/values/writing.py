@@ -49,6 +49,7 @@ class ValueWriter:
         self.on_board = False
         self.world: World | None = None
         self.numbers: dict[Message, int] = {}
+        self.step_lists: dict[tuple[tuple[str, ...], ...], int] = {}  # each machine's, numbered
         self._pools: dict[Tokens, int] = {}
         self._phase = 0
         self._open: set[int] = set()
