@@ -9,25 +9,21 @@ from aikit.chart.build import Chart
 from aikit.chart.definition import name_of
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance
+from aikit.engine.snapshots.descriptions import ListedStep, pools_of, steps_of
+from aikit.engine.snapshots.holdings import Holdings, found_leases, kept_leases
+from aikit.engine.snapshots.namesakes import paths_since
+from aikit.engine.snapshots.paths import PathMap
 from aikit.engine.tooling import (
     Active,
     Brain,
     Fitter,
-    Holdings,
-    ListedStep,
-    PathMap,
     Policy,
     Shortage,
     Snapshot,
     capture,
     chart_of,
-    found_leases,
     is_in_step,
-    kept_leases,
     machine_of,
-    paths_since,
-    pools_of,
-    steps_of,
 )
 from aikit.errors import UsageError, list_problems
 from aikit.saves.contexts import ContextWriter
