@@ -16,9 +16,9 @@ def upgraded(subject: str, content: Any, version: int) -> Any:
     try:
         if subject == "brain":
             return _brain(content, 0.0)
-        if subject == "world":
+        if subject == "world" and isinstance(content["agents"], list):
             return {**content, "agents": [_agent(each) for each in content["agents"]]}
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise SaveError(
             f"the save is not laid out as format {version} is ({error!r}). It is damaged."
         ) from None

@@ -6,7 +6,6 @@ from attrs import Factory, define, field
 
 from aikit import (
     AikitError,
-    AikitWarning,
     MissingError,
     Parallel,
     State,
@@ -215,18 +214,18 @@ def test_a_holder_is_restored_with_its_token_even_over_capacity():
     assert pool.free == 1
 
 
-def test_a_holder_whose_limit_leads_nowhere_by_now_still_loads():
+def test_a_holder_whose_limit_leads_nowhere_by_now_loads_only_with_its_token():
     machine = StateMachine("m", "attack", "wait")
     machine.limit("attack", lambda ctx: ctx["target"])
     brain = machine.start({"target": (pool := Tokens(1))})
-    brain.ctx.clear()
     data = saved(brain, only_marked=True)
+    brain.ctx.clear()
     restore(brain, data)
     assert (brain.state, pool.free) == ("attack", 0)
     brain.go("wait")
-    with pytest.warns(AikitWarning, match="without its token"):
+    with pytest.raises(SaveError, match="its limit"):
         restore(brain, data)
-    assert (brain.state, pool.free) == ("attack", 1)
+    assert (brain.state, pool.free) == ("wait", 1)
 
 
 # Edited machines
