@@ -25,8 +25,10 @@ from aikit.tasks import (
     check,
     choice,
     fallback,
+    invert,
     loop,
     option,
+    race,
     repeat,
     retry,
     sequence,
@@ -89,11 +91,12 @@ class Maker:
         name, member = self.group(depth) if depth and rng.random() < 0.6 else self.leaf()
         wrappers = [loop, repeat, retry, lambda x: repeat(x, 2), lambda x: retry(x, 2)]
         wrappers += [lambda x: step(x, seconds=2), lambda x: step(x, timeout=2)]
+        wrappers += [invert, lambda x: repeat(x, hp), lambda x: retry(x, hp)]
         return name, rng.choice(wrappers)(member) if rng.random() < 0.3 else member
 
     def group(self, depth):
         rng, name = self.rng, self.name()
-        kind = rng.choice([sequence, sequence, fallback, choice, Parallel, StateMachine])
+        kind = rng.choice([sequence, sequence, fallback, choice, race, Parallel, StateMachine])
         if kind is StateMachine:
             return name, self.machine(name, depth)
         names, members = zip(
@@ -105,7 +108,7 @@ class Maker:
             ]
             return name, choice(name, *options, every=rng.choice([None, 1]))
         made = kind(name, *members)
-        if kind is not Parallel and rng.random() < 0.2:
+        if kind not in (Parallel, race) and rng.random() < 0.2:
             made.limit(names[-1], lambda ctx: ctx.tokens)
         return name, made
 
@@ -127,6 +130,8 @@ class Maker:
                 on=rng.choice([None, None, None, "ping"]),
                 name=self.name(),
             )
+        if rng.random() < 0.2:
+            made.require(names[0], armed, via=names[1])
         return made
 
 

@@ -118,6 +118,12 @@ def test_a_quoted_name_does_not_pass_for_another_task(refusal, load):
     assert load(text.format("job")).paths == load(text.format("idle")).paths == ("job",)
 
 
+def test_a_state_in_the_catalog_hides_a_call_that_came_after_format_2(load):
+    catalog = Catalog(Guard, race=Wait)
+    machine = load('states = ["job"]\ntasks.job = "loop(race(3))"', catalog=catalog)
+    assert machine.start(Guard()).find(Wait) == Wait(3)
+
+
 def test_a_comma_before_a_decimal_is_no_decimal_comma(refusal, load):
     text = 'states = ["job"]\n[tasks]\njob = "wait(between({}))"'
     assert load(text.format("1,2.5")).paths == ("job",)

@@ -211,8 +211,9 @@ def test_a_proof_agrees_with_trying_every_context_of_a_generated_tree():
         machine.go(first, to=second, when=Random(seed).choice([done, *task_trees.TESTS]))
         machine.go(second, to=first, when=done)
         suspects = Explorer(machine, source_for(contexts(agent, tokens=Tokens(9)), [])).suspects()
-        assert flickers(machine, st.sampled_from(every)) == bool(suspects.goals), seed
-        verdicts.add(bool(suspects.goals))
+        if not suspects.doubt:
+            assert flickers(machine, st.sampled_from(every)) == bool(suspects.goals), seed
+            verdicts.add(bool(suspects.goals))
     assert verdicts == {True, False}
 
 

@@ -28,9 +28,11 @@ from aikit.tasks import (
     check,
     choice,
     fallback,
+    invert,
     loop,
     next_tick,
     option,
+    race,
     repeat,
     retry,
     sequence,
@@ -120,6 +122,14 @@ slam = sequence[Boss](
 )
 fight = loop(choice[Boss]("fight", option(slam, 3, when=hp < 4), option(Heal, 100 - hp), "idle"))
 errand = fallback[Boss]("errand", retry(slam, 2), repeat(Heal), global_state=Flinch(0))
+duel = race[Boss](
+    "duel",
+    invert(slam),
+    step(Flinch, make=lambda ctx: Flinch(ctx.hp), timeout=1, otherwise=roar),
+    wait(timeout=1, otherwise=roar),
+    repeat(Strike, hp / 10),
+    retry(Strike, between(1, 3)),
+)
 boss = StateMachine[Boss]("boss", fight, errand, Flinch, "dead", failing=["dead"])
 boss.go(errand, to=fight, when=failed & after(abs(-hp) * 2), cooldown=between(1, hp))
 boss.push(fight, to=Flinch, on=Hit, make=flinch)
@@ -150,6 +160,12 @@ sequence[Boss]("s", wait(weight))  # rejected
 sequence[Boss]("s", call(slam_shut))  # rejected
 sequence[Door]("s", loop(slam))  # rejected
 sequence[Door]("s", Patrol)  # rejected
+race[Boss]("r", Creak)  # rejected
+race[Door]("r", invert(slam))  # rejected
+race[Boss]("r", repeat(Strike, weight))  # rejected
+step[Boss](Strike, otherwise=slam_shut)  # rejected
+step[Boss](Flinch, make=roar)  # rejected
+repeat(slam, "3")  # rejected
 choice[Boss]("c", option(Strike, weight))  # rejected
 choice[Boss]("c", Strike, by="luck")  # rejected
 StateMachine[Door]("door", fight)  # rejected
