@@ -92,7 +92,7 @@ class CachedConfiguration(Configuration):
     listeners: dict[object, tuple[Any, ...]]  # by the kind of event
     certainties: dict[object, list[Any]]  # the same, where no user code has a say
     answers: dict[object, bool]  # of `is_in`
-    starts: dict[Stage, Any]  # how each stage gets going, once it has been entered
+    starts: dict[object, tuple[Generated | None, Configuration]]  # see `start_of`
     handovers: dict[object, Any]  # what follows each end
 
 
@@ -164,6 +164,10 @@ class BaseRuntime(ABC):
     @abstractmethod
     def test(self, site: Site) -> Generated:
         """The function that evaluates a condition outside a lane."""
+
+    @abstractmethod
+    def question(self, stage: Stage) -> Generated:
+        """The function that gives the answer to a form's `question`."""
 
     @abstractmethod
     def guard(self, site: Site) -> Generated:

@@ -41,7 +41,6 @@ class TaskMemory:
     endings: dict[Node, Ending] = Factory(dict)  # a task's failure is kept after its exit
     events: KeptEvents = Factory(KeptEvents)
     offer_due: bool = False  # whether a change has come since those were last offered
-    refusal: Fail | None = None  # what the function of the `check` that is running has returned
 
 
 @define

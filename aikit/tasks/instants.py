@@ -7,15 +7,13 @@ from attrs import frozen
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.definition import Declaration
-from aikit.chart.nodes import Stage
+from aikit.chart.nodes import Site, Stage
 from aikit.chart.prospects import EITHER, SUCCESS, Outlook, Prospect
 from aikit.chart.stages import StageReader
 from aikit.conditions.timed import After, HeldFor
 from aikit.conditions.tree import Expr, When
 from aikit.engine.changes.hooks import refuse_result
-from aikit.engine.core import Core, ask, context_of, is_muted, task_memory
-from aikit.engine.tasks.forms import SUCCEED, Ends, Form, Lane, Next
-from aikit.engine.tasks.guards import holds
+from aikit.engine.tasks.forms import SUCCEED, Form, Lane
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.reflection.signatures import check_takes
 from aikit.states import Fail, Succeed
@@ -59,27 +57,20 @@ class CallForm(Form):
 
     function: Callable[[Any], object]
 
-    def is_ready_to_begin(self, part: Configuration) -> bool:
-        return True
+    def question(self, stage: Stage) -> Callable[[Any], object]:
+        return self.function
 
-    def begin(self, brain: Core, stage: Stage) -> Next:
-        if is_muted(brain):
-            return None
-        result = ask(brain, stage.node, "its call", self.function, context_of(brain))
-        return Ends(SUCCEED if result is None else _outcome_of_call(result))
+    def conclude(self, answer: object) -> Succeed | Fail:
+        if isinstance(answer, Succeed | Fail):
+            return answer
+        if answer is Fail:
+            raise DefinitionError("a call returned the class Fail. Return Fail().")
+        refuse_result(answer, "a call")
+        return SUCCEED
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         told = outlook.of_function(self.function)
         return Prospect(told.possible, told.evident, is_timed=True).adding(SUCCESS)
-
-
-def _outcome_of_call(result: object) -> Succeed | Fail:
-    if isinstance(result, Succeed | Fail):
-        return result
-    if result is Fail:
-        raise DefinitionError("a call returned the class Fail. Return Fail().")
-    refuse_result(result, "a call")
-    return SUCCEED
 
 
 @frozen(eq=False)
@@ -98,15 +89,13 @@ class CheckForm(Form):
     def write(self, lane: Lane, stage: Stage, part: Configuration) -> None:
         lane.sample(stage.sites["condition"])
 
-    def is_ready_to_begin(self, part: Configuration) -> bool:
-        return True
+    def question(self, stage: Stage) -> Site:
+        return stage.sites["condition"]
 
-    def begin(self, brain: Core, stage: Stage) -> Next:
-        tasks = task_memory(brain)
-        tasks.refusal = None
-        if holds(brain, stage.sites["condition"]):
-            return Ends(SUCCEED)
-        return Ends(tasks.refusal or self.failure)
+    def conclude(self, answer: object) -> Succeed | Fail:
+        if isinstance(answer, Fail):
+            return answer
+        return SUCCEED if answer else self.failure
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         return Prospect(EITHER, EITHER, is_timed=True)

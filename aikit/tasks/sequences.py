@@ -68,6 +68,10 @@ class SequenceForm(Form):
 
     restart: bool = False
 
+    @property
+    def decides(self) -> bool:
+        return False
+
     def first_members(self, node: Node) -> Sequence[Node]:
         return [_first_step(node)]
 

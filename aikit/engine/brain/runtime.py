@@ -13,7 +13,7 @@ from aikit.chart.nodes import Move, Node, Rule, Site, Stage, Target
 from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
 from aikit.engine.cached import BaseRuntime, CachedConfiguration, Generated, Outcome, Transition
 from aikit.engine.changes.transitions import write_transition
-from aikit.engine.core import Core
+from aikit.engine.core import Core, blame
 from aikit.engine.tasks.driver import abandon_agenda, run_agenda
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tick.conditions import write_guard, write_test
@@ -102,6 +102,22 @@ class Runtime(BaseRuntime):
         if site not in self._tests:
             self._tests[site] = write_test(site, traced=self.traced)
         return self._tests[site]
+
+    def question(self, stage: Stage) -> Generated:
+        asked = form_of(stage).question(stage)
+        if isinstance(asked, Site):
+            return self.test(asked)
+        assert asked is not None
+        node = stage.node
+
+        def call(brain: Core, dt: float) -> object:
+            try:
+                return asked(brain._ctx)
+            except BaseException as error:
+                blame(error, brain, node, "its call")
+                raise
+
+        return call
 
     def guard(self, site: Site) -> Generated:
         if site not in self._guards:

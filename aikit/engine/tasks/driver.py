@@ -11,7 +11,8 @@ makes one stage say what it does `Next`, and `carry_on` does that:
     a step is entered  ->  its free work is done, or its lane is checked for the time that is left
 
 So a step ends in this one way, whatever ended it: a timer, a condition, an update, an event or a
-script. After an event the agenda is the same, only there is no time to spend.
+script. After an event the agenda is the same, only there is no time to spend. `handovers.py` caches
+what this way comes to, where it cannot vary.
 """
 
 from collections.abc import Callable
@@ -32,6 +33,7 @@ from aikit.engine.events.dispatch import offer_next
 from aikit.engine.events.keeping import keep
 from aikit.engine.events.listeners import Reception
 from aikit.engine.tasks.endings import (
+    ask_outer,
     close,
     end_shown_by,
     end_without_token,
@@ -50,14 +52,15 @@ from aikit.engine.tasks.forms import (
     form_of,
 )
 from aikit.engine.tasks.guards import failure_by, first_that_holds
-from aikit.engine.tasks.moves import mark_move, round_move, step_move
+from aikit.engine.tasks.handovers import handover_after, replay
+from aikit.engine.tasks.moves import mark_move, round_move, start_of, step_move
 from aikit.engine.tasks.timing import (
     MAX_ROUNDS,
     agenda_of,
     at_end,
+    has_time_for_round,
     is_waiting_to_go_on,
     restart_clock,
-    took_time,
 )
 from aikit.states import Succeed
 
@@ -110,14 +113,18 @@ def carry_on(brain: Core, agenda: Agenda, stage: Stage, following: Next) -> None
         while following is not None:
             if isinstance(following, Ends):
                 if agenda and _must_wait(brain, agenda, stage, stage, following, last):
-                    return
+                    return None
                 last = _LastEnd(stage, following)
                 if not following.closed:
                     close(brain, stage, following)
                 if stage.outer is None:
                     last.mark(brain)
-                    return
-                stage, following = _ask_outer(brain, stage, following)
+                    return None
+                is_alone = agenda.ticks and not (agenda or agenda.by_event)
+                if is_alone and (handover := handover_after(brain, stage, following)):
+                    last = agenda.deadlines = None
+                    return replay(brain, handover, brain._now, agenda.end)
+                stage, following = ask_outer(brain, stage, following)
                 if agenda.by_event and stage.kind.wraps and following is not NEW_ROUND:
                     agenda.count_round(stage)  # Its last round was the first to end.
             elif stage.guards and (stopped := _ask_guards(brain, stage, last)):
@@ -125,7 +132,7 @@ def carry_on(brain: Core, agenda: Agenda, stage: Stage, following: Next) -> None
             elif following is CONTINUE:
                 if task_memory(brain).offer_due:
                     agenda.add(brain._now, stage, "next", CONTINUE)
-                    return
+                    return None
                 stage, following = _start(brain, agenda, stage, is_new=False)
             elif isinstance(following, Enter):
                 stage, following = _enter(brain, agenda, stage, following, last)
@@ -221,19 +228,6 @@ class _LastEnd:
             perform(brain, move, transition, after)
 
 
-def _ask_outer(brain: Core, stage: Stage, ends: Ends) -> Intent:
-    """What the stage around one that has ended does next."""
-    outer = stage.outer
-    assert outer is not None
-    form = form_of(outer)
-    following = form.after(brain, outer, stage, isinstance(ends.outcome, Succeed))
-    if following is None:
-        outcome = form.result(ends.outcome)
-        origin = (ends.origin or stage.node) if outcome is ends.outcome else None
-        following = Ends(outcome, (), origin)
-    return outer, following
-
-
 def _must_wait(
     brain: Core, agenda: Agenda, left: Stage, stage: Stage, following: Next, last: _LastEnd | None
 ) -> bool:
@@ -283,7 +277,7 @@ def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEn
             return task, CONTINUE
         return _start_after_offers(brain, agenda, step.stages[0])
     assert step is not None  # Only an entry can lack a token.
-    return _ask_outer(brain, step.stages[0], end_without_token(brain, step))
+    return ask_outer(brain, step.stages[0], end_without_token(brain, step))
 
 
 def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> Intent:
@@ -292,15 +286,11 @@ def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> In
     if agenda.by_event:
         at_once = agenda.count_round(loop) == 1
     else:
-        at_once = (
-            now < horizon
-            and took_time(brain._slots[loop.slot], now, horizon - now)
-            and agenda.count_round(loop) < MAX_ROUNDS
-        )
+        has_time = has_time_for_round(brain, loop, now, horizon)
+        at_once = has_time and agenda.count_round(loop) < MAX_ROUNDS
     if not at_once:
         move_clock(brain, horizon)  # That time is lost, so no timer of the new round may count it.
-    cause = cause_of(loop.node, isinstance(last.ends.outcome, Succeed))
-    if not apply(brain, round_move(brain, loop, cause), None, last):
+    if not apply(brain, round_move(brain, loop, last.ends.outcome), None, last):
         # This counts as a round that failed at once. The next tick takes that up.
         last.ends = Ends(NO_TOKEN, closed=True)
         report(brain, inner, last.ends)
@@ -323,14 +313,11 @@ def _start_after_offers(brain: Core, agenda: Agenda, stage: Stage) -> Intent:
 
 def _start(brain: Core, agenda: Agenda, stage: Stage, *, is_new: bool = True) -> Intent:
     """Get a stage going that has been entered now, with whatever time the tick has left for it."""
-    config = brain._config
-    part = config.at(stage.node)
     if not agenda.ticks:
-        return _start_without_time(brain, agenda, part)
-    with_rules = is_new and stage.depth == 0 and stage.node.is_step and not part.is_vacant
-    segment = config.runtime.segment(part, stage, with_rules=with_rules)
+        return _start_without_time(brain, agenda, brain._config.at(stage.node))
+    segment, leaf = start_of(brain._config, stage, is_new=is_new)
     if segment is None:
-        return _go_on(brain, part.lane()[-1])
+        return _go_on(brain, leaf)
     agenda.start, horizon = brain._now, agenda.horizon(stage)
     move_clock(brain, horizon)
     segment(brain, horizon - agenda.start)

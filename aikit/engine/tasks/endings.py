@@ -5,10 +5,10 @@ from functools import partial
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
 from aikit.engine.core import Core, Ending, Request, enqueue, is_traced, task_memory, tell
-from aikit.engine.tasks.forms import NO_TOKEN, SUCCEED, Ends, form_of
+from aikit.engine.tasks.forms import NO_TOKEN, SUCCEED, Ends, Next, form_of
 from aikit.engine.tasks.timing import agenda_of, stand_still
 from aikit.engine.trace import StageEnded
-from aikit.states import Fail
+from aikit.states import Fail, Succeed
 
 
 def close(brain: Core, stage: Stage, ends: Ends) -> None:
@@ -26,7 +26,24 @@ def report(brain: Core, stage: Stage, ends: Ends) -> None:
 
 
 def remember(brain: Core, node: Node, ends: Ends) -> None:
-    task_memory(brain).endings[node] = Ending(ends.outcome, (ends.origin or node).path)
+    task_memory(brain).endings[node] = ending_of(node, ends)
+
+
+def ending_of(node: Node, ends: Ends) -> Ending:
+    return Ending(ends.outcome, (ends.origin or node).path)
+
+
+def ask_outer(brain: Core, stage: Stage, ends: Ends) -> tuple[Stage, Next]:
+    """The stage around one that has ended, and what it does next."""
+    outer = stage.outer
+    assert outer is not None
+    form = form_of(outer)
+    following = form.after(brain, outer, stage, isinstance(ends.outcome, Succeed))
+    if following is None:
+        outcome = form.result(ends.outcome)
+        origin = (ends.origin or stage.node) if outcome is ends.outcome else None
+        following = Ends(outcome, (), origin)
+    return outer, following
 
 
 def end_without_token(brain: Core, step: Node) -> Ends:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from math import inf
 from typing import Any, ClassVar, Protocol, TypeAlias
@@ -132,10 +132,23 @@ class Form(TaskKind):
 
     def is_ready_to_begin(self, part: Configuration) -> bool:
         """Whether it has work that takes no time, such as a call or a pick, for `begin` to do."""
-        return self.has_steps and not part.members
+        if self.has_steps:
+            return not part.members
+        return self.question(part.node.stages[-1]) is not None
 
     def begin(self, brain: Core, stage: Stage) -> Next:
+        asked, runtime = self.question(stage), brain._config.runtime
+        if asked is None or (runtime.muted and not isinstance(asked, Site)):
+            return None
+        return Ends(self.conclude(runtime.question(stage)(brain, 0.0)))
+
+    def question(self, stage: Stage) -> Site | Callable[[Any], object] | None:
+        """For a form that only asks a condition or calls a function, and ends: that one."""
         return None
+
+    def conclude(self, answer: object) -> Succeed | Fail:
+        """How it ends for this answer to its `question`. Nothing else may have a say."""
+        return SUCCEED
 
     def length(self, brain: Core, stage: Stage) -> float:
         """How long its timer lasts, from when the stage began or its clock was restarted."""
@@ -169,8 +182,8 @@ class Form(TaskKind):
 
     @property
     def decides(self) -> bool:
-        """Whether `after` needs the brain. If not, it is asked only once for each case."""
-        return False
+        """Whether `after` needs the brain. If not, its answers are cached."""
+        return type(self).after is not Form.after
 
     def after(self, brain: Core, stage: Stage, inner: Stage, succeeded: bool) -> Next:
         """What lay inside has ended. With None, this stage ends too, as `result` says."""
@@ -185,7 +198,7 @@ class Form(TaskKind):
 
     def has_finish(self) -> bool:
         """Whether `finish` does anything."""
-        return False
+        return type(self).finish is not Form.finish
 
     def finish(self, brain: Core, stage: Stage, ends: Ends) -> None:
         """It has ended, perhaps without having been entered. Its member has not exited yet."""

@@ -2,11 +2,15 @@
 
 from typing import Literal
 
+from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage, Target, TaskMove
+from aikit.engine.cached import CachedConfiguration, Generated
 from aikit.engine.changes.checks import is_vetoed, outcome_of
 from aikit.engine.changes.leases import Claims, claim_all
 from aikit.engine.core import Core
+from aikit.engine.tasks.forms import cause_of
 from aikit.engine.trace import Shortage
+from aikit.states import Fail, Succeed
 
 
 def step_move(
@@ -16,13 +20,28 @@ def step_move(
     return _move(brain, "step", task, cause, step, force, False)
 
 
-def round_move(brain: Core, loop: Stage, cause: str) -> TaskMove:
+def round_move(brain: Core, loop: Stage, outcome: Succeed | Fail) -> TaskMove:
+    """Exit the round that has ended in `outcome`, and enter the next."""
+    cause = cause_of(loop.node, isinstance(outcome, Succeed))
     return _move(brain, "round", loop, cause, None, True, False)
 
 
 def mark_move(brain: Core, stage: Stage, succeeded: bool, cause: str, *, vacates: bool) -> TaskMove:
     """Leave a stage ended in the configuration."""
     return _move(brain, "success" if succeeded else "failure", stage, cause, None, True, vacates)
+
+
+def start_of(
+    config: CachedConfiguration, stage: Stage, *, is_new: bool
+) -> tuple[Generated | None, Configuration]:
+    """How a stage gets going in a tick: its segment, if it has one, and the end of its lane."""
+    found = config.starts.get((stage, is_new))
+    if found is None:
+        part = config.at(stage.node)
+        with_rules = is_new and stage.depth == 0 and stage.node.is_step and not part.is_vacant
+        segment = config.runtime.segment(part, stage, with_rules=with_rules)
+        found = config.starts[stage, is_new] = segment, part.lane()[-1]
+    return found
 
 
 def tokens_for_step(brain: Core, task: Stage, step: Node, cause: str) -> Claims | Shortage:

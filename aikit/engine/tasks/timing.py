@@ -52,7 +52,7 @@ def watch_timer(brain: Core, stage: Stage, dt: float) -> float:
     Return the part of `dt` that lies inside the stage. The clock is left at the end of that part.
     """
     form, now = form_of(stage), brain._now
-    moment = _deadline(brain, stage, window_start(brain, dt), now)
+    moment = deadline_in(brain, stage, window_start(brain, dt), now)
     if moment is None:
         return dt
     agenda = agenda_of(brain)
@@ -78,11 +78,11 @@ def next_beat(brain: Core, stage: Stage, timer: Timer) -> None:
         return
     if agenda.count_round(timer) > MAX_ROUNDS:
         restart_clock(brain, stage, after=horizon - brain._now)
-    elif (moment := _deadline(brain, stage, brain._now, horizon)) is not None:
+    elif (moment := deadline_in(brain, stage, brain._now, horizon)) is not None:
         agenda.add(moment, stage, "timer")
 
 
-def _deadline(brain: Core, stage: Stage, start: float, end: float) -> float | None:
+def deadline_in(brain: Core, stage: Stage, start: float, end: float) -> float | None:
     """When in this window the stage's timer runs out; None if it does not."""
     began, length = brain._slots[stage.slot], form_of(stage).length(brain, stage)
     least = earliest(length)
@@ -93,7 +93,7 @@ def _deadline(brain: Core, stage: Stage, start: float, end: float) -> float | No
         return end
     if moment <= start + rounding:
         return start
-    return agenda_of(brain).snapped(moment, rounding)
+    return brain._agenda.snapped(moment, rounding) if brain._agenda else moment
 
 
 def time_left_in_tick(brain: Core, stage: Stage) -> float:
@@ -104,6 +104,11 @@ def time_left_in_tick(brain: Core, stage: Stage) -> float:
 def took_time(began: float, now: float, left: float) -> bool:
     """Whether more than rounding lies between two moments of a tick of which `left` remains."""
     return now - began > left - earliest(left) + now * _CLOCK_ROUNDING
+
+
+def has_time_for_round(brain: Core, loop: Stage, now: float, horizon: float) -> bool:
+    """Whether a new round may run in this tick: time is left, and the last round took some."""
+    return now < horizon and took_time(brain._slots[loop.slot], now, horizon - now)
 
 
 def restart_clock(brain: Core, stage: Stage, *, after: float = 0.0) -> None:

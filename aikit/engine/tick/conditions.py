@@ -18,11 +18,17 @@ from aikit.states import Fail
 
 
 def write_test(site: Site, *, traced: bool, samples: bool = False) -> Generated:
-    """A function that evaluates one condition, for use outside a lane."""
+    """A function that evaluates one condition, for use outside a lane.
+
+    It gives True or False; or for a site that `heeds_fail`, the `Fail` that made it false.
+    """
     source = FunctionSource(traced=traced)
     for each in site.samplings if samples else ():
         source.line(sample_code(source, each), each)
-    source.line(f"return True if {test_code(source, site)} else False", site)
+    if site.heeds_fail:
+        source.start("refusal", "False")
+    otherwise = "refusal" if site.heeds_fail else "False"
+    source.line(f"return True if {test_code(source, site)} else {otherwise}", site)
     return source.finish(site.source)
 
 
@@ -90,8 +96,8 @@ class _BrainCoder:
         code = f"{self._source.bind_checked(function)}(ctx)"
         if not self._site.heeds_fail:
             return code
-        refusal = f"{self._bind(note_refusal)}(brain, returned)"
-        return f"({refusal} if type(returned := {code}) is {self._bind(Fail)} else returned)"
+        is_fail = f"type(returned := {code}) is {self._bind(Fail)}"
+        return f"((refusal := returned) is None if {is_fail} else returned)"
 
     def helper(self, function: Callable[..., float]) -> str:
         return self._bind(function)
@@ -223,11 +229,6 @@ def note_term(brain: Core, stage: Stage, name: str, holds: object) -> bool:
 
 def noted_term(brain: Core, stage: Stage, name: str, default: bool) -> bool:
     return bool(task_memory(brain).notes.get(stage, {}).get(name, default))
-
-
-def note_refusal(brain: Core, refusal: Fail) -> bool:
-    task_memory(brain).refusal = refusal
-    return False
 
 
 def outcome_at(brain: Core, node: Node, of_top_member: bool) -> bool | None:

@@ -31,6 +31,7 @@ from aikit.engine.core import memory
 from aikit.engine.tasks.driver import obey_in_lane, run_agenda
 from aikit.engine.tasks.endings import ask_to_run_agenda
 from aikit.engine.tasks.forms import Ends, form_of
+from aikit.engine.tasks.handovers import CueKind, cue_for, has_kept_events, replay
 from aikit.engine.tasks.timing import at_end, at_start, stand_still, uncount, watch_timer
 from aikit.engine.tasks.vias import follow_up_via
 from aikit.engine.tick.conditions import sample_code, test_code
@@ -59,6 +60,19 @@ def write_segment(
     return None if writer.only_goes_on else writer.finish(lane[-1].node)
 
 
+def _only_waits(stage: Stage) -> bool:
+    """Whether a stage's timer is the last thing that a tick has to look at."""
+    node, form = stage.node, form_of(stage)
+    if (
+        not stage.kind.wraps
+        or stage.sites
+        or form.has_pending()
+        or stage.inner is not node.stages[-1]
+    ):
+        return False
+    return not (stage.inner.kind.is_task or node.children or "update" in node.blueprint.hooks)
+
+
 class _LaneWriter:
     def __init__(self, runtime: BaseRuntime, only_rules: bool, is_whole_tick: bool) -> None:
         self._source = FunctionSource(traced=runtime.traced)
@@ -66,11 +80,14 @@ class _LaneWriter:
         self._runtime, self._only_rules = runtime, only_rules
         self._has_tasks = bool(runtime.chart.stages) and not only_rules
         self._is_whole_tick = is_whole_tick
-        self._in_task = False
+        self._in_task = self._gives_cues = False
         self.only_goes_on = False
 
     def write(self, lane: Sequence[Configuration], top: Stage, *, with_rules: bool) -> None:
         self._in_task = top.node.in_task
+        # Regions need the agenda to keep them in order of time, and a settling tick always has one.
+        is_in_region = any(node.parallel for node in top.node.lineage[:-1])
+        self._gives_cues = not (is_in_region or self._runtime.chart.settle)
         if self._is_whole_tick:
             self._write_opening()
         for part in lane:
@@ -107,6 +124,8 @@ class _LaneWriter:
         ]
         tests = [f"brain._now - brain._slots[{stage.slot}] >= {each}" for each in lengths]
         with self._source.block(f"if {' or '.join(tests) or 'True'}"):
+            if _only_waits(stage):
+                self._write_cue(stage, "timer")
             self._line(f"dt = {self._bind(watch_timer)}(brain, {self._stage(stage)}, dt)")
 
     def poll(self, stage: Stage) -> None:
@@ -126,6 +145,20 @@ class _LaneWriter:
             self._line(f"return None if brain._agenda is None else {run}(brain)")
         else:
             self._line(f"return {result}")
+
+    def _write_cue(self, stage: Stage, kind: CueKind, test: str | None = None) -> None:
+        """Offer what has been found to the cache of handovers, if nothing else is to happen."""
+        cue = cue_for(self._runtime, stage, kind) if self._gives_cues else None
+        if cue is None:
+            return
+        tests = ["brain._agenda is None", *([test] if test else [])]
+        if self._runtime.keeps_events:
+            tests.append(f"not {self._bind(has_kept_events)}(brain)")
+        with self._source.block(f"if {' and '.join(tests)}"):
+            name = self._bind(cue, "cue")
+            if self._is_whole_tick:
+                self._line(f"{self._bind(replay)}(brain, {name}, brain._now - dt, brain._now)")
+            self._write_return(name)
 
     def _write_opening(self) -> None:
         for line in BEGIN_TICK if self._source.traced else ():
@@ -160,15 +193,17 @@ class _LaneWriter:
         if "update" in node.blueprint.hooks and not (self._only_rules or self._runtime.muted):
             self._write_update(part)
         if form_of(own).is_ready_to_begin(part):
-            self._write_going_on(own)
+            self._write_going_on(own, may_cue=True)
         elif node.parallel:
             regions = f"{self._bind(node, 'node')}, dt, {self._has_tasks}"
             self._line(f"changed = {self._bind(tick_regions)}(brain, {regions})")
             self._write_return("changed")
         return True
 
-    def _write_going_on(self, stage: Stage) -> None:
+    def _write_going_on(self, stage: Stage, *, may_cue: bool = False) -> None:
         self.only_goes_on = self._source.is_empty
+        if may_cue:
+            self._write_cue(stage, "question")
         self._line(f"{self._bind(at_start)}(brain, dt, {self._stage(stage)}, 'begin')")
 
     def _write_machine_end(self, part: Configuration) -> bool:
@@ -202,6 +237,9 @@ class _LaneWriter:
             update = self._bind(node.blueprint.shared.update, "update")
         self._line(f"command = {update}(ctx, dt)", (node, "hook update"))
         with source.block("if command is not None"):
+            if not node.children:
+                is_success = f"type(command) is {self._bind(Succeed)}"
+                self._write_cue(node.stages[-1], "success", is_success)
             self._line("before = brain._config")
             obey = f"{self._bind(obey_in_lane)}(brain, {self._bind(node, 'node')}, command, dt)"
             with source.block(f"if changed := {obey}"):

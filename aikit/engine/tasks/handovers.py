@@ -1,0 +1,227 @@
+"""A cache in front of the driver, for the commonest case: one step ends, and nothing else is due.
+
+Between one piece of the user's code and the next, the driver mostly repeats itself. If no form on
+the way needs the brain to answer, and no guard, gate or token has a say, then the same end in the
+same configuration always leads to the same change. That is a *handover*. It is worked out once, by
+asking what the driver asks, and after that it is replayed.
+
+A lane that finds such an end while the agenda is empty gives a *cue*, and `replay` goes from
+handover to handover with no agenda at all. As soon as it meets an end that has no handover, it puts
+that end on the agenda, which is just where the lane would have put it.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+from attrs import define
+
+from aikit.chart.nodes import Node, Stage, TaskMove
+from aikit.engine.cached import BaseRuntime, CachedConfiguration, Generated, Transition
+from aikit.engine.changes.checks import outcome_of
+from aikit.engine.changes.perform import construct, perform
+from aikit.engine.clock import move_clock
+from aikit.engine.core import Core, Ending, task_memory
+from aikit.engine.tasks.endings import ask_outer, ending_of
+from aikit.engine.tasks.forms import NEW_ROUND, SUCCEED, Ends, Enter, Next, form_of
+from aikit.engine.tasks.moves import round_move, start_of, step_move
+from aikit.engine.tasks.timing import MAX_ROUNDS, agenda_of, deadline_in, has_time_for_round
+from aikit.states import Succeed
+
+CueKind: TypeAlias = Literal["success", "timer", "question"]
+_SUCCEEDED = object()  # stands for the answer, where a stage has succeeded without being asked
+
+
+@define(eq=False)
+class Cue:
+    """What a lane has found: the stage has succeeded, its timer may be up, or it can be asked."""
+
+    stage: Stage
+    kind: CueKind
+    question: Generated | None = None
+
+
+@define(eq=False)
+class Handover:
+    """All that follows from one end, up to the next piece of the user's code."""
+
+    last: tuple[Stage, Ends]  # the outermost stage that ends
+    endings: tuple[tuple[Node, Ending], ...]  # how each task on the way is remembered
+    loop: Stage | None  # the loop, if the change is a new round
+    move: TaskMove
+    transition: Transition
+    after: CachedConfiguration
+    is_bare: bool  # whether the transition only sets clocks
+    # What has been entered is either checked by a segment, or asked at once.
+    segment: Generated | None
+    cue: Cue | None
+
+
+def cue_for(runtime: BaseRuntime, stage: Stage, kind: CueKind) -> Cue | None:
+    """None where the driver must hear of the end itself."""
+    form = form_of(stage)
+    if runtime.traced or runtime.muted or stage.outer is None or form.has_finish():
+        return None
+    if kind != "question":
+        return Cue(stage, kind)
+    return None if form.question(stage) is None else Cue(stage, kind, runtime.question(stage))
+
+
+def has_kept_events(brain: Core) -> bool:
+    """They must be offered after each change, which only the driver does."""
+    tasks = brain._memory.tasks if brain._memory else None
+    return tasks is not None and (tasks.offer_due or tasks.events.count > 0)
+
+
+def handover_after(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
+    """For the driver: that of a stage which it has just closed, if there is one."""
+    if type(ends.outcome) is not Succeed or ends.origin not in (None, stage.node):
+        return None
+    found = _look_up(brain, stage, _SUCCEEDED)
+    return found if found is not None and not has_kept_events(brain) else None
+
+
+def replay(brain: Core, first: Cue | Handover, moment: float, end: float) -> None:
+    """Go on from `moment` for as long as the cache reaches, and leave the clock at `end`."""
+    # This is the inner loop of every behaviour tree, so it spells out what small calls would do.
+    slots, looped = brain._slots, None
+    step: Any = first  # A checker cannot follow `type(step) is`, which is the quickest test.
+    following: Next
+    try:
+        while True:
+            if type(step) is Cue:
+                stage, answer = step.stage, _SUCCEEDED
+                if step.question is not None:
+                    if brain._now is not moment:
+                        move_clock(brain, moment)
+                    answer = step.question(brain, 0.0)
+                elif step.kind == "success":
+                    moment = end
+                elif (due := deadline_in(brain, stage, moment, end)) is None:
+                    return None
+                else:
+                    move_clock(brain, moment := due)
+                    following = form_of(stage).time_up(brain, stage)
+                    if type(following) is not Ends or following.outcome is not SUCCEED:
+                        return _leave_to_driver(brain, moment, end, stage, following)
+                handover = None
+                # A function may return any object at all, so only these few answers are keys.
+                if answer is _SUCCEEDED or answer is None or answer is True or answer is False:
+                    handover = brain._config.handovers.get((stage, answer))
+                    handover = handover or _look_up(brain, stage, answer)
+                # Only the agenda can count more than one round.
+                if handover is None or (looped and handover.loop):
+                    return _leave_to_driver(brain, moment, end, stage, _end_by(stage, answer))
+            else:
+                handover = step
+
+            goes_on = True
+            if (loop := handover.loop) is not None:
+                goes_on = moment is not end and has_time_for_round(brain, loop, moment, end)
+                if goes_on and brain._agenda is not None:
+                    goes_on = brain._agenda.count_round(loop) < MAX_ROUNDS
+                elif goes_on:
+                    looped = loop
+                if not goes_on and moment is not end:
+                    move_clock(brain, moment := end)
+            if handover.endings:
+                endings = ((brain._memory and brain._memory.tasks) or task_memory(brain)).endings
+                for node, ending in handover.endings:
+                    endings[node] = ending
+            after = handover.after
+            if handover.is_bare and brain._audience is None and not after.runtime.subscribers:
+                for slot in handover.transition.clocks:
+                    slots[slot] = moment
+                if handover.transition.is_news:
+                    brain._previous = brain._config.leaf
+                brain._config = after
+            else:
+                _perform(brain, handover, moment, end)
+            if not goes_on:
+                return None
+
+            if handover.segment is None:
+                step = handover.cue
+                continue
+            if moment is not end:
+                move_clock(brain, end)
+            # With no agenda, a lane takes its time to begin at `end - dt`.
+            if brain._agenda is not None or end - (end - moment) != moment:
+                agenda_of(brain).start = moment
+            step = handover.segment(brain, end - moment)
+            if type(step) is not Cue:
+                return None
+    finally:
+        if brain._now is not end:
+            move_clock(brain, end)
+        if looped and brain._agenda is not None:
+            brain._agenda.count_round(looped)
+
+
+def _perform(brain: Core, handover: Handover, moment: float, end: float) -> None:
+    transition = handover.transition
+    try:
+        fresh = construct(brain, transition, None) if transition.fresh else None
+    except Exception:
+        # Nothing has changed, so the end is kept for the next tick to follow up.
+        stage, ends = handover.last
+        _leave_to_driver(brain, moment, end, stage, Ends(ends.outcome, (), ends.origin, True))
+        raise
+    perform(brain, handover.move, transition, handover.after, None, None, None, fresh)
+
+
+def _leave_to_driver(brain: Core, moment: float, end: float, stage: Stage, following: Next) -> None:
+    move_clock(brain, end)
+    agenda_of(brain).add(moment, stage, "end" if isinstance(following, Ends) else "next", following)
+
+
+def _end_by(stage: Stage, answer: object) -> Ends:
+    return Ends(SUCCEED if answer is _SUCCEEDED else form_of(stage).conclude(answer))
+
+
+def _look_up(brain: Core, stage: Stage, answer: object) -> Handover | None:
+    handovers, key = brain._config.handovers, (stage, answer)
+    if key not in handovers:
+        handovers[key] = _work_out(brain, stage, _end_by(stage, answer))
+    found: Handover | None = handovers[key]
+    return found
+
+
+def _work_out(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
+    """Follow an end outwards as the driver does, but change nothing."""
+    runtime, endings = brain._config.runtime, []
+    runtime.count_cached(1)
+    while True:
+        if runtime.traced or runtime.muted or stage.outer is None or form_of(stage.outer).decides:
+            return None
+        task, following = ask_outer(brain, stage, ends)
+        if not isinstance(following, Ends):
+            break
+        if form_of(task).has_finish():
+            return None
+        stage, ends = task, following
+        if stage.kind.has_steps:
+            endings.append((stage.node, ending_of(stage.node, ends)))
+
+    if task.guards:
+        return None
+    if isinstance(following, Enter) and following.step is not None:
+        move, first = (
+            step_move(brain, task, following.step, following.cause),
+            following.step.stages[0],
+        )
+    elif following is NEW_ROUND:
+        move, first = round_move(brain, task, ends.outcome), task.inner
+    else:
+        return None
+    transition, after = outcome_of(brain, move)
+    if transition is None or transition.checked or transition.is_gated or runtime.recalls(move):
+        return None
+    assert isinstance(after, CachedConfiguration)
+    segment, leaf = start_of(after, first, is_new=True)
+    cue = None if segment else cue_for(runtime, leaf.node.stages[-1], "question")
+    if segment is None and cue is None:
+        return None
+    is_bare = not (transition.leave or transition.arrive or transition.fresh)
+    loop = task if following is NEW_ROUND else None
+    return Handover(
+        (stage, ends), tuple(endings), loop, move, transition, after, is_bare, segment, cue
+    )
