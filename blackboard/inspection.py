@@ -104,6 +104,17 @@ def entries(board: Blackboard) -> list[Entry]:
     return [_entry(board, cell) for cell in board._cells.values()]
 
 
+def declares(board: Blackboard, name: str) -> bool:
+    """Whether this one board has a key of that name."""
+    return name in board._cells
+
+
+def belief_of(board: Blackboard, key: Key[Any], id: Hashable) -> Belief | None:
+    """One entry of a `Facts` key that this board declares, if it is there."""
+    cell = board._cells[key.name]
+    return cell.beliefs.get(id) if isinstance(cell, BeliefCell) else None
+
+
 def _entry(board: Blackboard, cell: Cell) -> Entry:
     beliefs = dict(cell.beliefs) if isinstance(cell, BeliefCell) else {}
     return Entry(board, cell.key, cell.stored, cell.written, cell.writer, beliefs)

@@ -43,11 +43,19 @@ from aikit.engine.core import (
     is_in_step,
     memory,
     task_memory,
+    tell,
     time_of,
 )
 from aikit.engine.kept import KeptEvent
 from aikit.engine.snapshots.fitting import Fitter, Policy
-from aikit.engine.snapshots.reloading import Tuning, brains_on, make_reloadable, reload
+from aikit.engine.snapshots.reloading import (
+    Tuning,
+    brains_on,
+    make_reloadable,
+    note_refusal,
+    refused_reloads,
+    reload,
+)
 from aikit.engine.snapshots.snapshot import (
     Active,
     KeptEntry,
@@ -78,6 +86,7 @@ from aikit.engine.trace import (
     Reacted,
     Reading,
     Refusal,
+    Replacing,
     Shortage,
     StageEnded,
     Subscriber,
@@ -90,7 +99,7 @@ __all__ = [  # noqa: RUF022
     "Brain", "Change", "Core", "Runnable",
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Refusal",
-    "Desk", "Ignored", "Notebook", "TraceRecord",
+    "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
     "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
@@ -98,7 +107,7 @@ __all__ = [  # noqa: RUF022
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
     "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
-    "Tuning", "brains_on", "make_reloadable", "reload",
+    "Tuning", "brains_on", "make_reloadable", "reload", "note_refusal", "refused_reloads",
     "Chore", "Dice", "Me", "NodeAction", "Runtime", "actions_of", "draw_wide", "move_of_command",
     "draw_weighted", "revived", "running_dice",
 ]  # fmt: skip
@@ -193,6 +202,7 @@ def retire(brain: Core) -> None:
 def install_all(plan: Sequence[tuple[Fitter, Snapshot]]) -> None:
     """Put fitted brains in place together, as they may be swapping tokens. This cannot fail."""
     for fitter, _ in plan:
+        tell(fitter.brain, Replacing("restore"))
         drop_pending(fitter.brain)
         redeem_promises(fitter.brain)
     for fitter, _ in plan:

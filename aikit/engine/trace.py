@@ -36,6 +36,13 @@ class Noted:
 
 
 @frozen
+class Replacing:
+    """The brain is about to be put into another state. It is still as it was."""
+
+    by: Literal["restore", "reload"]
+
+
+@frozen
 class Offered:
     """An event is about to be offered. `listeners` are the moves that name it, awake or not."""
 
@@ -120,6 +127,7 @@ class Appraisal:
     score: float | None = None  # None if it was out before its score was read
     detail: float | Shortage | None = None  # the seconds left, or what is lacking
     text: str = ""  # how it stands, in its form's words, if no score says that
+    odds: float | None = None  # from 0 to 1, if it takes part in a draw
 
 
 @frozen
@@ -163,7 +171,7 @@ class Announcement:
 
 TraceRecord: TypeAlias = (
     "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Announcement"
-    " | StageEnded | Picked | Reacted | Kept"
+    " | StageEnded | Picked | Reacted | Kept | Replacing"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
 # It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each

@@ -7,7 +7,14 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
-from aikit.engine.tooling import Tuning, brains_on, is_in_step, make_reloadable, reload
+from aikit.engine.tooling import (
+    Tuning,
+    brains_on,
+    is_in_step,
+    make_reloadable,
+    note_refusal,
+    reload,
+)
 from aikit.errors import DefinitionError, UsageError
 from aikit.files.catalog import Catalog
 from aikit.files.formats.documents import read_bytes
@@ -104,6 +111,7 @@ class Watcher(Generic[C]):
         except DefinitionError as error:
             is_news = str(error) != str(self._error)
             self._error = error
+            note_refusal(self._machine, str(self._path), f"not reloaded: {error}")
             if is_news:
                 self._on_error(error)
             return False
@@ -111,6 +119,7 @@ class Watcher(Generic[C]):
             self._tried = tried  # after Ctrl-C, the next poll sees the edit again
             raise
         self._error, self._good, self._params = None, self._tried, params
+        note_refusal(self._machine, str(self._path), None)
         for raised in errors:
             if not isinstance(raised, Exception):
                 raise raised

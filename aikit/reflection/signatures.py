@@ -108,6 +108,8 @@ def _leaves_room(parameter: Parameter) -> bool:
 
 def name_of(function: object) -> str:
     """What to call a function in a message."""
+    while isinstance(function, partial) and not hasattr(function, "__name__"):
+        function = function.func
     return str(getattr(function, "__name__", None) or label(function))
 
 

@@ -45,6 +45,7 @@ from aikit.world.pacing import Agent
 from aikit.world.state import (
     Letter,
     WorldState,
+    begin_restore,
     capture_world,
     check_between_ticks,
     install_world,
@@ -101,6 +102,7 @@ def restore_world(
         read = partial(_read_world, world, saved, pairs, reader)
         unused, mail, plan = read_over(list(world), read, world.board)
 
+    begin_restore(world)
     staying = set(brains)
     for brain in world:
         if brain not in staying:

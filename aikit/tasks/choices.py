@@ -238,7 +238,7 @@ class ChoiceForm(Form):
 
     def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
         running = None if self.every is None else _running(brain, stage)
-        return self._appraise_all(brain, stage, running, {})[0]
+        return self._with_odds(self._appraise_all(brain, stage, running, {})[0], running)
 
     def may_end_unseen(self) -> bool:
         return bool(self.no_repeat) or any(each.cooldown for each in self.terms)
@@ -255,10 +255,7 @@ class ChoiceForm(Form):
         found, failures = self._appraise_all(brain, stage, running, claims)
         if not self.by_weight:
             notes_of(brain, stage)["failures"] = failures
-        scores = {each.option: each.score or 0.0 for each in found if not each.out}
-        if running in scores:
-            bar = scores[running] + self.margin
-            scores = {e: score for e, score in scores.items() if score > bar} or {running: 1.0}
+        scores = self._contenders(found, running)
         chosen: Node | None
         if self.by_weight and len(scores) > 1:
             totals = list(accumulate(scores.values()))
@@ -268,8 +265,22 @@ class ChoiceForm(Form):
         else:
             chosen = max(scores, key=scores.__getitem__, default=None)
         if is_traced(brain):
-            tell(brain, Picked(stage.node, tuple(found), chosen))
+            tell(brain, Picked(stage.node, tuple(self._with_odds(found, running)), chosen))
         return chosen, claims.get(chosen) if chosen else None
+
+    def _contenders(self, found: list[Appraisal], running: Node | None) -> dict[Node, float]:
+        """The score of each option that the pick is between."""
+        scores = {each.option: each.score or 0.0 for each in found if not each.out}
+        if running is None or running not in scores:
+            return scores
+        bar = scores[running] + self.margin
+        return {each: score for each, score in scores.items() if score > bar} or {running: 1.0}
+
+    def _with_odds(self, found: list[Appraisal], running: Node | None) -> list[Appraisal]:
+        weights = self._contenders(found, running) if self.by_weight else {}
+        total = sum(weights.values())
+        odds = {each: weight / total for each, weight in weights.items() if len(weights) > 1}
+        return [evolve(each, odds=odds.get(each.option)) for each in found] if odds else found
 
     def _appraise_all(
         self, brain: Core, stage: Stage, running: Node | None, claims: dict[Node, Claims]

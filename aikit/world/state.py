@@ -61,6 +61,12 @@ def capture_world(world: World) -> WorldState:
     return WorldState(world._time, *counts, dict(world._paced), agents, mail, *random)
 
 
+def begin_restore(world: World) -> None:
+    """Tell the world's followers that its brains are about to be restored."""
+    for follower in world._followers:
+        follower.restore_begins()
+
+
 def install_world(world: World, state: WorldState) -> None:
     """Give a world these agents, whose brains are in their states already. This cannot fail."""
     mailbox = world._mailbox
@@ -83,6 +89,12 @@ def install_world(world: World, state: WorldState) -> None:
     world._roster, world._load = None, Counter()
     for agent in state.agents:
         world._enlist(agent, is_new=agent.brain not in known)
+    for follower in world._followers:
+        follower.restore_ends()
+
+
+def group_of(world: World, name: str) -> str | None:
+    return world._agents[name].group
 
 
 def posted_classes(world: World) -> list[type]:

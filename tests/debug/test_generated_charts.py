@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from attrs import asdict, evolve
+from attr import asdict  # unlike that of `attrs`, it takes a named tuple in a dict
+from attrs import evolve
 from hypothesis import given
 
 from aikit.debug import Recorder, Recording, why_not

@@ -15,10 +15,11 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from aikit import Condition, DefinitionError, MissingError, StateMachine, World, state, value
+from aikit import Condition, DefinitionError, Fail, MissingError, StateMachine, World, state, value
 from aikit.blackboard import Key
 from aikit.debug import Inspector, Recorder
 from aikit.debug.inspector import inspector as inspector_module
+from aikit.debug.inspector import server
 from tests.support import Probe, fail
 
 x = value(Probe, "x")
@@ -157,7 +158,7 @@ def test_a_malformed_or_oversized_message_ends_its_connection_and_nothing_else(g
     with pytest.raises(ConnectionClosed) as closed:
         page.recv(timeout=10)
     assert closed.value.rcvd.code == (1009 if len(message) > 64_000 else 1008)
-    assert (game.run(), game.ask(other)["paused"]) == (5, False)
+    assert game.run() == 5 and game.ask(other)["state"] != "paused"
 
 
 def test_the_lanes_and_a_moment_are_those_of_a_saved_recording(game):
@@ -183,16 +184,17 @@ def test_the_lanes_and_a_moment_are_those_of_a_saved_recording(game):
 
 def test_pause_step_and_resume(game):
     page = game.connect()
-    assert game.tell(page, do="pause")["paused"] and game.run() == 0
+    assert game.tell(page, do="pause")["state"] == "paused" and game.run() == 0
     game.tell(page, do="step")
     assert game.run() == 1
     game.tell(page, do="step"), game.tell(page, do="step")
     assert game.run() == 3
-    assert not game.tell(page, do="resume")["paused"] and game.run() == 8
+    assert game.tell(page, do="resume")["state"] != "paused" and game.run() == 8
 
 
 @pytest.mark.parametrize("abruptly", [False, True])
-def test_closing_the_last_tab_ends_a_pause_and_its_breakpoints(game, abruptly):
+def test_closing_the_last_tab_ends_a_pause_and_its_breakpoints(game, abruptly, monkeypatch):
+    monkeypatch.setattr(server, "_RELOAD_SECONDS", 0)
     first, second = game.connect(), game.connect()
     game.tell(second, breakpoints=[{"kind": "enters", "name": "fight", "agent": None}])
     game.tell(first, do="pause")
@@ -203,7 +205,19 @@ def test_closing_the_last_tab_ends_a_pause_and_its_breakpoints(game, abruptly):
     game.wait_for_pages(0)
     game.world["ana"].ctx.x = 1
     assert (game.run(), game.recorder._capture.watchers) == (5, ())
-    assert not game.ask(game.connect())["paused"]
+    assert game.ask(game.connect())["state"] != "paused"
+
+
+def test_the_pause_and_the_breakpoints_last_while_a_tab_may_be_reloading(game, monkeypatch):
+    monkeypatch.setattr(server, "_RELOAD_SECONDS", 0)
+    page = game.connect()
+    game.tell(page, breakpoints=[{"kind": "enters", "name": "fight", "agent": None}])
+    game.get()
+    page.close()
+    game.wait_for_pages(0)
+    game.world["ana"].ctx.x = 1
+    assert game.run() == 1
+    assert game.ask(game.connect())["hit"]["text"] == "ana entered fight"
 
 
 def slip(brain):
@@ -249,6 +263,13 @@ def test_a_breakpoint_pauses_the_game_at_its_next_poll(game, kind, name, agent, 
             found.append(f"{number}: {game.ask(page)['hit']['text']}".removesuffix(f" {name}"))
             assert game.tell(page, do="resume")["hit"] is None
     assert found == hits
+
+
+def test_a_step_that_fails_hits_no_breakpoint(game):
+    m = StateMachine("m", state("Dig", update=lambda ctx, dt: Fail()))
+    game.world.spawn("cy", m, None)
+    game.tell(game.connect(), breakpoints=[{"kind": "raises", "name": "", "agent": None}])
+    assert game.run() == 5
 
 
 def test_the_game_s_objects_are_touched_only_in_poll(game):
@@ -357,7 +378,8 @@ def test_closing_tells_the_pages_why_frees_the_port_and_lets_the_game_run(game):
     with pytest.raises(ExceptionGroup), game.inspector:
         raise ExceptionGroup("tick 1", [KeyError("é" * 200)])
     with pytest.raises(ConnectionClosed, match=r"The game has gone\. It raised KeyError: 'éé"):
-        page.recv(timeout=10)
+        while "unasked" in page.recv(timeout=10):
+            pass
     game.inspector.close()
     assert (game.run(), game.inspector._server._thread.is_alive()) == (5, False)
     Inspector(game.recorder, port=game.url.port).close()

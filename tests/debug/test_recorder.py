@@ -215,7 +215,7 @@ def test_a_brain_that_moves_to_another_chart_stays_recorded():
     brain.tick(1)
     seen = recorder.why_not(brain, "High").verdicts[0].condition.text
     assert (seen, ctx.x) == ("x > 7 (x is 5)", 5)
-    assert lines(recorder) == ["tick 1, m, life: restored or reloaded in Low"]
+    assert lines(recorder) == ["tick 1, m, life: reloaded in Low"]
 
 
 @pytest.mark.parametrize("window", [1, 2, 50, 300])

@@ -221,7 +221,7 @@ def test_why_not_tells_of_an_event_that_a_suspended_state_missed():
     ("at", "status", "reason"),
     [
         ("cook", "suspended", "cook is suspended under away"),
-        ("idle", "inactive", "cook is not active; idle is"),
+        ("idle", "inactive", "cook is not active"),
     ],
 )
 def test_an_event_is_missed_though_the_state_wakes_in_that_very_tick(at, status, reason):

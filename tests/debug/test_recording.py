@@ -62,7 +62,7 @@ def test_the_file_holds_the_verdicts_that_the_recorder_gives(saved):
     for agent in data["agents"]:
         for tick in range(2, 5):
             scene, values = activity_at(data, agent, tick)
-            verdicts = [data["verdicts"][number] for number in scene["verdicts"]]
+            verdicts = [data["verdicts"][number] for number in scene["answers"]]
             (found,) = (each for each in verdicts if "combat/Attack" in each["leads"])
             (wanted,) = recorder.why_not(agent["name"], "Attack", tick=tick).verdicts
             assert found["reason"].format(*values) == wanted.reason
@@ -95,6 +95,8 @@ def test_a_value_written_before_the_window_keeps_its_age_and_its_writer(saved):
             "times": [3],
             "values": ["'hold 3'"],
             "writers": ["the game, through root"],
+            "confidences": [],
+            "lasts": [],
         }
     ]
 
@@ -123,7 +125,7 @@ def test_a_restore_sets_the_ticks_back_and_both_runs_are_kept(saved):
     assert "(x is 7)" in str(recorder.why_not("ana", "High", tick=2))
     assert "(x is 3)" in str(recorder.why_not("ana", "High", tick=3))
     (score,) = saved(recorder)["boards"][0]["keys"]
-    assert (score["frames"], score["values"], score["times"]) == ([0, 1, 3], [1, 2, 1], [0, 1, 0])
+    assert (score["frames"], score["values"], score["times"]) == ([0, 1, 4], [1, 2, 1], [0, 1, 0])
 
 
 def test_numbers_that_json_lacks_are_kept_as_text(saved):
@@ -148,9 +150,12 @@ def test_numbers_that_json_lacks_are_kept_as_text(saved):
         lambda data: data["verdicts"][0].update(held=1),
         lambda data: data["agents"][0]["tasks"]["values"].pop(),
         lambda data: data["standings"].pop(),
+        lambda data: data["findings"].pop(),
+        lambda data: data["scenes"][0]["answers"].append(9999),
+        lambda data: data["boards"][0]["keys"][0]["confidences"].append(1),
     ],
 )
-def test_damage_to_what_version_2_added_is_refused(tmp_path, saved, edit):
+def test_damage_to_what_later_versions_added_is_refused(tmp_path, saved, edit):
     data = saved(raid())
     edit(data)
     (tmp_path / "file").write_bytes(gzip.compress(json.dumps(data).encode()))
@@ -203,7 +208,7 @@ def test_what_is_no_recording_is_refused(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda data: data.update(version=3), "format version 3, .* reads 2. Upgrade"),
+        (lambda data: data.update(version=4), "format version 4, .* reads 3. Upgrade"),
         (lambda data: data.update(version="1"), "its version is '1'"),
         (lambda data: data.pop("scenes"), r"missing @ \$.scenes"),
         (lambda data: data["agents"][0].update(name=5), r"\$.agents\[0\].name"),

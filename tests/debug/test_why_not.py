@@ -81,7 +81,7 @@ def test_a_rule_of_another_state_still_shows_what_can_be_known():
     brain, _ = started(m)
     (verdict,) = why_not(brain, "C").verdicts
     assert str(verdict).splitlines() == [
-        "go B -> C: B is not active; A is",
+        "go B -> C: B is not active",
         "  [no]  all of",
         "    [-]   after(1) (not evaluated)",
         "    [no]  x > 2 (x is 0)",

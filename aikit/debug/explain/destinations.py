@@ -8,21 +8,17 @@ from aikit.chart.routes import Obstacle, Planner, Route, scope_of
 from aikit.errors import DefinitionError
 
 
-def destinations(
-    move: Move, config: Configuration | None, only: Node | None = None
-) -> dict[Node, str]:
+def destinations(move: Move, config: Configuration | None) -> dict[Node, str]:
     """The nodes that `move` would wake from `config`, each with how, which is "" if it names them.
 
-    What history holds is left open: a state counts if history could lead there. With `only`, no
-    other node is looked at.
+    What history holds is left open: a state counts if history could lead there.
     """
     route = _route(move, config, {})
     entered = {node for node, _ in route.entered}
     named = {node for target in move.targets for node in target.node.lineage}
     found = {}
-    below = (node for machine in route.recalled for node in _subtree(machine))
-    wanted = [only] if only else sorted({*entered, *route.resumed, *below}, key=lambda n: n.index)
-    for node in wanted:
+    below = (node for machine in route.recalled for node in subtree(machine))
+    for node in sorted({*entered, *route.resumed, *below}, key=lambda node: node.index):
         if node in route.resumed:
             found[node] = "by resuming it"
         elif node in entered and node in named:
@@ -42,22 +38,24 @@ def exited_by(move: Move, config: Configuration) -> list[Node]:
     return [node for node, _ in _route(move, config, {}).exited]
 
 
-def _subtree(node: Node) -> Iterator[Node]:
+def subtree(node: Node) -> Iterator[Node]:
     yield node
     for child in node.children.values():
-        yield from _subtree(child)
+        yield from subtree(child)
 
 
 def _route(move: Move, config: Configuration | None, history: Mapping[Node, Record]) -> Route:
     planner = Planner(Configuration, history)
-    is_awake = config is not None and (move.source is None or config.awake(move.source))
+    part = config.awake(move.source or config.node) if config is not None else None
+    # A machine that has exited, and only shows where the brain got to, has no member to leave.
+    is_awake = part is not None and not (move.from_any and part.is_vacant)
     scope = scope_of(config, move) if config is not None and is_awake else None
     try:
         if isinstance(scope, Configuration):
             planner.change(scope, move)
         elif move.targets:
             planner.enter(move.first_entered, move.targets)
-        elif config is not None and scope is not Obstacle.NOTHING_BELOW:
+        elif config is not None and move.op == "pop" and scope is not Obstacle.NOTHING_BELOW:
             planner.route.resumed += _uncovered(move, config)
     except DefinitionError:
         return Route()  # history would lead to a state that needs constructor arguments

@@ -50,8 +50,8 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     if not isinstance(brain, Brain):
         raise WrongTypeError(f"why_not({label(brain)}, ...): give a Brain, such as world['ana'].")
     activity = _DryRun(brain).play(lambda twin: twin.tick(0))
-    peek, scores = partial(_peek, brain), partial(_scores, brain)
-    return report(brain.name, activity, target, standing_of(brain), peek=peek, scores=scores)
+    peek, scorer = partial(_peek, brain), partial(_scores, brain)
+    return report(brain.name, activity, target, standing_of(brain), peek=peek, scorer=scorer)
 
 
 class _DryRun(Subscriber):

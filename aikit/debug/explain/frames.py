@@ -40,7 +40,9 @@ class Mark:
     That of an event takes one value: the event's text.
     """
 
-    kind: str  # "event", "idle", "spawned", or the kind of a `Noted`
+    # "event", "spawned", "restored", "reloaded" or the kind of a `Noted`. If the frame begins with
+    # no step, it is "idle" in a tick's frame, and "between" in any other.
+    kind: str
     config: Configuration
     listeners: frozenset[Move] | None = None  # for an event, the moves that name it
 
@@ -52,6 +54,7 @@ class Pick:
     choice: Node
     chosen: Node | None
     outs: tuple[str, ...]
+    is_draw: bool = False  # whether chance decided it
 
 
 @frozen
@@ -73,7 +76,9 @@ def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
         return evolve(record, detail=None), (float(record.detail),)
     if isinstance(record, Picked):
         outs = tuple([each.out for each in record.options])
-        return Pick(record.choice, record.chosen, outs), tuple(map(score_text, record.options))
+        is_draw = any(each.odds is not None for each in record.options)
+        pick = Pick(record.choice, record.chosen, outs, is_draw)
+        return pick, tuple(map(score_text, record.options))
     if isinstance(record, StageEnded):
         node, outcome = record.stage.node, record.outcome
         if isinstance(outcome, Fail) and record.origin is node:
@@ -139,6 +144,11 @@ class Activity:
         root = self.after.node
         seen = (config for step in self.steps for config in step.configs)
         return list(dict.fromkeys(c for c in seen if c.node is root and c.running))
+
+    @cached_property
+    def present(self) -> dict[Node, None]:
+        """The states that were active at any point, be they awake or suspended."""
+        return {part.node: None for config in self.configs for part, _ in config.walk()}
 
     @cached_property
     def changes(self) -> list[Fired]:

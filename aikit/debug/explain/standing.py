@@ -4,13 +4,15 @@ Nothing here draws a number or runs a hook, so a recorder can ask after every ti
 """
 
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from attrs import frozen
 
 from aikit.binding.live import onlooking
 from aikit.chart.build import Chart
-from aikit.chart.nodes import Node, Stage
+from aikit.chart.nodes import Move, Node, Stage
+from aikit.conditions.explanation import Explanation
+from aikit.conditions.readings import show_time
 from aikit.conditions.showing import cut, show
 from aikit.engine.tooling import (
     Appraisal,
@@ -25,9 +27,10 @@ from aikit.engine.tooling import (
 )
 from aikit.states import Fail
 
-# A "timer" is a task that may have time left. The three after "pick" are its options.
+# A "timer" is a task that may have time left. The three after "pick" are its options. A state that
+# has "failed" is still in that failure, and one that has "lapsed" failed when it last ended.
 RowKind: TypeAlias = Literal[
-    "task", "timer", "pick", "chosen", "option", "out", "claim", "kept", "failed"
+    "task", "timer", "pick", "chosen", "option", "out", "claim", "kept", "failed", "lapsed"
 ]
 # Its kind, the path of a state, and a text. The garbage collector ignores a plain tuple of texts.
 Row: TypeAlias = tuple[RowKind, str, str]
@@ -38,15 +41,66 @@ _KEPT_SHOWN = 10
 
 @frozen
 class Standing:
-    """`lefts` has the time left for each row that is a timer, or None while it has none."""
+    """`lefts` has the time left for each row that is a timer, or None while it has none.
+
+    `missed` has a topic and a text for each rule that missed its event in an earlier frame.
+    """
 
     rows: tuple[Row, ...] = ()
-    lefts: tuple[float | None, ...] = ()
+    lefts: tuple[Any, ...] = ()
+    missed: tuple[tuple[str, str], ...] = ()
 
-    def time_left(self, node: Node) -> float | None:
+    def soonest(self) -> dict[str, int]:
+        """For each state with time left, the place in `lefts` of the timer that ends first."""
+        found: dict[str, int] = {}
         paths = (path for kind, path, _ in self.rows if kind == "timer")
-        own = (left for path, left in zip(paths, self.lefts, strict=True) if path == node.path)
-        return min((left for left in own if left is not None), default=None)
+        for at, (path, left) in enumerate(zip(paths, self.lefts, strict=True)):
+            if left is not None and (path not in found or left < self.lefts[found[path]]):
+                found[path] = at
+        return found
+
+    def asides(self) -> dict[str, str]:
+        """By topic, what is added to the reason of an `Answer`."""
+        return {topic: f"; {text}" for topic, text in self.missed} | {
+            timer_topic(path): f" ({_name(path)} has {show_time(self.lefts[at])} left)"
+            for path, at in self.soonest().items()
+        }
+
+    def scores(self) -> dict[str, Explanation]:
+        """By topic, each choice's last pick."""
+        found: dict[str, tuple[str, list[Explanation]]] = {}
+        options: list[Explanation] = []
+        for kind, path, text in self.rows:
+            if kind == "pick":
+                found[pick_topic(path)] = text, (options := [])
+            elif kind in ("chosen", "option", "out"):
+                options.append(Explanation(kind != "out", f"{_name(path)} {text}"))
+        return {key: Explanation(True, text, (*each,)) for key, (text, each) in found.items()}
+
+    def failures(self, root: str) -> Iterator[tuple[str, str]]:
+        """A sentence on each failure, after the path that a target must lie in for it to matter."""
+        for kind, path, text in self.rows:
+            if kind == "failed":
+                yield "", f" {path or root} {text}."
+            elif kind == "lapsed":
+                yield path, f" When it last ended, {path or root} {text}."
+
+
+def timer_topic(path: str) -> str:
+    return f"timer of {path}"
+
+
+def pick_topic(path: str) -> str:
+    return f"pick of {path}"
+
+
+def missed_topic(move: Move) -> str:
+    assert move.rule and move.source
+    return f"event of {move.rule.key} in {move.source.path}"
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def has_tasks(chart: Chart) -> bool:
@@ -88,7 +142,9 @@ def rows_of(
     for node, ending in endings_of(brain).items():
         if isinstance(ending.outcome, Fail):
             origin = "" if ending.origin == node.path else ending.origin
-            rows.append(("failed", node.path, failure_text(origin, ending.outcome.reason)))
+            is_there = any(part.node is node and part.ended for part, _ in config.walk())
+            text = failure_text(origin, ending.outcome.reason)
+            rows.append(("failed" if is_there else "lapsed", node.path, text))
     return tuple(rows), timed
 
 
@@ -101,6 +157,8 @@ def score_text(appraisal: Appraisal) -> str:
     detail, score = appraisal.detail, f"scores {appraisal.score or 0:.6g}"
     if isinstance(detail, Shortage):
         return f"{score}, but {shortage_text(detail)}"
+    if appraisal.odds is not None:
+        return f"has weight {appraisal.score:.6g}, for odds of {100 * appraisal.odds:.3g}%"
     if appraisal.out == "cooldown":
         return f"is cooling down, with {detail:.6g} left"
     return {

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
-
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, TaskMove
 from aikit.conditions.explanation import Explanation
-from aikit.conditions.readings import show_time
 from aikit.debug.explain.frames import Activity, Scores
-from aikit.debug.explain.standing import Standing
-from aikit.debug.explain.verdicts import Status, Verdict, of_attempt, short_name
+from aikit.debug.explain.verdicts import Status, Verdict, inactive_text, of_attempt, short_name
 from aikit.engine.tooling import Failure, Fired, form_of
 from aikit.states import label
 
@@ -32,23 +28,26 @@ def judge_step(activity: Activity, step: Node, asked: Activity | None = None) ->
     """
     task = step.parent
     assert task
-    title = f"{task.kind.name} {short_name(task)} -> {step.name}"
+    title = _title(step)
     picks = [each for each in activity.picks if each.pick.choice is task]
     pick = next((each for each in picks if each.pick.chosen is step), picks[-1] if picks else None)
     table = _table(activity, pick) if pick else None
     if asked and asked.picks:
         table = _table(asked, asked.picks[0])
-    if waking := [each for each in activity.changes if wakes(each, step)]:
+    if waking := [each for each in activity.changes if _wakes(each, step)]:
         is_own = any(isinstance(c.move, TaskMove) and c.move.at.node is task for c in waking)
         return Verdict(title, "fires", "it goes there", table) if is_own else None
-    if not activity.configs or activity.configs[0].awake(step):
+    # An option that was running at first may have ended, and then have been passed over.
+    is_passed_over = pick and pick.pick.chosen is not step
+    if not activity.configs or (activity.configs[0].awake(step) and not is_passed_over):
         return None
     for move, attempts in activity.attempts.items():
         if isinstance(move, TaskMove) and any(each.node is step for each in move.targets):
             return Verdict(title, *of_attempt(attempts[-1][1]), table)
     if pick:
         out, text = pick.pick.outs[step.position], pick.texts[step.position]
-        rival = f"; it picks {pick.pick.chosen.name}" if pick.pick.chosen and not out else ""
+        verb = "the draw gave" if pick.pick.is_draw else "it picks"
+        rival = f"; {verb} {pick.pick.chosen.name}" if pick.pick.chosen and not out else ""
         return Verdict(title, _STATUS_OF_OUT[out], f"{step.name} {text}{rival}", table)
     config = next((each for each in reversed(activity.configs) if each.awake(task)), activity.after)
     status, reason, running = _of_unpicked(config, step)
@@ -59,6 +58,11 @@ def judge_step(activity: Activity, step: Node, asked: Activity | None = None) ->
     until = next((activity.checks[site] for site in ends if site in activity.checks), None)
     is_wrapped = running is not None and running.stages[0].kind.wraps
     return Verdict(title, status, reason, table or (until if is_wrapped else None))
+
+
+def inactive_step(step: Node) -> Verdict:
+    assert step.parent
+    return Verdict(_title(step), "inactive", inactive_text(step.parent))
 
 
 def judge_ends(activity: Activity) -> Iterator[Verdict]:
@@ -73,37 +77,20 @@ def judge_ends(activity: Activity) -> Iterator[Verdict]:
                 yield Verdict(title, "false", "it does not hold", seen)
 
 
-def with_standing(verdict: Verdict, step: Node, config: Configuration, now: Standing) -> Verdict:
-    """Add the time that the running step has left, and the scores of a choice's last pick."""
+def awaited_by(step: Node) -> str:
+    """An aside on what a running step waits for besides time; "" if there is nothing."""
+    forms = [form_of(stage) for stage in step.stages]
+    events = " or ".join(label(event) for form in forms for event in form.events())
+    awaited = next(filter(None, (form.waiting_text() for form in forms)), events)
+    return awaited and f" ({step.name} waits for {awaited})"
+
+
+def _title(step: Node) -> str:
     assert step.parent
-    part = config.awake(step.parent)
-    if verdict.status != "waiting" or part is None or not part.members:
-        return verdict
-    if awaited := _awaited(part.members[0].node, now):
-        verdict = evolve(verdict, reason=f"{verdict.reason} ({awaited})")
-    options = {each.path: each.name for each in step.parent.children.values()}
-    scores = tuple(
-        Explanation(kind != "out", f"{options[path]} {text}")
-        for kind, path, text in now.rows
-        if kind in ("chosen", "option", "out") and path in options
-    )
-    for kind, path, text in now.rows:
-        if kind == "pick" and path == step.parent.path:
-            return evolve(verdict, condition=Explanation(True, text, scores))
-    return verdict
+    return f"{step.parent.kind.name} {short_name(step.parent)} -> {step.name}"
 
 
-def _awaited(step: Node, now: Standing) -> str:
-    if (left := now.time_left(step)) is not None:
-        return f"{step.name} has {show_time(left)} left"
-    kinds = [form_of(stage) for stage in step.stages]
-    for text in filter(None, (kind.waiting_text() for kind in kinds)):
-        return f"{step.name} waits for {text}"
-    events = " or ".join(label(event) for kind in kinds for event in kind.events())
-    return events and f"{step.name} waits for {events}"
-
-
-def wakes(change: Fired, node: Node) -> bool:
+def _wakes(change: Fired, node: Node) -> bool:
     return change.after.awake(node) is not None and change.before.awake(node) is None
 
 
@@ -127,7 +114,7 @@ def _of_unpicked(config: Configuration, step: Node) -> tuple[Status, str, Node |
     if part is None:
         if any(each.node is task for each, _ in config.walk()):
             return "suspended", f"{name} is suspended", None
-        return "inactive", f"{name} is not active", None
+        return "inactive", inactive_text(task), None
     if part.ended:
         return "done", f"{name} has {'succeeded' if part.ended.succeeded else 'failed'}", None
     if not part.members:

@@ -37,6 +37,12 @@ Status: TypeAlias = Literal[
     "inactive",
 ]
 HELD = frozenset({"cooldown", "can_exit", "tokens", "blocked", "filtered", "outranked", "stalled"})
+_UNTICKED = {
+    "restored": "no tick has come since the restore",
+    "reloaded": "no tick has come since the reload",
+    "between": "the next tick has not come yet",
+}
+_RANKS = {"fires": -1, "false": 1, "waiting": 2, "done": 3, "suspended": 4, "inactive": 5}
 
 
 @frozen
@@ -66,6 +72,11 @@ class Verdict:
         return f"{self.rule}: {self.reason}{tree}"
 
 
+def rank_of(status: str) -> int:
+    """Verdicts are listed by this, so that what stands furthest from firing comes last."""
+    return _RANKS.get(status, 0)
+
+
 def title(move: Move) -> str:
     rule = move.rule
     if rule is None:
@@ -82,6 +93,15 @@ def judge(activity: Activity, moves: list[Move]) -> tuple[Verdict, Move]:
         return Verdict(title(best.move), *of_attempt(best), best.condition), best.move
     move = max(moves, key=lambda move: _presence(activity, move))
     return Verdict(title(move), *_of_unreached(activity, move)), move
+
+
+def inactive_rule(move: Move) -> Verdict:
+    assert move.source
+    return Verdict(title(move), "inactive", inactive_text(move.source))
+
+
+def inactive_text(node: Node) -> str:
+    return f"{short_name(node)} is not active"
 
 
 def is_held_back(activity: Activity, move: Move, verdict: Verdict) -> bool:
@@ -176,7 +196,7 @@ def _of_unreached(activity: Activity, move: Move) -> tuple[Status, str]:
         for found in _cuts(step, move):
             return found
     if not ticks:
-        return "unticked", "the brain sits this tick out"
+        return "unticked", _UNTICKED.get(activity.steps[0].kind, "the brain sits this tick out")
     return "inactive", f"{short_name(move.source)} is not awake when the tick begins"
 
 
@@ -191,12 +211,12 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
         if move.from_any:
             return "done", f"{short_name(source)} is done, so its ANY rules have stopped"
         return "inactive", f"{short_name(source)} was not pushed by this requirement"
+    if not is_present(move, config):
+        return "inactive", inactive_text(source)
     # The outermost step towards the source that is not awake shows what is in its place.
     machine = next(part for node in reversed(source.lineage) if (part := config.awake(node)))
     top = short_name(machine.members[-1].node if machine.members else machine.node)
-    if is_present(move, config):
-        return "suspended", f"{short_name(source)} is suspended under {top}"
-    return "inactive", f"{short_name(source)} is not active; {top} is"
+    return "suspended", f"{short_name(source)} is suspended under {top}"
 
 
 def _cuts(step: BrainCall, move: Move) -> Iterator[tuple[Status, str]]:
@@ -239,7 +259,7 @@ def is_live(move: Move, config: Configuration) -> bool:
     is_ours = source is not None and source.lineage[0] is config.node and config.running
     part = config.awake(source) if source and is_ours else None
     if part is not None and move.from_any:
-        part = part.members[-1]
+        part = part.members[-1] if part.members else None
     if part is None or _ended_above(config, part.node):
         return False
     return move in ranked(part.node, part.pushed_by)

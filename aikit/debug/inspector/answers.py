@@ -20,6 +20,7 @@ Answering: TypeAlias = Generator[None, None, dict[str, Any]]
 _MAX_BOARDS, _MAX_KEYS = 20, 200
 _MAX_TRAILS = 24
 _ITEMS_AT_ONCE = 20
+_LANE_FIELDS = ("name", "lives", "lane", "flickers")
 
 
 class _Encoded(list[str]):
@@ -27,8 +28,10 @@ class _Encoded(list[str]):
 
 
 def version_of(capture: Capture) -> str:
-    """It differs as soon as anything more has been recorded."""
-    return f"{capture.frame.number}.{len(capture.frame.records)}.{capture.steps}"
+    """A value that changes whenever the recorder gains data, so a page can tell it is stale."""
+    capture.note_refusals()
+    frame = capture.frame
+    return f"{frame.number}.{len(frame.records)}.{capture.steps}.{hash(frame.refusals)}"
 
 
 def answer(question: PageQuestion, capture: Capture, charts: Charts) -> Answering:
@@ -49,7 +52,7 @@ def answer(question: PageQuestion, capture: Capture, charts: Charts) -> Answerin
     agents = _Encoded()
     for _ in exporter.add_lanes(list(capture.tracks)):
         for agent in exporter.take_agents():
-            agents.append(as_json({name: agent.get(name) for name in ("name", "lane", "flickers")}))
+            agents.append(as_json({name: agent.get(name) for name in _LANE_FIELDS}))
         yield None
     if question.version is None:
         exporter.add_walls()

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from importlib.util import find_spec
+from threading import get_ident
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
 from attrs import Factory, asdict, define
 
 from aikit.conditions.readings import described
-from aikit.debug.inspector.answers import answer, in_pieces, version_of
-from aikit.debug.inspector.breakpoints import Breakpoints, Hit
-from aikit.debug.inspector.messages import PageQuestion
+from aikit.debug.inspector.answers import answer, in_pieces
+from aikit.debug.inspector.breakpoints import Breakpoints, hit_of
+from aikit.debug.inspector.messages import AskLanes, AskMoment, PageQuestion
+from aikit.debug.inspector.pausing import Pause
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.recorder import Recorder, capture_of
 from aikit.debug.replay.tables import Charts
@@ -33,6 +35,9 @@ class _Visitor:
 
     charts: Charts = Factory(Charts)
     work: Iterator[None] | None = None
+    recorder: int = 0  # the one that it was last told of
+    since: int = 0  # it has that one's lanes up to this frame
+    agent: str = ""  # the one that it last asked about
 
 
 class Inspector:
@@ -74,15 +79,12 @@ class Inspector:
         except OSError as error:
             add_note(error, f"The Inspector cannot listen on port {port}. Give another, or 0.")
             raise
-        self._is_closed = False
+        self._is_closed = self._is_attended = False
         self._visitors: dict[Page, _Visitor] = {}
         self._recorders = 0  # how many times `follow` has changed it
         self._last_poll = 0.0
-        self._is_paused = False
-        self._steps_due = 0
-        self._step_began: str | None = None  # the recording's version then, while one is under way
-        self._hit: Hit | None = None
-        self._hits = 0
+        self._thread = get_ident()  # the game's
+        self._pause = Pause()
 
     @property
     def url(self) -> str:
@@ -96,23 +98,29 @@ class Inspector:
         paused. It never waits for a page. With none open, or once closed, it returns True at once.
         """
         pages = self._server.pages
-        if not (pages or self._visitors):
+        if not (pages or self._is_attended):
             return True
+        self._thread = get_ident()
         self._greet(pages)
         self._obey()
         self._work()
-        return self._may_tick()
+        return self._pause.lets_go()
 
     def follow(self, recorder: Recorder, /) -> None:
         """Show another recorder at the same address, as after a restart or on a new level."""
         capture = _checked(recorder, "Inspector.follow")
+        wanted = self._breakpoints.wanted
         self._breakpoints.set(frozenset())
-        self._breakpoints, self._hit = Breakpoints(capture), None
+        self._breakpoints = Breakpoints(capture)
+        self._breakpoints.set(wanted)
+        self._pause.start_afresh()
         self._recorders += 1
+        for visitor in self._visitors.values():
+            visitor.since = 0
 
     def close(self) -> None:
         """Stop serving, and tell the pages that the game has gone. The recorder goes on."""
-        self._close("The game has gone.")
+        self._close(None)
 
     def __enter__(self) -> Self:
         return self
@@ -120,53 +128,56 @@ class Inspector:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        cause = f" It raised {described(error)}" if isinstance(error, Exception) else ""
-        self._close(f"The game has gone.{cause}")
+        self._close(error if isinstance(error, Exception) else None)
 
     def __repr__(self) -> str:
         return "<closed Inspector>" if self._is_closed else f"<Inspector at {self.url}>"
 
-    def _close(self, farewell: str) -> None:
-        if not self._is_closed:
-            self._is_closed = True
-            self._server.stop(farewell)
+    def _close(self, error: Exception | None) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
+        try:
+            # The game's objects are read on no thread but its own.
+            if self._thread == get_ident():
+                self._say_last_words(error)
+        finally:
+            cause = "" if error is None else f" It raised {described(error)}"
+            self._server.stop(f"The game has gone.{cause}")
             self._greet(())
 
+    def _say_last_words(self, error: Exception | None) -> None:
+        """Bring each page up to the last frame, which it can no longer ask about."""
+        capture, pages = self._breakpoints.capture, self._server.pages
+        hit = hit_of(error, capture) if error is not None and pages else None
+        if hit:
+            self._pause.stop_at(hit)
+        for page in pages:
+            visitor = self._visitors.get(page) or _Visitor()
+            agent = hit.agent if hit and hit.agent else visitor.agent
+            moment = AskMoment(agent, hit.frame if hit else capture.frame.number)
+            deque(visitor.work or (), maxlen=0)
+            for question in AskLanes(visitor.since, None), moment:
+                deque(self._answer(page, question, visitor, unasked=asdict(question)), maxlen=0)
+
     def _greet(self, pages: tuple[Page, ...]) -> None:
-        """Keep up with which pages are open. Each one's breakpoints go when it does."""
+        """Keep up with which pages are open. The pause and the breakpoints outlast a reload."""
         self._visitors = {page: self._visitors.get(page) or _Visitor() for page in pages}
-        self._breakpoints.set(frozenset().union(*(page.breakpoints for page in pages)))
-        if not pages:
-            self._breakpoints.hit = None
-            self._resume()
+        self._is_attended = not self._is_closed and (bool(pages) or self._server.expects_a_page())
+        wishes = [page.breakpoints for page in pages if page.breakpoints is not None]
+        if wishes or not self._is_attended:
+            self._breakpoints.set(frozenset().union(*wishes))
+        if not self._is_attended:
+            self._server.commands.clear()
+            self._breakpoints.hit, self._pause = None, Pause()
 
     def _obey(self) -> None:
-        commands = self._server.commands
-        while commands and self._visitors:
-            command = commands.popleft()
-            if command == "resume":
-                self._resume()
-            elif command == "step" and self._is_paused:
-                self._steps_due, self._hit = self._steps_due + 1, None
-            else:
-                self._is_paused = True
+        self._pause.notice(self._breakpoints.capture.progress())
+        while self._server.commands:
+            self._pause.obey(self._server.commands.popleft())
         hit, self._breakpoints.hit = self._breakpoints.hit, None
         if hit is not None:
-            self._resume()
-            self._is_paused, self._hit, self._hits = True, hit, self._hits + 1
-
-    def _resume(self) -> None:
-        self._is_paused, self._steps_due, self._step_began, self._hit = False, 0, None, None
-
-    def _may_tick(self) -> bool:
-        """A step lasts until something is recorded, as a game need not tick after each poll."""
-        if not self._is_paused:
-            return True
-        version = version_of(self._breakpoints.capture)
-        if self._step_began != version:
-            self._step_began = version if self._steps_due else None
-            self._steps_due = max(self._steps_due - 1, 0)
-        return self._step_began is not None
+            self._pause.stop_at(hit)
 
     def _work(self) -> None:
         """The clock only shares out the work. Nothing that the game does depends on it."""
@@ -177,7 +188,7 @@ class Inspector:
         for page, visitor in self._visitors.items():
             if page.question is not None:
                 question, page.question = page.question, None
-                visitor.work = self._answer(page, question, visitor.charts)
+                visitor.work = self._answer(page, question, visitor)
         busy = deque(each for each in self._visitors.values() if each.work)
         while busy and perf_counter() < deadline:
             visitor = busy.popleft()
@@ -187,19 +198,31 @@ class Inspector:
                 visitor.work = None
         self._last_poll = perf_counter() if self._visitors else 0.0
 
-    def _answer(self, page: Page, question: PageQuestion, charts: Charts) -> Iterator[None]:
-        capture, recorder = self._breakpoints.capture, self._recorders
-        fields: dict[str, Any]
+    def _answer(
+        self, page: Page, question: PageQuestion, visitor: _Visitor, **fields: Any
+    ) -> Iterator[None]:
+        breakpoints, recorder, pause = self._breakpoints, self._recorders, self._pause
+        capture = breakpoints.capture
         try:
-            fields = yield from answer(question, capture, charts)
+            fields |= yield from answer(question, capture, visitor.charts)
         except Exception as error:  # as from the text of a user's condition
-            fields = {"error": described(error)}
+            fields["error"] = described(error)
+        if isinstance(question, AskLanes):
+            flaws = ((each, breakpoints.flaw_of(each)) for each in page.breakpoints or ())
+            fields["flaws"] = [{**asdict(each), "flaw": flaw} for each, flaw in flaws if flaw]
+        else:
+            visitor.agent = question.agent
+        is_current = recorder == self._recorders
+        if is_current and isinstance(question, AskLanes) and recorder == visitor.recorder:
+            visitor.since = question.since
+        visitor.recorder = recorder
+        hit = pause.hit if is_current else None
         fields |= {
             "recorder": recorder,
             "oldest": capture.window.first,
             "closed": capture.is_closed,
-            "paused": self._is_paused,
-            "hit": self._hit and {**asdict(self._hit), "number": self._hits},
+            "state": pause.state,
+            "hit": hit and {**asdict(hit), "number": pause.hits},
         }
         pieces = []
         for piece in in_pieces(fields):

@@ -8,6 +8,8 @@ import threading
 from collections import deque
 from contextlib import suppress
 from http import HTTPStatus
+from math import inf
+from time import monotonic
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
@@ -21,6 +23,10 @@ MAX_PAGES = 16
 _LOOPBACK = "127.0.0.1"
 _MAX_COMMANDS = 256  # that wait for `poll`; past that, the oldest are dropped
 _CLOSE_SECONDS = 0.25  # how long a page has to answer the closing of its connection
+_FLUSH_SECONDS = 2.0  # how long the last answers have to go out
+# A tab that is reloaded closes its connection, fetches the page and connects again. It counts as
+# open for this long after the first of those, and for this long after the second.
+_RELOAD_SECONDS, _LOADING_SECONDS = 2.0, 20.0
 _MAX_REASON_BYTES = 120  # the protocol's limit is 123
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
@@ -29,17 +35,24 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_REFUSAL = """<!doctype html><meta charset="utf-8"><title>Not this address</title>
+<body style="margin: 3em; font: 16px system-ui, sans-serif">
+<h1>This is not the inspector's address</h1>
+<p>Each run of a game has a new address, even on the same port. If you have restarted the game, open
+the one that it has now: the value of <code>inspector.url</code>.</p>
+"""
 
 
 class Page:
     """One open tab. It has at most one question waiting or one answer under way.
 
-    The game's thread takes `question`, reads `breakpoints` and calls `send`.
+    The game's thread takes `question`, reads `breakpoints` and calls `send`. `breakpoints` is None
+    until the page has spoken.
     """
 
     def __init__(self, connection: ServerConnection) -> None:
         self.question: PageQuestion | None = None
-        self.breakpoints: frozenset[Breakpoint] = frozenset()
+        self.breakpoints: frozenset[Breakpoint] | None = None
         self._connection, self._loop = connection, asyncio.get_running_loop()
         self._may_ask = asyncio.Event()
         self._may_ask.set()
@@ -56,10 +69,12 @@ class Page:
             if message is None:
                 await self._connection.close(CloseCode.POLICY_VIOLATION, "A message was malformed.")
                 return
+            if isinstance(message, frozenset):
+                self.breakpoints = message
+                continue
+            self.breakpoints = self.breakpoints or frozenset()
             if isinstance(message, str):
                 commands.append(message)
-            elif isinstance(message, frozenset):
-                self.breakpoints = message
             else:
                 await self._may_ask.wait()
                 self._may_ask.clear()
@@ -68,7 +83,11 @@ class Page:
     async def speak(self) -> None:
         while True:
             await self._connection.send(await self._answers.get())
+            self._answers.task_done()
             self._may_ask.set()
+
+    async def flush(self) -> None:
+        await self._answers.join()
 
 
 class Server:
@@ -80,6 +99,7 @@ class Server:
     def __init__(self, port: int, title: str) -> None:
         self.pages: tuple[Page, ...] = ()
         self.commands: deque[PageCommand] = deque(maxlen=_MAX_COMMANDS)
+        self._closed_at = self._served_at = -inf  # when the last page closed, and was fetched
         self._socket = socket.create_server((_LOOPBACK, port))
         port = self._socket.getsockname()[1]
         self._path = f"/{secrets.token_urlsafe(24)}/"
@@ -93,12 +113,17 @@ class Server:
         self._thread = threading.Thread(target=self._run, name="aikit inspector", daemon=True)
         self._thread.start()
 
+    def expects_a_page(self) -> bool:
+        """Whether a tab may be in the middle of a reload."""
+        ends = self._closed_at + _RELOAD_SECONDS, self._served_at + _LOADING_SECONDS
+        return monotonic() < max(ends)
+
     def stop(self, farewell: str) -> None:
         """Tell each page why, and free the port."""
         reason = farewell.encode("utf-8", "replace")[:_MAX_REASON_BYTES].decode("utf-8", "ignore")
         with suppress(RuntimeError):  # the thread has failed, and has said so
             self._loop.call_soon_threadsafe(self._farewell.set_result, reason)
-        self._thread.join(4 * _CLOSE_SECONDS)
+        self._thread.join(_FLUSH_SECONDS + 4 * _CLOSE_SECONDS)
         self.pages = ()
 
     def _run(self) -> None:
@@ -122,6 +147,8 @@ class Server:
         )
         reason = await self._farewell
         server.close(close_connections=False)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*map(Page.flush, self.pages)), _FLUSH_SECONDS)
         closings = [each.close(CloseCode.GOING_AWAY, reason) for each in self._connections]
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*closings), _CLOSE_SECONDS)
@@ -142,17 +169,13 @@ class Server:
         if is_ours and (origins or rest == "socket"):
             is_ours = origins == [f"http://{hosts[0]}"]
         if not (has_token and is_ours):
-            text = "Open the very address that the game gave as inspector.url.\n"
-            return connection.respond(HTTPStatus.FORBIDDEN, text)
+            return _html(connection, HTTPStatus.FORBIDDEN, _REFUSAL)
         if rest == "socket":
             return None
         if rest.partition("?")[0]:
             return connection.respond(HTTPStatus.NOT_FOUND, "There is only the one page.\n")
-        html = self._html[hosts[0]].encode("utf-8", "replace").decode()
-        response = connection.respond(HTTPStatus.OK, html)
-        del response.headers["Content-Type"]
-        response.headers.update(_HEADERS)
-        return response
+        self._served_at = monotonic()
+        return _html(connection, HTTPStatus.OK, self._html[hosts[0]])
 
     async def _attend(self, connection: ServerConnection) -> None:
         if len(self.pages) >= MAX_PAGES:
@@ -161,6 +184,7 @@ class Server:
             return
         page = Page(connection)
         self.pages += (page,)
+        self._served_at = -inf
         self._connections.add(connection)
         jobs = (page.listen(self.commands), page.speak(), connection.wait_closed())
         tasks = [asyncio.create_task(job) for job in jobs]
@@ -168,10 +192,16 @@ class Server:
             with suppress(ConnectionClosed):
                 await next(asyncio.as_completed(tasks))
         finally:
+            self._closed_at = monotonic()
             self.pages = tuple(each for each in self.pages if each is not page)
             self._connections.discard(connection)
-            if not self.pages:
-                self.commands.append("resume")
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _html(connection: ServerConnection, status: HTTPStatus, html: str) -> Response:
+    response = connection.respond(status, html.encode("utf-8", "replace").decode())
+    del response.headers["Content-Type"]
+    response.headers.update(_HEADERS)
+    return response

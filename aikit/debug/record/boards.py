@@ -6,8 +6,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, starmap
-from math import isclose
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -15,11 +15,21 @@ from attrs import Factory, define
 
 from aikit.binding.live import ABSENT, onlooking
 from aikit.blackboard import Blackboard, Facts, Write
-from aikit.blackboard.inspection import boards_of, entries, is_closed, path_of, tap, time_of
+from aikit.blackboard.beliefs import Belief
+from aikit.blackboard.inspection import (
+    belief_of,
+    boards_of,
+    declares,
+    entries,
+    is_closed,
+    path_of,
+    tap,
+    time_of,
+)
 from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, recalled
 from aikit.conditions.showing import Printer, cut, show
-from aikit.debug.record.window import RecordedFrame, unpacked
+from aikit.debug.record.window import RecordedFrame, Window, unpacked
 
 if TYPE_CHECKING:
     from aikit.debug.record.capture import Capture
@@ -31,6 +41,7 @@ NO_VALUE = ...  # stands for ABSENT, which cannot be packed
 _READING_BUDGET, _READING_COST = 6000, 100
 _UNUSED_FRAMES = 64  # how long a tree that no agent is bound to is still followed
 _WIDTH_IN_HISTORY = 200
+_SAME_TIME = 1e-6  # times that are this close differ only by rounding
 
 
 # Unpacked entries, by frame and group, and then by key.
@@ -52,6 +63,9 @@ class KeyEntry(NamedTuple):
     time: float  # of the write
     agent: str | None = None
     through: str = ""  # the path of the board that it was written through
+    # For a fact: its confidence at the write, and the time in which that falls to 0, if it does.
+    confidence: float | None = None
+    lasts: float | None = None
 
     @property
     def writer(self) -> str:
@@ -189,6 +203,10 @@ class BoardLog:
         found.sort(key=lambda each: (each[0], each[1].order))
         return found[max(bisect_left(found, span.start, key=itemgetter(0)) - 1, 0) :]
 
+    def is_declared(self, name: str) -> bool:
+        """Whether any board that is followed has a key of this name."""
+        return any(declares(board, name) for root in self._trees for board in subtree(root))
+
     def close(self) -> None:
         for tree in self._trees.values():
             tree.untap()
@@ -199,12 +217,11 @@ class BoardLog:
     def _hear(self, home: Blackboard, write: Write[Any]) -> None:
         board, address, writer = self._board(home), (write.key.name, write.id), write.writer
         track = self._capture.before_write(board, _name_of(address), by_someone=writer is not None)
-        time = self._capture.now()
-        if track is not None:
-            self._add(board, address, "write", write.new, (time, track.name, ""), track.group)
-        else:
-            through = "" if writer is None else self._board(writer).path
-            self._add(board, address, "write", write.new, (time, None, through))
+        through = "" if track or writer is None else self._board(writer).path
+        origin: tuple[Any, ...] = self._capture.now(), track and track.name, through
+        if write.id is not ABSENT:
+            origin += _fading(belief_of(home, write.key, write.id))
+        self._add(board, address, "write", write.new, origin, track.group if track else NO_AGENT)
 
     def _hear_move(self, top: Blackboard) -> None:
         """A board stays the same one when it moves, so its past is shown under its new path."""
@@ -227,32 +244,36 @@ class BoardLog:
                 self._add(key.board, key.address, "found", ABSENT, (self._capture.now(), None, ""))
 
     def _read(self, top: Blackboard, time: float) -> None:
-        """Note each value or age that is not what the entries so far have left."""
+        """Note each value, age or writer that is not what the entries so far have left."""
+        writers = _Writers(self, self._capture.window)
         for each in subtree(top):
-            for address, value, written in self._held(each):
+            for address, value, written, belief in self._held(each):
                 board = self._board(each)
-                known = board.keys[address].latest if address in board.keys else None
-                since = time if written is None else time - (time_of(each) - written)
+                key = board.keys.get(address)
+                known = key.latest if key else None
                 if known is None and value is ABSENT:
                     continue
-                is_same = known is not None and repr(_kept(value)[0]) == repr(known[0])
-                if known is None or not is_same:
-                    self._add(board, address, "found", value, (since, None, ""))
-                elif known[1] or not isclose(known[2], since, abs_tol=1e-6):
-                    self._add(board, address, "found", value, (since, *known[3:]))
+                since = time if written is None else time - (time_of(each) - written)
+                atom = _kept(value)[0]
+                writer = writers.find(key, atom, since) if key else (None, "")
+                rest = (*writer, *_fading(belief))
+                if not (known and _is_alike(known, atom, since) and known[3:] == rest) or known[1]:
+                    self._add(board, address, "found", value, (since, *rest))
 
-    def _held(self, board: Blackboard) -> Iterator[tuple[KeyAddress, object, float | None]]:
+    def _held(
+        self, board: Blackboard
+    ) -> Iterator[tuple[KeyAddress, object, float | None, Belief | None]]:
         """Each key and fact with its value and time, and each recorded fact that is gone."""
         for entry in entries(board):
             name = entry.key.name
             if not isinstance(entry.key, Facts):
-                yield (name, ABSENT), entry.value, entry.written
+                yield (name, ABSENT), entry.value, entry.written, None
                 continue
             for address in list(self._board(board).keys):
                 if address[0] == name and address[1] not in entry.beliefs:
-                    yield address, ABSENT, None
+                    yield address, ABSENT, None, None
             for id, belief in entry.beliefs.items():
-                yield (name, id), belief.value, belief.written
+                yield (name, id), belief.value, belief.written, belief
 
     def _read_objects(self, is_last: bool) -> bool:
         self._credit = min(self._credit + _READING_BUDGET, _READING_BUDGET)
@@ -282,7 +303,7 @@ class BoardLog:
         origin: tuple[Any, ...],
         group: int = NO_AGENT,
     ) -> None:
-        """`origin` is an entry's `time`, `agent` and `through`."""
+        """`origin` is an entry's fields from `time` on."""
         atom, may_change = _kept(value)
         key = board.keys.get(address)
         if key is None:
@@ -310,6 +331,48 @@ class BoardLog:
         if board not in self._boards:
             self._boards[board] = RecordedBoard(f"{path_of(board)}")
         return self._boards[board]
+
+
+class _Writers:
+    """Finds who wrote a value that a restore has brought back, which a save does not say."""
+
+    def __init__(self, boards: BoardLog, window: Window) -> None:
+        self._boards, self._window = boards, window
+        self._logs: Logs = {}
+
+    @cached_property
+    def _frames(self) -> list[tuple[float, int]]:
+        return sorted((frame.time, frame.number) for frame in self._window)
+
+    def find(self, key: RecordedKey, atom: object, time: float) -> tuple[str | None, str]:
+        """An entry's `agent` and `through`, from the key's entries of that very value and time.
+
+        If there is none, or if two runs had different writers then, it names nobody.
+        """
+        frames, lasts = self._frames, {}
+        at = bisect_left(frames, (time - _SAME_TIME,))
+        stop = bisect_left(frames, (frames[at][0] + _SAME_TIME,)) if at < len(frames) else at
+        for _, frame in frames[at:stop]:
+            for number, entry in self._boards.history(key, range(frame, frame + 1), self._logs):
+                if _is_alike(entry[3:], atom, time):
+                    lasts[number] = entry.agent, entry.through
+        found = set(lasts.values())
+        for known in (key.latest, key.earlier and key.earlier[1][3:]) if not found else ():
+            if known and _is_alike(known, atom, time):
+                return known[3], known[4]
+        found.discard((None, ""))
+        return found.pop() if len(found) == 1 else (None, "")
+
+
+def _is_alike(known: tuple[Any, ...], atom: object, time: float) -> bool:
+    """`known` is an entry from its `value` on. Texts are compared, as NaN equals nothing."""
+    return repr(known[0]) == repr(atom) and abs(known[2] - time) <= _SAME_TIME
+
+
+def _fading(belief: Belief | None) -> tuple[float | None, ...]:
+    if belief is None:
+        return ()
+    return float(belief.confidence), None if belief.lasts is None else float(belief.lasts)
 
 
 def writes_in(frame: RecordedFrame, groups: Iterable[int], agent: str | None) -> list[KeyEntry]:

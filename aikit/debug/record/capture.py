@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict, deque
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from typing import Any, Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -15,7 +16,7 @@ from aikit.debug.record.maps import MapLog
 from aikit.debug.record.outlines import Notable, Outlines
 from aikit.debug.record.tasks import TaskNotes
 from aikit.debug.record.tracks import GROUP, Track, note_standings
-from aikit.debug.record.window import RecordedFrame, Window
+from aikit.debug.record.window import Opening, RecordedFrame, Window
 from aikit.engine.tooling import (
     Brain,
     Core,
@@ -24,6 +25,7 @@ from aikit.engine.tooling import (
     configuration_of,
     endings_of,
     is_in_step,
+    refused_reloads,
     subscribe,
     subscribers_of,
     time_of,
@@ -31,7 +33,7 @@ from aikit.engine.tooling import (
 )
 from aikit.errors import UsageError
 from aikit.world.api import World
-from aikit.world.state import follow, followers_of, unfollow
+from aikit.world.state import follow, followers_of, group_of, unfollow
 
 T = TypeVar("T")
 
@@ -66,7 +68,7 @@ class Capture:
         self._subject, self.map = subject, map_log
         self._lists: dict[int, list[Any]] = {}  # the newest frame's trace of each group
         self.frame = RecordedFrame(
-            0, self.world.ticks if self.world else 0, self.now(), False, self._lists
+            0, self.world.ticks if self.world else 0, self.now(), "tick", self._lists
         )
         # A mistake in the map's functions raises here, before anything is attached.
         map_log.draw(self.frame, dict(enumerate(brains)), strict=True)
@@ -75,7 +77,8 @@ class Capture:
         self.desk = Desk(before_tick=self._brain_ticks)
         self.watchers: tuple[CaptureWatcher, ...] = ()
         self.is_closed = False
-        self.steps = 0  # how many have begun outside the world's ticks
+        self.steps = 0  # how many have begun outside the world's ticks, with the writes there
+        self._ticks = self._calls = 0  # how many have begun, and how many events and calls
         # Equal records are one object, so that the garbage collector has few to visit.
         self.shared: dict[object, Any] = {}
         self._shared_since = 0
@@ -91,16 +94,37 @@ class Capture:
         self._stopped: OrderedDict[Track, None] = OrderedDict()  # but still in the world
         self._gone: deque[Track] = deque()
         self._callers: list[Track] = []
-        self._in_tick, self._untimed = False, 0
+        self._in_tick, self._is_restoring, self._untimed = False, False, 0
+        self._reloaded: set[Track] = set()  # in the newest frame
+        # What the engine keeps up to date for each machine that may be reloaded, by its id.
+        self._refusals: dict[int, Mapping[str, str]] = {}
 
         if self.world:
             self.boards.follow_for_good(self.world.board)
             follow(self.world, self)
         for brain in brains:
             self._attach(brain)
+        self.note_refusals()
 
     def now(self) -> float:
         return self._subject.time if isinstance(self._subject, World) else time_of(self._subject)
+
+    def progress(self) -> object:
+        """A value that changes with each tick, or in a game that has had none, with each call."""
+        if self.is_closed:
+            return self.world.ticks if self.world else self.now()
+        return self._ticks, 0 if self._ticks else self._calls
+
+    def frame_of_leaving(self, track: Track) -> int | None:
+        """The frame in which a brain was seen to have left the world, if it has."""
+        has_left = self.world and track.brain and track.brain not in self.world
+        return self.frame.number if has_left else track.left
+
+    def note_refusals(self) -> None:
+        """Put into the newest frame which machine files are broken now."""
+        if self._refusals and not self.is_closed:
+            texts = {text: None for each in self._refusals.values() for text in each.values()}
+            self.frame.refusals = tuple(texts)
 
     def share(self, record: T) -> T:
         count = len(self.shared)
@@ -109,7 +133,8 @@ class Capture:
         return shared
 
     def refresh(self) -> None:
-        """Bring the boards up to date, before the newest frame is read."""
+        """Bring the newest frame up to date, before it is read."""
+        self.note_refusals()
         if not self.is_closed:
             self.boards.catch_up(self.now(), is_last=False)
 
@@ -121,6 +146,7 @@ class Capture:
             unfollow(self.world, self)
         for track in self._followed.values():
             assert track.brain
+            track.left = self.frame_of_leaving(track)
             unsubscribe(track.brain, track)
             track.brain = None
         self._followed, self._brains, self._callers, self.is_closed = {}, {}, [], True
@@ -138,10 +164,38 @@ class Capture:
         assert self.world
         self._in_tick, self.desk.before_tick = True, None
         # The boards have not been advanced yet.
-        self._begin_frame(self.world.ticks, boards_time=self.world.time - dt)
+        self._begin_frame("tick", boards_time=self.world.time - dt)
 
     def tick_ends(self) -> None:
         self._in_tick, self.desk.before_tick = False, self._brain_ticks
+
+    def restore_begins(self) -> None:
+        """The boards and the contexts have been restored, and the brains come next."""
+        self._begin_frame("restore")
+        self._is_restoring = True
+
+    def restore_ends(self) -> None:
+        self._is_restoring = False
+        self.frame.time = self.now()
+        self.frame.tick = self.world.ticks if self.world else self.frame.tick
+        self._leaving |= dict.fromkeys(self._stopped)
+        self._follow_bindings()
+        self.refresh()
+        self.map.draw(self.frame, self._brains, strict=False)
+        self.steps += 1
+
+    def brain_is_replaced(self, track: Track, by: Opening) -> None:
+        """One brain is about to be restored or reloaded. Inside a step, that gets no frame."""
+        is_free = not (self._in_tick or self._is_restoring or self._acting())
+        if is_free and (by == "restore" or self.frame.opening != by or track in self._reloaded):
+            self._begin_frame(by)
+        self._reloaded.add(track)
+        if is_free:
+            self.desk.current = track.brain  # so that what its hooks write is its own
+
+    def brain_was_restored(self) -> None:
+        if self.frame.opening == "restore" and not self._is_restoring:
+            self.restore_ends()
 
     def step_begins(self, track: Track) -> None:
         """One brain's hook may call another brain, which is the writer until it returns."""
@@ -152,6 +206,7 @@ class Capture:
                 each for each in waiting if each and each is not track and each.is_busy
             ]
         self.desk.current = track.brain
+        self._calls += 1
         self._count_untimed(is_between_steps=not self._callers)
 
     def may_have_left(self, track: Track) -> None:
@@ -165,6 +220,8 @@ class Capture:
             self._facts[chart.root] = has_tasks(chart)
         if track.tasks or self._facts[chart.root] or endings_of(track.brain):
             self.follow_tasks(track)
+        if (refusals := refused_reloads(track.brain)) is not None:
+            self._refusals[id(refusals)] = refusals
         self._bind(track)
         if track.bindings[-1].bound or shared_fields(type(track.brain.ctx)):
             self._with_boards[track] = None
@@ -192,7 +249,7 @@ class Capture:
     def _brain_ticks(self, brain: Core) -> None:
         """A tick that no world gives. For a lone brain, it begins a frame."""
         if self.world is None:
-            self._begin_frame(self.frame.tick + 1, boards_time=self.now())
+            self._begin_frame("tick")
         elif track := self._followed.get(brain):
             self.step_begins(track)
 
@@ -203,26 +260,31 @@ class Capture:
         return next((each for each in reversed(self._callers) if each.is_busy), None)
 
     def _count_untimed(self, *, is_between_steps: bool) -> None:
-        if self._in_tick:
+        if self._in_tick or self._is_restoring:
             return
         self.steps += 1
         limit = max(_UNTIMED, _UNTIMED_PER_AGENT * len(self.world or ()))
-        if self._untimed >= limit and is_between_steps:
-            self._begin_frame(None, boards_time=self.now())
+        if is_between_steps and (self._untimed >= limit or self.frame.is_break):
+            self._begin_frame("more")
         self._untimed += 1
 
     # Moving on
 
-    def _begin_frame(self, tick: int | None, *, boards_time: float) -> None:
-        """With no tick, the new frame goes on from the last."""
-        old, self._untimed = self.frame, 0
-        all_read = self.boards.catch_up(boards_time, is_last=True)
+    def _begin_frame(self, opening: Opening, *, boards_time: float | None = None) -> None:
+        old, self._untimed, self._is_restoring = self.frame, 0, False
+        # By the time that a restore is told of, the boards hold what belongs to the new frame.
+        all_read = opening == "restore" or self.boards.catch_up(
+            self.now() if boards_time is None else boards_time, is_last=True
+        )
         if self._with_tasks:
             note_standings(old, self._with_tasks, self.shared, self._facts)
-        if tick is None:
-            frame = RecordedFrame(old.number + 1, old.tick, old.time, True, self._lists)
-        else:
-            frame = RecordedFrame(old.number + 1, tick, self.now(), False, self._lists)
+        tick, time = old.tick, old.time
+        if opening == "tick":
+            tick, time = self.world.ticks if self.world else tick + 1, self.now()
+            self._ticks += 1
+        frame = RecordedFrame(old.number + 1, tick, time, opening, self._lists)
+        if self._reloaded:
+            self._reloaded = set()
         frame.all_read, self.frame, self.desk.moment = all_read, frame, 0
         for dropped in self.window.add(frame):
             if dropped.writes:
@@ -231,9 +293,12 @@ class Capture:
             self.shared, self._shared_since = {}, frame.number
         if self._leaving or self._stopped or self._gone:
             self._let_go()
-        if self._with_boards or self.boards.moved:
+        if opening != "restore" and (self._with_boards or self.boards.moved):
             self._follow_bindings()
-        self.map.draw(frame, self._brains, strict=False)
+        if self._refusals:
+            self.note_refusals()
+        if opening != "restore":
+            self.map.draw(frame, self._brains, strict=False)
 
     def _let_go(self) -> None:
         """Of the brains that have left the world, and of the tracks that have left the window."""
@@ -271,6 +336,7 @@ class Capture:
     def _attach(self, brain: Brain[Any]) -> Track:
         number = heappop(self._free_numbers) if self._free_numbers else len(self._brains)
         track = Track(self, brain, number, self._lists.setdefault(number // GROUP, []))
+        track.team = group_of(self.world, brain.name) if self.world else None
         self._followed[brain], self._brains[number] = track, brain
         namesakes = self.tracks.setdefault(track.name, [])
         if namesakes:
@@ -291,6 +357,7 @@ class Capture:
         if self.desk.current is track.brain:
             self.desk.current = None
         track.brain, track.last = None, self.frame.number - 1
+        track.left = track.last
         heappush(self._free_numbers, track.number)
         self._with_boards.pop(track, None)
         self._with_tasks.pop(track, None)

@@ -14,11 +14,11 @@ from typing import TypeAlias
 from attrs import Factory, define
 
 from aikit.chart.configuration import Configuration
-from aikit.debug.explain.frames import Mark
+from aikit.debug.explain.frames import Mark, StepFailed
 from aikit.debug.record.window import Window
 from aikit.engine.tooling import Failure, Fired
 
-Notable: TypeAlias = Fired | Failure | Mark
+Notable: TypeAlias = Fired | Failure | StepFailed | Mark
 Note: TypeAlias = tuple[int, Notable, Configuration]  # with its frame, and the configuration after
 
 

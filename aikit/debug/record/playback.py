@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from attrs import evolve
+
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Move, TaskMove
-from aikit.debug.explain.frames import SLOT, Activity, BrainCall, Mark, Pattern, read
-from aikit.debug.explain.standing import Standing
+from aikit.debug.explain.frames import SLOT, Activity, BrainCall, Mark, Pattern, StepFailed, read
+from aikit.debug.explain.standing import Standing, missed_topic
 from aikit.debug.explain.verdicts import is_live, is_present, short_name, title
 from aikit.debug.record.outlines import Notable
 from aikit.debug.record.tracks import GROUP, Track
@@ -16,13 +18,15 @@ from aikit.debug.record.window import RecordedFrame, Window, unpacked
 from aikit.engine.tooling import Failure, Fired
 
 HappeningKind: TypeAlias = Literal["change", "event", "write", "error", "life", "task"]
-# A page tells the events that nothing took from the rest.
-MarkKind: TypeAlias = Literal["change", "event", "ignored", "error", "life", "task"]
+# A page tells the events that nothing took, and the steps that failed, from the rest.
+MarkKind: TypeAlias = Literal["change", "event", "ignored", "error", "life", "task", "failure"]
+Missed: TypeAlias = tuple[tuple[str, str], ...]  # as in a `Standing`
 
 _LIFE = {
     "spawned": "spawned in",
     "restarted": "restarted in",
-    "installed": "restored or reloaded in",
+    "restored": "restored in",
+    "reloaded": "reloaded in",
 }
 _VALUE_TYPES = frozenset({int, float, str})
 
@@ -86,10 +90,10 @@ def _by_tag(frame: RecordedFrame, group: int) -> dict[int, list[Any]]:
 class _Decoder:
     """Parts a frame's entries into a pattern and its values."""
 
-    __slots__ = ("_orders", "_pattern", "_records", "_values")
+    __slots__ = ("_opening", "_orders", "_pattern", "_records", "_values")
 
     def __init__(self, frame: RecordedFrame) -> None:
-        self._records = frame.records
+        self._records, self._opening = frame.records, frame.opening
         self._pattern: list[object] = []
         self._values: list[Any] = []
         self._orders: list[int | None] = []
@@ -97,6 +101,9 @@ class _Decoder:
     def add(self, entries: Iterable[Any], config: Configuration) -> Configuration:
         """Add one track's entries, and return the configuration that they end in."""
         pattern, values, in_step = self._pattern, self._values, False
+        if self._opening == "more" and not pattern:
+            self._idle(config)
+            in_step = True
         for entry in entries:
             if type(entry) is int:
                 pattern.append(config)
@@ -125,10 +132,12 @@ class _Decoder:
     def trace(self, config: Configuration) -> Trace:
         if not self._pattern:
             self._idle(config)
-        return Trace(tuple(self._pattern), self._values, self._orders)
+        # What the boards held as a restore began belongs to the frame before.
+        orders = [None if self._opening == "restore" else each for each in self._orders]
+        return Trace(tuple(self._pattern), self._values, orders)
 
     def _idle(self, config: Configuration) -> None:
-        self._pattern.append(Mark("idle", config))
+        self._pattern.append(Mark("idle" if self._opening == "tick" else "between", config))
         self._orders.append(None)
 
 
@@ -139,26 +148,51 @@ def activity_in(frames: Sequence[RecordedFrame], tracks: Sequence[Track]) -> Act
     return Activity(steps) if steps else None
 
 
-def standing_in(frame: RecordedFrame, tracks: Sequence[Track]) -> Standing:
-    for track in tracks_in(tracks, range(frame.number, frame.number + 1))[-1:]:
-        if track.last is None or frame.number <= track.last:
-            return track.standing_in(frame)
+def standing_in(
+    window: Window, frames: Sequence[RecordedFrame], tracks: Sequence[Track]
+) -> Standing:
+    """How an agent stood as some frames in a row ended, with what it had missed before them."""
+    first, last = frames[0].number, frames[-1].number
+    for track in tracks_in(tracks, range(last, last + 1))[-1:]:
+        if track.last is None or last <= track.last:
+            missed = list(missed_events(window, track, first).values())
+            return evolve(track.standing_in(frames[-1]), missed=missed[-1] if missed else ())
     return Standing()
 
 
-def last_missed(window: Window, tracks: Sequence[Track], frame: int, move: Move) -> str | None:
-    """Say so if the last event for a rule came before this frame, with its source suspended."""
-    (*_, track) = tracks_in(tracks, range(frame, frame + 1)) or tracks[:1]
-    for number, notable, config in track.notes(range(window.first, frame), backwards=True):
-        if not is_present(move, config):
-            break
-        if isinstance(notable, Mark) and move in (notable.listeners or ()):
-            activity = None if is_live(move, config) else activity_in([window[number]], tracks)
-            for step in reversed(activity.steps) if activity else ():
-                if move in (step.listeners or ()) and all(each.for_step for each in step.kept):
-                    return f"it missed {step.text} at tick {window[number].tick}, while suspended"
-            break
-    return None
+def missed_events(window: Window, track: Track, stop: int) -> dict[int, Missed]:
+    """The rules whose last event came while their state was suspended, and which still wait.
+
+    It has each frame up to `stop` from which on they are others than before.
+    """
+    found: dict[int, Missed] = {}
+    texts: dict[Move, str] = {}
+    asleep: dict[Mark, list[Move]] = {}  # most events are like many others
+    for number, notable, config in track.notes(range(window.first, stop)):
+        before = texts
+        if texts:
+            is_reset = isinstance(notable, Mark) and notable.kind in _LIFE
+            heard = (notable.listeners or ()) if isinstance(notable, Mark) else ()
+            kept = (m for m in texts if not is_reset and m not in heard and is_present(m, config))
+            texts = {move: texts[move] for move in kept}
+        if isinstance(notable, Mark) and notable.listeners:
+            if notable not in asleep:
+                present = (move for move in notable.listeners if is_present(move, config))
+                asleep[notable] = [m for m in present if m.rule and not is_live(m, config)]
+            if asleep[notable]:
+                texts = texts | dict(_missed_in(window[number], track, asleep[notable]))
+        if texts != before:
+            found[number + 1] = tuple(sorted((missed_topic(m), t) for m, t in texts.items()))
+    return found
+
+
+def _missed_in(frame: RecordedFrame, track: Track, moves: list[Move]) -> Iterator[tuple[Move, str]]:
+    """An event that is deferred will be offered again, and so is not missed."""
+    activity = activity_in([frame], [track])
+    for step in activity.steps if activity else ():
+        for move in moves if all(each.for_step for each in step.kept) else ():
+            if move in (step.listeners or ()):
+                yield move, f"it missed {step.text} at tick {frame.tick}, while suspended"
 
 
 def kind_of(notable: Notable) -> MarkKind:
@@ -166,6 +200,8 @@ def kind_of(notable: Notable) -> MarkKind:
         return "change" if notable.is_news else "task"
     if isinstance(notable, Failure):
         return "error"
+    if isinstance(notable, StepFailed):
+        return "failure"
     return (
         "event" if notable.kind == "event" else "ignored" if notable.kind == "ignored" else "life"
     )
@@ -184,7 +220,7 @@ def notes_of(activity: Activity) -> Iterator[tuple[MarkKind, str]]:
             yield "life", f"{_LIFE[step.kind]} {' + '.join(step.config.active) or 'no state'}"
         for at, each in enumerate([*step.happened, None]):
             for node, text in step.failures.get(at, ()):
-                yield "task", f"{short_name(node)} {text}"
+                yield "failure", f"{short_name(node)} {text}"
             if isinstance(each, Failure):
                 yield "error", f"{each.error} (raised in {each.place})"
             elif each and each.is_news:

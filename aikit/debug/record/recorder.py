@@ -16,7 +16,6 @@ from aikit.debug.record.maps import MapLog, Point, Wall, outline
 from aikit.debug.record.playback import (
     HappeningKind,
     activity_in,
-    last_missed,
     notes_of,
     standing_in,
     traces,
@@ -104,7 +103,7 @@ class Recorder:
         After a restore, a tick that was played twice is listed twice.
         """
         window = self._capture.window
-        return tuple(f.tick for f in window if not f.continues or f.number == window.first)
+        return tuple(f.tick for f in window if f.opening == "tick" or f.number == window.first)
 
     @property
     def agents(self) -> tuple[str, ...]:
@@ -117,28 +116,26 @@ class Recorder:
         """What became of each rule that leads to `target` in a tick; by default, the last.
 
         `agent` is a brain or its name. A tick includes the events and calls that came before the
-        next one. Of a tick that was played twice, because of a restore, the later time counts.
+        next one, up to any restore or reload. Of a tick that was played twice, because of a
+        restore, the later time counts. Just after a restore, the default is the restored moment.
 
         Raises `MissingError` for an agent or a tick that it does not have, and `DefinitionError`
         for an unknown target.
         """
         name, window = self._name(agent), self._capture.window
-        tick = window.newest.tick if tick is None else tick
-        frames = window.frames_of(int(tick)) if hasattr(tick, "__index__") else []
+        is_known = tick is None or hasattr(tick, "__index__")
+        frames = window.frames_of(tick) if is_known else []
         if not frames:
             raise MissingError(
                 f"the recorder has no tick {tick!r}. It holds {min(self.ticks)} to "
                 f"{max(self.ticks)}; a larger window and max_bytes keep more."
             )
-        tracks = self._capture.tracks[name]
+        tracks, tick = self._capture.tracks[name], frames[0].tick
         activity = activity_in(frames, tracks)
         if activity is None:
             raise MissingError(f"{name!r} was not in the world at tick {tick}. Ask about another.")
-        missed = partial(last_missed, window, tracks, frames[0].number)
-        standing = standing_in(frames[-1], tracks)
-        return report(
-            name, activity.as_ticked(), target, standing, tick=frames[0].tick, missed=missed
-        )
+        standing = standing_in(window, frames, tracks)
+        return report(name, activity.as_ticked(), target, standing, tick=tick)
 
     def history(self, agent: str | Brain[Any] | None = None, /) -> list[Happening]:
         """The changes, events, writes and errors in the window, of one agent or of all.
@@ -147,6 +144,7 @@ class Recorder:
         that it does not have raises `MissingError`.
         """
         only = None if agent is None else self._name(agent)
+        self._capture.note_refusals()
         return list(_history(self._capture, only))
 
     def flickers(self, *, repeats: int = REPEATS, within: int = WITHIN) -> list[Flicker]:
@@ -226,14 +224,13 @@ def _history(capture: Capture, only: str | None) -> Iterator[Happening]:
                 if kind == "ignored":
                     yield line(name, "event", f"{text} (nothing took it)")
                 else:
-                    yield line(name, kind, text)
+                    yield line(name, "task" if kind == "failure" else kind, text)
         for entry in writes_in(frame, groups or frame.writes, only):
             yield line(entry.agent, "write", capture.boards.keys[entry.key].describe(entry))
-        # A problem with the map is told where it begins.
-        for text in frame.problems if only is None else ():
-            if text not in problems:
-                yield line(None, "error", text)
-        problems = frame.problems
+        # A problem with the map or with a machine file is told where it begins.
+        now = (*frame.problems, *frame.refusals) if only is None else ()
+        yield from (line(None, "error", text) for text in now if text not in problems)
+        problems = now
 
 
 def capture_of(recorder: Recorder) -> Capture:

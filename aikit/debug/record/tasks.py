@@ -18,7 +18,8 @@ class TaskNotes:
     picks: dict[Node, list[Row]] = Factory(dict)  # each choice's last
 
     def picked(self, pick: Pick, texts: tuple[object, ...], tick: int) -> None:
-        rows: list[Row] = [("pick", pick.choice.path, f"scored at tick {tick}")]
+        verb = "drawn" if pick.is_draw else "scored"
+        rows: list[Row] = [("pick", pick.choice.path, f"{verb} at tick {tick}")]
         for option, out, text in zip(pick.choice.children.values(), pick.outs, texts, strict=True):
             is_chosen = option is pick.chosen
             rows.append(

@@ -34,6 +34,7 @@ from aikit.engine.tooling import (
     Notebook,
     Noted,
     Offered,
+    Replacing,
     Subscriber,
     TraceRecord,
     configuration_of,
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
 # not. To read one agent's frame is to unpack its group's. An agent's number gives its group, and
 # its tag within that. A moment is this times the count of the frame's entries on the boards.
 GROUP = 128
-LIFE = frozenset({"spawned", "installed", "restarted", "stopped"})
+LIFE = frozenset({"spawned", "restored", "reloaded", "restarted", "stopped"})
 _MAX_WRITTEN_BOARDS = 20
 _ROW_BYTES = 150  # about, with its text
 
@@ -63,11 +64,14 @@ class Binding:
 
 
 class Track(Subscriber):
-    """One brain, from the frame `first` to the frame `last`, which is None while it is followed."""
+    """One brain, from the frame `first` to the frame `last`, which is None while it is followed.
+
+    `team` is its group in the world, and `left` the frame in which it left that.
+    """
 
     __slots__ = (
-        *("_capture", "_entries", "_event", "bindings", "brain"),
-        *("first", "last", "name", "number", "outline", "tag", "tasks"),
+        *("_capture", "_entries", "_event", "_installs", "bindings", "brain", "first"),
+        *("last", "left", "name", "number", "outline", "tag", "tasks", "team"),
     )
     detailed = True
 
@@ -81,6 +85,10 @@ class Track(Subscriber):
         self.number, self.tag = number, number % GROUP
         self.first: int = capture.frame.number
         self.last: int | None = None
+        self.left: int | None = None
+        self.team: str | None = None
+        # What it means when a state is next put in. Unannounced, that retires the brain.
+        self._installs = "stopped"
         self.bindings = [Binding(self.first, ())]
         self.tasks: TaskNotes | None = None  # only if it has any to note
         self.outline = TrackOutline(configuration_of(brain))
@@ -111,12 +119,11 @@ class Track(Subscriber):
             capture.step_begins(self)
             text = show(record.event) + ", offered again" * record.again
             self._event = self.mark(brain, "event", record.listeners, text)
+        elif isinstance(record, Replacing):
+            self._installs = "restored" if record.by == "restore" else "reloaded"
+            capture.brain_is_replaced(self, record.by)
         elif isinstance(record, Noted):
-            if record.kind not in LIFE:
-                capture.step_begins(self)
-            self.mark(brain, record.kind)
-            if record.kind in ("installed", "restarted"):
-                capture.look_again(self)
+            self._noted(brain, record.kind)
         elif found := parted(record):
             self._remark(capture.share(found[0]), found[1])
 
@@ -159,6 +166,20 @@ class Track(Subscriber):
         """What is notable in these frames."""
         return self._capture.outlines.notes(self.outline, span, backwards=backwards)
 
+    def _noted(self, brain: Core, kind: str) -> None:
+        capture = self._capture
+        if kind == "installed":
+            kind, self._installs = self._installs, "stopped"
+        elif kind not in LIFE:
+            capture.step_begins(self)
+        self.mark(brain, kind)
+        if kind in LIFE and kind != "stopped":
+            capture.look_again(self)
+        if kind == "restored":
+            if self.tasks:
+                self.tasks.picks.clear()  # they were made in the run that is now abandoned
+            capture.brain_was_restored()
+
     def _remark(self, record: object, values: tuple[object, ...]) -> None:
         self._log(record, *values)
         if isinstance(record, Failure):
@@ -168,8 +189,10 @@ class Track(Subscriber):
             self._note(self._shared_mark("ignored", config, self._event.listeners), config)
         elif isinstance(record, Pick) and self.tasks is not None:
             self.tasks.picked(record, values, self._capture.frame.tick)
-        elif isinstance(record, StepFailed) and self.tasks is None:
-            self._capture.follow_tasks(self)  # a plain state can fail too
+        elif isinstance(record, StepFailed):
+            self._note(record, self.outline.config)
+            if self.tasks is None:
+                self._capture.follow_tasks(self)  # a plain state can fail too
 
     def _log(self, record: object, *parts: object) -> None:
         records = self._capture.frame.records

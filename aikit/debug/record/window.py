@@ -1,13 +1,14 @@
 """The frames that a recorder keeps, and the limits on how many.
 
 A frame is one tick, with all that happens before the next. If very much happens without a tick, it
-goes on in further frames of the same tick. Frames are numbered from the start of the recording, so
-their numbers rise even when a restore sets the ticks back.
+goes on in further frames. A restore or a reload has a frame of its own, so that no frame mixes what
+was before with what came after. Frames are numbered from the start of the recording, so their
+numbers rise even when a restore sets the ticks back.
 """
 
 import marshal
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, define
 
@@ -16,6 +17,8 @@ from aikit.debug.record.shelves import ObjectShelf, Shelved
 # A list of atoms and tuples, or the same packed. Packed, it is small, and the garbage collector
 # has nothing in it to visit, which would stall the game.
 Log: TypeAlias = list[Any] | bytes
+# Why a frame began: with a tick, as more of the one before, or with a restore or a reload.
+Opening: TypeAlias = Literal["tick", "more", "restore", "reload"]
 
 # Later versions look for repeated objects, which takes longer than all the rest.
 _MARSHAL_VERSION = 2
@@ -33,7 +36,7 @@ class RecordedFrame:
     number: int
     tick: int
     time: float
-    continues: bool  # whether it goes on from the frame before, with no new tick
+    opening: Opening
     traces: dict[int, Any]  # a Log for each group of agents
     # The entries on the boards: a Log for each group of writers, and one for the rest.
     writes: dict[int, Any] = Factory(dict)
@@ -45,7 +48,13 @@ class RecordedFrame:
     points: bytes = b""  # doubles: x and y for each track's number, or NaN
     markers: Log = b""
     problems: tuple[str, ...] = ()  # what the map's functions raised
+    refusals: tuple[str, ...] = ()  # why each machine file that is broken was not reloaded
     size: int = _FRAME_BYTES
+
+    @property
+    def is_break(self) -> bool:
+        """Whether it is a restore's or a reload's."""
+        return self.opening in ("restore", "reload")
 
     def pack(self, shelf: ObjectShelf) -> None:
         """Take the logs out of the lists, which go on to serve the next frame."""
@@ -83,8 +92,7 @@ class Window:
         self._ticks, self._bytes = 1, 0
         self._shelf: ObjectShelf = {}
         self._shelf_since = frame.number
-        # For each tick, its first frame. Of a tick that was played twice, the later time counts.
-        self._starts = {frame.tick: frame.number}
+        self._tick_began = frame.number
 
     @property
     def span(self) -> range:
@@ -96,12 +104,23 @@ class Window:
     def __iter__(self) -> Iterator[RecordedFrame]:
         return iter(self._frames.values())
 
-    def frames_of(self, tick: int) -> list[RecordedFrame]:
-        """The frames of a tick; none if it is not in the window."""
-        if tick not in self._starts:
-            return []
-        found = [self._frames[self._starts[tick]]]
-        while (frame := self._frames.get(found[-1].number + 1)) and frame.continues:
+    def frames_of(self, tick: int | None) -> list[RecordedFrame]:
+        """The frames of a tick, up to any restore or reload; none if it is not in the window.
+
+        Of a tick that was played twice, the later time counts. With no tick, they are those of the
+        last, or of a restore that has come since.
+        """
+        latest_first = list(reversed(self._frames.values()))
+        if tick is None:
+            starts = (f for f in latest_first if f.opening in ("tick", "restore"))
+            start: RecordedFrame | None = next(starts, latest_first[-1])
+        else:
+            own = [frame for frame in latest_first if frame.tick == tick]
+            start = next((f for f in own if f.opening == "tick"), own[-1] if own else None)
+        found = [start] if start else []
+        while found and (frame := self._frames.get(found[-1].number + 1)):
+            if frame.opening != "more":
+                break
             found.append(frame)
         return found
 
@@ -110,11 +129,10 @@ class Window:
         self.newest.pack(self._shelf)
         self._bytes += self.newest.size
         self.newest = self._frames[frame.number] = frame
-        if not frame.continues:
-            self._ticks += 1
-            self._starts[frame.tick] = frame.number
+        if frame.opening == "tick":
+            self._ticks, self._tick_began = self._ticks + 1, frame.number
         # Where the ticks have stopped, frames count in their place.
-        is_overlong = frame.number - self._starts[frame.tick] >= self._max_ticks
+        is_overlong = frame.number - self._tick_began >= self._max_ticks
         keep_from = frame.number + 1 - self._max_ticks if is_overlong else 0
         dropped = []
         while (
@@ -129,11 +147,5 @@ class Window:
         frame = self._frames.pop(self.first)
         self.first += 1
         self._bytes -= frame.size
-        goes_on = self._frames[self.first].continues
-        self._ticks -= not goes_on
-        if self._starts[frame.tick] == frame.number:
-            if goes_on:
-                self._starts[frame.tick] = self.first
-            else:
-                del self._starts[frame.tick]
+        self._ticks -= self._frames[self.first].opening == "tick"
         return frame

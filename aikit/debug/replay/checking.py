@@ -16,6 +16,7 @@ _SCALARS: dict[object, set[type]] = {
     int: {int},
     bool: {bool},
     float: {int, float},
+    str | None: {str, _NONE},
     int | None: {int, _NONE},
     float | None: {int, float, _NONE},
     bool | None: {bool, _NONE},
@@ -67,13 +68,17 @@ def _mismatches(document: Document) -> Iterator[str]:
     yield from _within("a stack", (stack["chart"] for stack in document["stacks"]), charts)
     for activity in document["scenes"]:
         yield from _within("a scene", (activity["before"], activity["after"]), stacks)
-        yield from _within("a scene", activity["verdicts"], verdicts)
+        yield from _within("a scene", activity["verdicts"] + activity["answers"], verdicts)
+        yield from _within("a scene", [activity["findings"]], range(len(document["findings"])))
+    if len(document["asides"]) != len(document["standings"]):
+        yield "standings and asides do not pair up"
     for agent in document["agents"]:
         yield from _agent_mismatches(document, agent)
     for board in document["boards"]:
         for key in board["keys"]:
-            names = ("frames", "orders", "kinds", "times", "values", "mutable", "writers")
+            names = ["frames", "orders", "kinds", "times", "values", "mutable", "writers"]
             columns: Any = key
+            names += ("confidences", "lasts") * bool(key["confidences"] or key["lasts"])
             if len({len(columns[name]) for name in names}) > 1:
                 yield f"the columns of key {key['name']!r} do not line up"
 

@@ -6,16 +6,37 @@ activity, which is what one agent did in one frame, a "scene".
 
 from typing import TypeAlias, TypedDict
 
-FORMAT, VERSION = "aikit-recording", 2
+FORMAT, VERSION = "aikit-recording", 3
 
 JsonScalar: TypeAlias = float | str | None
 
 
+class TermData(TypedDict):
+    depth: int
+    holds: bool | None
+    text: str
+
+
+class VerdictData(TypedDict):
+    """An `Answer`. Its `leads` are the states that it is an answer for, each with how."""
+
+    kind: str  # "rule", "command", "step" (a task's way to one) or "end" (a task's condition)
+    place: int
+    rank: int
+    title: str
+    status: str
+    held: bool  # whether something other than its own condition kept it from firing
+    reason: str
+    terms: list[TermData]
+    leads: dict[str, str]
+    topic: str
+    otherwise: str
+    scores: str
+
+
 class RuleData(TypedDict):
     title: str
-    sources: list[str]
     when: str
-    leads: dict[str, str]  # the states that it enters, each with how
 
 
 class ChartData(TypedDict):
@@ -24,6 +45,7 @@ class ChartData(TypedDict):
     kinds: dict[str, list[str]]  # by path, outermost first, for all that is no plain state
     finals: list[str]
     rules: list[RuleData]
+    dormant: list[VerdictData]  # for the rules and steps of what is not active
 
 
 class StackData(TypedDict):
@@ -34,21 +56,13 @@ class StackData(TypedDict):
     ended: dict[str, bool]  # those that have ended in place, with whether each succeeded
 
 
-class TermData(TypedDict):
-    depth: int
-    holds: bool | None
-    text: str
+class FindingsData(TypedDict):
+    """What an agent did about each state. In `elsewhere`, {0} stands for any other state's path."""
 
-
-class VerdictData(TypedDict):
-    kind: str  # "rule", "command", "step" (a task's way to one) or "end" (a task's condition)
-    rule: int | None
-    title: str
-    status: str
-    held: bool  # whether something other than its own condition kept it from firing
-    reason: str
-    terms: list[TermData]
-    leads: dict[str, str]
+    states: dict[str, str]
+    elsewhere: str
+    reached: list[str]  # the states that were awake at first, or were entered
+    places: list[int]  # those for which the chart's dormant verdicts do not hold
 
 
 class NoteData(TypedDict):
@@ -63,7 +77,9 @@ class ActivityData(TypedDict):
     after: int
     values: int
     notes: list[NoteData]
-    verdicts: list[int]
+    verdicts: list[int]  # one for each rule, command and end that was active
+    answers: list[int]  # the verdicts for "why not"
+    findings: int
 
 
 class LaneData(TypedDict):
@@ -78,6 +94,19 @@ class TaskRowData(TypedDict):
     kind: str
     path: str
     text: str
+
+
+class FailureData(TypedDict):
+    within: str
+    text: str
+
+
+class AsidesData(TypedDict):
+    """What a standing adds to "why not". In `texts`, {0} stands for its first timer's value."""
+
+    texts: dict[str, str]
+    scores: dict[str, list[TermData]]
+    failures: list[FailureData]
 
 
 class TasksData(TypedDict):
@@ -96,10 +125,20 @@ class PathData(TypedDict):
     y: list[int | None]
 
 
-class FlickerData(TypedDict):
+class StretchData(TypedDict):
+    """Something that lasted from one frame to another."""
+
     first: int
     last: int
     text: str
+
+
+class LifeData(TypedDict):
+    """One brain that had an agent's name. `left` is the frame in which it left the world."""
+
+    first: int
+    left: int | None
+    group: str | None
 
 
 class BindingData(TypedDict):
@@ -117,6 +156,7 @@ class AgentData(TypedDict):
     """
 
     name: str
+    lives: list[LifeData]
     lane: LaneData
     bindings: list[BindingData]
     frames: list[int]
@@ -125,7 +165,7 @@ class AgentData(TypedDict):
     values: list[JsonScalar]
     tasks: TasksData
     path: PathData
-    flickers: list[FlickerData]
+    flickers: list[StretchData]
 
 
 class KeyData(TypedDict):
@@ -139,6 +179,9 @@ class KeyData(TypedDict):
     values: list[JsonScalar]
     mutable: list[bool]
     writers: list[str]
+    # These two are empty unless it is a fact.
+    confidences: list[float | None]
+    lasts: list[float | None]
 
 
 class BoardData(TypedDict):
@@ -157,15 +200,19 @@ class Document(TypedDict):
     first: int  # the number of the first frame
     ticks: list[int]
     times: list[float]
+    openings: dict[str, list[int]]  # the frames that no tick began, by what did
     unread: list[int]  # the frames before which not every object on the boards was read
     charts: list[ChartData]
     stacks: list[StackData]
     verdicts: list[VerdictData]
+    findings: list[FindingsData]
     scenes: list[ActivityData]
     standings: list[list[TaskRowData]]
+    asides: list[AsidesData]  # one for each standing
     agents: list[AgentData]
     boards: list[BoardData]
     unit: float
     markers: list[MarkerData]
     walls: list[list[float]]  # each flat: x, y, x, y...
     problems: list[str]
+    refusals: list[StretchData]  # why a machine file was not reloaded

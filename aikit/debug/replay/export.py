@@ -5,22 +5,25 @@ from itertools import chain
 from math import isfinite
 from typing import TypeAlias
 
+from attrs import evolve
+
 from aikit.conditions.showing import show
 from aikit.debug.explain.standing import Standing
 from aikit.debug.record.boards import NO_VALUE, Logs, RecordedBoard, RecordedKey
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, find_flickers
-from aikit.debug.record.playback import kind_of, traces, tracks_in
+from aikit.debug.record.playback import Missed, kind_of, missed_events, traces, tracks_in
 from aikit.debug.record.tracks import Binding, Track, standings_in
+from aikit.debug.record.window import RecordedFrame
 from aikit.debug.replay.document import (
     FORMAT,
     VERSION,
     AgentData,
     Document,
-    FlickerData,
     JsonScalar,
     KeyData,
     LaneData,
+    StretchData,
 )
 from aikit.debug.replay.paths import agent_points, marker_points, path_of, unit_for
 from aikit.debug.replay.tables import Charts, Tables
@@ -66,18 +69,22 @@ class Exporter:
             "first": span.start,
             "ticks": [frame.tick for frame in self._frames],
             "times": [frame.time for frame in self._frames],
+            "openings": _openings(self._frames),
             "unread": [frame.number for frame in self._frames if not frame.all_read],
             "charts": [],
             "stacks": self._tables.stacks,
             "verdicts": self._tables.verdicts,
+            "findings": self._tables.findings,
             "scenes": self._tables.activities,
             "standings": self._tables.standings,
+            "asides": self._tables.asides,
             "agents": [],
             "boards": [],
             "unit": 1.0,
             "markers": [],
             "walls": [],
             "problems": [],
+            "refusals": _refusals(self._frames),
         }
 
     def finish(self) -> Work:
@@ -101,6 +108,10 @@ class Exporter:
             if tracks := self._tracks(name):
                 agent = self._agent(name)
                 agent["lane"] = self._lane(tracks)
+                agent["lives"] = [
+                    {"first": t.first, "left": self._capture.frame_of_leaving(t), "group": t.team}
+                    for t in self._capture.tracks[name]
+                ]
                 if agent["lane"]["marks"].get("change"):
                     agent["flickers"] = self._flickers(name, tracks, ticks)
             yield None
@@ -120,15 +131,22 @@ class Exporter:
             yield None
 
     def add_tasks(self, names: Iterable[str]) -> Work:
-        """How these agents' tasks stood as each frame ended."""
-        due: dict[int, list[Track]] = {}
+        """How these agents stood as each frame ended."""
+        window, due = self._capture.window, dict[int, list[Track]]()
+        missed: dict[int, dict[Track, Missed]] = {}  # by the frame from which it holds
         for tracks in map(self._tracks, names):
-            for track in tracks if any(each.tasks for each in tracks) else ():
+            found = {track: missed_events(window, track, self._span[-1]) for track in tracks}
+            for track in tracks if any(each.tasks or found[each] for each in tracks) else ():
                 due.setdefault(max(track.first, self._span.start), []).append(track)
+                for number, texts in found[track].items():
+                    missed.setdefault(max(number, self._span.start), {})[track] = texts
+            yield None
         present: dict[str, Track] = {}
+        still_missed: dict[Track, Missed] = {}
         last: dict[str, Standing] = {}
         for frame in self._frames if due else ():
             present |= {track.name: track for track in due.pop(frame.number, ())}
+            still_missed |= missed.get(frame.number, {})
             groups: dict[int, dict[int, Standing]] = {}
             for name, track in list(present.items()):
                 if track.last is not None and track.last < frame.number:
@@ -140,10 +158,13 @@ class Exporter:
                     if track.group not in groups:
                         groups[track.group] = standings_in(frame, track.group)
                     standing = groups[track.group].get(track.tag) or Standing()
+                if still_missed.get(track):
+                    standing = evolve(standing, missed=still_missed[track])
                 if standing != last.get(name, Standing()):
                     tasks, last[name] = self._agent(name)["tasks"], standing
+                    root = track.outline.config.node.name
                     tasks["frames"].append(frame.number)
-                    tasks["standings"].append(self._tables.standing(standing.rows))
+                    tasks["standings"].append(self._tables.standing(standing, root))
                     tasks["values"] += standing.lefts
                 yield None
 
@@ -197,6 +218,7 @@ class Exporter:
         if name not in self._agents:
             self._agents[name] = {
                 "name": name,
+                "lives": [],
                 "lane": {"starts": [], "stacks": [], "marks": {}},
                 "bindings": [],
                 "frames": [],
@@ -227,7 +249,7 @@ class Exporter:
 
     def _flickers(
         self, name: str, tracks: Sequence[Track], ticks: dict[int, int]
-    ) -> list[FlickerData]:
+    ) -> list[StretchData]:
         span = range(self._held[0].number, self._span.stop)
         notables = (each for track in tracks for each in track.notes(span))
         changes = [(frame, each) for frame, each, _ in notables if isinstance(each, Fired)]
@@ -237,6 +259,7 @@ class Exporter:
     def _key(self, key: RecordedKey, logs: Logs) -> KeyData:
         rows = self._capture.boards.history(key, self._span, logs)
         entries = [entry for _, entry in rows]
+        facts = entries if any(entry.confidence is not None for entry in entries) else []
         return {
             "name": key.name,
             "frames": [frame for frame, _ in rows],
@@ -246,7 +269,29 @@ class Exporter:
             "values": [None if e.value is NO_VALUE else _scalar(e.value) for e in entries],
             "mutable": [entry.may_change for entry in entries],
             "writers": [entry.writer for entry in entries],
+            "confidences": [entry.confidence for entry in facts],
+            "lasts": [entry.lasts for entry in facts],
         }
+
+
+def _openings(frames: Sequence[RecordedFrame]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for frame in frames:
+        if frame.opening != "tick":
+            found.setdefault(frame.opening, []).append(frame.number)
+    return found
+
+
+def _refusals(frames: Sequence[RecordedFrame]) -> list[StretchData]:
+    found: list[StretchData] = []
+    latest: dict[str, StretchData] = {}
+    for frame in frames:
+        for text in frame.refusals:
+            if text not in latest or latest[text]["last"] < frame.number - 1:
+                latest[text] = {"first": frame.number, "last": frame.number, "text": text}
+                found.append(latest[text])
+            latest[text]["last"] = frame.number
+    return found
 
 
 def _scalar(value: object) -> JsonScalar:

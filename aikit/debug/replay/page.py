@@ -15,8 +15,9 @@ from importlib.resources import files
 from aikit.debug.replay.document import Document
 
 _SCRIPTS = (
-    *("common.js", "timeline.js", "recording.js", "live.js", "address.js"),
-    *("lanes.js", "map.js", "chart.js", "boards.js", "details.js", "breakpoints.js", "main.js"),
+    *("common.js", "timeline.js", "answers.js", "recording.js", "live.js", "address.js"),
+    *("roster.js", "lanes.js", "map.js", "chart.js", "clock.js", "boards.js", "tasks.js"),
+    *("details.js", "breakpoints.js", "main.js"),
 )
 _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 _AGENT_COLUMNS = ("frames", "scenes", "orders", "values", "tasks")

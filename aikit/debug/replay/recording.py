@@ -72,7 +72,10 @@ class Recording:
     @property
     def ticks(self) -> tuple[int, ...]:
         """The ticks that it holds, oldest first."""
-        return tuple(self._document["ticks"])
+        document = self._document
+        others = {frame for frames in document["openings"].values() for frame in frames}
+        numbered = enumerate(document["ticks"], first := document["first"])
+        return tuple(tick for frame, tick in numbered if frame == first or frame not in others)
 
     @property
     def agents(self) -> tuple[str, ...]:

@@ -4,24 +4,25 @@ import re
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
 from aikit.chart.kinds import STATE
-from aikit.chart.nodes import Move, Node, Rule
+from aikit.chart.nodes import Node
 from aikit.conditions.explanation import Explanation
-from aikit.debug.explain.destinations import destinations
+from aikit.debug.explain.answers import Answer, Answerer
 from aikit.debug.explain.frames import Activity, Pattern, read
-from aikit.debug.explain.reports import commands_tried, leads
-from aikit.debug.explain.standing import Row
-from aikit.debug.explain.task_verdicts import judge_ends, judge_step
-from aikit.debug.explain.verdicts import HELD, Verdict, is_held_back, judge, title
+from aikit.debug.explain.reports import finding, was_awake
+from aikit.debug.explain.standing import Standing
+from aikit.debug.explain.task_verdicts import judge_ends
+from aikit.debug.explain.verdicts import rank_of, title
 from aikit.debug.record.playback import Trace, notes_of
 from aikit.debug.replay.document import (
     ActivityData,
+    AsidesData,
     ChartData,
-    RuleData,
+    FindingsData,
     StackData,
     TaskRowData,
     TermData,
@@ -40,26 +41,22 @@ class Charts:
     def __init__(self) -> None:
         self._count = 0
         self._new: list[Chart] = []
-        # A node is what a weak reference can be made to. Rules go by key, as they refer to nodes.
-        self._known: WeakKeyDictionary[Node, tuple[int, dict[str, int]]] = WeakKeyDictionary()
+        # A node is what a weak reference can be made to.
+        self._known: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
 
     def number_of(self, chart: Chart) -> int:
         if chart.root not in self._known:
-            self._known[chart.root] = self._count, {key: n for n, key in enumerate(chart.rules)}
+            self._known[chart.root] = self._count
             self._count += 1
             self._new.append(chart)
-        return self._known[chart.root][0]
-
-    def number_of_rule(self, chart: Chart, rule: Rule) -> int:
-        self.number_of(chart)
-        return self._known[chart.root][1][rule.key]
+        return self._known[chart.root]
 
     def describe_new(self, found: list[ChartData]) -> Iterator[None]:
         """Add those that have not been described yet, with a pause after each rule."""
         for chart in self._new:
             found.append(_chart_data(chart))
-            for rule in chart.rules.values():
-                found[-1]["rules"].append(_rule_data(rule))
+            for answer in Answerer(chart).dormant():
+                found[-1]["dormant"].append(_verdict_data(answer))
                 yield None
         self._new = []
 
@@ -80,27 +77,38 @@ class Tables:
         self.stacks: list[StackData] = []
         self.verdicts: list[VerdictData] = []
         self.activities: list[ActivityData] = []
+        self.findings: list[FindingsData] = []
         self.standings: list[list[TaskRowData]] = []
-        self._standings: dict[tuple[Row, ...], int] = {}
+        self.asides: list[AsidesData] = []
         self._by_pattern: dict[Pattern, Known] = {}
+        self._answerers: dict[Node, Answerer] = {}
+        # The place in each table of what has been put there.
         self._stacks: dict[object, int] = {}
         self._verdicts: dict[object, int] = {}
-        self._leads: dict[object, dict[str, str]] = {}
+        self._findings: dict[object, int] = {}
+        self._standings: dict[object, int] = {}
 
     def activity(self, trace: Trace) -> Known:
         known = self._by_pattern.get(trace.pattern)
         if known is None:
             values = len(trace.values)
-            activity = read(trace.pattern, [_STAND_IN.format(index) for index in range(values)])
-            known = self._by_pattern[trace.pattern] = Known(len(self.activities), _main(activity))
-            notes = notes_of(activity)
+            whole = read(trace.pattern, [_STAND_IN.format(index) for index in range(values)])
+            known = self._by_pattern[trace.pattern] = Known(len(self.activities), _main(whole))
+            activity = whole.as_ticked()
+            chart = chart_in(activity.after)
+            if chart.root not in self._answerers:
+                self._answerers[chart.root] = Answerer(chart)
+            answers = self._answerers[chart.root].answer(activity)
+            ends = (Answer("end", len(chart.rules), each, {}) for each in judge_ends(activity))
             self.activities.append(
                 {
                     "before": self.stack(activity.steps[0].config),
                     "after": self.stack(activity.after),
                     "values": values,
-                    "notes": [{"kind": kind, "text": _template(text)} for kind, text in notes],
-                    "verdicts": list(self._judge(activity)),
+                    "notes": [{"kind": k, "text": template(text)} for k, text in notes_of(whole)],
+                    "verdicts": [self._verdict(each) for each in (*answers.overview, *ends)],
+                    "answers": [self._verdict(each) for each in answers.found if each.ways],
+                    "findings": self._findings_of(activity, answers.places),
                 }
             )
         return known
@@ -127,61 +135,52 @@ class Tables:
                 )
         return self._stacks[config]
 
-    def standing(self, rows: tuple[Row, ...]) -> int:
-        if rows not in self._standings:
-            self._standings[rows] = len(self.standings)
+    def standing(self, standing: Standing, root: str) -> int:
+        """`root` is the name of the agent's machine."""
+        soonest = standing.soonest().values() if standing.lefts else ()
+        key = standing.rows, standing.missed, root, *soonest
+        if key not in self._standings:
+            self._standings[key] = len(self.standings)
             self.standings.append(
-                [{"kind": k, "path": path, "text": text} for k, path, text in rows]
+                [{"kind": k, "path": path, "text": text} for k, path, text in standing.rows]
             )
-        return self._standings[rows]
-
-    def _judge(self, activity: Activity) -> Iterator[int]:
-        """The rules and tasks that are active. Of any other, the chart says enough."""
-        chart = chart_in(activity.after)
-        present = {part.node: None for config in activity.configs for part, _ in config.walk()}
-        rules = {move.rule for node in present for move in (*node.moves, *node.any_moves)}
-        numbered = {self.charts.number_of_rule(chart, rule): rule.moves for rule in rules if rule}
-        groups: list[tuple[int | None, list[Move]]] = [*sorted(numbered.items())]
-        for number, moves in groups + [(None, [move]) for move in commands_tried(activity)]:
-            verdict, move = judge(activity, moves)
-            kind, held = "rule" if move.rule else "command", is_held_back(activity, move, verdict)
-            yield self._verdict(kind, verdict, self._ways(activity, move), held, number)
-        for verdict in judge_ends(activity):
-            yield self._verdict("end", verdict, {}, False)
-        for task in (node for node in present if node.kind.has_steps):
-            for step in task.children.values():
-                if found := judge_step(activity, step):
-                    yield self._verdict("step", found, {step.path: ""}, found.status in HELD)
-
-    def _verdict(
-        self, kind: str, verdict: Verdict, ways: dict[str, str], held: bool, rule: int | None = None
-    ) -> int:
-        key = kind, verdict, rule, held, *ways.items()
-        if key not in self._verdicts:
-            self._verdicts[key] = len(self.verdicts)
-            self.verdicts.append(
+            places = range(len(standing.lefts))
+            lefts = tuple(_STAND_IN.format(at) if at in soonest else None for at in places)
+            texts, scores = evolve(standing, lefts=lefts).asides(), standing.scores()
+            self.asides.append(
                 {
-                    "kind": kind,
-                    "rule": rule,
-                    "title": verdict.rule,
-                    "status": verdict.status,
-                    "held": held,
-                    "reason": _template(verdict.reason),
-                    "terms": list(_terms(verdict.condition)) if verdict.condition else [],
-                    "leads": ways,
+                    "texts": {topic: template(text) for topic, text in texts.items()},
+                    "scores": {topic: list(_terms(each)) for topic, each in scores.items()},
+                    "failures": [{"within": w, "text": t} for w, t in standing.failures(root)],
                 }
             )
+        return self._standings[key]
+
+    def _verdict(self, answer: Answer) -> int:
+        ways = answer.ways.items()
+        key = answer.kind, answer.place, answer.verdict, answer.held, answer.topic, *ways
+        if key not in self._verdicts:
+            self._verdicts[key] = len(self.verdicts)
+            self.verdicts.append(_verdict_data(answer))
         return self._verdicts[key]
 
-    def _ways(self, activity: Activity, move: Move) -> dict[str, str]:
-        fired = [each for each in activity.changes if each.move is move]
-        key = move, *fired, *activity.configs
-        if key not in self._leads:
-            found = leads(activity, move)
-            # Where it fired, there is no doubt about what history held.
-            sure = [n for n in found if not fired or any(each.after.awake(n) for each in fired)]
-            self._leads[key] = {node.path: found[node] for node in sure if node.parent}
-        return self._leads[key]
+    def _findings_of(self, activity: Activity, places: list[int]) -> int:
+        key = activity.after, *activity.configs, None, *activity.changes, *places
+        if key not in self._findings:
+            self._findings[key] = len(self.findings)
+            entered = self._answerers[activity.after.node].entered_in(activity)
+            nodes = [node for node in activity.present if node.parent]
+            self.findings.append(
+                {
+                    "states": {
+                        n.path: finding(activity, n, n.path, enters=n in entered) for n in nodes
+                    },
+                    "elsewhere": template(finding(activity, None, _STAND_IN.format(0))),
+                    "reached": [n.path for n in nodes if n in entered or was_awake(activity, n)],
+                    "places": places,
+                }
+            )
+        return self._findings[key]
 
 
 def _main(activity: Activity) -> int:
@@ -199,7 +198,11 @@ def _chart_data(chart: Chart) -> ChartData:
         "states": [node.path for node in nodes if node.parent],
         "kinds": {node.path: kinds for node in nodes if (kinds := _kinds(node))},
         "finals": [node.path for node in nodes if node.final],
-        "rules": [],
+        "rules": [
+            {"title": title(rule.moves[0]), "when": "" if rule.when is None else str(rule.when)}
+            for rule in chart.rules.values()
+        ],
+        "dormant": [],
     }
 
 
@@ -207,22 +210,30 @@ def _kinds(node: Node) -> list[str]:
     return [stage.kind.name for stage in node.stages if stage.kind is not STATE]
 
 
-def _rule_data(rule: Rule) -> RuleData:
-    ways = (way for move in rule.moves for way in destinations(move, None).items())
+def _verdict_data(answer: Answer) -> VerdictData:
+    verdict = answer.verdict
     return {
-        "title": title(rule.moves[0]),
-        "sources": [move.source.path for move in rule.moves if move.source],
-        "when": "" if rule.when is None else str(rule.when),
-        "leads": {node.path: how for node, how in ways if node.parent},
+        "kind": answer.kind,
+        "place": answer.place,
+        "rank": rank_of(verdict.status),
+        "title": verdict.rule,
+        "status": verdict.status,
+        "held": answer.held,
+        "reason": template(verdict.reason),
+        "terms": list(_terms(verdict.condition)) if verdict.condition else [],
+        "leads": {node.path: how for node, how in answer.ways.items() if node.parent},
+        "topic": answer.topic,
+        "otherwise": answer.otherwise,
+        "scores": answer.scores,
     }
 
 
 def _terms(term: Explanation, depth: int = 0) -> Iterator[TermData]:
-    yield {"depth": depth, "holds": term.holds, "text": _template(term.text)}
+    yield {"depth": depth, "holds": term.holds, "text": template(term.text)}
     for child in term.children:
         yield from _terms(child, depth + 1)
 
 
-def _template(text: str) -> str:
+def template(text: str) -> str:
     """In the syntax of `str.format`."""
     return _STAND_INS.sub(r"{\1}", text.replace("{", "{{").replace("}", "}}"))

@@ -1,130 +1,204 @@
-"""Reading a recording of any format version as one of the present version."""
+"""Reading a recording of any format version as one of the present version.
 
+The fields that an old one lacks are first put in empty, so that it can be checked as a new one is.
+They are then worked out from the rest, as far as that tells.
+"""
+
+from collections.abc import Callable
 from typing import Any, TypedDict
 
-from aikit.debug.explain.verdicts import HELD
+from aikit.debug.explain.verdicts import HELD, rank_of
 from aikit.debug.replay.checking import mismatch, wrong_shape
 from aikit.debug.replay.document import (
     VERSION,
     AgentData,
+    AsidesData,
+    ChartData,
     Document,
-    FlickerData,
+    FindingsData,
     JsonScalar,
-    MarkerData,
-    NoteData,
-    PathData,
-    RuleData,
-    TermData,
+    StackData,
 )
+from aikit.debug.replay.tables import template
+
+_NO_ASIDES = {"topic": "", "otherwise": "", "scores": ""}
+# The tasks of versions 1 and 2 that have steps. The list is closed, as those versions are.
+_WITH_STEPS = ("sequence", "fallback", "choice")
 
 
-class _Chart1(TypedDict):
-    name: str
-    states: list[str]
-    rules: list[RuleData]
-
-
-class _Stack1(TypedDict):
-    chart: int
-    active: list[str]
-    states: list[str]
-    suspended: list[str]
-
-
-class _Verdict1(TypedDict):
-    rule: int | None
-    title: str
-    status: str
-    reason: str
-    terms: list[TermData]
+class _OldRule(TypedDict):
+    sources: list[str]
     leads: dict[str, str]
 
 
-class _Activity1(TypedDict):
-    before: int
-    after: int
-    values: int
-    notes: list[NoteData]
-    verdicts: list[int]
+class _OldChart(TypedDict):
+    rules: list[_OldRule]
 
 
-class _Agent1(TypedDict):
-    name: str
-    boards: list[int]
-    frames: list[int]
-    scenes: list[int]
-    values: list[JsonScalar]
-    path: PathData
-    flickers: list[FlickerData]
+class _OldVerdict(TypedDict):
+    rule: int | None
 
 
-class _Key1(TypedDict):
-    name: str
-    frames: list[int]
-    times: list[float]
-    values: list[JsonScalar]
-    writers: list[str]
+class _OldDocument(TypedDict):
+    """What versions 1 and 2 have, and the present one has not."""
 
-
-class _Board1(TypedDict):
-    path: str
-    keys: list[_Key1]
-
-
-class _Document1(TypedDict):
-    ticks: list[int]
-    times: list[float]
-    charts: list[_Chart1]
-    stacks: list[_Stack1]
-    verdicts: list[_Verdict1]
-    scenes: list[_Activity1]
-    agents: list[_Agent1]
-    boards: list[_Board1]
-    unit: float
-    markers: list[MarkerData]
-    walls: list[list[float]]
-    problems: list[str]
+    charts: list[_OldChart]
+    verdicts: list[_OldVerdict]
 
 
 def bring_up_to_date(data: Any) -> str | None:
     """Make parsed JSON a Document, in place. If it is damaged, return what is wrong with it."""
-    if data["version"] == VERSION:
-        return wrong_shape(data, Document) or mismatch(data)
-    if damage := wrong_shape(data, _Document1):
+    version, data["version"] = data["version"], VERSION
+    if version < 2:
+        _add_fields_of_2(data)
+    if version < 3:
+        _add_fields_of_3(data)
+    damage = wrong_shape(data, Document) or mismatch(data)
+    if damage or version == VERSION:
         return damage
-    _add_fields(data)
-    if damage := mismatch(data):
+    if damage := wrong_shape(data, _OldDocument):
         return damage
-    for agent in data["agents"]:
-        _draw_lane(data, agent)
+    if version < 2:
+        _work_out_2(data)
+    _work_out_3(data)
     return None
 
 
-def _add_fields(data: Any) -> None:
+def _items(owner: dict[str, Any], name: str) -> list[Any]:
+    """A list's items before it has been checked. It has none if it is damaged."""
+    found = owner.get(name)
+    return found if isinstance(found, list) else []
+
+
+def _add(owner: dict[str, Any], name: str, fields: Callable[[Any], dict[str, Any]]) -> None:
+    for each in _items(owner, name):
+        if isinstance(each, dict):
+            each.update(fields(each))
+
+
+def _add_to_keys(data: Any, fields: Callable[[Any], dict[str, Any]]) -> None:
+    for board in _items(data, "boards"):
+        _add(board if isinstance(board, dict) else {}, "keys", fields)
+
+
+def _add_fields_of_2(data: Any) -> None:
     """Version 1 read objects only now and then, and knew no order within a frame."""
-    data.update(version=VERSION, first=0, unread=list(range(len(data["ticks"]))))
-    data["standings"] = []
-    for stack in data["stacks"]:
-        stack["ended"] = {}
-    for chart in data["charts"]:
-        chart.update(kinds={}, finals=[])
+
+    def of_agent(agent: Any) -> dict[str, Any]:
+        return {
+            "lane": {"starts": [], "stacks": [], "marks": {}},
+            "bindings": [{"frame": 0, "bound": agent.pop("boards", None), "wrote": []}],
+            "tasks": {"frames": [], "standings": [], "values": []},
+            "orders": [None] * len(_items(agent, "frames")),
+        }
+
+    def of_key(key: Any) -> dict[str, Any]:
+        count = len(_items(key, "frames"))
+        return {"orders": [0] * count, "kinds": [""] * count, "mutable": [False] * count}
+
+    data.update(first=0, unread=list(range(len(_items(data, "ticks")))), standings=[])
+    _add(data, "stacks", lambda _: {"ended": {}})
+    _add(data, "charts", lambda _: {"kinds": {}, "finals": []})
+    _add(data, "verdicts", lambda _: {"kind": "", "held": False})
+    _add(data, "agents", of_agent)
+    _add_to_keys(data, of_key)
+
+
+def _add_fields_of_3(data: Any) -> None:
+    nothing: AsidesData = {"texts": {}, "scores": {}, "failures": []}
+    asides = [nothing] * len(_items(data, "standings"))
+    findings = [{"states": {}, "elsewhere": "", "reached": [], "places": []}]
+    data.update(openings={}, refusals=[], asides=asides, findings=findings)
+    _add(data, "charts", lambda _: {"dormant": []})
+    _add(data, "verdicts", lambda _: {"place": 0, "rank": 0, **_NO_ASIDES})
+    _add(data, "scenes", lambda _: {"answers": [], "findings": 0})
+    _add(data, "agents", lambda _: {"lives": []})
+    _add_to_keys(data, lambda _: {"confidences": [], "lasts": []})
+
+
+def _work_out_2(data: Any) -> None:
     for verdict in data["verdicts"]:
         verdict["kind"] = "command" if verdict["rule"] is None else "rule"
         verdict["held"] = verdict["status"] in HELD
-    for agent in data["agents"]:
-        agent["lane"] = {"starts": [], "stacks": [], "marks": {}}
-        agent["bindings"] = [{"frame": 0, "bound": agent.pop("boards"), "wrote": []}]
-        agent["tasks"] = {"frames": [], "standings": [], "values": []}
-        agent["orders"] = [None] * len(agent["frames"])
     for key in (key for board in data["boards"] for key in board["keys"]):
         # Frame 0 also has what was written before it, and only an expiry is a write by nobody.
-        rows = zip(key["frames"], key["values"], key["writers"], strict=False)
+        rows = zip(key["frames"], key["values"], key["writers"], strict=True)
         key["kinds"] = [
             "write" if frame and (writer or value is None) else "found"
             for frame, value, writer in rows
         ]
-        key["orders"] = [0] * len(key["frames"])
         key["mutable"] = [_may_be_an_object(value) for value in key["values"]]
+    for agent in data["agents"]:
+        _draw_lane(data, agent)
+
+
+def _work_out_3(data: Any) -> None:
+    """Before version 3, the page worded the answers to "why not" by itself."""
+    for chart in data["charts"]:
+        rules = enumerate(chart["rules"])
+        chart["dormant"] = [_dormant(chart, place, rule) for place, rule in rules]
+    data["findings"] = []
+    for scene in data["scenes"]:
+        before, after = data["stacks"][scene["before"]], data["stacks"][scene["after"]]
+        chart, numbers = data["charts"][after["chart"]], scene["verdicts"]
+        verdicts = [data["verdicts"][number] for number in numbers]
+        scene["findings"] = len(data["findings"])
+        data["findings"].append(_findings(before, after, verdicts))
+        for each in verdicts:
+            each["place"] = len(chart["rules"]) if each["rule"] is None else each["rule"]
+            each["rank"] = rank_of(each["status"])
+            if each["kind"] != "step":
+                each["leads"] = _with_steps(chart, each["leads"])
+        scene["answers"] = numbers
+        scene["verdicts"] = [n for n in numbers if data["verdicts"][n]["kind"] != "step"]
+        for note in scene["notes"]:
+            if note["kind"] == "task" and " failed" in note["text"]:
+                note["kind"] = "failure"
+    for agent in data["agents"]:
+        for frame, number in zip(agent["frames"], agent["scenes"], strict=True):
+            if any(note["kind"] == "failure" for note in data["scenes"][number]["notes"]):
+                agent["lane"]["marks"].setdefault("failure", []).append(frame)
+
+
+def _dormant(chart: ChartData, place: int, rule: Any) -> dict[str, Any]:
+    sources = rule["sources"]
+    reason = f"{', '.join(sources)} {'are' if len(sources) > 1 else 'is'} not active"
+    return {
+        "kind": "rule",
+        "place": place,
+        "rank": rank_of("inactive"),
+        "title": rule["title"],
+        "status": "inactive",
+        "held": False,
+        "reason": template(reason),
+        "terms": [],
+        "leads": _with_steps(chart, rule["leads"]),
+        **_NO_ASIDES,
+    }
+
+
+def _with_steps(chart: ChartData, leads: dict[str, str]) -> dict[str, str]:
+    found = dict(leads)
+    for task in leads:
+        if any(kind in _WITH_STEPS for kind in chart["kinds"].get(task, ())):
+            for path in chart["states"]:
+                if path.startswith(f"{task}/"):
+                    found.setdefault(path, f"through {task}")
+    return found
+
+
+def _findings(before: StackData, after: StackData, verdicts: list[Any]) -> FindingsData:
+    def awake(stack: StackData) -> list[str]:
+        return [path for path in stack["states"] if path not in stack["suspended"]]
+
+    fired = (way for each in verdicts if each["status"] == "fires" for way in each["leads"].items())
+    entered = [*awake(after), *(path for path, how in fired if not how.startswith("through"))]
+    states = {path: f"entered {path}" for path in entered}
+    states |= {path: f"was in {path} already" for path in awake(before)}
+    place = template(" + ".join(before["active"]))
+    elsewhere = f"was in {place}, not {{0}}" if place else "was stopped"
+    places = [each["rule"] for each in verdicts if each["rule"] is not None]
+    return {"states": states, "elsewhere": elsewhere, "reached": list(states), "places": places}
 
 
 def _may_be_an_object(value: JsonScalar) -> bool:

@@ -41,6 +41,7 @@ class Program:
         # Its brains, oldest first. They are only kept track of if a reload may need them.
         self.brains: WeakKeyDictionary[Core, None] | None = None
         self.removed: set[str] = set()  # the paths that reloads have taken away
+        self.refusals: dict[str, str] = {}  # by file, why an edit of it has not been reloaded
         self.runtime = Runtime(chart, self)
 
     def take_charge(self) -> None:

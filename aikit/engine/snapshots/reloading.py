@@ -1,7 +1,7 @@
 """Giving a machine new contents, and moving its running brains over to them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from inspect import ismethod
@@ -30,7 +30,16 @@ from aikit.engine.changes.leases import held_by, release_all, release_tokens
 from aikit.engine.changes.perform import attempt, notify, tell_entered
 from aikit.engine.changes.transitions import closing
 from aikit.engine.clock import time_owed
-from aikit.engine.core import Behind, Core, Request, ask, instance_of, mark_interrupted, task_memory
+from aikit.engine.core import (
+    Behind,
+    Core,
+    Request,
+    ask,
+    instance_of,
+    mark_interrupted,
+    task_memory,
+    tell,
+)
 from aikit.engine.events.keeping import ask_to_offer
 from aikit.engine.snapshots.descriptions import steps_of
 from aikit.engine.snapshots.fitting import Fitter, Placed, Policy
@@ -39,6 +48,7 @@ from aikit.engine.snapshots.namesakes import paths_since
 from aikit.engine.snapshots.paths import PathMap
 from aikit.engine.snapshots.snapshot import Active, capture
 from aikit.engine.tasks.forms import form_of
+from aikit.engine.trace import Replacing
 from aikit.errors import DefinitionError, MissingError, UsageError
 from aikit.reflection.signatures import takes
 
@@ -62,6 +72,21 @@ def brains_on(machine: Runnable[Any]) -> list[Any]:
     """The running brains that a reload of this machine would move."""
     programs = list(machine._hosts or ())
     return [brain for each in programs for brain in each.brains or () if brain._config.running]
+
+
+def note_refusal(machine: Runnable[Any], file: str, reason: str | None) -> None:
+    """Leave word for tools of why a machine's file is not in use; with None, that it is again."""
+    for program in machine._hosts or ():
+        if reason is None:
+            program.refusals.pop(file, None)
+        else:
+            program.refusals[file] = reason
+
+
+def refused_reloads(brain: Core) -> Mapping[str, str] | None:
+    """What `note_refusal` says of the brain's machines, kept current; None if none may reload."""
+    program = brain._config.runtime.program
+    return None if program.brains is None else program.refusals
 
 
 def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list[BaseException]:
@@ -89,6 +114,7 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
     errors: list[BaseException] = []
     for brain in brains:
         if brain._config.running:  # another's hook may have stopped it
+            tell(brain, Replacing("reload"))
             errors += _Migration(brain, tuning, paths[brain._config.runtime.program]).run()
     return errors
 

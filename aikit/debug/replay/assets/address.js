@@ -24,9 +24,11 @@ function readAddress(timeline) {
   if (frames.includes(frame)) {
     place.frame = frame;
   } else if (frames.length) {
-    place.frame = frames[0];
+    // A restore or a reload shares its tick, but is not another time of it.
+    const played = frames.filter((each) => !timeline.openings.has(each));
+    place.frame = played[0] ?? frames[0];
     if (wanted.has("frame")) fault(`Frame "${wanted.get("frame")}" is not one of tick ${tick}.`);
-    if (frames.length > 1) fault(`Tick ${tick} is here ${frames.length} times, and this is the first.`);
+    if (played.length > 1) fault(`Tick ${tick} is here ${played.length} times, and this is the first.`);
   } else if (wanted.has("tick")) {
     fault(noSuchTick(timeline, wanted.get("tick")));
   } else if (wanted.has("frame")) {
@@ -41,7 +43,7 @@ function noSuchTick({ ticks }, text) {
 }
 
 /** With no `frame`, the page is following a game. */
-function writeAddress(timeline, { name, frame, target, view, isLive }) {
+function addressOf(timeline, { name, frame, target, view, isLive }) {
   const place = new URLSearchParams(name === undefined ? {} : { agent: name });
   if (frame !== undefined) {
     const tick = timeline.tickOf(frame);
@@ -51,5 +53,46 @@ function writeAddress(timeline, { name, frame, target, view, isLive }) {
   }
   if (target) place.set("why", target);
   if (view) place.set("view", view);
-  if (location.hash !== `#${place}`) history.replaceState(null, "", `#${place}`);
+  return `#${place}`;
+}
+
+/**
+ * Keeps the browser's history. A jump gets an entry of its own, and a small move changes the present
+ * one. Nothing is written late, since by then Back may have made another entry the present one.
+ */
+class Address {
+  /** `onVisit` is called when the user goes to another entry. `current()` gives the page's address. */
+  constructor(onVisit, current) {
+    Object.assign(this, { current, due: null, isHeld: false });
+    window.onpopstate = () => {
+      this.due = null;
+      onVisit();
+    };
+    // Browsers limit how often the address may change, so a drag or a held key writes as it ends.
+    const hold = (isHeld) => {
+      this.isHeld = isHeld;
+      this.write();
+    };
+    const listen = (kind, handler) => window.addEventListener(kind, handler, true);
+    listen("pointerdown", ({ target }) => hold(Boolean(target.closest("#scrubber, #lanes-scroll, #ruler"))));
+    listen("keydown", ({ repeat }) => hold(repeat));
+    for (const kind of ["pointerup", "pointercancel", "keyup"]) listen(kind, () => hold(false));
+  }
+
+  /** The page shows something else now. */
+  moved(isJump) {
+    this.due = isJump ? "pushState" : this.due ?? "replaceState";
+    this.write();
+  }
+
+  write() {
+    if (!this.due || this.isHeld) return;
+    const [method, address] = [this.due, this.current()];
+    this.due = null;
+    try {
+      if ((location.hash || "#") !== address) history[method](null, "", address);
+    } catch {
+      // Past its limit, Firefox raises. The next move writes the address again.
+    }
+  }
 }

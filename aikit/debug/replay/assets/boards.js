@@ -42,6 +42,11 @@ function writeView({ value, writer }) {
   return [writer ? `deleted by ${writer}` : "expired"];
 }
 
+/** A fact's confidence falls in a line, to 0 at the end of the time that it `lasts`. */
+function confidenceText({ confidence, lasts }, age) {
+  return `${Number((confidence * Math.max(0, lasts ? 1 - age / lasts : 1)).toFixed(2))}`;
+}
+
 class BoardsView {
   constructor(timeline) {
     this.timeline = timeline;
@@ -77,6 +82,7 @@ class BoardsView {
     const facts = element("span", "facts");
     if (value !== null) {
       const age = Math.max(0, this.timeline.timeOf(frame) - found.time);
+      if (found.confidence !== null) facts.append(`confidence ${confidenceText(found, age)}, `);
       facts.append(`age ${Number(age.toFixed(3))}`, found.writer ? `, by ${found.writer}` : "");
     }
     const row = element("div", "entry", element("span", "key", name), view, facts);

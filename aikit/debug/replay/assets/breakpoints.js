@@ -2,6 +2,17 @@
 
 const MAX_BREAKPOINTS = 50;
 
+const breakpointText = ({ agent, kind, name }) => `${agent ?? "anyone"} ${kind} ${name}`.trim();
+
+/** The game forgets a tab's breakpoints with its connection, so a reloaded tab sets them again. */
+function storedBreakpoints() {
+  try {
+    return JSON.parse(sessionStorage.getItem(location.pathname)) ?? [];
+  } catch {
+    return [];
+  }
+}
+
 class GameControls {
   constructor(source, player) {
     Object.assign(this, { source, player, breakpoints: [] });
@@ -13,23 +24,17 @@ class GameControls {
       event.preventDefault();
       this.add();
     };
-    // The game forgets a tab's breakpoints with its connection, so a reloaded tab sets them again.
-    try {
-      this.set(JSON.parse(sessionStorage.getItem(location.pathname)) ?? []);
-    } catch {
-      this.set([]);
-    }
+    this.set(storedBreakpoints());
   }
 
   togglePause() {
-    const resumes = this.source.state === "paused";
-    this.source.send({ do: resumes ? "resume" : "pause" });
-    this.player.goToEnd();
+    this.source.send({ do: this.source.isPaused ? "resume" : "pause" });
+    this.player.goToEnd({ isJump: false });
   }
 
   step() {
     this.source.send({ do: "step" });
-    this.player.goToEnd();
+    this.player.goToEnd({ isJump: false });
   }
 
   /** Fit the form to the chosen agent. */
@@ -41,8 +46,8 @@ class GameControls {
       this.chart = chart;
       $("break-state").replaceChildren(...(chart?.states ?? []).map((path) => new Option(path, path)));
     }
-    if (keys.join() !== this.keys) {
-      this.keys = keys.join();
+    if (keys.join() !== this.keys?.join()) {
+      this.keys = keys;
       $("break-keys").replaceChildren(...keys.map((key) => new Option(key, key)));
     }
     this.offer();
@@ -57,7 +62,8 @@ class GameControls {
 
   add() {
     const kind = $("break-kind").value;
-    const name = { writes: $("break-key").value, raises: "" }[kind] ?? $("break-state").value;
+    const typed = $("break-key").value;
+    const name = { writes: this.keys?.includes(typed) ? typed : typed.trim(), raises: "" }[kind] ?? $("break-state").value;
     const agent = $("break-who").value === "own" ? this.player.name : null;
     const wanted = { kind, name, agent };
     const others = this.breakpoints.filter((each) => JSON.stringify(each) !== JSON.stringify(wanted));
@@ -66,15 +72,27 @@ class GameControls {
     $("break-key").blur();
   }
 
+  /** Say of each breakpoint that cannot be hit, as the game is now, why that is. */
+  showFlaws() {
+    this.breakpoints.forEach((each, at) => {
+      const isIt = ({ kind, name, agent }) => kind === each.kind && name === each.name && agent === each.agent;
+      const [chip, flaw] = [$("breakpoints").children[at], this.source.flaws.find(isIt)?.flaw];
+      chip.classList.toggle("flawed", Boolean(flaw));
+      const text = flaw ? ` (${flaw})` : "";
+      if (chip.lastChild.textContent !== text) chip.lastChild.textContent = text;
+    });
+  }
+
   set(breakpoints) {
     this.breakpoints = breakpoints;
     this.source.send({ breakpoints });
     $("breakpoints").replaceChildren(...breakpoints.map((each) => {
-      const text = `${each.agent ?? "anyone"} ${each.kind} ${each.name}`.trim();
-      const chip = Object.assign(element("button", "", text), { title: "Remove this breakpoint" });
+      const chip = element("button", "", breakpointText(each), element("span", "flaw"));
+      chip.title = "Remove this breakpoint";
       chip.onclick = () => this.set(this.breakpoints.filter((other) => other !== each));
       return chip;
     }));
+    this.showFlaws();
     try {
       sessionStorage.setItem(location.pathname, JSON.stringify(breakpoints));
     } catch {

@@ -51,6 +51,11 @@ function filled(template, values) {
   });
 }
 
+/** What `filled` gives as one string, with all the digits of each value. */
+function plainText(pieces) {
+  return pieces.map((piece) => piece.title ?? piece).join("");
+}
+
 /** The canvas's context, blank, and measured in CSS pixels. */
 function blankCanvas(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;

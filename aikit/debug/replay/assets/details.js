@@ -1,7 +1,7 @@
 // One agent in one tick: its stack, its rules, and what happened.
 
 const MARKS = { true: "✓", false: "✗", null: "–" };
-const ORDER = { fires: -1, false: 1, waiting: 2, done: 3, suspended: 4, inactive: 5 };
+const ASLEEP = ["done", "suspended", "inactive"];
 const MAX_NOTES = 100;
 
 class Details {
@@ -11,31 +11,46 @@ class Details {
   }
 
   /** `moment` has the `activity` and the `boards`, or is null if they cannot be had. */
-  show(agent, frame, chart, target, moment, excuse) {
+  show(agent, frame, chart, wanted, moment, excuse) {
+    const target = chart.states.includes(wanted) ? wanted : "";
     const stack = this.timeline.stackAt(agent, frame);
     $("agent").textContent = $("agent").title = agent.name;
     $("machine").textContent = chart.name;
     $("since").textContent = this.since(agent, frame);
     this.offerTargets(chart, target);
-    this.showStack(stack);
+    this.showStack(stack, this.timeline.leftAt(agent, frame) <= frame && agent.lives.length > 0);
     this.showRules(agent, moment?.activity, chart, target);
-    this.showTasks(moment?.activity?.tasks ?? [], stack, chart);
+    if (wanted !== target) say("answer", `Here ${agent.name}'s machine has no state ${wanted}.`);
+    showTasks(moment?.activity?.tasks ?? [], stack, chart);
     this.showNotes(agent, frame, moment);
     if (moment) {
       this.boards.show(agent.name, frame, moment.activity?.order ?? null, chart, moment.boards);
     } else {
       $("rules").replaceChildren(quiet(excuse));
-      for (const id of ["notes", "boards", "boards-when"]) $(id).replaceChildren();
+      for (const id of ["tasks", "notes", "boards", "boards-when"]) $(id).replaceChildren();
     }
+  }
+
+  /** `name` is that of the agent who was chosen, if one was. */
+  showAbsence(name, isLive) {
+    const nobody = isLive ? "There are no agents yet" : "No agents were recorded";
+    $("agent").textContent = name === undefined ? nobody : `${name} is not in the world`;
+    $("machine").textContent = $("since").textContent = "";
   }
 
   /** Ticks from before a restore are of another past, so they are not named. */
   since(agent, frame) {
     const { timeline } = this;
-    const start = agent.starts[timeline.runAt(agent, frame)];
+    let run = timeline.runAt(agent, frame);
+    if (run < 0) return "";
+    // A reload that leaves the agent where it was begins a new run, as its chart is another.
+    const states = (at) => JSON.stringify(agent.stacks[at]?.states);
+    while (timeline.openings.get(agent.starts[run]) === "reload" && states(run) === states(run - 1)) run--;
+    const start = agent.starts[run];
     for (let at = frame; at > Math.max(start, timeline.first); at--) {
-      if (timeline.jumpsAt(at)) return "since the restore";
+      if (timeline.isRestoredAt(at)) return "since the restore";
     }
+    if (timeline.openings.get(start) === "restore") return "since the restore";
     return start > timeline.first ? `since tick ${timeline.tickOf(start)}` : "";
   }
 
@@ -49,9 +64,9 @@ class Details {
   }
 
   /** Each machine's members, with the top of its stack first. */
-  showStack(stack) {
+  showStack(stack, hasLeft) {
     if (!stack?.active.length) {
-      $("stack").replaceChildren(quiet(stack ? "Stopped." : "Not spawned yet."));
+      $("stack").replaceChildren(quiet(hasLeft ? "Despawned." : stack ? "Stopped." : "Not spawned yet."));
       return;
     }
     const isSuspended = (path) => stack.suspended.includes(path);
@@ -76,90 +91,42 @@ class Details {
   }
 
   showRules(agent, activity, chart, target) {
-    // Each step of a task has a verdict, which is of interest only when it is asked for.
-    let verdicts = activity?.verdicts.filter(({ kind }) => target || kind !== "step") ?? [];
-    if (activity && target) {
-      const judged = new Set(verdicts.map((verdict) => verdict.rule));
-      const others = chart.rules.filter((_, index) => !judged.has(index)).map(Details.inactive);
-      verdicts = [...verdicts, ...others].filter((verdict) => wayTo(verdict, target, chart) !== undefined);
-    }
-    say("answer", activity && target ? Details.answer(agent, activity, target, verdicts) : "");
-    const rank = (verdict) => (verdict.held ? 0 : ORDER[verdict.status] ?? 0);
-    verdicts = [...verdicts].sort((a, b) => rank(a) - rank(b));
-    const isAsleep = (verdict) => !target && !verdict.held && rank(verdict) >= ORDER.done;
-    const card = (verdict) => Details.card(verdict, activity.values, target && wayTo(verdict, target, chart));
+    const { summary = "", verdicts = [] } = !activity ? {}
+      : target ? whyNot(agent.name, activity, chart, target) : Details.overview(activity);
+    say("answer", summary);
+    const isAsleep = ({ held, status }) => !target && !held && ASLEEP.includes(status);
+    const cards = (some) => some.map((verdict) => Details.card(verdict, chart));
     const [awake, asleep] = [verdicts.filter((each) => !isAsleep(each)), verdicts.filter(isAsleep)];
-    const none = target ? "No rule leads there." : "No rule applies.";
-    $("rules").replaceChildren(...(awake.length ? awake.map(card) : [quiet(none)]));
+    const none = !activity ? `${agent.name} was not in the world yet.` : target ? "" : "No rule applies.";
+    $("rules").replaceChildren(...(awake.length ? cards(awake) : [quiet(none)]));
     $("asleep").hidden = !asleep.length;
     say("asleep-count", `${counted(asleep.length, "rule")} of states that are not awake`);
-    $("asleep-rules").replaceChildren(...asleep.map(card));
+    $("asleep-rules").replaceChildren(...cards(asleep));
   }
 
-  static answer({ name }, { before, after }, target, verdicts) {
-    if (!before.active.length) return `${name} was stopped.`;
-    if (isAwake(before, target)) return `${name} was in ${target} already.`;
-    const enters = ({ status, leads }) => status === "fires" && Object.hasOwn(leads, target);
-    if (isAwake(after, target) || verdicts.some(enters)) return `${name} entered ${target}.`;
-    return `${name} was in ${placeOf(before)}, not ${target}.`;
+  /** With no state chosen: the rules of the active states, with any that is held back near the top. */
+  static overview(activity) {
+    const rank = (verdict) => (verdict.held ? 0 : verdict.rank);
+    return { verdicts: activity.verdicts.map((each) => worded(each, activity)).sort((a, b) => rank(a) - rank(b)) };
   }
 
-  static inactive({ title, sources, when, leads }) {
-    const reason = `${sources.join(", ")} ${sources.length > 1 ? "are" : "is"} not active`;
-    const literal = (text) => text.replace(/[{}]/g, "$&$&");
-    const terms = when ? [{ depth: 0, holds: null, text: literal(when) }] : [];
-    return { title, status: "inactive", reason: literal(reason), terms, leads };
-  }
-
-  static card(verdict, values, how) {
-    const card = element("div", "rule", element("div", "title", verdict.title, how ? quiet(` (${how})`) : ""));
+  static card({ kind, place, title, how, status, held, reason, terms }, chart) {
+    const card = element("div", "rule", element("div", "title", title, how ? quiet(` (${how})`) : ""));
     // The marks of a condition that does not hold say so already.
-    if (verdict.status !== "false" || !verdict.terms.length) {
-      card.append(element("div", "reason", ...filled(verdict.reason, values)));
-    }
-    card.dataset.status = verdict.status;
-    card.classList.toggle("held", Boolean(verdict.held));
-    card.append(...Details.terms(verdict.terms, values));
+    if (status !== "false" || !terms.length || kind === "step") card.append(element("div", "reason", ...reason));
+    card.dataset.status = status;
+    card.classList.toggle("held", held);
+    const when = kind === "rule" && status === "inactive" && !terms.length && chart.rules[place]?.when;
+    card.append(...(when ? [{ depth: 0, holds: null, text: [when] }] : terms).map(Details.term));
     return card;
   }
 
-  static terms(terms, values) {
-    return terms.map(({ depth, holds, text }) => {
-      const words = element("span", "", ...filled(text, values));
-      const term = element("div", "term", element("span", "mark", MARKS[holds]), words);
-      term.dataset.holds = holds;
-      term.style.marginLeft = `${depth * 16}px`;
-      if (holds === null) term.title = "Not evaluated";
-      return term;
-    });
-  }
-
-  /** As the tick ended: the running step, what is held and kept, and then the tasks further out. */
-  showTasks(rows, stack, chart) {
-    const groups = [];
-    for (const row of rows) {
-      const mark = { chosen: "✓", option: "·", out: "✗" }[row.kind];
-      const verb = { claim: "holds ", kept: "keeps " }[row.kind] ?? "";
-      const name = element("span", "name", nameOf(row.path) || chart.name);
-      const line = element("div", "task", name, element("span", "", verb + row.text));
-      if (mark) line.prepend(element("span", "mark", mark));
-      if (typeof row.left === "number") line.append(element("b", "", timeLeft(row.left)));
-      if (row.kind === "timer" && stack.suspended.includes(row.path)) line.append(quiet("suspended"));
-      if (row.kind === "failed" && !endOf(stack, row.path)) line.append(quiet("when it last ended"));
-      Object.assign(line, { title: row.path }).dataset.kind = row.kind;
-      const isRunning = ["task", "timer"].includes(row.kind);
-      const last = groups.at(-1);
-      // A state that is a step, a loop and a choice at once has one line for them all.
-      if ((isRunning || row.kind === "pick") && last?.isRunning && last.path === row.path) {
-        last.lines[0].append(quiet("·"), ...[...line.children].slice(1));
-      } else if (mark && last) last.lines.push(line);
-      else groups.push({ isRunning, path: row.path, lines: [line] });
-    }
-    const [innermost = [], ...outer] = groups.filter((group) => group.isRunning).reverse();
-    const lines = [innermost, groups.filter((group) => !group.isRunning), outer]
-      .flat().flatMap((group) => group.lines);
-    if (lines.length) $("tasks-panel").hidden = false;
-    $("tasks").replaceChildren(...(lines.length ? lines : [quiet("No task is running.")]));
+  static term({ depth, holds, text }) {
+    const term = element("div", "term", element("span", "mark", MARKS[holds]), element("span", "", ...text));
+    term.dataset.holds = holds;
+    term.style.marginLeft = `${depth * 16}px`;
+    if (holds === null) term.title = "Not evaluated";
+    return term;
   }
 
   /** The writes that the agent found come before its own doings, and the rest after. */

@@ -3,18 +3,21 @@
 const MIN_FRAMES_IN_VIEW = 20;
 const MAX_IN_LEGEND = 40;
 const MAX_STRIPS = 4;
-const NAME_TAIL = 7; // a name that is too long keeps this many of its last characters
 const DRAG = 4; // pixels, below which a press is a click
 
 class Lanes {
-  constructor(timeline, { onSeek, onChoose }) {
-    Object.assign(this, { timeline, onSeek, onChoose, first: timeline.first, held: [] });
+  constructor(timeline, roster, { onSeek, onChoose }) {
+    Object.assign(this, { timeline, roster, onSeek, onChoose, first: timeline.first, held: [] });
     this.zoomed = null; // how many frames are in view, unless all are
     this.names = new Map();
     this.scroll = $("lanes-scroll");
     this.tones = { event: theme("text"), ignored: theme("dim"), error: theme("no"), warn: theme("warn") };
 
-    this.scroll.onscroll = () => this.draw();
+    this.scroll.onscroll = () => {
+      // Whoever scrolls the chosen lane out of view wants it to stay out.
+      if (this.scroll.scrollTop !== this.scrolledTo) this.keepsChosen = this.topForChosen() === this.scroll.scrollTop;
+      this.draw();
+    };
     for (const surface of [this.scroll, $("ruler")]) {
       surface.onpointerdown = (event) => this.press(surface, event);
       surface.onpointermove = (event) => this.move(surface, event);
@@ -23,7 +26,7 @@ class Lanes {
     }
     $("zoom-in").onclick = () => this.zoom(0.5);
     $("zoom-out").onclick = () => this.zoom(2);
-    new ResizeObserver(() => this.draw()).observe($("lanes-view"));
+    new ResizeObserver(() => this.revealChosen()).observe($("lanes-view"));
   }
 
   get span() {
@@ -70,7 +73,7 @@ class Lanes {
     const box = $("lanes-view").getBoundingClientRect();
     if (event.clientX < box.left || event.clientX > box.right) return null;
     const row = Math.floor((event.clientY - box.top + this.scroll.scrollTop) / this.row);
-    return { agent: this.timeline.agents[row], frame: this.frameAt(event) };
+    return { agent: this.agents[row], frame: this.frameAt(event) };
   }
 
   describe(spot) {
@@ -125,19 +128,36 @@ class Lanes {
     this.draw();
   }
 
-  /** The view follows the playhead only when that moves, so a pan outlasts any other change. */
-  show(name, frame, { isFollowing }) {
+  /**
+   * The view follows the playhead only when that moves, so a pan outlasts any other change. In
+   * playback, it follows only a playhead that was in view.
+   */
+  show(name, frame, { isFollowing, isPlaying }) {
     this.listAgents();
     if (name !== this.chosen) {
       this.names.get(this.chosen)?.removeAttribute("aria-current");
-      this.names.get(name)?.scrollIntoView({ block: "nearest" });
-      Object.assign(this, { chosen: name, held: [] });
+      Object.assign(this, { chosen: name, held: [], keepsChosen: true });
     }
     this.names.get(name)?.setAttribute("aria-current", "true");
-    const isLost = frame !== this.frame && !this.isInView(frame);
+    const isLost = frame !== this.frame && !this.isInView(frame) && (!isPlaying || this.isInView(this.frame));
     this.frame = frame;
-    this.moveTo(isFollowing ? Infinity : isLost ? frame - this.span / 2 : this.first);
     this.writeLegend();
+    this.first = isFollowing ? Infinity : isLost ? frame - this.span / 2 : this.first;
+    this.revealChosen();
+  }
+
+  /** The nearest place to scroll to at which the chosen lane is in view. */
+  topForChosen() {
+    const { scrollTop, clientHeight } = this.scroll;
+    const top = (this.agents ?? []).findIndex(({ name }) => name === this.chosen) * this.row;
+    return top >= 0 ? clamp(scrollTop, Math.min(top, top + this.row - clientHeight), top) : scrollTop;
+  }
+
+  /** The panel's size and the list both change as a page loads, so this is done each time. */
+  revealChosen() {
+    if (this.keepsChosen && !this.drag) this.scroll.scrollTop = this.topForChosen();
+    this.scrolledTo = this.scroll.scrollTop;
+    this.moveTo(this.first);
   }
 
   showHeld(runs) {
@@ -147,12 +167,13 @@ class Lanes {
   }
 
   listAgents() {
-    const { agents, byName } = this.timeline;
+    const { agents } = this.roster;
     if (agents === this.agents) return;
     this.agents = agents;
-    this.row = agents.length > 12 ? 20 : 28;
+    this.row = $("filter").hidden ? 28 : 20;
+    const listed = new Set(agents.map(({ name }) => name));
     for (const [name, button] of this.names) {
-      if (!byName.has(name)) this.names.delete(name) && button.remove();
+      if (!listed.has(name)) this.names.delete(name) && button.remove();
     }
     let next = $("names").firstChild;
     for (const { name } of agents) {
@@ -160,16 +181,14 @@ class Lanes {
       if (button === next) next = next.nextSibling;
       else $("names").insertBefore(button, next);
     }
-    const longest = agents.reduce((most, { name }) => Math.max(most, name.length), 0);
+    const longest = this.timeline.agents.reduce((most, { name }) => Math.max(most, name.length), 0);
     $("names").style.setProperty("--row", `${this.row}px`);
     $("lanes-panel").style.setProperty("--names", `clamp(64px, ${longest * 8 + 24}px, 17vw)`);
   }
 
-  /** Long names often differ only at their ends, so it is the middle that is left out. */
+  /** Long names often differ only at their ends, so the style cuts off their starts. */
   nameButton(name) {
-    const letters = [...name];
-    const parts = [letters.slice(0, -NAME_TAIL), letters.slice(-NAME_TAIL)];
-    const button = element("button", "", ...parts.map((part) => element("span", "", part.join(""))));
+    const button = element("button", "", element("span", "", element("bdi", "", name)));
     button.title = name;
     button.onclick = () => this.onChoose(name);
     this.names.set(name, button);
@@ -185,6 +204,7 @@ class Lanes {
       ["event", "event", has("event")],
       ["ignored", "event that nothing took", has("ignored")],
       ["error", "error", has("error")],
+      ["failure", "failed step", has("failure")],
       ["flicker", "flicker", agents.some((agent) => agent.flickers.length)],
       ["held", "held back", this.held.length],
     ].filter(([, , isUsed]) => isUsed);
@@ -209,6 +229,7 @@ class Lanes {
       this.drawMarks(view, agent, "ignored", y, 2.5);
       if (agent.name === this.chosen) this.drawHeld(view, y);
       for (const kind of ["event", "error"]) this.drawMarks(view, agent, kind, y, 4);
+      this.drawFailures(view, agent, y + this.row - 9);
       this.drawFlickers(view, agent, y, this.row - 4);
     }
     this.drawRuler(view);
@@ -258,21 +279,44 @@ class Lanes {
     }
   }
 
-  drawMarks({ pen, width, scale, x }, agent, kind, y, size) {
-    const frames = agent.marks[kind];
-    pen.beginPath();
+  /** Where an agent's marks of one kind are in view. Of those that would overlap, one is taken. */
+  placesOf({ width, scale, x }, agent, kind) {
+    const [frames, places] = [agent.marks[kind], []];
     let at = lastUpTo(frames, this.first - 1) + 1;
     while (at < frames.length && x(frames[at]) < width) {
-      const middle = x(frames[at] + 0.5);
+      places.push(x(frames[at] + 0.5));
+      at = lastUpTo(frames, frames[at] + 4 / scale) + 1;
+    }
+    return places;
+  }
+
+  drawMarks(view, agent, kind, y, size) {
+    const { pen } = view;
+    pen.beginPath();
+    for (const middle of this.placesOf(view, agent, kind)) {
       pen.moveTo(middle - size, y - 1);
       pen.lineTo(middle + size, y - 1);
       pen.lineTo(middle, y + 1.5 * size);
       pen.closePath();
-      at = lastUpTo(frames, frames[at] + 4 / scale) + 1;
     }
     Object.assign(pen, { fillStyle: this.tones[kind], strokeStyle: "#11151c", lineWidth: 1.5 });
     pen.stroke();
     pen.fill();
+  }
+
+  /** A cross, with a dark edge so that it shows on any state's colour. */
+  drawFailures(view, agent, y) {
+    const { pen } = view;
+    pen.beginPath();
+    for (const middle of this.placesOf(view, agent, "failure")) {
+      for (const side of [-3, 3]) {
+        pen.moveTo(middle - side, y - 3);
+        pen.lineTo(middle + side, y + 3);
+      }
+    }
+    for (const [strokeStyle, lineWidth] of [["#11151c", 5], [this.tones.error, 2]]) {
+      Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+    }
   }
 
   drawFlickers({ pen, x }, agent, y, height) {
@@ -288,7 +332,7 @@ class Lanes {
     pen.fillText(text, x - length, 14);
   }
 
-  /** Round ticks are labelled, and a place where a restore made them jump is flagged. */
+  /** Round ticks are labelled, and each restore and reload is flagged. */
   drawRuler({ scale, x }) {
     const { pen, width, height } = blankCanvas($("ruler"));
     const { timeline, tones } = this;
@@ -296,16 +340,17 @@ class Lanes {
     const step = [1, 2, 5, 10].map((n) => n * decade).find((n) => n * scale >= 70) ?? Infinity;
     let free = 0;
     for (let frame = Math.floor(this.first); frame < this.first + this.span; frame++) {
-      const [tick, jumps] = [timeline.tickOf(frame), timeline.jumpsAt(frame)];
-      if (frame > timeline.last || (!jumps && tick % step)) continue;
-      const [left, text] = [x(frame + 0.5), jumps ? `restored: ${tick}` : `${tick}`];
+      const [tick, opening] = [timeline.tickOf(frame), timeline.openings.get(frame)];
+      const flag = timeline.isRestoredAt(frame) ? `restored: ${tick}` : opening === "reload" ? "reloaded" : "";
+      if (frame > timeline.last || (!flag && (opening || tick % step))) continue;
+      const [left, text] = [x(frame + 0.5), flag || `${tick}`];
       const right = left + 4 + pen.measureText(text).width;
-      if (!jumps && left < free) continue;
-      pen.fillStyle = jumps ? tones.warn : tones.ignored;
-      if (jumps) pen.clearRect(left - 40, 0, right - left + 40, height);
+      if (!flag && left < free) continue;
+      pen.fillStyle = flag ? tones.warn : tones.ignored;
+      if (flag) pen.clearRect(left - 40, 0, right - left + 40, height);
       pen.fillRect(left, 8, 1, height - 8);
       if (right <= width) pen.fillText(text, left + 4, 14);
-      else if (jumps) this.labelLeftOf(pen, text, left, height);
+      else if (flag) this.labelLeftOf(pen, text, left, height);
       free = Math.max(free, right + 6);
     }
   }

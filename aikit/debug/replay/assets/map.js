@@ -8,8 +8,9 @@ function pointAt({ first, x, y }, frame) {
 }
 
 class MapView {
-  constructor(timeline, { onChoose }) {
-    Object.assign(this, { timeline, dots: [], xs: [Infinity, -Infinity], ys: [Infinity, -Infinity] });
+  constructor(timeline, roster, { onChoose }) {
+    Object.assign(this, { timeline, roster });
+    this.clear();
     this.colours = { text: theme("text"), dim: theme("dim"), back: theme("panel") };
     $("map").onclick = ({ offsetX, offsetY }) => {
       const away = (dot) => Math.hypot(dot.x - offsetX, dot.y - offsetY);
@@ -17,6 +18,10 @@ class MapView {
       if (nearest) onChoose(nearest.name);
     };
     new ResizeObserver(() => this.show(this.chosen, this.frame)).observe($("map"));
+  }
+
+  clear() {
+    Object.assign(this, { recording: null, dots: [], xs: [Infinity, -Infinity], ys: [Infinity, -Infinity] });
   }
 
   get isEmpty() {
@@ -101,8 +106,10 @@ class MapView {
       pen.fillStyle = dot.colour;
       pen.strokeStyle = isChosen(dot) ? this.colours.text : this.colours.back;
       pen.lineWidth = isChosen(dot) ? 6 : 3;
+      pen.globalAlpha = isChosen(dot) || this.roster.names.has(dot.name) ? 1 : 0.2;
       pen.stroke();
       pen.fill();
+      pen.globalAlpha = 1;
       if (areFew || isChosen(dot)) this.labels.unshift(dot);
     }
   }
@@ -145,6 +152,7 @@ class MapView {
       const point = pointAt(path, frame);
       if (!point) break;
       pen.lineTo(...this.project(point));
+      if (this.timeline.isRestoredAt(frame)) break; // nobody walked from there to here
     }
     Object.assign(pen, { strokeStyle: colour, lineWidth: 2, globalAlpha: 0.35 });
     pen.stroke();

@@ -16,19 +16,6 @@ function pointsOf(path, unit) {
   return { first: path.first, x: sum(path.x), y: sum(path.y) };
 }
 
-/** How a rule or a task's step leads to a state, or on the way to it; undefined if it does not. */
-function wayTo({ kind, leads }, target, chart) {
-  if (Object.hasOwn(leads, target)) return leads[target];
-  const above = Object.keys(leads).filter((path) => target.startsWith(`${path}/`));
-  const task = kind === "step" ? above[0] : above.find((path) => hasSteps(chart, path));
-  return task && `through ${task}`;
-}
-
-/** Of the states that have members, all but machines and Parallels are tasks. */
-function hasSteps(chart, path) {
-  return !["machine", "parallel", undefined].includes(own(chart.kinds, path)?.at(-1));
-}
-
 class Recording {
   /** `columns(table, index)` gives the long columns of an agent or a board. */
   constructor(document, columns = async (table, index) => document[table][index]) {
@@ -52,39 +39,47 @@ class Recording {
     const { frames, scenes, orders, values, ends, tasks } = await this.activitiesOf(name);
     const at = lastUpTo(frames, frame);
     if (at < 0) return null;
-    const { before, after, notes, verdicts } = this.scenes[scenes[at]];
     return {
-      tasks: this.tasksAt(tasks, frame),
-      before: this.stacks[before],
-      after: this.stacks[after],
-      notes,
-      verdicts: verdicts.map((number) => this.verdicts[number]),
+      ...this.sceneOf(scenes[at]),
+      ...this.standingAt(tasks, frame),
       values: values.slice(ends[at - 1] ?? 0, ends[at]),
       order: orders[at],
     };
   }
 
-  /** The rows of how an agent's tasks stood as a frame ended. A timer has its time `left`. */
-  tasksAt(tasks, frame) {
+  sceneOf(number) {
+    const { before, after, notes, verdicts, answers, findings } = this.scenes[number];
+    return {
+      before: this.stacks[before],
+      after: this.stacks[after],
+      notes,
+      verdicts: verdicts.map((each) => this.verdicts[each]),
+      answers: answers.map((each) => this.verdicts[each]),
+      findings: this.findings[findings],
+    };
+  }
+
+  /** How an agent stood as a frame ended: the rows of its `tasks`, and the `asides` that they give. */
+  standingAt(tasks, frame) {
     const timers = (number) => this.standings[number].filter((row) => row.kind === "timer").length;
     let next = 0;
     tasks.ends ??= tasks.standings.map((number) => (next += timers(number)));
     const at = lastUpTo(tasks.frames, frame);
-    let value = tasks.ends[at - 1] ?? 0;
-    return (this.standings[tasks.standings[at]] ?? [])
-      .map((row) => (row.kind === "timer" ? { ...row, left: tasks.values[value++] } : row));
+    if (at < 0) return { tasks: [], asides: NO_ASIDES };
+    const [number, lefts] = [tasks.standings[at], tasks.values.slice(tasks.ends[at - 1] ?? 0, tasks.ends[at])];
+    let timer = 0;
+    return {
+      tasks: this.standings[number].map((row) => (row.kind === "timer" ? { ...row, left: lefts[timer++] } : row)),
+      asides: { ...this.asides[number], lefts },
+    };
   }
 
   /** Add to `runs` each stretch of frames in which a rule that leads to `target` was held back. */
-  async findHeld(name, target, charts, runs) {
+  async findHeld(name, target, runs) {
     const { frames, scenes } = await this.activitiesOf(name);
     const end = this.first + this.ticks.length;
     frames.forEach((first, at) => {
-      const { before, after, verdicts } = this.scenes[scenes[at]];
-      const chart = charts[this.stacks[after].chart];
-      const holds = (verdict) => verdict.held && wayTo(verdict, target, chart) !== undefined;
-      if (!verdicts.some((number) => holds(this.verdicts[number]))) return;
-      if ([before, after].some((stack) => isAwake(this.stacks[stack], target))) return;
+      if (!isHeldBack(this.sceneOf(scenes[at]), target)) return;
       const last = (frames[at + 1] ?? end) - 1;
       if (runs.at(-1)?.last >= first - 1) runs.at(-1).last = last;
       else runs.push({ first, last });
@@ -113,6 +108,7 @@ class Recording {
     const entry = (at) => ({
       frame: key.frames[at], order: key.orders[at], kind: key.kinds[at], time: key.times[at],
       value: key.values[at], mutable: key.mutable[at], writer: key.writers[at],
+      confidence: key.confidences[at] ?? null, lasts: key.lasts[at] ?? null,
     });
     const [before, end] = [lastUpTo(key.frames, frame - 1), lastUpTo(key.frames, frame)];
     const during = Array.from({ length: end - before }, (_, at) => entry(before + 1 + at));
@@ -151,12 +147,13 @@ class FileSource {
     return this.recording;
   }
 
+  /** The `runs` in which a rule to `target` was held back, which are known up to the frame `until`. */
   async heldRuns(name, target) {
     if (this.held?.name !== name || this.held.target !== target) {
-      const runs = await this.recording.findHeld(name, target, this.timeline.charts, []);
-      this.held = { name, target, runs };
+      const runs = await this.recording.findHeld(name, target, []);
+      this.held = { name, target, runs, until: Infinity };
     }
-    return this.held.runs;
+    return this.held;
   }
 
   block(id) {

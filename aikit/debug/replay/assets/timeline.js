@@ -4,13 +4,21 @@ const PALETTE = [
   "#5fa8e8", "#f2b04e", "#f2726f", "#6fcf97", "#b794f4",
   "#4fd1c5", "#f48fc0", "#c9d65c", "#c7a17a", "#a0aec0",
 ];
-const MARK_KINDS = ["change", "event", "ignored", "error", "life", "task"];
+const MARK_KINDS = ["change", "event", "ignored", "error", "life", "task", "failure"];
 
 class Timeline {
   constructor() {
-    Object.assign(this, { first: 0, ticks: [], times: [], charts: [], walls: [], agents: [] });
-    this.byName = new Map();
+    this.charts = [];
     this.colours = new Map();
+    this.clear();
+  }
+
+  /** Forget all but the charts and their colours, as a game sends each chart only once. */
+  clear() {
+    Object.assign(this, { first: 0, ticks: [], times: [], walls: [], agents: [], refusals: [] });
+    this.byName = new Map();
+    this.openings = new Map(); // what began each frame that no tick did
+    this.groups = new Set();
     this.problems = new Set();
   }
 
@@ -26,10 +34,34 @@ class Timeline {
     return this.times[frame - this.first];
   }
 
-  /** Whether a restore made the ticks jump on the way to this frame. */
-  jumpsAt(frame) {
+  /** The frame that following a game shows. After a reload, that is still the last tick's. */
+  get newest() {
+    let frame = this.last;
+    while (frame > this.first && this.openings.get(frame) === "reload") frame--;
+    return frame;
+  }
+
+  /** Whether a restore came on the way to this frame. In an old recording, only a jump tells. */
+  isRestoredAt(frame) {
     const step = this.tickOf(frame) - this.tickOf(frame - 1);
-    return frame > this.first && step !== 0 && step !== 1;
+    return this.openings.get(frame) === "restore" || (frame > this.first && step !== 0 && step !== 1);
+  }
+
+  /** The brain that had an agent's name in a frame, or else the first to have it. */
+  lifeAt({ lives }, frame) {
+    return lives.findLast(({ first }) => first <= frame) ?? lives[0];
+  }
+
+  /** The frame in which that brain left the world, or Infinity. */
+  leftAt(agent, frame) {
+    const life = this.lifeAt(agent, frame);
+    if (life) return life.left ?? Infinity;
+    // An old recording only knows that a brain had stopped, and that it did not start again.
+    return agent.stacks.at(-1)?.active.length ? Infinity : agent.starts.at(-1);
+  }
+
+  refusalsAt(frame) {
+    return this.refusals.filter(({ first, last }) => first <= frame && frame <= last).map(({ text }) => text);
   }
 
   /** Every frame of a tick: a restore plays ticks again, and a long tick has several frames. */
@@ -53,11 +85,25 @@ class Timeline {
     for (const column of ["ticks", "times"]) {
       this[column] = this[column].slice(0, document.first - this.first).concat(document[column]);
     }
+    for (const [opening, frames] of Object.entries(document.openings)) {
+      for (const frame of frames) this.openings.set(frame, opening);
+    }
+    this.addRefusals(document);
     if (document.walls.length) this.walls = document.walls;
     for (const problem of document.problems) if (this.problems.size < 20) this.problems.add(problem);
     for (const path of document.stacks.flatMap((stack) => stack.active)) this.colour(path);
     this.agents = document.agents.map((data) => this.extend(data, document));
     this.byName = new Map(this.agents.map((agent) => [agent.name, agent]));
+  }
+
+  addRefusals({ first, refusals }) {
+    this.refusals = this.refusals.filter((each) => each.first < first);
+    for (const each of this.refusals) each.last = Math.min(each.last, first - 1);
+    for (const each of refusals) {
+      const same = this.refusals.find(({ text, last }) => text === each.text && last === each.first - 1);
+      if (same) same.last = each.last;
+      else this.refusals.push(each);
+    }
   }
 
   colour(path) {
@@ -67,9 +113,11 @@ class Timeline {
     }
   }
 
-  extend({ name, lane, flickers }, document) {
+  extend({ name, lives, lane, flickers }, document) {
     const marks = Object.fromEntries(MARK_KINDS.map((kind) => [kind, []]));
     const agent = this.byName.get(name) ?? { name, starts: [], stacks: [], marks, flickers: [] };
+    agent.lives = lives;
+    for (const { group } of lives) if (group !== null) this.groups.add(group);
     const before = (frames) => lastUpTo(frames, document.first - 1) + 1;
     agent.starts.length = agent.stacks.length = before(agent.starts);
     lane.starts.forEach((start, at) => {
@@ -97,6 +145,8 @@ class Timeline {
     const first = clamp(oldest, this.first, this.last);
     for (const column of [this.ticks, this.times]) column.splice(0, first - this.first);
     this.first = first;
+    this.refusals = this.refusals.filter(({ last }) => last >= first);
+    for (const frame of this.openings.keys()) if (frame < first) this.openings.delete(frame);
     for (const agent of this.agents) {
       const runs = Math.max(0, this.runAt(agent, first));
       agent.starts.splice(0, runs);

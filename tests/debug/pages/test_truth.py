@@ -1,7 +1,5 @@
 """The replay page shows what was so at the chosen moment, or says that it does not know."""
 
-from pathlib import Path
-
 import pytest
 from attrs import define, make_class
 
@@ -10,9 +8,11 @@ from aikit.blackboard import Key
 from aikit.debug import Recorder, Recording
 from aikit.saves import restore, save
 from aikit.tasks import sequence, wait
+from tests.debug.pages.browsing import SAMPLES
 from tests.debug.scenario import play, raid
 from tests.support import Probe
 
+pytestmark = pytest.mark.slow
 SEEN = Key("seen", str | None, default=None)
 POOL = Key("pool", Tokens)
 LOOT = Key("loot", list)
@@ -60,7 +60,7 @@ def test_an_object_that_was_not_read_in_that_tick_says_when_it_was(show):
 
 
 def test_version_1_does_not_claim_to_know_what_an_agent_found(show):
-    replay = show(Recording.load(Path(__file__).with_name("version1.aikit")), "#tick=5").at(0, 5)
+    replay = show(Recording.load(SAMPLES / "version1.aikit"), "#tick=5").at(0, 5)
     assert replay.texts("#boards-when") == ["at the end of this tick"]
     assert replay.texts(".note[data-kind=write] .text") == ["seen = (0, 0), by ana"]
 
@@ -105,7 +105,7 @@ def test_a_write_to_a_board_that_the_agent_is_not_bound_to_is_listed(show):
 
 
 def reloaded_game():
-    """Ticks 0 to 9, and then 4 to 9 again, in which ana climbs only the first time."""
+    """Ticks 0 to 9, a restore of 3, and 4 to 9 again, in which ana climbs only the first time."""
     m = StateMachine("m", "Low", "High")
     m.go("Low", to="High", when=value(Probe, "x") > 5)
     world = World()
@@ -122,7 +122,7 @@ def reloaded_game():
 
 
 @pytest.mark.parametrize(
-    ("frame", "place", "count"), [(7, "High", "1 of 2"), (13, "Low", "2 of 2")]
+    ("frame", "place", "count"), [(7, "High", "1 of 2"), (14, "Low", "2 of 2")]
 )
 def test_an_address_names_one_moment_though_its_tick_was_played_twice(show, frame, place, count):
     replay = show(reloaded_game()).at(0, 1)
@@ -132,13 +132,13 @@ def test_an_address_names_one_moment_though_its_tick_was_played_twice(show, fram
     assert replay.at(0, frame).texts(".state, #again") == [count, place]
     assert replay.page.is_hidden("#notice")
     replay.page.click("#again")
-    replay.at(0, 20 - frame)
+    replay.at(0, 21 - frame)
 
 
 def test_a_typed_tick_is_the_nearest_of_its_kind(show):
-    replay = show(reloaded_game(), "#tick=9&frame=15").at(0, 15)
+    replay = show(reloaded_game(), "#tick=9&frame=16").at(0, 16)
     replay.page.fill("#tick", "6")
-    replay.press("Enter").at(0, 12)
+    replay.press("Enter").at(0, 13)
     replay.page.fill("#tick", "77")
     replay.press("Enter").wait_for_text(
         "#notice", 'There is no tick "77". The recording has ticks 0 to 9.'
@@ -148,7 +148,7 @@ def test_a_typed_tick_is_the_nearest_of_its_kind(show):
 def test_no_tick_from_before_a_restore_is_named_as_when_a_state_began(show):
     replay = show(reloaded_game(), "#tick=8&frame=8").at(0, 8)
     assert replay.texts("#since") == ["since tick 6"]
-    assert replay.press("End").at(0, 15).texts("#since") == ["since the restore"]
+    assert replay.press("End").at(0, 16).texts("#since") == ["since the restore"]
 
 
 def test_a_bad_address_says_so_and_is_left_as_it_was_typed(show):
@@ -165,7 +165,6 @@ def test_a_bad_address_says_so_and_is_left_as_it_was_typed(show):
     }.items():
         replay.page.evaluate("address => location.hash = address", address)
         replay.wait_for_text("#notice", notice)
-    replay.page.wait_for_timeout(500)
     assert replay.page.url.endswith("#tik=2")
     replay.press("ArrowRight").page.wait_for_url("**#agent=ana&tick=2")
     assert replay.page.is_hidden("#notice")
@@ -205,7 +204,7 @@ def test_each_suspended_state_has_a_strip_and_the_legend_says_what_that_is(show)
 
 @pytest.mark.parametrize(
     "recording",
-    [raid, lambda: Recording.load(Path(__file__).with_name("version2.aikit"))],
+    [raid, lambda: Recording.load(SAMPLES / "version2.aikit")],
     ids=["fresh", "version 2"],
 )
 def test_tasks_show_their_step_its_time_their_scores_claims_kept_events_and_failures(

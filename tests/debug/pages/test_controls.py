@@ -9,6 +9,7 @@ from aikit.blackboard import Key
 from aikit.debug import Recorder
 from tests.support import Probe
 
+pytestmark = pytest.mark.slow
 x = value(Probe, "x")
 
 
@@ -166,7 +167,47 @@ def test_long_names_keep_the_ends_that_tell_them_apart(show):
         world.spawn(f"skeleton_archer_of_the_northern_crypt_{number}", m, None)
     replay = show(Recorder(world)).at(0, 0)
     replay.page.set_viewport_size({"width": 800, "height": 720})
-    assert replay.texts("#names span:last-child") == ["rypt_17", "rypt_18"]
-    tail, button = replay.box("#names span:last-child"), replay.box("#names button")
-    assert tail["x"] + tail["width"] <= button["x"] + button["width"] <= replay.box("#lanes")["x"]
-    assert replay.box("#names span")["width"] > 40
+    ends = """names => names.map(name => {
+        const letter = (at) => {
+            const range = new Range();
+            range.setStart(name.firstChild, at), range.setEnd(name.firstChild, at + 1);
+            return range.getBoundingClientRect();
+        };
+        const box = name.closest("button").getBoundingClientRect();
+        const [first, last] = [letter(0), letter(name.textContent.length - 1)];
+        return [first.left >= box.left, box.left < last.left && last.right <= box.right];
+    })"""
+    assert replay.page.locator("#names bdi").evaluate_all(ends) == [[False, True]] * 2
+
+
+def test_back_returns_to_the_address_before_the_one_that_was_played_from(show):
+    replay = show(siege(), "#agent=bo&tick=50").at(1, 50)
+    replay.page.select_option("#speed", "20")
+    for _ in range(3):
+        replay.page.evaluate("location.hash = 'agent=ana&tick=100'")
+        replay.at(0, 100).press("Space").page.wait_for_function("$('tick').value > 101")
+        replay.page.go_back()
+        assert replay.at(1, 50).page.url.endswith("#agent=bo&tick=50")
+        assert replay.page.get_attribute("#play", "aria-pressed") == "false"
+
+
+def test_a_jump_is_in_the_address_at_once_and_back_undoes_it(show):
+    replay = show(siege()).at(0, 1)
+    jump = "() => { $('next-change').click(); return location.hash; }"
+    assert replay.page.evaluate(jump) == "#agent=ana&tick=300"
+    replay.press("ArrowRight", "Shift+E").at(0, 300)
+    replay.drag(replay.lane_point(1, 0.25), replay.lane_point(1, 0.5))
+    replay.page.reload()
+    replay.page.wait_for_selector("body[data-shown^='1:']")
+    for frame in (300, 301, 1):
+        replay.page.go_back()
+        replay.at(0, frame)
+
+
+def test_a_pan_outlasts_playback(show):
+    replay = show(siege(), "#tick=0").at(0, 0).press("+", "+")
+    replay.page.select_option("#speed", "5")
+    replay.press("Space", *"d" * 12)
+    tick = replay.page.input_value("#tick")
+    replay.page.wait_for_function("tick => $('tick').value > Number(tick) + 1", arg=tick)
+    assert replay.view == [300, 400]

@@ -1,23 +1,23 @@
 """The replay page, in headless Chromium."""
 
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from aikit import Parallel, StateMachine, World, value
 from aikit.blackboard import Key
 from aikit.debug import Recorder, Recording
-from tests.debug.browsing import MARKUP
+from tests.debug.pages.browsing import MARKUP, SAMPLES
 from tests.debug.scenario import play
 from tests.support import Probe
 
+pytestmark = pytest.mark.slow
 ODD_NAMES = ["a b", "a-b", 'a"b', "x: y", "end", "<script>", "巡逻", "{0}", "__proto__", "&amp;"]
 
 
 @pytest.mark.parametrize(
     "recording",
-    [play, lambda: Recording.load(Path(__file__).with_name("version1.aikit"))],
+    [play, lambda: Recording.load(SAMPLES / "version1.aikit")],
     ids=["fresh", "version 1"],
 )
 def test_it_shows_the_stack_the_rules_and_the_board_of_one_agent_in_one_tick(show, recording):
@@ -34,11 +34,16 @@ def test_it_shows_the_stack_the_rules_and_the_board_of_one_agent_in_one_tick(sho
     ]
     assert replay.texts(".entry > *") == ["seen", "(0, 0)", "age 1, by ana"]
     assert replay.press("End").at(1, 12).texts(".entry .value") == ["no value"]
-    assert replay.texts("#stack") == ["Stopped."]
+    assert replay.texts("#stack") == ["Despawned." if recording is play else "Stopped."]
 
 
-def test_why_not_lists_the_rules_that_lead_to_the_chosen_state(show):
-    replay = show(play()).at(0, 1)
+@pytest.mark.parametrize(
+    "recording",
+    [play, lambda: Recording.load(SAMPLES / "version1.aikit")],
+    ids=["fresh", "version 1"],
+)
+def test_why_not_lists_the_rules_that_lead_to_the_chosen_state(show, recording):
+    replay = show(recording()).at(0, 1)
     replay.page.select_option("#why", "combat/Attack")
     replay.page.wait_for_selector("#answer")
     assert replay.texts("#answer") == ["ana was in Patrol, not combat/Attack."]
@@ -100,8 +105,11 @@ def test_the_last_of_many_agents_can_be_reached_and_there_is_no_map_without_posi
     for number in range(100):
         world.spawn(f"agent {number}", m, None)
     world.tick(1)
-    replay = show(recorder, "#agent=agent+99&tick=1").at(99, 1)
-    assert replay.texts("#stack") == ["Not spawned yet."]
+    replay = show(recorder, "#agent=agent+99&tick=1&why=legs/Run").at(99, 1)
+    assert replay.texts("#stack, #rules") == [
+        "Not spawned yet.",
+        "agent 99 was not in the world yet.",
+    ]
     assert replay.press("End").at(99, 3).texts(".state") == ["legs", "Run", "arms", "Rest"]
     assert replay.page.evaluate("document.getElementById('lanes-scroll').scrollTop") > 0
     assert replay.page.is_hidden("#map")

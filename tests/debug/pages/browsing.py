@@ -1,5 +1,9 @@
 """Driving the replay page."""
 
+from pathlib import Path
+
+SAMPLES = Path(__file__).parents[1]
+PATIENCE = 60  # seconds; only a test that fails waits that long
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\">{{data}}"
 
 
@@ -56,3 +60,23 @@ class Replay:
         """The legend's colour of each state."""
         script = "all => all.map(each => [each.textContent, each.firstChild.style.backgroundColor])"
         return dict(self.page.locator("#legend-states > span").evaluate_all(script))
+
+    def pause(self, game):
+        """Returns the tick that the game stands at."""
+        self.page.click("#pause")
+        self.wait_for_text("#status", "Paused")
+        return game.call(lambda: game.world.ticks)
+
+    def add_breakpoint(self, kind, name, who="any"):
+        self.page.select_option("#break-who", who)
+        self.page.select_option("#break-kind", kind)
+        if kind == "writes":
+            self.page.fill("#break-key", name)
+        else:
+            self.page.select_option("#break-state", name)
+        self.page.click("#break-add")
+
+    def is_in_sight(self, selector, within):
+        inner, outer = self.box(selector), self.box(within)
+        top, bottom = outer["y"] - 1, outer["y"] + outer["height"] + 1
+        return top <= inner["y"] and inner["y"] + inner["height"] <= bottom
