@@ -19,10 +19,9 @@ from aikit.chart.definition import (
     Member,
     Verb,
     declaration_of,
-    redeclare,
 )
 from aikit.chart.kinds import MachineKind, ParallelKind
-from aikit.chart.variants import copied
+from aikit.chart.variants import Recipe
 from aikit.common.notebooks import ShownAsDiagram
 from aikit.common.streams import checked_seed
 from aikit.conditions.durations import Duration
@@ -277,6 +276,7 @@ class Machine(Startable[C]):
             loop around it stays, unless the new one is such too. A global state can be replaced.
 
         The original is left as it is. A member that it does not have raises `DefinitionError`.
+        If a `Watcher` reloads the original, the copy follows.
 
         >>> grunt = StateMachine("grunt", "idle", "punch")
         >>> grunt.go("idle", to="punch", on="taunt")
@@ -289,12 +289,7 @@ class Machine(Startable[C]):
         place = f"{self.name}: variant({label(name)})"
         if not isinstance(add, list | tuple) or not isinstance(replace, Mapping | None):
             raise WrongTypeError(f"{place}: give `add` as a list, and `replace` as a dict.")
-        try:
-            twin: Self = copied(self, replace or {})
-            declared = declaration_of(twin)
-            redeclare(twin, attrs.evolve(declared, name=name, members=(*declared.members, *add)))
-        except DefinitionError as error:
-            raise DefinitionError(f"{place}: {error}") from None
+        twin: Self = Recipe(self, name, add, replace or {}).make()
         return twin
 
     def _add(self, op: Verb, source: object, options: Any, **fixed: Any) -> None:

@@ -103,7 +103,7 @@ class _Builder:
         directory, root = self.outline()
         machines = [(node, node.declaration) for node in self._nodes if node.declaration]
         for node, declaration in machines:
-            self._read_options(node, declaration, directory)
+            self._read_options(node, declaration, directory.as_of(len(declaration.generations)))
         for node in self._nodes:
             self._read_limits(node, directory)
         for node in reversed(self._nodes):
@@ -124,7 +124,9 @@ class _Builder:
                     memories.add_site(site, rule.key)
         stages = [stage for node in self._nodes for stage in node.stages if stage.kind.is_task]
         for stage in stages:
-            self._read_stage(StageReader(stage, directory, memories))
+            layer = _declarations_of(stage.node)[stage.depth : stage.depth + 1]
+            age = len(layer[0].generations) if layer else 0
+            self._read_stage(StageReader(stage, directory.as_of(age), memories))
         events = [on for each in self._rules for on in each.on]
         events += [on for stage in stages for on in stage.kind.events()]
         if self._problems:
@@ -234,8 +236,12 @@ class _Builder:
                     member.final, member.failing = True, option == "failing"
 
     def _read_limits(self, node: Node, directory: Directory) -> None:
-        machines = [each for each in layers_of(node.member) if isinstance(each, Definition)]
-        for reference, limit in (each for m in machines for each in declaration_of(m).limits):
+        limits = [
+            (reference, limit, sum(index < each.limits for each in declaration.generations))
+            for declaration in _declarations_of(node)
+            for index, (reference, limit) in enumerate(declaration.limits)
+        ]
+        for reference, limit, age in limits:
             with self._noting(
                 node, f"{'claim' if limit.is_claim else 'limit'}({label(reference)})"
             ):
@@ -243,7 +249,7 @@ class _Builder:
                 for role, function in (("where", limit.where), ("best", limit.best)):
                     if function is not None:
                         check_takes(function, role, ("ctx", "item"))
-                directory.resolve_or_own(reference, node).limits.append(limit)
+                directory.as_of(age).resolve_or_own(reference, node).limits.append(limit)
 
     def _read_stage(self, reader: StageReader) -> None:
         node, kind = reader.stage.node, reader.stage.kind
@@ -256,8 +262,9 @@ class _Builder:
 
     def _read_rules(self, node: Node, declaration: Declaration, directory: Directory) -> None:
         names: set[str] = set()
-        for declared in declaration.rules:
-            reader = RuleReader(declared, node, directory, len(self._rules))
+        for index, declared in enumerate(declaration.rules):
+            age = sum(index < each.rules for each in declaration.generations)
+            reader = RuleReader(declared, node, directory.as_of(age), len(self._rules))
             self._problems += [
                 Problem(node, str(declared), text, declared) for text in reader.problems
             ]
@@ -269,6 +276,11 @@ class _Builder:
                     if rule.name:
                         names.add(rule.name)
                     _check_enterable(rule)
+
+
+def _declarations_of(node: Node) -> list[Declaration]:
+    """Those of the node's stages, outermost first. A state's own stage has none."""
+    return [declaration_of(each) for each in layers_of(node.member) if isinstance(each, Definition)]
 
 
 def _maker_of(node: Node) -> Callable[[Any], object] | None:

@@ -165,6 +165,15 @@ class Limit:
     best: Callable[[Any, Any], object] | None = None
 
 
+@frozen
+class Generation:
+    """What a machine had when it was copied for a variant."""
+
+    rules: int
+    limits: int
+    names: tuple[str, ...]  # of its members; a replacement may renumber the steps of one name
+
+
 @define(eq=False, slots=False)
 class Declaration:
     """All that the user has said about one machine."""
@@ -182,6 +191,7 @@ class Declaration:
     # For a variant: beside a member's index, the members that stood there in earlier machines.
     # Under -1 are those earlier machines themselves.
     predecessors: dict[int, tuple[object, ...]] = Factory(dict)
+    generations: tuple[Generation, ...] = ()  # oldest first
     frozen: bool = False
     unpickled: bool = False
     levels: int = field(init=False)

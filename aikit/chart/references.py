@@ -22,30 +22,41 @@ _MAX_SUGGESTIONS = 20
 class Directory:
     """Finds nodes by name, path or member, in time that does not grow with the chart."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[Node], age: int = 0) -> None:
         self._nodes = list(nodes)
         self._unpickled = any(n.declaration and n.declaration.unpickled for n in self._nodes)
         self._mistakes = 0
+        self._older: dict[int, Directory] = {}
+        names = {node: _names_of(node, age) for node in self._nodes}
         self._by_name: dict[str, list[Node]] = {}
-        self._by_alias: dict[tuple[Node | None, str], Node] = {}
+        # A name that a member has, wins over one that a sibling has only been known by.
+        self._by_parent = {(n.parent, name): n for n in reversed(names) for name in names[n][1:]}
+        self._by_parent |= {(node.parent, names[node][0]): node for node in reversed(names)}
         self._by_member: dict[int, list[Node]] = {}
         # What a named() wraps. It answers only where nothing is that member itself.
         self._by_content: dict[int, list[Node]] = {}
         for node in self._nodes:
-            self._by_name.setdefault(node.name, []).append(node)
+            for name in set(names[node]):
+                self._by_name.setdefault(name, []).append(node)
             for member in {id(node.member), id(node.declared)}:
                 self._by_member.setdefault(member, []).append(node)
             for alias in node.aliases:
                 for each in {*map(id, layers_of(alias)), id(given_name(alias))} - {id(node.member)}:
                     self._by_content.setdefault(each, []).append(node)
-                if name_of(alias) != node.name:
-                    self._by_alias.setdefault((node.parent, name_of(alias)), node)
-                    self._by_name.setdefault(name_of(alias), []).append(node)
             inner = layers_of(node.member)[1:]
             for content in (
                 {*map(id, inner), id(node.blueprint.cls or node.member)} if inner else ()
             ):
                 self._by_content.setdefault(content, []).append(node)
+
+    def as_of(self, age: int) -> "Directory":
+        """The directory for references that were written this many variants ago.
+
+        An inherited `wait 2` means the step that was the second then, whatever its number is now.
+        """
+        if age and age not in self._older:
+            self._older[age] = Directory(self._nodes, age)
+        return self._older.get(age, self)
 
     def resolve(self, reference: object, scope: Node, *, outwards: bool = False) -> Node:
         """The node below `scope`; with `outwards`, below the nearest machine that has one."""
@@ -136,7 +147,7 @@ class Directory:
         steps = reference.split("/")
         node: Node | None = scope
         for step in steps:
-            node = node and (node.children.get(step) or self._by_alias.get((node, step)))
+            node = node and self._by_parent.get((node, step))
         if node:
             return [node]
         candidates = _below(self._by_name.get(steps[-1], []), scope)
@@ -144,7 +155,7 @@ class Directory:
 
     def _ends_in(self, node: Node, steps: list[str]) -> bool:
         return len(steps) <= len(node.lineage) and all(
-            each.name == step or self._by_alias.get((each.parent, step)) is each
+            self._by_parent.get((each.parent, step)) is each
             for each, step in zip(node.lineage[-len(steps) :], steps, strict=True)
         )
 
@@ -169,6 +180,15 @@ class Directory:
         known = [_relative(node, scope) if "/" in wanted else node.name for node in inside]
         fix = did_you_mean(wanted, known) or f" {scope.name!r} has {_listed(known)}."
         return f"no such state.{fix}"
+
+
+def _names_of(node: Node, age: int) -> list[str]:
+    """What the node was called `age` variants ago, and then every other name that it has had."""
+    if not (node.is_step and node.parent and node.parent.declaration):
+        return [node.name, *map(name_of, node.aliases)]
+    past = [each.names[node.position] for each in node.parent.declaration.generations]
+    names = [node.name, *reversed(past)]
+    return [names[min(age, len(past))], *names]
 
 
 def _index(node: Node) -> int:

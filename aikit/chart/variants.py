@@ -1,26 +1,85 @@
-"""Copying a tree of machines, with some members replaced."""
+"""Variants: copies of a tree of machines, with some members added or replaced."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
 from enum import Enum
 from typing import Any
 
+from attrs import Factory, define, evolve
+
 from aikit.chart.build import directory_of
 from aikit.chart.definition import (
+    Declaration,
     Definition,
+    Generation,
     MemberObject,
     Named,
     declaration_of,
     layers_of,
     name_of,
+    redeclare,
 )
 from aikit.chart.nodes import Node
 from aikit.errors import DefinitionError
 from aikit.states import State, label
 
 
-def copied(machine: Definition[Any], replace: Mapping[Any, Any]) -> Any:
-    """An unfrozen copy of the whole tree. `copy.copy` must give such a copy of one machine."""
+class Recipe:
+    """How a variant is made of its original, so that it can be made again after a reload."""
+
+    def __init__(
+        self,
+        original: Definition[Any],
+        name: str,
+        add: Sequence[object],
+        replace: Mapping[Any, Any],
+    ) -> None:
+        self._original, self._name, self._add, self._replace = original, name, (*add,), {**replace}
+        self.sources: list[Definition[Any]] = []  # the machines that were copied at first
+        # Those of them that can still be edited, with their own rules and limits so far. What they
+        # are given later is not the variant's.
+        self._counts: dict[Definition[Any], tuple[int, int]] = {}
+
+    def make(self) -> Any:
+        """The variant, unfrozen. `copy.copy` must give such a copy of one machine."""
+        try:
+            copier = _Copier(*_changes(self._original, self._replace), self._counts)
+            twin = copier.variant(self._name, self._add)
+        except DefinitionError as error:
+            place = f"{self._original.name}: variant({label(self._name)})"
+            raise DefinitionError(f"{place}: {error}") from None
+        if not self.sources:
+            self.sources = copier.sources
+            for machine in self.sources:
+                declared = declaration_of(machine)
+                if not declared.frozen:
+                    rules, limits = _inherited(declared)
+                    self._counts[machine] = (
+                        len(declared.rules) - rules,
+                        len(declared.limits) - limits,
+                    )
+        return twin
+
+    def remake(self, variant: Definition[Any]) -> Declaration:
+        """The variant of the original as that is now, with the rules that it has been given."""
+        old, new = declaration_of(variant), declaration_of(self.make())
+        rules, limits = _inherited(old)
+        new.rules += old.rules[rules:]
+        new.limits += old.limits[limits:]
+        new.frozen = old.frozen
+        return new
+
+
+def _inherited(declared: Declaration) -> tuple[int, int]:
+    """How many of a machine's rules, and of its limits, come from the one that it is a copy of."""
+    last = declared.generations[-1:]
+    return (last[0].rules, last[0].limits) if last else (0, 0)
+
+
+def _changes(
+    machine: Definition[Any], replace: Mapping[Any, Any]
+) -> tuple[Node, dict[Node, tuple[object, object]], dict[Node, object]]:
+    """The machine's root, each replaced node with its `replace` item, and the new global states."""
     directory, root = directory_of(machine)
     nodes = [root]
     for node in nodes:
@@ -43,14 +102,22 @@ def copied(machine: Definition[Any], replace: Mapping[Any, Any]) -> Any:
             raise DefinitionError(
                 f"replace names {node.path!r} and all of {outer.path!r}. Keep one."
             )
-    return _Copier(changes, global_states).member(root)
+    return root, changes, global_states
 
 
+@define
 class _Copier:
-    def __init__(
-        self, changes: dict[Node, tuple[object, object]], global_states: dict[Node, object]
-    ) -> None:
-        self._changes, self._global_states = changes, global_states
+    _root: Node
+    _changes: dict[Node, tuple[object, object]]
+    _global_states: dict[Node, object]
+    _counts: Mapping[Definition[Any], tuple[int, int]]
+    sources: list[Definition[Any]] = Factory(list)
+
+    def variant(self, name: str, add: tuple[object, ...]) -> Any:
+        twin = self.member(self._root)
+        declared = declaration_of(twin)
+        redeclare(twin, evolve(declared, name=name, members=(*declared.members, *add)))
+        return twin
 
     def member(self, node: Node) -> Any:
         layers = layers_of(node.member)
@@ -66,11 +133,11 @@ class _Copier:
                 else layers[-1]
             )
         for layer in reversed(layers[:depth]):
-            made = _around(layer, made)
+            made = self._around(layer, made)
         return made
 
     def _machine(self, machine: Any, node: Node) -> Any:
-        twin = copy(machine)
+        twin = self._copy(machine, tuple(node.children))
         declared = declaration_of(twin)
         if len(declared.members) != len(node.children):
             raise DefinitionError(f"two members of {node.name!r} have one name. Rename one.")
@@ -82,6 +149,24 @@ class _Copier:
         predecessors[-1] = (*predecessors.get(-1, ()), machine)
         declared.members, declared.predecessors = tuple(members), predecessors
         declared.global_state = self._global_states.get(node, declared.global_state)
+        return twin
+
+    def _around(self, layer: Any, inner: object) -> object:
+        if isinstance(layer, Named):
+            return layer if inner is layer.member else Named(layer.name, inner)
+        twin = self._copy(layer, ())
+        declared = declaration_of(twin)
+        declared.name, declared.members = name_of(inner), (inner,)
+        return twin
+
+    def _copy(self, machine: Definition[Any], names: tuple[str, ...]) -> Any:
+        self.sources.append(machine)
+        twin = copy(machine)
+        declared = declaration_of(twin)
+        if machine in self._counts:
+            (rules, limits), own = _inherited(declared), self._counts[machine]
+            del declared.rules[rules + own[0] :], declared.limits[limits + own[1] :]
+        declared.generations += (Generation(len(declared.rules), len(declared.limits), names),)
         return twin
 
 
@@ -101,15 +186,6 @@ def _wrapping(layer: object) -> str | None:
     if not isinstance(layer, Definition) or not declaration_of(layer).kind.wraps:
         return None
     return declaration_of(layer).kind.family
-
-
-def _around(layer: Any, inner: object) -> object:
-    if isinstance(layer, Named):
-        return layer if inner is layer.member else Named(layer.name, inner)
-    twin = copy(layer)
-    declared = declaration_of(twin)
-    declared.name, declared.members = name_of(inner), (inner,)
-    return twin
 
 
 def _is_global_state(reference: object, node: Node) -> bool:

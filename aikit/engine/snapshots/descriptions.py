@@ -4,6 +4,7 @@ An edit may shift a step or a claim to another place. Saves and reloads find it 
 """
 
 import dis
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
@@ -117,5 +118,8 @@ def _words(code: CodeType) -> Iterator[str]:
     for each in dis.get_instructions(code):
         if isinstance(each.argval, CodeType):
             yield from _words(each.argval)
+        elif each.opname in ("COMPARE_OP", "BINARY_OP"):
+            # Only some versions write a test as `bool(<)`, and an index as the operator `[]`.
+            yield from re.findall(r"[-+*/%<>=!&|^]+", each.argrepr)
         elif each.opname in _WORDS:
             yield each.argval if isinstance(each.argval, str) else _text(each.argval)

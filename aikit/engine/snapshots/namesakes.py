@@ -56,7 +56,11 @@ def _matched(old: Steps, new: Steps) -> Pairs:
     counts = Counter(each.name for each in old), Counter(each.name for each in new)
     if any(count[name] > 1 for count in counts for name in edited):
         aligned = {a: b for a, b in _aligned(old, new).items() if a.name in edited}
-        pairs |= {a: b for a, b in aligned.items() if a.digest == b.digest}
+        # Retuning several steps may give one the old arguments of another. If each keeps its place,
+        # to follow those past a step of another name would repeat or skip that step's work.
+        places = dict(zip(old, new, strict=False))
+        in_place = len(counts[0]) > 1 and counts[0] == counts[1] and places == pairs | aligned
+        pairs |= {a: b for a, b in aligned.items() if in_place or a.digest == b.digest}
         _pair_in_order(old, new, _content, pairs)
         taken = set(pairs.values())
         pairs |= {a: b for a, b in aligned.items() if a not in pairs and b not in taken}
