@@ -182,6 +182,11 @@ class Directory:
         return f"no such state.{fix}"
 
 
+def names_one_of(reference: object, paths: Iterable[str]) -> bool:
+    """Whether the reference would have meant a state at one of these paths."""
+    return any(f"/{path}".endswith(f"/{name_of(reference)}") for path in paths)
+
+
 def _names_of(node: Node, age: int) -> list[str]:
     """What the node was called `age` variants ago, and then every other name that it has had."""
     if not (node.is_step and node.parent and node.parent.declaration):
