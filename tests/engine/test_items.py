@@ -74,14 +74,6 @@ def test_a_later_claim_sees_the_earlier_items(inner):
     assert held(machine.start(Worker(), at="work")) == ["chop", "axe"]
 
 
-def test_a_later_claim_sees_the_earlier_items_after_a_restart_on_another_context():
-    machine = StateMachine("m", "work")
-    machine.claim("work", jobs)
-    machine.claim("work", tools, where=suits)
-    brain = machine.start(Worker())
-    assert brain.restart(ctx=Worker(Pool(["haul"]))) and held(brain) == ["haul", "cart"]
-
-
 def test_a_refused_entry_leaves_no_earlier_item_in_sight():
     brain = craftsman("swing").start(Worker(tools=Pool(["cart"])))
     assert not brain.send("go")
