@@ -9,6 +9,7 @@ from benchmarks import (
     faults,
     growth,
     limits,
+    plans,
     providers,
     recording,
     saves,
@@ -24,6 +25,7 @@ PARTS = {
     "ticks": ticks,
     "events": events,
     "tasks": tasks,
+    "plans": plans,
     "providers": providers,
     "styles": styles,
     "scaling": scaling,
@@ -35,7 +37,7 @@ PARTS = {
     "recording": recording,
     "crowds": crowds,
 }
-PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "svcs"]
+PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "pyperplan", "svcs"]
 
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks", description="Race aikit and its peers."

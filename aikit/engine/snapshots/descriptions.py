@@ -18,6 +18,7 @@ from weakref import WeakKeyDictionary
 
 from aikit.chart.build import Chart
 from aikit.chart.definition import Definition, Named, declaration_of, layers_of, name_of
+from aikit.chart.kinds import Kind
 from aikit.chart.nodes import Node
 from aikit.conditions.text import HasText, as_text
 from aikit.reflection.immutability import is_frozen
@@ -94,6 +95,8 @@ def _text(thing: Any, depth: int = 0, *, is_fixed: bool = False) -> str:
     if not layout_of(cls).is_transparent:
         return as_text(thing)
     fields = sorted(layout_of(cls).attributes(thing).items())
+    if isinstance(thing, Kind):  # Its private fields are no arguments, and may hold a cache.
+        fields = [(name, item) for name, item in fields if not name.startswith("_")]
     # A function among a form's arguments may be an object of the game, which goes on changing.
     given = [
         f"{name}={inner(item, is_fixed=is_fixed and not callable(item))}"

@@ -41,7 +41,7 @@ class PlanForm(Form):
     goal: Expr[Any]
     terms: tuple[ActionTerms, ...]  # for each member, in order
     limit: int
-    planner: Planner = field(
+    _planner: Planner = field(
         default=Factory(lambda form: Planner(form.goal, form.terms, form.limit), takes_self=True),
         init=False,
         eq=False,
@@ -70,7 +70,7 @@ class PlanForm(Form):
         if first is not None and _must_wait(brain, stage, first):
             return None
         if is_traced(brain):
-            tell(brain, account_of(self.planner, node, pick, first))
+            tell(brain, account_of(self._planner, node, pick, first))
         if first is None:
             return Ends(Fail(answer.reason) if answer.reason else SUCCEED)
         return Enter(first, _cause(stage), claims.get(first))
@@ -90,11 +90,11 @@ class PlanForm(Form):
 
     def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
         pick = self._pick(brain, stage, {})
-        return [*account_of(self.planner, stage.node, pick, None, searches=True).options]
+        return [*account_of(self._planner, stage.node, pick, None, searches=True).options]
 
     def _pick(self, brain: Core, stage: Stage, claims: dict[Node, Claims]) -> PlanPick:
         """It adds the tokens that each action would take to `claims`."""
-        planner, node = self.planner, stage.node
+        planner, node = self._planner, stage.node
         present = planner.look_at(context_of(brain))
         if ask(brain, node, "its goal", planner.is_at_goal, present):
             return PlanPick(present, Answer())
