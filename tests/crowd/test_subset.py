@@ -252,6 +252,7 @@ REFUSED = {
     "both = zip(PRIMES, PRIMES)": "what a `for` loops over",
     "c.b = f'{c.i}' == '1'": "is not compiled",
     "return 'rest'": "Return Go",
+    "return Vec(c.x)": "takes no turns, so an Act needs a World",
     "return Go('rset')": "Did you mean 'rest'",
     "return Push('end')": "a final state cannot be pushed",
     "return Go(history('toy'))": "does not run history",

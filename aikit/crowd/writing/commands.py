@@ -57,8 +57,10 @@ def obey(
                 unit.line("return CHANGED")
         elif value.kind != NONE and (hook == "update" or not type_of(value)):
             also = ", True" if hook == "handle" else ""
+            turns = " A crowd takes no turns, so an Act needs a World." * (hook == "update")
             raise Untranslatable(
                 f"it returns {value.kind}. Return Go(target), Push(target), Pop(){also} or None."
+                + turns
             )
         return constant(None)
 
