@@ -77,22 +77,24 @@ def parameter_at(function: Any, index: int) -> Parameter | None:
 def wants(function: Callable[..., object], count: int, *, events: Sequence[object] = ()) -> bool:
     """Whether to call `function` with `count` arguments, of which the last, an event, is optional.
 
-    It is given to a parameter that has no default, has `None` or a bare sentinel, or is called
-    `event`. Any other default is the user's own value, as in `lambda ctx, damage=3`, and stays.
+    It is given to a parameter that has no default, or has `None` or a bare sentinel. Any other
+    default is the user's own value, as in `lambda ctx, damage=3`, and stays.
 
     `events` are the classes and values that the caller awaits. A default of their type could be
-    meant either way, and raises `DefinitionError`, unless it is the only event that can come.
+    meant either way, and so could that of a parameter called `event`. Both raise `DefinitionError`,
+    unless the default is the only event that can come.
     """
     parameter = parameter_at(function, count - 1)
     if parameter is None:
         return False
-    if _leaves_room(parameter) or parameter.name in _EVENT_NAMES:
+    if _leaves_room(parameter):
         return True
     name, default = parameter.name, parameter.default
     classes = tuple(each if isinstance(each, type) else type(each) for each in events)
-    if not issubclass(type(default), classes):
+    is_like_one = issubclass(type(default), classes)
+    if not is_like_one and name not in _EVENT_NAMES:
         return False
-    if len(events) > 1 or isinstance(events[0], type) or default != events[0]:
+    if not is_like_one or len(events) > 1 or isinstance(events[0], type) or default != events[0]:
         raise DefinitionError(
             f"{name_of(function)}: {name}={label(default)} could be an event or a value of your "
             f"own. Write {name}=None to get the event, or `*, {name}=...` to keep the value."

@@ -50,7 +50,6 @@ class Sounds:
         lambda ctx, hit: 0,
         lambda ctx, hit=None: 0,
         lambda ctx, hit=NOT_GIVEN: 0,
-        lambda ctx, event=0: 0,
         lambda *anything: 0,
         passing(passing(lambda ctx, hit: 0)),
         passing(dropping_the_event(lambda ctx: 0)),
@@ -107,6 +106,12 @@ def test_a_default_that_could_be_an_event_is_refused(on, event, default):
     with pytest.raises(DefinitionError, match=r"x=None to get the event"):
         fire(event, on=on, do=lambda log, x=default: log.append(x))
     assert fire(event, on=on, do=lambda log, *, x=default: log.append(x)) == [default]
+
+
+@pytest.mark.parametrize("default", ["thud", 0])
+def test_a_parameters_name_does_not_get_it_the_event(default):
+    with pytest.raises(DefinitionError, match=r"event=None to get the event"):
+        fire("kick", on="kick", do=lambda log, event=default: log.append(event))
 
 
 async def later(*arguments):
