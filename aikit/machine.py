@@ -27,7 +27,7 @@ from aikit.common.streams import checked_seed
 from aikit.conditions.durations import Duration
 from aikit.conditions.tree import When
 from aikit.engine.brain.api import Brain, started
-from aikit.engine.brain.program import Runnable, chart_of
+from aikit.engine.brain.program import Runnable, chart_of, make_variant
 from aikit.errors import DefinitionError, WrongTypeError, did_you_mean
 from aikit.pool import Pool
 from aikit.states import State, label
@@ -289,7 +289,7 @@ class Machine(Startable[C]):
         place = f"{self.name}: variant({label(name)})"
         if not isinstance(add, list | tuple) or not isinstance(replace, Mapping | None):
             raise WrongTypeError(f"{place}: give `add` as a list, and `replace` as a dict.")
-        twin: Self = Recipe(self, name, add, replace or {}).make()
+        twin: Self = make_variant(Recipe(self, name, add, replace or {}))
         return twin
 
     def _add(self, op: Verb, source: object, options: Any, **fixed: Any) -> None:

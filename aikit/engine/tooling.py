@@ -9,13 +9,13 @@ A chart is plain data, which tools read for themselves. For the rest:
 | see what a brain would do | `dry_twin`, `DryStarter`, `times_left`, `awaits_of` |
 | see how its tasks stand | `form_of`, `known_time_left`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
+| find steps and claims again after an edit | `steps_of`, `paths_since`, `found_leases` |
 | change a machine under its brains | `make_reloadable`, `reload` |
 | draw for the brain that is running a hook | `running_dice` |
 | run a chart in another way, as a crowd does | `move_of_command`, `actions_of`, `revived` |
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from aikit.chart.build import Chart
@@ -25,7 +25,7 @@ from aikit.chart.routes import Route
 from aikit.engine.brain import lifecycle
 from aikit.engine.brain.api import Brain
 from aikit.engine.brain.change import Change
-from aikit.engine.brain.links import attach, check_free, holder_of, me_in
+from aikit.engine.brain.links import attach, check_free, holder_of, me_in, standing_in
 from aikit.engine.brain.me import Dice, Me, draw_weighted, draw_wide
 from aikit.engine.brain.program import Program, Runnable, chart_of, program_of
 from aikit.engine.brain.running import running_dice
@@ -33,7 +33,7 @@ from aikit.engine.brain.runtime import Runtime
 from aikit.engine.brain.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.cached import CachedConfiguration, Chore
 from aikit.engine.changes.commands import read_command
-from aikit.engine.changes.leases import claim, held_by, redeem_promises, release_all
+from aikit.engine.changes.leases import held_by, redeem_promises, release_all
 from aikit.engine.changes.transitions import write_transition
 from aikit.engine.core import (
     Core,
@@ -47,7 +47,11 @@ from aikit.engine.core import (
     time_of,
 )
 from aikit.engine.kept import KeptEvent
+from aikit.engine.snapshots.descriptions import ListedStep, pools_of, steps_of
 from aikit.engine.snapshots.fitting import Fitter, Policy
+from aikit.engine.snapshots.holdings import Holdings, found_leases, kept_leases
+from aikit.engine.snapshots.namesakes import paths_since
+from aikit.engine.snapshots.paths import PathMap
 from aikit.engine.snapshots.reloading import (
     Tuning,
     brains_on,
@@ -102,8 +106,10 @@ __all__ = [  # noqa: RUF022
     "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
-    "Active", "Fitter", "Policy", "Snapshot", "capture", "claim", "held_by", "install_all",
+    "Active", "Fitter", "Policy", "Snapshot", "capture", "held_by", "install_all",
     "drop_pending", "has_pending",
+    "Holdings", "found_leases", "kept_leases", "pools_of",
+    "ListedStep", "PathMap", "paths_since", "steps_of",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
     "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
@@ -221,20 +227,6 @@ def dry_twin(brain: Core, subscriber: Subscriber) -> Brain[Any]:
     memory(twin).borrowed = tuple(held_by(brain))
     subscribe(twin, subscriber)
     return twin
-
-
-@contextmanager
-def standing_in(twin: Core) -> Iterator[None]:
-    """Have the context's `Me` lead to a dry twin, so that what it draws is not the real brain's."""
-    me = me_in(twin._ctx)
-    real = holder_of(me) if me else None
-    try:
-        if me:
-            attach(me, twin)
-        yield
-    finally:
-        if me:
-            attach(me, real)
 
 
 def evaluate(twin: Core, site: Site) -> bool:

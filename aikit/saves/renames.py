@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from aikit.engine.snapshots.paths import PathMap
+from aikit.engine.tooling import PathMap
 from aikit.errors import WrongTypeError
 
 

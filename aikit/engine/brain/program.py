@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from aikit.chart.build import Chart, build_chart
 from aikit.chart.definition import Declaration, Definition, declaration_of, layers_of
+from aikit.chart.variants import Recipe
 from aikit.engine.brain.runtime import Runtime
 from aikit.engine.core import Core
 from aikit.engine.trace import Subscriber
@@ -23,9 +24,11 @@ class Runnable(Definition[C_contra]):
         self._program: Program | None = None  # from the first start
         # If the machine may be reloaded: every program that has it in its tree.
         self._hosts: WeakKeyDictionary[Program, None] | None = None
+        # And the variants that have a copy of it, which a reload must make again.
+        self._variants: WeakKeyDictionary[Runnable[Any], Recipe] | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_program": None, "_hosts": None}
+        return {**self.__dict__, "_program": None, "_hosts": None, "_variants": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         waiting = self.__dict__.pop("_waiting", ())
@@ -61,6 +64,17 @@ def program_of(machine: Runnable[Any]) -> Program:
         machine._program = Program(machine, build_chart(machine))
         machine._program.take_charge()
     return machine._program
+
+
+def make_variant(recipe: Recipe) -> Any:
+    """A variant, which follows the reloads of any machine that it has copied."""
+    variant = recipe.make()
+    for source in recipe.sources:
+        if isinstance(source, Runnable) and source._hosts is not None:
+            source._variants = source._variants or WeakKeyDictionary()
+            source._variants[variant] = recipe
+            variant._hosts = WeakKeyDictionary()
+    return variant
 
 
 def chart_of(machine: Definition[Any]) -> Chart:

@@ -17,9 +17,10 @@ from aikit.chart.definition import Definition, declaration_of, redeclare
 from aikit.chart.nodes import Move, Node, Stage
 from aikit.chart.plan import ranked, reactions_at
 from aikit.chart.routes import Planner
+from aikit.chart.variants import Recipe
 from aikit.common.supply import Balance
 from aikit.engine.brain import lifecycle
-from aikit.engine.brain.program import Runnable, program_of
+from aikit.engine.brain.program import Program, Runnable, program_of
 from aikit.engine.brain.runtime import Runtime
 from aikit.engine.cached import CONTEXT, Action
 from aikit.engine.calls import finish, recover
@@ -70,13 +71,29 @@ def make_reloadable(machine: Runnable[Any]) -> None:
 
 def brains_on(machine: Runnable[Any]) -> list[Any]:
     """The running brains that a reload of this machine would move."""
-    programs = list(machine._hosts or ())
+    programs = _programs_with(machine)
     return [brain for each in programs for brain in each.brains or () if brain._config.running]
+
+
+def _variants_of(machine: Runnable[Any]) -> dict[Runnable[Any], Recipe]:
+    """Its variants, and theirs. Each comes after all that it is made of."""
+    found: dict[Runnable[Any], Recipe] = {}
+    for direct, own in list((machine._variants or {}).items()):
+        for variant, recipe in {direct: own, **_variants_of(direct)}.items():
+            found.pop(variant, None)
+            found[variant] = recipe
+    return found
+
+
+def _programs_with(machine: Runnable[Any]) -> list[Program]:
+    """Those that have the machine, or a variant of it, in their trees."""
+    machines = machine, *_variants_of(machine)
+    return list(dict.fromkeys(program for each in machines for program in each._hosts or ()))
 
 
 def note_refusal(machine: Runnable[Any], file: str, reason: str | None) -> None:
     """Leave word for tools of why a machine's file is not in use; with None, that it is again."""
-    for program in machine._hosts or ():
+    for program in _programs_with(machine):
         if reason is None:
             program.refusals.pop(file, None)
         else:
@@ -94,17 +111,21 @@ def reload(machine: Runnable[Any], new: Definition[Any], tuning: Tuning) -> list
 
     If it raises a DefinitionError, nothing has changed.
     """
-    brains, old = brains_on(machine), declaration_of(machine)
-    redeclare(machine, declaration_of(new))
+    brains, variants = brains_on(machine), _variants_of(machine)
+    old = {each: declaration_of(each) for each in (machine, *variants)}
     try:
-        charts = {program: build_chart(program.machine) for program in machine._hosts or ()}
+        redeclare(machine, declaration_of(new))
+        for variant, recipe in variants.items():
+            redeclare(variant, recipe.remake(variant))
+        charts = {program: build_chart(program.machine) for program in _programs_with(machine)}
         for brain in brains:
             try:
                 lifecycle.check_needs(brain._ctx, charts[brain._config.runtime.program].needs)
             except MissingError as error:
                 raise DefinitionError(f"for brain {brain._name!r}, {error}") from None
     except BaseException:
-        redeclare(machine, old)
+        for each, declaration in old.items():
+            redeclare(each, declaration)
         raise
     paths = {e: paths_since(steps_of(e.runtime.chart), charts[e], {}) for e in charts}
     for program, chart in charts.items():
