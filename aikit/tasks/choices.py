@@ -236,9 +236,10 @@ class ChoiceForm(Form):
         word, options = "weight" if self.by_weight else "score", node.children.values()
         return [(None, each, self.terms[each.position].text(word)) for each in options]
 
-    def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
+    def appraise(self, brain: Core, stage: Stage) -> Picked:  # type: ignore[override]
         running = None if self.every is None else _running(brain, stage)
-        return self._with_odds(self._appraise_all(brain, stage, running, {})[0], running)
+        found = self._with_odds(self._appraise_all(brain, stage, running, {})[0], running)
+        return Picked(stage.node, tuple(found), None)
 
     def may_end_unseen(self) -> bool:
         return bool(self.no_repeat) or any(each.cooldown for each in self.terms)

@@ -15,7 +15,6 @@ from aikit.engine.tooling import (
     Brain,
     Core,
     Notebook,
-    Picked,
     Subscriber,
     TraceRecord,
     configuration_of,
@@ -33,7 +32,7 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
 
     `target` is a state or a machine, named in any way that `brain.go` takes. The result prints as a
     short report. To ask about a past tick, use `Recorder.why_not`. For a step of a task, it says
-    what the task does instead, with each option's score if that is a choice.
+    what the task does instead, with a choice's scores, or a plan's series and cost.
 
     Conditions, scores, `can_exit` and limits are evaluated. No other hook runs, and the brain and
     its tokens stay as they were. An exception that they raise is reported, not raised. An unknown
@@ -78,13 +77,13 @@ class _DryRun(Subscriber):
 
 
 def _scores(brain: Brain[Any], choice: Node) -> Activity | None:
-    """What an awake choice would find, were it to pick now."""
+    """What an awake choice or plan would find, were it to pick now."""
     if not brain.running or configuration_of(brain).awake(choice) is None:
         return None
     run = _DryRun(brain)
     stage = choice.stages[-1]
     appraise = form_of(stage).appraise
-    return run.play(lambda twin: run.told(twin, Picked(choice, (*appraise(twin, stage),), None)))
+    return run.play(lambda twin: run.told(twin, appraise(twin, stage)))  # type: ignore[arg-type]
 
 
 def _peek(brain: Brain[Any], move: Move) -> Explanation | None:

@@ -49,12 +49,13 @@ class Mark:
 
 @frozen
 class Pick:
-    """A `Picked` without its numbers. It takes one value for each option: its score, as text."""
+    """A `Picked` without its numbers. It takes a text for each option, and then any summary."""
 
     choice: Node
     chosen: Node | None
     outs: tuple[str, ...]
     is_draw: bool = False  # whether chance decided it
+    has_summary: bool = False
 
 
 @frozen
@@ -68,6 +69,7 @@ class StepFailed:
 class Scores:
     pick: Pick
     texts: tuple[str, ...]
+    summary: str = ""
 
 
 def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
@@ -77,8 +79,8 @@ def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
     if isinstance(record, Picked):
         outs = tuple([each.out for each in record.options])
         is_draw = any(each.odds is not None for each in record.options)
-        pick = Pick(record.choice, record.chosen, outs, is_draw)
-        return pick, tuple(map(score_text, record.options))
+        pick = Pick(record.choice, record.chosen, outs, is_draw, bool(record.summary))
+        return pick, (*map(score_text, record.options), *[record.summary] * pick.has_summary)
     if isinstance(record, StageEnded):
         node, outcome = record.stage.node, record.outcome
         if isinstance(outcome, Fail) and record.origin is node:
@@ -215,7 +217,9 @@ class _Reader:
         elif isinstance(entry, Reacted):
             step.reactions.append(entry.move)
         elif isinstance(entry, Pick):
-            step.picks.append(Scores(entry, tuple([str(next(self._values)) for _ in entry.outs])))
+            texts = tuple([str(next(self._values)) for _ in entry.outs])
+            summary = str(next(self._values)) if entry.has_summary else ""
+            step.picks.append(Scores(entry, texts, summary))
         elif isinstance(entry, StepFailed):
             # A step and the loops around it fail as one.
             found = step.failures.setdefault(len(step.happened), [])

@@ -156,7 +156,9 @@ def score_text(appraisal: Appraisal) -> str:
     """An option's score, or why it is out."""
     detail, score = appraisal.detail, f"scores {appraisal.score or 0:.6g}"
     if isinstance(detail, Shortage):
-        return f"{score}, but {shortage_text(detail)}"
+        return f"{appraisal.text or score}, but {shortage_text(detail)}"
+    if appraisal.text:
+        return appraisal.text
     if appraisal.odds is not None:
         return f"has weight {appraisal.score:.6g}, for odds of {100 * appraisal.odds:.3g}%"
     if appraisal.out == "cooldown":

@@ -18,6 +18,7 @@ _STATUS_OF_OUT: dict[str, Status] = {
     "tokens": "tokens",
     "failed": "blocked",
     "repeat": "blocked",
+    "unneeded": "outranked",
 }
 
 
@@ -103,7 +104,7 @@ def _table(activity: Activity, scores: Scores) -> Explanation:
         site = choice.stages[-1].sites.get(option)
         when = (activity.checks[site],) if site and site in activity.checks else ()
         rows.append(Explanation(not out, f"{option.name} {text}", when))
-    return Explanation("" in scores.pick.outs, "options", tuple(rows))
+    return Explanation("" in scores.pick.outs, scores.summary or "options", tuple(rows))
 
 
 def _of_unpicked(config: Configuration, step: Node) -> tuple[Status, str, Node | None]:

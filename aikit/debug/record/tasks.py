@@ -18,8 +18,10 @@ class TaskNotes:
     picks: dict[Node, list[Row]] = Factory(dict)  # each choice's last
 
     def picked(self, pick: Pick, texts: tuple[object, ...], tick: int) -> None:
-        verb = "drawn" if pick.is_draw else "scored"
-        rows: list[Row] = [("pick", pick.choice.path, f"{verb} at tick {tick}")]
+        heading = f"{'drawn' if pick.is_draw else 'scored'} at tick {tick}"
+        if pick.has_summary:
+            texts, heading = texts[:-1], f"at tick {tick}, {texts[-1]}"
+        rows: list[Row] = [("pick", pick.choice.path, heading)]
         for option, out, text in zip(pick.choice.children.values(), pick.outs, texts, strict=True):
             is_chosen = option is pick.chosen
             rows.append(

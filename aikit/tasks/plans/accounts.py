@@ -8,11 +8,11 @@ from attrs import frozen
 from aikit.chart.nodes import Node
 from aikit.engine.trace import Appraisal, Picked, Shortage
 from aikit.tasks.plans.domain import COST_UNIT
-from aikit.tasks.plans.planner import Planner
+from aikit.tasks.plans.planner import CachingPlanner
 from aikit.tasks.plans.present import Present
-from aikit.tasks.plans.search import Answer, Search
+from aikit.tasks.plans.search import SeriesSearch, Solution
 
-_PLACES_SHOWN = 5
+_PLACES_SHOWN, _RUNS_SHOWN = 5, 20
 
 
 @frozen
@@ -20,13 +20,18 @@ class PlanPick:
     """All that one pick has found. Actions are known by their positions."""
 
     present: Present
-    answer: Answer
+    answer: Solution
     failed: Set[int] = frozenset()
     shortages: Mapping[int, Shortage] = {}
 
 
 def account_of(
-    planner: Planner, plan: Node, pick: PlanPick, chosen: Node | None, *, searches: bool = False
+    planner: CachingPlanner,
+    plan: Node,
+    pick: PlanPick,
+    chosen: Node | None,
+    *,
+    searches: bool = False,
 ) -> Picked:
     """With `searches`, it finds what a series would cost that has each of the other actions.
 
@@ -46,7 +51,7 @@ def account_of(
 
 
 def _appraisal(
-    planner: Planner, pick: PlanPick, search: Search, node: Node, searches: bool
+    planner: CachingPlanner, pick: PlanPick, search: SeriesSearch, node: Node, searches: bool
 ) -> Appraisal:
     position, answer, scope = node.position, pick.answer, search.scope
     if places := [at for at, each in enumerate(answer.series, 1) if ord(each) == position]:
@@ -54,7 +59,7 @@ def _appraisal(
     if position in pick.failed:
         return Appraisal(node, "failed", text="has failed, and is out until the plan ends")
     if position in pick.shortages:
-        return Appraisal(node, "tokens", None, pick.shortages[position], "is out of this pick")
+        return Appraisal(node, "tokens", detail=pick.shortages[position], text="might be used")
     if position in scope.ruled_out:
         term = scope.ruled_out[position].declared
         return Appraisal(node, "when", text=f"needs `{term}`, which no action can bring about")
@@ -63,9 +68,11 @@ def _appraisal(
     terms = planner.domain.actions[position].terms
     unmet = next((e for e in terms if pick.present.attempt(e.read) is not True), None)
     start = "could start now" if unmet is None else f"needs `{unmet.declared}` first"
-    if not (searches or answer.reason):
+    if answer.reason:
+        return Appraisal(node, "unneeded", text=f"{start}, but there is no plan")
+    if not searches:
         return Appraisal(node, "unneeded", text=f"{start}, but no series with it is cheaper")
-    other = None if answer.reason else search.cheapest_with(position)
+    other = search.cheapest_with(position)
     if other is None:
         return Appraisal(node, "unneeded", text=f"{start}, but no series with it was found")
     assert node.parent is not None
@@ -75,13 +82,16 @@ def _appraisal(
 
 
 def _places_text(places: list[int]) -> str:
-    shown = [*map(str, places[:_PLACES_SHOWN]), *["..."] * (len(places) > _PLACES_SHOWN)]
-    return f"step{'s' * (len(places) > 1)} {', '.join(shown)}"
+    return f"step{'s' * (len(places) > 1)} {_listed([*map(str, places)], _PLACES_SHOWN)}"
 
 
-def _series_text(plan: Node, answer: Answer) -> str:
+def _listed(items: list[str], most: int) -> str:
+    return ", ".join([*items[:most], *["..."] * (len(items) > most)])
+
+
+def _series_text(plan: Node, answer: Solution) -> str:
     """As in "fetch axe, chop x2, at a cost of 10"."""
     names = [each.name for each in plan.children.values()]
     runs = [(names[ord(action)], len([*run])) for action, run in groupby(answer.series)]
-    listed = ", ".join(name + f" x{count}" * (count > 1) for name, count in runs)
+    listed = _listed([name + f" x{count}" * (count > 1) for name, count in runs], _RUNS_SHOWN)
     return f"{listed}, at a cost of {answer.cost / COST_UNIT:.6g}"

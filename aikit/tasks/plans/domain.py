@@ -2,7 +2,7 @@
 
 A *situation* is a tuple with a value for each predicted path, which is a key of some `sets`. All
 else that the declaration reads, be it a function or another path, is a *source*. Each condition,
-cost and prediction becomes a `Formula`: Python code over a `situation`, and over the `present`,
+cost and prediction becomes a `PlanFormula`: Python code over a `situation`, and over the `present`,
 which reads the sources. So `(wood < wanted) & ~axe` has the terms
 
     situation[1] < present.read(0, situation)
@@ -56,7 +56,7 @@ class Input:
 
 
 @frozen(eq=False)
-class Formula:
+class PlanFormula:
     declared: object  # a condition, a value or a constant
     code: str
     read: Reader
@@ -66,11 +66,11 @@ class Formula:
 
 @frozen(eq=False)
 class CompiledAction:
-    terms: tuple[Formula, ...]  # those that `&` joins in its `when`
-    cost: Formula
-    sets: dict[int, Formula]
+    terms: tuple[PlanFormula, ...]  # those that `&` joins in its `when`
+    cost: PlanFormula
+    sets: dict[int, PlanFormula]
 
-    def formulas(self, paths: Set[int]) -> list[Formula]:
+    def formulas(self, paths: Set[int]) -> list[PlanFormula]:
         """All that matters of it when only these predicted paths do."""
         return [*self.terms, self.cost, *(e for path, e in self.sets.items() if path in paths)]
 
@@ -136,7 +136,7 @@ def _in_units(cost: float) -> int:
     return max(round(Fraction(repr(cost)) * COST_UNIT), 1)
 
 
-def _all_of(terms: Iterable[Formula]) -> str:
+def _all_of(terms: Iterable[PlanFormula]) -> str:
     return " and ".join(f"({each.code})" for each in terms) or "True"
 
 
@@ -150,17 +150,17 @@ class _Compiler:
     _numbers: dict[object, int] = Factory(dict)
     _names: dict[str, Any] = Factory(dict)
 
-    def terms(self, cond: Expr[Any] | None) -> tuple[Formula, ...]:
+    def terms(self, cond: Expr[Any] | None) -> tuple[PlanFormula, ...]:
         terms = () if cond is None else parts_of(cond) if isinstance(cond, And) else (cond,)
         return tuple(map(self.formula, terms))
 
-    def formula(self, declared: object) -> Formula:
+    def formula(self, declared: object) -> PlanFormula:
         coder = _SituationCoder(self)
         code = coder.code_for(declared)
         inputs = self._inputs(declared, coder, code)
         if coder.paths or not isinstance(declared, Expr | Value):
             self.compared += coder.constants
-        return Formula(declared, code, self.reader(code), frozenset(coder.paths), (*inputs,))
+        return PlanFormula(declared, code, self.reader(code), frozenset(coder.paths), (*inputs,))
 
     def source(self, key: object, function: Callable[[Any], object]) -> int:
         """The number of a source. One that is named in several places has one number."""

@@ -17,12 +17,12 @@ from aikit.engine.core import Core, ask, context_of, is_traced, tell, time_of
 from aikit.engine.tasks.forms import SUCCEED, Ends, Enter, Form, Next, cause_of, notes_of
 from aikit.engine.tasks.moves import tokens_for_step
 from aikit.engine.tasks.timing import MAX_ROUNDS, agenda_of, time_left_in_tick, took_time
-from aikit.engine.trace import Appraisal, Shortage
+from aikit.engine.trace import Picked, Shortage
 from aikit.states import Fail
 from aikit.tasks.plans.accounts import PlanPick, account_of
 from aikit.tasks.plans.domain import ActionTerms
-from aikit.tasks.plans.planner import Planner
-from aikit.tasks.plans.search import Answer
+from aikit.tasks.plans.planner import CachingPlanner
+from aikit.tasks.plans.search import Solution
 
 DEFAULT_LIMIT = 2_000
 
@@ -41,8 +41,10 @@ class PlanForm(Form):
     goal: Expr[Any]
     terms: tuple[ActionTerms, ...]  # for each member, in order
     limit: int
-    _planner: Planner = field(
-        default=Factory(lambda form: Planner(form.goal, form.terms, form.limit), takes_self=True),
+    _planner: CachingPlanner = field(
+        default=Factory(
+            lambda form: CachingPlanner(form.goal, form.terms, form.limit), takes_self=True
+        ),
         init=False,
         eq=False,
         repr=False,
@@ -88,16 +90,16 @@ class PlanForm(Form):
     def ways(self, node: Node) -> list[tuple[Node | None, Node, list[str]]]:
         return [(None, e, _terms_text(self.terms[e.position])) for e in node.children.values()]
 
-    def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
+    def appraise(self, brain: Core, stage: Stage) -> Picked:  # type: ignore[override]
         pick = self._pick(brain, stage, {})
-        return [*account_of(self._planner, stage.node, pick, None, searches=True).options]
+        return account_of(self._planner, stage.node, pick, None, searches=True)
 
     def _pick(self, brain: Core, stage: Stage, claims: dict[Node, Claims]) -> PlanPick:
         """It adds the tokens that each action would take to `claims`."""
         planner, node = self._planner, stage.node
         present = planner.look_at(context_of(brain))
         if ask(brain, node, "its goal", planner.is_at_goal, present):
-            return PlanPick(present, Answer())
+            return PlanPick(present, Solution())
         failed = frozenset([each.position for each in notes_of(brain, stage).get("failed", ())])
         shortages: dict[int, Shortage] = {}
         for action in _limited_actions(stage):

@@ -10,16 +10,16 @@ from typing import Any
 from aikit.conditions.tree import Expr
 from aikit.reflection.immutability import is_immutable
 from aikit.reflection.typecheck import is_hashable
-from aikit.tasks.plans.domain import ActionTerms, Domain, Formula
+from aikit.tasks.plans.domain import ActionTerms, Domain, PlanFormula
 from aikit.tasks.plans.present import Present
 from aikit.tasks.plans.pruning import pruned, relevant
-from aikit.tasks.plans.search import Answer, Search
+from aikit.tasks.plans.search import SeriesSearch, Solution
 
 CACHE_SIZE = 4096
 _MAX_REMAINDERS = 256  # so that one long series cannot push all else out of the cache
 
 
-class Planner:
+class CachingPlanner:
     """An answer depends only on the situation, the actions that are out, and the formulas' inputs.
 
     Those are the cache's key. It takes all the reading that a search would do, so the game's
@@ -28,14 +28,14 @@ class Planner:
 
     def __init__(self, goal: Expr[Any], actions: Sequence[ActionTerms], limit: int) -> None:
         self._declared, self._limit = (goal, actions, limit), limit
-        self._cache: OrderedDict[object, Answer] = OrderedDict()
+        self._cache: OrderedDict[object, Solution] = OrderedDict()
         domain = self.domain = Domain(goal, actions)
         # These are what matters for as long as no function turns out to read a predicted path.
         positions, self._paths = relevant(domain, attrgetter("paths"), lambda position: True)
         self._read_paths = domain.path_reader(self._paths)
         self._goal_inputs = [each for term in domain.goal for each in term.inputs]
         # For each action that has inputs: its formulas, and whether each can rule it out alone.
-        self._action_inputs: list[tuple[int, list[tuple[Formula, bool]]]] = []
+        self._action_inputs: list[tuple[int, list[tuple[PlanFormula, bool]]]] = []
         for position in sorted(positions):
             action = domain.actions[position]
             formulas = [each for each in action.formulas(self._paths) if each.inputs]
@@ -44,7 +44,7 @@ class Planner:
                 self._action_inputs.append((position, marked))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Planner, self._declared
+        return CachingPlanner, self._declared
 
     def look_at(self, ctx: object) -> Present:
         return Present(self.domain, ctx, self._paths, self._read_paths)
@@ -52,7 +52,7 @@ class Planner:
     def is_at_goal(self, present: Present) -> bool:
         return bool(self.domain.is_goal(present.now, present))
 
-    def answer(self, present: Present, out: frozenset[int]) -> Answer:
+    def answer(self, present: Present, out: frozenset[int]) -> Solution:
         """The cheapest series without the actions at the positions in `out`."""
         inputs = self._inputs(present, out)
         if inputs is None:
@@ -72,9 +72,9 @@ class Planner:
                     self._cache.popitem(last=False)
         return answer
 
-    def search(self, present: Present, out: frozenset[int]) -> Search:
+    def search(self, present: Present, out: frozenset[int]) -> SeriesSearch:
         scope = pruned(self.domain, present, out)
-        return Search(self.domain, present, scope, self._limit)
+        return SeriesSearch(self.domain, present, scope, self._limit)
 
     def _inputs(self, present: Present, out: frozenset[int]) -> tuple[object, ...] | None:
         """None if a function reads a predicted path, so that no few values say what it does."""

@@ -5,11 +5,11 @@ from operator import attrgetter
 from typing import Any, NoReturn
 
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.tasks.plans.domain import Domain, Formula, Reader, Situation
+from aikit.tasks.plans.domain import Domain, PlanFormula, Reader, Situation
 from aikit.tasks.plans.views import behind, view_of
 
 
-class Unreadable:
+class FailedRead:
     """Stands for what raised when it was read, and raises that again if it is used.
 
     A pick reads ahead of the search. But in `has_target & (target_hp < 5)`, the second term may
@@ -62,7 +62,7 @@ class Present:
             try:
                 now[place] = attrgetter(self._domain.paths[place])(self._ctx)
             except Exception as error:
-                now[place] = Unreadable(error)
+                now[place] = FailedRead(error)
         self.now, self._paths = tuple(now), self._paths | places
 
     def read(self, source: int, situation: Situation) -> object:
@@ -71,7 +71,7 @@ class Present:
             try:
                 self._values[source] = self._run(source, None)
             except Exception as error:
-                self._values[source] = Unreadable(error)
+                self._values[source] = FailedRead(error)
             if self.was_read:
                 self.varying.add(source)
         if source in self.varying and situation is not self.now:
@@ -79,13 +79,13 @@ class Present:
         return _usable(self._values[source])
 
     def attempt(self, read: Reader, situation: Situation | None = None) -> Any:
-        """What a formula gives now or in a situation, which is `Unreadable` if it raises."""
+        """What a formula gives now or in a situation, which is `FailedRead` if it raises."""
         try:
             return read(self.now if situation is None else situation, self)
         except Exception as error:
-            return Unreadable(error)
+            return FailedRead(error)
 
-    def paths_of(self, formula: Formula) -> Set[int]:
+    def paths_of(self, formula: PlanFormula) -> Set[int]:
         """The predicted paths that it may read. With a varying source, that is all of them."""
         for each in formula.inputs:
             self.attempt(each.read)
@@ -106,4 +106,4 @@ class Present:
 
 
 def _usable(value: object) -> object:
-    return value.fail() if type(value) is Unreadable else value
+    return value.fail() if type(value) is FailedRead else value

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Set
 
 from attrs import frozen
 
-from aikit.tasks.plans.domain import Domain, Formula
+from aikit.tasks.plans.domain import Domain, PlanFormula
 from aikit.tasks.plans.present import Present
 
 
@@ -14,12 +14,12 @@ class SearchScope:
 
     actions: Set[int]
     paths: Set[int]
-    ruled_out: dict[int, Formula]
-    hopeless: list[Formula]  # terms of the goal
+    ruled_out: dict[int, PlanFormula]
+    hopeless: list[PlanFormula]  # terms of the goal
 
 
 def relevant(
-    domain: Domain, paths_of: Callable[[Formula], Set[int]], is_usable: Callable[[int], bool]
+    domain: Domain, paths_of: Callable[[PlanFormula], Set[int]], is_usable: Callable[[int], bool]
 ) -> tuple[set[int], set[int]]:
     """The actions and the paths that can bear on the goal, found by working back from it."""
     actions: set[int] = set()
@@ -38,7 +38,7 @@ def relevant(
 
 def pruned(domain: Domain, present: Present, out: Set[int]) -> SearchScope:
     """`out` has the actions that may not be used."""
-    ruled_out: dict[int, Formula] = {}
+    ruled_out: dict[int, PlanFormula] = {}
 
     def is_usable(position: int) -> bool:
         # This is asked first so that no function of an action is called that cannot start anyway.
@@ -48,7 +48,7 @@ def pruned(domain: Domain, present: Present, out: Set[int]) -> SearchScope:
                 return False
         return position not in out
 
-    def false_for_good(terms: Iterable[Formula], changing: Set[int]) -> list[Formula]:
+    def false_for_good(terms: Iterable[PlanFormula], changing: Set[int]) -> list[PlanFormula]:
         fixed = (each for each in terms if changing.isdisjoint(present.paths_of(each)))
         return [each for each in fixed if present.attempt(each.read) is False]
 

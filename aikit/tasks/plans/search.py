@@ -8,7 +8,7 @@ from attrs import frozen
 
 from aikit.errors import WrongTypeError
 from aikit.reflection.typecheck import is_hashable
-from aikit.tasks.plans.domain import Domain, Formula, Situation, Successor
+from aikit.tasks.plans.domain import Domain, PlanFormula, Situation, Successor
 from aikit.tasks.plans.present import Present
 from aikit.tasks.plans.pruning import SearchScope
 
@@ -16,7 +16,7 @@ _EXPANDED = (0,)  # sorts before every entry, so nothing replaces it
 
 
 @frozen
-class Answer:
+class Solution:
     """A series and its cost, or the reason why there is none. An empty series reaches the goal.
 
     A series is a string with a character for each action, whose code is the action's position.
@@ -28,20 +28,20 @@ class Answer:
     reason: str = ""
 
 
-class Search:
+class SeriesSearch:
     def __init__(self, domain: Domain, present: Present, scope: SearchScope, limit: int) -> None:
         self._domain, self._present, self.scope, self._limit = domain, present, scope, limit
         self._start = tuple([e if at in scope.paths else None for at, e in enumerate(present.now)])
 
-    def cheapest(self) -> Answer:
+    def cheapest(self) -> Solution:
         domain, present = self._domain, self._present
         if self.scope.hopeless:
-            return Answer(
+            return Solution(
                 reason=f"no plan: no action can bring about {_listed(self.scope.hopeless)}"
             )
         expanded: list[Situation] = []
         found = self._uniform_cost(self._start, domain.successors, domain.is_goal, expanded)
-        if isinstance(found, Answer):
+        if isinstance(found, Solution):
             return found
         never_held = [
             term
@@ -51,9 +51,9 @@ class Search:
         within = f" within the limit of {self._limit:,} situations" * found
         wanted = _listed(never_held or domain.goal)
         together = " at once" * (not never_held and len(domain.goal) > 1)
-        return Answer(reason=f"no plan{within}: no series brings about {wanted}{together}")
+        return Solution(reason=f"no plan{within}: no series brings about {wanted}{together}")
 
-    def cheapest_with(self, position: int) -> Answer | None:
+    def cheapest_with(self, position: int) -> Solution | None:
         """The cheapest series that has this action in it, if the search finds one."""
         domain, wanted = self._domain, chr(position)
 
@@ -68,9 +68,9 @@ class Search:
             return bool(situation[-1] and domain.is_goal(situation, present))
 
         found = self._uniform_cost((*self._start, False), successors, is_goal, [])
-        return found if isinstance(found, Answer) else None
+        return found if isinstance(found, Solution) else None
 
-    def remainders(self, answer: Answer) -> Iterator[tuple[Situation, Answer]]:
+    def remainders(self, answer: Solution) -> Iterator[tuple[Situation, Solution]]:
         """Each situation on the way to the goal, with the part of the series that is left there."""
         situation, left = self._present.now, answer.cost
         for taken, action in enumerate(answer.series[:-1], 1):
@@ -78,7 +78,7 @@ class Search:
                 situation, self._present, {ord(action)}, self.scope.paths
             )
             left -= cost
-            yield situation, Answer(answer.series[taken:], left)
+            yield situation, Solution(answer.series[taken:], left)
 
     # This is Dijkstra's algorithm on the order (cost, series). Every cost is above 0, so of two
     # equally dear series neither is the start of the other, and the one that sorts first still does
@@ -89,7 +89,7 @@ class Search:
         successors: Callable[..., list[Successor]],
         is_goal: Callable[[Situation, Present], object],
         expanded: list[Situation],
-    ) -> Answer | bool:
+    ) -> Solution | bool:
         """With no answer, whether it stopped at the limit. It adds to `expanded` as it goes."""
         present, actions, paths = self._present, self.scope.actions, self.scope.paths
         self._check_hashable(start)
@@ -100,7 +100,7 @@ class Search:
             if best[situation] is not entry:
                 continue
             if is_goal(situation, present):
-                return Answer(series, spent)
+                return Solution(series, spent)
             if len(expanded) == self._limit:
                 return True
             best[situation] = _EXPANDED
@@ -127,5 +127,5 @@ class Search:
                 )
 
 
-def _listed(terms: Iterable[Formula]) -> str:
+def _listed(terms: Iterable[PlanFormula]) -> str:
     return " and ".join(f"`{each.declared}`" for each in terms)

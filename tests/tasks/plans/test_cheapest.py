@@ -12,7 +12,7 @@ import pytest
 from aikit import value
 from aikit.tasks.plans import planner as planning
 from aikit.tasks.plans.domain import COST_UNIT, ActionTerms
-from aikit.tasks.plans.planner import Planner
+from aikit.tasks.plans.planner import CachingPlanner
 from aikit.tasks.plans.pruning import SearchScope
 
 SET, FIXED = "abcde", "xy"
@@ -92,7 +92,7 @@ def walks(seed, limit):
     functions = seed % 3 == 0
     goal = some_condition(rng, functions, 4)
     actions = [some_action(rng, functions) for _ in range(rng.randint(4, 12))]
-    planner = Planner(goal, actions, limit)
+    planner = CachingPlanner(goal, actions, limit)
     for _ in range(6):
         ctx = SimpleNamespace(**{name: rng.randrange(3) for name in PATHS})
         while not planner.is_at_goal(present := planner.look_at(ctx)):
@@ -131,8 +131,10 @@ def test_the_series_are_the_same_without_pruning_or_the_cache(monkeypatch, prune
 
 def test_the_cache_changes_no_answer_at_the_limit_either(monkeypatch):
     searches = []
-    search = Planner.search
-    monkeypatch.setattr(Planner, "search", lambda *given: searches.append(1) or search(*given))
+    search = CachingPlanner.search
+    monkeypatch.setattr(
+        CachingPlanner, "search", lambda *given: searches.append(1) or search(*given)
+    )
     cached = answers(lambda seed: 2 + seed % 9)
     assert len(cached) - len(searches) > 20
     monkeypatch.setattr(planning, "CACHE_SIZE", 0)
@@ -143,7 +145,7 @@ def test_the_cache_changes_no_answer_at_the_limit_either(monkeypatch):
 def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(planning, "CACHE_SIZE", 10)
     count = PATHS["a"]
-    planner = Planner(count >= 40, [ActionTerms(None, ((count, count + 1),), 1.0)], 2000)
+    planner = CachingPlanner(count >= 40, [ActionTerms(None, ((count, count + 1),), 1.0)], 2000)
     for start in (0, 39, -30):
         answer = planner.answer(planner.look_at(SimpleNamespace(a=start)), frozenset())
         assert len(answer.series) == 40 - start
