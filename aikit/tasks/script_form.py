@@ -254,7 +254,7 @@ def _answer(brain: Core, stage: Stage, ends: Ends) -> Next:
     """The await at which the script stands has ended."""
     run, agenda = pending_of(brain)[stage], agenda_of(brain)
     agenda.take(stage.span)
-    agenda.visit((stage, run.place), time_of(brain) - time_spent(brain, stage))
+    agenda.visit((run, run.place), time_of(brain) - time_spent(brain, stage))
     if run.future is not None and run.future.done():
         run.future = None
     _stop_waiting(brain, stage, run)
@@ -306,7 +306,7 @@ def _going_on(brain: Core, stage: Stage, run: Run) -> Next:
     agenda, now, left = agenda_of(brain), time_of(brain), time_left_in_tick(brain, stage)
     if run.step is NEXT_TICK:
         return CONTINUE if left else None
-    last = agenda.visit((stage, run.place), now)
+    last = agenda.visit((run, run.place), now)
     if last is None or agenda.by_event:
         return CONTINUE
     if took_time(last, now, left) and agenda.count_round(stage) < MAX_ROUNDS:

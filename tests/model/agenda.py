@@ -17,7 +17,8 @@ class Item:
     live: Live
     depth: int  # how many of the member's layers are around it
     action: Callable[..., object]
-    kind: str  # "update" takes time, "end" ends a step, and "" is any other
+    kind: str  # "update" takes time, "end" ends a step, "event" too, and "" is any other
+    by_event: bool = False  # whether it carries on from an event
 
     def order(self):
         """By time, then inner before outer, and regions as they were declared."""
@@ -30,18 +31,38 @@ class Item:
 
 
 class Agenda(Polling):
-    def schedule(self, moment, live, depth, action, kind="", *, is_late=False):
-        wave = self.item.wave if self.item and self.item.moment == moment else 0
-        self.agenda.append(Item(moment, wave + is_late, live, depth, action, kind))
+    def schedule(self, moment, live, depth, action, kind="", *, is_late=False, by_event=False):
+        wave = max(self.item.wave, 0) if self.item and self.item.moment == moment else 0
+        wave = -1 if kind == "event" else wave + is_late
+        self.agenda.append(Item(moment, wave, live, depth, action, kind, by_event))
+        self.has_agenda = True
+
+    @property
+    def by_event(self):
+        return not self.window or self.item.by_event
 
     def work_off(self):
-        self.offer_again()
-        while self.agenda:
-            self.item = min(self.agenda, key=Item.order)
-            self.agenda.remove(self.item)
-            self.time = self.item.moment
-            self.item.action()
-            self.offer_again()
+        """Kept events are offered between items, once the last event has ended its steps."""
+        self.is_working, self.item, self.offered = True, None, None
+        moment = self.window.end if self.window else self.time
+        while True:
+            self.time = moment
+            if (self.offer_due or self.offered) and not any(x.kind == "event" for x in self.agenda):
+                self.offer_next()
+            elif self.agenda:
+                self.item = min(self.agenda, key=Item.order)
+                self.agenda.remove(self.item)
+                self.time = moment = self.item.moment
+                self.item.action()
+            else:
+                break
+        self.put_agenda_away()
+
+    def put_agenda_away(self):
+        self.offer_due = self.offer_due or self.offers_later or bool(self.offered)
+        self.agenda, self.item, self.offered = [], None, None
+        self.has_agenda = self.is_working = self.offers_later = False
+        self.hurried = set()
 
     def cut_short(self, live, depth=0, *, keeps_ties=True):
         """What lies inside that many of its layers is over now. Return whether it is owed time.
@@ -69,4 +90,5 @@ class Agenda(Polling):
             return self.time
         layers = [layer for above in live.line()[:-1] for layer in above.layers]
         deadlines = [layer.deadline() for layer in layers + live.layers[:depth]]
+        deadlines += [self.cutoffs[each] for each in live.line() if each in self.cutoffs]
         return max(min([self.window.end, *deadlines]), self.window.start)

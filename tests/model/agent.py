@@ -1,5 +1,7 @@
 """The ground of the reference: one agent's data, and its hooks, conditions and durations."""
 
+from itertools import count
+
 from tests.model.luck import Stream, exact
 from tests.model.spec import FLAGS, STYLES, Between, Boom, ByFlag, End, Flip
 from tests.model.supplies import Squad
@@ -7,6 +9,10 @@ from tests.model.supplies import Squad
 
 class Unspecified(Exception):
     """The run has come to a point at which the manual allows more than one way on."""
+
+
+class WorkOff:
+    """A call that a brain queues for itself: to follow up ends, and to offer the kept events."""
 
 
 class Agent:
@@ -24,18 +30,25 @@ class Agent:
         self.time = 0  # in mid-tick, the moment that is being worked on
         self.window = None  # the time that the present tick covers
         self.agenda = []
-        self.is_sending = False
+        self.has_agenda = False  # whether anything has been put on it since it was worked off
+        self.is_working = False  # whether it is being worked off
+        self.item = None  # the item that is being worked on
+        self.hurried = set()  # the loops that have had a round, and the tasks that were woken
         self.owed = 0  # the time of the ticks that it has sat out
         self.queue = []
+        self.serials = count(1)
         self.forget()
         self.sampled, self.fired = set(), set()  # these last for one tick
         self.begin_step()
 
     def begin_step(self):
         self.changed = []  # the machines that rules and commands have changed
-        self.item = None  # the item of the agenda that is being worked on
+        self.cutoffs = {}  # for a region that is cut short, where its time ends
         self.last_end = None  # the place of an end for which no change has been made yet
-        self.hurried = set()  # the loops and awaits that have had a round
+
+    def ask_to_work_off(self):
+        if not self.is_working:
+            self.queue.append(WorkOff())
 
     def leave_open(self, what):
         raise Unspecified(what)
@@ -48,7 +61,8 @@ class Agent:
         self.picks = {}
         self.failures = {}  # for each choice, the options that are out for that, oldest first
         self.kept = []
-        self.on_offer = None  # the kept event that is being offered again
+        self.offered = None  # while kept events are offered, those that have been
+        self.offers_later = False  # whether they must be offered again in the next tick
         self.offer_due = False  # whether a change has come since the kept events were last offered
 
     def active(self):

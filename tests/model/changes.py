@@ -67,12 +67,12 @@ class Changes(Agent):
         self.history = remember(self.history, plan.exited())
         awake_for, had_members = self.time_awake(live), bool(live.members)
         holds = {key: hold for key, hold in live.held_since.items() if key[0] == "own"}
+        self.note_change()
         errors = self.run_hooks(plan)
         live.held_since = holds
         live.awake, live.earlier, live.woke_at = True, awake_for, self.time
         live.is_vacant, live.members, live.global_state = True, [], None
         live.has_supplies = bool(kept_layers)
-        self.note_change()
         if had_members:
             self.announce("go", old, leaf, errors)
         raise_first(errors)
@@ -148,8 +148,9 @@ class Changes(Agent):
             attempt(errors, self.quirks, "observer", "change")
 
     def note_change(self):
-        if any(each is not self.on_offer for each in self.kept):
+        if self.kept:
             self.offer_due = True
+            self.ask_to_work_off()
 
     def start_cooldown(self, key, length):
         self.cooldowns[key] = [self.time, None]
@@ -199,7 +200,7 @@ class Changes(Agent):
             if live.node.option and live.node.option.cooldown and not kept_layers(live):
                 attempt(errors, self.start_cooldown, live.name, live.node.option.cooldown)
         if rule := plan.rule:
-            self.fired.add(rule)
+            self.fired.update((rule, plan.requirement))
             attempt(errors, self.start_cooldown, rule, rule.cooldown)
             if rule.do:
                 attempt(errors, self.function, "do", rule.name, event)
@@ -233,6 +234,7 @@ class Changes(Agent):
         def turn_away(depth, ending):
             live.is_vacant, live.members, live.global_state = True, [], None
             live.has_supplies = live.has_supplies and depth > 0
+            live.note_mark(depth, ending)
             if depth == len(live.layers):
                 live.ending = ending
             else:
@@ -249,14 +251,14 @@ class Changes(Agent):
                         return turn_away(depth, End(layer.wrap.kind == "repeat"))
             except Boom as error:
                 errors.append(error)
-        for depth, layer in enumerate(live.layers):
+        for layer in live.layers:
             if getattr(layer.wrap, "make", False) and live.count is None:
                 try:
                     self.function("make", layer.wrap.name)
                     live.count = INSTANCE_COUNT
                 except Boom as error:
                     errors.append(error)
-                    turn_away(depth, End(False))
+                    turn_away(len(live.layers), End(False))
         return None
 
     def end_layer(self, layer, ending, value=None):

@@ -12,7 +12,7 @@ class Choices(Tasks):
         for node in live.node.members:
             self.sample_in_tick(node.option.when, live)
         if not live.members:
-            self.schedule(since, live, len(live.layers), partial(self.score_now, live))
+            self.go_on_at(since, live, len(live.layers), partial(self.score_now, live))
         else:
             self.await_scoring(live, since)
             self.check_member(live.members[0], since)

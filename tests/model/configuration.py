@@ -39,6 +39,10 @@ class Layer:
     sampled: set = Factory(set)
     readings: dict = Factory(dict)  # how the terms with a memory came out in its last `fail_if`
 
+    def has_unread_length(self):
+        given = [getattr(self.wrap, name, None) for name in ("seconds", "timeout")]
+        return given.count(None) < [self.seconds, self.timeout].count(None)
+
     def deadline(self):
         lengths = [each for each in (self.seconds, self.timeout) if each is not None]
         return self.began + min(lengths) if lengths else inf
@@ -99,6 +103,12 @@ class Live:
     def marked(self, depth=0):
         """The end of what lies inside that many of its layers, if that has been marked."""
         return self.layers[depth].ending if depth < len(self.layers) else self.ending
+
+    def note_mark(self, depth, ending):
+        """It is left ended inside that many of its layers. Return whether that is news."""
+        before, self.last_mark = self.last_mark, (depth, ending.succeeded)
+        self.rests = not depth and not (self.parent and self.parent.node.kind in COMPOSITES)
+        return before != self.last_mark
 
     def set_mark(self, depth, ending):
         if depth < len(self.layers):

@@ -1,11 +1,13 @@
 """How the reference hands an event round, and keeps it for later."""
 
+from functools import partial
+
 from attrs import Factory, define
 
 from tests.model.agent import attempt, raise_first
 from tests.model.configuration import Layer, Live, Plan
 from tests.model.scripts import Scripts
-from tests.model.spec import ANY, STYLES, Boom, End, Move, Until
+from tests.model.spec import ANY, STYLES, End, Move, Until
 
 
 @define(eq=False)
@@ -23,6 +25,7 @@ class Kept:
     keeper: str  # the source that has deferred it, or the suspended member that waits for it
     layer: Layer | None = None  # that member's step
     alone: bool = False  # whether another region has had it
+    serial: int = 0  # its place in the order of arrival
     deferrals: dict = Factory(dict)  # what the `where` of each defer has said of it
 
 
@@ -43,11 +46,16 @@ class Events(Scripts):
             is_used_up = was_shared and any(isinstance(each, Plan | Finish) for each in choices)
             if not is_used_up and not any(keeper in plan.exited() for plan in plans):
                 kept.alone = is_shared or was_shared
-                self.kept.insert(self.kept.index(again) if again else len(self.kept), kept)
-        self.run_in_order(plans, event)
+                kept.serial = again.serial if again else next(self.serials)
+                self.keep(kept)
+                if again:
+                    self.offered.append(kept)
         for choice in choices:
-            if isinstance(choice, Finish) and self.can_finish(choice):
-                self.finish(choice, event)
+            if isinstance(choice, Finish):
+                self.schedule_finish(choice, event)
+        self.run_in_order(plans, event)
+        if self.has_agenda and not self.is_working and (is_shared or not plans):
+            self.work_off()
         return True
 
     def run_in_order(self, plans, event):
@@ -65,17 +73,24 @@ class Events(Scripts):
 
     # Ends
 
-    def can_finish(self, finish):
-        is_waiting = not finish.layer or finish.layer in finish.live.waits()
-        return self.is_lively(finish.live) and is_waiting
-
-    def finish(self, finish, event):
+    def schedule_finish(self, finish, event):
         live, layer = finish.live, finish.layer
         depth = live.layers.index(layer) if layer in live.layers else len(live.layers)
-        if layer and (reason := self.is_held_up(live, depth + 1)):
-            if reason == "requirement":
-                self.kept.append(Kept(event, live.name, layer))
-        elif not layer or layer in live.layers:
+        action = partial(self.finish, finish, depth, event)
+        self.schedule(self.time, live, depth, action, "event", by_event=True)
+
+    def finish(self, finish, depth, event):
+        """The guards come first, but no requirement holds up an end that a hook asks for."""
+        live, layer = finish.live, finish.layer
+        self.hurried = {place for place in self.hurried if len(place) > 2}
+        if live.is_task and (reason := self.is_held_up(live, depth + 1, halts=bool(layer))):
+            if reason == "fail_if":
+                return
+            if layer:
+                self.keep(Kept(event, live.name, layer, serial=next(self.serials)))
+                self.offers_later = True
+                return
+        if not layer or layer in live.layers:
             self.end(live, depth, finish.ending, event)
         elif self.guard_holds(layer):
             self.wake(live, End(False), None)
@@ -86,9 +101,7 @@ class Events(Scripts):
 
     def choose(self, live, event, only):
         """What the event does at or below `live`. True stands for a bare "handled"."""
-        tops = live.lively_tops()
-        if live.node.kind in ("parallel", "race") and only != live.name and only in live.node.names:
-            tops = [top for top in tops if only in top.node.names]
+        tops = tops_for(live, only)
         choices = [choice for member in tops for choice in self.choose(member, event, only)]
         if choices:
             return choices
@@ -139,6 +152,9 @@ class Events(Scripts):
 
     # Kept events
 
+    def keep(self, kept):
+        self.kept = sorted([*self.kept, kept], key=lambda each: each.serial)
+
     def keep_for_suspended(self, event, live=None):
         """Keep it for the topmost suspended step that waits for it and has none, in each region."""
         live, is_kept = live or self.root, False
@@ -148,28 +164,26 @@ class Events(Scripts):
         served = [each.layer for each in self.kept]
         waits = [] if live.awake or is_kept else [x for x in live.waits() if x not in served]
         if layer := self.listener(waits, event):
-            self.kept.append(Kept(event, live.name, layer))
+            self.keep(Kept(event, live.name, layer, serial=next(self.serials)))
         return is_kept or bool(layer)
 
-    def offer_again(self):
-        """Offer the kept events one at a time, oldest first, and start over after each change."""
-        while self.offer_due and self.root and not self.is_sending:
-            self.offer_due = False
-            for kept in self.kept[:]:
-                keeper = self.find(kept.keeper)
-                if self.offer_due or (keeper and not keeper.awake) or kept not in self.kept:
-                    continue
-                if not kept.layer and not self.may_take(self.root, kept.event):
-                    continue
-                try:
-                    self.on_offer = kept  # It stays in the list only to mark its place.
-                    self.offer(kept, keeper)
-                except Boom:
-                    self.offer_due = True
-                    raise
-                finally:
-                    self.kept = [each for each in self.kept if each is not kept]
-                    self.on_offer = None
+    def offer_next(self):
+        """Offer the oldest kept event that something may take. After a change, start over."""
+        offered = [] if self.offer_due else self.offered
+        self.offer_due, self.offered = False, None
+        last = max((each.serial for each in offered), default=0)
+        for kept in self.kept:
+            keeper = self.find(kept.keeper)
+            if kept in offered or kept.serial < last or (keeper and not keeper.awake):
+                continue
+            if kept.layer or self.may_take(self.root, kept.event, kept.alone and kept.keeper):
+                self.kept.remove(kept)
+                self.offered = [*offered, kept]
+                if not kept.layer:
+                    self.send(kept.event, kept)
+                elif self.is_lively(keeper) and kept.layer in keeper.waits():
+                    self.schedule_finish(Finish(keeper, kept.layer, End(True)), kept.event)
+                return
 
     def is_for(self, kept, live, wait):
         """Whether a kept event could reach the wait that a script has begun."""
@@ -180,17 +194,7 @@ class Events(Scripts):
         is_barred = kept.layer or (keeper and not keeper.awake) or (kept.alone and is_apart)
         return not is_barred and is_among(kept.event, wait.wrap.on)
 
-    def offer(self, kept, keeper):
-        self.is_sending = True
-        try:
-            if not kept.layer:
-                self.send(kept.event, kept)
-            elif self.can_finish(finish := Finish(keeper, kept.layer, End(True))):
-                self.finish(finish, kept.event)
-        finally:
-            self.is_sending = False
-
-    def may_take(self, live, event):
+    def may_take(self, live, event, only):
         """Whether anything awake, at or below `live`, is there for events of this type."""
         rules = [rule for rule, _ in self.rules_of(live)] if live.parent else []
         waits = [layer.wrap for layer in live.waits() if isinstance(layer.wrap, Until)]
@@ -199,8 +203,16 @@ class Events(Scripts):
         return (
             any(is_among(event, each.on) for each in takers)
             or (style and "handle" in style.hooks and not live.stands_still())
-            or any(self.may_take(member, event) for member in live.lively_tops())
+            or any(self.may_take(member, event, only) for member in tops_for(live, only))
         )
+
+
+def tops_for(live, only):
+    """With `only`, an event is for just the region that has the member of that name."""
+    tops = live.lively_tops()
+    if live.node.kind in ("parallel", "race") and only != live.name and only in live.node.names:
+        return [top for top in tops if only in top.node.names]
+    return tops
 
 
 def is_among(event, events):

@@ -4,7 +4,7 @@ Each of these modules adds one job to the class before it: agent, changes, polli
 tasks, choices, scripts, events, and this one, which has the calls that a game makes.
 """
 
-from tests.model.agent import attempt, raise_first
+from tests.model.agent import WorkOff, attempt, raise_first
 from tests.model.configuration import Live, Plan, construct, grow
 from tests.model.events import Events
 from tests.model.luck import exact, shown
@@ -70,25 +70,18 @@ class Reference(Events):
 
     def perform(self, step):
         self.begin_step()
-        if self.offer_due and self.kept and isinstance(step, Send | Move):
-            self.leave_open("whether an offer that an exception has put off comes before this call")
         try:
-            result = self.dispatch(step)
-            if self.root and isinstance(step, Send | Move):
-                if self.agenda and self.queue and not self.kept:
-                    self.leave_open("whether a machine ends before the calls that its hooks made")
-                self.work_off()
+            return self.dispatch(step)
         except Boom:
             self.keep_ends()
             raise
-        finally:
-            self.agenda = []
-        return result
 
     def dispatch(self, step):
         match step:
             case Flip(flag):
                 self.flip(flag)
+            case WorkOff():
+                self.work_off()
             case Stock(item, add):
                 self.squad.stock(item, add)
             case Send(event):

@@ -16,19 +16,19 @@ from tests.model.spec import Boom, End, Move
 class Run:
     passed: int = 0  # how many awaits it has behind it
     wait: Layer | None = None  # None while it awaits the next tick
-    began: dict = Factory(dict)  # for each await, the moment when it last came to it
+    began: dict = Factory(dict)  # for each await, the moment and the tick when it last came to it
 
 
 class Scripts(Choices):
-    def check_script(self, live, since, *, is_fresh=False):
+    def check_script(self, live, since):
         depth = len(live.layers)
         if not live.run:
-            self.schedule(since, live, depth, partial(self.start_script, live))
+            self.go_on_at(since, live, depth, partial(self.start_script, live))
         elif self.window and live.run.wait:
             self.check_wait(live, live.run.wait, since, depth, partial(self.wake, live))
-        elif self.window and (since < self.horizon(live) or not is_fresh):
+        elif self.window:
             wake = partial(self.wake_with_time, live, since)
-            self.schedule(self.horizon(live), live, depth, wake)
+            self.schedule(self.horizon(live), live, depth, wake, "update")
 
     def start_script(self, live):
         with self.failing_if_it_raises(live):
@@ -37,13 +37,16 @@ class Scripts(Choices):
             reply = self.next_await(live)
         self.go_on(live, reply)
 
-    def wake_with_time(self, live, since):
-        self.wake(live, End(True), shown(self.time - since))
+    def wake_with_time(self, live, since, *, may_end=True):
+        self.wake(live, End(True), shown(max(self.time - since, 0)), may_end=may_end)
 
-    def wake(self, live, ending, value):
+    def wake(self, live, ending, value, *, may_end=True):
         """Go on from an await that has ended so."""
         wait, live.run.wait = live.run.wait, None
         self.cancel(live, len(live.layers))
+        if wait:
+            place = live.run.passed % len(live.node.program.awaits)
+            live.run.began[place] = wait.began, self.window
         self.kept = [each for each in self.kept if not wait or each.layer is not wait]
         with self.failing_if_it_raises(live):
             if wait:
@@ -57,7 +60,10 @@ class Scripts(Choices):
                 reply = ending
                 if value == "timeout":
                     self.close_script(live)
-        self.go_on(live, reply)
+        if may_end:
+            self.go_on(live, reply)
+        elif isinstance(reply, Move):
+            self.run(self.answer(live, reply))
 
     def next_await(self, live):
         """Run to the next await and return None, or run to the end and return what it gives."""
@@ -83,24 +89,29 @@ class Scripts(Choices):
             self.end(live, len(live.layers), reply)
 
     def await_next(self, live):
-        """Coming back to an await is a new round."""
+        """Coming back to an await is a new round, which waits if the last took no time."""
         run, now = live.run, self.time
-        passed, place = run.passed, run.passed % len(live.node.program.awaits)
-        last, run.began[place] = run.began.get(place), now
-        is_round = last is not None and (live.name, "await", place) in self.hurried
-        self.hurried.add((live.name, "await", place))
-        if run.wait and any(self.is_for(kept, live, run.wait) for kept in self.kept):
-            self.note_change()
-        self.offer_again()
-        if live.run is not run or run.passed != passed or not self.is_lively(live):
-            return
-        check = partial(self.check_script, live, now, is_fresh=True)
-        if not is_round:
-            check()
-        elif last < now < self.horizon(live):
-            self.schedule(now, live, len(live.layers), check, is_late=True)
+        if not run.wait:
+            goes_on = now < self.horizon(live)
+        else:
+            place = run.passed % len(live.node.program.awaits)
+            last, run.began[place] = run.began.get(place), (now, self.window)
+            goes_on = self.by_event or last != (now, self.window)
+            if any(self.is_for(kept, live, run.wait) for kept in self.kept):
+                self.note_change()
+        if goes_on:
+            self.continue_script(live)
         elif run.wait:
             run.wait.began = self.horizon(live)
+
+    def continue_script(self, live):
+        depth = len(live.layers)
+        if self.is_held_up(live, depth):
+            return
+        if self.offer_due:
+            self.schedule(self.time, live, depth, partial(self.continue_script, live))
+        else:
+            self.check_script(live, self.time)
 
     @contextmanager
     def failing_if_it_raises(self, live):

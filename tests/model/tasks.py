@@ -83,22 +83,19 @@ class Tasks(Ticks):
             return
         (live, depth), self.last_end = self.last_end, None
         is_alone = not live.parent or live.parent.node.kind in ("parallel", "race")
-        live.rests = not depth and not (live.parent and live.parent.node.kind in COMPOSITES)
+        if live.note_mark(depth, live.marked(depth)):
+            self.note_change()
         if vacates or live.is_vacant or (live.rests and live.layers and is_alone):
             self.vacate(live, kept_layers=depth)
         elif live.node.kind in COMPOSITES and live.members:
             self.carry_out(self.plan_step(live, None))
-        if live.last_mark != (mark := (depth, live.marked(depth).succeeded)):
-            live.last_mark = mark
-            self.note_change()
 
     def keep_ends(self):
         """After an exception, the next tick carries on from the ends that there have been."""
         attempt([], self.mark_last_end)
-        if self.offer_due and self.kept:
-            self.leave_open("when kept events are offered if a hook has raised")
         if any(item.kind == "end" for item in self.agenda):
             self.leave_open("what becomes of other ends of the tick in which a hook raises")
+        self.put_agenda_away()
 
     def carry(self, live, depth):
         """Hand a marked end to what is around it."""
@@ -138,14 +135,16 @@ class Tasks(Ticks):
         for live in plan.entered() + plan.resumed():
             inside = live.line()[len(machine.line()) : -1]
             is_outermost = live.node.is_task and not any(each.node.is_task for each in inside)
-            if is_outermost and self.time < self.horizon(machine):
-                self.tick_late(live, 0, key=live.name)
+            if is_outermost and self.has_agenda:
+                self.schedule(self.time, live, 0, partial(self.wake_task, live, 0), is_late=True)
 
-    def tick_late(self, live, depth, key=None):
-        if key and (key, self.time) in self.hurried:
-            self.leave_open("when a task goes on that is entered twice in one moment")
-        self.hurried.add((key, self.time))
-        self.schedule(self.time, live, depth, partial(self.give_time, live, depth), is_late=True)
+    def wake_task(self, live, depth):
+        """Two states could hand over to each other for ever, so each gets one try in a moment."""
+        place = live.name, depth, self.time
+        if self.time < self.horizon(live, depth) and place not in self.hurried:
+            self.hurried.add(place)
+            if not self.is_held_up(live, depth):
+                self.start_late(live, depth)
 
     def notice_end(self, live):
         """End a machine or a Parallel, if its members show that it has."""
@@ -160,6 +159,7 @@ class Tasks(Ticks):
                     self.halt(other, may_end=False)
         if live.is_led:
             self.schedule(self.time, live, len(live.layers), partial(self.notice_end, live))
+            self.ask_to_work_off()
         else:
             self.tell_parallel(live)
 
@@ -172,7 +172,7 @@ class Tasks(Ticks):
         self.cut_short(live, keeps_ties=may_end)
         live.stand_still(self.horizon(live, 0) - self.time)
 
-    def is_held_up(self, live, depth):
+    def is_held_up(self, live, depth, *, halts=True):
         """Ask the guards around a place, and fail the outermost step whose guard holds."""
         if self.last_end and self.has_guards(live, depth) and self.has_exit_code(*self.last_end):
             last = self.last_end
@@ -181,7 +181,8 @@ class Tasks(Ticks):
         for each in live.line():
             if any(self.surely_lacks(each, need) for need in self.requirements_of(each)):
                 self.mark_last_end(vacates=True)
-                self.halt(each, may_end=True)
+                if halts:
+                    self.halt(each, may_end=True)
                 return "requirement"
             for index, layer in enumerate(each.layers[: depth if each is live else None]):
                 if self.guard_holds(layer):
@@ -207,17 +208,18 @@ class Tasks(Ticks):
         layer = live.layers[depth]
         goes_on = {"loop": True, "repeat": ending.succeeded, "retry": not ending.succeeded}
         if not goes_on[layer.wrap.kind] or layer.rounds + 1 == layer.times:
+            self.hurried.add((live.name, depth))
             self.end(live, depth, ending)
             return
         if self.is_held_up(live, depth):
             return
-        if self.window:
+        if not self.by_event:
             at_once = layer.began < self.time < self.horizon(live, depth)
-            if not at_once:  # Time that the new round does not get is lost, also to its timers.
-                self.time = self.horizon(live, depth)
         else:
             at_once = (live.name, depth) not in self.hurried
         self.hurried.add((live.name, depth))
+        if not at_once:  # Time that the new round does not get is lost, also to its timers.
+            self.time = self.horizon(live, depth)
         plan = self.plan_round(live, depth)
         if not self.has_tokens(plan):  # That is a round which has failed at once.
             layer.rounds, layer.began = layer.rounds + 1, self.time
@@ -227,8 +229,9 @@ class Tasks(Ticks):
         construct(plan.entered())
         layer.rounds, layer.began, self.last_end = layer.rounds + 1, self.time, None
         self.carry_out(plan)
-        if at_once and self.window:
-            self.tick_late(live, depth + 1)
+        if at_once and not self.by_event and any(x.moment <= self.time for x in self.agenda):
+            wake = partial(self.wake_task, live, depth + 1)
+            self.schedule(self.time, live, depth + 1, wake, is_late=True)
         elif at_once:
             self.give_time(live, depth + 1)
 
@@ -241,7 +244,7 @@ class Tasks(Ticks):
             self.check_member(live.members[0], since)
         else:
             begin = partial(self.begin_next, live, live.node.members[0])
-            self.schedule(since, live, len(live.layers), begin)
+            self.go_on_at(since, live, len(live.layers), begin)
 
     def begin_next(self, task, node):
         if not self.is_held_up(task, len(task.layers)):

@@ -14,7 +14,7 @@ from tests.model.luck import shown
 from tests.model.spec import COMPOSITES, INSTANTS, STYLES, Boom, End, Until
 
 
-@frozen
+@frozen(eq=False)
 class Window:
     start: float
     end: float
@@ -30,18 +30,28 @@ class Ticks(Agenda):
                 keeper.sampled.clear()
         self.sampled, self.fired = set(), set()
         self.begin_step()
+        if self.offer_due:
+            self.ask_to_work_off()
+        if any(layer.has_unread_length() for layer in self.waits_in_regions()):
+            self.leave_open("when in a region's tick a length is read that raised at the entry")
         try:
             self.time = window.end
             if self.chart.settle:
                 self.settle(window.start)
             else:
                 self.check(self.root, window.start)
-            self.work_off()
+            if self.has_agenda:
+                self.work_off()
         except Boom:
-            self.keep_ends()
+            self.keep_ends()  # while the clock still shows their moment
             raise
         finally:
-            self.time, self.window, self.agenda = window.end, None, []
+            self.time, self.window = window.end, None
+
+    def waits_in_regions(self):
+        forks = [x for x in self.root.outside_in() if x.node.kind in ("parallel", "race")]
+        tops = [self.root] if self.chart.settle else forks
+        return [layer for top in tops for live in top.outside_in() for layer in live.waits()]
 
     def is_new(self, live):
         """Whether it may have been exited, entered, suspended or resumed by a change so far."""
@@ -64,16 +74,23 @@ class Ticks(Agenda):
             self.check(member, since)
 
     def give_time(self, live, depth=0):
-        """Let what has just been entered have the rest of the tick."""
-        now, layers = self.time, live.layers[:]
-        self.offer_again()
-        if not self.is_lively(live) or layers != live.layers or live.checked_since is not None:
-            return
-        earlier, self.changed = self.changed, []
+        """Let what has just been entered have the rest of the tick, after the kept events."""
+        if self.offer_due:
+            start = partial(self.start_late, live, depth)
+            self.schedule(self.time, live, depth, start, by_event=self.by_event)
+        else:
+            self.start_now(live, depth)
+
+    def start_late(self, live, depth):
+        self.cancel(live, depth)
+        self.start_now(live, depth)
+
+    def start_now(self, live, depth):
+        now, self.changed = self.time, []
         is_step = not depth and live.parent.node.kind in COMPOSITES and not live.is_vacant
         if not is_step or self.may_tick(live, now):
             self.check(live, now, depth)
-        self.time, self.changed = now, earlier + self.changed
+        self.time = now
 
     def check(self, live, since, depth=0):
         """Check it from inside that many of its layers."""
@@ -81,7 +98,7 @@ class Ticks(Agenda):
         if live.rests:
             return
         if live.marked(depth):
-            self.schedule(since, live, depth, partial(self.carry, live, depth))
+            self.go_on_at(since, live, depth, partial(self.carry, live, depth))
             return
         if depth < len(live.layers):
             is_step = isinstance(live.layers[depth].wrap, Until)
@@ -102,11 +119,15 @@ class Ticks(Agenda):
                 self.check_script(live, since)
             case "call" | "check":
                 self.sample_in_tick(live.node.test, live)
-                self.schedule(since, live, depth, partial(self.run_free_step, live))
+                self.go_on_at(since, live, depth, partial(self.run_free_step, live))
             case _ if self.agenda and live.is_in_task:
                 self.schedule_update(live, live, since)
             case _ if self.window:
                 self.update(live, since)
+
+    def go_on_at(self, since, live, depth, action):
+        """Work that takes no time is done at the start of the member's time."""
+        self.schedule(since, live, depth, action, by_event=bool(self.item and self.item.by_event))
 
     def sample_in_tick(self, test, live):
         if self.window:
@@ -166,14 +187,9 @@ class Ticks(Agenda):
 
     def tick_region(self, region, since, *, may_end=True):
         now, self.changed = self.time, []
-        window, self.window = (
-            self.window,
-            self.window if may_end else Window(self.window.start, now),
-        )
-        try:
-            self.check_member(region, since)
-        finally:
-            self.window, self.time = window, now
+        self.cutoffs = {} if may_end else {region: now}
+        self.check_member(region, since)
+        self.time, self.cutoffs = now, {}
         if not may_end:
             self.cut_short(region)
 
@@ -183,9 +199,6 @@ class Ticks(Agenda):
             return not live.rests
         if live.is_led and live.shows():
             return True
-        for layer in live.waits():
-            if isinstance(layer.wrap, Until):
-                self.read_lengths(layer)
         if any(layer.deadline() <= horizon for layer in live.waits()):
             return True
         kind = live.node.kind
