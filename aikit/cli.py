@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ from aikit.debug.linting.findings import Finding
 from aikit.engine.tooling import Brain, chart_of, machine_of
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.files import Catalog, load_machine
+from aikit.files.schema import schema_for
 
 # The last two are what a shell reports for SIGINT and SIGPIPE.
 OK, FAULTY, FAILED, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
@@ -88,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     style: Any = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = argparse.ArgumentParser(
         "aikit",
-        description="Check and draw state machines, and turn recordings into replay pages.",
+        description="Check and draw machines, describe their files, and make replay pages.",
         epilog=_NAMING + _EXIT_CODES,
         **style,
     )
@@ -99,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(run: Any, summary: str, example: str) -> argparse.ArgumentParser:
         name = run.__name__.lstrip("_")
-        naming = "" if run is _replay else _NAMING
+        naming = _NAMING if run in (_check, _diagram) else ""
         added: argparse.ArgumentParser = commands.add_parser(
             name,
             help=summary,
@@ -108,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
             **style,
         )
         added.set_defaults(run=run)
-        if naming:
+        if run is not _replay:
             added.add_argument(
                 "--catalog", metavar="MODULE:NAME", help="the Catalog that a machine file uses"
             )
@@ -140,6 +142,13 @@ def _parser() -> argparse.ArgumentParser:
         choices=("mermaid", "dot", *_PICTURES),
         help="default: by the suffix of FILE, else mermaid; svg, png and pdf need Graphviz",
     )
+
+    schema = command(
+        _schema,
+        "write a JSON Schema for machine files, for an editor to check them with",
+        "--catalog game.ai:catalog -o machine.schema.json",
+    )
+    schema.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
 
     replay = command(
         _replay, "make an offline HTML page of a recording", "fight.aikit -o fight.html"
@@ -218,6 +227,27 @@ def _picture(text: str, form: str) -> bytes:
     return run.stdout
 
 
+def _schema(options: argparse.Namespace) -> int:
+    output = None if options.output in (None, "-") else _output(options.output, ".json")
+    catalog = _catalog(options.catalog)
+    with _users_code(f"reading {options.catalog}"):
+        schema = schema_for(catalog)
+    text = json.dumps(schema, indent=2) + "\n"
+    if output is None:
+        print(text, end="")
+        return OK
+    if output.exists() and output.stat().st_size and _title_of(output) != schema["title"]:
+        raise _Failure(f"{output} exists, and is not aikit's schema. Give another name with -o.")
+    write_atomically(output, text.encode())
+    return OK
+
+
+def _title_of(path: Path) -> object:
+    with suppress(ValueError, AttributeError, RecursionError):
+        return json.loads(path.read_bytes()).get("title")
+    return None
+
+
 def _replay(options: argparse.Namespace) -> int:
     source = Path(options.recording)
     recording = Recording.load(source)
@@ -229,12 +259,12 @@ def _replay(options: argparse.Namespace) -> int:
     return OK
 
 
-def _output(name: str) -> Path:
+def _output(name: str, own_suffix: str = "") -> Path:
     """The path to write to, unless a slip would cost the user something that is there."""
     path = Path(name)
     if name == "-" or name.endswith(("/", os.sep)) or (path.exists() and not path.is_file()):
         raise _Failure(f"{name!r} is not a plain file. Give a file's name with -o.")
-    if path.suffix.lower() in (".py", *_MACHINE_FILES):
+    if path.suffix.lower() in {".py", *_MACHINE_FILES} - {own_suffix}:
         raise _Failure(f"{name} has the suffix of a source file. Give another name with -o.")
     return path
 

@@ -1,5 +1,6 @@
 """The `aikit` command, as a user runs it from a game's folder."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -286,3 +287,13 @@ def test_a_closed_pipe_is_quiet(command):
     run = subprocess.run([*PYTHON_M, command, "game:guard"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"a banner\n")
+
+
+def test_schema_has_the_catalogs_names_and_replaces_only_a_schema(capsys):
+    assert main(["schema"]) == 0 and "Patrol" not in json.dumps(json.loads(capsys.readouterr().out))
+    for _ in range(2):
+        assert main(["schema", "--catalog", "game:catalog", "-o", "machine.schema.json"]) == 0
+    assert "Patrol" in Path("machine.schema.json").read_text()
+    write("guard.json", '{"states": "Patrol"}')
+    assert main(["schema", "-o", "guard.json"]) == main(["schema", "-o", "guard.toml"]) == 2
+    assert Path("guard.json").read_text() == '{"states": "Patrol"}'

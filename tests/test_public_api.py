@@ -30,6 +30,7 @@ SPECIAL = {
         *("getitem", "setitem", "delitem", "contains", "iter", "len", "enter", "exit", "call"),
         *("and", "or", "invert", "lt", "le", "gt", "ge"),
         *("add", "sub", "mul", "truediv", "radd", "rsub", "rmul", "rtruediv", "neg", "abs"),
+        *("pow", "rpow"),
     )
 }
 

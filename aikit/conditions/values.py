@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from inspect import isroutine
@@ -129,10 +130,12 @@ class Value(Joinable[R_co, T_co]):
     __sub__ = _Calculation("-")
     __mul__ = _Calculation("*")
     __truediv__ = _Calculation("/")
+    __pow__ = _Calculation("**")
     __radd__ = _Calculation("+", on_the_right=True)
     __rsub__ = _Calculation("-", on_the_right=True)
     __rmul__ = _Calculation("*", on_the_right=True)
     __rtruediv__ = _Calculation("/", on_the_right=True)
+    __rpow__ = _Calculation("**", on_the_right=True)
 
     def __neg__(self) -> Value[R_co, Any]:
         return Arithmetic("neg", (self,))
@@ -256,7 +259,11 @@ class Arithmetic(Value[Any, Any]):
         "*": (operator.mul, "{} * {}", 2),
         "/": (operator.truediv, "{} / {}", 2),
         "neg": (operator.neg, "-{}", 3),
-        "abs": (abs, "abs({})", 4),
+        # The operator itself could give a complex number, or an int that takes hours to work out.
+        "**": (math.pow, "{} ** {}", 4),
+        "abs": (abs, "abs({})", 5),
+        "min": (min, "min({}, {})", 5),
+        "max": (max, "max({}, {})", 5),
     }
 
     symbol: str
@@ -273,6 +280,9 @@ class Arithmetic(Value[Any, Any]):
         return self._written(as_text)
 
     def _as_code(self, coder: Coder) -> str:
+        if self.symbol in ("**", "min", "max"):
+            operands = ", ".join(value_code(each, coder) for each in self.operands)
+            return f"{coder.helper(self.OPERATORS[self.symbol][0])}({operands})"
         return self._written(lambda operand: value_code(operand, coder))
 
     def _written(self, write: Callable[[object], str]) -> str:
@@ -280,9 +290,12 @@ class Arithmetic(Value[Any, Any]):
         _, form, binding = self.OPERATORS[self.symbol]
         parts = []
         for index, each in enumerate(self.operands):
-            inner = self.OPERATORS[each.symbol][2] if isinstance(each, Arithmetic) else 4
-            is_loose = self.symbol != "abs" and inner < binding + index
-            parts.append(f"({write(each)})" if is_loose else write(each))
+            text = write(each)
+            inner = 3 if text.startswith("-") else 5
+            inner = self.OPERATORS[each.symbol][2] if isinstance(each, Arithmetic) else inner
+            # Only a power groups from the right.
+            is_loose = binding < 5 and inner < binding + (not index if binding == 4 else index)
+            parts.append(f"({text})" if is_loose else text)
         return form.format(*parts)
 
     def _reader(self) -> Callable[[Any], Any]:
@@ -327,7 +340,7 @@ def value(source: Any, path: str | None = None, /) -> Value[Any, Any]:
 
     Give the context's type and an attribute path such as "body.hp", or decorate a function of the
     context. Compare the result with `<`, `<=`, `>`, `>=`, `.eq()` and `.ne()`, and calculate with
-    `+`, `-`, `*`, `/` and `abs()`. `.has(item)` tests for an item. A value that is declared
+    `+`, `-`, `*`, `/`, `**` and `abs()`. `.has(item)` tests for an item. A value that is declared
     `bool` joins with `&`, `|` and `~`. A path that the type does not have raises `DefinitionError`.
 
     >>> from attrs import define

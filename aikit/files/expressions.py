@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from copy import deepcopy
 from enum import Enum
+from functools import partial, reduce
 from math import isfinite, isinf
 from numbers import Real
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from aikit.files.syntax import (
     Calculation,
     Call,
     Chain,
+    Expansion,
     Items,
     Literal,
     Logic,
@@ -53,7 +55,13 @@ _TIMED: dict[str, Callable[..., Expr[Any]]] = {
 }
 # These came after format 1, so a parameter, a field or a name in the catalog hides them.
 _LATER_WORDS: dict[str, Expr[Any]] = {"succeeded": succeeded, "failed": failed}
-_LATER_CALLS: dict[str, Callable[..., Any]] = {"chance": chance, "between": between, "abs": abs}
+_LATER_CALLS: dict[str, Callable[..., Any]] = {
+    "chance": chance,
+    "between": between,
+    "abs": abs,
+    "min": min,
+    "max": max,
+}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -164,6 +172,8 @@ class Vocabulary:
             return And.of(map(_compare, operands, tree.symbols, operands[1:]))
         if isinstance(tree, Items):
             return _collection(tree.bracket, each(self.meaning, tree.items))
+        if isinstance(tree, Expansion):
+            raise DefinitionError(f"{tree.name}() is a task. Use it as a step.")
         if tree.name.endswith(".has") and len(tree.arguments) == 1 and not tree.keywords:
             return self.meaning(Chain((*tree.arguments, Name(tree.name[: -len(".has")])), ("in",)))
         if tree.name in _TIMED:
@@ -242,6 +252,10 @@ class Vocabulary:
 
     def _later_call(self, call: Call) -> Any:
         function = _LATER_CALLS[call.name]
+        if function in (min, max):
+            if len(call.arguments) < 2 or call.keywords:
+                raise DefinitionError(f"{call.name} takes numbers. Write {call.name}(a, b, ...).")
+            return reduce(partial(_calculate, call.name), each(self._operand, call.arguments))
         given = bind_arguments(call.name, function, call.arguments, dict(call.keywords)).arguments
         if function is abs:
             return _calculate("abs", *map(self._operand, given.values()))
@@ -299,7 +313,7 @@ def _folded(operands: list[Any], symbols: tuple[str, ...]) -> Any:
     """Products first, and then sums, each from left to right."""
     terms, signs = operands[:1], []
     for symbol, operand in zip(symbols, operands[1:], strict=True):
-        if symbol in "*/":
+        if symbol in ("*", "/", "**"):
             terms[-1] = _calculate(symbol, terms[-1], operand)
         else:
             signs.append(symbol)
@@ -322,7 +336,10 @@ def _calculate(symbol: str, *operands: Any) -> Any:
         if isinstance(result, float) and isinf(result) and all(map(isfinite, operands)):
             result = Oversized()
         check_constant(result)
-    except (ArithmeticError, TypeError, DefinitionError) as error:
+        is_whole = symbol == "**" and all(type(each) is int for each in operands)
+        if is_whole and operands[1] >= 0:  # It fits a float, so this cannot take long.
+            result = operands[0] ** operands[1]
+    except (ArithmeticError, TypeError, ValueError, DefinitionError) as error:
         cause = error if isinstance(error, DefinitionError) else f"{error}. Mend it."
         raise DefinitionError(f"{form.format(*map(brief, operands))}: {cause}") from None
     return result

@@ -22,22 +22,20 @@ from aikit.files.catalog import Catalog
 from aikit.files.constants import check_constant, composed
 from aikit.files.expressions import Vocabulary
 from aikit.files.formats.documents import read_bytes, read_document
+from aikit.files.keys import FILE_KEYS, FORMAT, MACHINE_KEYS, NOT_FOR_PARAMETERS, NOT_WITH_REGIONS
 from aikit.files.lua.states import LuaState, script_class
 from aikit.files.members import Members, renamed
 from aikit.files.problems import KeyPath, Problems, Unreadable, brief, suggestion
 from aikit.files.rules import UNREAD, RuleEntryReader
 from aikit.files.tables import FileTable
-from aikit.files.tasks import TaskReader
+from aikit.files.tasks.reader import TaskReader
+from aikit.files.tasks.templates import Templates
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.states import label
 
 C = TypeVar("C")
 
-FORMAT = 2  # it only adds to format 1, so one reader serves both
-
 _MAX_GUESSED_FROM = 500  # the names that are compared with each unknown one
-_MACHINE_KEYS = ("states", "regions", "initial", "final", "global_state", "rules", "failing")
-_FILE_KEYS = ("format", "name", "settle", "params", "empty", "named", "machines", "tasks")
 _ABOVE = "a key of the whole file. In TOML, write it above the first [heading]."
 # The chart's advice is for the Python builder.
 _REWORDED = {
@@ -96,6 +94,9 @@ def load(
         machine = loader.load()
     except Unreadable as last:
         raise problems.error(last) from None
+    except RecursionError:  # Each task is within the limit, but one names the next.
+        too_deep = Unreadable(f"its tasks are nested over {MAX_LEVELS} deep. Flatten them.")
+        raise problems.error(too_deep) from None
     if problems:
         raise problems.error()
     return machine, loader.params
@@ -124,6 +125,7 @@ class _Loader:
         self._top, self._problems, self._catalog, self._path = top, top.problems, catalog, path
         self._machines, self._named = top.table("machines"), top.table("named")
         self._tasks = top.table("tasks")
+        self._templates = Templates(self._tasks)
         self._own = self._own_names()
         self._made: dict[str, Any] = {}  # each of the file's own names as a member
         self._built: list[tuple[Machine[Any], FileTable]] = []
@@ -142,13 +144,19 @@ class _Loader:
         self._members = Members(catalog, vocabulary, self._own, script)
         self._rules = RuleEntryReader(catalog, params, vocabulary, self._members)
         self._task_reader = TaskReader(
-            vocabulary, self._members, self._member, self._quoted, self._rules.event
+            vocabulary,
+            self._members,
+            self._templates,
+            self._member,
+            self._quoted,
+            self._rules.event,
         )
 
     def load(self) -> Machine[Any]:
         top = self._top
-        top.allow((*_MACHINE_KEYS, *_FILE_KEYS, "$schema"))
+        top.allow(MACHINE_KEYS | FILE_KEYS)
         top.get("$schema", tables.text)  # it is for editors, and is never fetched
+        self._templates.check()
         machine = self._machine(top.get("name", _state_name) or self._path.stem, top)
         for name in self._own:
             self._member(name)  # what nothing uses yet is checked too
@@ -176,7 +184,7 @@ class _Loader:
                 name = _state_name(given)
                 if own.setdefault(name, path) != path:
                     raise DefinitionError(f"{name!r} is in `{own[name][0]}` already. Keep one.")
-        return own
+        return {name: path for name, path in own.items() if name not in self._templates}
 
     def _read_params(self, overrides: Mapping[str, object]) -> dict[str, object]:
         table, params = self._top.table("params"), {}
@@ -189,7 +197,7 @@ class _Loader:
                     ("params", key),
                     "a condition cannot spell this name. Use letters, digits and _.",
                 )
-            elif key in (*_MACHINE_KEYS, *_FILE_KEYS) and key not in ("failing", "tasks"):
+            elif key in NOT_FOR_PARAMETERS:
                 self._problems.add(("params", key), f"it is not a parameter but {_ABOVE}")
         for key in overrides.keys() - params.keys():
             fix = suggestion(str(key), params, "Give it a value in the file first.")
@@ -213,7 +221,7 @@ class _Loader:
             options["initial"] = table.get("initial", self._members.destination)
             for key in ("final", "failing"):
                 options[key] = table.each(key, self._members.reference)
-        for key in ("regions",) if listed == "states" else ("initial", "final", "failing"):
+        for key in ("regions",) if listed == "states" else NOT_WITH_REGIONS:
             if key in table:
                 self._problems.add((*table.path, key), f"it does not go with `{listed}`. Keep one.")
         kind = StateMachine if listed == "states" else Parallel
@@ -267,6 +275,10 @@ class _Loader:
 
     def _member(self, text: str) -> Any:
         name = tables.text(text)
+        if name in self._templates:
+            raise DefinitionError(f"{name} has parameters. {self._templates.usage(name)}")
+        if self._uses_template(name):
+            return self._task_reader.read(text)
         if name not in self._own:
             return self._members.member(text if self._members.is_call(text) else name)
         if name in self._open:
@@ -280,10 +292,14 @@ class _Loader:
             self._open.pop()
         return self._made[name]
 
+    def _uses_template(self, text: str) -> bool:
+        is_call = self._members.is_call(text)
+        return is_call and text.partition("(")[0].strip() in self._templates
+
     def _quoted(self, name: str) -> str:
         """The empty state of a quoted name in a task, which must not pass for another member."""
         if name in self._own:
-            is_other = self._own[name][0] != "empty" and name != self._open[-1]
+            is_other = self._own[name][0] != "empty" and [name] != self._open[-1:]
         else:
             is_other = not isinstance(self._catalog._states.get(name, name), str | Enum)
         if is_other:
@@ -296,7 +312,7 @@ class _Loader:
     def _define(self, name: str) -> object:
         if name in self._machines:
             table = self._machines.table(name)
-            table.allow(_MACHINE_KEYS, lambda key: f"It is {_ABOVE}" if key in _FILE_KEYS else "")
+            table.allow(MACHINE_KEYS, lambda key: f"It is {_ABOVE}" if key in FILE_KEYS else "")
             return self._machine(name, table)
         if name in self._tasks:
             return self._tasks.get(name, partial(self._task, name))
@@ -307,7 +323,7 @@ class _Loader:
 
     def _content(self, given: object) -> object:
         text = tables.text(given)
-        if tables.text(text) in self._machines or tables.text(text) in self._tasks:
+        if text in self._machines or text in self._tasks or self._uses_template(text):
             return self._member(text)
         return self._members.content(text)
 
@@ -329,7 +345,7 @@ class _Loader:
             path = next((("tasks", name) for name in names if name in self._tasks), None)
         if path is None and owner in self._places:
             option = problem.what.partition("=")[0]
-            path = (*self._places[owner], option if option in _MACHINE_KEYS else "states")
+            path = (*self._places[owner], option if option in MACHINE_KEYS else "states")
         if path is None:
             self._problems.add((), f"in the catalog: {problem}")
         else:

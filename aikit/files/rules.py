@@ -15,6 +15,7 @@ from aikit.files.arguments import convert
 from aikit.files.catalog import Catalog
 from aikit.files.expressions import Vocabulary
 from aikit.files.fields import check_tokens
+from aikit.files.keys import RULE_KEYS, VERBS
 from aikit.files.members import Members
 from aikit.files.problems import brief, suggestion
 from aikit.files.syntax import Literal, parse
@@ -22,19 +23,6 @@ from aikit.files.tables import FileTable
 from aikit.machine import Machine
 from aikit.pool import Pool
 
-_OPTIONS = ("when", "on", "where", "do", "priority", "cooldown", "force", "name")
-# For each verb, the keys that it needs and those that it may have.
-_VERBS = {
-    "go": (("from",), (*_OPTIONS, "clear", "make")),
-    "push": (("from",), (*_OPTIONS, "make")),
-    "pop": ((), _OPTIONS),
-    "require": (("when", "via"), ()),
-    "limit": (("tokens",), ()),
-    "claim": (("pool",), ("where", "best")),
-    "react": (("on", "do"), ("when", "where", "cooldown", "name")),
-    "defer": (("on",), ("where",)),
-}
-_KEYS = (*_VERBS, "from", *_OPTIONS, "clear", "via", "tokens", "make", "pool", "best")
 # Stands for a target that could not be read, so that the rest of its rule is still checked.
 UNREAD = object()
 
@@ -77,7 +65,7 @@ class RuleEntryReader:
         if verb == "require":
             machine.require(source, options.get("when", always), via=to)
             return
-        needed, optional = _VERBS[verb]
+        needed, optional = VERBS[verb]
         options = {key: item for key, item in options.items() if key in (*needed, *optional)}
         if verb in ("go", "push"):
             options["to"] = to
@@ -85,15 +73,15 @@ class RuleEntryReader:
             getattr(machine, verb)(source, **options)
 
     def _verb(self, table: FileTable) -> str | None:
-        verbs = [verb for verb in _VERBS if verb in table]
+        verbs = [verb for verb in VERBS if verb in table]
         if len(verbs) != 1:
-            if table.allow(_KEYS) and table.is_table:
+            if table.allow(RULE_KEYS) and table.is_table:
                 has = " and ".join(verbs) or "no verb"
-                fix = f"Give it exactly one of {', '.join(_VERBS)}."
+                fix = f"Give it exactly one of {', '.join(VERBS)}."
                 table.problems.add(table.path, f"the rule has {has}. {fix}")
             return None
         verb = verbs[0]
-        needed, optional = _VERBS[verb]
+        needed, optional = VERBS[verb]
         if table.allow((verb, *needed, *optional), partial(_misplaced, verb)):
             for key in (key for key in needed if key not in table):
                 table.problems.add(table.path, f"`{verb}` needs `{key}`. Add it.")
@@ -170,4 +158,4 @@ def _tree(given: object) -> Any:
 def _misplaced(verb: str, key: str) -> str:
     if key == "from":
         return f"Name the state with `{verb}` itself."
-    return f"`{verb}` does not take it. Leave it out." if key in _KEYS else ""
+    return f"`{verb}` does not take it. Leave it out." if key in RULE_KEYS else ""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import inf, nan
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 from unicodedata import normalize
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from aikit.conditions.tree import MAX_DEPTH, MAX_TERMS
 from aikit.conditions.values import OPERATORS
@@ -53,7 +53,7 @@ class Chain:
 
 @frozen
 class Calculation:
-    """Operands joined by + - * and /, with no precedence applied yet."""
+    """Operands joined by + - * and /, with no precedence applied yet; or two joined by **."""
 
     operands: tuple[Parsed, ...]
     symbols: tuple[str, ...]
@@ -70,7 +70,18 @@ class Logic:
     terms: tuple[Parsed, ...]
 
 
-Parsed: TypeAlias = Literal | Name | Call | Items | Chain | Calculation | Negated | Logic
+@frozen
+class Expansion:
+    """A use of a task that has parameters, written out. The parser never makes one."""
+
+    name: str
+    task: Parsed
+
+
+Parsed: TypeAlias = (
+    Literal | Name | Call | Items | Chain | Calculation | Negated | Logic | Expansion
+)
+_BRANCHES = {Items: "items", Chain: "operands", Calculation: "operands", Logic: "terms"}
 
 LOGIC = ("and", "or", "not")
 CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": inf, "nan": nan}
@@ -84,7 +95,7 @@ _TOKEN = re.compile(
     r"""|(?P<text>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')"""
     r"|(?P<name>(?:[\w.]|[^\x00-\x7f\s])++)"
     r"|(?P<comment>#[^\n]*+)"
-    r"|(?P<sign>===|=<|=>|<>|~=|&&|\|\||[<>=!]=|\S)",
+    r"|(?P<sign>\*\*|===|=<|=>|<>|~=|&&|\|\||[<>=!]=|\S)",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
@@ -101,7 +112,8 @@ _FIXES = {
         "| ||": "Write `or`.",
         "! ~": "Write `not`.",
         "is": "Write == or !=.",
-        "* / % ^": "A file has only + - * and /. Put a @value function in the catalog.",
+        "* / % **": "A file has only + - * / and **. Put a @value function in the catalog.",
+        "^": "Write ** for a power.",
         "− –": "Write a plain minus sign.",
         "“ ” ‘ ’ „": "Use straight quotes.",
         "' \"": "Close the quotes.",
@@ -121,6 +133,26 @@ class _Token:
 def parse(text: str) -> Parsed:
     """The tree of a whole text, or a DefinitionError that says where it goes wrong."""
     return _Parser(text).whole()
+
+
+def branches(tree: Parsed) -> tuple[Parsed, ...]:
+    """The trees directly inside one that has been parsed, in the order of the text."""
+    if isinstance(tree, Call):
+        return (*tree.arguments, *(each for _, each in tree.keywords))
+    if isinstance(tree, Negated):
+        return (tree.operand,)
+    return getattr(tree, _BRANCHES[type(tree)]) if type(tree) in _BRANCHES else ()
+
+
+def with_branches(tree: Parsed, new: Sequence[Parsed]) -> Parsed:
+    """The tree with others in place of its `branches`."""
+    if isinstance(tree, Call):
+        count, keys = len(tree.arguments), (key for key, _ in tree.keywords)
+        return Call(tree.name, tuple(new[:count]), tuple(zip(keys, new[count:], strict=True)))
+    if isinstance(tree, Negated):
+        return Negated(*new)
+    changes: dict[str, Any] = {_BRANCHES[type(tree)]: tuple(new)} if new else {}
+    return evolve(tree, **changes) if changes else tree
 
 
 def comments_in(text: str) -> list[str]:
@@ -198,11 +230,20 @@ class _Parser:
         return self._take().text.lower() if is_next else None
 
     def _calculation(self) -> Parsed:
-        operands, symbols = [self._atom()], []
+        operands, symbols = [self._raised(self._atom())], []
         while self._token.text in ("+", "-", "*", "/"):
             symbols.append(self._take().text)
-            operands.append(self._atom())
+            operands.append(self._raised(self._atom()))
         return Calculation(tuple(operands), tuple(symbols)) if symbols else operands[0]
+
+    def _raised(self, base: Parsed) -> Parsed:
+        """With its exponent, if one follows. As in Python, -a ** b ** c is -(a ** (b ** c))."""
+        if not self._accept("**"):
+            return base
+        self._descend(1)
+        exponent = self._raised(self._atom())
+        self._descend(-1)
+        return Calculation((base, exponent), ("**",))
 
     def _atom(self) -> Parsed:
         self._atoms += 1
@@ -220,7 +261,7 @@ class _Parser:
         if self._token.text in ("-", "+"):
             negative = self._take().text == "-"
             self._descend(1)
-            operand = self._atom()
+            operand = self._raised(self._atom())
             self._descend(-1)
             return Negated(operand) if negative else operand
         if self._token.kind == "number":

@@ -77,6 +77,9 @@ class FileTable:
                 return read(self._data[key])
         return None
 
+    def has_table(self, key: str) -> bool:
+        return isinstance(self._data.get(key), dict)
+
     def table(self, key: str) -> "FileTable":
         return FileTable(self._data.get(key, {}), (*self.path, key), self.problems)
 

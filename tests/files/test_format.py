@@ -30,9 +30,9 @@ from aikit import (
 from aikit.blackboard import Blackboard, Key
 from aikit.conditions.values import Truthy
 from aikit.engine.tooling import chart_of
-from aikit.files import Catalog, load_machine, loader
-from aikit.files import rules as rule_keys
+from aikit.files import Catalog, load_machine
 from aikit.files.fields import KeyValue
+from aikit.files.keys import FILE_KEYS, MACHINE_KEYS, RULE_KEYS, TEMPLATE_KEYS
 from tests.files import game
 from tests.files.game import GUARD, Attack, Body, Chase, Dead, Guard, Mood, Patrol, Spot, Walk
 
@@ -129,7 +129,7 @@ def test_the_frozen_sample_of_format_1_is_the_machine_that_python_builds():
 
 def test_the_frozen_samples_use_every_key():
     text = "".join(each.read_text(encoding="utf-8") for each in SAMPLE.parent.iterdir())
-    keys = (*loader._MACHINE_KEYS, *loader._FILE_KEYS, *rule_keys._KEYS)
+    keys = {*MACHINE_KEYS, *FILE_KEYS, *RULE_KEYS, *TEMPLATE_KEYS} - {"$schema"}
     assert [key for key in keys if not re.search(rf"\b{key} = |\[{key}\b", text)] == []
 
 

@@ -12,6 +12,7 @@ from aikit import (
     Cond,
     Condition,
     DefinitionError,
+    StateMachine,
     after,
     all_of,
     always,
@@ -27,6 +28,7 @@ from aikit import (
 from aikit.conditions.values import Compare, Truthy
 from aikit.files import Catalog, parse_condition
 from aikit.files.fields import KeyValue
+from aikit.testing import assert_implies
 from tests.files import game
 from tests.files.game import Body, Chase, Guard, Mood, PlayerInRange, Spot, alerted, courage
 
@@ -164,7 +166,7 @@ def test_there_are_other_ways_to_write_it(text, expected):
         ("armed and", "the text ends"),
         ("(armed", "the text ends"),
         ("seen is None", "Write == or !="),
-        ("body.hp ** 2 > 2", "cannot stand here"),
+        ("body.hp % 2 > 2", "cannot stand here"),
         ("title + 1 > 2", "`title` is not a number"),
         ("body.hp > 1 / 0", "division by zero"),
         ("body.hp > between(1, 2)", "is a duration"),
@@ -255,3 +257,44 @@ CALLS = ["after(", "latch(", "held_for(", "is_in(", "Feels(", "Unless(", "Spot("
 def test_any_text_is_a_condition_or_a_definition_error(text):
     with suppress(DefinitionError):
         assert isinstance(parse_condition(text, catalog), Condition)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("-hp ** 2", "(-hp) ** 2", "(-2) ** hp", "2 ** -hp", "hp ** 2 ** hp", "(hp ** 2) ** hp"),
+        *("2 * hp ** 2 / 4", "(hp + 1) ** (hp - 2.5)", "hp + 2 ** 3 ** 2", "abs(-hp) ** 2"),
+        *("min(hp, 2)", "max(1, hp - 1, 0) * 2", "min(hp + 1, max(hp, 9)) ** 2", "hp + max(1, 2)"),
+    ],
+)
+def test_powers_min_and_max_mean_what_they_do_in_python(text):
+    expected, ctx = eval(text, {"hp": 3}), Body(hp=3)
+    cond = parse_condition(f"{text} == {expected}", Catalog(Body))
+    assert cond.evaluate(ctx) and parse_condition(str(cond), Catalog(Body)) == cond
+    machine = StateMachine("m", "a", "b")
+    machine.go("a", to="b", when=cond)
+    brain = machine.start(ctx)
+    brain.tick(1)
+    assert brain.state == "b"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hp < 9 ** 9 ** 9", "range"),
+        ("hp < (-8) ** 0.5", "domain"),
+        ("hp < 2" + " ** 2" * 200, "nested over"),
+        ("hp ^ 2 > 1", r"Write \*\*"),
+        ("min(hp) > 1", r"Write min\(a, b"),
+        ("max(hp, 'a') > 1", "not a number"),
+    ],
+)
+def test_a_bad_power_min_or_max_is_refused(text, message):
+    with pytest.raises(DefinitionError, match=message):
+        parse_condition(text, Catalog(Body))
+
+
+def test_a_proof_takes_a_power_for_unknown():
+    cond = parse_condition("hp ** 2 < 9 and min(hp, 5) < 9", Catalog(Body))
+    with pytest.raises(AssertionError):
+        assert_implies(cond, value(Body, "hp") < 0, Body, prove=True)

@@ -129,8 +129,8 @@ def test_a_state_is_configured_strictly(refusal, call, message):
         ("a.toml", GUARD[:150], "line 5: not valid TOML.*ends too soon"),
         (
             "a.toml",
-            "format = 3\nnodes = 1",
-            "1 problem.*it is 3, and this aikit reads up to 2. Upg",
+            "format = 4\nnodes = 1",
+            "1 problem.*it is 4, and this aikit reads up to 3. Upg",
         ),
         ("a.toml", 'name = "é"'.encode("latin-1"), "line 1: it is not UTF-8 text"),
         ("a.toml", GUARD + "[params]", "line 14, params: the key is given twice, first on line 9"),

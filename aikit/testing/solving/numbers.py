@@ -13,6 +13,8 @@ from aikit.testing.spaces.shapes import FARTHEST
 
 Term = Any  # Z3 has no type annotations.
 
+SOLVABLE = ("+", "-", "*", "/", "neg", "abs")  # those of `Arithmetic`'s operators that it knows
+
 _LARGEST_EXACT_INT = 2**53
 _RELATIVE_ERROR = Fraction(1, 2**53)
 # More than any error of underflow, and a far shorter number for the solver to work with.

@@ -25,7 +25,7 @@ from aikit.conditions.values import (
     Value,
 )
 from aikit.reflection.annotations import annotation_of_result
-from aikit.testing.solving.numbers import SolverNumber, Term
+from aikit.testing.solving.numbers import SOLVABLE, SolverNumber, Term
 from aikit.testing.solving.variables import (
     NOT_FINITE,
     Cases,
@@ -191,6 +191,8 @@ class Translator:
         return self.variables.read(self._free_for(value, None, lambda: shape_of(annotation)), [])
 
     def _calculated(self, value: Arithmetic) -> Cases:
+        if value.symbol not in SOLVABLE:
+            raise OpaqueError
         cases: Cases = []
         for pairs in product(*(self._merged(self._cases(each)) for each in value.operands)):
             guard, operands = self._both(pairs[0][0], pairs[-1][0]), [each for _, each in pairs]

@@ -6,7 +6,11 @@ from typing import Literal as OneOf
 
 from aikit.errors import DefinitionError
 from aikit.files.arguments import convert
-from aikit.files.calls import (
+from aikit.files.expressions import Vocabulary, each
+from aikit.files.members import Members, renamed
+from aikit.files.problems import Faults, brief, messages_of, suggestion
+from aikit.files.syntax import Call, Expansion, Items, Literal, Name, Parsed, parse
+from aikit.files.tasks.calls import (
     FIRST_CALLS,
     ArgumentSort,
     TaskCall,
@@ -14,10 +18,7 @@ from aikit.files.calls import (
     calls_that_take,
     task_calls,
 )
-from aikit.files.expressions import Vocabulary, each
-from aikit.files.members import Members
-from aikit.files.problems import brief, suggestion
-from aikit.files.syntax import Call, Items, Literal, Name, Parsed, parse
+from aikit.files.tasks.templates import Templates
 
 
 class TaskReader:
@@ -29,16 +30,17 @@ class TaskReader:
         self,
         vocabulary: Vocabulary,
         members: Members,
+        templates: Templates,
         member: Callable[[str], object],
         empty: Callable[[str], object],
         event: Callable[[str], object],
     ) -> None:
-        self._vocabulary, self._members = vocabulary, members
+        self._vocabulary, self._members, self._templates = vocabulary, members, templates
         self._member, self._empty, self._event = member, empty, event
 
     def read(self, text: str) -> object:
         tree = parse(text)
-        task = self.task(tree)
+        task = self.task(self._templates.expand(tree))
         if isinstance(tree, Call) and (homes := calls_that_take(task)):
             raise DefinitionError(
                 f"{tree.name}() goes only in a {' or a '.join(homes)}. Write it there."
@@ -51,17 +53,27 @@ class TaskReader:
             return self._empty(tree.value)
         if isinstance(tree, Name):
             return self._member(tree.text)
+        if isinstance(tree, Expansion):
+            return self._expanded(tree)
         if not isinstance(tree, Call):
             raise DefinitionError(
                 "a step is a state's name or a call. Wrap a condition in check()."
             )
         is_hidden = tree.name not in FIRST_CALLS and self._members.is_class(tree.name)
         if is_hidden or tree.name not in task_calls():
-            return self._members.configured(tree, others=task_calls())
+            return self._members.configured(tree, others=[*self._templates, *task_calls()])
         call = task_calls()[tree.name]
         trees, steps = _bound(tree, call)
         given = each(lambda name: self._argument(call.parameters[name], trees[name]), trees)
         return call.make(dict(zip(trees, given, strict=True)), each(self.task, steps))
+
+    def _expanded(self, use: Expansion) -> object:
+        """It goes by the name of its entry, unless it is only a part of a task, as an option is."""
+        try:
+            task = self.task(use.task)
+        except DefinitionError as error:
+            raise Faults(*(f"in {use.name}(): {each}" for each in messages_of(error))) from None
+        return task if calls_that_take(task) else renamed(use.name, task)
 
     def _argument(self, parameter: TaskParameter, tree: Parsed) -> object:
         vocabulary = self._vocabulary
