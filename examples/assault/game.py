@@ -74,7 +74,7 @@ class Game:
         makers = by_constructor, by_locator, by_board, by_board
         for (name, body), make in zip(soldiers.items(), makers, strict=True):
             world.spawn(name, soldier, make(body, squad.child(name)), group="soldiers")
-        world.spawn("commander", commander, SharingSoldier(Body((0.0, 0.0)), battle, cover, squad))
+        world.spawn("commander", commander, SharingSoldier(Body((1.0, 1.0)), battle, cover, squad))
         for name, body in enemies.items():
             world.spawn(name, enemy, Kit(body, battle, cover), group="enemies")
         self.world, self.battle, self.squad = world, battle, squad

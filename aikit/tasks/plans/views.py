@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partialmethod, singledispatchmethod
 from inspect import getattr_static, isbuiltin, isfunction, isgetsetdescriptor
-from types import MethodType, MethodWrapperType
+from types import FunctionType, MethodType, MethodWrapperType
 from typing import Any, Protocol, TypeAlias
 
 from aikit.errors import DefinitionError
@@ -45,9 +46,8 @@ def path_tree(paths: Iterable[str]) -> PathTree:
 
 def view_of(real: object, tree: PathTree, predictions: Predictions, path: str = "") -> Any:
     """`path` leads from the context to `real`, and `tree` goes on from there."""
-    cls, members = _view_class(type(real))
-    view: object = object.__new__(cls)
-    _set_parts(view, (real, tree, predictions, members, path))
+    view: object = object.__new__(_view_class(type(real)))
+    _set_parts(view, (real, tree, predictions, path))
     return view
 
 
@@ -62,17 +62,15 @@ class _View:
     __slots__ = ("__weakref__", "parts")
 
     def __getattribute__(self, name: str) -> Any:
-        real, tree, predictions, members, path = _parts(self)
+        real, tree, predictions, path = _parts(self)
         branch = tree.get(name)
         if type(branch) is int:
             return predictions.predicted(branch, real, name)
-        member = members.get(name)
+        member = _member(type(real), name)
         if isinstance(member, property) and name != "__class__":
             found = member.__get__(self)
-        elif (
-            member is not None and isfunction(member) and name not in getattr(real, "__dict__", ())
-        ):
-            return MethodType(member, self)
+        elif _is_method(member) and name not in getattr(real, "__dict__", ()):
+            return member.__get__(self, type(real))
         else:
             found = getattr(real, name)
             if path and (isbuiltin(found) or isinstance(found, MethodWrapperType)):
@@ -82,7 +80,7 @@ class _View:
         return view_of(behind(found), branch, predictions, f"{path}{name}.")
 
     def __setattr__(self, name: str, value: object) -> None:
-        real, tree, predictions, _, path = _parts(self)
+        real, tree, predictions, path = _parts(self)
         if name in tree or predictions.was_read:
             raise DefinitionError(
                 f"a function assigns `{path}{name}` while a plan shows it predicted values. "
@@ -94,14 +92,26 @@ class _View:
 _parts, _set_parts = vars(_View)["parts"].__get__, vars(_View)["parts"].__set__
 
 
+def _member(cls: type, name: str) -> Any:
+    """It is looked up each time, since a test may have patched the class."""
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return None
+
+
+def _is_method(member: object) -> bool:
+    """Whether it is a function, or what a decorator written in Python has made of one."""
+    if isinstance(member, FunctionType | partialmethod | singledispatchmethod):
+        return True
+    return callable(member) and isfunction(getattr(type(member), "__get__", None))
+
+
 @per_class
-def _view_class(cls: type) -> tuple[type, dict[str, Any]]:
-    """The class of its views, and those of its members that must be given the view."""
-    members = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
-    names = [name for each in _OPERATORS if members.get(name := f"__{each}__") is not None]
+def _view_class(cls: type) -> type:
+    names = [name for each in _OPERATORS if _member(cls, name := f"__{each}__") is not None]
     body = {"__slots__": (), **{name: _forwarder(name) for name in names}}
-    given = {name: e for name, e in members.items() if isfunction(e) or isinstance(e, property)}
-    return type(cls.__name__, (_View,), body), given
+    return type(cls.__name__, (_View,), body)
 
 
 def _forwarder(name: str) -> Callable[..., object]:

@@ -3,11 +3,14 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial, partialmethod
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from attrs import define, frozen
+from pydantic import BaseModel
 
 from aikit import Condition, DefinitionError, Fail, Succeed, between, bind, chance, value
 from aikit.blackboard import Blackboard, Facts, Key, shared
@@ -65,6 +68,74 @@ def test_functions_properties_and_methods_see_the_predicted_values(goal):
     task = heal(goal)
     picks = [first_pick(task, Knight(Body(), potions=count)) for count in (2, 1, 2)]
     assert picks == ["drink", "rest", "drink"]
+
+
+class traced:
+    """A decorator that is a class."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def __call__(self, *arguments):
+        return self.function(*arguments)
+
+    def __get__(self, owner, cls=None):
+        return partial(self, owner)
+
+
+class Paladin(Knight):
+    @property
+    def is_fit(self):
+        return super().is_fit
+
+    @traced
+    def has_at_least(self, least):
+        return self.body.hp >= least
+
+    is_whole = partialmethod(has_at_least, 30)
+
+    def __len__(self):
+        return self.body.hp
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        lambda ctx: ctx.is_fit,
+        lambda ctx: ctx.has_at_least(30),
+        lambda ctx: ctx.is_whole(),
+        lambda ctx: len(ctx) > 25,
+        lambda ctx: np.float32(ctx.body.hp) > 25,
+    ],
+)
+def test_so_do_subclasses_decorators_and_operators(goal):
+    assert first_pick(heal(goal), Paladin(Body())) == "drink"
+
+
+def test_a_patched_property_is_followed(monkeypatch):
+    task = heal(value(Knight, "is_fit"))
+    assert first_pick(task, Knight(Body())) == "drink"
+    monkeypatch.setattr(Knight, "is_fit", True)
+    assert first_pick(task, Knight(Body())) == Succeed()
+
+
+class Model(BaseModel):
+    potions: int = 0
+
+
+class Plain:
+    potions = 0
+
+
+@pytest.mark.parametrize("make", [Model, Plain, lambda: Mock(potions=0)])
+def test_a_view_stands_for_its_context(make):
+    ctx = make()
+
+    def goal(view):
+        return view == ctx and isinstance(view, ctx.__class__) and view.potions > 1
+
+    task = plan("p", goal, action("brew", sets={potions: potions + 1}))
+    assert first_pick(task, ctx) == "brew"
 
 
 def test_a_read_only_property_can_be_predicted():
