@@ -29,7 +29,7 @@ from tests.files.test_format import SAMPLE
 def sample_in_python():
     hp, distance = value(Guard, "body.hp"), value(Guard, "body.distance")
     strike = step(Attack, on="alarm", timeout=3, do=game.shout)
-    slam = sequence("slam", step("windup", seconds=0.3), strike, restart=True)
+    slam = named("slam", sequence("sequence", step("windup", seconds=0.3), strike, restart=True))
     fight = choice(
         "fight",
         option(slam, 3, when=distance < 4, cooldown=1),

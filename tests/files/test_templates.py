@@ -137,6 +137,14 @@ def test_a_mistake_is_one_problem_with_its_place(refusal, job, swing, message):
     assert re.search(rf"has 1 problem\n  line \d+, tasks\..*{message}", said), said
 
 
+def test_its_name_must_be_one_that_a_call_can_spell(refusal, load):
+    assert "cannot spell" in refusal(
+        *file("wait(1)", **{"a b": {"params": "x", "task": "loop(x)"}})
+    )
+    accented = {"e\u0301pe\u0301e": {"params": "dur\u00e9e", "task": "wait(dure\u0301e)"}}
+    assert load(*file("loop(\u00e9p\u00e9e(1))", **accented)).paths == ("job",)
+
+
 def chain(length, task):
     tasks = {f"t{i}": {"params": "x", "task": task.format(f"t{i + 1}")} for i in range(length)}
     return tasks | {f"t{length}": {"params": "x", "task": "wait(x)"}}

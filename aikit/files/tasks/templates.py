@@ -1,7 +1,7 @@
 """Tasks with parameters. Each use is written out in full before any of its names is looked up."""
 
 from collections.abc import Iterator, Mapping
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 from attrs import frozen
 
@@ -100,7 +100,7 @@ class Templates:
             loop = " -> ".join([*self._open[self._open.index(name) :], name])
             raise DefinitionError(f"a task contains itself: {loop}. Use loop() or repeat().")
         names = [*template.params[: len(call.arguments)], *(key for key, _ in call.keywords)]
-        for stranger in (each for each in names if each not in template.params):
+        for stranger in sorted({*names} - {*template.params}):
             fix = suggestion(stranger, template.params)
             raise DefinitionError(f"{name} has no parameter {brief(stranger)}.{fix}")
         if len(given) != len(template.params) or len(set(names)) != len(given):
@@ -132,6 +132,9 @@ class Templates:
 
 
 def _read(table: FileTable) -> _Template | None:
+    name = str(table.path[-1])
+    if not (name.isidentifier() and is_normalized("NFKC", name)):
+        table.problems.add(table.path, "a call cannot spell this name. Use letters, digits and _.")
     if not table.allow(TEMPLATE_KEYS):
         return None
     for key in (key for key in TEMPLATE_KEYS if key not in table):
@@ -142,13 +145,14 @@ def _read(table: FileTable) -> _Template | None:
     if body is None or len(params) < len(table.items("params")):
         return None
     used = _first_words(body)
-    for at, name in enumerate(params):
+    firsts: dict[str, int] = {}
+    for at, each in enumerate(params):
         with table.problems.at((*table.path, "params", at)):
-            if name not in used:
-                raise DefinitionError(f"the task does not use {name}. Use it, or leave it out.")
-            if params.index(name) < at:
-                raise DefinitionError(f"{name} is listed twice. Keep one.")
-    return _Template(params, body) if len(set(params)) == len(params) else None
+            if firsts.setdefault(each, at) < at:
+                raise DefinitionError(f"{each} is listed twice. Keep one.")
+            if each not in used:
+                raise DefinitionError(f"the task does not use {each}. Use it, or leave it out.")
+    return _Template(params, body) if len(firsts) == len(params) else None
 
 
 def _parameter_name(given: object) -> str:
