@@ -17,6 +17,7 @@ class Finish:
     live: Live
     layer: Layer | None
     ending: End
+    kept: "Kept | None" = None  # if the event had been kept for that step
 
 
 @define(eq=False)
@@ -87,7 +88,7 @@ class Events(Scripts):
             if reason == "fail_if":
                 return
             if layer:
-                self.keep(Kept(event, live.name, layer, serial=next(self.serials)))
+                self.keep(finish.kept or Kept(event, live.name, layer, serial=next(self.serials)))
                 self.offers_later = True
                 return
         if not layer or layer in live.layers:
@@ -182,7 +183,7 @@ class Events(Scripts):
                 if not kept.layer:
                     self.send(kept.event, kept)
                 elif self.is_lively(keeper) and kept.layer in keeper.waits():
-                    self.schedule_finish(Finish(keeper, kept.layer, End(True)), kept.event)
+                    self.schedule_finish(Finish(keeper, kept.layer, End(True), kept), kept.event)
                 return
 
     def is_for(self, kept, live, wait):
