@@ -6,7 +6,7 @@ A case runs from the text that it prints, so a failure shows exactly what ran.
 from attrs import Factory, define, evolve, frozen
 
 WIDTH = 96
-LOOPS = ("loop", "repeat", "retry")
+LOOPS = ("loop", "repeat", "retry", "action")  # An action may be run again and again too.
 
 
 class Code(str):
@@ -68,9 +68,11 @@ class Case:
     paces: tuple[int, ...] = (1,)  # the `every` of each agent
     tokens: int = 1
     seed: int = 0
+    is_shuffled: bool = False
 
     def __str__(self):
         settings = f"hz={self.hz}, paces={self.paces}, tokens={self.tokens}, seed={self.seed}"
+        settings += ", shuffled" * self.is_shuffled
         return f"{laid_out(self.machine)}\ninputs: {list(self.inputs)}\n{settings}"
 
 
@@ -118,9 +120,11 @@ def shrunk(case, still_fails):
 
 def smaller_cases(case):
     if len(case.paces) > 1:
-        yield evolve(case, paces=case.paces[:1])
+        yield evolve(case, paces=case.paces[:-1])
     if set(case.paces) != {1}:
         yield evolve(case, paces=(1,) * len(case.paces))
+    if case.is_shuffled:
+        yield evolve(case, is_shuffled=False)
     for inputs in without_one(case.inputs):
         yield evolve(case, inputs=inputs)
     for machine in smaller_parts(case.machine):

@@ -6,12 +6,13 @@ from math import isclose
 
 from attrs import Factory, define
 
-from aikit import AikitError, Pool, Tokens, World
-from tests.runs.vocabulary import Agent, Boom, perform
+from aikit import AikitError, Pool, Tokens, World, bind
+from tests.runs.vocabulary import ALARM, OWN_KEYS, THREATS, Agent, Boom, perform
 
-AGENTS = ("ana", "bo")
+AGENTS = ("ana", "bo", "cy")
+SQUADS = ("red", "blue")
 # So many of each that every agent can start. What is not needed for that is then taken away.
-PLENTY = 16
+PLENTY = 24
 
 
 @define
@@ -38,11 +39,23 @@ class Game:
             self.bed_names.remove(bed)
 
     def begin_world(self, capacity):
-        self.world, self.log = World(seed=self.case.seed), []
+        self.world, self.log = World(seed=self.case.seed, shuffle=self.case.is_shuffled), []
         self.tokens, self.beds = Tokens(capacity), Pool(self.bed_names)
+        self.boards = {name: self.world.board.child(name, keys=[ALARM, THREATS]) for name in SQUADS}
+        self.boards |= {name: self.boards["red"].child(name, keys=OWN_KEYS) for name in AGENTS}
 
     def recruit(self, name):
-        return self.machine, Agent(self.tokens, self.beds, self.log)
+        given = {"tokens": self.tokens, "beds": self.beds, "log": self.log}
+        return self.machine, bind(Agent, self.boards[name], **given)
+
+    @property
+    def parts(self):
+        """All that a copy must take in one call."""
+        return self.world, self.log, self.tokens, self.beds, self.boards
+
+    @parts.setter
+    def parts(self, parts):
+        self.world, self.log, self.tokens, self.beds, self.boards = parts
 
     def collect_hooks(self):
         self.record.hooks += self.log
@@ -64,8 +77,14 @@ class Game:
         match line.split():
             case ["tick", dt]:
                 self.tick(float(dt))
-            case ["post", event, delay]:
-                self.world.post(event, delay=float(delay))
+            case ["post", event, delay, *name]:
+                self.world.post(event, delay=float(delay), to=next(iter(name), None))
+            case ["write", name, *effect]:
+                perform(self.world[name].ctx, " ".join(effect))
+            case ["calm", name]:
+                del self.boards[name][ALARM]
+            case ["move", name, squad]:
+                self.boards[name].move(to=self.boards[squad])
             case ["pace", every]:
                 self.world.pace(AGENTS[0], every=int(every))
             case ["speed", speed]:
@@ -81,7 +100,9 @@ class Game:
             seen = (brain.running, brain.active, brain.stack, repr(brain.outcome))
             times = (float(brain.time), float(brain.time_in_state))
             supplies = (self.tokens.free, *map(self.beds.holder, self.bed_names))
-            self.record.sights.append((time, brain.name, *seen, *times, *supplies))
+            best = brain.ctx.threats.best()
+            known = (brain.ctx.alarm, *((best.id, best.value, best.confidence) if best else ()))
+            self.record.sights.append((time, brain.name, *seen, *times, *supplies, *known))
 
 
 def apply_to(brain, line):

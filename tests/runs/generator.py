@@ -1,7 +1,8 @@
 """Makes a case from a seed.
 
 To add a form of task, give `Generator` a method that takes a name, a depth and a scope, and list
-it in `FORMS`. Whatever may see the frame rate must be left out while `self.is_timed`.
+it in `FORMS`. Whatever may see the frame rate must be left out while `self.is_timed`, and
+whatever keeps a brain awake should be rare while `self.is_sleepy`.
 """
 
 from itertools import count
@@ -9,19 +10,17 @@ from random import Random
 
 from attrs import frozen
 
-from aikit import tasks
 from tests.runs.cases import Case, Code, call_of, takes_time
-from tests.runs.vocabulary import EVENTS, FLAGS
+from tests.runs.game import AGENTS, SQUADS
+from tests.runs.vocabulary import EVENTS, FLAGS, SUSPECTS
 
-NEW = hasattr(tasks, "race")
 DURATION = 4
 # Round lengths tie with each other, with inputs and with frames. The odd ones fall between frames.
 LENGTHS = (0.1, 0.1, 0.2, 0.25, 0.3, 0.5, 0.5, 0.7, 1, 0.013, 0.105, 0.37)
 # Each form's weight. Those that hold other members are used only above the deepest level.
 LEAF_FORMS = {"timed_state": 6, "wait": 3, "call": 3, "check": 1, "script": 2}
 FORMS = {"series": 6, "choice": 3, "rounds": 2, "loop": 1, "step": 2}
-FORMS |= {"parallel": 2, "loops": 1, "machine": 2}
-FORMS |= {name: 2 for name in ("race", "invert") if hasattr(tasks, name)}
+FORMS |= {"parallel": 2, "loops": 1, "machine": 2, "race": 3, "invert": 2, "plan": 3}
 
 
 @frozen
@@ -39,7 +38,7 @@ def generate(seed):
 class Generator:
     def __init__(self, seed):
         self.seed, self.random = seed, Random(seed)
-        self.is_timed = seed % 2 == 0
+        self.is_timed, self.is_sleepy = seed % 3 == 0, seed % 3 == 1
         self.may_raise = not self.is_timed and self.chance(0.25)
         self.serials = count(1)
         self.names = []  # of all members so far, in the order of their making
@@ -78,14 +77,19 @@ class Generator:
         if root.function in ("machine", "parallel", "filed") and self.chance(0.2):
             root.options["settle"] = True
         paces = self.pick((1,), (1,), (3,), (1, 1), (1, 2), (4, 3))
+        if self.is_sleepy:
+            paces = self.pick((1,), (1, 1), (1, 1), (1, 1, 1), (1, 2), (3, 1, 1))
+        elif self.is_timed:
+            paces = (1,)
         return Case(
             root,
-            self.inputs(commands),
+            self.inputs(commands, AGENTS[: len(paces)]),
             self.is_timed,
-            hz=self.pick(1, 3, 4, 7, 10),
-            paces=(1,) if self.is_timed else paces,
+            hz=self.pick(7, 10, 10, 16) if self.is_sleepy else self.pick(1, 3, 4, 7, 10),
+            paces=paces,
             tokens=self.pick(1, 1, 2),
             seed=self.seed,
+            is_shuffled=len(paces) > 1 and self.chance(0.1),
         )
 
     def commands(self, root):
@@ -94,17 +98,28 @@ class Generator:
         pushes = [f"push {name}" for name in self.scope.pushable]
         return [f"go {self.pick(*self.scope.targets)}", self.pick(*pushes), "pop", "pop"]
 
-    def inputs(self, commands):
+    def inputs(self, commands, agents):
         lines = [f"send {event}" for event in EVENTS] * 4 + commands
         if not self.is_timed:
             lines += [f"flip {flag}" for flag in FLAGS] * 3
             lines += [f"post {self.pick(*EVENTS)} 0.3", "tick 0", f"pace {self.pick(1, 2, 5)}"]
-            lines += [f"speed {self.pick(0.5, 2)}", "restart"] * self.chance(0.3)
+            lines += [f"speed {self.pick(0, 0.5, 1, 2)}", "restart"] * self.chance(0.3)
+            lines += [self.board_input(agents) for _ in range(24 if self.is_sleepy else 8)]
         chosen = self.random.choices(lines, k=self.random.randint(4, 18))
         chosen += ["pause", "pause", "long pause"]
         self.random.shuffle(chosen)
         times = sorted(self.random.randrange(DURATION * 10) / 10 for _ in chosen)
         return (*zip(times, chosen, strict=True), (DURATION, "stop"))
+
+    def board_input(self, agents):
+        """Something for one agent, which the others may notice through their squad's board."""
+        name = self.pick(*agents)
+        return self.pick(
+            *[f"write {name} {self.shared_effect()}"] * 3,
+            f"write {name} {self.pick('count', 'flip a', 'flip b')}",
+            self.pick(f"calm {name}", f"move {name} {self.pick(*SQUADS)}"),
+            f"post {self.event()} {self.pick(0, *LENGTHS)} {name}",
+        )
 
     # Values
 
@@ -117,7 +132,11 @@ class Generator:
         return self.pick(*LENGTHS)
 
     def flag(self):
-        return Code(f"{self.pick(*FLAGS)}.eq({self.chance(0.7)})")
+        if not self.is_timed and self.chance(0.5 if self.is_sleepy else 0.25):
+            known = self.pick("alarm", "alarm", f"threats.has({self.pick(*SUSPECTS)!r})")
+            return Code(f"({self.pick('', '', '~')}{known})")
+        flags = FLAGS[:2] if self.is_sleepy and self.chance(0.9) else FLAGS
+        return Code(f"{self.pick(*flags)}.eq({self.chance(0.7)})")
 
     def test(self):
         """A condition that is asked at one moment, as by a `check` or a rule with `on`."""
@@ -129,14 +148,26 @@ class Generator:
             return self.flag()
         held = f"held_for({self.flag()}, {self.length()})"
         latch = "latch(on=a.eq(True), off=n.eq(2))"
-        return Code(self.pick(self.test(), held, latch, "chance(0.5, per=1)"))
+        other = f"is_in({self.pick(*self.names)!r})" if self.names else held
+        joined = f"({self.flag()} {self.pick('&', '|')} {self.pick(self.flag(), held, other)})"
+        if self.is_sleepy and self.chance(0.85):
+            return Code(self.pick("n > 0", held, held, latch, joined))
+        restless = self.pick("chance(0.5, per=1)", "condition(is_sure)")
+        return Code(self.pick(self.test(), held, latch, joined, restless))
+
+    def after(self):
+        return Code(f"after({self.length()})" + f" & {self.flag()}" * self.chance(0.25))
 
     def effect(self):
         if self.is_timed:
             return "count"
         if self.may_raise and self.chance(0.3):
             return f"{self.pick(*FLAGS)}: raise"
-        return self.pick("count", "count", f"flip {self.pick(*FLAGS)}", f"send {self.event()}")
+        own = ("count", "count", f"flip {self.pick(*FLAGS)}", f"send {self.event()}")
+        return self.pick(*own, self.shared_effect())
+
+    def shared_effect(self):
+        return self.pick("alarm", f"{self.pick('spot', 'spot', 'forget')} {self.pick(*SUSPECTS)}")
 
     def reply(self, scope, *, may_push=True):
         replies = ["succeed", "succeed", "fail"]
@@ -160,7 +191,7 @@ class Generator:
         kinds = (
             ["idle", "listening"] + ["busy"] * 2 * is_step + ["ticking"] * 3 * (not self.is_timed)
         )
-        kind = self.pick(*kinds)
+        kind = self.pick(*(kinds[:2] if self.is_sleepy and self.chance(0.9) else kinds))
         if kind in ("listening", "ticking"):
             effects["handle"] = self.maybe(0.3, self.reply, scope)
             effects["veto"] = f"{self.pick(*FLAGS)}: yes" if self.chance(0.2) else None
@@ -171,7 +202,7 @@ class Generator:
     def global_state(self, name):
         if not self.chance(0.2):
             return None
-        if self.is_timed:
+        if self.is_timed or (self.is_sleepy and self.chance(0.8)):
             return call_of("idle", f"{name}_global")
         return call_of("ticking", f"{name}_global", update=self.maybe(0.3, self.effect))
 
@@ -208,7 +239,7 @@ class Generator:
             "timeout": self.maybe(0.2 if seconds else 0.6, self.length),
             "fail_if": self.maybe(0.15, self.polled_test),
             "do": self.maybe(0.6, self.does, f"do {name}"),
-            "otherwise": self.maybe(0.3 * NEW, self.does, f"otherwise {name}"),
+            "otherwise": self.maybe(0.3, self.does, f"otherwise {name}"),
         }
 
     def promise(self):
@@ -216,7 +247,7 @@ class Generator:
 
     def timed_state(self, name, depth, scope):
         options = self.step_options(name)
-        if NEW and self.chance(0.15):
+        if self.chance(0.15):
             return call_of("step", call_of("idle", name), make=Code(f"Builds({name!r})"), **options)
         return call_of("step", self.state(name, scope, is_step=True), **options)
 
@@ -234,7 +265,8 @@ class Generator:
         def awaited():
             length = self.pick(*LENGTHS)
             kinds = [("seconds", length), ("on", self.event()), ("on", self.event(), length)]
-            return self.pick(*kinds, ("seconds" if self.is_timed else "ticks", length))
+            is_calm = self.is_timed or (self.is_sleepy and self.chance(0.7))
+            return self.pick(*kinds, ("seconds" if is_calm else "ticks", length))
 
         awaits = [awaited() for _ in range(self.pick(1, 2))]
         end = self.maybe(0.5, lambda: self.reply(scope, may_push=False))
@@ -262,8 +294,24 @@ class Generator:
 
     def rounds(self, name, depth, scope):
         form, body = self.pick("repeat", "retry"), self.round(name, depth, scope)
-        computed = [Code("n"), Code("n + 1"), Code("between(1, 4)")] * NEW
+        computed = [Code("n"), Code("n + 1"), Code("between(1, 4)")]
         return call_of(form, body, self.pick(2, 3, 5, *computed))
+
+    def plan(self, name, depth, scope):
+        """Its actions seldom do what they predict, so it picks again and again."""
+        names = [self.name() for _ in range(self.pick(2, 2, 3))]
+        goal = self.pick("n.eq(2)", "n.eq(2)", "n.eq(1) & a.eq(True)", "b.eq(True)")
+        actions = [
+            call_of(
+                "action",
+                self.round(each, depth - 1, scope),
+                when=self.maybe(0.3, self.flag),
+                sets=Code(self.pick("{n: n + 1}", "{n: 2}", "{a: True, n: 1}", "{b: True, n: 2}")),
+                cost=self.pick(None, 2, Code("n + 1")),
+            )
+            for each in names
+        ]
+        return call_of("plan", name, Code(goal), *actions, limit=20, rules=self.supplies(names))
 
     def round(self, name, depth, scope):
         """What a loop holds. In a timed case, it is sure to take time."""
@@ -363,7 +411,7 @@ class Generator:
         if self.is_timed or self.chance(0.5):
             options = {"on": self.event(), "when": self.maybe(0.2, self.test)}
         else:
-            options = {"when": self.pick(self.polled_test(), Code(f"after({self.length()})"))}
+            options = {"when": self.pick(self.polled_test(), self.after())}
         return options | {
             "do": self.maybe(0.3, self.does, f"leave {source}"),
             "cooldown": self.maybe(0.15, self.length),

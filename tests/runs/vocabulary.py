@@ -10,11 +10,16 @@ from attrs import Factory, define, frozen
 
 import aikit
 from aikit import Fail, Go, Me, Pool, Pop, Push, State, Succeed, Tokens, tasks
+from aikit.blackboard import FactMap, Facts, Key
 from aikit.saves import Saved
 from aikit.tasks import Script, next_tick, wait
 
 FLAGS = ("a", "b", "c")
 EVENTS = ("ping", "pong", "bang")
+SUSPECTS = ("wolf", "fox")
+# The flag `c` is on no board, so a brain that polls it cannot sleep.
+OWN_KEYS = (Key("a", bool, default=False), Key("b", bool, default=False), Key("n", int, default=0))
+ALARM, THREATS = Key("alarm", bool, default=False, ttl=0.7), Facts("threats", str, int, ttl=1.0)
 
 
 class Boom(Exception):
@@ -26,11 +31,13 @@ class Agent:
     tokens: Tokens
     beds: Pool[str]
     _log: list
-    a: Saved[bool] = False
-    b: Saved[bool] = False
-    c: Saved[bool] = True
+    threats: FactMap[str, int]
+    alarm: bool
     # Hooks count it round from 0 to 2, and scores and lengths read it, so their order matters.
-    n: Saved[int] = 0
+    n: int
+    a: bool
+    b: bool
+    c: Saved[bool] = True
     # How many more events its hooks may send before the next input. This ends every loop.
     sends_left: Saved[int] = 0
     me: Me = Factory(Me)
@@ -55,6 +62,12 @@ def perform(ctx, effect):
             ctx.n = (ctx.n + 1) % 3
         case ["flip", flag]:
             setattr(ctx, flag, not getattr(ctx, flag))
+        case ["alarm"]:
+            ctx.alarm = True
+        case ["spot", suspect]:
+            ctx.threats.note(suspect, ctx.n, confidence=(ctx.n + 1) / 3, ttl=1.3 - ctx.n / 2)
+        case ["forget", suspect]:
+            del ctx.threats[suspect]
         case ["send", event] if ctx.sends_left:
             ctx.sends_left -= 1
             ctx.me.brain.send(event)
@@ -247,6 +260,11 @@ def beds(ctx):
     return ctx.beds
 
 
+def is_sure(ctx):
+    """It changes as a fact's confidence falls, with no write."""
+    return ctx.threats.confidence("wolf") > 0.45
+
+
 def rule(method, /, *arguments, **options):
     return lambda holder: getattr(holder, method)(*arguments, **options)
 
@@ -264,21 +282,19 @@ def filed(name, member, settle=False):
 
 
 HOLDERS = {"machine": aikit.StateMachine, "parallel": aikit.Parallel} | {
-    name: getattr(tasks, name)
-    for name in ("sequence", "fallback", "choice", "race")
-    if hasattr(tasks, name)
+    name: getattr(tasks, name) for name in ("sequence", "fallback", "choice", "race", "plan")
 }
 RULES = ("go", "push", "pop", "react", "defer", "require", "limit", "claim")
 STATES = {"idle": Idle, "busy": Busy, "listening": Listening, "ticking": Ticking}
 
 NAMES = {
     **{name: getattr(module, name) for module in (aikit, tasks) for name in module.__all__},
-    **{name: aikit.value(Agent, name) for name in (*FLAGS, "n")},
+    **{name: aikit.value(Agent, name) for name in (*FLAGS, "n", "alarm", "threats")},
     **{name: partial(with_rules, form) for name, form in HOLDERS.items()},
     **{name: partial(rule, name) for name in RULES},
     **{name: partial(state_of, cls) for name, cls in STATES.items()},
     **{each.__name__: each for each in (Does, Toggle, Builds, Promise)},
-    **{each.__name__: each for each in (script, filed, tokens, beds)},
+    **{each.__name__: each for each in (script, filed, tokens, beds, is_sure)},
 }
 
 

@@ -133,17 +133,15 @@ class RestoredAfresh(Interrupted):
 
 class Copied(Interrupted):
     def interrupt(self, game, is_long):
-        parts = copy.deepcopy((game.world, game.log, game.tokens, game.beds))
+        parts = copy.deepcopy(game.parts)
         wander_off(game)
-        game.world, game.log, game.tokens, game.beds = parts
+        game.parts = parts
 
 
 class Pickled(Interrupted):
     def interrupt(self, game, is_long):
         if is_long:
-            parts = (game.world, game.machine, game.log, game.tokens, game.beds)
-            parts = pickle.loads(pickle.dumps(parts))
-            game.world, game.machine, game.log, game.tokens, game.beds = parts
+            game.machine, game.parts = pickle.loads(pickle.dumps((game.machine, game.parts)))
 
 
 class Reloaded(Way):
