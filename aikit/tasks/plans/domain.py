@@ -232,6 +232,9 @@ class _SituationCoder:
     def call(self, function: Callable[[Any], object]) -> str:
         return self._source(function, function)
 
+    def helper(self, function: Callable[..., float]) -> str:
+        return self._compiler.bind(function)
+
     def seen(self, code: str) -> str:
         return code
 

@@ -27,7 +27,7 @@ class FailedRead:
     __hash__ = object.__hash__
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __contains__ = fail
     __add__ = __sub__ = __mul__ = __truediv__ = __neg__ = __abs__ = __getattr__ = fail
-    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = fail
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __float__ = fail
 
 
 class Present:

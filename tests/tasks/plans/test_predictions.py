@@ -149,6 +149,11 @@ def test_values_are_read_as_they_were_before_the_action():
     assert first_pick(plan("p", hp.eq(2) & potions.eq(10), swap), Knight(Body())) == "swap"
 
 
+def test_all_arithmetic_can_be_predicted():
+    grow = action("grow", sets={wood: abs(-wood) ** 2 / 2 * 2 + 1})
+    assert first_pick(plan("p", wood.eq(26), grow), Villager()) == "grow"
+
+
 def test_a_condition_or_a_function_can_give_a_predicted_value():
     both = action("both", sets={axe: ~axe, wood: lambda ctx: ctx.wood + 3})
     assert first_pick(plan("p", ~axe & wood.eq(6), both), Villager()) == "both"
