@@ -91,7 +91,7 @@ def _value(key: FileKey) -> Schema:
         return {"allOf": [one]}  # Draft 7 ignores a description that stands beside a $ref.
     if key.count == "list":
         return {"anyOf": [{"type": "array", "items": one}, one]}
-    names = {"pattern": r"^[^/]*$"}
+    names: Schema = {"pattern": r"^[^/]*$"}
     if key.content == "parameter":
         names = _NAME | {"not": {"enum": keys.NOT_FOR_PARAMETERS}}
     return {"type": "object", "propertyNames": names, "additionalProperties": one}

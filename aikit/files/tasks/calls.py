@@ -123,5 +123,6 @@ def _parameter(function: object, declared: Parameter, parts: list[type]) -> Task
     annotation = annotation_of_parameter(function, declared)
     allowed = [runtime_class(each) for each in alternatives(annotation)]
     own_parts = tuple(each for each in parts if each in allowed)
-    sort = next((sort for cls, sort in _SORTS.items() if cls in allowed), "constant")
+    sorts = [sort for cls, sort in _SORTS.items() if cls in allowed]
+    sort = sorts[0] if sorts else "constant"
     return TaskParameter(declared, annotation, "task" if own_parts else sort, own_parts)
