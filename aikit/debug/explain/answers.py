@@ -26,7 +26,7 @@ Scorer: TypeAlias = Callable[[Node], Activity | None]
 
 
 @frozen
-class Answer:
+class Ruling:
     """One verdict, with the states that it is an answer for.
 
     - `place` numbers its rule or step within the chart. All commands share one.
@@ -52,14 +52,14 @@ class Answer:
 
 
 @define
-class Answers:
+class Rulings:
     """Those of one activity. They take the place of the chart's dormant ones for all `places`.
 
     `overview` has one for each rule of a state that was present, and for each command.
     """
 
-    found: list[Answer] = Factory(list)
-    overview: list[Answer] = Factory(list)
+    found: list[Ruling] = Factory(list)
+    overview: list[Ruling] = Factory(list)
     places: list[int] = Factory(list)
 
 
@@ -75,7 +75,7 @@ class Answerer:
         self._tasks = list(_outermost_tasks(chart.root))
         self._ways: dict[tuple[object, ...], Ways] = {}
 
-    def dormant(self) -> Iterator[Answer]:
+    def dormant(self) -> Iterator[Ruling]:
         """The answers of each rule and step, for as long as its state or task is not there."""
         for place, rule in enumerate(self._rules):
             claimed: set[Node] = set()
@@ -83,15 +83,15 @@ class Answerer:
                 ways = {n: how for n, how in self._ways_of(move, ()).items() if n not in claimed}
                 claimed.update(ways)
                 if ways:
-                    yield Answer("rule", place, inactive_rule(move), ways, move)
+                    yield Ruling("rule", place, inactive_rule(move), ways, move)
         for step in (step for task in self._tasks for step in task.children.values()):
-            yield Answer("step", self._place_of(step), inactive_step(step), {step: ""})
+            yield Ruling("step", self._place_of(step), inactive_step(step), {step: ""})
 
     def answer(
         self, activity: Activity, towards: Node | None = None, scorer: Scorer | None = None
-    ) -> Answers:
+    ) -> Rulings:
         """With `towards`, steps that are not on the way to that state are left out."""
-        answers, is_stopped = Answers(), not activity.configs
+        answers, is_stopped = Rulings(), not activity.configs
         own = {move.rule for node in activity.present for move in (*node.moves, *node.any_moves)}
         heard = {move.rule for step in activity.steps for move in step.listeners or ()}
         rules = self._rules if is_stopped else {*own, *heard, *self._pops}
@@ -123,14 +123,14 @@ class Answerer:
                     found.add(part.node)
         return found
 
-    def _of_moves(self, activity: Activity, place: int, moves: list[Move]) -> list[Answer]:
+    def _of_moves(self, activity: Activity, place: int, moves: list[Move]) -> list[Ruling]:
         """First the verdict on a rule as a whole, and then any that is for only some targets."""
         whole = self._of_rule(activity, place, moves)
         ways = {move: self._ways_in(activity, move) for move in moves}
         if len(moves) == 1 and not whole.verdict.fires:
             return [evolve(whole, ways=ways[moves[0]])]
         by_moves = {tuple(moves): whole}
-        targets: dict[tuple[Verdict, Move | None], tuple[Answer, dict[Node, str]]] = {}
+        targets: dict[tuple[Verdict, Move | None], tuple[Ruling, dict[Node, str]]] = {}
         targets[whole.verdict, whole.move] = whole, {}
         for node in {node: None for each in ways.values() for node in each}:
             leading = tuple([move for move in moves if node in ways[move]])
@@ -146,16 +146,16 @@ class Answerer:
             targets.setdefault((answer.verdict, answer.move), (answer, {}))[1][node] = how
         return [evolve(answer, ways=found) for answer, found in targets.values()]
 
-    def _of_rule(self, activity: Activity, place: int, moves: list[Move]) -> Answer:
+    def _of_rule(self, activity: Activity, place: int, moves: list[Move]) -> Ruling:
         verdict, move = judge(activity, moves)
         is_waiting = move.rule and move.rule.on and verdict.status in ("waiting", "suspended")
         topic = missed_topic(move) if is_waiting else ""
         held = is_held_back(activity, move, verdict)
-        return Answer("rule" if move.rule else "command", place, verdict, {}, move, held, topic)
+        return Ruling("rule" if move.rule else "command", place, verdict, {}, move, held, topic)
 
     def _of_steps(
         self, activity: Activity, task: Node, towards: Node | None, scorer: Scorer | None
-    ) -> Iterator[Answer]:
+    ) -> Iterator[Ruling]:
         """A verdict on each step, and on those of the tasks inside any that is not ruled out."""
         steps = [each for each in task.children.values() if not towards or each.contains(towards)]
         is_unasked = form_of(task.stages[-1]).picks and not any(
@@ -170,10 +170,10 @@ class Answerer:
                 for inner in _outermost_tasks(step):
                     yield from self._of_steps(activity, inner, towards, scorer)
 
-    def _of_step(self, config: Configuration, step: Node, verdict: Verdict) -> Answer:
+    def _of_step(self, config: Configuration, step: Node, verdict: Verdict) -> Ruling:
         assert step.parent
         held, part = verdict.status in HELD, config.awake(step.parent)
-        answer = Answer("step", self._place_of(step), verdict, {step: ""}, held=held)
+        answer = Ruling("step", self._place_of(step), verdict, {step: ""}, held=held)
         if verdict.status != "waiting" or part is None or not part.members:
             return answer
         running = part.members[0].node

@@ -60,7 +60,7 @@ class Standing:
         return found
 
     def asides(self) -> dict[str, str]:
-        """By topic, what is added to the reason of an `Answer`."""
+        """By topic, what is added to the reason of a `Ruling`."""
         return {topic: f"; {text}" for topic, text in self.missed} | {
             timer_topic(path): f" ({_name(path)} has {show_time(self.lefts[at])} left)"
             for path, at in self.soonest().items()

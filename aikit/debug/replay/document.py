@@ -18,7 +18,7 @@ class TermData(TypedDict):
 
 
 class VerdictData(TypedDict):
-    """An `Answer`. Its `leads` are the states that it is an answer for, each with how."""
+    """A `Ruling`. Its `leads` are the states that it is an answer for, each with how."""
 
     kind: str  # "rule", "command", "step" (a task's way to one) or "end" (a task's condition)
     place: int

@@ -11,7 +11,7 @@ from aikit.chart.configuration import Configuration
 from aikit.chart.kinds import STATE
 from aikit.chart.nodes import Node
 from aikit.conditions.explanation import Explanation
-from aikit.debug.explain.answers import Answer, Answerer
+from aikit.debug.explain.answers import Ruling, Answerer
 from aikit.debug.explain.frames import Activity, Pattern, read
 from aikit.debug.explain.reports import finding, was_awake
 from aikit.debug.explain.standing import Standing
@@ -99,7 +99,7 @@ class Tables:
             if chart.root not in self._answerers:
                 self._answerers[chart.root] = Answerer(chart)
             answers = self._answerers[chart.root].answer(activity)
-            ends = (Answer("end", len(chart.rules), each, {}) for each in judge_ends(activity))
+            ends = (Ruling("end", len(chart.rules), each, {}) for each in judge_ends(activity))
             self.activities.append(
                 {
                     "before": self.stack(activity.steps[0].config),
@@ -156,7 +156,7 @@ class Tables:
             )
         return self._standings[key]
 
-    def _verdict(self, answer: Answer) -> int:
+    def _verdict(self, answer: Ruling) -> int:
         ways = answer.ways.items()
         key = answer.kind, answer.place, answer.verdict, answer.held, answer.topic, *ways
         if key not in self._verdicts:
@@ -210,7 +210,7 @@ def _kinds(node: Node) -> list[str]:
     return [stage.kind.name for stage in node.stages if stage.kind is not STATE]
 
 
-def _verdict_data(answer: Answer) -> VerdictData:
+def _verdict_data(answer: Ruling) -> VerdictData:
     verdict = answer.verdict
     return {
         "kind": answer.kind,

@@ -4,6 +4,7 @@ The fields that an old one lacks are first put in empty, so that it can be check
 They are then worked out from the rest, as far as that tells.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any, TypedDict
 
@@ -152,7 +153,8 @@ def _work_out_3(data: Any) -> None:
         scene["answers"] = numbers
         scene["verdicts"] = [n for n in numbers if data["verdicts"][n]["kind"] != "step"]
         for note in scene["notes"]:
-            if note["kind"] == "task" and " failed" in note["text"]:
+            # Of a task's notes, only that of a failure ends in a value, which is its reason.
+            if note["kind"] == "task" and re.search(r" \{\d+\}$", note["text"]):
                 note["kind"] = "failure"
     for agent in data["agents"]:
         for frame, number in zip(agent["frames"], agent["scenes"], strict=True):

@@ -145,7 +145,8 @@ def test_many_rules_push_neither_the_events_nor_the_board_nor_the_controls_off_t
     for number in range(12):
         m.go("Patrol", to=str(number), when=x > number + 1)
         m.go("Hunt", to=str(number), when=(x > -1) & (x > number + 1))
-    world.board[Key("x", float)] = 0.0
+    world.board.declare(key := Key("x", float))
+    world.board[key] = 0.0
     world.spawn("ana", m, bind(Probe, world.board)).push("Hunt")
     recorder = Recorder(world, position=lambda ctx: (0, 0))
     world.post("noise")
@@ -185,7 +186,7 @@ def test_back_returns_to_the_address_before_the_one_that_was_played_from(show):
     replay.page.select_option("#speed", "20")
     for _ in range(3):
         replay.page.evaluate("location.hash = 'agent=ana&tick=100'")
-        replay.at(0, 100).press("Space").page.wait_for_function("$('tick').value > 101")
+        replay.at(0, 100).press("Space").page.wait_for_function("() => $('tick').value > 101")
         replay.page.go_back()
         assert replay.at(1, 50).page.url.endswith("#agent=bo&tick=50")
         assert replay.page.get_attribute("#play", "aria-pressed") == "false"

@@ -173,7 +173,7 @@ def test_each_step_is_a_tick_in_a_loop_that_writes_in_every_frame_and_ticks_in_f
 
     game, replay = watch(machine=StateMachine("m", "A"), frame=frame)
     tick = replay.pause(game)
-    replay.press(*"s" * 14).page.wait_for_function(f"$('tick').value == {tick + 14}")
+    replay.press(*"s" * 14).page.wait_for_function(f"() => $('tick').value == {tick + 14}")
     replay.wait_for_text("#status", "Paused")
     assert game.ticks_after_a_while() == tick + 14
 

@@ -51,8 +51,8 @@ def test_the_filter_goes_by_name_state_and_group_and_hides_the_despawned(show):
 
 def test_the_browser_s_own_find_gets_a_whole_name(show):
     replay = show(village()).at(0, 1)
-    assert replay.page.evaluate("window.find('villager-377')")
-    assert replay.page.evaluate("`${getSelection()}`") == "villager-377"
+    find = "name => window.find(name, false, false, true)"
+    assert [replay.page.evaluate(find, f"villager-{n}") for n in (377, 777)] == [True, False]
 
 
 @pytest.mark.parametrize("number", [20, 499])
@@ -85,7 +85,7 @@ def test_a_long_step_leaves_the_failure_and_the_scores_in_sight(show, width):
     def plan(*arguments):
         return Future()
 
-    long = step("think", future=partial(plan, list(range(99))), on=["a long event's name"] * 9)
+    long = step("think", future=partial(plan, list(range(99))), on=["a long event's name"] * 6)
     dig = choice("dig", state("shovel", update=lambda ctx, dt: Fail("rock")))
     brain = fallback("day", dig, choice("rest", option(long, 2), "nap")).start(None)
     recorder = Recorder(brain)

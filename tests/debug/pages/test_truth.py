@@ -29,6 +29,7 @@ def test_an_object_that_changes_in_place_is_shown_as_it_was_in_that_tick(show):
     m.go("Wait", to="Attack", when=after(3))
     m.limit("Attack", lambda ctx: ctx.pool)
     world = World()
+    world.board.declare(POOL)
     world.board[POOL] = Tokens(1)
     for name in ("ana", "bo"):
         world.spawn(name, m, bind(Guard, world.board))
@@ -217,10 +218,10 @@ def test_tasks_show_their_step_its_time_their_scores_claims_kept_events_and_fail
     replay = show(recording(), "#agent=ana&tick=2&frame=2&view=chart").at(0, 2)
     assert tasks() == [
         "windup for 0.75 0.25 left",
-        "slam sequence, step 1 of 2",
         "fight loop · choice by score · scored at tick 1",
         "✓ slam scores 3",
         "· leap scores 1",
+        "slam sequence, step 1 of 2",
     ]
     assert replay.texts(".box .live:not(:empty)") == ["0.25 left"]
     replay.press("ArrowRight", "ArrowRight").at(0, 4)

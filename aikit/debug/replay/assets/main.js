@@ -1,5 +1,7 @@
 // The chosen agent, tick and question, and the controls that change them.
 
+const RESTARTED = "The game has started again, with a new recording.";
+
 class Player {
   constructor(source) {
     const { timeline } = source;
@@ -204,7 +206,7 @@ class Player {
       this.map.clear();
       say("problems", "");
       this.goToEnd({ isJump: false });
-      notices.push("The game has started again, with a new recording.");
+      notices.push(RESTARTED);
     }
     if (hit && hit.number !== this.lastHit && hit.frame <= this.timeline.last) {
       this.lastHit = hit.number;
@@ -213,7 +215,8 @@ class Player {
       this.stopPlaying();
       this.change({ name, frame: hit.frame, isFollowing: hit.frame === this.timeline.newest }, { isJump: false });
       if (state === "gone") notices.push(`${hit.text}.`);
-      else notices.push(notice);
+      // A breakpoint that is hit just after a restart leaves the notice of that.
+      else if (notice === RESTARTED) notices.push(notice);
     } else if (isNew) {
       this.show();
     }
