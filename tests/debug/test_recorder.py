@@ -19,6 +19,8 @@ from aikit.blackboard import Blackboard, Key
 from aikit.debug import Recorder
 from aikit.engine.tooling import Tuning, make_reloadable, reload
 from aikit.files import Catalog, Watcher
+from aikit.saves import restore, save
+from aikit.tasks import choice, option, wait
 from tests.support import Probe, fail, flag, started
 
 x = value(Probe, "x")
@@ -375,3 +377,58 @@ def test_the_tick_before_a_reload_is_explained_by_the_machine_that_ran_it(tmp_pa
     path.write_text('states = ["a"]')
     assert watcher.reload()
     assert "x > 5 (x is 3)" in str(recorder.why_not(brain, "b", tick=1))
+
+
+def test_no_report_mixes_a_tick_with_the_restore_that_followed_it():
+    m = StateMachine("m", "Cook", "Away", "Serve")
+    m.go("Cook", to="Serve", on="ready")
+    world = World()
+    brain, recorder = world.spawn("ana", m, None), Recorder(world)
+    world.tick(1)
+    checkpoint = save(world)
+    brain.push("Away")
+    world.tick(1)
+    brain.send("ready")
+    world.tick(1)
+    restore(world, checkpoint)
+    assert recorder.why_not(brain, "Serve").summary == "At tick 1, ana was in Cook, not Serve."
+    assert "it missed 'ready' at tick 2" in str(recorder.why_not(brain, "Serve", tick=3))
+    assert recorder.why_not(brain, "Away", tick=1).enters
+    world.tick(1)
+    assert "missed" not in str(recorder.why_not(brain, "Serve"))
+    assert lines(recorder)[-1] == "tick 1, ana, life: restored in Cook"
+
+
+def test_a_restore_of_a_lone_brain_has_its_own_time_and_forgets_the_abandoned_scores():
+    brain = choice("c", option(wait(9, name="a"), 2), "b").start(None)
+    recorder = Recorder(brain)
+    checkpoint = save(brain)
+    brain.tick(1), brain.tick(1)
+    later = save(brain)
+    assert "scored at tick 1" in str(recorder.why_not(brain, "b"))
+    restore(brain, checkpoint)
+    restore(brain, later)
+    assert [each.time for each in recorder.history() if each.kind == "life"] == [0, 2]
+    assert "scored" not in str(recorder.why_not(brain, "b"))
+    assert recorder.ticks == (0, 1, 2)
+
+
+def test_restores_without_end_stay_within_the_window():
+    world = World()
+    world.spawn("ana", climber(), None)
+    recorder, checkpoint = Recorder(world, window=5), save(world)
+    for _ in range(50):
+        restore(world, checkpoint)
+    assert len(recorder.history()) == 5
+
+
+def test_the_history_tells_once_of_a_file_that_failed_to_reload(tmp_path):
+    (path := tmp_path / "m.toml").write_text('states = ["a"]')
+    watcher = Watcher(path, Catalog(Probe, "a"))
+    brain, _ = started(watcher.machine)
+    path.write_text('states = ["b"]')
+    assert not watcher.reload()
+    recorder = Recorder(brain)
+    run(brain, 3)
+    (line,) = lines(recorder)
+    assert line.startswith("tick 0, error: not reloaded: ") and "m.toml" in line

@@ -178,8 +178,6 @@ class Capture:
         self._is_restoring = False
         self.frame.time = self.now()
         self.frame.tick = self.world.ticks if self.world else self.frame.tick
-        self._leaving |= dict.fromkeys(self._stopped)
-        self._follow_bindings()
         self.refresh()
         self.map.draw(self.frame, self._brains, strict=False)
         self.steps += 1

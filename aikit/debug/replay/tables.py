@@ -11,7 +11,7 @@ from aikit.chart.configuration import Configuration
 from aikit.chart.kinds import STATE
 from aikit.chart.nodes import Node
 from aikit.conditions.explanation import Explanation
-from aikit.debug.explain.answers import Ruling, Answerer
+from aikit.debug.explain.answers import Answerer, Ruling
 from aikit.debug.explain.frames import Activity, Pattern, read
 from aikit.debug.explain.reports import finding, was_awake
 from aikit.debug.explain.standing import Standing

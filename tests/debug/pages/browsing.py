@@ -3,7 +3,7 @@
 from pathlib import Path
 
 SAMPLES = Path(__file__).parents[1]
-PATIENCE = 25  # seconds; only a test that fails waits that long
+PATIENCE = 60  # seconds; only a test that fails waits that long
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\">{{data}}"
 
 

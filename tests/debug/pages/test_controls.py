@@ -198,6 +198,8 @@ def test_a_jump_is_in_the_address_at_once_and_back_undoes_it(show):
     assert replay.page.evaluate(jump) == "#agent=ana&tick=300"
     replay.press("ArrowRight", "Shift+E").at(0, 300)
     replay.drag(replay.lane_point(1, 0.25), replay.lane_point(1, 0.5))
+    assert replay.page.evaluate("location.hash").startswith("#agent=bo&tick=")
+    replay.page.wait_for_url("**#agent=bo&tick=*")
     replay.page.reload()
     replay.page.wait_for_selector("body[data-shown^='1:']")
     for frame in (300, 301, 1):

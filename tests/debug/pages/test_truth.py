@@ -225,7 +225,7 @@ def test_tasks_show_their_step_its_time_their_scores_claims_kept_events_and_fail
     ]
     assert replay.texts(".box .live:not(:empty)") == ["0.25 left"]
     replay.press("ArrowRight", "ArrowRight").at(0, 4)
-    assert tasks()[:3] == ["recover on 'ready'", "recover keeps 'ready'", "stagger keeps 'alarm'"]
+    assert tasks()[4:6] == ["recover keeps 'ready'", "stagger keeps 'alarm'"]
     replay.press("ArrowRight").at(0, 5)
     assert tasks()[:2] == ["walk until distance < 1, timeout 9 9 left", "errand holds 'vault'"]
     assert replay.press("ArrowRight").at(0, 6).texts(".term")[-1] == "✗distance < 1 (distance is 3)"

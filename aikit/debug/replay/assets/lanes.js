@@ -326,32 +326,27 @@ class Lanes {
     }
   }
 
-  labelLeftOf(pen, text, x, height) {
-    const length = pen.measureText(text).width + 4;
-    pen.clearRect(x - length - 40, 0, length + 40, height);
-    pen.fillText(text, x - length, 14);
-  }
-
-  /** Round ticks are labelled, and each restore and reload is flagged. */
+  /** Each restore and reload is flagged, and round ticks are labelled where there is room left. */
   drawRuler({ scale, x }) {
     const { pen, width, height } = blankCanvas($("ruler"));
     const { timeline, tones } = this;
     const decade = 10 ** Math.max(0, Math.floor(Math.log10(70 / scale)));
     const step = [1, 2, 5, 10].map((n) => n * decade).find((n) => n * scale >= 70) ?? Infinity;
-    let free = 0;
-    for (let frame = Math.floor(this.first); frame < this.first + this.span; frame++) {
+    const [flags, ticks, taken] = [[], [], []];
+    for (let frame = Math.floor(this.first); frame < this.first + this.span && frame <= timeline.last; frame++) {
       const [tick, opening] = [timeline.tickOf(frame), timeline.openings.get(frame)];
-      const flag = timeline.isRestoredAt(frame) ? `restored: ${tick}` : opening === "reload" ? "reloaded" : "";
-      if (frame > timeline.last || (!flag && (opening || tick % step))) continue;
-      const [left, text] = [x(frame + 0.5), flag || `${tick}`];
-      const right = left + 4 + pen.measureText(text).width;
-      if (!flag && left < free) continue;
-      pen.fillStyle = flag ? tones.warn : tones.ignored;
-      if (flag) pen.clearRect(left - 40, 0, right - left + 40, height);
-      pen.fillRect(left, 8, 1, height - 8);
-      if (right <= width) pen.fillText(text, left + 4, 14);
-      else if (flag) this.labelLeftOf(pen, text, left, height);
-      free = Math.max(free, right + 6);
+      if (timeline.isRestoredAt(frame)) flags.push([frame, `restored: ${tick}`, true]);
+      else if (opening === "reload") flags.push([frame, "reloaded", true]);
+      else if (!opening && tick % step === 0) ticks.push([frame, `${tick}`, false]);
+    }
+    for (const [frame, text, isFlag] of [...flags, ...ticks]) {
+      const [line, length] = [x(frame + 0.5), pen.measureText(text).width + 4];
+      const left = isFlag && line + length > width ? line - length - 4 : line;
+      const hasRoom = taken.every(([from, to]) => to + 6 < left || left + length + 6 < from);
+      pen.fillStyle = isFlag ? tones.warn : tones.ignored;
+      if (hasRoom || isFlag) pen.fillRect(line, 8, 1, height - 8);
+      if (hasRoom && left + length <= width) pen.fillText(text, left + 4, 14);
+      if (hasRoom) taken.push([left, left + length]);
     }
   }
 }
