@@ -35,6 +35,7 @@ class Agent:
         self.item = None  # the item that is being worked on
         self.hurried = set()  # the loops that have had a round, and the tasks that were woken
         self.owed = 0  # the time of the ticks that it has sat out
+        self.is_behind = False  # whether there are any
         self.queue = []
         self.serials = count(1)
         self.forget()

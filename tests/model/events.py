@@ -195,6 +195,19 @@ class Events(Scripts):
         is_barred = kept.layer or (keeper and not keeper.awake) or (kept.alone and is_apart)
         return not is_barred and is_among(kept.event, wait.wrap.on)
 
+    def could_ever_take(self, event):
+        """Whether anything in the chart, awake or not, is there for events of this type."""
+        root, *members = self.chart.root.walk()
+        steps = [
+            wrap for node in (root, *members) for wrap in node.wraps if isinstance(wrap, Until)
+        ]
+        states = [node.global_state or node for node in members]
+        states += [self.root.global_state.node] if self.root.global_state else []
+        return any(is_among(event, each.on) for each in (*self.chart.rules, *steps)) or any(
+            node.kind == "Script" or (node.kind in STYLES and "handle" in STYLES[node.kind].hooks)
+            for node in states
+        )
+
     def may_take(self, live, event, only):
         """Whether anything awake, at or below `live`, is there for events of this type."""
         rules = [rule for rule, _ in self.rules_of(live)] if live.parent else []

@@ -119,6 +119,7 @@ class Timekeeper:
         self.root = chart.root
         self.finals = [name for name, line in chart.root.lines().items() if line[-1].final]
         self.owed = 0
+        self.is_behind = False  # whether it has sat out a tick, so that a call may bring it one
         self.totals = {}  # the time that each state has been given since its entry
         self.limits = {}  # for each state, the most that the steps around it allow
         self.timed = {}  # for a step that only its seconds can make succeed: its state, and those
@@ -152,12 +153,13 @@ class Timekeeper:
                 state, seconds = self.timed[name]
                 total = self.totals.get(state, seconds)
                 assert isclose(total, seconds, abs_tol=SLACK), f"{state} got {total} of {seconds}"
-        self.owed += step.dt if isinstance(step, Tick | SitOut) and seen.running else 0
-        if isinstance(step, Tick) and seen.running:
+        self.owed += step.dt if isinstance(step, Tick | SitOut) else 0
+        self.is_behind = self.is_behind or isinstance(step, SitOut)
+        if isinstance(step, Tick) or (self.is_behind and given):
             most = max([spent(self.root, given), *to_finals.values()])
             assert most <= self.owed + SLACK, "time was spent twice"
-            self.owed = 0
-        elif seen.running:
+            self.owed, self.is_behind = 0, False
+        else:
             assert not given, "a state updated outside a tick"
 
 

@@ -52,7 +52,7 @@ class Reference(Events):
     def apply(self, step):
         self.calls_left = CALLS_PER_STEP
         errors, results = [], []
-        if self.owed and self.root and self.wakes_it(step):
+        if self.is_behind and self.root and self.wakes_it(step):
             self.queue.append(Tick(0))
             self.work_off_queue(errors)
         attempt(errors, lambda: results.append(self.perform(step)))
@@ -61,7 +61,9 @@ class Reference(Events):
 
     def wakes_it(self, step):
         """Whether a paced brain is first given the time that it is owed."""
-        return isinstance(step, Send | Move | SetGlobal | Stop | Restart)
+        if isinstance(step, Send):
+            return self.could_ever_take(step.event)
+        return isinstance(step, Move | SetGlobal | Stop | Restart)
 
     def work_off_queue(self, errors):
         while self.queue and self.root:
@@ -91,7 +93,7 @@ class Reference(Events):
             case Tick(dt) if self.root:
                 self.tick(exact(dt))
             case SitOut(dt) if self.root:
-                self.owed += exact(dt)
+                self.owed, self.is_behind = self.owed + exact(dt), True
             case SetGlobal(state) if self.root:
                 self.set_global(state)
             case Stop():

@@ -22,7 +22,7 @@ class Window:
 
 class Ticks(Agenda):
     def tick(self, dt):
-        dt, self.owed = self.owed + dt, 0
+        dt, self.owed, self.is_behind = self.owed + dt, 0, False
         self.window = window = Window(self.time, self.time + dt)
         for live in self.root.outside_in():
             live.checked_since = None
