@@ -59,7 +59,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
 
 @contextmanager
 def _opened(folder: Path) -> Iterator[int | None]:
-    """The folder's descriptor. None where it cannot be opened, as on Windows."""
+    """Open a folder and yield its descriptor, or None where that is refused, as on Windows."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except PermissionError:
@@ -72,7 +72,7 @@ def _opened(folder: Path) -> Iterator[int | None]:
 
 
 def _remove_abandoned(folder: Path, prefix: str, descriptor: int | None) -> None:
-    """Remove the drafts of writers that were killed, and announce this writer.
+    """Remove the drafts of writers that were killed, and take this writer's lock.
 
     Each writer holds a shared lock on the folder, which the system ends with its process. So while
     the exclusive lock can be had, no draft that was listed before is in use. Windows has no such
@@ -95,12 +95,12 @@ def _lock(descriptor: int | None, *, exclusive: bool) -> None:
 
 
 def _sync(folder: int | None) -> None:
-    """Make the rename outlast a power cut."""
+    """Flush the folder to disk, so that the rename survives a power cut."""
     try:
         if folder is not None:
             os.fsync(folder)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot sync
             raise
 
 

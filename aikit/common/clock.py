@@ -1,4 +1,4 @@
-"""What brains, boards and worlds agree on about time."""
+"""The rules for durations and rounding that brains, boards and worlds share."""
 
 from math import inf
 
@@ -16,7 +16,7 @@ def checked_duration(value: float, what: str) -> float:
 
 
 def earliest(duration: float) -> float:
-    """The least elapsed time that counts as `duration`.
+    """Return the least elapsed time that counts as `duration`, allowing for rounding.
 
     Every timer, cooldown, delay and ttl goes by this. The allowance is a share of the duration, so
     it fits any unit. It covers a `dt` that was rounded to float32, and the rounding of a clock that

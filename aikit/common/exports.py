@@ -10,7 +10,7 @@ def adopt_exports(package: str) -> None:
     names = vars(sys.modules[package])
     for cls in (names[name] for name in names["__all__"] if isinstance(names[name], type)):
         annotations = get_annotations(cls)
-        # `get_type_hints` would look for the names in these texts in the class's new module.
+        # `get_type_hints` would resolve string annotations in the new module, so pin the old one.
         texts = {
             name: ForwardRef(each, module=cls.__module__, is_class=True)
             for name, each in annotations.items()

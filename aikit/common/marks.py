@@ -31,7 +31,7 @@ _MARK_IN_TEXT = re.compile(r"\b(Saved|Unsaved)\[")
 
 
 def mark_in(annotation: object) -> str | None:
-    """`SAVED`, `UNSAVED` or None. Of several marks, the outermost counts."""
+    """Return the mark in an annotation: `SAVED`, `UNSAVED` or None. The outermost one counts."""
     texts = [each for each in annotated_with(annotation) if isinstance(each, str)]
     return next((each for each in reversed(texts) if each in (SAVED, UNSAVED)), None)
 

@@ -5,7 +5,11 @@ from typing import ClassVar
 
 
 class ShownAsDiagram:
-    """What a notebook draws. The diagrams are a tool, so `aikit` itself says how to reach them."""
+    """A mixin that makes a notebook show the object as a diagram.
+
+    The core must not import `aikit.debug`, so `aikit/__init__.py` passes the function to
+    `draw_with`.
+    """
 
     __slots__ = ()
 

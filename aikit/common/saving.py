@@ -1,4 +1,4 @@
-"""How `aikit.saves` takes a crowd without importing it, which would load Numba into every game."""
+"""How `aikit.saves` saves a crowd without importing it, which would load Numba in every game."""
 
 from collections.abc import Mapping
 from typing import Any

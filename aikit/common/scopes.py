@@ -1,4 +1,4 @@
-"""What blackboards and locators share: a tree of scopes, and calls that must all be made.
+"""What blackboards and locators share: a tree of scopes, and a way to report several errors.
 
 The tree is reached through functions, so that the public classes gain no members for it.
 """
@@ -21,7 +21,7 @@ class ScopeNode:
     _children: dict[object, Self]
 
     def _unmet(self, need: object) -> str | None:
-        """What `unmet` answers for this kind of scope."""
+        """Return why this scope cannot meet one of a state's `needs`, or None if it can."""
         raise NotImplementedError
 
     def __copy__(self) -> NoReturn:
@@ -57,7 +57,7 @@ S = TypeVar("S", bound=ScopeNode)
 
 
 def attach(scope: S, parent: S | None, label: object) -> None:
-    """Make a new scope a root, or the child that `parent` knows by `label`."""
+    """Initialise a new scope as a root, or as the child that `parent` knows by `label`."""
     scope._children = {}
     link(scope, parent, label)
 
@@ -109,7 +109,7 @@ def subtree(scope: S) -> list[S]:
 
 
 def unmet(ctx: Any, need: object) -> str | None:
-    """Why a context that is a locator or a board cannot meet one of a state's `needs`.
+    """Return why a locator or a board, used as a context, cannot meet one of a state's `needs`.
 
     None if it can. Any other context is not checked, and gives None too.
     """
@@ -118,7 +118,7 @@ def unmet(ctx: Any, need: object) -> str | None:
 
 
 def raise_first(errors: Sequence[BaseException], what: str) -> None:
-    """Raise the first of the errors that a round of calls gathered, noting the next few."""
+    """Raise the first of `errors`, if there is one, with a note on each of the next few."""
     if errors:
         for later in errors[1:6]:
             add_note(errors[0], f"A later {what} raised too: {later!r}")

@@ -23,14 +23,14 @@ _SOURCE: ContextVar[Callable[[], int] | None] = ContextVar("unseeded", default=N
 
 
 def mix(counter: int) -> int:
-    """64 random bits for a value of the counter."""
+    """Return 64 random bits for one value of the counter."""
     counter = (counter ^ counter >> 30) * 0xBF58476D1CE4E5B9 & MASK
     counter = (counter ^ counter >> 27) * 0x94D049BB133111EB & MASK
     return counter ^ counter >> 31
 
 
 def checked_seed(seed: Any, place: str) -> int:
-    """The counter that a user's seed stands for."""
+    """Check a user's seed, and return the counter that its stream starts from."""
     try:
         number = operator.index(seed)
     except TypeError:
@@ -39,18 +39,18 @@ def checked_seed(seed: Any, place: str) -> int:
 
 
 def stream_for(seed: int, name: str, life: int = 0) -> int:
-    """The first counter of a world's brain. `life` counts the earlier brains of that name."""
+    """Return the first counter of a world's brain. `life` counts earlier brains of that name."""
     is_number = name.isascii() and name.isdigit() and len(name) < 19 and str(int(name)) == name
     return int(stream_for_number(seed, int(name) if is_number else _hashed(name), life))
 
 
 def stream_for_number(seed: int, number: Any, life: int = 0) -> Any:
-    """The same for a name of digits. A crowd gives an array of uint64 for `number`."""
+    """Like `stream_for`, for a name that is a number. A crowd passes an array of uint64."""
     return mix(mix(seed + (number + 1) * GAMMA & MASK) + (life * GAMMA & MASK) & MASK)
 
 
 def stream_for_order(seed: int, tick: int) -> int:
-    """The first counter of the draws that put the agents of a shuffled tick in order.
+    """Return the first counter of the stream that orders the agents in a shuffled tick.
 
     It follows from the seed and the number of the tick, so a save needs nothing more to go on.
     """
@@ -69,14 +69,14 @@ def shuffled(items: Iterable[T], counter: int) -> list[T]:
 
 
 def unseeded() -> int:
-    """The first counter of a brain that was given no seed."""
+    """Return the first counter of a brain that was given no seed."""
     source = _SOURCE.get()
     return int.from_bytes(urandom(8)) if source is None else source()
 
 
 @contextmanager
 def unseeded_from(source: Callable[[], int]) -> Iterator[None]:
-    """Inside the block, take those counters from `source`, so that a test can repeat itself."""
+    """Inside the block, `unseeded` asks `source`, so that a test is repeatable."""
     token = _SOURCE.set(source)
     try:
         yield

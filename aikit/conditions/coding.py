@@ -1,4 +1,4 @@
-"""How a condition becomes Python source, and how what that source saw becomes an explanation.
+"""The interface through which a condition writes itself as Python source.
 
 Each kind of condition writes its own code. It asks a `Coder` for whatever depends on where the
 code will run, so that the same class serves a brain's tick, a traced tick and a crowd.
@@ -14,46 +14,49 @@ if TYPE_CHECKING:
 
 
 class Coder(Protocol):
-    """Each method returns a Python expression. "The source" is the state that the rule leaves."""
+    """Supplies pieces of generated code: each method returns a Python expression.
+
+    "The source" below is the state that the rule leaves.
+    """
 
     def constant(self, value: object) -> str:
-        """A name for `value`, which is never printed into the code."""
+        """A variable that holds `value`. The value itself is never printed into the code."""
 
     def path(self, path: str) -> str:
-        """A checked attribute path of the context."""
+        """A read of this attribute path, which `check_path` has passed, on the context."""
 
     def call(self, function: Callable[[Any], object]) -> str:
-        """The user's function, called with the context."""
+        """A call of the user's function, with the context as its argument."""
 
     def helper(self, function: Callable[..., float]) -> str:
         """A name for one of aikit's own functions of numbers."""
 
     def random(self) -> str:
-        """The next number of the brain's stream, from 0 up to 1."""
+        """The brain's next random number, from 0 up to 1."""
 
     def dt(self) -> str:
-        """The time that this tick gives to the source."""
+        """The time that has passed for the source in this tick."""
 
     def length(self, term: Expr[Any]) -> str:
-        """What was read or drawn for the computed duration of `term`, when its timer started."""
+        """The duration of `term`, as it was computed when the term's timer started."""
 
     def seen(self, code: str) -> str:
-        """The value of `code`, which a trace keeps for the term's explanation."""
+        """`code`, wrapped so that a trace records its value to explain the term."""
 
     def result(self, code: str) -> str:
-        """The truth of a whole term, which a trace keeps too."""
+        """The `code` of a whole term, wrapped so that a trace records whether it held."""
 
     def time_awake(self) -> str:
         """How long the source has been awake since it was entered."""
 
     def is_done(self, outcome: bool | None) -> str:
-        """Whether the source has ended: in success, in failure, or with None, in either."""
+        """Whether the source has succeeded (True), has failed (False), or either (None)."""
 
     def is_awake(self, term: Expr[Any]) -> str:
         """Whether the state that `term` refers to is awake."""
 
     def is_on(self, term: Expr[Any]) -> str:
-        """Whether a sampled term was on at its last sample."""
+        """Whether a `held_for` or a `latch` was on when it was last sampled."""
 
     def time_on(self, term: Expr[Any]) -> str:
-        """For how long a sampled term that is on has been so."""
+        """How long a sampled term has been on without a break."""

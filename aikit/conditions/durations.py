@@ -18,9 +18,9 @@ from aikit.reflection.signatures import check_takes
 
 X = TypeVar("X")
 
-# As users give it: a number, a value, or a function of the context.
+# A duration as users give it: a number, a value, or a function of the context.
 Duration: TypeAlias = float | Value[Needs[X], Any] | Callable[[X], float]
-# As aikit keeps it.
+# A duration, score or probability as aikit stores it: a function has become a `Value`.
 Amount: TypeAlias = float | Value[Any, Any]
 
 
@@ -69,7 +69,7 @@ def share_of_the_way(low: float, high: float, share: float) -> float:
 
 
 def as_value(given: object, what: str) -> Value[Any, Any] | None:
-    """The value that a value or a function of the context stands for; None for anything else."""
+    """Return a value as it is, a function of the context as a value, and else None."""
     if isinstance(given, Value):
         return given
     if not callable(given) or isinstance(given, type | Expr):
@@ -89,9 +89,10 @@ def as_duration(given: Any, what: str) -> Amount:
 
 
 def computed_duration(result: Any, source: Amount) -> float:
-    """A duration as it came out when its timer started. One below 0 counts as 0."""
+    """Check the `result` that `source` gave for a duration. A negative one counts as 0."""
     try:
-        # A test that was meant for `until` would pass as 0 or 1 s. NumPy has a bool of its own.
+        # A bool, which was probably meant for `until`, would pass as 0 or 1 s. The check goes by
+        # name because NumPy has a bool of its own.
         if -inf < result < inf and not type(result).__name__.startswith("bool"):
             return max(float(result), 0.0)
     except (TypeError, ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""What a condition saw, as a tree that prints."""
+"""The result of a condition with the values that it read, as a tree that prints."""
 
 from collections.abc import Iterator
 

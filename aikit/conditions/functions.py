@@ -23,7 +23,7 @@ def function_name(function: object) -> str:
 
 
 def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:
-    """How to pickle a wrapper, so that the pickler decides how its function travels.
+    """Return `__reduce__` for the `wrapper` that `@condition` or `@value` put on `function`.
 
     `pickle` looks a function up by its qualified name, where it finds the wrapper if that was made
     by a decorator. So the function is renamed for where it can be found now. `cloudpickle` goes
@@ -31,11 +31,11 @@ def reduce_decorated(wrapper: object, function: Any) -> tuple[Any, ...]:
     """
     if _wrapper_of(function) is wrapper and not function.__qualname__.endswith(".function"):
         function.__qualname__ += ".function"
-    return _rewrapped, (type(wrapper), function)
+    return _load_wrapper, (type(wrapper), function)
 
 
-def _rewrapped(cls: Callable[[Any], object], function: Any) -> object:
-    """The decorated original if this process has it, and else a new wrapper."""
+def _load_wrapper(cls: Callable[[Any], object], function: Any) -> object:
+    """Unpickle a wrapper: use the module's own if this process has it, else make one."""
     found = _wrapper_of(function)
     return found if type(found) is cls else cls(function)
 

@@ -1,4 +1,4 @@
-"""Keeping a value for a trace, which is read long after the value may have changed."""
+"""How a trace stores a value, since it is read long after the value may have changed."""
 
 from aikit.binding.live import onlooking
 from aikit.conditions.showing import Shown, cut, show
@@ -11,17 +11,17 @@ _ERROR_WIDTH = 300
 
 
 def kept(value: object) -> object:
-    """What a trace keeps of a value: an atom that `marshal` takes."""
+    """Return what a trace stores for `value`: a plain number or None, else its text."""
     return value if type(value) in PLAIN else show(value)
 
 
 def recalled(atom: object) -> object:
-    """What stands for a kept value in a report."""
+    """Turn the result of `kept` into an object that prints as the original value did."""
     return Shown(atom) if type(atom) is str else atom
 
 
 def described(error: BaseException) -> str:
-    """An exception as one line."""
+    """Return an exception's class and message as one short line."""
     try:
         with onlooking():
             line = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n")[0]

@@ -24,7 +24,7 @@ _STANDARD = frozenset({"builtins", "collections", "array", "types"})
 
 
 class Shown(str):
-    """A value, as the text that it had when it was seen."""
+    """The text that a value had when it was read. Its repr adds no quotes."""
 
     __slots__ = ()
 
@@ -32,7 +32,7 @@ class Shown(str):
         return str(self)
 
 
-_WAYS: tuple[tuple[Any, str], ...] = (
+_STYLES: tuple[tuple[Any, str], ...] = (
     (Shown, "shown"),
     ((type, Enum), "name"),
     (float, "float"),
@@ -42,7 +42,7 @@ _WAYS: tuple[tuple[Any, str], ...] = (
 
 
 def show(seen: object) -> str:
-    """A value on one line. Floats keep all their digits. It raises no `Exception`."""
+    """Return a value as one short line. Floats keep all their digits. It never raises."""
     with onlooking():
         return cut(Printer().text(seen, LINE), LINE)
 
@@ -58,26 +58,25 @@ def cut(text: str, width: int) -> str:
 class Printer:
     """Prints values much as `repr` does, and stops when it runs out of room.
 
-    It calls a `__repr__` only if somebody wrote that by hand. Afterwards, `may_change` tells
-    whether it met something that can change in place, and `work` is the length of what it printed
-    before any was cut.
+    It calls only a `__repr__` that was written by hand. Afterwards, `may_change` says whether it
+    met a mutable object, and `work` counts the characters that it produced before any were cut.
     """
 
     def __init__(self) -> None:
         self.may_change, self.work = False, 0
 
     def fields(self, value: object) -> str:
-        """The longer text for a value on a board, in which each field has its own room."""
+        """Return the longer text of a value on a board, with a length limit for each field."""
         with onlooking():
             return self._fields(value)
 
     def _fields(self, value: object) -> str:
         cls = type(value)
         try:
-            cls, way = _way_of(cls)
-            if way == "record":
+            cls, style = _class_and_style(cls)
+            if style == "record":
                 return self._record(value, cls, _FIELD, 0, share=False)
-            if way == "bare":
+            if style == "bare":
                 self.may_change = True
                 held = islice(layout_of(cls).attributes(value).items(), _FIELDS)
                 parts = [f"{x}={self.text(each, _FIELD)}" for x, each in held if x[:1] != "_"]
@@ -87,17 +86,19 @@ class Printer:
         return self.text(value, _FIELD)
 
     def text(self, value: object, room: int, depth: int = 0) -> str:
-        """About `room` characters: the item that fills the room is still completed."""
+        """Return about `room` characters of text. The last item is completed, so it may be more."""
         cls = type(value)
         try:
             if cls in _NUMBERS:
                 return repr(value)
-            return "..." if depth > _DEPTH else self._text(value, *_way_of(cls), room, depth)
+            return (
+                "..." if depth > _DEPTH else self._text(value, *_class_and_style(cls), room, depth)
+            )
         except Exception:
             return f"<{cls.__name__}>"
 
-    def _text(self, value: Any, cls: type, way: str, room: int, depth: int) -> str:
-        match way:
+    def _text(self, value: Any, cls: type, style: str, room: int, depth: int) -> str:
+        match style:
             case "own":
                 self.may_change = True
             case "record":
@@ -123,11 +124,11 @@ class Printer:
         return self._one_line(repr(value), room)
 
     def _standard(self, value: Any, cls: type, room: int, depth: int) -> str:
-        """The text of one of Python's own containers; empty for anything else."""
+        """Return the text of a standard container or function, and "" for anything else."""
         if issubclass(cls, str | bytes | bytearray):
             self.may_change = self.may_change or issubclass(cls, bytearray)
             return self._one_line(repr(value[: max(room, LINE)]), room)
-        if isroutine(value):  # a bound method's repr has that of its object
+        if isroutine(value):  # a bound method's repr would include that of its object
             return f"<function {value.__name__}>"
         if issubclass(cls, range | memoryview):
             return ""
@@ -149,7 +150,7 @@ class Printer:
         return text if text and cls in (dict, set) else f"{cls.__name__}({text})"
 
     def _record(self, value: object, cls: type, room: int, depth: int, *, share: bool) -> str:
-        """With `share`, all fields share the room. Otherwise each has that much."""
+        """Print a record. With `share`, `room` is for all fields together, else for each."""
         self.may_change = self.may_change or not _is_frozen(cls) or cls is not type(value)
         parts: list[str] = []
         for name, printer in _printed_fields(cls):
@@ -170,7 +171,7 @@ class Printer:
         return f"{cls.__name__}({', '.join(parts)})"
 
     def _rows(self, array: Any, room: int, depth: int) -> str:
-        """NumPy would format up to a thousand numbers."""
+        """Print the start of an array. NumPy's own repr would format up to 1,000 numbers."""
         corner = array[(slice(room // 3 + 1),) + (slice(8),) * (array.ndim - 1)]
         if corner.shape[1:] != array.shape[1:] or array.ndim > 3:
             return f"shape={array.shape}"
@@ -199,15 +200,15 @@ class Printer:
 
 
 @per_class
-def _way_of(cls: Any) -> tuple[Any, str]:
-    """The class that its instances go by, and how they are printed.
+def _class_and_style(cls: Any) -> tuple[Any, str]:
+    """Return the class to name for instances of `cls`, and the style to print them in.
 
-    A bound context goes by the user's class. A mock goes by its own, whatever it claims.
+    A context from `bind` is named by the user's class. A mock is named by its real class.
     """
     cls = unbound_class(cls)
-    for bases, way in _WAYS:
+    for bases, style in _STYLES:
         if issubclass(cls, bases):
-            return cls, way
+            return cls, style
     if _has_generated_repr(cls):
         return cls, "record"
     owner = _owner_of_repr(cls)
@@ -223,7 +224,7 @@ def _owner_of_repr(cls: type) -> type:
 
 
 def _has_generated_repr(cls: Any) -> bool:
-    """Whether attrs or dataclasses wrote its `__repr__`, for the fields that it has."""
+    """Whether attrs or dataclasses generated the class's `__repr__`, for all its fields."""
     code = getattr(unwrap(cls.__repr__), "__code__", None)
     if code is None or not declared_fields(cls):
         return False
@@ -234,7 +235,7 @@ def _has_generated_repr(cls: Any) -> bool:
 
 @per_class
 def _printed_fields(cls: Any) -> list[tuple[str, Any]]:
-    """Each field's name, with True, or with the function that attrs was given to print it."""
+    """List the fields in the class's repr, each with its attrs `repr` function, or True."""
     return [(field.name, field.in_repr) for field in declared_fields(cls) if field.in_repr]
 
 

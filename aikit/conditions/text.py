@@ -15,7 +15,7 @@ from aikit.states import label
 
 
 class HasText:
-    """A condition or a value: its `str` is its text."""
+    """The base of conditions and values, for which `as_text` uses `str` and not `repr`."""
 
     __slots__ = ()
 
@@ -46,7 +46,7 @@ def as_text(thing: Any) -> str:
 
 
 def as_call(thing: Any) -> str:
-    """The call that makes an attrs or dataclass instance, less the fields that its repr hides."""
+    """Return the constructor call for a record, without the fields that its repr hides."""
     cls = type(thing)
     if not is_record(cls) or isinstance(thing, tuple):
         return re.sub(r" at 0x[0-9a-fA-F]+", "", label(thing))

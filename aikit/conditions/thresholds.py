@@ -1,4 +1,4 @@
-"""What can be told about conditions without a context, from their form and their thresholds."""
+"""Reasoning about conditions without a context: which implies which, and where two overlap."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ _MAX_PAIRS = 2500
 
 @frozen
 class Span:
-    """The numbers that a value may have.
+    """An interval of the numbers that `value` may have.
 
-    Each end is a number and a nudge: 0 if the number is included, else 1 for a low end and -1 for a
-    high one. Ends then compare as tuples.
+    Each end is a pair, so that ends compare as tuples: the number, and then 0 if that is included,
+    1 for an open low end, or -1 for an open high end.
     """
 
     value: Value[Any, Any]
@@ -37,7 +37,7 @@ class Span:
         return self.low > self.high
 
     def meet(self, other: Span) -> Span:
-        """The numbers that lie in both."""
+        """Return the intersection of the two intervals."""
         return Span(self.value, max(self.low, other.low), min(self.high, other.high))
 
     def __str__(self) -> str:
@@ -55,7 +55,7 @@ def is_number(thing: object) -> bool:
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equality that is safe on users' objects, which may hold arrays."""
+    """Whether `a` and `b` have one type and are equal. It is safe on arrays, and never raises."""
     try:
         if a is b or type(a) is not type(b):
             return a is b
@@ -68,7 +68,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def span_of(term: Expr[Any]) -> Span | None:
-    """Where a term holds, if it compares a value with a number. NaN is left out of account."""
+    """Return the interval in which a comparison with a number holds, ignoring NaN, or None."""
     negated = False
     while isinstance(term, Not):
         term, negated = term.term, not negated
@@ -99,15 +99,15 @@ class Reasoner:
 
     def __init__(self, is_steady: Callable[[object], bool] = lambda thing: True) -> None:
         self._is_steady = is_steady
-        # Each term is kept with its span, so that its id stays its own.
+        # The term is stored beside its span to keep it alive, so that its id is not reused.
         self._spans: dict[int, tuple[Expr[Any], Span | None]] = {}
 
     def implies(self, a: Expr[Any], b: Expr[Any]) -> bool:
         """True only if `b` is sure to hold whenever `a` does. False may mean "cannot tell"."""
-        return self._agree(a, b) if _too_large(a, b) else self._implies(a, b, {})
+        return self._are_identical(a, b) if _too_large(a, b) else self._implies(a, b, {})
 
     def overlap(self, a: Expr[Any], b: Expr[Any]) -> Span | None:
-        """Where both hold, if one bounds a value from above and the other from below."""
+        """Return an interval where both hold, if they bound one value from opposite sides."""
         if _too_large(a, b):
             return None
         pairs = ((x, y) for x in _terms(a, Or) for y in _terms(b, Or))
@@ -142,12 +142,12 @@ class Reasoner:
         if isinstance(a, After) and isinstance(b, After):
             if isinstance(a.seconds, float) and isinstance(b.seconds, float):
                 return a.seconds >= b.seconds
-            return a is b  # A state has one timer for each such object.
+            return a is b  # Only the very same `after` shares a timer, and so a computed duration.
         if isinstance(a, Done) and isinstance(b, Done):
             return b.outcome in (None, a.outcome)
-        return self._agree(a, b)
+        return self._are_identical(a, b)
 
-    def _agree(self, a: Expr[Any], b: Expr[Any]) -> bool:
+    def _are_identical(self, a: Expr[Any], b: Expr[Any]) -> bool:
         """Whether the two are written alike, and are sure to give the same answer."""
         if not same(a, b):
             return False
@@ -174,7 +174,7 @@ class Reasoner:
         return found
 
     def _split(self, cond: Expr[Any]) -> tuple[list[Span], list[Expr[Any]]]:
-        """A conjunction's one span for each value, and its other terms."""
+        """Split an AND into one interval for each value that it bounds, and its other terms."""
         spans: list[Span] = []
         rest = []
         for term in _terms(cond, And):

@@ -30,18 +30,18 @@ class NeedsBrain(Condition[Any]):
 
     @property
     def computed_length(self) -> Value[Any, Any] | None:
-        """Its duration, if that must be read or drawn when its timer starts."""
+        """The term's duration, if that is a value to be read when its timer starts."""
         seconds = getattr(self, "seconds", None)
         return seconds if isinstance(seconds, Value) else None
 
     @property
     def draws(self) -> bool:
-        """Whether it takes numbers from the brain's stream."""
+        """Whether the term uses the brain's random numbers."""
         return draws(self.computed_length)
 
     @property
     def needs_dt(self) -> bool:
-        """Whether it only makes sense where it is asked on every tick."""
+        """Whether the term depends on `dt`, and so must be evaluated on every tick."""
         return False
 
     def evaluate(self, ctx: Any, /) -> bool:
@@ -52,7 +52,7 @@ class NeedsBrain(Condition[Any]):
 
 
 class Sampled(NeedsBrain, Wrapper):
-    """A term with a memory: a brain samples it once in each tick, and keeps since when it is on."""
+    """A term with a memory: each tick samples it, and the brain notes when it came on."""
 
     __slots__ = ()
 
@@ -62,7 +62,7 @@ class Sampled(NeedsBrain, Wrapper):
     name: str | None
 
     def sample_code(self, coder: Coder) -> str:
-        """An expression for whether the term is on after this sample."""
+        """Return a Python expression for whether the term is on after this sample."""
         raise NotImplementedError
 
 
@@ -74,7 +74,7 @@ class After(NeedsBrain):
         return f"after({amount_text(self.seconds)})"
 
     def _as_code(self, coder: Coder) -> str:
-        return _lasted(self, coder.time_awake(), coder)
+        return _time_is_up_code(self, coder.time_awake(), coder)
 
     def _values_seen(self) -> int:
         return 1 if self.computed_length is None else 2
@@ -92,13 +92,13 @@ class HeldFor(Sampled):
     name: str | None = None
 
     def __str__(self) -> str:
-        return f"held_for({self.term}, {amount_text(self.seconds)}{_named(self)})"
+        return f"held_for({self.term}, {amount_text(self.seconds)}{_name_argument(self)})"
 
     def sample_code(self, coder: Coder) -> str:
         return code_of(self.term, coder)
 
     def _as_code(self, coder: Coder) -> str:
-        return f"({coder.is_on(self)} and {_lasted(self, coder.time_on(self), coder)})"
+        return f"({coder.is_on(self)} and {_time_is_up_code(self, coder.time_on(self), coder)})"
 
     def _values_seen(self) -> int:
         return 1 if self.computed_length is None else 2
@@ -121,7 +121,7 @@ class Latch(Sampled):
     name: str | None = None
 
     def __str__(self) -> str:
-        return f"latch(on={self.on}, off={self.off}{_named(self)})"
+        return f"latch(on={self.on}, off={self.off}{_name_argument(self)})"
 
     def sample_code(self, coder: Coder) -> str:
         # `&` has no short circuit, so both sides are evaluated and can be explained.
@@ -169,7 +169,7 @@ class Chance(NeedsBrain):
 
 
 def probability(p: float) -> float:
-    """A computed probability. One outside 0 to 1 counts as the nearer end."""
+    """Clamp a computed probability to the range from 0 to 1. NaN is an error."""
     if p != p:
         raise DefinitionError("the probability in chance() is NaN. Make it a number from 0 to 1.")
     return min(max(p, 0.0), 1.0)
@@ -203,11 +203,11 @@ class Done(NeedsBrain):
 
 
 done: Cond[object] = Done()
-"""Holds once the rule's source has ended, however it did."""
+"""A condition that holds once the rule's source has ended, in success or in failure."""
 succeeded: Cond[object] = Done(True)
-"""Holds once the rule's source has ended in success."""
+"""A condition that holds once the rule's source has ended in success."""
 failed: Cond[object] = Done(False)
-"""Holds once the rule's source has ended in failure."""
+"""A condition that holds once the rule's source has ended in failure."""
 
 
 @overload
@@ -279,12 +279,16 @@ def chance(p: Any, *, per: float | None = None) -> Expr[Any]:
 
 
 def is_in(reference: object, /) -> Cond[object]:
-    """A condition that holds while that state or machine is awake, as in another region."""
+    """A condition that holds while a state or a machine is awake, as in another region.
+
+    `reference` is a member, its name or its path. It is looked for in the rule's own machine, and
+    then in those around it. If there is none, the first `start` raises `DefinitionError`.
+    """
     return IsIn(reference)
 
 
 def explain_without_brain(cond: Expr[Any], ctx: object) -> Explanation:
-    """Like `cond.explain`, but a term that needs a brain, or that raises, is left open."""
+    """Like `cond.explain`, but a term that needs a brain, or raises, gets the result None."""
 
     def observe(term: Expr[Any]) -> Explanation:
         try:
@@ -297,14 +301,14 @@ def explain_without_brain(cond: Expr[Any], ctx: object) -> Explanation:
     return explain_by(cond, observe)
 
 
-def _lasted(term: After | HeldFor, elapsed: str, coder: Coder) -> str:
+def _time_is_up_code(term: After | HeldFor, elapsed: str, coder: Coder) -> str:
     elapsed = coder.seen(elapsed)
     if isinstance(term.seconds, Value):
         return f"{elapsed} >= {coder.helper(earliest)}({coder.seen(coder.length(term))})"
     return f"{elapsed} >= {coder.constant(earliest(term.seconds))}"
 
 
-def _named(term: Sampled) -> str:
+def _name_argument(term: Sampled) -> str:
     return "" if term.name is None else f", name={term.name!r}"
 
 

@@ -29,13 +29,13 @@ MAX_TERMS = 100_000
 
 
 class Needs(Protocol[C_contra]):
-    """What a condition asks of its context. A union of these acts as an intersection."""
+    """For type checkers: the context that a condition needs. A union of these needs them all."""
 
     def __call__(self, ctx: C_contra, /) -> bool: ...
 
 
 class Joinable(HasText, Generic[R_co, T_co]):
-    """A condition or a value, by what it needs and what it gives. One that gives a bool joins."""
+    """The base of conditions and values, which gives `&`, `|` and `~` to those of type bool."""
 
     __slots__ = ()
 
@@ -58,7 +58,7 @@ class Joinable(HasText, Generic[R_co, T_co]):
         return negation
 
     def _as_term(self) -> Expr[Any]:
-        """The condition that it stands for among others. Raises if it gives no bool."""
+        """Return this as a term of an AND, OR or NOT. Raise if it is not a bool."""
         raise NotImplementedError
 
 
@@ -72,7 +72,7 @@ class Expr(Joinable[R_co, bool]):
     __slots__ = ()
 
     if TYPE_CHECKING:
-        # Calling a union of Needs checks the context against every member.
+        # To a checker `evaluate` is a union of `Needs`, so a call must satisfy every term.
         @property
         def evaluate(self) -> R_co: ...
 
@@ -113,7 +113,7 @@ class Expr(Joinable[R_co, bool]):
         """Raise if a rule could not evaluate this term."""
 
     def _as_code(self, coder: Coder) -> str:
-        """A Python expression for this term."""
+        """Return a Python expression that evaluates this term."""
         this: Any = self
         return coder.call(this.evaluate)
 
@@ -122,7 +122,7 @@ class Expr(Joinable[R_co, bool]):
         return 0
 
     def _with_values(self, seen: Sequence[Any]) -> str:
-        """The term's text, with those values."""
+        """Return the term's text, followed by the values that it read."""
         return str(self)
 
 
@@ -162,7 +162,7 @@ When: TypeAlias = Expr[Needs[X]] | Callable[[X], object]
 
 
 def extent_over(parts: Iterable[Expr[Any]]) -> tuple[int, int]:
-    """The extent of a condition made of `parts`, refused if it is past the limits."""
+    """Return the depth and size of a condition made of `parts`. Raise if they are too large."""
     depths, sizes = zip((0, 0), *(part._extent() for part in parts), strict=True)
     return within_limits(max(depths) + 1, sum(sizes))
 
@@ -195,7 +195,7 @@ def checked(term: object) -> Expr[Any]:
 
 @frozen
 class Junction(Condition[Any]):
-    """Two or more terms, none of them a junction of the same kind."""
+    """An AND or an OR of two or more terms. Nested ones of the same kind are flattened."""
 
     word: ClassVar[str]
     heading: ClassVar[str]
@@ -253,7 +253,7 @@ class Or(Junction):
 
 @frozen
 class Wrapper(Condition[Any]):
-    """A condition around a fixed number of others."""
+    """A condition that contains a fixed number of others, as NOT and `latch` do."""
 
     extent: tuple[int, int] = field(init=False, eq=False, repr=False)
 
@@ -354,7 +354,7 @@ def any_of(*terms: Joinable[Any, bool]) -> Expr[Any]:
 
 
 def walk(cond: Expr[Any]) -> Iterator[Expr[Any]]:
-    """Every node of the tree, left to right, each after the nodes inside it."""
+    """Yield every node of the tree, left to right, each after the nodes inside it."""
     for part in cond._parts():
         yield from walk(part)
     yield cond
@@ -377,21 +377,21 @@ def code_of(cond: Expr[Any], coder: Coder) -> str:
 
 
 def leaves_of(cond: Expr[Any]) -> list[tuple[Expr[Any], int]]:
-    """The terms that AND, OR and NOT join, left to right, each with how many values it sees."""
+    """List the terms inside all AND, OR and NOT, each with how many values a trace keeps of it."""
     if isinstance(cond, Junction | Not):
         return [leaf for part in cond._parts() for leaf in leaves_of(part)]
     return [(cond, cond._values_seen())]
 
 
 def with_values(term: Expr[Any], seen: Sequence[object]) -> str:
-    """A term's text, with the values that its traced code saw."""
+    """Return a term's text, followed by the values that a trace recorded for it."""
     return term._with_values(seen)
 
 
 def explain_by(cond: Expr[Any], observe: Callable[[Expr[Any]], Explanation]) -> Explanation:
     """Explain `cond`, asking `observe` about each term that evaluation reaches, in order.
 
-    If `observe` leaves a term open, so is whatever depends on it.
+    If `observe` gives a term the result None, all that depends on the term gets None too.
     """
     if isinstance(cond, Not):
         inner = explain_by(cond.term, observe)

@@ -43,13 +43,13 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class _NotAValue(Protocol):
-    """Every object but a Value. With `object`, mypy would pass a value of the wrong context."""
+    """The type of every object but a Value. Given `object`, mypy would accept a wrong context."""
 
     def __sizeof__(self) -> int: ...
 
 
 class _Comparer(Generic[R_co]):
-    """One of a value's comparisons, bound to it."""
+    """A comparison operator that is bound to its left side, such as `hp.eq`."""
 
     def __init__(self, left: Value[Any, Any], symbol: str) -> None:
         self._left, self._symbol = left, symbol
@@ -73,7 +73,7 @@ class _Comparer(Generic[R_co]):
 
 
 class _Comparison:
-    """A method of Value. As a descriptor, all six share the two overloads of _Comparer."""
+    """A comparison method of `Value`. It is a descriptor so that all six share two overloads."""
 
     def __init__(self, symbol: str) -> None:
         self._symbol = symbol
@@ -83,7 +83,7 @@ class _Comparison:
 
 
 class _Calculator(Generic[R_co]):
-    """One of a value's arithmetic operators, bound to it."""
+    """An arithmetic operator that is bound to one operand, such as `hp.__add__`."""
 
     def __init__(self, own: Value[Any, Any], symbol: str, *, on_the_right: bool) -> None:
         self._own, self._symbol, self._on_the_right = own, symbol, on_the_right
@@ -103,6 +103,8 @@ class _Calculator(Generic[R_co]):
 
 
 class _Calculation:
+    """An arithmetic method of `Value`, as a descriptor for the same reason as `_Comparison`."""
+
     def __init__(self, symbol: str, *, on_the_right: bool = False) -> None:
         self._symbol, self._on_the_right = symbol, on_the_right
 
@@ -191,7 +193,7 @@ class Value(Joinable[R_co, T_co]):
         return Truthy(self)
 
     def _annotation(self) -> object:
-        """What reading it gives, as far as is declared."""
+        """Return the declared type of the value, or `Any`."""
         return Any
 
     def _reader(self) -> Callable[[Any], Any]:
@@ -204,7 +206,7 @@ class Value(Joinable[R_co, T_co]):
         return refuse_coroutine(self._reader()(ctx), "a value")
 
     def _draws(self) -> bool:
-        """Whether reading it takes a number from the brain's stream."""
+        """Whether reading the value uses one of the brain's random numbers."""
         return False
 
     def _extent(self) -> tuple[int, int]:
@@ -213,7 +215,7 @@ class Value(Joinable[R_co, T_co]):
 
 @frozen(order=False)
 class PathValue(Value[Any, Any]):
-    """A checked attribute path."""
+    """A value that is read by an attribute path of the context, such as "body.hp"."""
 
     path: str
     context: object = field(eq=False, repr=False)
@@ -252,7 +254,7 @@ class FunctionValue(Value[Any, Any]):
 class Arithmetic(Value[Any, Any]):
     """An operator on values and constants."""
 
-    # For each: its function, its form as text and as code, and how tightly it binds.
+    # For each operator: its function, its template for text and code, and its precedence.
     OPERATORS: ClassVar[dict[str, tuple[Callable[..., Any], str, int]]] = {
         "+": (operator.add, "{} + {}", 1),
         "-": (operator.sub, "{} - {}", 1),
@@ -277,16 +279,16 @@ class Arithmetic(Value[Any, Any]):
         object.__setattr__(self, "extent", within_limits(max(depths) + 1, sum(sizes)))
 
     def __str__(self) -> str:
-        return self._written(as_text)
+        return self._format(as_text)
 
     def _as_code(self, coder: Coder) -> str:
         if self.symbol in ("**", "min", "max"):
             operands = ", ".join(value_code(each, coder) for each in self.operands)
             return f"{coder.helper(self.OPERATORS[self.symbol][0])}({operands})"
-        return self._written(lambda operand: value_code(operand, coder))
+        return self._format(lambda operand: value_code(operand, coder))
 
-    def _written(self, write: Callable[[object], str]) -> str:
-        """With just the brackets that keep its order, since floats do not associate."""
+    def _format(self, write: Callable[[object], str]) -> str:
+        """Format the operation with only the brackets that its order of evaluation needs."""
         _, form, binding = self.OPERATORS[self.symbol]
         parts = []
         for index, each in enumerate(self.operands):
@@ -322,12 +324,12 @@ def value_code(operand: object, coder: Coder) -> str:
 
 
 def read_value(operand: object, ctx: object, random: Callable[[], float]) -> Any:
-    """What a value or a constant comes to. `random` gives the numbers that it draws."""
+    """Read a value from `ctx`, or return a constant. `random` serves any `between` in it."""
     return operand._read(ctx, random) if isinstance(operand, Value) else operand
 
 
 def draws(operand: object) -> bool:
-    """Whether this is a value that takes a number from the brain's stream."""
+    """Whether `operand` is a value that uses the brain's random numbers."""
     return isinstance(operand, Value) and operand._draws()
 
 
@@ -470,7 +472,7 @@ class Truthy(Condition[Any]):
 
 
 def as_condition(when: object) -> Expr[Any]:
-    """What `when=` takes: a condition, a value, or a bare function."""
+    """Turn what `when=` takes (a condition, a value or a function) into a condition."""
     if isinstance(when, Value) and not when._draws():
         return Truthy(when)
     if callable(when) and not isinstance(when, Expr | Value | type):

@@ -35,15 +35,15 @@ _NOT_A_FIELD = re.compile(r"\s*(?:\w+\.)?(?:ClassVar|InitVar|KW_ONLY)\b")
 class UnresolvedError(DefinitionError):
     """An annotation cannot be evaluated.
 
-    If that is only for lack of some types, `guess` is the annotation with an `Unknown` for each.
+    If it only names types that are missing, `guess` is the annotation with an `Unknown` for each.
     """
 
     guess: object = None
-    # The first name that was lacking, and the globals that lacked it.
+    # The first name that was missing, and the globals in which it was looked for.
     _lacking: tuple[str | None, dict[str, Any]] = (None, {})
 
     def is_outdated(self) -> bool:
-        """Whether the name has been defined since, as a class further down the module may be."""
+        """Whether the missing name has been defined since, as by a class later in the module."""
         name, names = self._lacking
         return name in names
 
@@ -108,14 +108,14 @@ def annotation_of_parameter(function: Any, parameter: Parameter) -> object:
 
 
 def base_as_seen_from(cls: object, base: type) -> object:
-    """A base class with the type arguments that its subclass or alias `cls` gives it."""
+    """Return `base` with the type arguments that its subclass or alias `cls` gives it."""
     variables, known = getattr(base, "__parameters__", ()), _type_arguments(cls, base)
     generic: Any = base
     return generic[tuple(known.get(x, x) for x in variables)] if variables and known else base
 
 
 def annotation_of_result(function: Any) -> object:
-    """What a function is declared to return; `Any` if it does not say, or that is unresolvable."""
+    """Return a function's declared result type, or `Any` if it has none that resolves."""
     try:
         inner = _function_inside(function)
         return _resolve("return", _returned_by(inner), inner, {})
@@ -176,7 +176,7 @@ def _is_field(annotation: object) -> bool:
 
 
 def _function_inside(function: Any) -> Any:
-    """Where the annotations of a class, a partial or a decorated function were written."""
+    """Unwrap a class, a partial or a decorated function to where its annotations were written."""
     if isinstance(function, partial):
         return _function_inside(function.func)
     if isclass(function):
@@ -205,7 +205,7 @@ def _returned_by(function: Any) -> object:
 
 
 def _names_inside(owner: type) -> dict[str, object]:
-    """What an annotation in this class may name, beside the globals of its module."""
+    """Return the names, other than globals, that an annotation in this class may use."""
     attributes = _own_annotations(owner)
     # A field or method called `list` must not hide the type of that name.
     nested = {
@@ -237,7 +237,7 @@ def _resolve(place: str, annotation: object, owner: object, inside: dict[str, ob
         failure._lacking = error.name if isinstance(error, NameError) else None, names
         with suppress(Exception):
             guess = _evaluated(annotation, _Names(inside, names, vars(builtins)))
-            # An extra that is not known may be a key, and so cannot be done without.
+            # A missing `Annotated` extra might be a blackboard key, so no guess is safe then.
             if not any(isinstance(extra, Unknown) for extra in annotated_with(guess)):
                 failure.guess = guess
         raise failure from error
@@ -249,7 +249,7 @@ class _Names(ChainMap[str, Any]):
 
 
 def _evaluated(annotation: object, names: _Names) -> object:
-    """Not done by `get_type_hints`, which would keep the stand-ins in the user's ForwardRefs."""
+    """Evaluate an annotation. `get_type_hints` would cache stand-ins in the user's ForwardRefs."""
     if isinstance(annotation, ForwardRef):
         annotation = annotation.__forward_arg__
     if isinstance(annotation, str):
@@ -258,7 +258,7 @@ def _evaluated(annotation: object, names: _Names) -> object:
 
 
 def _type_arguments(cls: object, owner: type) -> dict[object, object]:
-    """What the type variables of `owner` stand for, seen from its subclass or alias `cls`."""
+    """Map the type variables of `owner` to the types that its subclass or alias `cls` gives."""
     plain = _class_of(cls)
     known = dict(zip(getattr(plain, "__parameters__", ()), get_args(cls), strict=False))
     if plain is not owner:

@@ -19,7 +19,7 @@ from aikit.reflection.signatures import VARIADIC, signature_of
 
 T = TypeVar("T")
 
-# The stubs of attrs call this class a function.
+# The type stubs of attrs declare this class as a function, which `isinstance` would not take.
 _FACTORY: Any = attrs.Factory
 
 
@@ -43,15 +43,15 @@ class Field:
     # Only `constructor_fields` fills this in.
     parameter: Parameter | None = None
     validated: bool = False
-    factory: Callable[..., object] | None = None  # behind its default, if there is one
+    factory: Callable[..., object] | None = None  # the function that makes its default, if any
 
     @property
     def required(self) -> bool:
-        """Whether the constructor must be given it."""
+        """Whether the constructor requires an argument for this field."""
         return self.parameter is not None and self.parameter.default is Parameter.empty
 
     def annotation(self, cls: Any, *, strict: bool = False) -> object:
-        """Its type in `cls`, else in the constructor.
+        """Return the field's annotation in `cls`, or else in the constructor of `cls`.
 
         One that cannot be resolved gives `Any`, or with `strict` raises `DefinitionError`.
         """
@@ -64,7 +64,7 @@ class Field:
 
 
 def per_class(read: Callable[[Any], T]) -> Callable[[Any], T]:
-    """Remember what was read from a class. The bound keeps a test's many classes from piling up."""
+    """Cache a function of a class. The cache is bounded, since tests make many classes."""
     return lru_cache(maxsize=1024)(read)
 
 
@@ -74,7 +74,7 @@ def is_record(cls: type) -> bool:
 
 
 def undecorated(cls: type) -> list[type]:
-    """The class and its bases, as far as they come before the first that was made a record."""
+    """List the class and its bases, up to and without the first that was decorated as a record."""
     marks = {"__attrs_attrs__", "__dataclass_fields__", "_field_defaults"}
     return list(takewhile(lambda base: marks.isdisjoint(vars(base)), cls.__mro__[:-1]))
 
@@ -94,7 +94,7 @@ def declared_fields(cls: Any) -> list[Field]:
 
 @per_class
 def constructor_fields(cls: Any) -> dict[str, Field]:
-    """By keyword, the constructor's named parameters, and then the fields with `init=False`."""
+    """Map each keyword to its field: the constructor's parameters, then `init=False` fields."""
     declared = {field.keyword: field for field in declared_fields(cls)}
     fields = {}
     # A metaclass or `__new__` may take anything and pass it on, so `__init__` is asked first.
@@ -120,7 +120,7 @@ def _named_parameters(function: Callable[..., object]) -> list[Parameter]:
 
 
 def _undeclared(cls: type, parameter: Parameter) -> Field:
-    """A parameter that is no field. A constructor of the user's own may still store it."""
+    """Describe a constructor's parameter that is not a declared field, but may be stored."""
     name, default = parameter.name, parameter.default
     is_init_var = name in getattr(cls, "__dataclass_fields__", ())
     member = getattr(cls, name, None)

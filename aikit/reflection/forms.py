@@ -63,7 +63,7 @@ def annotated_with(annotation: object) -> list[object]:
 
 
 def canonical(annotation: object, within: tuple[object, ...] = ()) -> object:
-    """One spelling for all that mean the same: `list[str]` for `List[str]`, or an alias of it.
+    """Return the standard spelling of a type: `list[str]` for `List[str]` or an alias of it.
 
     A `NewType` and an `Annotated` type stay apart from the type that they are made of.
     """
@@ -107,7 +107,7 @@ def with_arguments(annotation: Any, change: Callable[[Any], Any], *, always: boo
 
 
 def filled_in(annotation: object, known: dict[object, object]) -> object:
-    """The annotation with each type variable, or `Self`, that `known` has replaced."""
+    """Replace each type variable, or `Self`, in the annotation with its entry in `known`."""
     if isinstance(annotation, TypeVar) or annotation is typing.Self:
         return known.get(annotation, annotation)
     return with_arguments(annotation, lambda each: filled_in(each, known))

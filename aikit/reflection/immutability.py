@@ -13,7 +13,7 @@ from aikit.reflection.layout import layout_of
 
 @attrs.frozen
 class _Frozen:
-    """attrs gives every frozen class the same `__setattr__` as this one."""
+    """A sample from which to take the `__setattr__` that attrs gives every frozen class."""
 
 
 @per_class
@@ -60,7 +60,7 @@ def is_immutable(value: object, known: dict[int, bool]) -> bool:
 
 
 def _contents(value: Any) -> list[object] | None:
-    """What a frozen value holds. None if it is not frozen."""
+    """List the objects inside a frozen value, or return None if the value is not frozen."""
     cls = type(value)
     if value is None or issubclass(cls, Enum | type) or isroutine(value):
         return []

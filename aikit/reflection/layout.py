@@ -76,13 +76,13 @@ class Layout:
 
     @cached_property
     def is_open(self) -> bool:
-        """Whether instances may have any attribute, or the class says nothing of theirs."""
+        """Whether any attribute name must be allowed: the class has `__getattr__`, or no fields."""
         is_silent = bool(self.cls.__dictoffset__) and not field_names(self.cls)
         return is_silent or _makes_up_attributes(self.cls)
 
     @cached_property
     def is_transparent(self) -> bool:
-        """Whether its attributes are all there is: a base written in C may hide more."""
+        """Whether an instance's attributes are all its data. A base written in C may hide more."""
         if self.is_tuple:
             return not self.cls.__dictoffset__
         return self.cls is not object and all(
@@ -97,7 +97,7 @@ class Layout:
         return name in self.slots or bool(self.cls.__dictoffset__)
 
     def attributes(self, instance: Any) -> dict[str, object]:
-        """What the instance holds. No property or `__getattr__` runs."""
+        """Return the instance's stored attributes by name. No property or `__getattr__` runs."""
         if self.is_tuple:
             return dict(zip(self.fields, instance, strict=True))
         found = dict(vars(instance)) if self.cls.__dictoffset__ else {}
@@ -107,7 +107,7 @@ class Layout:
         return {name: value for name, value in found.items() if name not in _NOT_DATA}
 
     def build(self, values: dict[str, object], defaulted: list[str]) -> Any:
-        """An instance with these attributes, and the defaults of those named in `defaulted`.
+        """Make an instance with these attributes, and defaults for the names in `defaulted`.
 
         No constructor, validator or `__setattr__` runs.
         """
@@ -154,7 +154,7 @@ def _is_method(member: object) -> bool:
 
 
 def _caches_its_hash(blank: object) -> bool:
-    """With `cache_hash=True`, the first thing that attrs' `__hash__` reads is its cache."""
+    """Whether an attrs class has `cache_hash=True`: hashing a blank one then misses the cache."""
     try:
         hash(blank)
     except Exception as error:
@@ -167,7 +167,7 @@ def _makes_up_attributes(cls: Any) -> bool:
     hook = getattr(cls, "__getattr__", None)
     if getattr(hook, "__module__", None) == "pydantic.main":
         return bool(cls.model_config.get("extra") == "allow" or cls.__private_attributes__)
-    # attrs serves the cached properties of a slotted class so, and then asks the user's own hook.
+    # attrs adds a `__getattr__` for a slotted class's cached properties, which wraps the user's.
     signature = hook and signature_of(hook)
     if signature and (own := signature.parameters.get("original_getattr")):
         return own.default is not None or any(map(_makes_up_attributes, cls.__bases__))
@@ -179,7 +179,7 @@ def _is_compiled(function: Any) -> bool:
 
 
 def _assigned_by(method: Any, *, to_any: bool = False) -> list[str]:
-    """The attributes that a method's bytecode assigns on `self`, or `to_any` object."""
+    """List the attributes that a method assigns on `self`, or with `to_any` on any object."""
     if type(method) is not FunctionType:
         return []
     return [

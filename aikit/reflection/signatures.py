@@ -75,10 +75,10 @@ def parameter_at(function: Any, index: int) -> Parameter | None:
 
 
 def wants(function: Callable[..., object], count: int, *, events: Sequence[object] = ()) -> bool:
-    """Whether to call `function` with `count` arguments, of which the last, an event, is optional.
+    """Whether `function` wants the optional event, as the last of `count` arguments.
 
-    It is given to a parameter that has no default, or has `None` or a bare sentinel. Any other
-    default is the user's own value, as in `lambda ctx, damage=3`, and stays.
+    It does if that parameter has no default, or has `None` or a bare sentinel. Any other default is
+    the user's own value, as in `lambda ctx, damage=3`, and is not replaced.
 
     `events` are the classes and values that the caller awaits. A default of their type could be
     meant either way, and so could that of a parameter called `event`. Both raise `DefinitionError`,
@@ -87,7 +87,7 @@ def wants(function: Callable[..., object], count: int, *, events: Sequence[objec
     parameter = parameter_at(function, count - 1)
     if parameter is None:
         return False
-    if _leaves_room(parameter):
+    if _has_no_real_default(parameter):
         return True
     name, default = parameter.name, parameter.default
     classes = tuple(each if isinstance(each, type) else type(each) for each in events)
@@ -102,7 +102,7 @@ def wants(function: Callable[..., object], count: int, *, events: Sequence[objec
     return False
 
 
-def _leaves_room(parameter: Parameter) -> bool:
+def _has_no_real_default(parameter: Parameter) -> bool:
     """Whether a parameter has no default, or one that only stands for "nothing was given"."""
     default = parameter.default
     return any(default is x for x in (Parameter.empty, None, ...)) or type(default) is object
@@ -116,7 +116,7 @@ def name_of(function: object) -> str:
 
 
 def is_async(function: object) -> bool:
-    """Whether a call of it gives a coroutine or an async generator, and so runs none of it."""
+    """Whether calling `function` only makes a coroutine or an async generator."""
     return any(
         inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each)
         for each in (function, type(function).__call__)
@@ -140,8 +140,8 @@ def check_takes(function: object, role: str, arguments: tuple[str, ...]) -> None
 def refuse_coroutine(result: T, role: str) -> T:
     """Return what a user's function returned, unless it is a coroutine, which nobody will await.
 
-    That one is closed, and `WrongTypeError` is raised. `role` names the function in the message.
-    A task or a future is already on its way, and passes.
+    A coroutine is closed, and `WrongTypeError` is raised. `role` names the function in the message.
+    An asyncio task or future is already scheduled, and so is accepted.
     """
     if isinstance(result, CoroutineType):
         result.close()

@@ -27,7 +27,7 @@ _FILES = (typing.IO, typing.TextIO, typing.BinaryIO)
 
 
 def remembered(function: Callable[P, T]) -> Callable[P, T]:
-    """Cache a function of annotations. One with an unhashable extra is worked out each time."""
+    """Cache a function of annotations. A call with an unhashable annotation is not cached."""
     cached: Any = lru_cache(maxsize=4096)(function)
 
     @wraps(function)
@@ -71,7 +71,7 @@ def stands_in(value: object, annotation: object) -> bool:
 
 @remembered
 def is_subtype(narrow: object, wide: object) -> bool:
-    """Whether every value of `narrow` is one of `wide`. What cannot be told passes."""
+    """Whether every value of `narrow` is one of `wide`. When in doubt, the answer is True."""
     return all(
         any(_is_subtype_one(option, other) for other in alternatives(wide))
         for option in alternatives(narrow)
@@ -89,7 +89,7 @@ def is_type(annotation: object) -> bool:
 
 
 def is_hashable(value: object) -> bool:
-    """Whether it can be a key of a dict. A tuple's class does not tell: it may hold a list."""
+    """Whether `value` can be hashed. Its class does not tell, as a tuple may hold a list."""
     try:
         hash(value)
     except TypeError:
@@ -124,7 +124,7 @@ def misfit(value: object, annotation: object, *, fakes: bool = False) -> str:
 
 
 def runtime_class(option: object) -> type:
-    """The class behind one alternative: `list` for `list[int]`, `object` if there is none."""
+    """Return the class of one member of a union: `list` for `list[int]`, `object` if unknown."""
     while isinstance(option, NewType):
         option = option.__supertype__
     cls = get_origin(option) or option
@@ -138,13 +138,13 @@ def runtime_class(option: object) -> type:
 
 
 def classes_of(annotation: object) -> list[type]:
-    """The classes that a value so annotated may have, less None; none if any is unknown."""
+    """List the classes that an annotation allows, except None. Empty if any is unknown."""
     classes = [runtime_class(each) for each in alternatives(annotation)]
     return [] if object in classes else [cls for cls in classes if cls is not NoneType]
 
 
 def made_for(annotation: object, result: T, role: str) -> T:
-    """As `refuse_coroutine`, but a coroutine passes where the annotation asks for one."""
+    """Like `refuse_coroutine`, but accept a coroutine if the annotation asks for one."""
     is_lazy = type(result) in (CoroutineType, AsyncGeneratorType)
     if is_lazy and not (classes_of(annotation) and fits(result, annotation)):
         refuse_coroutine(result, role)
@@ -167,8 +167,8 @@ def is_namesake(one: object, other: object) -> bool:
     )
 
 
-def _stands_for(option: object) -> tuple[object, ...]:
-    """The types behind a type variable, else nothing."""
+def _bounds_of(option: object) -> tuple[object, ...]:
+    """Return the constraints or the bound of a type variable, and () for any other type."""
     if isinstance(option, TypeVar):
         return option.__constraints__ or (option.__bound__ or object,)
     return ()
@@ -177,7 +177,7 @@ def _stands_for(option: object) -> tuple[object, ...]:
 def _fits_one(value: object, option: object) -> bool:
     if _class_fits_one(type(value), option):
         return True
-    if behind := _stands_for(option):
+    if behind := _bounds_of(option):
         return any(fits(value, each) for each in behind)
     if get_origin(option) is Literal:
         return any(type(value) is type(each) and value == each for each in get_args(option))
@@ -199,7 +199,7 @@ def _is_open_mock(value: object) -> bool:
 
 
 def _class_fits_one(cls: type, option: object) -> bool:
-    if behind := _stands_for(option):
+    if behind := _bounds_of(option):
         return any(class_fits(cls, each) for each in behind)
     if get_origin(option) is Literal:
         return cls is NoneType and None in get_args(option)
@@ -212,7 +212,7 @@ def _class_fits_one(cls: type, option: object) -> bool:
 
 
 def _is_subtype_one(narrow: object, wide: object) -> bool:
-    if narrow == wide or narrow is Any or _stands_for(narrow) or _stands_for(wide):
+    if narrow == wide or narrow is Any or _bounds_of(narrow) or _bounds_of(wide):
         return True
     if get_origin(narrow) is Literal:
         return all(fits(each, wide) for each in get_args(narrow))
@@ -242,6 +242,6 @@ def _members(wanted: type) -> frozenset[str]:
 
 @lru_cache(maxsize=1024)
 def _not_on_class(cls: type, wanted: type) -> tuple[str, ...]:
-    """The members that only an instance could supply. Listing a Protocol's members is slow."""
+    """List the members of `wanted` that `cls` lacks. Cached, as listing a Protocol's is slow."""
     on_class = {name for base in cls.__mro__ for name in vars(base)}
     return tuple(sorted(_members(wanted) - on_class))
