@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from heapq import heapify, heappop, heappush, merge
 from itertools import islice
@@ -207,6 +208,20 @@ class Pool(Supply, Generic[T]):
         del self._held[key]
         self._update(self._entries[key], holder=None)
 
+    def _recount(self, held: Mapping[tuple[Any, Holder], int], promised: Counter[Any]) -> None:
+        for (key, holder), count in held.items():
+            if entry := self._entries.get(key):
+                entry.promised = promised[key] > 0
+                if count or entry.holder == holder:
+                    entry.holder = holder if count else None
+        entries = [x for x in self._entries.values() if x.holder or x.promised or not x.discarded]
+        for entry in entries:
+            entry.queued = entry.is_free
+        self._entries = {each.key: each for each in entries}
+        self._held = {each.key: each.holder for each in entries if each.holder}
+        self._queue = [(each.order, each) for each in entries if each.queued]  # sorted, so a heap
+        self._free, self._size = len(self._queue), sum(not each.discarded for each in entries)
+
     def _census(self, most: int) -> tuple[int, tuple[Holder, ...], int]:
         return len(self._entries), tuple(islice(self._held.values(), most)), len(self._held)
 
@@ -221,6 +236,33 @@ def is_discarded(lease: Lease) -> bool:
     """Whether a lease that is held or promised is for an item that has been discarded since."""
     pool, key = lease
     return isinstance(pool, Pool) and key is not None and pool._entries[key].discarded
+
+
+def is_taken(lease: Lease) -> bool:
+    """Whether some brain holds the lease's item, or has been promised it."""
+    assert isinstance(lease.pool, Pool) and lease.key is not None
+    entry = lease.pool._entries.get(lease.key)
+    return entry is not None and (entry.holder is not None or entry.promised)
+
+
+def may_have_gone(pool: Supply, key: str | None, name: str) -> bool:
+    """Whether play explains why the brain of that name cannot have the item that it was saved with.
+
+    It does not if the pool was never given the item, or if the brain's former self still holds it.
+    """
+    assert isinstance(pool, Pool) and key is not None
+    if (entry := pool._entries.get(key)) is None:
+        return pool._added > len(pool._entries)
+    return entry.holder is None or entry.holder[0] != name
+
+
+def bring_back(lease: Lease, item: object) -> None:
+    """Have a pool know an item again that it has dropped, as discarded. Promise it at once."""
+    pool, key = lease
+    assert isinstance(pool, Pool) and key is not None
+    if key not in pool._entries:
+        pool._added += 1
+        pool._entries[key] = _Entry(key, item, pool._added, discarded=True)
 
 
 def _as_key(key: Any) -> str | None:

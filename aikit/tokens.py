@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -76,6 +77,12 @@ class Tokens(Supply):
         self._holders[holder] -= 1
         if not self._holders[holder]:
             del self._holders[holder]
+
+    def _recount(self, held: Mapping[tuple[Any, Holder], int], promised: Counter[Any]) -> None:
+        for (_, holder), count in held.items():
+            self._holders[holder] = count
+        self._holders = +self._holders
+        self._held, self._promised = self._holders.total(), promised.total()
 
     def _census(self, most: int) -> tuple[int, tuple[Holder, ...], int]:
         return self._capacity, tuple(islice(self._holders.elements(), most)), self._held

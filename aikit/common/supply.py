@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from attrs import frozen
@@ -39,6 +39,9 @@ class Supply:
     def _release(self, key: Any, holder: Holder) -> None:
         raise NotImplementedError
 
+    def _recount(self, held: Mapping[tuple[Any, Holder], int], promised: Counter[Any]) -> None:
+        raise NotImplementedError
+
     def _census(self, most: int) -> tuple[int, tuple[Holder, ...], int]:
         raise NotImplementedError
 
@@ -64,6 +67,11 @@ class Lease(NamedTuple):
 def offer(pool: Supply, balance: Balance, wish: Wish) -> Lease | None:
     """What a change with this balance can have, if anything. Nothing is taken."""
     return pool._offer(balance, wish)
+
+
+def recount(pool: Supply, held: Mapping[tuple[Any, Holder], int], promised: Counter[Any]) -> None:
+    """Work a pool's counts out afresh, given how many of each key these holders really have."""
+    pool._recount(held, promised)
 
 
 def census(pool: Supply, most: int) -> tuple[int, tuple[Holder, ...], int]:

@@ -33,7 +33,7 @@ from aikit.engine.brain.runtime import Runtime
 from aikit.engine.brain.subscriptions import drop_observers, subscribe, subscribers_of, unsubscribe
 from aikit.engine.cached import CachedConfiguration, Chore
 from aikit.engine.changes.commands import read_command
-from aikit.engine.changes.leases import held_by, redeem_promises, release_all
+from aikit.engine.changes.leases import held_by, mend_pools, return_all, returned_by
 from aikit.engine.changes.transitions import write_transition
 from aikit.engine.core import (
     Core,
@@ -49,9 +49,16 @@ from aikit.engine.core import (
 from aikit.engine.kept import KeptEvent
 from aikit.engine.snapshots.descriptions import ListedStep, pools_of, steps_of
 from aikit.engine.snapshots.fitting import Fitter, Policy
-from aikit.engine.snapshots.holdings import Holdings, found_leases, kept_leases
+from aikit.engine.snapshots.holdings import LOST, Holdings
 from aikit.engine.snapshots.namesakes import paths_since
 from aikit.engine.snapshots.paths import PathMap
+from aikit.engine.snapshots.reclaiming import (
+    is_out_of_reach,
+    leases_in_reach,
+    leases_out_of_reach,
+    remember_leases,
+    remembered_leases,
+)
 from aikit.engine.snapshots.reloading import (
     Tuning,
     brains_on,
@@ -68,11 +75,13 @@ from aikit.engine.snapshots.snapshot import (
     drop_pending,
     has_pending,
     install,
+    obstacle_to_copying,
 )
 from aikit.engine.tasks.driver import apply
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.guards import holds
 from aikit.engine.tasks.moves import step_move
+from aikit.engine.tasks.restarts import obstacle_to_saving
 from aikit.engine.tasks.upcoming import awaits_of, known_time_left, times_left
 from aikit.engine.trace import (
     Appraisal,
@@ -106,9 +115,10 @@ __all__ = [  # noqa: RUF022
     "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",
     "DryStarter", "dry_twin", "standing_in", "evaluate", "times_left", "awaits_of",
-    "Active", "Fitter", "Policy", "Snapshot", "capture", "held_by", "install_all",
-    "drop_pending", "has_pending",
-    "Holdings", "found_leases", "kept_leases", "pools_of",
+    "Active", "Fitter", "Policy", "Snapshot", "capture", "install_all",
+    "drop_pending", "has_pending", "obstacle_to_copying", "returned_by", "remember_leases",
+    "LOST", "Holdings", "is_out_of_reach", "leases_in_reach", "leases_out_of_reach",
+    "remembered_leases", "pools_of", "obstacle_to_saving",
     "ListedStep", "PathMap", "paths_since", "steps_of",
     "check_me", "check_needs", "machine_of", "retire", "unstarted",
     "Appraisal", "Ending", "Kept", "KeptEntry", "Picked", "Reacted", "Shortage", "StageEnded",
@@ -197,25 +207,33 @@ def check_me(brain: Core) -> None:
 
 
 def retire(brain: Core) -> None:
-    """Stop a brain without running any hook."""
-    drop_pending(brain)
-    redeem_promises(brain)
-    release_all(brain)
+    """Stop a brain without running any hook. Then raise what a script's clean-up has raised."""
+    failures = drop_pending(brain)
+    return_all(brain)
     install(brain, Snapshot(brain._now, []))
     drop_observers(brain)
+    if failures:
+        raise failures[0]
 
 
 def install_all(plan: Sequence[tuple[Fitter, Snapshot]]) -> None:
-    """Put fitted brains in place together, as they may be swapping tokens. This cannot fail."""
+    """Put fitted brains in place together, as they may be swapping tokens. This cannot fail.
+
+    The brains must have nothing pending.
+    """
     for fitter, _ in plan:
         tell(fitter.brain, Replacing("restore"))
-        drop_pending(fitter.brain)
-        redeem_promises(fitter.brain)
-    for fitter, _ in plan:
-        fitter.promise_tokens()  # first, or a pool would forget an item that has been discarded
-        release_all(fitter.brain)
-    for fitter, snapshot in plan:
-        fitter.put_in_place(snapshot)
+        return_all(fitter.brain)
+    try:
+        for fitter, snapshot in plan:
+            fitter.promise_tokens()
+            fitter.put_in_place(snapshot)
+            remember_leases(fitter.brain)
+    except BaseException:
+        for fitter, _ in plan:
+            memory(fitter.brain).promised.clear()
+        mend_pools({fitter.brain: fitter.claims for fitter, _ in plan})
+        raise
 
 
 def dry_twin(brain: Core, subscriber: Subscriber) -> Brain[Any]:

@@ -1,6 +1,5 @@
 """Save, restore and revive."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -13,9 +12,9 @@ from aikit.engine.tooling import (
     Snapshot,
     check_me,
     check_needs,
-    held_by,
     install_all,
     kept_events,
+    returned_by,
     unstarted,
 )
 from aikit.errors import WrongTypeError
@@ -24,8 +23,6 @@ from aikit.saves.boards import restore_board, write_tree
 from aikit.saves.brains import chart_in, check_idle, keep_shared_fields, read_brains, write_brains
 from aikit.saves.contexts import ContextWriter, name_boards
 from aikit.saves.holders import Assignments, find_holders
-from aikit.saves.interrupts import check_whole, restoring
-from aikit.saves.pending import read_over
 from aikit.saves.records import (
     SavedBrain,
     SavedPart,
@@ -37,6 +34,7 @@ from aikit.saves.records import (
     to_data,
 )
 from aikit.saves.renames import Renames
+from aikit.saves.restoring import check_whole, read_over, restoring
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.registry import Listed, Registry
 from aikit.saves.values.sharing import move_to_table
@@ -60,8 +58,9 @@ def save(
     only_marked: for a game that saves its own objects. A context's field with no mark then
         counts as `Unsaved`.
 
-    Raises `SaveError` for a value that would not come back, and for a context with a field that
-    needs a mark and has none. A subject in mid-step raises `UsageError`.
+    Raises `SaveError` for a value that would not come back, a context's field that needs a mark
+    and has none, and a `Script` that is not `restartable`. A subject in mid-step raises
+    `UsageError`.
 
     >>> from aikit import StateMachine
     >>> from aikit.saves import restore
@@ -108,7 +107,8 @@ def restore(
     spawn: for a world, `spawn(name)` gives the (machine, context) of each saved agent that is not
         there now.
 
-    Raises `SaveError` if the save does not fit, and then nothing has changed.
+    Raises `SaveError` if the save does not fit, and then nothing has changed. What a running
+    script's `finally` raises comes once the restore is complete.
     """
     _check_between_steps(subject, "restore")
     if spawn is not None and not (callable(spawn) and isinstance(subject, World)):
@@ -120,16 +120,18 @@ def restore(
     if isinstance(subject, SavesItself):
         restore_into(subject, data, renamed)
         return
-    with restoring(subject):
+    with restoring(subject) as failures:
         if isinstance(subject, World):
             world = from_data(data, SavedWorld)
-            restore_world(subject, world, ValueReader(registry, renames, tables_in(data)), spawn)
+            reader = ValueReader(registry, renames, tables_in(data))
+            restore_world(subject, world, reader, spawn, failures)
         elif isinstance(subject, Blackboard):
             tree = from_data(data, SavedTree)
             restore_board(subject, tree, ValueReader(registry, renames, tables_in(data)))
         else:
             brain = from_data(data, SavedBrain)
-            _restore_brain(subject, brain, ValueReader(registry, renames, tables_in(data)))
+            reader = ValueReader(registry, renames, tables_in(data))
+            _restore_brain(subject, brain, reader, failures)
 
 
 def revive(
@@ -153,7 +155,8 @@ def revive(
     saved = from_data(data, SavedBrain)
     brain: Brain[C] = unstarted(machine, ctx, name or saved.name)
     check_needs(brain)
-    _restore_brain(brain, saved, ValueReader(Registry(types), Renames(renamed), tables_in(data)))
+    reader = ValueReader(Registry(types), Renames(renamed), tables_in(data))
+    _restore_brain(brain, saved, reader, [])
     return brain
 
 
@@ -173,7 +176,9 @@ def _finished(
     return data
 
 
-def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) -> None:
+def _restore_brain(
+    brain: Brain[Any], saved: SavedBrain, reader: ValueReader, failures: list[Exception]
+) -> None:
     check_me(brain)
     reader.registry.learn(chart_in(brain))
     if saved.tasks.events:
@@ -182,9 +187,9 @@ def _restore_brain(brain: Brain[Any], saved: SavedBrain, reader: ValueReader) ->
     def read(fields: Assignments) -> list[tuple[Fitter, Snapshot]]:
         # The fields go first, as a limit may read them.
         fields.read(find_holders([(brain.ctx, saved)], reader), reader)
-        return read_brains([(brain, saved)], reader, Counter(held_by(brain)))
+        return read_brains([(brain, saved)], reader, returned_by([brain]))
 
-    install_all(read_over([brain], read))
+    install_all(read_over([brain], read, failures))
 
 
 def _check_between_steps(subject: object, verb: str) -> None:

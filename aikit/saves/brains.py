@@ -8,22 +8,32 @@ from aikit.chart.blueprint import FunctionState
 from aikit.chart.build import Chart
 from aikit.chart.definition import name_of
 from aikit.chart.nodes import Node
-from aikit.common.supply import Balance
-from aikit.engine.snapshots.descriptions import ListedStep, pools_of, steps_of
-from aikit.engine.snapshots.holdings import Holdings, found_leases, kept_leases
-from aikit.engine.snapshots.namesakes import paths_since
-from aikit.engine.snapshots.paths import PathMap
+from aikit.common.supply import Balance, Lease
 from aikit.engine.tooling import (
+    LOST,
     Active,
     Brain,
     Fitter,
+    Holdings,
+    ListedStep,
+    PathMap,
     Policy,
     Shortage,
     Snapshot,
     capture,
     chart_of,
     is_in_step,
+    is_out_of_reach,
+    leases_in_reach,
+    leases_out_of_reach,
     machine_of,
+    obstacle_to_copying,
+    obstacle_to_saving,
+    paths_since,
+    pools_of,
+    remember_leases,
+    remembered_leases,
+    steps_of,
 )
 from aikit.errors import UsageError, list_problems
 from aikit.saves.contexts import ContextWriter
@@ -53,6 +63,8 @@ def check_idle(brain: Brain[Any], verb: str) -> None:
 def write_brains(
     brains: Sequence[Brain[Any]], contexts: ContextWriter, writer: ValueWriter
 ) -> list[SavedBrain]:
+    for chart in dict.fromkeys(map(chart_in, brains)):
+        _check_saveable(chart)
     fields = [contexts.fields_of(brain) for brain in brains]
     contexts.parts()
     writer.next_phase()
@@ -69,10 +81,21 @@ def keep_shared_fields(brains: Iterable[SavedBrain], repeated: dict[int, Written
             ]
 
 
+def _check_saveable(chart: Chart) -> None:
+    """Refuse at the first save what a later one might find running."""
+    for node in chart.nodes.values():
+        cls = node.blueprint.cls
+        if cls and (obstacle := obstacle_to_saving(node.stages[-1], cls)):
+            raise SaveError(f"the machine cannot be saved: {obstacle}")
+
+
 def _write_brain(
     brain: Brain[Any], context: dict[str, Any], links: dict[str, Any], writer: ValueWriter
 ) -> SavedBrain:
     chart, snapshot = chart_in(brain), capture(brain)
+    if obstacle := obstacle_to_copying(brain):
+        raise SaveError(f"brain {brain.name!r} cannot be saved: {obstacle}")
+    remember_leases(brain)
     writer.references.owner = brain.ctx
     states = [_write_state(e, chart.nodes[e.path], brain, writer) for e in snapshot.active]
     steps, step_lists = steps_of(chart), writer.step_lists
@@ -110,6 +133,8 @@ def _write_state(active: Active, node: Node, brain: Brain[Any], writer: ValueWri
         pools=list(pools_of(node)) if has_items else [],
         has_global=node.parent is not None and node.global_state is not None,
         unentered=active.unentered,
+        out_of_reach=bool(active.tokens) and is_out_of_reach(brain, node, active.tokens),
+        lost=bool(node.limits) and not (active.tokens or active.vacant),
     )
 
 
@@ -118,6 +143,14 @@ def read_brains(
 ) -> list[tuple[Fitter, Snapshot]]:
     """The saved states, fitted to the brains' machines as they are today. Nothing changes yet."""
     paths: dict[tuple[Chart, int | None], PathMap] = {}
+    spoken_for = {
+        lease
+        for brain, saved in pairs
+        for state in saved.states
+        if state.claims and (old := remembered_leases(brain, state.path, state.claims))
+        for lease in old.leases
+        if lease.key
+    }
     fitters = []
     for brain, saved in pairs:
         _check_times(saved)
@@ -125,7 +158,7 @@ def read_brains(
         if (which := (chart, saved.steps)) not in paths:
             paths[which] = paths_since(_steps_in(saved, reader), chart, reader.renames.renamed)
         snapshot = paths[which].applied(with_tasks(_snapshot_in(saved), saved, reader), chart)
-        policy = _SavePolicy(brain, chart, reader)
+        policy = _SavePolicy(brain, chart, reader, spoken_for)
         fitters.append((Fitter(brain, snapshot, chart, policy, balance), policy, saved.name, chart))
     for fitter, policy, name, chart in fitters:
         fitter.fit()
@@ -146,8 +179,10 @@ def _steps_in(saved: SavedBrain, reader: ValueReader) -> list[ListedStep]:
 
 
 class _SavePolicy(Policy):
-    def __init__(self, brain: Brain[Any], chart: Chart, reader: ValueReader) -> None:
-        self._brain = brain
+    def __init__(
+        self, brain: Brain[Any], chart: Chart, reader: ValueReader, spoken_for: set[Lease]
+    ) -> None:
+        self._brain, self._spoken_for = brain, spoken_for
         self.problems: list[str] = []
         self._name, self._chart, self._reader = brain.name, chart, reader
 
@@ -166,13 +201,13 @@ class _SavePolicy(Policy):
 
     def holdings(self, entry: Active, node: Node, balance: Balance) -> Holdings | Shortage:
         saved: SavedState = entry.instance
-        try:
-            return found_leases(self._brain, node, saved.claims, saved.pools, balance)
-        except Exception:
-            # The context may have moved on since the token was taken, as to a target that is gone.
-            # If the brain holds none, the fitter asks the limit again, and reports what it raises.
-            held = (each.tokens for each in capture(self._brain).active if each.path == node.path)
-            return kept_leases(node, next(held, []), node, balance)
+        if saved.lost:
+            return LOST
+        if saved.out_of_reach:
+            return leases_out_of_reach(self._brain, node, saved.claims, balance)
+        return leases_in_reach(
+            self._brain, node, saved.claims, saved.pools, balance, self._spoken_for
+        )
 
     def instance(self, entry: Active, node: Node) -> Any:
         place = _place(self._name, node)

@@ -42,6 +42,8 @@ class SavedState:
     pools: list[str] = Factory(list)
     has_global: bool = False
     unentered: bool = False
+    out_of_reach: bool = False
+    lost: bool = False
 
 
 @frozen

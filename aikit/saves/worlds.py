@@ -1,6 +1,5 @@
 """A whole world, to a record and back."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,9 +13,9 @@ from aikit.engine.tooling import (
     Snapshot,
     check_me,
     check_needs,
-    held_by,
     install_all,
     retire,
+    returned_by,
     unstarted,
 )
 from aikit.errors import WrongTypeError, add_note, list_problems
@@ -25,7 +24,6 @@ from aikit.saves.boards import restore_tree, write_tree
 from aikit.saves.brains import chart_in, check_idle, read_brains, write_brains
 from aikit.saves.contexts import ContextWriter
 from aikit.saves.holders import Assignments, find_holders
-from aikit.saves.pending import read_over
 from aikit.saves.places import Location, SaveError
 from aikit.saves.records import (
     SavedAgent,
@@ -35,6 +33,7 @@ from aikit.saves.records import (
     counter_in,
     counter_text,
 )
+from aikit.saves.restoring import read_over
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 from aikit.states import label
@@ -89,7 +88,11 @@ def write_world(world: World, contexts: ContextWriter, writer: ValueWriter) -> S
 
 
 def restore_world(
-    world: World, saved: SavedWorld, reader: ValueReader, spawn: Spawn | None
+    world: World,
+    saved: SavedWorld,
+    reader: ValueReader,
+    spawn: Spawn | None,
+    failures: list[Exception],
 ) -> None:
     _check_counts(saved)
     seed = counter_in(saved.seed)
@@ -100,21 +103,28 @@ def restore_world(
         reader.registry.learn_events(posted_classes(world))
         pairs = list(zip(brains, saved.agents, strict=True))
         read = partial(_read_world, world, saved, pairs, reader)
-        unused, mail, plan = read_over(list(world), read, world.board)
+        unused, mail, plan = read_over(list(world), read, failures, world.board)
 
     begin_restore(world)
     staying = set(brains)
     for brain in world:
         if brain not in staying:
             retire(brain)
-    install_all(plan)
-    for board in unused:
-        board.close()
     agents = [Agent(brain, a.serial, a.group, a.every, a.wait, a.speed) for brain, a in pairs]
     paces = {pace.every: pace.spawned for pace in saved.paces}
     counts = saved.ticks, saved.spawned, saved.posted
     random = seed, saved.lives, saved.shuffle
-    install_world(world, WorldState(saved.time, *counts, paces, agents, mail, *random))
+    try:
+        install_all(plan)
+        for board in unused:
+            board.close()
+        install_world(world, WorldState(saved.time, *counts, paces, agents, mail, *random))
+    except BaseException:
+        # After Ctrl-C, a brain that the world has not taken in would never return its tokens.
+        for brain in brains:
+            if brain not in world:
+                retire(brain)
+        raise
 
 
 def _read_world(
@@ -135,8 +145,7 @@ def _read_world(
         Letter(*_envelope(m), reader.read(m.event, anything, _place(m)), handles[m.number])
         for m in saved.messages
     ]
-    balance = Counter(lease for brain in world for lease in held_by(brain))
-    plan = read_brains([(brain, agent.brain) for brain, agent in pairs], reader, balance)
+    plan = read_brains([(brain, agent.brain) for brain, agent in pairs], reader, returned_by(world))
     for brain, _ in pairs:
         if brain not in world:
             check_needs(brain)

@@ -11,6 +11,7 @@ from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started, stream_of
 from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, request, stop, tick_errors
+from aikit.engine.changes.leases import return_all
 from aikit.engine.clock import tick_each
 from aikit.engine.tooling import chart_in, configuration_of
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
@@ -169,9 +170,14 @@ class World:
         if name in self._starting:
             self._starting[name] = False
         elif name in self._agents:
+            brain = self._agents[name].brain
             self._changing += 1
             try:
                 self._retire(self._discharge(name).brain)
+            except KeyboardInterrupt:
+                if brain not in self:
+                    return_all(brain)  # No restore could reach its tokens now.
+                raise
             finally:
                 self._changing -= 1
 

@@ -85,7 +85,9 @@ def install_world(world: World, state: WorldState) -> None:
     if state.shuffle is not None:
         world._shuffle = state.shuffle
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned
-    world._paced, world._agents, world._groups = Counter(state.paces), {}, {}
+    # All at once, so that Ctrl-C loses no agent with its tokens.
+    world._agents = {agent.brain.name: agent for agent in state.agents}
+    world._paced, world._groups = Counter(state.paces), {}
     world._roster, world._load = None, Counter()
     for agent in state.agents:
         world._enlist(agent, is_new=agent.brain not in known)

@@ -177,11 +177,7 @@ class Village(RuleBasedStateMachine):
 
     @rule()
     def quick_load(self):
-        before = save(self.world)
-        try:
-            restore(self.world, self.saved)
-        except SaveError:
-            assert len(self.offered) < 3 and save(self.world) == before
+        restore(self.world, self.saved)
 
     @invariant()
     def each_claiming_state_has_an_item_of_its_own(self):
@@ -190,7 +186,7 @@ class Village(RuleBasedStateMachine):
             brain.name
             for brain in self.brains
             for part, _ in configuration_of(brain).walk()
-            if part.node.name in ("nap", "sleep", "hide")
+            if part.node.name in ("nap", "sleep", "hide") and not part.ended
         ]
         assert sorted(holders.values()) == claiming
         assert self.pool.free == len(self.offered - holders.keys())

@@ -12,6 +12,8 @@ from tests.model.terms import step_options
 
 @define
 class Actor(Script):
+    restartable = True
+
     count: int = 0
     label: str = ""
 

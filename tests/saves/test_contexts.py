@@ -98,6 +98,8 @@ class Knight:
 
 
 class Shield(Script):
+    restartable = True
+
     async def run(self, ctx):
         ctx.buffs.append("shield")
         ctx.board[SHIELDS] += 1

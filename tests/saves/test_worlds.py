@@ -256,6 +256,9 @@ def test_a_watcher_hears_of_revived_brains_alone(game, data):
     class Watcher:
         spawned = (heard := []).append
 
+        def restore_begins(self):
+            pass
+
     game.despawn("bo")
     game.world._followers = (Watcher(),)
     restore(game.world, data, types=TYPES, spawn=game.cast)

@@ -170,6 +170,8 @@ def test_a_loop_of_awaits_that_take_no_time_does_not_hang():
 
 @define
 class Rounds(Script):
+    restartable = True
+
     begun: int = 0
 
     async def run(self, ctx):

@@ -25,7 +25,7 @@ from aikit.engine.changes.perform import attempt
 from aikit.engine.clock import Clocked
 from aikit.engine.core import Core, instance_of
 from aikit.engine.events.dispatch import dispatch
-from aikit.engine.snapshots.snapshot import Snapshot, capture, install
+from aikit.engine.snapshots.snapshot import Snapshot, capture, install, obstacle_to_copying
 from aikit.engine.tasks.endings import end_shown_by
 from aikit.errors import DefinitionError, UsageError
 from aikit.reflection.fields import is_record
@@ -251,6 +251,8 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
                 f"brain {self._name!r} cannot be copied in the middle of a change that takes "
                 "tokens. Copy it between ticks, or from an observer."
             )
+        if obstacle := obstacle_to_copying(self):
+            raise UsageError(f"brain {self._name!r} cannot be copied: {obstacle}")
         return (
             self._config.runtime.program.machine,
             self._ctx,

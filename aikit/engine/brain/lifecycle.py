@@ -15,7 +15,7 @@ from aikit.engine.cached import Chore, Transition
 from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.commands import move_for
 from aikit.engine.changes.hooks import chore, hook, run_actions
-from aikit.engine.changes.leases import Claims, claim_all, promise
+from aikit.engine.changes.leases import Claims, claim_all, promise, return_all
 from aikit.engine.changes.perform import construct, notify, perform
 from aikit.engine.clock import Clocked, catch_up
 from aikit.engine.core import Behind, Core, Memory, Request, ask, enqueue, is_traced, memory, tell
@@ -175,6 +175,9 @@ def stop(brain: Core) -> bool:
     config = brain._config
     try:
         perform(brain, None, config.runtime.stop(config), config.runtime.empty)
+    except BaseException:
+        return_all(brain)  # Ctrl-C may have kept the exits from doing so.
+        raise
     finally:
         brain._memory, brain._queue, brain._agenda = None, False, None
         if brain._audience is not None:

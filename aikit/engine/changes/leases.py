@@ -1,15 +1,15 @@
 """Claiming, taking and releasing the tokens that limited states need."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, takewhile
 from typing import Any, TypeAlias
 
 from attrs import evolve
 
 from aikit.chart.definition import Limit
 from aikit.chart.nodes import Node
-from aikit.common.supply import Balance, Lease, Supply, Wish, census, offer
+from aikit.common.supply import Balance, Holder, Lease, Supply, Wish, census, offer, recount
 from aikit.engine.core import Core, blame, memory
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, WrongTypeError
@@ -27,6 +27,13 @@ def held_by(brain: Core) -> list[Lease]:
     return (
         [each for held in brain._memory.tokens.values() for each in held] if brain._memory else []
     )
+
+
+def returned_by(brains: Iterable[Core]) -> Balance:
+    """What `return_all` would give back for these brains."""
+    memories = filter(None, (brain._memory for brain in brains))
+    lists = (x for kept in memories for x in (*kept.tokens.values(), *kept.promised.values()))
+    return Counter(chain.from_iterable(lists))
 
 
 class _Balance(Counter[Lease]):
@@ -127,17 +134,25 @@ def replace_discarded(brain: Core, node: Node, inside: Iterable[Node]) -> bool:
 def promise(brain: Core, claims: Claims) -> None:
     """Keep what was claimed from other brains, which this one's exit hooks may set moving."""
     memory(brain).promised.update(claims)
-    for leases in () if brain._config.runtime.muted else claims.values():
-        for lease in leases:
-            lease.promise()
+    try:
+        for leases in () if brain._config.runtime.muted else claims.values():
+            for lease in leases:
+                lease.promise()
+    except BaseException:
+        mend_pools({brain: claims})
+        raise
 
 
 def take_tokens(brain: Core, node: Node) -> None:
     """Turn what was promised for a node into what it holds."""
     kept = memory(brain)
     leases = kept.tokens[node] = kept.promised.pop(node)
-    for lease in () if brain._config.runtime.muted else leases:
-        lease.take((brain._name, node.path))
+    try:
+        for lease in () if brain._config.runtime.muted else leases:
+            lease.take((brain._name, node.path))
+    except BaseException:
+        mend_pools({brain: {node: leases}})
+        raise
 
 
 def take_installed(brain: Core) -> None:
@@ -148,9 +163,13 @@ def take_installed(brain: Core) -> None:
 
 
 def release_tokens(brain: Core, node: Node) -> None:
-    leases = memory(brain).tokens.pop(node, ())
-    for lease in () if brain._config.runtime.muted else leases:
-        lease.release((brain._name, node.path))
+    leases = memory(brain).tokens.pop(node, [])
+    try:
+        for lease in () if brain._config.runtime.muted else leases:
+            lease.release((brain._name, node.path))
+    except BaseException:
+        mend_pools({brain: {node: leases}})
+        raise
 
 
 def break_promise(brain: Core, node: Node) -> None:
@@ -160,16 +179,32 @@ def break_promise(brain: Core, node: Node) -> None:
         release_tokens(brain, node)
 
 
-def redeem_promises(brain: Core) -> None:
-    """After an interrupt, take what a change was promised, so that it can be released."""
-    for node in list(brain._memory.promised) if brain._memory else ():
-        release_tokens(brain, node)
-        take_tokens(brain, node)
-
-
 def release_all(brain: Core) -> None:
     for node in list(brain._memory.tokens) if brain._memory else ():
         release_tokens(brain, node)
+
+
+def return_all(brain: Core) -> None:
+    """Release all, and also what was promised to a change that Ctrl-C has cut short."""
+    release_all(brain)
+    for node in list(brain._memory.promised) if brain._memory else ():
+        break_promise(brain, node)
+
+
+def mend_pools(in_doubt: Mapping[Core, Claims]) -> None:
+    """Ctrl-C has struck while pools were told of these leases. Make them agree with the brains."""
+    held = defaultdict[Supply, dict[tuple[str | None, Holder], int]](dict)
+    promised = defaultdict[Supply, Counter[str | None]](Counter)
+    for brain, claims in in_doubt.items():
+        kept = memory(brain)
+        for lease in chain(*kept.promised.values()):
+            promised[lease.pool][lease.key] += 1
+        for node, leases in () if brain._config.runtime.muted else claims.items():
+            for lease in set(leases):
+                place = lease.key, (brain._name, node.path)
+                held[lease.pool][place] = kept.tokens.get(node, []).count(lease)
+    for pool, counts in held.items():
+        recount(pool, counts, promised[pool])
 
 
 def _choose(
@@ -187,7 +222,7 @@ def _lease(
     brain: Core, node: Node, limit: Limit, balance: Balance, wish: Wish, explains: bool
 ) -> Lease | Shortage:
     try:
-        pool = _pool(limit, brain._ctx)
+        pool = pool_of(limit, brain._ctx)
         lease = offer(pool, balance, wish)
     except BaseException as error:
         blame(error, brain, node, "its claim" if limit.is_claim else "its limit")
@@ -200,7 +235,7 @@ def _lease(
     return Shortage(node, *census(pool, _HOLDERS_SHOWN), limit.is_claim, wish.key)
 
 
-def _pool(limit: Limit, ctx: object) -> Supply:
+def pool_of(limit: Limit, ctx: object) -> Supply:
     pool, wanted = limit.pool(ctx), Pool if limit.is_claim else Tokens
     if not isinstance(pool, wanted):
         verb = "claim" if limit.is_claim else "limit"

@@ -19,15 +19,19 @@ from aikit.chart.routes import plan_entry
 from aikit.chart.rules import pushed_member
 from aikit.common.supply import Balance, Lease
 from aikit.engine.brain.links import attach, me_in, standing_in
-from aikit.engine.changes.leases import claim, promise, take_installed
-from aikit.engine.core import Core, ask
-from aikit.engine.snapshots.holdings import Holdings
+from aikit.engine.changes.leases import Claims, claim, promise, take_installed
+from aikit.engine.core import Core, Ending, ask
+from aikit.engine.snapshots.holdings import LOST, Holdings
 from aikit.engine.snapshots.paths import REMOVED
 from aikit.engine.snapshots.snapshot import Active, Snapshot, TaskNote, install
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.gates import made_instance
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, did_you_mean
+from aikit.pool import bring_back
+from aikit.states import Fail
+
+_LOSS = Fail("its token or item did not outlast the save")
 
 
 class Policy:
@@ -135,6 +139,7 @@ class Fitter:
     def snapshot(self) -> Snapshot:
         """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
         now, active, unbroken, clocks = self._snapshot.now, [], set(), dict[str, float]()
+        endings = self._snapshot.endings
         for each, awake in self.placed:
             node, entry, instance, clock = each.node, each.entry, each.instance, now * awake
             if entry is not None:
@@ -146,6 +151,10 @@ class Fitter:
             key = each.pushed_by.key if each.pushed_by else None
             vacant = each.vacant_from
             ended = vacant.key if vacant else _ended(each)
+            if entry and self._holdings.get(node) is LOST:
+                ended = node.stages[0].key  # The next tick follows that up, as it does any end.
+                if entry.ended != ended:
+                    endings = {**endings, node.path: Ending(_LOSS, node.path)}
             new = Active(node.path, node.kind.name, awake, instance, clock, key, each.tokens, ended)
             new.vacant = bool(vacant)
             if not vacant and node.blueprint.hooks & {"enter", "suspend"}:
@@ -170,6 +179,7 @@ class Fitter:
             history=dict(_fit_history(self._snapshot.history, self._chart)),
             since=since,
             clocks=clocks,
+            endings=endings,
             notes={
                 key: _lasting(notes, fresh[key]) if key in fresh else notes
                 for key, notes in self._snapshot.notes.items()
@@ -186,8 +196,17 @@ class Fitter:
         clock = self._snapshot.clocks.get(stage.key, max(unstarted, 0.0))
         return clock if entry.awake == awake else now - clock
 
+    @property
+    def claims(self) -> Claims:
+        return {each.node: each.tokens for each, _ in self.placed if each.tokens}
+
     def promise_tokens(self) -> None:
-        promise(self.brain, {each.node: each.tokens for each, _ in self.placed if each.tokens})
+        claims = self.claims
+        for node, leases in claims.items():
+            for lease, item in (self._holdings.get(node) or LOST).items.items():
+                if lease in leases:
+                    bring_back(lease, item)
+        promise(self.brain, claims)
 
     def put_in_place(
         self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED
@@ -324,7 +343,7 @@ class Fitter:
             return None
         try:
             tokens: list[Lease] | Shortage = []
-            if node.limits:
+            if node.limits and held is not LOST:
                 tokens = claim(self.brain, node, self._balance, held.leases, held.left_over)
             if isinstance(tokens, Shortage):
                 self._policy.misfit(_no_token(self.brain, tokens))
@@ -364,8 +383,8 @@ def _lasting(notes: dict[str, TaskNote], stage: Stage) -> dict[str, TaskNote]:
 def _no_token(brain: Core, shortage: Shortage) -> str:
     if shortage.key is not None:
         return (
-            f"it holds the item {shortage.key} in {shortage.node.full_path!r}, which its pool no "
-            "longer has, or has given to another brain. Add it back, or stop that brain first."
+            f"it holds the item {shortage.key} in {shortage.node.full_path!r}, which its pool "
+            "lacks, or has given to another brain of this name. Add it, or stop that brain first."
         )
     others = ", ".join(sorted({repr(name) for name, _ in shortage.holders if name != brain._name}))
     return (

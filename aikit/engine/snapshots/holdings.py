@@ -3,16 +3,17 @@
 A limit or a claim is known by its member and by the expression that gives its pool.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance, Lease
-from aikit.engine.changes.leases import claim_again
+from aikit.engine.changes.leases import claim_again, pool_of
 from aikit.engine.core import Core, memory
 from aikit.engine.snapshots.descriptions import pools_of
 from aikit.engine.trace import Shortage
+from aikit.pool import may_have_gone
 
 
 @frozen
@@ -20,6 +21,10 @@ class Holdings:
     # For each limit, a lease that has been charged, or None if it must choose as at an entry.
     leases: Sequence[Lease | None] = ()
     left_over: Sequence[str] = ()  # the keys of the items whose claims have gone or changed
+    items: Mapping[Lease, object] = Factory(dict)  # those that their pool may drop meanwhile
+
+
+LOST = Holdings()  # for a state that cannot have what it held at a save, and so fails
 
 
 def kept_leases(old: Node, held: Sequence[Lease], node: Node, balance: Balance) -> Holdings:
@@ -47,7 +52,9 @@ def found_leases(
             wanted = [None] if not limit.is_claim else own if pools else [*left]
             found = _first(claim_again(brain, node, limit, balance, key) for key in wanted)
             if isinstance(found, Shortage) and lacks_none:
-                return found
+                has_gone = may_have_gone(pool_of(limit, brain._ctx), found.key, brain._name)
+                balance.update(chosen)
+                return LOST if has_gone else found
             leases.append(found if isinstance(found, Lease) else None)
             if isinstance(found, Lease):
                 chosen.append(found)

@@ -9,20 +9,22 @@ from aikit.chart.configuration import End
 from aikit.chart.nodes import NOTHING_PLACED, Node, Stage
 from aikit.common.streams import unseeded
 from aikit.common.supply import Lease
-from aikit.conditions.readings import described
 from aikit.engine.brain.links import me_in
 from aikit.engine.cached import BaseRuntime, CachedConfiguration
 from aikit.engine.clock import move_clock, time_owed
-from aikit.engine.core import Behind, Core, Ending, Memory, TaskMemory, Unready, tell
+from aikit.engine.core import Behind, Core, Ending, Memory, TaskMemory, Unready, instance_of, tell
 from aikit.engine.events.keeping import type_key
 from aikit.engine.kept import KeptEvent
 from aikit.engine.tasks.forms import form_of
+from aikit.engine.tasks.restarts import RestartingForm, obstacle_to_saving
 from aikit.engine.trace import Noted
-from aikit.errors import UsageError, warn
+from aikit.errors import UsageError
 from aikit.states import Succeed
 
 # One of a task's notes: a count, or the paths of some of its members.
 TaskNote: TypeAlias = int | list[str]
+# The note on a stage that had something pending, such as a running script, and needs a stand-in.
+_BEGUN = "begun"
 
 
 @define
@@ -123,6 +125,8 @@ def _capture_tasks(kept: TaskMemory, snapshot: Snapshot) -> None:
             if note != ()
         }
         snapshot.notes |= {stage.key: written} if written else {}
+    for stage in (each for each in kept.pending if isinstance(each.kind, RestartingForm)):
+        snapshot.notes[stage.key] = snapshot.notes.get(stage.key, {}) | {_BEGUN: 1}
     snapshot.endings = {
         node.path: ending
         for node, ending in kept.endings.items()
@@ -146,6 +150,12 @@ def _task_memory(
     kept.endings = {nodes[path]: each for path, each in snapshot.endings.items() if path in nodes}
     for key, notes in snapshot.notes.items():
         stage = active.get(key) or chart.stages.get(key)
+        if (
+            _BEGUN in notes
+            and key in active
+            and isinstance(form := active[key].kind, RestartingForm)
+        ):
+            kept.pending.setdefault(active[key], form.stand_in())
         if stage is not None and stage.has_notes:
             lasting = form_of(stage).lasting_notes
             kept.notes[stage] = {
@@ -155,7 +165,7 @@ def _task_memory(
             }
     for each in snapshot.events:
         step = active.get(each.stage or "")
-        if each.stage is None or (step and (step.kind.events() or each.stage in pending)):
+        if each.stage is None or (step and (step.kind.events() or step in kept.pending)):
             node = step.node if step else nodes.get(each.path, chart.root)
             entry = KeptEvent(each.event, node, step, each.alone, dict(each.wanted))
             kept.events.add(entry, type_key(runtime, each.event))
@@ -174,15 +184,25 @@ def has_pending(brain: Core) -> bool:
     return tasks is not None and bool(tasks.pending)
 
 
-def drop_pending(brain: Core) -> None:
-    """Cancel the brain's futures and close its scripts. What that raises becomes a warning."""
+def obstacle_to_copying(brain: Core) -> str | None:
+    """Why what the brain has pending would go on wrongly in a copy or from a save, if it would."""
+    for stage in brain._memory.tasks.pending if brain._memory and brain._memory.tasks else ():
+        if obstacle := obstacle_to_saving(stage, type(instance_of(brain, stage.node))):
+            return obstacle
+    return None
+
+
+def drop_pending(brain: Core) -> list[Exception]:
+    """Cancel the brain's futures and close its scripts. Return what that raises."""
     pending = brain._memory.tasks.pending if brain._memory and brain._memory.tasks else {}
+    errors = []
     while pending:
         stage, held = pending.popitem()
         try:
             form_of(stage).give_up(brain, stage, held)
         except Exception as error:
-            warn(f"{stage.node.full_path}: giving up what it had pending raised {described(error)}")
+            errors.append(error)
+    return errors
 
 
 def install(
