@@ -260,7 +260,7 @@ def _replay(options: argparse.Namespace) -> int:
 
 
 def _output(name: str, own_suffix: str = "") -> Path:
-    """The path to write to, unless a slip would cost the user something that is there."""
+    """Return the path to write to. Refuse a folder, a device, or what looks like source."""
     path = Path(name)
     if name == "-" or name.endswith(("/", os.sep)) or (path.exists() and not path.is_file()):
         raise _Failure(f"{name!r} is not a plain file. Give a file's name with -o.")
@@ -288,7 +288,7 @@ def _catalog(reference: str | None) -> Catalog[Any] | None:
 
 
 def _find(reference: str, kinds: tuple[type, ...], noun: str) -> Any:
-    """The object that `module:name`, `file.py:name` or `module:function()` stands for."""
+    """Import the object that `module:name`, `file.py:name` or `module:function()` names."""
     place, colon, name = reference.rpartition(":")
     if not colon or reference.endswith(".py"):  # the colon of a Windows drive is not ours
         place, name = reference, ""
@@ -362,7 +362,7 @@ def _search_first(folder: Path) -> None:
 
 @contextmanager
 def _users_code(doing: str) -> Iterator[None]:
-    """Keep what the block prints out of the output, and put what it raises in one message."""
+    """Run user code: send what it prints to stderr, and turn what it raises into one message."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -379,7 +379,7 @@ def _users_code(doing: str) -> Iterator[None]:
 
 
 def _place_of(error: Exception) -> str:
-    """The last line of the user's own that an error passed through, if there is one."""
+    """Return the last line of the user's code in an error's traceback, or ""."""
     if isinstance(error, SyntaxError) and error.filename:
         return f"\n  at {error.filename}:{error.lineno}: {(error.text or '').strip()}"
     libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]

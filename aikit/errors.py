@@ -21,7 +21,7 @@ __all__ = [
 
 E = TypeVar("E", bound="AikitError")
 
-# Comparing two names is slow, and slower still for long ones.
+# These limits are there because comparing names is slow, especially long ones.
 _NEARLY_AS_GOOD = 0.2  # a suggestion that is further than this behind the best is only noise
 _MAX_COMPARED = 500
 _MAX_NAME = 200
@@ -42,18 +42,18 @@ class AikitError(Exception):
     from your own code is not wrapped: it keeps its class, and gains a note of where it came from.
     """
 
-    # The end of the message, or a function that works it out. See `with_details`.
+    # The end of the message, or a function that computes it. See `with_details`.
     _details: Callable[[], str] | str = ""
 
     def __str__(self) -> str:
         # KeyError's own `__str__` gives a repr, which would escape every line break.
-        return Exception.__str__(self) + self._worked_out()
+        return Exception.__str__(self) + self._details_text()
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        self._worked_out()
+        self._details_text()
         return super().__reduce__()
 
-    def _worked_out(self) -> str:
+    def _details_text(self) -> str:
         if not isinstance(self._details, str):
             self._details = self._details()
         return self._details

@@ -68,7 +68,7 @@ def _showing_options(method: F) -> F:
 
 
 class Startable(Runnable[C], ShownAsDiagram):
-    """What machines and tasks have in common."""
+    """The base of machines and tasks: what can be started, and can limit its members."""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -78,8 +78,9 @@ class Startable(Runnable[C], ShownAsDiagram):
     def limit(self, member: Member[C], tokens: Callable[[C], Tokens]) -> None:
         """Let `member` be entered only with a token from the pool that `tokens(ctx)` gives.
 
-        The token is held until the member exits. A change that cannot get one is refused, and the
-        next rule is tried.
+        `member` is a member at any depth, its name or its path, and `tokens(ctx)` returns a
+        `Tokens`. The token is held until the member exits. A change that cannot get one is refused,
+        and the next rule is tried. After the first `start`, this raises `DefinitionError`.
         """
         declaration = declaration_of(self)
         declaration.check_editable(f"limit({label(member)})")
@@ -113,8 +114,9 @@ class Startable(Runnable[C], ShownAsDiagram):
     ) -> Brain[C]:
         """Start an agent on the context `ctx`, and return its brain.
 
-        It enters the initial state, or `at`. `name` appears in logs and errors, and is by default
-        the machine's. `seed` makes its random numbers repeatable.
+        at: the state to enter, in place of the initial one.
+        name: what logs and errors call the brain; by default the machine's name.
+        seed: a whole number that makes the brain's random numbers repeatable.
 
         The first start freezes the machine, or raises one `DefinitionError` with
         all that is wrong in it. If the first state lacks a token, this raises `UsageError`.
@@ -202,7 +204,7 @@ class Machine(Startable[C]):
     def require(
         self, goal: Member[C] | Sequence[Member[C]], when: When[C], *, via: Destination[C]
     ) -> None:
-        """While `when` fails, push `via` over `goal`, and pop it once `when` holds.
+        """Add a requirement: while `when` is false, push `via` over `goal`; pop it once it is true.
 
         `gunner.require(Shoot, ammo > 0, via=Reload)` reloads whenever that is needed. The goal
         does not tick while the requirement fails, even if `via` cannot be entered.

@@ -93,7 +93,7 @@ def _as_ratio(number: Any) -> tuple[int, int] | None:
 
 
 def _best_pairs(scores: list[list[int | None]]) -> list[tuple[int, int]]:
-    """The rows and columns of the largest matching that has the highest total."""
+    """Return the (row, column) pairs of the largest matching that has the highest total."""
     allowed = [score for row in scores for score in row if score is not None]
     if not allowed:
         return []
@@ -115,7 +115,7 @@ def _best_pairs(scores: list[list[int | None]]) -> list[tuple[int, int]]:
 # for the pairs that are chosen. So Dijkstra's search finds the cheapest way to seat the new row,
 # moving other rows along until one reaches a free column. It takes rows * rows * columns steps.
 def _cheapest_pairs(costs: list[list[int]]) -> list[tuple[int, int]]:
-    """A column of its own for each row, at the least total cost. No fewer columns than rows."""
+    """Give each row its own column, at the least total cost. There must be enough columns."""
     width = len(costs[0])
     row_price, column_price = [0] * len(costs), [0] * width
     row_in: dict[int, int] = {}

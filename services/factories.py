@@ -25,7 +25,7 @@ from aikit.reflection.signatures import VARIADIC, accepts, name_of, signature_of
 
 @frozen
 class Need:
-    """A parameter of a wired factory."""
+    """A parameter of a factory, which the locator must fill."""
 
     parameter: Parameter
     annotation: object
@@ -39,7 +39,7 @@ class Need:
 
 
 class Wired:
-    """Makes a class or function whose parameters are services into a function of the locator."""
+    """Wraps a class or function that takes services, so that it takes only the locator."""
 
     def __init__(self, function: Callable[..., object], locator: type) -> None:
         self.__wrapped__, self._locator = function, locator
@@ -69,9 +69,9 @@ class Wired:
 
 
 def as_factory(function: Any, service_type: object, locator: type) -> Callable[[Any], object]:
-    """A function of the locator, whose class is given, that calls a user's factory.
+    """Turn a user's factory into a function of the locator. `locator` is the locator's class.
 
-    A factory that can do with the locator alone, as its first argument, is such a function.
+    A factory that needs only the locator, as its first argument, is returned as it is.
     """
     # In `register_factory(Store[Map], Store)` the service's type says what the class holds.
     if get_origin(service_type) is function and hasattr(function, "__parameters__"):
@@ -107,7 +107,8 @@ def _constructor_parameters(function: object, cls: type) -> Iterator[tuple[objec
     for passer, base in pairwise(owners):
         signature = signature_of(vars(passer)["__init__"])
         kinds = {each.kind for each in signature.parameters.values()} if signature else set()
-        # One that names some parameters, and takes `**options` besides, says what it needs.
+        # A constructor that names parameters and also takes `**options` is taken to need only
+        # those.
         if Parameter.VAR_POSITIONAL not in kinds and (found or Parameter.VAR_KEYWORD not in kinds):
             break
         by_keyword = by_keyword and Parameter.VAR_KEYWORD in kinds
@@ -179,7 +180,7 @@ def _is_locator(annotation: object, locator: type) -> bool:
 
 
 def _annotation(function: Any, parameter: Parameter) -> object:
-    """What a parameter takes. A type that only checkers import is an `Unknown`."""
+    """Return a parameter's annotation, with an `Unknown` for a type that only checkers import."""
     cls = _class_of(function)
     field = constructor_fields(cls).get(parameter.name) if cls and is_record(cls) else None
     try:

@@ -55,7 +55,7 @@ _MAX_CHAIN = 100
 
 
 class _Wirable(Protocol[T_co]):
-    """Any factory. As a second `Callable`, it would leave a lambda's locator untyped."""
+    """The type of any factory. A second `Callable` would leave a lambda's parameter untyped."""
 
     def __call__(
         self, *args: Any, **kwargs: Any
@@ -64,9 +64,9 @@ class _Wirable(Protocol[T_co]):
 
 @define(eq=False)
 class _Indexes:
-    """What a tree of locators keeps, so that a change need not visit every locator."""
+    """Indexes that a tree of locators shares, so that a change need not visit every locator."""
 
-    # The locators that hold on to past answers.
+    # The locators that have cached answers.
     answered: dict[ServiceLocator, None] = Factory(dict)
     # For each override whose block is running, what has been built from it and is still kept.
     built_from: dict[Registration, dict[Built, None]] = Factory(dict)
@@ -104,12 +104,13 @@ class ServiceLocator(ScopeNode, OwnProvider):
             _checked_parent(parent)._check_open()
         self._registered: dict[Service, Registration] = {}
         self._overrides: dict[Service, list[Registration]] = {}
-        # What this locator owns: all that must be dropped or cleaned up, and what can be reused.
+        # All that this locator has built and must clean up, and of those the ones that can be
+        # reused.
         self._built: dict[Built, None] = {}
         self._cached: dict[Registration, Built] = {}
-        # Past answers of get(), by the type alone or by (type, name).
+        # Cached answers of get(), by the type alone or by (type, name).
         self._ready: dict[object, Any] = {}
-        # Past answers to bind(), by field.
+        # Cached answers to bind(), by field.
         self._answered: dict[object, Any] = {}
         # What is registered, by its text, to notice another class of the same name.
         self._by_text: dict[str, Service] = {}
@@ -255,7 +256,9 @@ class ServiceLocator(ScopeNode, OwnProvider):
     ) -> AbstractContextManager[F]:
         """Answer with `fake` inside a `with` block, here and in children that do not shadow it.
 
-        When the block ends, whatever was built from the fake is cleaned up and dropped.
+        The block gets `fake` as its value. When it ends, whatever was built from the fake is
+        cleaned up and dropped. `name` and the `WrongTypeError` for a fake that does not fit are as
+        for `register`.
         """
         service = offered_service(type, name)
         check_instance(service, fake, f"override({service}) got")
@@ -277,7 +280,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
                 )
         for locator in family:
             locator._state = "closing"
-        clean_up_all(built for locator in reversed(family) for built in locator._shut())
+        clean_up_all(built for locator in reversed(family) for built in locator._give_up_services())
 
     def __enter__(self) -> Self:
         self._check_open()
@@ -326,12 +329,12 @@ class ServiceLocator(ScopeNode, OwnProvider):
         return origin_of(self, name, annotation)
 
     def _supply(self, need: Need) -> object:
-        """The value for a parameter of the wired factory that is running, or `ABSENT`."""
+        """Return the value for a parameter of the factory that is running, or `ABSENT`."""
         services = services_for_need(self, need, self._building[-1].registration)
         return self._value_of(need.annotation, services)
 
     def _value_of(self, annotation: object, services: list[Service]) -> object:
-        """What a field or a parameter gets, given the services that were found for it."""
+        """Build the value of a field or a parameter from the services that were found for it."""
         if gathered_type(annotation) is not None:
             return tuple(map(self._resolve, services))
         return self._resolve(services[0]) if services else ABSENT
@@ -368,7 +371,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         self._forget_answers(everywhere=bool(children_of(self)))
 
     def _forget_answers(self, *, everywhere: bool) -> None:
-        """Drop past answers, here or in the whole tree. Only locators with any are visited."""
+        """Drop cached answers, here or in the whole tree."""
         answered = self._indexes.answered
         for locator in list(answered) if everywhere else [self]:
             # New tables, since a bind() that is under way may still write to the old one.
@@ -390,7 +393,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         return None
 
     def _resolve(self, service: Service) -> object:
-        """The service, or None, which no service can be."""
+        """Return the service, building it if need be, or None if it is not registered."""
         found = self._look_up(service)
         if found is None:
             return None
@@ -474,8 +477,8 @@ class ServiceLocator(ScopeNode, OwnProvider):
         for override in built.overrides:
             self._indexes.built_from.get(override, {}).pop(built, None)
 
-    def _shut(self) -> Iterator[Built]:
-        """Give up what was built, newest first. Until its turn, each can still be looked up."""
+    def _give_up_services(self) -> Iterator[Built]:
+        """Yield what was built here, newest first, and then close. The rest can still be got."""
         self._forget_answers(everywhere=False)
         for built in reversed(list(self._built)):
             if built in self._built:
@@ -487,7 +490,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         detach(self, self._serial)
 
 
-# To tell when a subclass or a test has replaced it.
+# The original method, to notice when a subclass or a test has replaced it.
 _PROVIDE = ServiceLocator.provide
 
 

@@ -64,7 +64,7 @@ def services_of_type(locator: ServiceLocator, wanted: object) -> list[Service]:
 
 
 def services_for_need(locator: ServiceLocator, need: Need, asker: Registration) -> list[Service]:
-    """The services for a parameter of a wired factory. Raises if it cannot do without."""
+    """List the services for a factory's parameter. Raise if a required one is missing."""
     name = need.parameter.name
     services = services_in(locator, name, need.annotation)
     if gathered_type(need.annotation) is not None:
@@ -72,7 +72,7 @@ def services_for_need(locator: ServiceLocator, need: Need, asker: Registration) 
     if not services and need.required:
         wanted = services_for(name, need.annotation) or [Service(need.annotation, None)]
         raise missing(locator, wanted[-1], services_of(locator._building) or [asker.service])
-    # A default, as in `parent: Node | None = None`, is the way out of needing oneself.
+    # A factory never gets its own service: `parent: Node | None = None` keeps its default.
     found = locator._look_up(services[0]) if services and not need.required else None
     return [] if found and found[0] is asker else services
 

@@ -53,7 +53,7 @@ To a type checker, `All[Sense]` is `tuple[Sense, ...]`.
 
 
 class Service(NamedTuple):
-    """What is asked for. A tuple, because it is hashed at each look-up."""
+    """The type and name that identify a service. A tuple, since each look-up hashes it."""
 
     type: object
     name: str | None
@@ -130,13 +130,13 @@ class Built:
 
 
 def _yields(factory: object) -> bool:
-    """Whether it is a generator function, also behind decorators and partials."""
+    """Whether a factory is a generator function, also behind decorators and partials."""
     inner = factory.func if isinstance(factory, partial) else getattr(factory, "__wrapped__", None)
     return isgeneratorfunction(factory) or (inner is not None and _yields(inner))
 
 
 def _entered(manager: AbstractContextManager[object]) -> Generator[object, None, None]:
-    """What a factory under `@contextmanager` would be without the decorator."""
+    """Turn the context manager that a `@contextmanager` factory gave back into a generator."""
     with manager as service:
         yield service
 
@@ -170,7 +170,7 @@ def checked_service(annotation: object, name: object) -> Service:
 
 
 def offered_service(annotation: object, name: object) -> Service:
-    """As `checked_service`, for one that is being registered."""
+    """Like `checked_service`, for a registration, which may have no `Annotated` extras at all."""
     _refuse_extras(annotation, annotated_with(annotation))
     return checked_service(annotation, name)
 
@@ -196,7 +196,7 @@ def gathered_type(annotation: object) -> object | None:
 
 @remembered
 def services_for(name: str, annotation: object) -> list[Service]:
-    """What could fill a field or a parameter, best first. A builtin type needs the name."""
+    """List the services that could fill a field, best first. A builtin type needs the name."""
     types = [canonical(x) for x in alternatives(annotation) if x is not NoneType and is_type(x)]
     unnamed = [
         each
@@ -207,17 +207,17 @@ def services_for(name: str, annotation: object) -> list[Service]:
 
 
 def services_of(building: Iterable[Built]) -> list[Service]:
-    """What some running factories are building."""
+    """List the services that these running factories are building."""
     return [built.registration.service for built in building]
 
 
 def chain_text(services: Iterable[Service]) -> str:
-    """Services of which each asks for the next."""
+    """Format a chain of services, of which each asks for the next, as `A -> B`."""
     return " -> ".join(map(str, services))
 
 
 def circle_problem(chain: Sequence[Service]) -> str:
-    """The message for a chain that ends where it began."""
+    """Return the message for services that depend on each other in a circle."""
     return (
         f"services depend on each other: {chain_text(chain)}. "
         "Move what they share into a service of its own."
@@ -225,7 +225,7 @@ def circle_problem(chain: Sequence[Service]) -> str:
 
 
 def capture_problem(chain: Sequence[Service]) -> str:
-    """The message for a chain from a singleton to a scoped service."""
+    """Return the message for a singleton that depends on a scoped service."""
     return (
         f"the singleton {chain[0]} would outlive the scoped {chain[-1]} that it asks for "
         f"({chain_text(chain)}). Give both the same lifetime."

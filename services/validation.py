@@ -1,4 +1,4 @@
-"""Finding what wired factories lack, and the circles among them, without running any."""
+"""Finding missing services and circular dependencies, without running any factory."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from aikit.reflection.typecheck import classes_of, misfit, note_class, remembere
 
 
 class SelfMade:
-    """The base of what each context gets one of for itself. It is private to aikit.
+    """The base of types such as `Me`, of which each context gets a new instance of its own.
 
     `bind`, wired factories and `contexts` fill a field annotated with a subclass by calling that
     subclass with no arguments. They never ask a provider for it, though a keyword still wins.
@@ -82,7 +82,7 @@ class Plan:
         self._origins: dict[tuple[str, ...], dict[str, str]] = {}
 
     def is_routine(self, given: Mapping[str, object]) -> bool:
-        """Whether each keyword has a plain value of a class that has passed `check` before."""
+        """Whether `check` can be skipped: each keyword's value is of a class that passed before."""
         for keyword, value in given.items():
             field = self.fields.get(keyword)
             if field is None or type(value) not in field.fitting:
@@ -106,7 +106,7 @@ class Plan:
             raise error(list_problems(self.subject, problems))
 
     def shared_origins(self, origins: list[str]) -> dict[str, str]:
-        """The fields' origins by attribute, as one object for all the contexts that have them."""
+        """Map attributes to origins, with one shared dict for all contexts that have the same."""
         if (key := tuple(origins)) not in self._origins:
             names = (each.field.name for each in self.fields.values())
             self._origins[key] = dict(zip(names, origins, strict=True))

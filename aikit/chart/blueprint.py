@@ -18,7 +18,7 @@ from aikit.states import HOOKS, State, hook_in, hooks_of, label
 
 @frozen(eq=False)
 class Blueprint:
-    """A state that holds no data has one `shared` instance. Any other gets one from `make`."""
+    """How to get a state's instance: one `shared` by all if it has no data, else from `make`."""
 
     hooks: frozenset[str] = frozenset()
     cls: type[State[Any]] | None = None
@@ -39,7 +39,8 @@ class Blueprint:
 EMPTY = Blueprint()
 
 _SHARED = "Blackboard", "ServiceLocator", "Tokens", "Pool", "World", "Brain", "Crowd"
-# By package and class name, so that none of these has to be imported.
+# What a configured state must not hold, with what would go wrong if it were copied. The keys are
+# package and class names, so that none of these has to be imported.
 _NOT_TO_COPY = {
     **dict.fromkeys(
         [("random", "Random"), ("numpy", "Generator"), ("numpy", "RandomState")],
@@ -50,7 +51,7 @@ _NOT_TO_COPY = {
 
 
 class FunctionState(State[Any]):
-    """A `state(...)` with every hook present, for a place whose state may be swapped."""
+    """A `state(...)` as an instance of `State`, for the global state that `set_global` can swap."""
 
     def __init__(self, declared: state[Any]) -> None:
         self.declared = declared
@@ -58,7 +59,7 @@ class FunctionState(State[Any]):
 
 
 def hooks_of_instance(instance: object) -> frozenset[str]:
-    """The hooks that a live state has. Of a stand-in for one, any may exist."""
+    """Return the hooks that a live state has. An object that is no `State` may have them all."""
     if isinstance(instance, FunctionState):
         return frozenset(HOOKS.keys() & vars(instance).keys())
     return hooks_of(type(instance)) if isinstance(instance, State) else frozenset(HOOKS)
@@ -106,7 +107,7 @@ def blueprint_of(member: object) -> Blueprint:
 
 
 def kind_of_state(cls: type) -> Kind:
-    """A subclass of State that is a task, as a script is, says so in `_task_kind`."""
+    """Return a State class's kind. One that is a task, such as a script, sets `_task_kind`."""
     kind: Kind = getattr(cls, "_task_kind", STATE)
     return kind
 
@@ -118,7 +119,7 @@ def copyable(blueprint: Blueprint) -> Blueprint:
 
 
 def check_copies(configured: object) -> None:
-    """Raise if copying a state at each entry will not do what was meant."""
+    """Raise if a configured state cannot be deep-copied, or holds something meant to be shared."""
     copies: dict[int, Any] = {}
     try:
         deepcopy(configured, copies)

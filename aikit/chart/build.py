@@ -34,19 +34,19 @@ from aikit.states import State, label
 
 @frozen(eq=False)
 class Chart:
-    """A whole machine, resolved. Each table is keyed by what identifies its items in a save."""
+    """A whole machine, checked and resolved. Each table is keyed as its items are in a save."""
 
     definition: Definition[Any]
     root: Node
     nodes: dict[str, Node]  # by path, in document order; the root's path is ""
     rules: dict[str, Rule]  # in declaration order, an outer machine's first
     reactions: dict[str, Rule]  # the `react` and `defer` rules, which change no state
-    stages: dict[str, Stage]  # those that are tasks
+    stages: dict[str, Stage]  # only the stages that are tasks
     samplers: dict[str, Sampler]
     timers: dict[str, Timer]
-    draws: bool  # whether any of it takes numbers from the brain's stream
-    sites: list[Site]  # by their numbers
-    events: tuple[object, ...]  # all that any `on` names
+    draws: bool  # whether anything in it uses the brain's random numbers
+    sites: list[Site]  # indexed by `Site.number`
+    events: tuple[object, ...]  # every event that an `on` names
     defers: bool
     directory: Directory
     settle: bool
@@ -56,7 +56,7 @@ class Chart:
 
 @frozen
 class Problem:
-    """One thing that is wrong in the machine at `node`: in `what`, which may be a `rule`."""
+    """A mistake in the machine at `node`. `what` names the option, member or `rule` at fault."""
 
     node: Node
     what: str
@@ -68,17 +68,17 @@ class Problem:
 
 
 def check(definition: Definition[Any]) -> Chart | list[Problem]:
-    """The chart of a machine as it is, or all that is wrong with it."""
+    """Return the chart of a machine, or else the list of its problems."""
     return _Builder(definition).build()
 
 
 def directory_of(definition: Definition[Any]) -> tuple[Directory, Node]:
-    """What finds a machine's members, and its root, though it may not be ready to start."""
+    """Return a machine's `Directory` and root node, without checking that it can start."""
     return _Builder(definition).outline()
 
 
 def build_chart(definition: Definition[Any]) -> Chart:
-    """The chart of a machine as it is. One DefinitionError lists all that is wrong with it."""
+    """Return the chart of a machine, or raise one `DefinitionError` with all its problems."""
     found = check(definition)
     if isinstance(found, Chart):
         return found
@@ -107,7 +107,7 @@ class _Builder:
         for node in self._nodes:
             self._read_limits(node, directory)
         for node in reversed(self._nodes):
-            with self._noting(node, node.kind.name):
+            with self._collecting_problems(node, node.kind.name):
                 node.first_members = first_members(node)
         for node, declaration in machines:
             self._read_rules(node, declaration, directory)
@@ -120,7 +120,7 @@ class _Builder:
             if rule.cooldown:
                 memories.add_timer(rule.cooldown, rule.key)
             for site in filter(None, (move.site for move in rule.moves)):
-                with self._noting(rule.owner, rule.text):
+                with self._collecting_problems(rule.owner, rule.text):
                     memories.add_site(site, rule.key)
         stages = [stage for node in self._nodes for stage in node.stages if stage.kind.is_task]
         for stage in stages:
@@ -152,7 +152,9 @@ class _Builder:
         )
 
     @contextmanager
-    def _noting(self, node: Node, what: str, rule: DeclaredRule | None = None) -> Iterator[None]:
+    def _collecting_problems(
+        self, node: Node, what: str, rule: DeclaredRule | None = None
+    ) -> Iterator[None]:
         try:
             yield
         except DefinitionError as error:
@@ -170,7 +172,7 @@ class _Builder:
             if parent.children:
                 next(reversed(parent.children.values())).next_sibling = node
 
-        with self._noting(parent or node, label(member)):
+        with self._collecting_problems(parent or node, label(member)):
             if parent and parent.children.setdefault(node.name, node) is not node:
                 raise DefinitionError(
                     f"two members are called {node.name!r}. Wrap one in named('other', ...)."
@@ -188,11 +190,11 @@ class _Builder:
             node.kind = node.declaration.kind
         node.stages = stages_of(node)
         if len(node.stages) > 1:
-            with self._noting(node, "make"):
+            with self._collecting_problems(node, "make"):
                 node.maker = _maker_of(node)
         if node.declaration:
             names = [name_of(layers_of(each)[0]) for each in node.declaration.members]
-            names = _told_apart(names) if node.kind.has_steps else names
+            names = _number_duplicates(names) if node.kind.has_steps else names
             for index, child in enumerate(node.declaration.members):
                 aliases = node.declaration.predecessors.get(index, ())
                 self._add(child, node, names[index]).aliases = aliases
@@ -215,19 +217,19 @@ class _Builder:
             text = "settle=True does nothing inside a task. Leave it out."
             self._problems.append(Problem(node, "", text))
         if declaration.global_state is not None:
-            with self._noting(node, f"global_state={label(declaration.global_state)}"):
+            with self._collecting_problems(node, f"global_state={label(declaration.global_state)}"):
                 blueprint = copyable(swappable(declaration.global_state))
                 node.blueprint = (
                     blueprint_of(declaration.global_state) if node.parent else blueprint
                 )
         if declaration.initial is not None:
-            with self._noting(node, f"initial={label(declaration.initial)}"):
+            with self._collecting_problems(node, f"initial={label(declaration.initial)}"):
                 node.initial = directory.targets(declaration.initial, node)
         for option, given in (("final", declaration.final), ("failing", declaration.failing)):
             for reference in (
                 given if isinstance(given, list | tuple | set | frozenset) else [given]
             ):
-                with self._noting(node, f"{option}={label(reference)}"):
+                with self._collecting_problems(node, f"{option}={label(reference)}"):
                     member = directory.resolve(reference, node)
                     if member.parent is not node:
                         raise DefinitionError(
@@ -242,7 +244,7 @@ class _Builder:
             for index, (reference, limit) in enumerate(declaration.limits)
         ]
         for reference, limit, age in limits:
-            with self._noting(
+            with self._collecting_problems(
                 node, f"{'claim' if limit.is_claim else 'limit'}({label(reference)})"
             ):
                 check_takes(limit.pool, "pool" if limit.is_claim else "tokens", ("ctx",))
@@ -254,7 +256,7 @@ class _Builder:
     def _read_stage(self, reader: StageReader) -> None:
         node, kind = reader.stage.node, reader.stage.kind
         assert isinstance(kind, TaskKind)
-        with self._noting(node, kind.name):
+        with self._collecting_problems(node, kind.name):
             kind.place(reader)
             for step in node.children.values() if kind.has_steps else ():
                 plan_entry(step)
@@ -270,7 +272,7 @@ class _Builder:
             ]
             self._rules += reader.rules
             for rule in reader.rules[:1]:
-                with self._noting(node, str(declared), declared):
+                with self._collecting_problems(node, str(declared), declared):
                     if rule.name in names:
                         raise DefinitionError(f"two rules are called {rule.name!r}. Rename one.")
                     if rule.name:
@@ -279,7 +281,7 @@ class _Builder:
 
 
 def _declarations_of(node: Node) -> list[Declaration]:
-    """Those of the node's stages, outermost first. A state's own stage has none."""
+    """List the declarations of the tasks that wrap a node, outermost first, then its own."""
     return [declaration_of(each) for each in layers_of(node.member) if isinstance(each, Definition)]
 
 
@@ -293,8 +295,8 @@ def _maker_of(node: Node) -> Callable[[Any], object] | None:
     return makers[0] if makers else None
 
 
-def _told_apart(names: list[str]) -> list[str]:
-    """Steps may share a name. The second `wait` is then called `wait 2`."""
+def _number_duplicates(names: list[str]) -> list[str]:
+    """Number the steps that share a name: the second `wait` becomes `wait 2`."""
     taken, counts, unique = set(names), Counter[str](), []
     for name in names:
         counts[name] += 1
@@ -326,7 +328,7 @@ def _check_enterable(rule: Rule) -> None:
 
 
 def _assign_slots(node: Node, slot: int) -> int:
-    """Give out slots from `slot` on, and return the first that is still free."""
+    """Number the `Node.slot`s of a subtree from `slot` on, and return the first unused number."""
     node.slot = slot
     below = slot + 2
     for stage in node.stages:

@@ -26,7 +26,8 @@ class End(NamedTuple):
 class Configuration:
     """An active node with all that is active below it. It never changes, so brains share it.
 
-    `members` is a StateMachine's stack, bottom first, a Parallel's regions, or a task's step.
+    `members` is a StateMachine's stack, bottom first, a Parallel's regions, or a task's step. Each
+    is a configuration too, and is called a *part* of the root's.
     """
 
     __slots__ = (
@@ -46,14 +47,14 @@ class Configuration:
         self.pushed_by = pushed_by  # the requirement that put this member on its stack
         self.leaf: Node = members[0 if node.parallel else -1].leaf if members else node
         self.ended = ended
-        self.members_outcome = _shown_by(node, members)
+        self.members_outcome = _outcome_of_members(node, members)
         # Whether the node as a whole has succeeded or failed; None while it goes on.
         self.outcome: bool | None = None
         if ended is not None and ended.stage.depth == 0:
             self.outcome = ended.succeeded
         elif not node.stages[0].kind.wraps:
             self.outcome = self.members_outcome
-        self.running = True  # False for that of a brain that has not started, or has stopped
+        self.running = True  # False if the brain has not started, or has stopped
         self._active: tuple[str, ...] | None = None
 
     @property
@@ -78,8 +79,8 @@ class Configuration:
     def live_members(self) -> tuple[Self, ...]:
         """The awake members that still tick and hear events.
 
-        None does once a task has ended this node. In a Parallel that has failed, only the regions
-        that have ended do, so that their own rules can lead on.
+        There are none once a task has ended this node. In a Parallel that has failed, they are only
+        the regions that have ended, so that those regions' own rules can lead on.
         """
         if self.ended is not None:
             return ()
@@ -100,7 +101,7 @@ class Configuration:
         return self.outcome is not None
 
     def awake(self, node: Node) -> Self | None:
-        """The part for `node`, if it is awake. Call this on the root."""
+        """Return the part for `node` if that is awake, else None. Call this on the root."""
         part = self
         for step in node.lineage[1:]:
             if not part.members:
@@ -117,21 +118,22 @@ class Configuration:
         return part
 
     def walk(self, awake: bool = True) -> Iterator[tuple[Self, bool]]:
-        """Every part, outermost and bottom first, with whether it is awake."""
+        """Yield every part with whether it is awake: outer before inner, stacks bottom first."""
         yield self, awake
         for member in self.members:
             yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
 
     def lane(self) -> list[Self]:
-        """This part and the top members below it, down to a leaf, a Parallel or an end."""
+        """List this part and the chain of top members in it, to a leaf, a Parallel or an end."""
         parts = [self]
         while parts[-1].members and not (parts[-1].node.parallel or parts[-1].ended):
             parts.append(parts[-1].members[-1])
         return parts
 
     def record(self) -> Record:
-        """What history keeps of this machine. History has no data, so it leaves out each state
-        that needs constructor arguments.
+        """Return the nodes to remember as this machine's history.
+
+        History keeps no data, so it leaves out each state that needs constructor arguments.
         """
         nodes: list[Node] = []
         if self.node.kind.has_steps:
@@ -142,8 +144,8 @@ class Configuration:
         return tuple(nodes)
 
 
-def _shown_by(node: Node, members: tuple[Configuration, ...]) -> bool | None:
-    """Whether a machine's members show it to have succeeded or failed; None while it goes on."""
+def _outcome_of_members(node: Node, members: tuple[Configuration, ...]) -> bool | None:
+    """Return whether a machine's members mean success or failure, or None while it goes on."""
     if not members or node.kind.has_steps:
         return None
     if node.has_stack:
@@ -154,5 +156,5 @@ def _shown_by(node: Node, members: tuple[Configuration, ...]) -> bool | None:
 
 
 K = TypeVar("K", bound=Configuration)
-# Makes a configuration. The engine's gives back the same object for the same parts.
+# A function that makes a configuration. The engine's returns one object for equal arguments.
 Make: TypeAlias = Callable[[Node, tuple[K, ...], Rule | None, End | None], K]

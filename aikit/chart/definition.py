@@ -38,14 +38,14 @@ class MemberObject:
 
     __slots__ = ()
 
-    # Whether its name is its own, though it wraps a member. A step or a loop only borrows one.
+    # Whether it has a name of its own. A step or a loop takes that of the member that it wraps.
     _owns_name: ClassVar[bool] = False
 
     def __repr__(self) -> str:
         return label(self._given_name())
 
     def _given_name(self) -> object:
-        """What `brain.state` reports for it."""
+        """Return what `brain.state` reports while this member is active."""
         raise NotImplementedError
 
     def _inner_member(self) -> object:
@@ -58,7 +58,8 @@ class state(MemberObject, Generic[C_contra]):
     """A state made of functions, for one that keeps no data of its own.
 
     Each keyword is a hook of `State`, and takes what that takes, less `self`. The name is text or
-    an enum member.
+    an enum member. If a function cannot take its hook's arguments, the first `start` raises
+    `DefinitionError`.
 
     >>> from aikit import StateMachine
     >>> brain = StateMachine("cat", state("sleep", enter=lambda ctx: print("zzz"))).start(None)
@@ -157,7 +158,7 @@ class DeclaredRule:
 
 @frozen
 class Limit:
-    """What a member needs to be entered: a token, or for a claim, an item."""
+    """A `limit` or a `claim`: the token or item that a member needs in order to be entered."""
 
     pool: Callable[[Any], object]
     is_claim: bool = False
@@ -167,11 +168,11 @@ class Limit:
 
 @frozen
 class Generation:
-    """What a machine had when it was copied for a variant."""
+    """How many rules and limits a machine had, and its members' names, when a variant copied it."""
 
     rules: int
     limits: int
-    names: tuple[str, ...]  # of its members; a replacement may renumber the steps of one name
+    names: tuple[str, ...]  # a replacement may renumber the steps that share a name
 
 
 @define(eq=False, slots=False)
@@ -188,8 +189,8 @@ class Declaration:
     rules: list[DeclaredRule] = Factory(list)
     limits: list[tuple[object, Limit]] = Factory(list)
     failing: object = ()
-    # For a variant: beside a member's index, the members that stood there in earlier machines.
-    # Under -1 are those earlier machines themselves.
+    # For a variant: at a member's index, the members that it replaced in the machines that the
+    # variant descends from. At -1 are those machines themselves.
     predecessors: dict[int, tuple[object, ...]] = Factory(dict)
     generations: tuple[Generation, ...] = ()  # oldest first
     frozen: bool = False
@@ -226,7 +227,7 @@ class Declaration:
 
 
 class Definition(MemberObject, Generic[C_contra]):
-    """A machine as a member, where it fits any context that has all that it needs."""
+    """The base of machines and tasks in their role as members of another machine."""
 
     def __init__(self, declaration: Declaration) -> None:
         self._declaration = declaration
@@ -252,12 +253,12 @@ def declaration_of(definition: Definition[Any]) -> Declaration:
 
 
 def redeclare(definition: Definition[Any], declaration: Declaration) -> None:
-    """Give a machine other contents. Whoever calls this must rebuild the charts that it is in."""
+    """Replace a machine's declaration. The caller must rebuild every chart that contains it."""
     definition._declaration = declaration
 
 
 def layers_of(member: object) -> list[object]:
-    """The member, what it wraps, and so on. The last is a state or a machine."""
+    """List the member, what it wraps, and so on inwards, down to a state or a machine."""
     layers = [get_origin(member) or member]  # Wait[Guard] is Wait
     while (
         isinstance(last := layers[-1], MemberObject) and (inner := last._inner_member()) is not None

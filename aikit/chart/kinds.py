@@ -4,32 +4,32 @@ from typing import ClassVar
 
 
 class Kind:
-    """A state, which has no members. Each other kind is a subclass; tasks' are in `aikit.tasks`."""
+    """The kind of a plain state, and the base of the other kinds. Tasks' are in `aikit.tasks`."""
 
     name: ClassVar[str] = "state"  # as saves and diagrams have it
     is_task: ClassVar[bool] = False
     has_stack: ClassVar[bool] = False
     has_regions: ClassVar[bool] = False  # whether all its members are awake at once
-    # Whether its members are steps: it alone enters them, and it hears of their ends.
+    # Whether its members are steps: only the task enters them, and it is told when they end.
     has_steps: ClassVar[bool] = False
     # Whether it only adds to another member, under that one's name, as `step` and `loop` do.
     wraps: ClassVar[bool] = False
 
     @property
     def family(self) -> str:
-        """In a variant, a wrapper that a new member brings replaces one of the same family."""
+        """A name shared by wrappers that replace each other in a variant, as loops do."""
         return self.name
 
     def restarts(self) -> bool:
-        """Whether a suspension exits its step, so that it begins again when it resumes."""
+        """Whether suspending it exits its step, so that it begins again when it resumes."""
         return False
 
     def events(self) -> tuple[object, ...]:
-        """The events that end it."""
+        """Return the events that end a node of this kind."""
         return ()
 
     def options_text(self) -> list[str]:
-        """What it was given, a phrase for each option, for diagrams."""
+        """Return a phrase for each option that the user gave, for diagrams."""
         return []
 
 

@@ -11,7 +11,7 @@ NAMED = (str, Enum)  # the events that are matched by what they are, and not onl
 
 
 def checked_events(on: object) -> tuple[object, ...]:
-    """What `on=` names, as a tuple."""
+    """Check what was given as `on=`, and return it as a tuple of events."""
     events = tuple(on) if isinstance(on, list | tuple) else (on,)
     if not events or not all(isinstance(event, type | str | Enum) for event in events):
         raise DefinitionError(
@@ -46,7 +46,7 @@ def is_named_by(on: object, event: object) -> bool:
 
 
 def as_named(on: tuple[object, ...], event: object) -> object:
-    """The event in the form that `on` gives it, so that a rule's functions get what they expect."""
+    """Convert text to the enum member that `on` names, or the reverse, for `where` and `do`."""
     if not isinstance(event, str):
         return event
     for each in on:
@@ -73,7 +73,7 @@ def _texts(on: tuple[object, ...]) -> Iterator[str]:
 
 
 def event_key(event: object) -> object:
-    """What identifies one item of `on`. Enum members go by id, as an IntEnum equals a number."""
+    """Return a dict key for one item of `on`. Enum members go by id, as IntEnums equal ints."""
     return id(event) if isinstance(event, Enum) else event
 
 
@@ -83,7 +83,7 @@ def naming_keys(on: tuple[object, ...]) -> frozenset[object]:
 
 
 def covering_keys(on: object) -> list[object]:
-    """The keys of what is sure to match every event that this item of `on` matches."""
+    """List the keys of the `on` items that match every event that this item matches."""
     return [*on.__mro__] if isinstance(on, type) else [*naming_keys((on,))]
 
 
@@ -95,7 +95,7 @@ def may_nearly_match(on: object, theirs: type) -> bool:
 
 
 def near_miss(on: object, event: object) -> str | None:
-    """Why an event that did not match this item of `on` looks as if it was meant to."""
+    """Return why an unmatched event looks meant for this item of `on`, or None if it does not."""
     ours, theirs = _class_of(on), type(event)
     if _is_namesake(ours, theirs):
         return (

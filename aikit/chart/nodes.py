@@ -41,17 +41,17 @@ class Node:
     failing: bool = False  # a final member that means failure
     stages: tuple[Stage, ...] = ()  # the tasks that wrap it, outermost first, and then its own
     aliases: tuple[object, ...] = ()  # the members that it replaces, in a variant
-    blueprint: Blueprint = EMPTY  # a machine's is its global state's
+    blueprint: Blueprint = EMPTY  # for a machine, that of its global state
     maker: Callable[[Any], object] | None = None  # a step's `make`, which builds the instance
     limits: list[Limit] = Factory(list)
     moves: list[Move] = Factory(list)  # those that have this node as their source
     any_moves: list[Move] = Factory(list)  # a machine's ANY rules
     reactions: list[Move] = Factory(list)  # its `react` and `defer` rules, those from ANY too
-    cooldown: Timer | None = None  # an option's
-    holds: list[Sampler] = Factory(list)  # the `held_for` clocks that restart with this node
+    cooldown: Timer | None = None  # if it is an option of a choice, and has a cooldown
+    holds: list[Sampler] = Factory(list)  # the `held_for`s whose clocks restart with this node
     timers: list[Timer] = Factory(list)  # the computed durations that are read at its entry
-    # Where a brain keeps this node's instance while it is awake; its clock is at slot + 1.
-    # The members of a StateMachine share a slot, so a brain's size does not grow with them.
+    # The index at which a brain keeps this node's instance while it is awake; its clock is at slot
+    # + 1. The members of a StateMachine share a slot, so a brain does not grow with them.
     slot: int = 0
 
     def __repr__(self) -> str:
@@ -91,7 +91,7 @@ class Node:
 
     @property
     def default_targets(self) -> tuple[Target, ...]:
-        """Where an entry leads that names nothing inside this node, and finds no history."""
+        """The targets to enter when a change names nothing inside this node, nor finds history."""
         own = self.initial[0].default if self.initial and self.initial[0].node is self else None
         named = self.initial if own is None else own
         return named or tuple(map(Target, self.first_members))
@@ -107,7 +107,7 @@ class Node:
         return descendant.lineage[len(self.lineage)]
 
     def machine_above(self, targets: Iterable[Target]) -> Node:
-        """The nearest StateMachine, from this node up, that is above all targets; else the root."""
+        """Return the nearest StateMachine, from here up, that holds all targets; else the root."""
         node = self
         for target in targets:
             while node.parent and not (node.has_stack and node.is_above(target.node)):
@@ -125,18 +125,20 @@ class Stage:
     node: Node
     depth: int  # its index in the node's stages
     kind: Kind
-    # What hears of its end: the next stage out, or the task whose step it is. None in a machine.
+    # The stage that is told when this one ends: the next one out, or the task whose step it is.
+    # None for the outermost stage of a machine's member.
     outer: Stage | None
     key: str = ""  # identifies it in saves and across reloads
-    # What its kind has placed in the chart, by the name of the option, or by the member.
+    # The task's conditions and durations, by the name of the option or by the member they are for.
     sites: Mapping[object, Site] = NOTHING_PLACED
     timers: Mapping[object, Timer] = NOTHING_PLACED
     guard: Site | None = None  # its `fail_if`
     # The requirements and `fail_if`s from the root down to this stage, its own too.
     guards: tuple[Site, ...] = ()
     keeps_time: bool = False
-    slot: int = 0  # if it keeps time, where a brain has the moment at which it began
-    has_notes: bool = False  # whether a brain may hold notes on it, which its exit must drop
+    slot: int = 0  # if it keeps time, the index at which a brain keeps the moment that it began
+    # Whether a brain may keep data for it ("notes"), which its exit must drop.
+    has_notes: bool = False
     # Stages are numbered inner before outer, and members in order. Things that happen at one moment
     # happen in that order. What lies inside a stage has the numbers from `first_inside` to its own.
     order: int = 0
@@ -157,7 +159,7 @@ class Stage:
 
 @frozen(eq=False)
 class Target:
-    """One end of a change."""
+    """A node that a change leads to, and how it is entered: by history, or with an instance."""
 
     node: Node
     history: bool = False
@@ -189,17 +191,17 @@ class Rule:
     cooldown: Timer | None = None
     requirement: bool = False
     moves: list[Move] = Factory(list)  # one for each source
-    text: str = ""  # what it joins, as in "go Chase -> Attack"
+    text: str = ""  # a summary, such as "go Chase -> Attack"
     cause: str = ""  # why it fires, as observers are told
     key: str = ""  # identifies it in saves and across reloads
 
 
 @define(eq=False)
 class Move:
-    """A change that may be asked for: a rule at one of its sources, or a command."""
+    """A change that can be requested: one rule at one of its sources, or a command."""
 
     op: Verb
-    # None when it comes from outside the states, and acts on the machine nearest its target.
+    # None for a command from outside the states, which acts on the machine nearest its target.
     source: Node | None
     targets: tuple[Target, ...] = ()
     clear: bool = False
@@ -210,13 +212,13 @@ class Move:
     cause: str = ""
     rank: tuple[float, int, int] = (0, 0, 0)
     enters_final: bool = False
-    brings_instance: bool = False  # a command's, whose instance is used as it is
+    brings_instance: bool = False  # a command gave an instance, which is entered without a copy
     releases: Rule | None = None  # the requirement whose `via` this move pops
     site: Site | None = None  # a rule's condition at this source
 
     @property
     def scope(self) -> Node:
-        """The machine that a go or push acts on. With no source, that is if it is awake."""
+        """The machine that a go or push acts on. With no source, only if that one is awake."""
         source = self.source
         if source is None:
             return self.targets[0].node.machine_above(self.targets)
@@ -249,7 +251,7 @@ class TaskMove(Move):
 
 @define(eq=False)
 class Timer:
-    """One duration in the chart. If it is computed, a brain keeps what it came to."""
+    """One duration in the chart. If it is computed, each brain stores its own result."""
 
     length: Amount
     node: Node  # the state to blame if reading it raises
@@ -258,31 +260,33 @@ class Timer:
 
 @frozen(eq=False)
 class Sampler:
-    """The memory of one sampled term, such as a `held_for` or a latch."""
+    """Identifies the memory that a brain keeps for one `held_for` or `latch`."""
 
     cond: Sampled
     key: str  # identifies it in saves and across reloads
     timer: Timer | None = None  # if its duration is computed
-    depth: int = -1  # the stage of its source that it starts again with; -1 for the whole source
+    # The depth of the source's stage with which it restarts; -1 for the whole source.
+    depth: int = -1
 
 
 @define(eq=False)
 class Site:
-    """A condition at one place in the chart, with what its terms refer to from there."""
+    """A condition at one place in the chart, with the nodes and timers that its terms use there."""
 
     cond: Expr[Any] | None  # None always holds
     source: Node
     from_any: bool  # `source` is a machine, and stands for its top member
-    role: str  # what to blame if it raises
-    # These go by the id of a term. Under ANY, an `after` has a timer for each member.
+    role: str  # how an error names this condition
+    # These are keyed by the id of a term. Under ANY, an `after` has a timer for each member.
     mentions: dict[int, Node] = Factory(dict)
     samplers: dict[int, Sampler] = Factory(dict)
     timers: dict[int, dict[Node, Timer]] = Factory(dict)
-    depth: int = -1  # as for a sampler
+    depth: int = -1  # see `Sampler.depth`
     move: Move | None = None
-    sampler: Sampler | None = None  # if this site takes the sample of `cond`, and does not test it
+    sampler: Sampler | None = None  # set if this site only samples `cond`, and does not test it
     samplings: list[Site] = Factory(list)  # the sites that sample its terms, inner ones first
     number: int = 0  # its index in the chart's `sites`
     key: str = ""  # that of the rule or the task's option that it is in
-    guarded: Stage | None = None  # for a guard that is asked again, the stage that has its notes
+    # For a guard that is asked again within a tick, the stage that keeps its samples.
+    guarded: Stage | None = None
     heeds_fail: bool = False  # whether a function that returns `Fail` counts as false

@@ -13,8 +13,8 @@ class Polled:
     """One polled rule at a level."""
 
     move: Move
-    may_block: bool  # it is an ANY rule whose target can be there while this member is on top
-    may_be_blocked: bool  # by such a rule that is ranked before it
+    may_block: bool  # an ANY rule whose target may be active already while this member is on top
+    may_be_blocked: bool  # whether a rule with `may_block` outranks it
 
 
 @frozen
@@ -26,7 +26,7 @@ class Level:
 
 
 def ranked(member: Node, pushed_by: Rule | None = None) -> list[Move]:
-    """The rules that apply while `member` is on top, polled or not, best first."""
+    """List the rules that apply while `member` is on top, polled or not, best first."""
     from_any = member.parent.any_moves if member.parent and not member.final else []
     own = [move for move in member.moves if move.releases in (None, pushed_by)]
     return sorted([*from_any, *own], key=lambda move: move.rank)
@@ -56,9 +56,10 @@ def level_of(member: Node, pushed_by: Rule | None = None) -> Level:
 
 
 def blocks_in(move: Move) -> Node | None:
-    """Where a polled ANY rule may find its target there already, and so block other rules.
+    """Return the node in which a polled ANY rule's target may be active already.
 
-    That is in one member, or anywhere in the machine. It is None for every other rule.
+    There the rule blocks those that rank lower. The node is one member, or the whole machine. For
+    every other rule, the result is None.
     """
     if not (move.yields and move.targets and move.source):
         return None
@@ -67,5 +68,5 @@ def blocks_in(move: Move) -> Node | None:
 
 
 def can_block(blocker: Move, move: Move) -> bool:
-    """Whether `blocker`, an ANY rule ranked before `move`, stops it by holding."""
+    """Whether the ANY rule `blocker`, while it holds, stops the lower-ranked `move`."""
     return not move.enters_final and (move.from_any or blocker.rank[0] < move.rank[0])

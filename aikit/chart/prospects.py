@@ -15,39 +15,39 @@ EITHER = SUCCESS | FAILURE
 
 @frozen
 class Prospect:
-    """Every run ends as `possible` allows. `evident` is the part of that which is no guess."""
+    """How a member can end: `possible` has every outcome, `evident` those that are no guess."""
 
     possible: Outcomes = NEVER
     evident: Outcomes = NEVER
     is_timed: bool = False  # whether time alone is sure to end it
 
     def adding(self, evident: Outcomes) -> "Prospect":
-        """The same, with more outcomes that are evident."""
+        """Return a copy with these outcomes added as evident."""
         return Prospect(self.possible | evident, self.evident | evident, self.is_timed)
 
     def mapped(self, turn: Callable[[bool], bool]) -> "Prospect":
-        """The same, with each outcome turned into another."""
+        """Return a copy with `turn` applied to each outcome."""
         possible, evident = (Outcomes(map(turn, each)) for each in (self.possible, self.evident))
         return Prospect(possible, evident, self.is_timed)
 
 
 class Outlook(Protocol):
-    """What lint has found out already, for a form to build on."""
+    """The questions that a task's form may ask lint, to work out its own `Prospect`."""
 
     def inside(self, stage: Stage) -> Prospect:
-        """That of what a wrapper wraps."""
+        """Return how the stage inside this wrapper can end."""
 
     def of_member(self, node: Node) -> Prospect:
-        """That of a member as a whole, with all the steps and loops around it."""
+        """Return how a member can end, with all the steps and loops around it."""
 
     def of_step(self, node: Node) -> Prospect:
-        """The same for a step that its task enters, which may also fail for lack of a token."""
+        """Like `of_member`, for a task's step, which may also fail for lack of a token."""
 
     def may_lack_token(self, node: Node) -> bool:
         """Whether the node, or anything inside it, has a limit or a claim."""
 
     def of_function(self, function: Callable[..., Any]) -> Prospect:
-        """The outcomes that a function's source returns."""
+        """Return the outcomes that appear in a function's `return` statements."""
 
     def of_hooks(self, node: Node) -> Prospect:
-        """The outcomes that the source of a state's hooks returns."""
+        """Return the outcomes that appear in the `return` statements of a state's hooks."""

@@ -1,4 +1,4 @@
-"""From what a user wrote to the nodes that it means."""
+"""Resolving a user's reference (a member, a name or a path) to a node of the chart."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -29,11 +29,12 @@ class Directory:
         self._older: dict[int, Directory] = {}
         names = {node: _names_of(node, age) for node in self._nodes}
         self._by_name: dict[str, list[Node]] = {}
-        # A name that a member has, wins over one that a sibling has only been known by.
+        # A member's present name wins over a name that a sibling once had.
         self._by_parent = {(n.parent, name): n for n in reversed(names) for name in names[n][1:]}
         self._by_parent |= {(node.parent, names[node][0]): node for node in reversed(names)}
         self._by_member: dict[int, list[Node]] = {}
-        # What a named() wraps. It answers only where nothing is that member itself.
+        # By the member inside a wrapper such as named(). It is used only if `_by_member` has
+        # nothing.
         self._by_content: dict[int, list[Node]] = {}
         for node in self._nodes:
             for name in set(names[node]):
@@ -59,7 +60,7 @@ class Directory:
         return self._older.get(age, self)
 
     def resolve(self, reference: object, scope: Node, *, outwards: bool = False) -> Node:
-        """The node below `scope`; with `outwards`, below the nearest machine that has one."""
+        """Find the node below `scope`; with `outwards`, below the nearest machine that has one."""
         for machine in reversed(scope.lineage) if outwards else [scope]:
             found = self._matches(reference, machine)
             if len(found) == 1:
@@ -81,7 +82,7 @@ class Directory:
     def targets(
         self, destination: object, scope: Node, *, outwards: bool = False
     ) -> tuple[Target, ...]:
-        """The targets of a reference, an instance, a history, or a tuple of these."""
+        """Resolve a destination: a reference, an instance, a history, or a tuple of these."""
         places = destination if isinstance(destination, tuple) else (destination,)
         if not places:
             raise DefinitionError("the tuple of targets is empty. Name a state.")
@@ -132,14 +133,14 @@ class Directory:
         return node
 
     def _matches(self, reference: object, scope: Node) -> list[Node]:
-        """A direct member, or a whole path from `scope`, wins over anything deeper."""
+        """List the nodes that a reference may mean. A direct member or a whole path wins."""
         reference = get_origin(reference) or reference  # Wait[Guard] is Wait
         if not isinstance(reference, str) or isinstance(reference, Enum):
             found = _below(self._by_member.get(id(reference), []), scope) or _below(
                 self._by_content.get(id(reference), []), scope
             )
             if not found and self._unpickled and isinstance(reference, MemberObject):
-                # Hooks name the members of the module's machine, of which these are copies.
+                # An unpickled machine has copies of the members, but its hooks name the originals.
                 namesakes = _below(self._by_name.get(name_of(reference), []), scope)
                 found = [node for node in namesakes if type(node.member) is type(reference)]
             found = list(dict.fromkeys(found))
@@ -188,7 +189,7 @@ def names_one_of(reference: object, paths: Iterable[str]) -> bool:
 
 
 def _names_of(node: Node, age: int) -> list[str]:
-    """What the node was called `age` variants ago, and then every other name that it has had."""
+    """List the node's name of `age` variants ago, and then every name that it has had."""
     if not (node.is_step and node.parent and node.parent.declaration):
         return [node.name, *map(name_of, node.aliases)]
     past = [each.names[node.position] for each in node.parent.declaration.generations]

@@ -29,7 +29,7 @@ class Obstacle(Enum):
 
 
 class PartialExit(NamedTuple):
-    """How much of a node exits, where that is not all of it."""
+    """The stages of a node that exit, when the node does not exit as a whole."""
 
     stages: tuple[Stage, ...]
     has_member: bool  # False if the node is vacant, so that there is no state left to exit
@@ -46,13 +46,14 @@ class Route:
     resumed: list[Node] = Factory(list)
     partial_exits: dict[Node, PartialExit] = Factory(dict)
     round_of: Stage | None = None  # for a loop's new round, the outermost stage that is entered
-    vacant: dict[Node, tuple[Stage, ...]] = Factory(dict)  # the stages that each such node has left
-    records: dict[Node, Record] = Factory(dict)  # history to keep; an empty one forgets
-    recalled: list[Node] = Factory(list)  # the machines whose earlier history it depends on
+    # For each vacant node, the stages that it still has.
+    vacant: dict[Node, tuple[Stage, ...]] = Factory(dict)
+    records: dict[Node, Record] = Factory(dict)  # the history to store; an empty record clears it
+    recalled: list[Node] = Factory(list)  # the machines whose stored history the route depends on
 
 
 def scope_of(root: K, move: Move) -> K | Obstacle:
-    """The machine whose members `move` changes."""
+    """Return the machine whose members `move` changes, or the `Obstacle` in its way."""
     source = move.source
     if isinstance(move, TaskMove):
         return root.at(move.at.node)
@@ -81,13 +82,13 @@ def scope_of(root: K, move: Move) -> K | Obstacle:
 
 
 def _is_over(root: K, machine: K) -> bool:
-    """Whether it is at a final member, or a task has ended it or anything around it."""
+    """Whether `machine` is at a final member, or a task has ended it or anything around it."""
     node = machine.node
     return machine.members_outcome is not None or any(root.at(e).ended for e in node.lineage)
 
 
 def replaced(root: K, new: K, make: Make[K]) -> K:
-    """`root`, with `new` in place of the awake part for the same node."""
+    """Return `root` with `new` in place of the awake part for the same node."""
     if root.node is new.node:
         return make(new.node, new.members, root.pushed_by, new.ended)
     members = list(root.members)
@@ -121,7 +122,7 @@ class Planner(Generic[K]):
                 f"Enter it with an instance, as in Go({name}(...)), or give them defaults."
             )
         self.route.entered.append((node, own))
-        return self._make(node, self._fill(node, targets), pushed_by, None)
+        return self._make(node, self._enter_members(node, targets), pushed_by, None)
 
     def exit(self, part: K, awake: bool = True) -> None:
         self._exit_members(part, awake)
@@ -158,7 +159,7 @@ class Planner(Generic[K]):
         if not machine.has_stack or targets[0].node is machine:
             # Nothing lies above the root, so it stays while all its members start again.
             self._exit_members(scope, True)
-            return self._fill(machine, targets)
+            return self._enter_members(machine, targets)
 
         member = machine.child_towards(targets[0].node)
         if move.op == "push":
@@ -209,7 +210,7 @@ class Planner(Generic[K]):
             self.route.vacant[node] = part.entered_stages
         members = [self.resume(member) for member in part.awake_members]
         if node.kind.restarts() and not (members or part.ended):
-            # A pop is not to be refused, so a first step that needs a token is left to the tick.
+            # A pop cannot be refused, so a first step that needs a token waits for the next tick.
             first = [each for each in node.first_members if not needs_tokens(each)]
             members = [self.enter(each, ()) for each in first]
         return self._with_awake(part, members)
@@ -218,11 +219,13 @@ class Planner(Generic[K]):
         below = part.members[:-1] if part.node.has_stack else ()
         return self._make(part.node, (*below, *awake), part.pushed_by, part.ended)
 
-    def _fill(self, node: Node, targets: Sequence[Target]) -> tuple[K, ...]:
+    def _enter_members(self, node: Node, targets: Sequence[Target]) -> tuple[K, ...]:
         if not node.children:
             return ()
         by_child: dict[Node, list[Target]] = {}
-        for target in self._below(node, targets) or self._below(node, node.initial):
+        for target in self._targets_inside(node, targets) or self._targets_inside(
+            node, node.initial
+        ):
             by_child.setdefault(node.child_towards(target.node), []).append(target)
         if by_child and node.kind.has_steps:
             raise DefinitionError(
@@ -232,8 +235,8 @@ class Planner(Generic[K]):
         children = list(by_child) if by_child and not node.parallel else node.first_members
         return tuple([self.enter(child, by_child.get(child, ())) for child in children])
 
-    def _below(self, node: Node, targets: Sequence[Target]) -> Sequence[Target]:
-        """Where `targets` lead inside `node`, with its history looked up."""
+    def _targets_inside(self, node: Node, targets: Sequence[Target]) -> Sequence[Target]:
+        """Return the targets inside `node`, with a history target resolved to actual members."""
         if not targets or targets[0].node is not node:
             return targets
         own = targets[0]
@@ -249,7 +252,7 @@ class Planner(Generic[K]):
 
 
 def plan_entry(node: Node, targets: Sequence[Target] = ()) -> tuple[Configuration, Route]:
-    """What entering `node` makes active if there is no history. It raises if that cannot be."""
+    """Plan the entry of `node` as if it had no history. Raise if it cannot be entered."""
     planner = Planner(Configuration, {})
     return planner.enter(node, targets), planner.route
 

@@ -21,7 +21,7 @@ from aikit.states import State, label
 
 T = TypeVar("T")
 
-# Among rules of one priority.
+# The order in which rules of equal priority are tried.
 _ANY_RANK, _OWN_RANK, _RELEASE_RANK, _REQUIREMENT_RANK = range(4)
 
 
@@ -219,7 +219,7 @@ def pushed_member(move: Move) -> Node:
 
 
 def assign_keys(rules: list[Rule]) -> None:
-    """Name each rule by what does not change when the others are reordered."""
+    """Give each rule its key for saves, from what stays the same when rules are reordered."""
     joins = Counter(rule.text for rule in rules if rule.name is None)
     keys = Keys()
     for rule in rules:

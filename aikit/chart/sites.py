@@ -32,7 +32,7 @@ def read_terms(
 
 
 class Keys:
-    """Hands out the keys by which saves and reloads know things. Equal ones are numbered."""
+    """Makes the keys that identify things in saves and reloads. A repeated text gets a number."""
 
     def __init__(self) -> None:
         self._taken: Counter[str] = Counter()
@@ -43,7 +43,7 @@ class Keys:
 
 
 class Memories:
-    """All that a chart's conditions and durations need a brain to keep."""
+    """Collects the sites, samplers and timers of a chart, for which each brain keeps data."""
 
     def __init__(self) -> None:
         self.sites: list[Site] = []
@@ -60,7 +60,7 @@ class Memories:
         return timer
 
     def add_site(self, site: Site, key: str) -> None:
-        """`key` is that of the rule or the task that the site is in."""
+        """Number a site, and give its terms samplers and timers. `key` names its rule or task."""
         site.key = key
         terms = () if site.cond is None else walk(site.cond)
         for term in {id(t): t for t in terms if isinstance(t, NeedsBrain)}.values():

@@ -15,7 +15,7 @@ from aikit.conditions.values import draws
 
 
 def stages_of(node: Node) -> tuple[Stage, ...]:
-    """The node's stages. Its parent must have its own already."""
+    """Make the stages of a node. Those of its parent must have been made already."""
     layers = [each for each in layers_of(node.member)[:-1] if isinstance(each, Definition)]
     outer = node.parent.stages[-1] if node.parent and node.is_step else None
     stages, keys = [], Keys()
@@ -29,7 +29,7 @@ def stages_of(node: Node) -> tuple[Stage, ...]:
 
 
 class StageReader:
-    """What a task's kind adds its conditions and durations to."""
+    """Lets a task's kind add its conditions and durations to one stage of a chart."""
 
     def __init__(self, stage: Stage, directory: Directory, memories: Memories) -> None:
         self.stage, self.problems = stage, list[str]()
@@ -44,7 +44,7 @@ class StageReader:
         polled: bool = False,
         outlasts_rounds: bool = False,
     ) -> Site:
-        """`name` is that of the option, or the member that the condition is for."""
+        """Add a condition. `name` is the option's name, or the member that it is for."""
         stage, what = self.stage, f"when of {name.name}" if isinstance(name, Node) else name
         mentions = read_terms(cond, stage.node, self._directory, self.problems, polled=polled)
         depth = -1 if outlasts_rounds else stage.depth
@@ -78,7 +78,7 @@ class StageReader:
         option.cooldown = self._memories.add_timer(Timer(length, option), f"{option.path}: option")
 
     def note_draws(self, amount: Amount | None = None) -> None:
-        """Say that the stage takes random numbers; with `amount`, only if that does."""
+        """Note that the stage uses random numbers; with `amount`, only if that value does."""
         self._memories.draws = self._memories.draws or amount is None or draws(amount)
 
 
@@ -88,19 +88,19 @@ class TaskKind(Kind):
     is_task = True
 
     def place(self, reader: StageReader) -> None:
-        """Add its conditions and durations to a chart, and say what it keeps."""
+        """Add the task's conditions and durations to a chart, and say what a brain must keep."""
 
     def first_members(self, node: Node) -> Sequence[Node]:
-        """The steps that are entered with it. With none, it begins when it is first ticked."""
+        """Return the steps that are entered with the task. With none, its first tick picks."""
         return ()
 
     def maker(self) -> Callable[[Any], object] | None:
-        """The function that builds its member's instance from the context, if it has one."""
+        """Return the `make` function that builds the member's instance, or None."""
         return None
 
 
 def first_members(node: Node) -> tuple[Node, ...]:
-    """The members that are entered with `node`. Those below it must have theirs already."""
+    """Return the members that are entered with `node`. Its children's must be known already."""
     if isinstance(node.kind, TaskKind):
         return tuple(node.kind.first_members(node))
     members = tuple(node.children.values())
@@ -108,7 +108,7 @@ def first_members(node: Node) -> tuple[Node, ...]:
 
 
 def is_sampled_by_ticks(term: Expr[Any]) -> bool:
-    """Whether only a tick can work this term out, so that asking a guard again must reuse that."""
+    """Whether a term is worked out once in a tick, so that asking a guard again must reuse it."""
     return isinstance(term, NeedsBrain) and not isinstance(term, IsIn | Done)
 
 

@@ -36,12 +36,12 @@ class Recipe:
     ) -> None:
         self._original, self._name, self._add, self._replace = original, name, (*add,), {**replace}
         self.sources: list[Definition[Any]] = []  # the machines that were copied at first
-        # Those of them that can still be edited, with their own rules and limits so far. What they
-        # are given later is not the variant's.
+        # For those that were not yet frozen, how many rules and limits of their own they had then.
+        # The variant does not get the ones that are added later.
         self._counts: dict[Definition[Any], tuple[int, int]] = {}
 
     def make(self) -> Any:
-        """The variant, unfrozen. `copy.copy` must give such a copy of one machine."""
+        """Build the variant, unfrozen. It relies on `copy.copy` of a machine being unfrozen."""
         try:
             copier = _Copier(*_changes(self._original, self._replace), self._counts)
             twin = copier.variant(self._name, self._add)
@@ -61,7 +61,7 @@ class Recipe:
         return twin
 
     def remake(self, variant: Definition[Any]) -> Declaration:
-        """The variant of the original as that is now, with the rules that it has been given."""
+        """Build the variant from the original as that is now, keeping the variant's own rules."""
         old, new = declaration_of(variant), declaration_of(self.make())
         rules, limits = _inherited(old)
         new.rules += old.rules[rules:]
@@ -79,7 +79,7 @@ def _inherited(declared: Declaration) -> tuple[int, int]:
 def _changes(
     machine: Definition[Any], replace: Mapping[Any, Any]
 ) -> tuple[Node, dict[Node, tuple[object, object]], dict[Node, object]]:
-    """The machine's root, each replaced node with its `replace` item, and the new global states."""
+    """Resolve `replace`: return the root, each node's (old, new), and the new global states."""
     directory, root = directory_of(machine)
     nodes = [root]
     for node in nodes:
@@ -133,7 +133,7 @@ class _Copier:
                 else layers[-1]
             )
         for layer in reversed(layers[:depth]):
-            made = self._around(layer, made)
+            made = self._rewrap(layer, made)
         return made
 
     def _machine(self, machine: Any, node: Node) -> Any:
@@ -151,7 +151,7 @@ class _Copier:
         declared.global_state = self._global_states.get(node, declared.global_state)
         return twin
 
-    def _around(self, layer: Any, inner: object) -> object:
+    def _rewrap(self, layer: Any, inner: object) -> object:
         if isinstance(layer, Named):
             return layer if inner is layer.member else Named(layer.name, inner)
         twin = self._copy(layer, ())
@@ -171,18 +171,18 @@ class _Copier:
 
 
 def _layers_kept(layers: Sequence[object], old: object, new: object) -> int:
-    """What wraps the member that was named stays, but for a step or a loop that `new` brings."""
+    """Count the wrappers that stay around a replacement: those that `new` does not bring itself."""
     if isinstance(old, str | Enum):
         named = (isinstance(each, MemberObject) and each._owns_name for each in layers)
     else:
         named = (each is old for each in layers)
     depth = next((at for at, is_it in enumerate(named) if is_it), len(layers) - 1)
-    brought = next(filter(None, map(_wrapping, layers_of(new))), None)
-    rivals = [at for at in range(depth + 1) if brought and _wrapping(layers[at]) == brought]
+    brought = next(filter(None, map(_wrapper_family, layers_of(new))), None)
+    rivals = [at for at in range(depth + 1) if brought and _wrapper_family(layers[at]) == brought]
     return max(rivals, default=depth)
 
 
-def _wrapping(layer: object) -> str | None:
+def _wrapper_family(layer: object) -> str | None:
     if not isinstance(layer, Definition) or not declaration_of(layer).kind.wraps:
         return None
     return declaration_of(layer).kind.family
