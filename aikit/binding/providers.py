@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from aikit.binding.live import ABSENT, FieldSource, Live, source_of
 from aikit.binding.plans import FieldPlan, Plan, SelfMade, plan_for
-from aikit.binding.recipes import Recipe
+from aikit.binding.recipes import BindRecipe
 from aikit.errors import DefinitionError, MissingError, WrongTypeError, add_note, list_problems
 from aikit.reflection.annotations import type_name
 from aikit.reflection.typecheck import made_for, misfit
@@ -139,7 +139,7 @@ def _answers_of(provider: Any, plan: Plan) -> dict[object, Any]:
 
 def _recipe(
     plan: Plan, asked: list[tuple[Any, dict[object, _Answer]]], given: Mapping[str, object]
-) -> tuple[Recipe, bool]:
+) -> tuple[BindRecipe, bool]:
     """Ask the providers for each field. Also says whether they would all answer the same again."""
     if plan.strays and asked:
         raise DefinitionError(
@@ -174,7 +174,7 @@ def _recipe(
             doubtful.append(field)
     if doubtful or len(suppliers) < len(asked):
         _check_outcome(plan, [provider for provider, _ in asked], suppliers, doubtful, values)
-    return Recipe(plan, values, live, origins), will_hold
+    return BindRecipe(plan, values, live, origins), will_hold
 
 
 def _ask(provider: Any, field: FieldPlan, answers: dict[object, _Answer]) -> _Answer:

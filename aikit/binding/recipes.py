@@ -9,7 +9,7 @@ from aikit.errors import DefinitionError, add_note
 from aikit.states import label
 
 
-class Recipe:
+class BindRecipe:
     """Where each field of a class comes from. It serves any number of contexts.
 
     `values` has the plain answers by keyword, `live` the live ones, and `origins` says for each of

@@ -48,7 +48,7 @@ ScriptQuery: TypeAlias = Move | Visit | Literal["start", "stop"]
 
 
 @define
-class Answer:
+class PlannedMove:
     status: int
     scope: Node | None = None
     vetoes: ChangeScript = Factory(list)
@@ -93,7 +93,9 @@ class Planning:
         self._shelves: dict[Node, Any] = {}
         self._asleep: set[Node] = set()
 
-    def answer(self, question: ScriptQuery, lanes: Lanes, ask: Callable[[Visit], int]) -> Answer:
+    def answer(
+        self, question: ScriptQuery, lanes: Lanes, ask: Callable[[Visit], int]
+    ) -> PlannedMove:
         """`ask` gives the number of a question."""
         self._ask = ask
         try:
@@ -101,7 +103,7 @@ class Planning:
         finally:
             del self._ask  # which would tie the crowd's memory into a cycle
 
-    def _answer(self, question: ScriptQuery, lanes: Lanes) -> Answer:
+    def _answer(self, question: ScriptQuery, lanes: Lanes) -> PlannedMove:
         planner = Planner(Configuration, {})
         if question == "start":
             after = planner.enter(self._program.chart.root, ())
@@ -111,16 +113,18 @@ class Planning:
             planner.exit(before)
             return self._change(planner.route, None, before, {})
         if isinstance(question, Visit):
-            return Answer(runtime.READY, body=self._visit(question, before))
+            return PlannedMove(runtime.READY, body=self._visit(question, before))
         assert isinstance(question, Move)
         root = rooted(before)
         scope = scope_of(root, question)
         if isinstance(scope, Obstacle):
-            return Answer(runtime.THERE if scope is Obstacle.ALREADY_THERE else runtime.REFUSED)
+            return PlannedMove(
+                runtime.THERE if scope is Obstacle.ALREADY_THERE else runtime.REFUSED
+            )
         try:
             changed = planner.change(scope, question)
         except DefinitionError as error:
-            return Answer(self._cause(question, scope.node, str(error)))
+            return PlannedMove(self._cause(question, scope.node, str(error)))
         cut = self._configurations.cut(replaced(before, changed, Configuration))
         answer = self._change(
             planner.route,
@@ -162,7 +166,7 @@ class Planning:
 
     def _change(
         self, route: Route, move: Move | None, before: Configuration | None, after: Lanes
-    ) -> Answer:
+    ) -> PlannedMove:
         """`after` has the lanes that change."""
         vetoers, leave, arrive = self._actions(route, move, before)
         rule = move.rule if move else None
@@ -176,7 +180,7 @@ class Planning:
             *self._script(arrive),
         ]
         vetoes = self._script(("can_exit", node) for node in vetoers)
-        return Answer(
+        return PlannedMove(
             runtime.READY, None, vetoes, self._act(rule, "is_cooling", runtime.CHECK), body
         )
 

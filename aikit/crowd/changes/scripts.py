@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 
 from aikit.crowd.changes.configurations import Configurations, Lanes
-from aikit.crowd.changes.planning import Answer, ChangeScript, Planning, ScriptQuery, lanes_asked
+from aikit.crowd.changes.planning import (
+    ChangeScript,
+    PlannedMove,
+    Planning,
+    ScriptQuery,
+    lanes_asked,
+)
 from aikit.crowd.compiled import runtime
 from aikit.crowd.storage.store import ColumnStore
 from aikit.crowd.writing.program import CrowdProgram
@@ -87,7 +93,7 @@ class Scripts:
         first: Sequence[ScriptQuery] = ["start", "stop", *self._program.moves]
         for question in first:
             self._add_question(question, {})
-        self._refusal = self._add_answer(Answer(runtime.REFUSED))
+        self._refusal = self._add_answer(PlannedMove(runtime.REFUSED))
 
     def _ask(self, question: ScriptQuery) -> int:
         if question not in self._visits:
@@ -109,7 +115,7 @@ class Scripts:
         self._questions[record] = question, known
         return record
 
-    def _add_answer(self, answer: Answer) -> int:
+    def _add_answer(self, answer: PlannedMove) -> int:
         scope = answer.scope
         checks = [self._add(words_of(x)) if x else 0 for x in (answer.vetoes, answer.cooldown)]
         ends = (scope.index, scope.end) if scope else (0, 0)

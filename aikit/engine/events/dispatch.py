@@ -15,7 +15,14 @@ from aikit.engine.changes.checks import admit, admit_tokens, is_ready, outcome_o
 from aikit.engine.changes.perform import perform
 from aikit.engine.core import Core, instance_of, is_traced, memory, refuse, task_memory, tell
 from aikit.engine.events.keeping import is_listening, keep, keep_for_suspended_steps, type_key
-from aikit.engine.events.listeners import Answers, Chosen, Listener, Reception, Taken, listeners_of
+from aikit.engine.events.listeners import (
+    Chosen,
+    Listener,
+    Reception,
+    Responses,
+    Taken,
+    listeners_of,
+)
 from aikit.engine.kept import KeptEvent, Pile
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.timing import agenda_of
@@ -49,7 +56,7 @@ def dispatch(
         raise DefinitionError(
             f"brain {brain._name!r}: send({label(event)}) gives the class. Send an instance."
         )
-    answers, only = Answers(), None
+    answers, only = Responses(), None
     if again is not None:
         answers.again, answers.wanted, only = again, again.wanted, again.alone and again.node
     taken = _choose(brain, config, key, event, answers, only or None)
@@ -162,7 +169,7 @@ def _choose(
     lane: CachedConfiguration,
     key: object,
     event: object,
-    answers: Answers,
+    answers: Responses,
     only: Node | None,
 ) -> bool:
     """Add this lane's answer, or one from each of its regions; False if the event passes on."""
@@ -197,7 +204,7 @@ def _choose(
     return False
 
 
-def _apply_all(brain: Core, answers: Answers, event: object) -> list[Chosen]:
+def _apply_all(brain: Core, answers: Responses, event: object) -> list[Chosen]:
     """Keep what is deferred, make the rules' changes, and end the steps that are still there."""
     others = [each for each in answers if isinstance(each, Taken)]
     chosen = [each for each in answers if isinstance(each, tuple)]

@@ -52,7 +52,7 @@ class Taken:
     deferred: bool = False
 
 
-class Answers(list[Chosen | Taken]):
+class Responses(list[Chosen | Taken]):
     """What the awake states have made of one event so far."""
 
     again: KeptEvent | None = None  # its entry, if it had been kept
@@ -116,7 +116,9 @@ def _filter(lane: CachedConfiguration, move: Move) -> Filter | None:
     return passes
 
 
-def _react(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+def _react(
+    move: Move, passes: Filter | None, brain: Core, event: object, answers: Responses
+) -> bool:
     assert move.source
     if passes is None or passes(brain, event):
         answers.append(Taken(move.source.stages[-1], reacted=True))
@@ -126,7 +128,9 @@ def _react(move: Move, passes: Filter | None, brain: Core, event: object, answer
     return False
 
 
-def _defer(move: Move, passes: Filter | None, brain: Core, event: object, answers: Answers) -> bool:
+def _defer(
+    move: Move, passes: Filter | None, brain: Core, event: object, answers: Responses
+) -> bool:
     source, rule = move.source, move.rule
     assert source and rule
     # An event that a reaction has had would make it run again when it is offered again.
@@ -153,7 +157,7 @@ def _tell_used(brain: Core, move: Move) -> None:
         tell(brain, Reacted(move))
 
 
-def _hear(stage: Stage, brain: Core, event: object, answers: Answers) -> bool:
+def _hear(stage: Stage, brain: Core, event: object, answers: Responses) -> bool:
     form = form_of(stage)
     hears = form.hears(brain, stage, event)
     if hears:
@@ -162,7 +166,9 @@ def _hear(stage: Stage, brain: Core, event: object, answers: Answers) -> bool:
     return hears
 
 
-def _handle(node: Node, brain: Core, event: object, answers: Answers) -> tuple[Move, Given] | bool:
+def _handle(
+    node: Node, brain: Core, event: object, answers: Responses
+) -> tuple[Move, Given] | bool:
     try:
         answer = instance_of(brain, node).handle(brain._ctx, event)
         if answer is None:
