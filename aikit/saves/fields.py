@@ -19,6 +19,7 @@ from aikit.reflection.forms import alternatives
 from aikit.reflection.layout import layout_of
 from aikit.reflection.typecheck import runtime_class
 from aikit.saves.places import SaveError
+from aikit.services.records import gathered_type
 from aikit.tokens import Tokens
 
 _NO_DATA = (FactMap, Pool, Tokens, Me, partial, type)
@@ -86,7 +87,10 @@ class OtherFields:
     def _decide(self, name: str, value: object) -> Treatment:
         if mark_of(self._cls, name) == UNSAVED or self._is_cached_property(name):
             return Treatment.LEFT_OUT
-        options = map(runtime_class, alternatives(annotation_or_any(self._cls, name)))
+        annotation = annotation_or_any(self._cls, name)
+        if gathered_type(annotation) is not None:
+            return Treatment.LEFT_OUT
+        options = map(runtime_class, alternatives(annotation))
         declared = [cls for cls in options if cls is not NoneType]
         classes = declared if value is None else [type(value)]
         if classes and all(issubclass(cls, Blackboard) or saved_fields(cls) for cls in classes):

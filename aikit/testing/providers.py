@@ -13,6 +13,7 @@ from aikit.reflection.fields import constructor_fields, is_record
 from aikit.reflection.forms import alternatives
 from aikit.reflection.typecheck import fits, runtime_class
 from aikit.services import ServiceLocator
+from aikit.services.records import gathered_type
 from aikit.testing.spaces.squads import board_keywords, new_board, new_facts, share
 
 C = TypeVar("C")
@@ -87,6 +88,8 @@ def _by_locator(context: Any, values: dict[str, object]) -> Any:
         options: list[Any] = [each for each in alternatives(annotation) if fits(value, each)]
         # None is never a service, and a value that awaits its converter is not of the type yet.
         is_typed = annotation is not Any or not _is_plain(context)
+        if gathered_type(annotation) is not None:
+            continue  # Its services would be gathered into every other `All` of their type too.
         if value is not None and options and is_typed and not self_made_class(annotation):
             services.register(options[0], rest.pop(keyword), name=keyword)
     if not _is_plain(context):

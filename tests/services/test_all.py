@@ -1,9 +1,11 @@
 import pytest
 from attrs import define
 
-from aikit import DefinitionError, UsageError, bind
+from aikit import DefinitionError, StateMachine, UsageError, bind
 from aikit.debug import origins
+from aikit.saves import restore, save
 from aikit.services import All, ServiceLocator
+from aikit.testing import PROVIDERS
 
 
 @define
@@ -94,3 +96,20 @@ def test_after_a_reload_each_must_be_registered_again():
         services.all(new)
     services.register(new, sense := new())
     assert services.all(new) == (sense,)
+
+
+def test_a_save_needs_no_mark_on_them_and_leaves_them_alone(root):
+    machine = StateMachine("guard", "watch")
+    data = save(machine.start(bind(Guard, root)))
+    other = machine.start(Guard((Sense("smell"),)))
+    restore(other, data)
+    assert names(other.ctx.senses) == ["smell"]
+
+
+@pytest.mark.parametrize("context", [Guard, Watchtower])
+@pytest.mark.parametrize("make", PROVIDERS)
+def test_each_provider_of_the_testing_tools_passes_them_on(make, context):
+    assert names(make(context, senses=(Sense("smell"), Sense("taste"))).senses) == [
+        "smell",
+        "taste",
+    ]
