@@ -8,6 +8,14 @@ class Details {
   constructor(timeline) {
     this.timeline = timeline;
     this.boards = new BoardsView(timeline);
+    const headings = [...document.querySelectorAll(".enlarge")];
+    for (const heading of headings) {
+      heading.title = "Give this part all the room, or share it again";
+      heading.onclick = () => {
+        const wasLarge = heading.getAttribute("aria-pressed") === "true";
+        for (const each of headings) each.setAttribute("aria-pressed", each === heading && !wasLarge);
+      };
+    }
   }
 
   /** `moment` has the `activity` and the `boards`, or is null if they cannot be had. */
@@ -154,5 +162,11 @@ class Details {
     const left = writes("earlier").length + doings.length + writes("later").length + flickers.length - lines.length;
     if (left) rows.push(quiet(`${counted(left, "more write")} not shown.`));
     $("notes").replaceChildren(...(rows.length ? rows : [quiet("No change, event or write.")]));
+    // Others' writes may fill the panel, so it opens at the agent's failure, or else at its own doings.
+    const first = (...kinds) => rows.find(({ dataset }) => kinds.includes(dataset.kind));
+    const place = `${frame} ${agent.name}`;
+    const news = first("error", "failure") ?? first(...notes.map(({ kind }) => kind));
+    if (place !== this.place) $("notes").scrollTop = news?.offsetTop ?? 0;
+    this.place = place;
   }
 }

@@ -183,7 +183,7 @@ class Lanes {
     }
     const longest = this.timeline.agents.reduce((most, { name }) => Math.max(most, name.length), 0);
     $("names").style.setProperty("--row", `${this.row}px`);
-    $("lanes-panel").style.setProperty("--names", `clamp(64px, ${longest * 8 + 24}px, 17vw)`);
+    $("lanes-panel").style.setProperty("--names", `clamp(64px, ${longest * 9 + 24}px, 17vw)`);
   }
 
   /** Long names often differ only at their ends, so the style cuts off their starts. */

@@ -164,6 +164,7 @@ class MapView {
     const { pen } = this;
     const taken = this.labels.map(({ x, y }) => ({ x, y, half: 8 }));
     Object.assign(pen, { fillStyle: this.colours.text, strokeStyle: this.colours.back, lineWidth: 3 });
+    const [width, buttons] = [$("map").clientWidth, $("views").offsetLeft + $("views").offsetWidth];
     for (const { name, x, y } of this.labels) {
       const half = pen.measureText(name).width / 2 + 2;
       const places = [[0, -19], [0, 20], [half + 13, 0], [-half - 13, 0], [0, -33], [0, 34]]
@@ -171,7 +172,10 @@ class MapView {
       const isClear = (place) => taken.every(
         (other) => Math.abs(other.x - place.x) >= other.half + half || Math.abs(other.y - place.y) >= 14,
       );
-      const place = places.find(isClear) ?? places[0];
+      // The buttons for the views lie over the top left corner.
+      const isInSight = (place) => place.x - half >= 0 && place.x + half <= width
+        && place.y >= (place.x - half < buttons ? 36 : 7);
+      const place = places.filter(isInSight).find(isClear) ?? places[0];
       taken.push(place);
       pen.strokeText(name, place.x, place.y);
       pen.fillText(name, place.x, place.y);

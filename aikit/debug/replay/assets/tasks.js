@@ -24,14 +24,18 @@ function taskGroups(rows, stack, chart) {
     const isRunning = ["task", "timer"].includes(row.kind);
     // A state that is a step, a loop and a choice at once has one line for them all.
     if ((isRunning || row.kind === "pick") && last?.isRunning && last.path === row.path) {
+      line.lastChild.classList.toggle("pick", row.kind === "pick");
       last.lines[0].append(quiet("·"), ...[...line.children].slice(1));
       last.lines[0].title += `, ${row.text}`;
     } else if (row.kind in OPTION_MARKS && last) {
-      last.lines.push(line);
+      last.options.push(line);
     } else {
-      groups.push({ isRunning, kind: row.kind, path: row.path, lines: [line] });
+      groups.push({ isRunning, kind: row.kind, path: row.path, lines: [line], options: [] });
     }
   }
+  // What was picked comes first, and what is out comes last.
+  const rank = (line) => Object.keys(OPTION_MARKS).indexOf(line.dataset.kind);
+  for (const { lines, options } of groups) lines.push(...options.sort((a, b) => rank(a) - rank(b)));
   return groups;
 }
 
