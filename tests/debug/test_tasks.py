@@ -222,6 +222,12 @@ def test_the_time_left_is_not_read_or_drawn_for_the_recorder():
     assert next(reads) == before + 1
 
 
+def test_a_stopped_brain_is_not_said_to_have_no_way_to_a_step():
+    brain = sequence("job", "dig", "haul").start(None)
+    brain.stop()
+    assert only(why_not(brain, "haul")) == ("inactive", "job is not active")
+
+
 def test_a_score_that_raises_is_reported():
     brain, _ = started(choice("c", option("A", fail), option("B")))
     assert only(why_not(brain, "B"))[0] == "error"

@@ -106,7 +106,7 @@ class Answerer:
                 answers.found += found
                 answers.overview += found[:1]
         for task in self._tasks:
-            if is_stopped or task in activity.present:
+            if task in activity.present:
                 answers.found += self._of_steps(activity, task, towards, scorer)
                 answers.places += map(self._place_of, task.children.values())
         return answers

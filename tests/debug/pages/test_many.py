@@ -5,12 +5,13 @@ from functools import cache, partial
 
 import pytest
 
-from aikit import Fail, StateMachine, World, state
+from aikit import Fail, StateMachine, World, state, value
 from aikit.blackboard import Facts
 from aikit.debug import Recorder, Recording
-from aikit.tasks import choice, fallback, option, step
+from aikit.tasks import action, choice, fallback, option, plan, step
 from tests.debug.pages.browsing import SAMPLES
 from tests.debug.scenario import raid
+from tests.support import Probe
 
 pytestmark = pytest.mark.slow
 
@@ -82,19 +83,40 @@ def test_a_failed_step_has_a_mark_and_a_key(show, recording):
 
 @pytest.mark.parametrize("width", [1280, 800])
 def test_a_long_step_leaves_the_failure_and_the_scores_in_sight(show, width):
-    def plan(*arguments):
+    def route(*arguments):
         return Future()
 
-    long = step("think", future=partial(plan, list(range(99))), on=["a long event's name"] * 6)
+    long = step("think", future=partial(route, list(range(99))), on=["a long event's name"] * 6)
     dig = choice("dig", state("shovel", update=lambda ctx, dt: Fail("rock")))
     brain = fallback("day", dig, choice("rest", option(long, 2), "nap")).start(None)
     recorder = Recorder(brain)
     brain.tick(1), brain.tick(1)
     replay = show(recorder, "#tick=2").at(0, 2)
     replay.page.set_viewport_size({"width": width, "height": 720})
-    assert replay.texts(".task .text")[0].endswith("awaits plan")
+    assert replay.texts(".task .text")[0].endswith("awaits route")
     for kind in ("failed", "chosen", "option"):
         assert replay.is_in_sight(f".task[data-kind={kind}]", within="#tasks"), kind
+
+
+def test_a_plan_shows_its_series_before_the_actions_that_are_out_and_can_have_all_the_room(show):
+    x = value(Probe, "x")
+    dig = action(state("dig", update=lambda ctx, dt: Fail("rock")), sets={x: 2})
+    idle = [action(f"rest {number}", sets={x: 2}, cost=9) for number in range(12)]
+    steps = action("fetch", when=x.eq(0), sets={x: 1}), action("blast", when=x.eq(1), sets={x: 2})
+    brain = plan("mine", x.eq(2), dig, *idle, *steps).start(Probe(x=0))
+    recorder = Recorder(brain)
+    brain.tick(1), brain.tick(1)
+    replay = show(recorder, "#tick=2").at(0, 2)
+    assert replay.texts(".task .pick")[0].endswith("its plan is fetch, blast, at a cost of 2")
+    assert replay.texts(".task:has(.mark)")[:3] == [
+        *("✓fetchis step 1 of 2", "·blastis step 2 of 2"),
+        "✗dighas failed, and is out until the plan ends",
+    ]
+    assert not replay.is_in_sight(".task:last-child", within="#tasks")
+    replay.page.click("#tasks-panel h3 button")
+    assert replay.is_in_sight(".task:last-child", within="#tasks")
+    replay.page.click("#tasks-panel h3 button")
+    assert replay.page.is_visible("#notes")
 
 
 def test_each_fact_has_its_confidence_and_its_writer(show):
