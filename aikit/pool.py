@@ -1,4 +1,4 @@
-"""Things of which each can have one holder at a time: beds, jobs, cover spots."""
+"""Pools of items that each have one holder at a time: beds, jobs, cover spots."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ class Pool(Supply, Generic[T]):
     """Items that `machine.claim` deals out, each to one agent at a time.
 
     items: the game's own objects. Of equally good ones, the earliest is claimed first.
-    key: gives what tells an item from the others, and what a save holds in its place: text, a
-        number, an enum member or a tuple of these. An item of such a type needs none.
+    key: a function that gives an item's id, which a save holds in the item's place: text, a number,
+        an enum member or a tuple of these. An item of such a type is its own id.
 
     `len`, `in` and iteration cover the items that are held too, but not those that were discarded.
     A pool is true even when it is empty.
@@ -84,7 +84,9 @@ class Pool(Supply, Generic[T]):
         return self._free
 
     def add(self, item: T) -> None:
-        """Offer one more item. If it is there already, this does nothing."""
+        """Add an item. If it is there already, this does nothing; the errors are those
+        of `Pool`.
+        """
         key = self._key_of(item)
         entry = self._entries.get(key)
         if entry is None:
@@ -122,7 +124,7 @@ class Pool(Supply, Generic[T]):
         return entry is not None and not entry.discarded
 
     def __iter__(self) -> Iterator[T]:
-        """In the order of adding. The pool may be changed meanwhile."""
+        """Iterate in the order of adding. The pool may be changed meanwhile."""
         return iter([each.item for each in self._entries.values() if not each.discarded])
 
     def __repr__(self) -> str:
@@ -164,7 +166,7 @@ class Pool(Supply, Generic[T]):
             heapify(self._queue)
 
     def _free_in_order(self) -> Iterator[tuple[int, _Entry]]:
-        """Walks the heap without changing it, and only as far as it is asked."""
+        """Yield the free entries in order of adding, lazily and without changing the heap."""
         queue = self._queue
         frontier = [(queue[0][0], 0)] if queue else []
         while frontier:
@@ -266,7 +268,7 @@ def bring_back(lease: Lease, item: object) -> None:
 
 
 def _as_key(key: Any) -> str | None:
-    """Text that is the same in every process, and for equal keys."""
+    """Return a key as text that is equal for equal keys in any process; None if unusable."""
     if isinstance(key, Enum):
         return f"{type(key).__name__}.{key.name}"
     if isinstance(key, str):

@@ -34,7 +34,7 @@ class Tokens(Supply):
         self._held = 0
         # Names, not brains: copying one brain's context must not copy the rest of its squad.
         self._holders: Counter[Holder] = Counter()
-        # Claimed by changes under way, whose exit hooks might let another brain in first.
+        # Reserved by changes under way, since their exit hooks might let another brain in first.
         self._promised = 0
 
     @property
@@ -57,7 +57,7 @@ class Tokens(Supply):
         return f"<Tokens: {self.free} of {self._capacity} free>"
 
     def __getstate__(self) -> tuple[None, dict[str, object]]:
-        # A copy has no change under way that would ever redeem a promise.
+        # A copy has no change under way, so nothing would ever take its reserved tokens.
         return None, {name: getattr(self, name) for name in self.__slots__} | {"_promised": 0}
 
     def _offer(self, balance: Balance, wish: Wish) -> Lease | None:

@@ -38,43 +38,43 @@ class Provider(Protocol):
         ...
 
 
-# What a provider gave for a field: the value, or the `FieldSource` if it is live; and where from.
+# A provider's answer for a field: the value or `FieldSource`, whether it is live, and its origin.
 _Answer = tuple[Any, bool, str]
 _NO_ANSWER: _Answer = (ABSENT, False, "its default")
 
 
 class OwnProvider:
-    """A provider of aikit's own, whose answers `bind` may keep for the next context."""
+    """The base of aikit's own providers, whose answers `bind` may cache for the next context."""
 
     __slots__ = ()
 
     def _answers(self) -> dict[object, Any] | None:
-        """A table that it drops whenever an answer may change; None to be asked each time."""
+        """Return a cache that is replaced whenever an answer may change; None to forbid caching."""
         raise NotImplementedError
 
     def _version(self) -> int:
-        """A number that changes while it answers, unless it would give the same answer again."""
+        """Return a counter. If it changes during `provide`, that answer is not cached."""
         raise NotImplementedError
 
     def _origin_of(self, name: str, annotation: object) -> str:
-        """Where its answer for this field came from, for `origins`."""
+        """Say where the answer for this field came from, for `origins`."""
         return f"a {type(self).__name__}"
 
 
 class SharingProvider(OwnProvider):
     """A provider whose fields are all live, as a blackboard's are.
 
-    It is also asked for fields with `init=False`, and may object to how a `bind` came out.
+    It is also asked for fields with `init=False`, and may reject the finished binding.
     """
 
     __slots__ = ()
 
     def _check_supplied(self, field: FieldPlan) -> None:
-        """Raise if it has answered for this field only by a chance likeness of names."""
+        """Raise if the provider supplied this field only because a name happened to match."""
         raise NotImplementedError
 
     def _audit(self, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
-        """What is wrong with a binding, such as that this provider `supplied` no field.
+        """List what is wrong with a binding, such as a board that `supplied` no field.
 
         `not_live` has the annotations of the fields that came out plain, and may name a key.
         """
@@ -111,7 +111,7 @@ def bind(context: type[C], /, *providers: Provider, **given: object) -> C:
     for provider in providers:
         table = _answers_of(provider, plan)
         tables.append(table)
-        # A recipe holds on to boards, so it is best kept by one, and goes when that is closed.
+        # A recipe refers to boards, so a board's cache should hold it: it goes when that closes.
         if keeper is None or isinstance(provider, SharingProvider):
             keeper = table
     key = (plan, len(tables), *given)
@@ -125,7 +125,7 @@ def bind(context: type[C], /, *providers: Provider, **given: object) -> C:
 
 
 def _answers_of(provider: Any, plan: Plan) -> dict[object, Any]:
-    """The table of a provider's earlier answers; one that is thrown away if it keeps none."""
+    """Return a provider's cache of answers, or a throwaway dict if it allows none."""
     if issubclass(type(provider), OwnProvider):
         answers: dict[object, Any] | None = provider._answers()
         return {} if answers is None else answers
@@ -140,7 +140,7 @@ def _answers_of(provider: Any, plan: Plan) -> dict[object, Any]:
 def _recipe(
     plan: Plan, asked: list[tuple[Any, dict[object, _Answer]]], given: Mapping[str, object]
 ) -> tuple[BindRecipe, bool]:
-    """Ask the providers for each field. Also says whether they would all answer the same again."""
+    """Ask the providers for each field. Return the recipe, and whether it can be cached."""
     if plan.strays and asked:
         raise DefinitionError(
             f"{plan.subject}: no provider can fill or share {', '.join(plan.strays)}, because "
@@ -178,7 +178,7 @@ def _recipe(
 
 
 def _ask(provider: Any, field: FieldPlan, answers: dict[object, _Answer]) -> _Answer:
-    """A provider's checked answer, which goes into `answers` if it will not change."""
+    """Ask a provider for a field and check the answer. Cache it in `answers` if it is stable."""
     is_ours = issubclass(type(provider), OwnProvider)
     shares = is_ours and isinstance(provider, SharingProvider)
     # A field that the class sets for itself can be shared, but not filled.

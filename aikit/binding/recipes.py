@@ -34,11 +34,11 @@ class BindRecipe:
         self._links: list[Any] = [
             (each, live[each], *pair) for each, pair in zip(stored, slots, strict=True)
         ]
-        # The providers' tables of answers when this was worked out. It holds while they are theirs.
+        # The providers' caches when this was made. The recipe is valid until one is replaced.
         self.tables: list[Any] = []
 
     def build(self, given: dict[str, object]) -> Any:
-        """A new context. It uses `given` up."""
+        """Build a new context from the keywords `given`, and modify that dict in doing so."""
         given |= self._values
         for keyword, cls in self._self_made:
             if keyword not in given:
@@ -49,7 +49,7 @@ class BindRecipe:
             return self._build_live(given)
         ctx = self._cls(**given)
         if type(ctx).__weakrefoffset__:
-            note = _Note(ctx, _forget)
+            note = _OriginsRef(ctx, _forget)
             note.address, note.origins = id(ctx), self._origins
             _notes[note.address] = note
         return ctx
@@ -96,7 +96,7 @@ class BindRecipe:
 
 
 def _refuse_lost_write(ctx: object, field: FieldPlan, scratch: Scratch) -> None:
-    """Raise if the class's own code left a live field with another value than it will read as."""
+    """Raise if the constructor gave a live field a value that connecting the field would lose."""
     # A frozen class without slots, and pydantic, assign straight into the instance's dictionary.
     held, name = getattr(ctx, "__dict__", {}), field.field.name
     assigned = [held[name], *scratch.assigned] if name in held else scratch.assigned
@@ -124,8 +124,8 @@ def _is_equal(one: object, other: object) -> bool:
         return False
 
 
-class _Note(ref[object]):
-    """A plain context has no room for its origins, and may have no hash, so they go by its id."""
+class _OriginsRef(ref[object]):
+    """A weak reference that holds a plain context's origins, since the context has no room."""
 
     __slots__ = ("address", "origins")
 
@@ -133,16 +133,16 @@ class _Note(ref[object]):
     origins: dict[str, str]
 
 
-_notes: dict[int, _Note] = {}
+_notes: dict[int, _OriginsRef] = {}
 
 
-def _forget(note: Any, notes: dict[int, _Note] = _notes) -> None:
+def _forget(note: Any, notes: dict[int, _OriginsRef] = _notes) -> None:
     # The table is a default argument because globals may be gone when the interpreter exits.
     notes.pop(note.address, None)
 
 
 def noted_origins(ctx: Any) -> dict[str, str]:
-    """For each attribute, where `bind` took it from. Empty if `bind` has no note of `ctx`."""
+    """Map each attribute to where `bind` took it from. Empty if `bind` has no record of `ctx`."""
     if hasattr(type(ctx), "_live_origins"):
         return getattr(ctx, "_live_origins", {})
     return _notes[id(ctx)].origins if id(ctx) in _notes else {}

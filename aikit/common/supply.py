@@ -9,22 +9,25 @@ from typing import Any, NamedTuple, TypeAlias
 from attrs import frozen
 
 Holder: TypeAlias = tuple[str, str]  # a brain's name and a state's path
-# For each lease, how many a change gives back, less how many it has claimed so far.
+# For each lease, how many a planned change would release, minus how many it has claimed so far.
 Balance: TypeAlias = "Counter[Lease]"
 
 
 @frozen
 class Wish:
-    """Which token or item a brain is after."""
+    """A brain's request for a token or an item: `where` filters items, and `best` scores them."""
 
     where: Callable[[Any], object] | None = None
     best: Callable[[Any], Any] | None = None
-    # For one that it held before: a token is given even over capacity, and an item goes by `key`.
+    # To get back what it held before, as in a restore: `insists` takes a token even over capacity,
+    # and `key` names the item.
     insists: bool = False
     key: str | None = None
 
 
 class Supply:
+    """The base of `Tokens` and `Pool`. The engine uses it through `Lease`, `offer` and `census`."""
+
     __slots__ = ()
 
     def _offer(self, balance: Balance, wish: Wish) -> Lease | None:
@@ -47,17 +50,17 @@ class Supply:
 
 
 class Lease(NamedTuple):
-    """One token, or one item. The engine changes a supply only through these."""
+    """One token, or one item of a pool. It is first promised, then taken, and then released."""
 
     pool: Supply
-    key: str | None = None  # an item's
+    key: str | None = None  # the item's key; None for a token
 
     def promise(self) -> None:
-        """Keep it for a change that is under way."""
+        """Reserve the token or item for a change that is under way."""
         self.pool._promise(self.key)
 
     def take(self, holder: Holder) -> None:
-        """Redeem the promise."""
+        """Give the reserved token or item to `holder`."""
         self.pool._take(self.key, holder)
 
     def release(self, holder: Holder) -> None:
@@ -65,7 +68,7 @@ class Lease(NamedTuple):
 
 
 def offer(pool: Supply, balance: Balance, wish: Wish) -> Lease | None:
-    """What a change with this balance can have, if anything. Nothing is taken."""
+    """Return the lease that `pool` could give for `wish`, or None. Nothing is taken."""
     return pool._offer(balance, wish)
 
 
@@ -75,5 +78,5 @@ def recount(pool: Supply, held: Mapping[tuple[Any, Holder], int], promised: Coun
 
 
 def census(pool: Supply, most: int) -> tuple[int, tuple[Holder, ...], int]:
-    """Its size, its first few holders, and how many holders there are in all."""
+    """Return a supply's size, its first `most` holders, and the number of all its holders."""
     return pool._census(most)

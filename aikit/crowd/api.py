@@ -1,4 +1,4 @@
-"""The Crowd."""
+"""`Crowd`, the public face of this package."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ class Crowd(SavesItself, Generic[C]):
     A tick gives what a `World` of the same agents would. Hooks and conditions must be numeric.
 
     machine, context: a machine, and the attrs class or dataclass of its context.
-    providers, given: as for `bind`. Each agent starts with an immutable value. Arrays are shared.
+    providers, given: as for `bind`. An immutable value is each agent's first value for that field.
+        An array is shared by all agents.
     squad_keys: the keys of the fields that have one value for each squad.
     seed: as for a `World` whose brains are named by their ids.
     shuffle: tick the agents in a new random order each time, as `World(shuffle=True)` does.
@@ -168,7 +169,7 @@ class Crowd(SavesItself, Generic[C]):
             self._population.tick(dt)
 
     def send(self, event: str | Enum, /, *, to: ArrayLike | None = None) -> NDArray[np.bool_]:
-        """Offer an event now to all, or `to` a mask or some ids. Return the mask of who took it.
+        """Send an event now to all, or `to` a mask or some ids. Return the mask of who took it.
 
         The event is text or an enum member. Exceptions are raised as in `tick`.
         """
@@ -186,12 +187,15 @@ class Crowd(SavesItself, Generic[C]):
         return taken
 
     def rows(self, ids: ArrayLike, /) -> NDArray[np.intp]:
-        """Where these ids are in every view. An id that is not there raises `MissingKeyError`."""
+        """Return the index of each id in the views. An unknown id raises `MissingKeyError`."""
         rows = views.rows_of(self._population, ids, "crowd.rows()")
         return rows.reshape(np.shape(ids)) if np.size(ids) == len(rows) else rows
 
     def is_in(self, ref: object, /) -> NDArray[np.bool_]:
-        """The mask of the agents in which that state or machine is awake, as for `brain.is_in`."""
+        """Return the mask of the agents in which a state or a machine is awake.
+
+        `ref` is as for `brain.is_in`. One that the machine does not have raises `DefinitionError`.
+        """
         chart = self._population.program.chart
         try:
             node = (
@@ -202,7 +206,7 @@ class Crowd(SavesItself, Generic[C]):
         return views.awake_in(self._population, node)
 
     def counts(self) -> dict[str, int]:
-        """For the path of each state that has no members, in how many agents it is awake."""
+        """Map the path of each leaf state to the number of agents in which it is awake."""
         nodes = self._population.program.placement.nodes
         return {
             node.path: int(np.count_nonzero(views.awake_in(self._population, node)))
@@ -211,9 +215,10 @@ class Crowd(SavesItself, Generic[C]):
         }
 
     def brain(self, id: int, /) -> Brain[C]:
-        """A copy of one agent as an ordinary brain, for `why_not`, or to make a hero of it.
+        """Return a copy of one agent as an ordinary brain, for `why_not` or to promote it.
 
-        No hook runs. It has its own copy of its fields, and of the arrays that hooks write to.
+        No hook runs. The brain has its own copy of its fields, and of the arrays that hooks write
+        to. An unknown id raises `MissingKeyError`.
         """
         if not isinstance(id, int | np.integer) or isinstance(id, bool):
             raise WrongTypeError(f"crowd.brain({label(id)}): give one id.")
@@ -224,7 +229,7 @@ class Crowd(SavesItself, Generic[C]):
             )
 
     def column(self, path: str, /, *, write: bool = False) -> Any:
-        """A keyword for another `Crowd`, whose hooks then have this crowd's `path` as an array.
+        """Return a keyword value that gives another `Crowd`'s hooks this one's `path` as an array.
 
         It is like `aikit.crowd.column`, and stays live when this crowd spawns, despawns or is
         restored. With `write=True`, those hooks may assign its items.
@@ -252,7 +257,7 @@ class Crowd(SavesItself, Generic[C]):
         For a number this is a view, which lasts until the next spawn or despawn. If the number may
         be None, it is a masked array. For anything else it is a read-only array of objects.
         """
-        path, rows = self._picked(key)
+        path, rows = self._path_and_rows(key)
         if path in self._views:
             array = self._views[path]
         elif self._means_squad(path):
@@ -265,7 +270,7 @@ class Crowd(SavesItself, Generic[C]):
 
     def __setitem__(self, key: str | tuple[str, ArrayLike], value: object, /) -> None:
         """Assign a field of all agents, or with a mask or ids of some: one value, or one each."""
-        (path, rows), population = self._picked(key), self._population
+        (path, rows), population = self._path_and_rows(key), self._population
         place = f"crowd[{path!r}]"
         if rows is None and value is self._views.get(path, self):
             return  # as after `crowd["hp"] -= 1`
@@ -340,7 +345,7 @@ class Crowd(SavesItself, Generic[C]):
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        """Make sure that compiled code is up to date, and that its memory stays where it is."""
+        """Guard a call of compiled code: check that it is current, and lock the columns it uses."""
         table = self._population.program.table
         with self._exclusion, ExitStack() as others:
             for lender in {each.lender for each in table.borrowed}:
@@ -356,12 +361,12 @@ class Crowd(SavesItself, Generic[C]):
         return self._population.store[self._field(path).columns[0]]
 
     def _end_views(self) -> None:
-        """A write through an old view would be lost, so it is made an error."""
+        """Make the views that were handed out read-only, since a write to them would be lost."""
         for array in self._views.values():
             views.frozen(array)
         self._views = {}
 
-    def _picked(self, key: Any) -> tuple[str, NDArray[np.intp] | None]:
+    def _path_and_rows(self, key: Any) -> tuple[str, NDArray[np.intp] | None]:
         path, who = key if isinstance(key, tuple) and len(key) == 2 else (key, None)
         if not isinstance(path, str):
             raise WrongTypeError(
@@ -384,7 +389,9 @@ class Crowd(SavesItself, Generic[C]):
         return self._population.program.table.squad
 
     def _means_squad(self, path: str) -> bool:
-        """Whether this is "squad", and the context has no column of that name."""
+        """Whether `path` means the agents' squad numbers, and not a field that is
+        called "squad".
+        """
         record = self._population.program.context.record
         own = dict(zip(record.names, record.kinds, strict=True)).get(path)
         return path == "squad" and self._squad() is not None and not (own and own.dtypes)

@@ -1,4 +1,4 @@
-"""One call at a time, and each call whole."""
+"""A lock that lets one call into a crowd run at a time, and to its end."""
 
 import threading
 from importlib import import_module
@@ -6,7 +6,7 @@ from typing import Any
 
 from aikit.errors import UsageError
 
-# The functions of `signal` wrap these in conversions that take as long as a tick of 3,000 agents.
+# The public `signal` module wraps these in conversions as slow as a tick of 3,000 agents.
 _signal: Any = import_module("_signal")
 
 

@@ -27,7 +27,7 @@ Failures = ExceptionGroup[Exception] | None
 
 
 class Population:
-    """Its methods take arguments that have been checked, and raise what the agents' code did."""
+    """A crowd's agents. Arguments are already checked; the methods raise what hooks raise."""
 
     def __init__(
         self, program: CrowdProgram, addresses: Mapping[str, int], seed: int, shuffle: bool
@@ -37,7 +37,7 @@ class Population:
         self.scripts = Scripts(program, store)
         self.time, self.ticks, self.next_id = 0.0, 0, 0
         self.board = Blackboard()  # it holds nothing, and is the clock by which keys expire
-        # The first row of each cohort, and its time.
+        # The first row and the time of each cohort: the agents spawned between the same two ticks.
         self.starts: Array = np.zeros(0, np.int64)
         self.times: Array = np.zeros(0)
         self._log = np.zeros((MAX_REPORTED, runtime.LOG_WORDS), np.int64)
@@ -92,7 +92,7 @@ class Population:
             raise group
 
     def send(self, event: object, rows: Array) -> Array:
-        """Whether each of these rows took the event."""
+        """Send an event to these rows, and return the mask of those that took it."""
         if "hear" not in self.addresses:
             return np.zeros(len(rows), bool)
         for word, test in self.program.table.event_tests.values():

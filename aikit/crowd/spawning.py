@@ -17,7 +17,7 @@ PLACE = "crowd.spawn()"
 
 
 def starting_values(context: Context, given: Mapping[str, object], count: int) -> dict[Column, Any]:
-    """A number or an array for each column of the context. Nothing changes if this raises."""
+    """Return a number or an array for each column of the context. This changes nothing."""
     paths: dict[str, object] = {}
     for keyword, value in given.items():
         field = context.field(keyword, PLACE, "__")
@@ -38,7 +38,7 @@ def starting_values(context: Context, given: Mapping[str, object], count: int) -
 
 
 def default_parts(context: Context) -> dict[Column, Any]:
-    """The starting values of those fields for which all agents would get the same one."""
+    """Return the starting values of the fields whose default is the same for every agent."""
     fields = {field.name: field for field in declared_fields(context.record.cls)}
     parts: dict[Column, Any] = {}
     for name, kind, columns in context.record.split(context.columns):
@@ -61,7 +61,7 @@ def _is_inside(path: str, outer: str) -> bool:
 
 
 def _is_always_the_same(field: Field) -> bool:
-    """Whether one default can stand for those of all agents."""
+    """Whether a field's default can be made once, and used for all agents."""
     factory = field.factory
     if factory is None or factory is Me:
         return True
@@ -119,7 +119,7 @@ class _Spawner:
     def _fill_fields(
         self, record: Struct, columns: Sequence[Column], prefix: str, base: Any
     ) -> None:
-        """`base` is an instance that has the values that were not given, or else ABSENT."""
+        """Fill a record's columns. `base` is an instance with the values not given, or ABSENT."""
         for name, kind, own in record.split(columns):
             path = prefix + name
             if not own or own[0].per_squad:
@@ -143,7 +143,7 @@ class _Spawner:
         return value if type(value) is record.cls else ABSENT
 
     def _construct_each(self) -> None:
-        """Converters, validators, factories and `__post_init__` run in Python, for each agent."""
+        """Construct each agent in Python, so that its converters, validators and factories run."""
         context = self._context
         for path, value in self._given.items():
             kind = context.field(path, PLACE).kind
@@ -183,7 +183,7 @@ class _Spawner:
         return tuple(values.values()) if record.cls is tuple else record.cls(**values)
 
     def _for_all(self, name: str, kind: ValueKind) -> object:
-        """What the constructor gets for a field that is not each agent's own."""
+        """Return the constructor's argument for a field that is not stored for each agent."""
         if name == self._context.me:
             return Me()
         if key := self._context.keys.get(name):

@@ -15,7 +15,7 @@ def rules_of(chart: Chart) -> list[Rule]:
 
 
 def unsupported(chart: Chart) -> Iterator[str]:
-    """A line for each part of the chart that a crowd would not run as a brain does."""
+    """Yield a message for each part of the chart that a crowd would not run as a brain does."""
     if len(chart.nodes) > MAX_STATES:
         yield (
             f"it has {len(chart.nodes):,} states, and a crowd compiles up to {MAX_STATES:,}. Use a "

@@ -17,7 +17,7 @@ from aikit.reflection.typecheck import misfit
 
 
 def rows_of(population: Population, who: Any, place: str) -> Array:
-    """The rows of a mask, of ids or of one id. None stands for all."""
+    """Return the rows of a mask, of ids or of one id. None means all rows."""
     count = population.store.count
     if who is None:
         return np.arange(count)
@@ -58,7 +58,7 @@ def awake_in(population: Population, node: Node) -> Array:
 
 
 def read(population: Population, field: ContextField) -> Array:
-    """A view where a write to it would be right, and otherwise a read-only copy."""
+    """Return a field's values: a view if writing to it is valid, and else a read-only copy."""
     store, kind, squad = population.store, field.kind, population.program.table.squad
     is_shared = field.columns[0].per_squad
 

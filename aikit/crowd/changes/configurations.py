@@ -1,6 +1,7 @@
-"""Configurations, cut at each region and numbered, so that regions do not multiply.
+"""Numbering configurations lane by lane, so that the regions' combinations do not multiply.
 
-In a lane's configuration a region is a *stub*: its node, with no members.
+A *lane* is the root or a region, down to the next regions. In a lane's configuration, each of those
+is a *stub*: a node with no members. A *shelf* is where a suspended state's data waits.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from aikit.crowd.storage.placement import Placement, begins_lane
 from aikit.crowd.storage.table import Column
 
 Lanes: TypeAlias = dict[Node, Configuration]
-# A lane, and the height in each stack on the way from there to a node.
+# Identifies a shelf: a lane, and the height in each stack on the way from there to a node.
 ShelfKey: TypeAlias = tuple[object, ...]
 
 
@@ -21,7 +22,7 @@ def is_stub(part: Configuration) -> bool:
 
 
 def joined(part: Configuration, lanes: Mapping[Node, Configuration]) -> Configuration:
-    """`part`, with each stub filled in that `lanes` has."""
+    """Return `part` with each stub replaced by its configuration in `lanes`, if it has one."""
     if is_stub(part):
         part = lanes.get(part.node, part)
     if not part.members:
@@ -30,7 +31,7 @@ def joined(part: Configuration, lanes: Mapping[Node, Configuration]) -> Configur
 
 
 def rooted(part: Configuration) -> Configuration:
-    """A whole configuration in which `part` is awake, and nothing else is known."""
+    """Embed `part` in a configuration of the root, in which all other regions are stubs."""
     for node in reversed(part.node.lineage[:-1]):
         others = node.children.values() if node.parallel else [part.node]
         part = Configuration(
@@ -40,7 +41,7 @@ def rooted(part: Configuration) -> Configuration:
 
 
 def shelves(part: Configuration, shelf: ShelfKey = ()) -> Iterator[tuple[Node, ShelfKey]]:
-    """Where each active node is, or would be, kept while it is suspended."""
+    """Yield each active node with the shelf that holds its data while it is suspended."""
     shelf = (part.node,) if begins_lane(part.node) else shelf
     yield part.node, shelf
     for height, member in enumerate(part.members):
@@ -48,6 +49,8 @@ def shelves(part: Configuration, shelf: ShelfKey = ()) -> Iterator[tuple[Node, S
 
 
 class Configurations:
+    """Gives each lane's configuration a number, which is what an agent's column holds."""
+
     def __init__(self, placement: Placement) -> None:
         self._placement = placement
         self._made: dict[object, Configuration] = {}
@@ -70,18 +73,18 @@ class Configurations:
         return lanes
 
     def cells(self, lane: Configuration) -> Iterator[tuple[Column, int]]:
-        """What the columns of a lane hold in this configuration."""
+        """Yield each column of a lane with the value that it has in this configuration."""
         yield self._placement.configuration[lane.node], self.number_of(lane)
         yield self._placement.leaf[lane.node], lane.lane()[-1].node.index
 
     def parked(self, shelf: ShelfKey, column: Column) -> Column:
-        """Where the value of `column` waits. Only the shelves that agents reach take memory."""
+        """Return the column that holds `column`'s value on a shelf. It is made on first use."""
         if (shelf, column) not in self._parked:
             self._parked[shelf, column] = Column(f"parked {column.label}", column.dtype, -1)
         return self._parked[shelf, column]
 
     def renumber(self, used: list[int]) -> list[int]:
-        """Forget all but these, and return their new numbers."""
+        """Forget all configurations but those numbered in `used`, and return their new numbers."""
         lanes = [self._numbered.get(number) for number in used]
         self._made, self._numbers, self._numbered = {}, {}, {}
         return [0 if lane is None else self.number_of(self.cut(lane)[lane.node]) for lane in lanes]

@@ -1,7 +1,8 @@
-"""From the planner's route, and the engine's order of hooks and chores, to a script.
+"""Turning a planned route into a script, with hooks and chores in the engine's order.
 
-A route may pass over a region whose configuration the question did not depend on. The script then
-*visits* that region, which has scripts of its own for being left, suspended and resumed.
+Compiled code asks a *question*: a move, a visit, "start" or "stop". The route may pass over a
+region whose configuration the question did not depend on. The script then *visits* that region,
+which has scripts of its own for being left, suspended and resumed.
 """
 
 import struct
@@ -37,7 +38,7 @@ ChangeScript: TypeAlias = list[tuple[int, ...]]
 
 @frozen
 class Visit:
-    """One share of what happens to a region."""
+    """A request for one part (`share`) of the work of exiting, suspending or resuming a region."""
 
     region: Node
     verb: Literal["exit", "discard", "suspend", "resume"]  # "discard" exits one that is suspended
@@ -70,7 +71,7 @@ _NOTHING_TO_DO = (Chore.DROP_INSTANCE, Chore.DISCARD, Chore.DROP_TIMERS)
 
 
 def lanes_asked(question: ScriptQuery, root: Node) -> list[Node]:
-    """The lanes whose configurations decide the answer, outermost first."""
+    """List the lanes whose configurations decide a question's answer, outermost first."""
     if not isinstance(question, Move):
         return [question.region if isinstance(question, Visit) else root]
     ends = [question.source] if question.op == "pop" else [x.node for x in question.targets]
@@ -81,27 +82,31 @@ def lanes_asked(question: ScriptQuery, root: Node) -> list[Node]:
 
 
 class Planning:
+    """Answers questions, by asking the engine's planner and writing its route as scripts."""
+
     def __init__(
         self, program: CrowdProgram, store: ColumnStore, configurations: Configurations
     ) -> None:
         self._program, self._placement = program, program.placement
         self._store, self._configurations = store, configurations
         self._stand_ins: dict[Node, Node] = {}
-        self._regions: dict[Node, Node] = {}  # by their stand-ins
+        self._regions: dict[Node, Node] = {}  # keyed by the stand-in node of each
         self._causes: dict[object, int] = {}
-        # These are of the answer that is being written.
+        # These two describe the answer that is being written.
         self._shelves: dict[Node, Any] = {}
         self._asleep: set[Node] = set()
 
     def answer(
         self, question: ScriptQuery, lanes: Lanes, ask: Callable[[Visit], int]
     ) -> PlannedMove:
-        """`ask` gives the number of a question."""
+        """Answer a question for these lanes. `ask` registers a further question, such
+        as a visit.
+        """
         self._ask = ask
         try:
             return self._answer(question, lanes)
         finally:
-            del self._ask  # which would tie the crowd's memory into a cycle
+            del self._ask  # keeping it would make a reference cycle that holds the crowd's memory
 
     def _answer(self, question: ScriptQuery, lanes: Lanes) -> PlannedMove:
         planner = Planner(Configuration, {})
@@ -167,7 +172,7 @@ class Planning:
     def _change(
         self, route: Route, move: Move | None, before: Configuration | None, after: Lanes
     ) -> PlannedMove:
-        """`after` has the lanes that change."""
+        """Write the scripts of a route. `after` has the new configurations of the changed lanes."""
         vetoers, leave, arrive = self._actions(route, move, before)
         rule = move.rule if move else None
         body = [
@@ -185,7 +190,7 @@ class Planning:
         )
 
     def _settle(self, before: Configuration | None, after: Lanes) -> ChangeScript:
-        """Note the previous state, and give the lanes their new configurations."""
+        """Write the script that stores the previous state and the lanes' new configurations."""
         previous, number_of = self._placement.previous, self._store.number_of
         cells = [cell for lane in after.values() for cell in self._configurations.cells(lane)]
         stores = [self._store_in(column, value) for column, value in cells]
@@ -256,7 +261,7 @@ class Planning:
         return [(runtime.VISIT, self._ask(Visit(region, verb, "hooks")))]
 
     def _install(self, route: Route, move: Move | None) -> ChangeScript:
-        """Give each state that is entered its data and its clock."""
+        """Write the script that gives each entered state its data and its clock."""
         placement, number_of = self._placement, self._store.number_of
         script: ChangeScript = []
         for node, target in route.entered:

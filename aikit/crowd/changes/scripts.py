@@ -1,6 +1,6 @@
 """The scripts of changes, and the hash table in which compiled code finds them.
 
-Nothing is enumerated. When compiled code misses in the table, it calls back to `supply`.
+Scripts are written on demand: when compiled code misses in the table, it calls `supply`.
 """
 
 from collections.abc import Sequence
@@ -30,14 +30,15 @@ MAX_ENTRIES = 200_000
 class Scripts:
     def __init__(self, program: CrowdProgram, store: ColumnStore) -> None:
         self.configurations = Configurations(program.placement)
-        self._error: Exception | None = None  # what `supply` could not raise through compiled code
+        # Raised later, as `supply` cannot raise through compiled code.
+        self._error: Exception | None = None
         self._program, self._store = program, store
         self._planning = Planning(program, store, self.configurations)
         self._has_warned = False
         self._clear()
 
     def supply(self, record: int, row: int) -> None:
-        """Add the entry for the question at `record`, in the configuration of this row."""
+        """Plan the question at `record` for the agent in `row`, and add the answer to the table."""
         question, known = self._questions[record]
         asked = lanes_asked(question, self._program.chart.root)
         lane = self._next_lane(asked, known)
@@ -54,7 +55,7 @@ class Scripts:
         self._insert(record << 32 | number, found)
 
     def keep_within_bounds(self) -> None:
-        """Start again if the table has grown too large. That costs time, and changes no result.
+        """Clear the table if it has grown too large. That costs time, and changes no result.
 
         Call this before a call has changed anything, since a filter may make the warning an error.
         """
@@ -72,7 +73,7 @@ class Scripts:
     def raise_if_planning_failed(self) -> None:
         error, self._error = self._error, None
         if error is not None:
-            self._start_again()  # or the refusal that stood in for the answer would stay
+            self._start_again()  # or the table would keep the refusal that stood in for the answer
             raise error
 
     def _start_again(self) -> None:
@@ -102,7 +103,7 @@ class Scripts:
 
     @staticmethod
     def _next_lane(asked: Sequence[object], known: Lanes) -> Any:
-        """The first lane that is active, by what is known, and is not known itself."""
+        """Return the first asked lane that is active but whose configuration is not yet known."""
         if len(known) in (0, len(asked)):
             return None if known else asked[0]
         active = {part.node for lane in known.values() for part, _ in lane.walk()}
@@ -139,7 +140,9 @@ class Scripts:
         self._entries += 1
 
     def _make_room(self) -> None:
-        """The table stays under a quarter full, so that most keys are found at the first try."""
+        """Grow the table to keep it under a quarter full, so that most keys hit at the
+        first try.
+        """
         if self._entries * 8 >= len(self._table):
             old, self._table = self._table, np.zeros(4 * len(self._table), np.int64)
             self._entries = 0
@@ -155,7 +158,7 @@ class Scripts:
 
 
 def words_of(script: ChangeScript) -> list[int]:
-    """STAMP and FLIP do three things. To do fewer they repeat one, which changes nothing."""
+    """Encode a script as words. A STAMP or FLIP with under three columns is padded by repeats."""
     instructions: ChangeScript = []
     for operation, group in groupby([*script, (runtime.STOP,)], itemgetter(0)):
         run = list(group)

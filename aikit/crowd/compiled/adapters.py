@@ -39,11 +39,11 @@ class HelperError(Exception):
 class Adapter:
     address: int
     result: ValueKind
-    compiled: object  # which keeps the code alive
+    compiled: object  # held to keep the machine code alive
 
 
 class Arguments:
-    """Writes the code that makes each argument. `word` is the first of its words."""
+    """Writes the adapter's code for each argument, which is stored from the word `word` on."""
 
     def __init__(self) -> None:
         self.constants: list[object] = []
@@ -71,7 +71,7 @@ _ADAPTERS: dict[object, Adapter] = {}
 
 
 def adapter_for(helper: Any, arguments: Arguments, code: str) -> Adapter:
-    """The adapter for `helper(code)`. It raises `HelperError`."""
+    """Compile, or reuse, the adapter that calls `helper(code)`. Raises `HelperError`."""
     key = helper, code, *map(id, arguments.constants)
     if key not in _ADAPTERS:
         names = {f"constant_{at}": each for at, each in enumerate(arguments.constants)}
@@ -90,7 +90,7 @@ def adapter_for(helper: Any, arguments: Arguments, code: str) -> Adapter:
 
 
 def raise_again(status: int, exception: int) -> None:
-    """Raise what a helper did, given what Numba's calling convention said of it."""
+    """Raise a helper's exception, from the status and pointer that Numba's call left."""
     _raiser()(status, exception)
 
 
@@ -104,7 +104,7 @@ def _word(word: int, dtype: str) -> str:
 
 
 def _kind_for(result: Any) -> ValueKind:
-    """What Python would be given for a value of this Numba type."""
+    """Return the `ValueKind` that Python would see for a value of this Numba type."""
     if isinstance(result, types.NoneType):
         return NONE
     if isinstance(result, types.Optional):
@@ -123,7 +123,7 @@ def _kind_for(result: Any) -> ValueKind:
 
 
 def _storing(result: Any, code: str, words: Iterator[int]) -> Iterator[str]:
-    """The lines that write the parts of a value."""
+    """Yield the lines of code that write a result's parts into words."""
     if isinstance(result, types.Optional):
         yield f"{_word(next(words), 'i8')} = {code} is None"
         yield f"if {code} is not None:"
@@ -148,7 +148,7 @@ def _read_only(_: Any, array: Any) -> Any:
 
 @intrinsic
 def _present(_: Any, optional: Any) -> Any:
-    """The value in an Optional. Numba casts an argument to the type in the signature."""
+    """Unwrap an Optional. Numba does the work, by casting to the type in the signature."""
     return optional.type(optional.type), lambda context, builder, signature, given: given[0]
 
 

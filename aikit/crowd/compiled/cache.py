@@ -35,7 +35,7 @@ _IN_THIS_PROCESS: dict[str, _Compiled] = {}
 
 
 def addresses_of(source: str, names: Sequence[str], folder: Path | None) -> dict[str, int]:
-    """Where each named function is, once it has been compiled or loaded."""
+    """Return the address of each named function, compiling it unless it is cached."""
     key = sha256(repr((source, names)).encode()).hexdigest()
     path = None if folder is None else folder / f"{_key_on_disk(key)}.crowd"
     content = None if path is None else _read(path)
@@ -89,7 +89,7 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
-    """It covers the name too, since another machine's code would crash the process."""
+    """Hash a file's content with its name, since code under the wrong key would crash."""
     return sha256(path.name.encode() + content).hexdigest().encode()
 
 

@@ -29,8 +29,8 @@ except ImportError as error:
 __all__ = ["ADVICE", "AttributeTemplate", "Pipeline", "cpu_target", "global_compiler_lock"]
 
 
-class _RememberingTyper:
-    """Numba tries every template for each operator that it meets. Ours are of few types."""
+class _CachingTyper:
+    """Caches the typing of calls, since Numba would try every template for each operator."""
 
     def __init__(self, context: Any) -> None:
         self._context = context
@@ -49,7 +49,7 @@ class _RememberingTyper:
 
 
 class _Lower(Lower):
-    """Numba would type each operator again here, in search of special code for constants."""
+    """Lowers operators by their known types. Numba would type each again, to look for constants."""
 
     def init(self) -> None:
         super().init()
@@ -72,7 +72,7 @@ class _Lowering(NativeLowering):
 
 
 class Pipeline(CompilerBase):
-    """Only the passes that our code needs: each variable has one type, and none must be freed."""
+    """A compiler with only the passes needed where variables have one type and own no memory."""
 
     def define_pipelines(self) -> list[Any]:
         self.state.typingctx = _typer(self.state.typingctx)
@@ -83,7 +83,7 @@ class Pipeline(CompilerBase):
         return [manager]
 
 
-_typer = cache(_RememberingTyper)
+_typer = cache(_CachingTyper)
 _PASSES = (
     TranslateByteCode,
     FixupArgs,

@@ -1,4 +1,4 @@
-"""A crowd's own code through Numba: the `AgentRef` type, the primitives, and object code."""
+"""Compiling generated code with Numba: the `AgentRef` type, the primitives, and object code."""
 
 import ctypes
 import dis
@@ -88,7 +88,7 @@ class _AgentAttributes(AttributeTemplate):
         return _WORDS if way == POINTER else _SEEN.get(dtype, types.int64)
 
 
-def _fixed(builder: Any, word: Any) -> Any:
+def _load_invariant(builder: Any, word: Any) -> Any:
     """Load a word that no store can change, so that LLVM may lift the load out of a loop."""
     value = builder.load(word)
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
@@ -101,7 +101,7 @@ def _pointer_to(context: Any, builder: Any, agent: Any, name: str) -> Any:
     pointer = context.get_value_type(_STORED[dtype]).as_pointer()
     if way != COLUMN:
         return builder.bitcast(word, pointer)
-    column = builder.inttoptr(_fixed(builder, word), pointer)
+    column = builder.inttoptr(_load_invariant(builder, word), pointer)
     return builder.gep(column, [builder.extract_value(agent, 1)])
 
 
@@ -111,7 +111,11 @@ def _read(context: Any, builder: Any, _: Any, agent: Any, name: str) -> Any:
         return builder.extract_value(agent, 1)
     way, _, dtype = locate(name)
     pointer = _pointer_to(context, builder, agent, name)
-    value = builder.load(pointer) if way in (COLUMN, WORD, POINTER) else _fixed(builder, pointer)
+    value = (
+        builder.load(pointer)
+        if way in (COLUMN, WORD, POINTER)
+        else _load_invariant(builder, pointer)
+    )
     if way == POINTER:
         return builder.inttoptr(value, context.get_value_type(_WORDS))
     return context.cast(builder, value, _STORED[dtype], _SEEN.get(dtype, types.int64))
@@ -137,7 +141,8 @@ def _call(_: Any, agent: Any, address: Any, number: Any) -> Any:
         convention, taken = context.call_conv, (_AGENT, types.int64)
         function_type = convention.get_function_type(types.int64, taken)
         function = builder.inttoptr(arguments[1], function_type.as_pointer())
-        # Words of the table serve every call. A variable for each would be cleared for each agent.
+        # These words of the table serve every call. Local variables would be cleared for each
+        # agent.
         result = _pointer_to(context, builder, arguments[0], "result")
         unused = _pointer_to(context, builder, arguments[0], "exception")
         exception = builder.bitcast(unused, function_type.args[1])
@@ -163,7 +168,7 @@ def _call_adapter(_: Any, agent: Any, address: Any, word: Any) -> Any:
 
 
 def _overflow_test(operation: str) -> Any:
-    """LLVM joins such a test with the operation itself, which leaves one jump on a flag."""
+    """Make an intrinsic that tests for overflow. LLVM merges it with the operation itself."""
 
     def overflows(_: Any, left: Any, right: Any) -> Any:
         def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -207,7 +212,7 @@ def load_function(symbol: str, code: bytes, bitcode: bytes) -> Function:
 
 
 def platform() -> str:
-    """All that object code depends on, besides its source."""
+    """Describe all that object code depends on besides its source: versions and the processor."""
     with _blaming_numba():
         processor = cpu_target.target_context.codegen().magic_tuple()
     return repr((numba.__version__, llvmlite.__version__, processor))
@@ -237,7 +242,7 @@ def compile_functions(source: str, module: str, names: Iterable[str]) -> dict[st
 
 
 def function_of(dispatcher: Any) -> Function:
-    """The code of a Numba function that has one signature."""
+    """Return the compiled code of a Numba function that has one signature."""
     with _blaming_numba():
         (result,) = dispatcher.overloads.values()
         return Function(result.fndesc.llvm_func_name, result.library)
@@ -255,7 +260,7 @@ def _blaming_numba() -> Iterator[None]:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Numba makes so many objects that collections would take a sixth of its time."""
+    """Pause garbage collection, which would take a sixth of Numba's time."""
     with global_compiler_lock:
         was_enabled = gc.isenabled()
         gc.disable()

@@ -14,12 +14,14 @@ from numpy import float64, int8, int64, uint8, uint16, uint32, uint64
 from aikit.common.streams import GAMMA, mix
 from aikit.crowd.storage.table import DETAILS, MAX_DETAILS, MAX_REPORTED, AgentRef
 
-# What a call comes to. A result below LOGGED is the number of a Cause, which is yet to be logged.
+# The results of compiled functions. One below LOGGED encodes a Cause that is yet to be logged.
 NOTHING, CHANGED, LOGGED = 0, 1, -1
 
-# The status of a record. One below 0 is the Cause that makes the change impossible.
+# The status of a record. THERE means that the target is active already. One below 0 is the Cause
+# that makes the change impossible.
 REFUSED, READY, THERE, ASK = range(4)
-# Where a READY has the ends of its machine, and its scripts. A script of 0 is none.
+# The words of a READY record: the range of its machine's node indices, and its three scripts, for
+# which 0 means none.
 FIRST, END, VETOES, COOLDOWN, BODY = range(1, 6)
 
 # A script is a list of instructions, each of an operation and seven numbers. Columns go by number.
@@ -28,12 +30,12 @@ STRIDE = 8  # the words of one instruction
 STOP = 0
 SETTLE = 1  # a lane's two columns, their values, `previous`, its value, the width of a node's index
 STAMP = 2  # three columns, which get the time
-FLIP = 3  # three pairs of columns, of which the first gets the time less the second
+FLIP = 3  # three pairs of columns; the first of each gets the time minus the second
 STORE = 4  # column, width, value
 SWAP = 5  # column, width, other column
 FETCH = 6  # column, width, the word that has the value
 ACT = 7  # the word that has a function, its argument
-CHECK = 8  # the same, but the script ends unless the function gives NOTHING
+CHECK = 8  # like ACT, but the script ends unless the function gives NOTHING
 VISIT = 9  # question: runs the script of a region
 MARK = 10  # first, end: the machine that changes
 
@@ -42,7 +44,7 @@ LOG_WORDS = 2 + MAX_DETAILS
 
 
 def items(address: int, dtype: object) -> Any:
-    """The memory at an address, to be indexed. `native` has the code for this and three more."""
+    """View the memory at an address as an array. `native` implements this and the next three."""
 
 
 def call(agent: AgentRef, address: int, number: int) -> Any:
@@ -50,11 +52,11 @@ def call(agent: AgentRef, address: int, number: int) -> Any:
 
 
 def at_row(agent: AgentRef, row: int) -> Any:
-    """Another agent of the same crowd."""
+    """Return the agent in another row of the same crowd."""
 
 
 def mul_overflows(left: int, right: int) -> Any:
-    """Whether a product leaves 64 bits."""
+    """Whether `left * right` does not fit in 64 bits."""
 
 
 def draw(agent: AgentRef) -> float:
@@ -64,7 +66,7 @@ def draw(agent: AgentRef) -> float:
 
 
 def integer_power(base: int, exponent: int) -> int:
-    """Numba's own goes through floats for a large exponent."""
+    """Raise to a power exactly. Numba's `**` goes through floats for a large exponent."""
     result = 1
     while exponent:
         result *= base if exponent & 1 else 1
@@ -105,7 +107,7 @@ def log(agent: AgentRef, cause: int) -> int:
 
 
 def reached(agent: AgentRef, first: int, end: int) -> bool:
-    """Whether a machine that has changed in this tick or event lies above, at or below a node."""
+    """Whether the nodes from `first` to `end` overlap a machine that has already changed."""
     for index in range(agent.changes):
         if agent.changed[2 * index] < end and first < agent.changed[2 * index + 1]:
             return True
@@ -113,7 +115,7 @@ def reached(agent: AgentRef, first: int, end: int) -> bool:
 
 
 def look_up(agent: AgentRef, record: int) -> int:
-    """The record that answers a question for this agent."""
+    """Return the record that answers a question for this agent, planning it on a miss."""
     while agent.scripts[record] == ASK:
         column = agent.directory[agent.scripts[record + 1]]
         key = record << 32 | int64(items(column, uint32)[agent.row])
@@ -139,7 +141,7 @@ def put(address: int, row: int, width: int, value: int) -> None:
 
 
 def take(address: int, row: int, width: int) -> int:
-    """The data of a state is one byte wide, or eight."""
+    """Read one item of a state's data, which is one byte wide or eight."""
     if width == 1:
         return int(int64(items(address, uint8)[row]))
     return int(items(address, int64)[row])
@@ -243,7 +245,7 @@ def choose(agent: AgentRef, move: int) -> int:
 
 
 def apply_chosen(agent: AgentRef) -> int:
-    """Of two changes where one's machine contains the other's, only the earlier applies."""
+    """Apply the chosen moves. If one's machine contains another's, only the earlier applies."""
     for index in range(agent.choices):
         if reached(agent, agent.chosen[3 * index + 1], agent.chosen[3 * index + 2]):
             continue

@@ -1,4 +1,4 @@
-"""A crowd's state apart from its chart and its columns, by paths and keys.
+"""A crowd's state in a form that refers to no chart or column, only to paths and keys.
 
 It is to a crowd what a snapshot is to a brain: copies, saves and `crowd.brain` all start here.
 """
@@ -27,7 +27,7 @@ ActiveEntry: TypeAlias = tuple[str, str, bool]
 
 @define
 class Cells:
-    """One part of a field. If it is a tag, `labels` says what each number stands for."""
+    """Every agent's value for one part of a field. For a tag, `labels` names each number."""
 
     values: Array
     labels: list[str] | None = None
@@ -35,7 +35,7 @@ class Cells:
 
 @define
 class NodeContents:
-    """Each array has an item for each agent in which the node is active. NaN stands for none.
+    """One node's data, with an item for each agent in which it is active. NaN means none.
 
     The root also has what belongs to a brain as a whole: its cooldowns and its latches.
     """
@@ -71,7 +71,7 @@ class CrowdContents:
 
 
 def capture(population: Population, rows: Array | None = None) -> CrowdContents:
-    """A copy of the state of all agents, or of some."""
+    """Copy the state of all agents, or of those in `rows`."""
     program, store = population.program, population.store
     placement, context, table = program.placement, program.context, program.table
     rows = np.arange(store.count) if rows is None else rows
@@ -122,7 +122,7 @@ def named_columns(
 
 
 def timers_of(placement: Placement, node: Node) -> dict[str, dict[str, Column]]:
-    """The columns of a node's times, by the field of `NodeContents` and the key that each has."""
+    """Return a node's time columns, by the field of `NodeContents` and then by their keys."""
     samplers = [
         *node.holds,
         *(x for x in placement.since if not (node.parent or x.cond.per_source)),
@@ -137,7 +137,7 @@ def timers_of(placement: Placement, node: Node) -> dict[str, dict[str, Column]]:
 
 
 def places_of(wholes: Sequence[Configuration]) -> dict[Node, dict[ShelfKey | None, list[int]]]:
-    """For each node and each shelf that it waits on, the configurations. None is for awake."""
+    """Map each node and shelf (None if awake) to the indices of `wholes` that have it there."""
     places: dict[Node, dict[ShelfKey | None, list[int]]] = {}
     for index, whole in enumerate(wholes):
         for (part, awake), (_, shelf) in zip(whole.walk(), shelves(whole), strict=True):
@@ -146,7 +146,7 @@ def places_of(wholes: Sequence[Configuration]) -> dict[Node, dict[ShelfKey | Non
 
 
 def among(index: Array, wanted: Sequence[int]) -> Array:
-    """Which items of `index` are in `wanted`."""
+    """Return the mask of the items of `index` that are in `wanted`."""
     table = np.zeros(max(int(index.max(initial=0)), *wanted, 0) + 1, bool)
     table[list(wanted)] = True
     found: Array = table[index]
@@ -156,7 +156,7 @@ def among(index: Array, wanted: Sequence[int]) -> Array:
 def column_on(
     population: Population, shelf: ShelfKey | None, node: Node, column: Column
 ) -> Column | None:
-    """Where a node that is awake or on a shelf has a value. A suspended one has no `held_for`."""
+    """Return where `column`'s value is on `shelf`, or None if suspending a node drops it."""
     placement = population.program.placement
     if shelf is None:
         return column
@@ -168,7 +168,7 @@ def column_on(
 
 
 def _configurations(population: Population, rows: Array) -> tuple[list[Configuration], Array]:
-    """The whole configurations in the order of their first agents, and each agent's index."""
+    """List the distinct whole configurations in use, and return each agent's index among them."""
     program, known = population.program, population.scripts.configurations
     lanes = {
         x: population.store[column][rows] for x, column in program.placement.configuration.items()
@@ -176,7 +176,7 @@ def _configurations(population: Population, rows: Array) -> tuple[list[Configura
     index = first = np.zeros(len(rows), np.int64)
     for numbers in lanes.values():
         _, first, index = np.unique(index << 32 | numbers, return_index=True, return_inverse=True)
-    # A region that has been left keeps its last number, so two of these may be the same whole.
+    # A region that was left keeps its last number, so two combinations may mean the same.
     wholes: dict[object, tuple[int, Configuration]] = {}
     renumbered = np.zeros(len(first), np.uint32)
     for at in np.argsort(first):

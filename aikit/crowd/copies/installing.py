@@ -1,4 +1,4 @@
-"""Making a population from contents, which may be damaged, or of a machine that has been edited.
+"""Making a population from `CrowdContents`, which may be damaged, or from an edited machine.
 
 Compiled code trusts its columns, so every number that it would use as an index is checked here.
 """
@@ -38,7 +38,7 @@ class MisfitError(DefinitionError):
 
 
 def installed(like: Population, contents: CrowdContents) -> Population:
-    """A new population of the same program. It raises `MisfitError`, and never touches `like`."""
+    """Make a population from `contents`, with the program of `like`. Raises `MisfitError`."""
     return _Installer(like, contents).population()
 
 
@@ -56,11 +56,12 @@ class _Installer:
         self._new = Population(like.program, like.addresses, contents.seed, contents.shuffle)
         self._count = len(contents.ids)
         self._problems: dict[str, None] = {}
-        # By a path and whether it is awake, the saved configurations that have it so.
-        self._was: dict[tuple[str, bool], list[int]] = {}
+        # For a path and whether it is awake, the indices of the saved configurations that have it
+        # so.
+        self._saved_with: dict[tuple[str, bool], list[int]] = {}
         for at, entries in enumerate(contents.configurations):
             for path, _, awake in entries:
-                self._was.setdefault((path, awake), []).append(at)
+                self._saved_with.setdefault((path, awake), []).append(at)
 
     def population(self) -> Population:
         saved, new = self._saved, self._new
@@ -168,7 +169,7 @@ class _Installer:
         defaults: Mapping[Column, Any],
         what: str,
     ) -> dict[Column, Any]:
-        """The values for some columns. A field that is new takes its default."""
+        """Match saved values to the `wanted` columns. A field that is new takes its default."""
         names = [name for name, _, _ in wanted]
         for name in saved:
             if name not in names:
@@ -241,8 +242,10 @@ class _Installer:
 
     def _install_node(self, node: Node, places: dict[Any, list[int]]) -> None:
         saved, placement = self._saved, self._placement
-        was_awake = among(saved.configuration, self._was.get((node.path, True), ()))
-        was_active = was_awake | among(saved.configuration, self._was.get((node.path, False), ()))
+        was_awake = among(saved.configuration, self._saved_with.get((node.path, True), ()))
+        was_active = was_awake | among(
+            saved.configuration, self._saved_with.get((node.path, False), ())
+        )
         count, place = int(np.count_nonzero(was_active)), f"state {node.full_path!r}"
         self._require(node.path in saved.nodes or not count, f"{place} has no arrays")
         old = saved.nodes.get(node.path, NodeContents(np.zeros(0)))
@@ -282,7 +285,8 @@ class _Installer:
             if node.parent and (
                 target := column_on(self._new, shelf, node, placement.clocks[node])
             ):
-                # A state that is new counts as suspended for no time. A clock flips when it wakes.
+                # A new state counts as suspended for no time. A clock holds a start time while its
+                # state is awake, and an elapsed time while it is suspended.
                 flips = here & (was_awake != (shelf is None))
                 self._new.store[target][flips] = saved.times[flips] - self._new.store[target][flips]
 

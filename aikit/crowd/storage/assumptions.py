@@ -31,13 +31,14 @@ class Assumptions:
         self._made: dict[object, _Assumption] = {}
 
     def add(self, name: str, place: str, function: Callable[..., object], *arguments: Any) -> None:
-        """Rely on what `function(*arguments)` gives now. `name` and `place` are for the error."""
+        """Record what `function(*arguments)` gives now. `name` and `place` are for the error."""
         key = function, *(each if type(each) is str else id(each) for each in arguments)
         if key not in self._made:
             outcome = _outcome(function, arguments)
             self._made[key] = _Assumption(function, arguments, outcome, name, place)
 
     def check(self) -> None:
+        """Repeat each recorded read, and raise if one no longer gives the same."""
         for each in self._made.values():
             found = _outcome(each.function, each.arguments)
             if found is not each.outcome and not _is_alike(found, each.outcome):
@@ -50,7 +51,7 @@ class Assumptions:
 
 
 def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
-    """The result, or the class of the exception: a key that was missing may be added later."""
+    """Return a call's result, or its exception's class: a missing key may be added later."""
     try:
         return function(*arguments)
     except Exception as error:
@@ -58,7 +59,7 @@ def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> 
 
 
 def _is_alike(one: object, other: object) -> bool:
-    """Some reads, such as a slice or a method, give a new object each time."""
+    """Whether two reads gave the same. A slice or a method is a new object each time."""
     if type(one) in (MethodType, BuiltinMethodType, MethodWrapperType):
         return one == other  # which compares their owners by identity
     if type(one) is not type(other) or (mine := _members_of(one)) is None:
@@ -70,7 +71,7 @@ def _is_alike(one: object, other: object) -> bool:
 
 
 def _members_of(value: Any) -> Collection[object] | None:
-    """All that there is to an object of those sorts; None for any other."""
+    """Return the parts by which to compare a container or the like; None for other objects."""
     if type(value) in (tuple, list, set, frozenset):
         members: Collection[object] = value
         return members

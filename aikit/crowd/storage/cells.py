@@ -1,4 +1,4 @@
-"""Between Python and columns: the kind for an annotation, and the parts of a value or of many."""
+"""Converting Python values to the numbers in columns and back, and annotations to kinds."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -42,7 +42,7 @@ _NUMBERS = {bool: BOOL, np.bool_: BOOL, int: INT, np.int64: INT, float: FLOAT, n
 
 
 def kind_for(annotation: object, within: tuple[object, ...] = ()) -> ValueKind | None:
-    """The kind of a field that is so annotated; None if columns cannot hold it."""
+    """Return the `ValueKind` for an annotation, or None if columns cannot hold it."""
     kinds = [_kind_for_one(each, within) for each in alternatives(annotation)]
     options = [option for kind in kinds if kind for option in options_of(kind)]
     if not all(kinds) or len(options) > MAX_OPTIONS:
@@ -77,7 +77,7 @@ def _kind_for_one(option: Any, within: tuple[object, ...]) -> ValueKind | None:
 
 
 def part_names(kind: ValueKind, path: str) -> Iterator[tuple[str, ValueKind]]:
-    """What each part is called in generated code and in saves, with its Numeric or Either."""
+    """Yield each part's name in generated code and saves, with its Numeric or Either."""
     if isinstance(kind, Struct):
         for name, field in zip(kind.names, kind.kinds, strict=True):
             yield from part_names(field, f"{path}.{name}".removeprefix("."))
@@ -93,7 +93,7 @@ def part_names(kind: ValueKind, path: str) -> Iterator[tuple[str, ValueKind]]:
 
 
 def label_of(option: ValueKind) -> str:
-    """What a save calls one option of an Either."""
+    """Return the name that a save has for one option of an Either."""
     if isinstance(option, Const):
         value = option.value
         return f"{type(value).__name__}.{value.name}" if isinstance(value, Enum) else str(option)
@@ -101,13 +101,13 @@ def label_of(option: ValueKind) -> str:
 
 
 def encode(kind: ValueKind, value: Any) -> list[Any] | None:
-    """The parts of a value; None if it is not of that kind."""
+    """Return the parts of a value, or None if it is not of that kind."""
     if isinstance(kind, Numeric):
         return _encode_number(kind, value)
     if isinstance(kind, Struct):
         return _encode_record(kind, value)
     if not isinstance(kind, Either):
-        return [] if not isinstance(kind, Const) or _stands_for(kind, value) else None
+        return [] if not isinstance(kind, Const) or _equals_constant(kind, value) else None
     for tag, option in enumerate(kind.options):
         if (parts := encode(option, value)) is not None:
             return kind.filled(tag, parts)
@@ -136,8 +136,8 @@ def _encode_record(kind: Struct, value: Any) -> list[Any] | None:
     return parts
 
 
-def _stands_for(kind: Const, value: object) -> bool:
-    """NumPy turns the members of an IntEnum or a StrEnum into their values."""
+def _equals_constant(kind: Const, value: object) -> bool:
+    """Whether `value` is this constant, or the plain value that NumPy makes of an enum member."""
     own = kind.value
     if isinstance(own, int | str) and type(value) in (int, str) and not isinstance(own, bool):
         return bool(own == value)
@@ -147,7 +147,7 @@ def _stands_for(kind: Const, value: object) -> bool:
 def decode(
     kind: ValueKind, parts: Sequence[Any], swap: Callable[[Any], Any] = lambda shared: shared
 ) -> Any:
-    """The value that has these parts. No constructor runs. Shared objects go through `swap`."""
+    """Rebuild a value from its parts, with no constructor. Shared objects go through `swap`."""
     if isinstance(kind, Numeric):
         return kind.type(parts[0])
     if isinstance(kind, Either):
@@ -167,7 +167,7 @@ def decode(
 def for_each_agent(
     kind: ValueKind, value: Any, count: int, place: str
 ) -> NDArray[Any] | list[Any] | None:
-    """An array or a list as one that has an item for each agent; None for a single value."""
+    """Return `value` as a sequence with an item for each agent, or None if it is one value."""
     is_one = isinstance(value, tuple) and encode(kind, value) is not None
     if isinstance(value, list | tuple | range) and not is_one and not hasattr(value, "_fields"):
         items: NDArray[Any] | list[Any] = list(value)
@@ -186,7 +186,7 @@ def for_each_agent(
 
 
 def encode_many(kind: ValueKind, value: Any, count: int, place: str) -> list[Any]:
-    """For each part a number or an array of `count`, from one value or one for each agent."""
+    """Encode one value, or one for each agent, as a number or an array for each part."""
     items = for_each_agent(kind, value, count, place)
     if items is None:
         single = (
@@ -202,7 +202,7 @@ def encode_many(kind: ValueKind, value: Any, count: int, place: str) -> list[Any
 
 
 def _encode_numbers(kind: ValueKind, items: NDArray[Any], place: str) -> list[Any] | None:
-    """The fast way for a number, or for one that may be None."""
+    """Encode an array of numbers, or of optional numbers, at once. None if it is neither."""
     number, *rest = options_of(kind)
     is_none = np.ma.getmaskarray(items) if np.ma.is_masked(items) else False
     if not isinstance(number, Numeric) or items.dtype.kind not in "biuf" or not len(items):
@@ -234,8 +234,9 @@ class ContextField:
     path: str
     kind: ValueKind
     columns: Sequence[Column]
-    tags: tuple[tuple[Column, int], ...] = ()  # for each object above it that may be absent
-    obstacle: str | None = None  # to writing it
+    # For each optional object above it, the tag's column and the value that means present.
+    tags: tuple[tuple[Column, int], ...] = ()
+    obstacle: str | None = None  # why it cannot be written, if it cannot
 
 
 def field_at(
@@ -265,7 +266,7 @@ def field_at(
 
 
 def _obstacle(owner: Struct, name: str) -> str | None:
-    """The game may write a part of a frozen value, which stands for assigning a new one."""
+    """Return why the game cannot write this field, or None. Frozen objects are no obstacle."""
     if owner.is_mutable:
         return write_obstacle(owner.cls, name)
     checked = any(

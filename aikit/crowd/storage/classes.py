@@ -1,4 +1,4 @@
-"""What a class does of its own accord when an instance is made or written to."""
+"""What code a class runs when an instance is made or assigned to, which columns would skip."""
 
 from inspect import getclosurevars, isfunction
 from typing import Any
@@ -10,12 +10,12 @@ from aikit.reflection.immutability import is_frozen
 
 
 def has_frozen_fields(cls: Any) -> bool:
-    """A plain subclass of a frozen dataclass counts, since a crowd holds only declared fields."""
+    """Whether the declared fields are frozen, as also in a plain subclass of a frozen dataclass."""
     return is_frozen(cls) or getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
 
 
 def write_obstacle(cls: Any, name: str) -> str | None:
-    """Why writing a field's column would not do what assigning to the field does."""
+    """Return why writing a field's column would differ from assigning the field, or None."""
     if has_frozen_fields(cls):
         return f"{cls.__name__} is frozen"
     field = next((each for each in declared_fields(cls) if each.name == name), None)

@@ -39,7 +39,7 @@ from aikit.reflection.typecheck import classes_of
 from aikit.services.records import gathered_type
 from aikit.states import label
 
-OWN_ME = Me()  # It stands for the Me of whichever agent is in hand.
+OWN_ME = Me()  # stands for the Me of whichever agent is running
 
 _NO_BOARDS = (
     "A crowd keeps its squads' values itself. Leave the board out, list its keys in squad_keys, "
@@ -49,6 +49,8 @@ _NO_BOARDS = (
 
 @frozen
 class ColumnOf:
+    """What `column(path)` returns. With a `lender`, the column is another crowd's."""
+
     path: str = attrs.field()
     write: bool
     lender: Lender | None = None
@@ -75,7 +77,7 @@ def column(path: str, *, write: bool = False) -> Any:
 
 
 def column_for(field: ContextField, write: bool, place: str) -> Column:
-    """The one column of a field that is to be given to hooks as an array."""
+    """Return the column of a field that hooks are to get as an array. Raise if it cannot be one."""
     if not isinstance(field.kind, Numeric) or field.tags or field.columns[0].per_squad:
         raise DefinitionError(f"{place}: give a number that each agent always has.")
     if write and field.obstacle:
@@ -85,12 +87,14 @@ def column_for(field: ContextField, write: bool, place: str) -> Column:
 
 @frozen(eq=False)
 class Context:
+    """A context class laid out as columns."""
+
     record: Struct
     columns: tuple[Column, ...]
     keywords: dict[str, object]  # all that was given or provided, as keywords that would give it
     starts: dict[str, object]  # by path, the starting values among those
     squad_keys: tuple[Key[Any], ...]
-    keys: dict[str, Key[Any]]  # of the fields that each squad shares
+    keys: dict[str, Key[Any]]  # by name, the key of each field that a squad shares
     boards: frozenset[str]  # the fields that hold the board of a `shared` attribute
     me: str | None  # the field that holds a Me
 
@@ -158,7 +162,7 @@ class _ContextReader:
     def provided(
         self, providers: Sequence[Provider], given: dict[str, object]
     ) -> dict[str, object]:
-        """Ask `bind`, with a twin of the class in which no field is required."""
+        """Ask `bind` what the providers give, using a copy of the class with no required field."""
         fields = self._plan.fields
         columns = {
             x: each for x, each in given.items() if x in fields and isinstance(each, ColumnOf)
@@ -180,7 +184,7 @@ class _ContextReader:
         )
 
         board = Blackboard("squad_keys", keys=self._squad_keys)
-        # A board objects to supplying no field, so it is left out where no field asks for a key.
+        # `bind` refuses a board that supplies no field, so leave it out if no field needs a key.
         is_needed = any(map(self._key_for, asked.values()))
         if self._squad_keys and not (is_needed or self._keys):
             self.problems.append(

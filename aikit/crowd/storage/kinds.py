@@ -81,7 +81,7 @@ BOOL, INT, FLOAT = Numeric(bool), Numeric(int), Numeric(float)
 
 @frozen(slots=False)
 class Struct(ValueKind):
-    """An instance of just this class, or a tuple, as the parts of its fields in a row."""
+    """An instance of exactly this class, or a tuple. Its parts are its fields' parts, in order."""
 
     cls: type
     names: tuple[str, ...]
@@ -96,7 +96,7 @@ class Struct(ValueKind):
         return not issubclass(self.cls, tuple) and not has_frozen_fields(self.cls)
 
     def split(self, parts: Sequence[T]) -> Iterator[tuple[str, ValueKind, Sequence[T]]]:
-        """Each field, with its share of `parts`."""
+        """Yield each field's name and kind, with its slice of `parts`."""
         return zip(self.names, self.kinds, _shares(self.kinds, parts), strict=True)
 
     def __str__(self) -> str:
@@ -119,11 +119,11 @@ class Either(ValueKind):
         return ("u1", *(dtype for kind in self.options for dtype in kind.dtypes))
 
     def split(self, parts: Sequence[T]) -> Iterator[tuple[ValueKind, Sequence[T]]]:
-        """Each option, with its share of `parts`."""
+        """Yield each option, with its slice of `parts`."""
         return zip(self.options, _shares(self.options, parts[1:]), strict=True)
 
     def filled(self, tag: int, parts: Iterable[T]) -> list[Any]:
-        """The parts of a value of the option `tag`, with zeros for the other options."""
+        """Return the parts of a value of the option `tag`, with zeros for the other options."""
         filled: list[Any] = [tag]
         for index, option in enumerate(self.options):
             filled += parts if index == tag else map(zero_of, option.dtypes)
@@ -168,26 +168,26 @@ class SharedObject(ValueKind):
 
 
 class Lender(Protocol):
-    """A crowd, as another crowd sees it that has been given one of its columns."""
+    """A crowd that has given one of its columns to another crowd."""
 
     def _lend(self, path: str) -> NDArray[Any]: ...
 
 
 @frozen(slots=False)
 class EveryAgent(ValueKind):
-    """What `column(path)` stands for."""
+    """The kind of a `column(path)`: an array with every agent's value of one field."""
 
     path: str
     type: type
     writable: bool
-    lender: Lender | None  # None is for the crowd's own agents
+    lender: Lender | None  # None if the agents are the crowd's own
 
     def __str__(self) -> str:
         return "an array"
 
 
 class Postponed:
-    """The class of a Struct that is a call for Python to make later, such as an f-string.
+    """Marks a Struct as a call that Python will make later, such as an f-string.
 
     It serves only to build an exception. Its first field is the function.
     """
@@ -217,8 +217,9 @@ def is_array(kind: ValueKind) -> bool:
 
 
 def shared_kind(value: object) -> ValueKind:
-    """The kind of an object that all agents are given. It is a Const only if no part of it can
-    change, but for the items of arrays.
+    """Return the kind of an object that all agents are given.
+
+    It is a Const only if nothing in it can change, other than the items of arrays.
     """
     fixed = (
         int,
@@ -250,7 +251,7 @@ def holds_mutable(kind: ValueKind) -> bool:
 
 
 def number_type(value: object) -> type | None:
-    """The type that a constant has in arithmetic; None if it is no number that a crowd holds."""
+    """Return a constant's type in arithmetic, or None if a crowd holds no such number."""
     if isinstance(value, np.generic):
         cls: type = np.dtype(value.dtype.str).type
         return cls if cls in NUMPY_TYPES else None
@@ -260,7 +261,7 @@ def number_type(value: object) -> type | None:
 
 
 def widened(kind: ValueKind) -> ValueKind:
-    """The kind that has a constant among its values, and other values like it."""
+    """Generalise a constant's kind to that of all values like it: `3` becomes an int."""
     if isinstance(kind, EveryAgent):
         return SharedArray(np.dtype(kind.type).type, 1, kind.writable)
     if not isinstance(kind, Const) or isinstance(kind.value, Enum):
@@ -282,7 +283,7 @@ def widened(kind: ValueKind) -> ValueKind:
 
 
 def join(kinds: Iterable[ValueKind]) -> ValueKind:
-    """The narrowest kind that has the values of all these. An int among floats becomes one."""
+    """Return the narrowest kind that covers all these. An int among floats becomes a float."""
     return reduce(_join, kinds)
 
 
@@ -338,5 +339,5 @@ def _same(one: Any, other: Any) -> bool:
         return one.__func__ is other.__func__ and one.__self__ is other.__self__
     if cls in (int, str, bytes, range):
         return bool(one == other)
-    # By their text, since 0.0 equals -0.0 and NaN equals nothing.
+    # Compare floats by their text, since `==` takes 0.0 for -0.0, and NaN for nothing.
     return (cls is float or cls in NUMPY_TYPES) and repr(one) == repr(other)

@@ -1,6 +1,6 @@
 """How hooks reach the objects that all agents share.
 
-The way to an object gives it a name, such as `town.grid`, for errors and saves. It also tells
+The path to an object gives it a name, such as `town.grid`, for errors and saves. It also tells
 which objects must be copied for a brain to have an array of its own.
 """
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from aikit.states import label
 
-# These stand for a holder: of what the context is given, and of a global, a closure or a class.
+# The two roots that hold objects: the context, and the program (globals, closures and classes).
 CONTEXT, PROGRAM = object(), object()
 
 _ATOMS = (bool, int, float, str, bytes, range, slice, type(None))
@@ -25,11 +25,11 @@ def is_atom(value: object) -> bool:
 
 class Origins:
     def __init__(self) -> None:
-        self._named: dict[int, tuple[object, str]] = {}  # it keeps each object, and so its id
+        self._named: dict[int, tuple[object, str]] = {}  # holding each object keeps its id unique
         self._holders: dict[int, dict[int, object]] = {}
 
     def note(self, value: object, name: str, holder: object) -> None:
-        """An object keeps the first name that it is given."""
+        """Record that `value` is reached through `holder`. Its first name is the one that stays."""
         if not is_atom(value):
             self._named.setdefault(id(value), (value, name))
             self._holders.setdefault(id(value), {})[id(holder)] = holder
@@ -40,7 +40,7 @@ class Origins:
         return label(value) if isinstance(value, type) else type(value).__name__
 
     def holders_of(self, values: Iterable[object]) -> dict[int, object]:
-        """By id, all objects through which any of these is reached."""
+        """Return, by id, all the objects through which any of these is reached."""
         found: dict[int, object] = {}
         waiting = list(map(id, values))
         while waiting:

@@ -31,7 +31,8 @@ from aikit.reflection.layout import layout_of
 class StateData:
     record: Struct
     columns: tuple[Column, ...]
-    # The parts at an entry, for each target that names an instance, and under None by default.
+    # The parts that the state starts with: for each target that gives an instance, and under None
+    # for any other entry.
     starts: dict[Target | None, list[Any]]
 
 
@@ -44,12 +45,14 @@ def lane_of(node: Node) -> Node:
 
 
 def blueprint_for(node: Node) -> Blueprint:
-    """The root's own blueprint has every hook, since a brain's global state can be swapped."""
+    """Return a node's blueprint. For the root, that is of its declared global state alone."""
     declared = node.global_state if node.parent is None else None
     return node.blueprint if declared is None else blueprint_of(declared)
 
 
 class Placement:
+    """Assigns a column to each thing that a brain of this chart would keep."""
+
     def __init__(self, chart: Chart, table: WordTable, *, draws: bool) -> None:
         self.problems: list[str] = []
         self._table, self._shared = table, dict[object, Column]()
@@ -82,7 +85,7 @@ class Placement:
         self._place_the_rest(chart)
 
     def kept_by(self, node: Node) -> list[Column]:
-        """The columns, besides its clock, that a node takes with it when it is suspended."""
+        """List the columns, besides its clock, whose values a node keeps while it is suspended."""
         data = self.data[node].columns if node in self.data else ()
         return [*data, *(self.lengths[timer] for timer in node.timers)]
 
@@ -139,7 +142,7 @@ class Placement:
 
 
 def _with_arrays_locked(configured: object) -> object:
-    """A brain copies these arrays at each entry. A crowd keeps one, which no agent may write."""
+    """Copy a configured state with its arrays read-only, since all agents will share them."""
     copies: dict[int, object] = {}
     configured = deepcopy(configured, copies)
     for each in copies.values():

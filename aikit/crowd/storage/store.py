@@ -28,7 +28,7 @@ def is_view_of_a_column(value: object) -> bool:
 
 
 class ColumnStore:
-    """Compiled code holds only addresses, so whatever it is pointed at is kept alive here."""
+    """Owns a crowd's arrays. Compiled code holds only their addresses, so they must live here."""
 
     def __init__(self, table: WordTable) -> None:
         self.count = self.squads = 0
@@ -52,7 +52,7 @@ class ColumnStore:
         return self._arrays[column][: self.squads if column.per_squad else self.count]
 
     def number_of(self, column: Column) -> int:
-        """What scripts call a column. One that is new is added."""
+        """Return the number by which scripts refer to a column, adding the column if it is new."""
         if column not in self._numbers:
             self._add(column)
             self._publish()
@@ -70,7 +70,7 @@ class ColumnStore:
         self.set(name, array.ctypes.data)
 
     def describe_shared(self) -> None:
-        """Note where the shared arrays, and the columns of other crowds, are now."""
+        """Write into the table where the shared arrays, and other crowds' columns, are now."""
         for (array, word), layout in zip(self._shared, self._layouts, strict=True):
             if _layout_of(array) != layout:
                 raise UsageError(
@@ -99,7 +99,7 @@ class ColumnStore:
         self.set("count", total)
 
     def keep(self, mask: Array) -> None:
-        """Drop the other rows. The columns are new, so that an old view keeps its values."""
+        """Keep only the rows in `mask`. The columns are new, so an old view keeps its values."""
         count = int(np.count_nonzero(mask))
         capacity = min(self._capacity, count * 3 // 2)
         self._replace({x: _resized(x, self[x][mask], capacity) for x in self._own()}, capacity)

@@ -20,11 +20,12 @@ from aikit.crowd.storage.origins import Origins
 
 Words: TypeAlias = list[int]  # in compiled code, a pointer to more words
 
-MAX_DETAILS = 32  # the numbers that an exception can take with it
+MAX_DETAILS = 32  # the most numbers that a failure can pass to its exception
 MAX_SQUADS = 2**24
-MAX_REPORTED = 10  # the exceptions that one call raises
+MAX_REPORTED = 10  # the most exceptions that one call raises
 
-# How an attribute is reached. A fixed word stays as it is while compiled code runs.
+# The ways to reach an attribute of an AgentRef. A FIXED word does not change while compiled code
+# runs.
 COLUMN, WORD, FIXED, POINTER = "c", "w", "k", "p"
 
 
@@ -33,11 +34,11 @@ class AgentRef:
     names say where they are: this one is the column of float64 whose address is in word 61.
     """
 
-    row: int  # not in the table, but beside it
+    row: int  # passed beside the table, and not stored in it
     id: int  # a column
     stream: int  # a column
 
-    now: float  # the time of the agent in hand
+    now: float  # the time of the agent that is running
     dt: Final[float] = 0
     board_time: Final[float] = 0
     count: Final[int] = 0
@@ -46,28 +47,28 @@ class AgentRef:
     cohorts: Final[int] = 0
     starts: Words  # the first row of each cohort, and then `count`
     times: Final[int] = 0  # the address of a time for each cohort
-    rows: Words  # those that `visit` goes through
+    rows: Words  # the rows that `visit` goes through
     row_times: Final[int] = 0  # the address of a time for each of those
-    visits: Final[int] = 0  # how many these are
+    visits: Final[int] = 0  # the number of `rows`
     task: Final[int] = 0  # the function that `visit` calls
     results: Final[int] = 0  # the address of a byte for each of `rows`
 
     directory: Words  # the address of each column, by its number
     scripts: Words
-    scripts_at: int  # the same, as a number
+    scripts_at: int  # the address of `scripts`
     entries: Words  # a hash table of (key, script)
     last_entry: int
     planner: Final[int] = 0  # the Python function that writes a missing script
-    stack: Words  # where each script that visits a region will go on
+    stack: Words  # where each script resumes after its visit to a region
     changes: int
-    changed: Words  # the ends of each machine that has changed in this tick or event
+    changed: Words  # the node range of each machine that has changed in this tick or event
     reacted: int  # CHANGED once a reaction has run
     choices: int
     chosen: Words  # the moves that an event has chosen
     failures: int
     failed: Words  # the row, the cause and the details of the first few
     words: Words  # the table itself
-    result: int  # of a call by address
+    result: int  # where a call by address leaves its result
     exception: int  # where Numba leaves what a user's helper has raised
 
     # The functions of `runtime` that are called by their addresses.
@@ -97,7 +98,7 @@ DETAILS = len(HEADER)  # the first of the words in which a failure leaves its de
 
 
 def locate(attribute: str) -> tuple[str, int, str]:
-    """How an attribute of an AgentRef is reached, through which word, and its dtype."""
+    """Return an AgentRef attribute's way of access, its word in the table, and its dtype."""
     if attribute in HEADER:
         return HEADER[attribute]
     way, word, dtype = re.findall(r"__([a-z])(\d+)([a-z]\d)$", attribute)[0]
@@ -105,13 +106,13 @@ def locate(attribute: str) -> tuple[str, int, str]:
 
 
 def attribute(label: str, way: str, word: int, dtype: str) -> str:
-    """The code for a word or a column. The label is only for whoever reads that code."""
+    """Return the code for a word or a column. The label only makes that code readable."""
     name = "_".join(re.findall("[A-Za-z][A-Za-z0-9]*", label))[-40:].lstrip("_0123456789")
     return f"agent.{name or 'it'}__{way}{word}{dtype}"
 
 
 def spare_word(label: str, word: int, dtype: str) -> str:
-    """The code for a word in which compiled code leaves a part for later."""
+    """Return the code for a scratch word, in which compiled code leaves a number for later."""
     return attribute(label, WORD, word, "f8" if dtype == "f8" else "i8")
 
 
@@ -135,7 +136,8 @@ class Cause:
     """One way for compiled code to fail. `make` returns or raises the exception."""
 
     make: Callable[..., object]
-    kinds: tuple[ValueKind, ...]  # of the arguments of `make`, whose parts are the details
+    # The kinds of the arguments of `make`, which a failure leaves in the details.
+    kinds: tuple[ValueKind, ...]
     blame: str
     place: str
 
@@ -151,17 +153,18 @@ class WordTable:
     written_arrays: set[int] = Factory(set)  # the ids of those that hooks may write to
     # For each column of another crowd, the first of two words: its address and its length.
     borrowed: dict[EveryAgent, int] = Factory(dict)
-    adapters: dict[int, int] = Factory(dict)  # by the address of each, its word
+    adapters: dict[int, int] = Factory(dict)  # for each adapter's address, the word that holds it
     assumptions: Assumptions = Factory(Assumptions)
     origins: Origins = Factory(Origins)
     causes: list[Cause] = Factory(list)
     # Each word that `send` fills in, with the function of the event that gives it.
     event_tests: dict[object, tuple[int, Callable[[Any], int]]] = Factory(dict)
-    # The word for the address of each function that is called by one.
+    # For each function that is called by address, the word that holds the address.
     functions: dict[str, int] = Factory(lambda: {name: HEADER[name][1] for name in ALWAYS_CALLED})
     by_path: dict[str, Column] = Factory(dict)  # the context's plain numbers
     squad: Column | None = None
-    written: dict[Column, Column] = Factory(dict)  # by the first column of each squad's field
+    # When each squad's field was written, by its first column.
+    written: dict[Column, Column] = Factory(dict)
 
     def reserve(self, count: int = 1) -> int:
         self.size += count
@@ -172,14 +175,14 @@ class WordTable:
         return self.columns[-1]
 
     def time_column(self, label: str) -> Column:
-        """A column of times, in which NaN stands for none."""
+        """Add a column of times, in which NaN means none."""
         return self.column(label, "f8", nan)
 
     def address_of(self, column: Column) -> str:
         return attribute(column.label, FIXED, column.word, "i8")
 
     def share(self, array: NDArray[Any]) -> list[str]:
-        """The code for an array's address, shape and strides."""
+        """Return the code for a shared array's address, shape and strides."""
         labels = ["array", *["size"] * array.ndim, *["stride"] * array.ndim]
         if id(array) not in self.arrays:
             self.arrays[id(array)] = array, self.reserve(len(labels))
@@ -187,13 +190,13 @@ class WordTable:
         return [attribute(label, FIXED, first + at, "i8") for at, label in enumerate(labels)]
 
     def borrow(self, column: EveryAgent) -> list[str]:
-        """The code for the address and the length of another crowd's column."""
+        """Return the code for the address and the length of another crowd's column."""
         if column not in self.borrowed:
             self.borrowed[column] = self.reserve(2)
         return [attribute(column.path, FIXED, self.borrowed[column] + at, "i8") for at in (0, 1)]
 
     def adapter(self, address: int) -> str:
-        """The code for the address of an adapter, which differs from one process to the next."""
+        """Return the code for an adapter's address, which differs from one process to the next."""
         if address not in self.adapters:
             self.adapters[address] = self.reserve()
         return attribute("adapter", FIXED, self.adapters[address], "i8")
@@ -207,18 +210,18 @@ class WordTable:
         return named
 
     def event_test(self, key: object, test: Callable[[Any], int]) -> str:
-        """The code for what `test` makes of the event that is being sent."""
+        """Return the code for the result of `test(event)`, which `send` computes in Python."""
         if key not in self.event_tests:
             self.event_tests[key] = self.reserve(), test
         return attribute("event", FIXED, self.event_tests[key][0], "i8")
 
     def function(self, name: str) -> str:
-        """The code for the address of a compiled function."""
+        """Return the code for the address of a compiled function."""
         if name not in self.functions:
             self.functions[name] = self.reserve()
         return attribute(name, FIXED, self.functions[name], "i8")
 
     def cause(self, cause: Cause) -> int:
-        """What compiled code returns to report this. See `runtime` for the other results."""
+        """Register a way to fail, and return the result by which compiled code reports it."""
         self.causes.append(cause)
         return -1 - len(self.causes)

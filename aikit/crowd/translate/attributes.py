@@ -78,14 +78,14 @@ def get_attribute(unit: Unit, owner: Operand, name: str) -> Operand:
     if isinstance(kind, SharedObject):
         return _of_service(unit, owner, name)
     if isinstance(kind, Unfinished) and name == "__dict__":
-        return packed([owner], Unfinished)  # attrs writes there in the constructor
+        return packed([owner], Unfinished)  # attrs' constructors assign through `__dict__`
     if (field := _field(unit, owner, name)) is not None:
         return field
     return _of_class(unit, owner, name)
 
 
 def set_attribute(unit: Unit, owner: Operand, name: str, value: Operand) -> Operand:
-    """Like `setattr`, this gives None."""
+    """Translate `owner.name = value`. As with `setattr`, the result is None."""
     kind = owner.kind
     if isinstance(kind, Either):
         return unit.distribute(owner, lambda each: set_attribute(unit, each, name, value))
@@ -129,7 +129,7 @@ def initialise(unit: Unit, owner: Operand, name: str, value: Operand) -> None:
 
 
 def load(unit: Unit, kind: ValueKind, columns: Sequence[Column], path: str) -> Operand:
-    """The value in some columns. A mutable object stays where it is, as an InColumns."""
+    """Write the code that loads a value from columns. A mutable object becomes an InColumns."""
     if isinstance(kind, Struct) and kind.is_mutable:
         return Operand(InColumns(kind, tuple(columns), path, len(unit.replaced)))
     if isinstance(kind, Struct):
@@ -148,7 +148,7 @@ def load(unit: Unit, kind: ValueKind, columns: Sequence[Column], path: str) -> O
 
 
 def without_unset(unit: Unit, value: Operand, error: type[Exception], message: str) -> Operand:
-    """A value that may not have been set, on the paths where it has."""
+    """Write the code that raises `error` if `value` was never set, and return it otherwise."""
     if UNSET not in options_of(value.kind):
         return value
     return unit.distribute(
@@ -225,7 +225,9 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
 
 
 def _note_fields(unit: Unit, kind: ValueKind, value: object) -> None:
-    """A frozen value that holds a shared object is taken apart, so no hook reads its fields."""
+    """Record how the shared objects inside a frozen value are reached, as no hook will
+    read them.
+    """
     if isinstance(kind, Struct):
         fields = spelled_out(unit, constant(value)).fields().values()
         for inner, field in zip(kind.kinds, fields, strict=True):

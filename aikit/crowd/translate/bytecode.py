@@ -31,7 +31,7 @@ SYMBOLS: dict[str, Any] = {
 _NOTHING = (
     "NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "CACHE", "NOT_TAKEN", "COPY_FREE_VARS", "MAKE_CELL",
 )  # fmt: skip
-# These keep their argument, and only change their name.
+# The instructions that map to one operation with the same argument.
 _RENAMED = {
     "LOAD_CONST": "constant", "LOAD_SMALL_INT": "constant",
     "LOAD_FAST": "load", "LOAD_FAST_CHECK": "load", "LOAD_FAST_BORROW": "load",
@@ -58,7 +58,7 @@ _COMMON_CONSTANTS = (
 # What a `for` loop keeps on the stack: its iterator, and from Python 3.15 an index above that.
 LOOP_SLOTS = 2 if sys.version_info >= (3, 15) else 1
 _CONVERSIONS = (None, str, repr, ascii)
-# By a word in an instruction's name.
+# Why an instruction is refused, by a word in its name.
 _REFUSED = {
     "GLOBAL": "a global cannot be changed. Keep the number in a shared array.",
     "SLICE": "a slice is not compiled. Loop over the indices, or use an @njit helper.",

@@ -41,7 +41,7 @@ from aikit.engine.tooling import Dice
 from aikit.reflection.layout import layout_of
 from aikit.reflection.signatures import name_of
 
-# The modules whose functions are written to be translated. Their refusals are the user's to fix.
+# The library modules that are written to be translated. A refusal inside one is reported as it is.
 _FOR_HOOKS = ("aikit.crowd", "aikit.conditions", "aikit.states", Dice.__module__, "namedtuple_")
 _RANDOM = (Random, np.random.Generator, np.random.RandomState)
 
@@ -59,7 +59,7 @@ def call(unit: Unit, callee: Operand, /, *values: Operand, **named: Operand) -> 
     ):
         return heard
     if isinstance(kind, Const | SharedObject) and (
-        result := _known(unit, kind.value, values, named)
+        result := _call_constant(unit, kind.value, values, named)
     ):
         return result
     if kind == NONE:
@@ -76,10 +76,10 @@ def _uncallable(function: object) -> Untranslatable:
     return Untranslatable(why_not_callable(function, compiled))
 
 
-def _known(
+def _call_constant(
     unit: Unit, function: Any, values: tuple[Operand, ...], named: dict[str, Operand]
 ) -> Operand | None:
-    """Call an object that is known now. None if it is not a function, a method or a class."""
+    """Translate a call of a constant. Return None if it is not a function, a method or a class."""
     owner = getattr(function, "__self__", None) if inspect.isroutine(function) else None
     first = getattr(values[0].kind, "value", None) if values else None
     if (
@@ -94,7 +94,7 @@ def _known(
     if isinstance(function, Primitive):
         return function.write(unit, *values, **named) or constant(None)
     if (writer := _listed(functions.OTHERS, function)) is not None:
-        return _written(unit, function, writer, values, named)
+        return _call_writer(unit, function, writer, values, named)
     if (writer := _listed(functions.PURE, function)) is not None:
         return on_each(unit, partial(_pure, unit, function, writer, named), *values)
     if is_jitted(function):
@@ -163,7 +163,7 @@ def _is_tuples_replace(function: Any) -> bool:
     return _module_of(function) == "collections" and function.__name__ == "_replace"
 
 
-def _written(
+def _call_writer(
     unit: Unit, function: Any, writer: Callable[..., Operand], values: Any, named: Any
 ) -> Operand:
     try:
@@ -193,7 +193,7 @@ def _pure(
         operator.ne,
     ):
         unit.fail(TypeError, constant(f"{name_of(function)}() is given None"))
-    result = _written(unit, function, writer, values, named)
+    result = _call_writer(unit, function, writer, values, named)
     if isinstance(result.kind, Numeric) and (
         function in (int, float, bool, round) or _module_of(function) == "math"
     ):
@@ -203,7 +203,7 @@ def _pure(
 
 
 def _method_of_constant(unit: Unit, method: Any, values: tuple[Operand, ...]) -> Operand | None:
-    """The methods of text, and `get` of a dict, neither of which changes anything."""
+    """Translate a method of a constant string, or `get` of a constant dict. Else return None."""
     owner = method.__self__
     if isinstance(owner, str):
         return on_each(
@@ -255,7 +255,7 @@ def _with_keywords(cls: type, names: tuple[str, ...], *values: object) -> object
 
 
 def _member(unit: Unit, cls: Any, value: Operand) -> Operand:
-    """`Mood(number)`."""
+    """Translate the look-up of an enum member by value, as in `Mood(number)`."""
     if value.is_constant:
         return evaluated(unit, cls, value)
     if getattr_static(cls, "_missing_") is not vars(Enum)["_missing_"]:
@@ -294,7 +294,7 @@ def _arguments(
 
 
 def _signature(function: FunctionType) -> inspect.Signature:
-    """The parameters that its code has, whatever a decorator claims for it."""
+    """Return the signature of a function's own code, whatever a decorator claims for it."""
     bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
     bare.__kwdefaults__ = function.__kwdefaults__
     return inspect.signature(bare)

@@ -1,4 +1,4 @@
-"""Giving an operand the parts of a wider kind, for a field or for paths that meet."""
+"""Converting an operand to a wider kind, to store it in a field or to merge two branches."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _ACCEPTED: dict[type, tuple[type, ...]] = {
 
 
 def accepts(wide: ValueKind, narrow: ValueKind) -> bool:
-    """Whether `fit` can give a value of one kind the parts of another."""
+    """Whether `fit` can convert a value of the kind `narrow` to the kind `wide`."""
     if wide == narrow:
         return True
     if isinstance(narrow, Either):
@@ -57,12 +57,12 @@ def accepts(wide: ValueKind, narrow: ValueKind) -> bool:
 
 
 def fit(unit: Unit, value: Operand, kind: ValueKind) -> tuple[Part, ...]:
-    """The parts that `value` has as a `kind`, which must accept it."""
+    """Convert `value` to `kind`, which must accept it, and return the parts."""
     if value.kind == kind:
         return value.parts
     if isinstance(value.kind, Either):
         fitted = unit.distribute(value, lambda each: Operand(kind, fit(unit, each, kind)))
-        return fit(unit, fitted, kind)  # it is narrower again if every path gave the same
+        return fit(unit, fitted, kind)  # merging narrows the kind again if all paths agreed
     if isinstance(kind, Either):
         for options in (_closest(kind, value.kind), kind.options):
             for option in options:
@@ -80,7 +80,7 @@ def fit(unit: Unit, value: Operand, kind: ValueKind) -> tuple[Part, ...]:
 
 
 def _as_declared(unit: Unit, number: Operand, wanted: type) -> Part:
-    """Like `as_type`, where a brain would keep the number as the type that it has."""
+    """Convert a number to its declared type, and trace that a brain would keep its own type."""
     part, kind = as_type(unit, number, wanted), widened(number.kind)
     own = kind.type if isinstance(kind, Numeric) else int  # the member of an IntEnum
     if own in NUMPY_TYPES and wanted not in NUMPY_TYPES:
@@ -97,7 +97,7 @@ def _closest(kind: Either, narrow: ValueKind) -> list[ValueKind]:
 
 
 def spelled_out(unit: Unit, value: Operand) -> Operand:
-    """A constant array as a SharedArray, and a constant tuple or frozen instance as a Struct."""
+    """Expand a constant into parts: an array into a SharedArray, a record into a Struct."""
     kind, wide = value.kind, widened(value.kind)
     if isinstance(kind, EveryAgent):
         stride = np.dtype(kind.type).itemsize
@@ -127,7 +127,7 @@ def spelled_out(unit: Unit, value: Operand) -> Operand:
 
 
 def as_type(unit: Unit, number: Operand, wanted: type) -> Part:
-    """A number as the bool, int64 or float64 that holds a value of the type `wanted`."""
+    """Convert a number to the bool, int64 or float64 that holds a value of the type `wanted`."""
     dtype = Numeric(wanted).dtypes[0]
     if isinstance(number.kind, Const):
         plain: type[bool | int | float] = {"b1": bool, "i8": int, "f8": float}[dtype]

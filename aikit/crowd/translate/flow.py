@@ -40,7 +40,7 @@ Jumps: TypeAlias = dict[int, list[Jump]]  # those not yet followed, by their tar
 
 
 class ControlFlow:
-    """`run(start, frame)` translates operations from `start` until they call `jump`."""
+    """Structures one function's jumps. `run(start, frame)` translates up to the next `jump`."""
 
     def __init__(self, unit: Unit, listing: Listing, run: Callable[[int, CallFrame], None]) -> None:
         self._unit, self._listing, self._run = unit, listing, run
@@ -74,7 +74,7 @@ class ControlFlow:
             if self._jumps and _can_go_on_in_place(jumps):
                 body, depth = jumps[0].body, jumps[0].depth
             elif self._jumps:
-                self._head_all(jumps, target)
+                self._store_targets(jumps, target)
                 unit.body.append(guard := Block(f"{self._heading} == {target}"))
                 body, depth = guard.body, depth + 1
             with unit.inside(body, depth), suppress(Unreachable):
@@ -83,8 +83,8 @@ class ControlFlow:
                 else:
                     self._run(target, self._merged(jumps))
 
-    def _head_all(self, jumps: list[Jump], target: int) -> None:
-        """Have these jumps, and all others that are open, say where they go."""
+    def _store_targets(self, jumps: list[Jump], target: int) -> None:
+        """Make these jumps, and all that are still open, store their target in a variable."""
         for heading, some in [(target, jumps), *self._jumps.items()]:
             for jump in some:
                 note = Let(self._heading, str(heading), is_only=False)
@@ -99,7 +99,9 @@ class ControlFlow:
         }
 
     def _loop(self, start: int, entries: list[Jump]) -> None:
-        """The variables that a loop changes, and their kinds, are found by translating it again."""
+        """Translate a loop, repeating that until the kinds of the variables that it
+        changes settle.
+        """
         unit, outer, end = self._unit, self._jumps, self._listing.loops[start]
         if unit.loops >= _MAX_LOOPS or any(start < target <= end for target in outer):
             raise Untranslatable(
@@ -141,7 +143,7 @@ class ControlFlow:
         for jump in again:
             with self._unit.inside(jump.body):
                 self._carry(jump.frame, carried)
-        self._head_all(again, start)
+        self._store_targets(again, start)
         for jumps in self._jumps.values():
             for jump in jumps:
                 jump.leaves_loop = True

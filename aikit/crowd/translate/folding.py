@@ -1,4 +1,4 @@
-"""Operations that Python itself can carry out: now on constants, or in `send` on the event."""
+"""Constant folding: operations that Python does now on constants, or in `send` on the event."""
 
 import operator
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def is_plain(value: object) -> bool:
 
 
 def folded(unit: Unit, function: Callable[..., object], *values: Operand) -> Operand | None:
-    """The result of a pure function, if its arguments are plain constants or come of the event."""
+    """Fold a pure function of plain constants or the event. Return None for other arguments."""
     known = [
         each.kind
         for each in values
@@ -54,7 +54,7 @@ def evaluated(unit: Unit, function: Callable[..., object], *constants: Operand) 
 
 
 def _read(unit: Unit, function: Callable[..., object], arguments: list[Any]) -> object:
-    """Call a function. If an argument can change, note that the result is relied on."""
+    """Call a function now. If an argument can change, record the result as an assumption."""
     has_fixed_value = () if function is getattr else (Enum, type, np.generic)
     changing = [x for x in arguments if not is_atom(x) and not isinstance(x, has_fixed_value)]
     if not changing:
@@ -68,7 +68,7 @@ def _read(unit: Unit, function: Callable[..., object], arguments: list[Any]) -> 
 
 
 def class_member(unit: Unit, cls: type, name: str, after: type | None = None) -> Any:
-    """What a class, or a base that comes `after` another, has under a name; or else ABSENT."""
+    """Look up a name in a class, or only in the bases `after` one. Return ABSENT if missing."""
     if not cls.__flags__ & _IS_HEAP_TYPE or cls.__module__.partition(".")[0] == "aikit":
         return _member(cls, name, after)
     return unit.assume(f"{cls.__name__}.{name}", PROGRAM, _member, cls, name, after)

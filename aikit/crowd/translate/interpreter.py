@@ -43,7 +43,7 @@ _NULL = constant(object())  # what CPython keeps beside a function that is no me
 
 @frozen(eq=False)
 class _Cursor:
-    """Where a `for` loop has got to."""
+    """The position of a `for` loop in its sequence."""
 
     series: Operand
     length: str
@@ -68,7 +68,7 @@ def inline(unit: Unit, function: FunctionType, arguments: dict[str, Operand]) ->
 
 
 def postponed(unit: Unit, function: Callable[..., object], *values: Operand) -> Operand:
-    """Text or an exception, which Python will make if it is ever raised."""
+    """Return an operand for text or an exception that Python builds only if it is raised."""
     return packed([constant(function), *values], Postponed)
 
 
@@ -369,7 +369,7 @@ def _named(unit: Unit, value: Operand) -> dict[str, Operand]:
 
 
 def _check_can_be_kept(kind: ValueKind) -> None:
-    """A variable holds a copy, so what could change through a second name may not have one."""
+    """Refuse to put in a variable what might then change under another name, as it is a copy."""
     if isinstance(kind, Either):
         for option in kind.options:
             _check_can_be_kept(option)

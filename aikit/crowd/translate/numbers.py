@@ -56,7 +56,7 @@ def checked_type(value: Operand, user: str) -> type:
 
 
 def result_type(function: Callable[..., Any], name: str, *values: Operand) -> type:
-    """Python and NumPy are asked what type they give, and whether they allow it at all."""
+    """Return an operation's result type, by trying it on samples. Refuse it if that fails."""
     samples = [checked_type(each, name)(1) for each in values]
     try:
         with np.errstate(all="ignore"):
@@ -70,7 +70,7 @@ def result_type(function: Callable[..., Any], name: str, *values: Operand) -> ty
 
 
 def narrowed(unit: Unit, code: str, cls: type) -> Operand:
-    """A result that was worked out in 64 bits, as the type that it should have."""
+    """Round or wrap a result that was computed in 64 bits to its narrower type `cls`."""
     if cls is np.bool_:
         code = f"({code}) != 0"
     elif cls in NUMPY_TYPES and np.dtype(cls).itemsize < 8:
@@ -117,7 +117,7 @@ def too_large(*operation: object) -> OverflowError:
 
 
 def _fail_on_overflow(unit: Unit, test: str, cls: type, *operation: Operand | str) -> None:
-    """A narrower integer is left to wrap, as it does in NumPy."""
+    """Write the check for a 64-bit overflow. A narrower integer wraps, as it does in NumPy."""
     if cls in (int, np.int64):
         unit.fail_if(
             test, too_large, *(constant(x) if isinstance(x, str) else x for x in operation)
@@ -189,7 +189,7 @@ def binary(unit: Unit, function: Any, left: Operand, right: Operand) -> Operand:
 
 
 def _shift(unit: Unit, function: Any, number: str, count: Part, cls: type) -> Operand:
-    """A processor takes the count modulo 64, and Python does not."""
+    """Translate `<<` or `>>`. A processor takes the count modulo 64, and Python does not."""
     is_negative = f"{count} < 0" if isinstance(count, str) else count < 0
     unit.fail_if(is_negative, function, constant(1), constant(-1))
     if not isinstance(count, str) and count < 64:
@@ -228,7 +228,7 @@ def _real_power(base: float, exponent: float) -> ValueError:
 
 
 def check_result(unit: Unit, result: Operand, function: Any, *arguments: Operand) -> None:
-    """Python raises where C makes NaN of numbers, or an infinity of finite ones.
+    """Write the check for where Python raises, but C gives NaN or an infinity.
 
     `function` is later called with the arguments, to raise or return that exception.
     """
@@ -241,7 +241,7 @@ def check_result(unit: Unit, result: Operand, function: Any, *arguments: Operand
 
 
 def whole(unit: Unit, number: Operand, *, rounding: str = "") -> Operand:
-    """`int(number)`, after the NumPy function that `rounding` names."""
+    """Translate `int(number)`, after the NumPy function that `rounding` names."""
     if not is_float(checked_type(number, "rounding")):
         return operand(INT, [as_type(unit, number, int)])
     rounded = unit.let(f"numpy.{rounding}({number.code})") if rounding else number.code
@@ -254,13 +254,13 @@ def _not_an_int64(number: float) -> OverflowError:
 
 
 def real(unit: Unit, number: Operand, user: str) -> Operand:
-    """`float(number)`."""
+    """Translate `float(number)`. `user` names the operation in a refusal."""
     checked_type(number, user)
     return operand(FLOAT, [as_type(unit, number, float)])
 
 
 def index(unit: Unit, number: Operand, user: str) -> Operand:
-    """`operator.index(number)`."""
+    """Translate `operator.index(number)`. `user` names the operation in a refusal."""
     cls = checked_type(number, user)
     if is_float(cls) or cls is np.bool_:
         raise Untranslatable(

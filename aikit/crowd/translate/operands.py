@@ -1,4 +1,4 @@
-"""A value in the middle of a translation, and the kinds that exist only there."""
+"""Operands, which stand for values during a translation, and the kinds that only they have."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Part: TypeAlias = str | bool | int | float
 
 
 class Untranslatable(Exception):
-    """Something is outside the subset. The message says what, and gives the fix."""
+    """The user's code does what a crowd cannot compile. The message says what, and the fix."""
 
     place: str | None = None  # the user's file and line, once that is known
 
@@ -27,6 +27,8 @@ class Unreachable(Exception):
 
 @frozen
 class Operand:
+    """A value in translated code: its kind, and a variable or a literal for each of its parts."""
+
     kind: ValueKind
     parts: tuple[Part, ...] = ()
 
@@ -76,7 +78,7 @@ class Unfinished(ValueKind):
 
 @frozen(slots=False)
 class Heard(ValueKind):
-    """The event that `handle` is given, or what comes of it and of constants.
+    """The event that `handle` is given, or an expression of that event and constants.
 
     Any text may be sent, so `send` works these out in Python, once for all agents.
     """
@@ -96,7 +98,9 @@ class Heard(ValueKind):
 
 @frozen
 class Primitive:
-    """A function that the translator has the code for. It takes the Unit, and then operands."""
+    """A function that the translator writes code for itself. `write` takes the Unit and
+    operands.
+    """
 
     write: Callable[..., Operand | None]
 
@@ -125,7 +129,7 @@ def record(cls: type, fields: dict[str, Operand]) -> Operand:
 
 
 def packed(items: Iterable[Operand], cls: type = tuple) -> Operand:
-    """A tuple, or with `cls` anything else that is only its items."""
+    """Make an operand of `items`: a tuple, or a `cls` such as `zip` that only holds them."""
     listed = list(items)
     parts = tuple(part for each in listed for part in each.parts)
     return Operand(tuple_of((each.kind for each in listed), cls), parts)

@@ -48,7 +48,7 @@ _MAX_COMPARED = 256
 
 
 def on_each(unit: Unit, use: Callable[..., Operand], *values: Operand) -> Operand:
-    """Call `use` with no Either among its operands."""
+    """Translate `use(*values)` once for each combination of options, so that it sees no Either."""
     for at, value in enumerate(values):
         if isinstance(value.kind, Either):
             before, after = values[:at], values[at + 1 :]
@@ -61,7 +61,7 @@ def _with_option(unit: Unit, use: Any, before: Any, after: Any, option: Operand)
 
 
 def special_method(unit: Unit, value: Operand, name: str) -> Operand | None:
-    """The method that a user's class has for an operator."""
+    """Return the special method, such as `__add__`, of a user's class, or None."""
     cls = class_of(value)
     method = (
         class_member(unit, cls, name) if cls and not issubclass(cls, type | np.ndarray) else None
@@ -193,7 +193,7 @@ def _is_sequence(value: Operand) -> bool:
 
 
 def _compares_by_identity(unit: Unit, value: Operand) -> bool:
-    """Whether `==` with an object of another sort is known to come down to `is`."""
+    """Whether `==` between this and an object of another type is sure to mean `is`."""
     cls = class_of(value)
     if isinstance(value.kind, Heard):
         return False
@@ -223,7 +223,7 @@ def _are_equal_items(unit: Unit, left: Operand, right: Operand) -> Part:
 
 
 def fail_if_both_nan(unit: Unit, left: Operand, right: Operand) -> None:
-    """Python takes an item to equal itself before it tries `==`, which matters only for NaN."""
+    """Write a failure for two NaN items, which Python would compare by identity before `==`."""
     tests = [_nan_tests(unit, each) for each in (left, right)]
     if all(tests):
         both = " & ".join(f"({' | '.join(each)})" for each in tests)
@@ -241,7 +241,7 @@ def _nan_tests(unit: Unit, value: Operand) -> list[str]:
 
 
 def _same_member(unit: Unit, left: Operand, right: Operand) -> str | None:
-    """Two values of one enum are compared by their tags."""
+    """Compare two values of one enum by their tags. Return None for any other operands."""
     kind = left.kind
     if kind != right.kind or not isinstance(kind, Either) or len(kind.dtypes) > 1:
         return None
@@ -252,7 +252,7 @@ def _same_member(unit: Unit, left: Operand, right: Operand) -> str | None:
 
 
 def identical(unit: Unit, left: Operand, right: Operand) -> Part:
-    """`left is right`."""
+    """Translate `left is right`."""
     return _same_member(unit, left, right) or truth(
         unit, on_each(unit, partial(_identical, unit), left, right)
     )
@@ -289,7 +289,7 @@ def _identical(unit: Unit, left: Operand, right: Operand) -> Operand:
 
 
 def _sort_of(value: Operand) -> object:
-    """Two objects of different sorts are never the same one."""
+    """Return a coarse type, such that two values with different ones are never one object."""
     if value.is_constant and isinstance(value.value, Enum):
         return Enum
     if cls := type_of(value):
@@ -299,7 +299,7 @@ def _sort_of(value: Operand) -> object:
 
 
 def contains(unit: Unit, container: Operand, item: Operand) -> Part:
-    """`item in container`."""
+    """Translate `item in container`."""
     return truth(unit, on_each(unit, partial(_contains, unit), container, item))
 
 

@@ -61,7 +61,7 @@ def length(unit: Unit, value: Operand) -> Operand:
 
 
 def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
-    """The item at a position that is known to be from 0 up to the length."""
+    """Translate a read at a position that is known to be in range."""
     if isinstance(value.kind, Either):
         return unit.distribute(value, lambda each: item_at(unit, each, position))
     if (items := listed(unit, value)) is not None:
@@ -88,7 +88,7 @@ def item_at(unit: Unit, value: Operand, position: Part) -> Operand:
 
 
 def get_item(unit: Unit, value: Operand, key: Operand) -> Operand:
-    """`value[key]`, where neither is an Either."""
+    """Translate `value[key]`, where neither is an Either."""
     if value.is_constant and isinstance(value.value, dict) and type(value.value) is not dict:
         raise Untranslatable(f"{value.kind} cannot be looked up. Use a plain dict.")
     if value.is_constant and isinstance(value.value, _KEYED):
@@ -189,7 +189,7 @@ def _out_of_range(index: int, size: int) -> IndexError:
 
 
 def _located(unit: Unit, array: Operand, key: Operand) -> Operand:
-    """The row or the item that a key names, as an array of fewer dimensions."""
+    """Index an array by `key`. Even a single item is returned as an array, of no dimensions."""
     is_tuple = issubclass(
         type(key.value) if key.is_constant else getattr(key.kind, "cls", object), tuple
     )
@@ -221,7 +221,7 @@ def _row_of(unit: Unit, array: Operand, position: Part) -> Operand:
 
 
 def _read(unit: Unit, array: Operand) -> Operand:
-    """The number in an array of no dimensions; any other array as it is."""
+    """Load the number in an array of no dimensions. Return any other array as it is."""
     kind = array.kind
     assert isinstance(kind, SharedArray)
     if kind.ndim:

@@ -45,7 +45,7 @@ class Comment:
     text: str
 
 
-# A list inside a body is a place that was kept open for statements that were not known yet.
+# A nested list is a placeholder, to which statements can be added later.
 Statement: TypeAlias = "Effect | Let | Block | Comment | Statements"
 Statements: TypeAlias = list[Statement]
 
@@ -75,13 +75,13 @@ def walk(body: Statements) -> Iterator[Effect | Let | Block]:
 
 
 def depth_of(body: Statements) -> int:
-    """How deep its blocks nest, if each `elif` counted too."""
+    """Return how deeply the blocks nest, counting each `elif` as a level."""
     blocks = (each for each in flattened(body) if isinstance(each, Block))
     return max((1 + max(depth_of(x.body), depth_of(x.otherwise)) for x in blocks), default=0)
 
 
 def tidied(body: Statements) -> Statements:
-    """The same code without what nothing reads, and with values that are read once inlined."""
+    """Remove the assignments that nothing reads, and inline those that are read once."""
     reads = Counter(name for each in walk(body) for name in variables_in(each.code))
     total = -1
     while total != reads.total():

@@ -22,25 +22,25 @@ class _Doubt:
 
 
 class NumpyTrace:
-    """Numbers flow among variables, which go by their names, and columns."""
+    """A graph of how numbers flow among variables (by name) and columns."""
 
     def __init__(self) -> None:
-        self.bool_fields: set[object] = set()  # the variables that were loaded from one
+        self.bool_fields: set[object] = set()  # the variables that were loaded from a bool field
         self._sources: dict[object, set[object]] = {}
         self._mixed: dict[object, tuple[type, str]] = {}
         self._doubts: list[_Doubt] = []
 
     def flow(self, target: object, source: object) -> None:
-        """`source` is a column, or code whose variables are all sources."""
+        """Record that `target` gets its value from a column, or from the variables in some code."""
         sources = variables_in(source) if isinstance(source, str) else [source]
         self._sources.setdefault(target, set()).update(sources)
 
     def mix(self, variable: str, cls: type, place: str) -> None:
-        """From here on, a NumPy number of this class is taken for one of Python's."""
+        """Record that `variable` holds, as a Python number, what in a brain is NumPy's `cls`."""
         self._mixed[variable] = cls, place
 
     def doubt(self, parts: Iterable[object], problem: str, *, only_integers: bool = False) -> None:
-        """It is a problem if a NumPy number, or only a NumPy integer, reaches any of `parts`."""
+        """Record a `problem` to report if a NumPy number (or integer) reaches any of `parts`."""
         variables = tuple(each for each in parts if isinstance(each, str))
         self._doubts.append(_Doubt(variables, problem, only_integers))
 

@@ -32,7 +32,7 @@ _MAX_OPERATIONS = 200_000
 
 
 class Unit:
-    """`call(unit, function, *operands)` translates a call, and is given to avoid a circle."""
+    """The state of a translation. `call` translates a call; importing it would make a circle."""
 
     def __init__(self, table: WordTable, call: Callable[..., Operand]) -> None:
         self.table = table
@@ -50,7 +50,7 @@ class Unit:
     def call_then(
         self, use: Callable[[Operand], object], callee: Operand, *values: Operand
     ) -> None:
-        """Translate a call, and `use` at each of its returns, where the line is still known."""
+        """Translate a call, and apply `use` at each `return`, so that a refusal has that line."""
         self.use_result = use
         try:
             result = self.call(callee, *values)
@@ -64,7 +64,7 @@ class Unit:
         self._state, self._doing, self.replaced, self._operations = state, doing, [], 0
 
     def problem(self, reason: str, place: str | None) -> str:
-        """The line that tells the user of a refusal."""
+        """Format a refusal for the user, with the state and the hook that it is in."""
         return f"{self._state}, {self._doing}: {f'{place}: ' if place else ''}{reason}"
 
     def doubt(self, reason: str, *values: Operand, only_integers: bool = False) -> None:
@@ -105,9 +105,9 @@ class Unit:
         return f"v{self._variables}"
 
     def let(self, code: str, *, is_traced: bool = True) -> str:
-        """A variable for the present value of code that has no effect.
+        """Assign `code`, which must have no effect, to a new variable, and return its name.
 
-        One that is not traced has a type that does not depend on those of the code's variables.
+        Pass `is_traced=False` if the result is Python's number even where the operands are NumPy's.
         """
         self.body.append(Let(name := self.variable(), code))
         if is_traced:
@@ -115,7 +115,7 @@ class Unit:
         return name
 
     def run(self, code: str) -> str:
-        """A variable for the value of code that has an effect."""
+        """Assign `code`, which has an effect, to a new variable, and return its name."""
         self.line(f"{(name := self.variable())} = {code}")
         return name
 
@@ -178,7 +178,7 @@ class Unit:
         return self._cases([condition, f"not {condition}"], [then, otherwise])
 
     def switch(self, index: str, paths: Sequence[Path]) -> Operand:
-        """Take the path that `index` numbers."""
+        """Write a branch that takes `paths[index]`."""
         return self._cases([f"{index} == {each}" for each in range(len(paths))], paths, index)
 
     def distribute(self, value: Operand, use: Callable[[Operand], Operand]) -> Operand:
@@ -191,7 +191,7 @@ class Unit:
         return self.switch(value.parts[0], [partial(use, each) for each in options])
 
     def merge(self, arrivals: Sequence[tuple[Statements, Operand]]) -> Operand:
-        """The one operand for a value that several paths bring. Each path's code is extended."""
+        """Merge the values that several paths give into one operand, adding assignments to each."""
         first = arrivals[0][1]
         if all(value == first for _, value in arrivals):
             return first
@@ -243,7 +243,7 @@ class Unit:
     def _looked_up(
         self, index: str, arrivals: Sequence[tuple[Statements, Operand]]
     ) -> Operand | None:
-        """Where every path only gives literals, a table serves better than a branch."""
+        """Replace a branch by a table if every path only gives literals. Else return None."""
         if any(_has_code(body, value.parts) for body, value in arrivals):
             return None
         kind = join(value.kind for _, value in arrivals)
@@ -269,7 +269,7 @@ class Unit:
 
 
 def _tree(conditions: list[str], bodies: list[Statements], index: str, first: int) -> Statements:
-    """Of many cases, each test rules out half, so the code nests only a few levels deep."""
+    """Arrange many cases as a binary search, so that the code nests only a few levels deep."""
     if len(bodies) == 1:
         return bodies[0]
     if len(bodies) <= 4:

@@ -84,7 +84,7 @@ class _Actions:
             self._add(rule, "make", node, f"`make` {role}", self._make)
 
     def _check_constructor(self, node: Node) -> None:
-        """A state's first values are read once, which is right only if they are always the same."""
+        """Refuse a state whose constructor may give different values, since it is run only once."""
         blueprint = self._placement.blueprints[node]
         cls = blueprint.cls
         if not (cls and blueprint.holds_data and blueprint.make is cls):
@@ -156,7 +156,9 @@ class _Actions:
         )
 
     def _note_previous(self, root: Node) -> None:
-        """The first awake leaf is found by following each Parallel into its first region."""
+        """Write the code that stores the first awake leaf, following each Parallel's
+        first region.
+        """
         placement, previous = self._placement, self._placement.previous.code
         self._unit.line(f"{previous} = {placement.leaf[root].code}")
         for node in placement.nodes:

@@ -38,7 +38,7 @@ COMMANDS = (Go, Push, Pop)
 def obey(
     writer: ChartWriter, node: Node, hook: str, argument: Operand, apply: Callable[[Move], None]
 ) -> None:
-    """Call `update` or `handle`. `apply` writes the code that asks for a move."""
+    """Translate `update` or `handle`, and its commands. `apply` writes the request for a move."""
     unit = writer.unit
 
     def use(value: Operand) -> Operand:
@@ -140,7 +140,7 @@ class _Command:
 
 
 def stage(writer: ChartWriter, moves: Sequence[Move], node: Node, instance: Operand) -> None:
-    """Leave a new instance's fields in words, from which the script of a move will fetch them."""
+    """Write a new instance's fields to scratch words, from which the move's script fetches them."""
     unit, kind = writer.unit, writer.placement.data[node].record
     if class_of(instance) is not kind.cls:
         raise Untranslatable(f"it gives {instance.kind}. Make it return a new {kind.cls.__name__}.")
@@ -166,7 +166,7 @@ def stage(writer: ChartWriter, moves: Sequence[Move], node: Node, instance: Oper
 
 
 def _reference(place: Operand) -> object:
-    """What the chart can look up in the place of a target."""
+    """Turn a command's target into a reference that the chart can resolve."""
     cls = class_of(place) or object
     if cls is History:
         raise Untranslatable(HISTORY)

@@ -32,7 +32,7 @@ def write_hearing(writer: ChartWriter) -> None:
 
 
 def event_of(writer: ChartWriter, rule: Rule) -> tuple[Operand, str]:
-    """The event as a rule's `where` and `do` get it, and the code for whether it is the rule's."""
+    """Return the event as `where` and `do` get it, and the code for whether the rule matches."""
     named: list[Any] = [x for on in rule.on for x in (on if isinstance(on, EnumType) else [on])]
     options = tuple(dict.fromkeys(map(Const, named)))
 
@@ -77,7 +77,7 @@ def _write_rule(writer: ChartWriter, move: Move, member: Node) -> None:
 
 
 def _react(writer: ChartWriter, move: Move) -> None:
-    """A reaction counts as taking the event, which still goes on."""
+    """Write a reaction. It counts as taking the event, which is still offered further."""
     unit = writer.unit
     unit.line("agent.reacted = CHANGED")
     if (move.rule, "cool_down") in writer.actions:

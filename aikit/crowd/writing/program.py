@@ -21,7 +21,7 @@ from aikit.errors import DefinitionError, list_problems
 
 @frozen(eq=False)
 class CrowdProgram:
-    """See `ChartWriter` for the tables."""
+    """The generated source for one machine and context. `ChartWriter` describes the tables."""
 
     machine: Runnable[Any]
     runtime: Runtime  # the engine's, as it was when the crowd was made
@@ -37,7 +37,7 @@ class CrowdProgram:
 
 
 def write_program(machine: Runnable[Any], context: Context, table: WordTable) -> CrowdProgram:
-    """It raises one DefinitionError for all that a crowd cannot run."""
+    """Generate a crowd's program, or raise one `DefinitionError` with all that it cannot run."""
     runtime = program_of(machine).runtime
     chart = runtime.chart
     subject, problems = f"machine {machine.name!r}, as a crowd,", list(unsupported(chart))

@@ -59,7 +59,7 @@ def read_value(writer: ChartWriter, value: Value[Any, Any], node: Node) -> Opera
 
 
 def length_of(writer: ChartWriter, timer: Timer) -> Operand:
-    """What a running timer lasts. One that a restore or an error left unread is read now."""
+    """Return a running timer's duration. If a restore or an error left it unread, read it now."""
     if isinstance(timer.length, float):
         return constant(timer.length)
     column = writer.placement.lengths[timer]
@@ -69,7 +69,7 @@ def length_of(writer: ChartWriter, timer: Timer) -> Operand:
 
 
 def is_ready(writer: ChartWriter, rule: Rule) -> str | bool:
-    """Whether the rule's cooldown has passed."""
+    """Return the code for whether the rule's cooldown has passed."""
     unit, timer = writer.unit, rule.cooldown
     if timer is None:
         return True
@@ -83,6 +83,8 @@ def is_ready(writer: ChartWriter, rule: Rule) -> str | bool:
 
 
 class _ColumnCoder:
+    """The `Coder` of a crowd, whose clocks and memories are columns."""
+
     def __init__(self, writer: ChartWriter, site: Site, member: Node) -> None:
         self._writer, self._site, self._member = writer, site, member
         self._placement = writer.placement
@@ -156,7 +158,7 @@ class _ColumnCoder:
         return self.primitive(lambda: boolean(self._writer.unit.let(code)))
 
     def _is_in_its_lane(self, node: Node) -> str:
-        """Whether a node is awake, given that the beginning of its lane is."""
+        """Return the code for whether a node is awake, given that its lane is."""
         if node.parent is None or node.parent.parallel:
             return "True"
         leaf = self._placement.leaf[lane_of(node)].code

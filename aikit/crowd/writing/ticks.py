@@ -32,7 +32,7 @@ def write_tick(writer: ChartWriter) -> None:
 
 
 def attempt(writer: ChartWriter, move: Move) -> None:
-    """A change that applies, or fails, ends the lane."""
+    """Write the attempt at a move. If it applies, or fails, the lane's tick ends."""
     writer.return_unless_nothing(f"call(agent, agent.attempt, {writer.question(move)})")
 
 
@@ -85,14 +85,14 @@ def _write_sampling(writer: ChartWriter, site: Site, member: Node) -> None:
 def _write_rule(
     writer: ChartWriter, polled: Polled, member: Node, blockers: dict[Move, str]
 ) -> None:
-    """`blockers` has a variable for each earlier rule, which says whether that rule blocks."""
+    """Write a polled rule. `blockers` has a variable for whether each earlier rule blocks."""
     unit, move = writer.unit, polled.move
     rule, site = move.rule, move.site
     assert rule and site
     blocked = " or ".join(flag for blocker, flag in blockers.items() if can_block(blocker, move))
 
     def block_or_fire() -> None:
-        """An ANY rule blocks even while it cools down."""
+        """Write an ANY rule's test for blocking, which applies even during its cooldown."""
         unit.body.append(block := Block(unit.run(f"is_there(agent, {writer.question(move)})")))
         with unit.inside(block.body):
             unit.assign([blockers[move]], [True])

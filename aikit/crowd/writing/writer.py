@@ -26,7 +26,7 @@ from aikit.crowd.translate.statements import (
 from aikit.crowd.translate.unit import Unit
 from aikit.engine.tooling import Runnable
 
-# The questions that are not moves come first among the scripts, and each takes two words.
+# Offsets of the questions among the scripts. Each takes two words, and the moves come last.
 START, STOP, FIRST_MOVE = 2, 4, 6
 
 # Numba's time grows faster than a function does, so code is split into functions of this size.
@@ -51,7 +51,7 @@ class ChartWriter:
         self.ctx = Operand(InColumns(context.record, context.columns, "ctx"))
         self.functions: dict[str, str] = {}
         self.questions: dict[Move, int] = {}
-        # By its subject and its name, the word with an action's function, and its number there.
+        # For each action's subject and name: the word with its function's address, and its number.
         self.actions: dict[tuple[object, str], tuple[int, int]] = {}
         # The first of the words in which a command leaves an instance for a node.
         self.staged: dict[tuple[Move, Node], int] = {}
@@ -60,7 +60,7 @@ class ChartWriter:
 
     @contextmanager
     def piece(self, node: Node, doing: str) -> Iterator[None]:
-        """Translate one hook or condition, and note it if it is refused."""
+        """Translate one hook or condition inside this block, and record a refusal as a problem."""
         self.unit.begin(node.full_path, doing)
         try:
             with suppress(Unreachable):
@@ -92,7 +92,7 @@ class ChartWriter:
         return self.questions.setdefault(move, FIRST_MOVE + 2 * len(self.questions))
 
     def action(self, subject: object, name: str) -> str:
-        """The code that calls an action."""
+        """Return the code that calls an action."""
         word, number = self.actions[subject, name]
         return f"call(agent, {attribute('actions', FIXED, word, 'i8')}, {number})"
 
@@ -115,7 +115,7 @@ class ChartWriter:
         self.functions[name] = "\n".join([*lines, "    return NOTHING"])
 
     def call_of(self, stem: str, body: Statements) -> str:
-        """The code that calls a new function, which is compiled apart from its caller."""
+        """Define `body` as a function that is compiled apart, and return the code that calls it."""
         name = f"{stem}_{len(self.functions)}"
         self.define(name, body)
         return f"call(agent, {self.table.function(name)}, 0)"
@@ -126,7 +126,7 @@ class ChartWriter:
         write: Callable[[Node], object],
         has_code: Callable[[Node], object] = bool,
     ) -> None:
-        """Write code for each member of an awake machine, of which that for its top one runs.
+        """Write a branch on which member of `machine` is on top, with `write(member)` in each case.
 
         A member that has no code but that of its own members is replaced by those, as one choice
         among many is mispredicted less than two among few.
@@ -170,7 +170,7 @@ def in_groups(cases: Sequence[Case]) -> list[list[Case]]:
 
 
 def by_ranges(number: str, cases: Sequence[Case]) -> Statements:
-    """Code that runs the last case whose first number is not above `number`."""
+    """Return code that runs the last case whose first number is not above `number`."""
     if len(cases) == 1:
         return cases[0][1]
     # A chain is mispredicted once at most, and a balanced tree at every other level.

@@ -38,7 +38,7 @@ CallWriter = Callable[..., Operand]
 _OWN_DICE = Dice(OWN_ME)
 _MAX_CHOICES = 16  # Each one is written out in full.
 
-# For each type, the others of Python's and of NumPy's that a brain may have in its place.
+# For each type in a crowd, the types of Python's and of NumPy's that a brain may have instead.
 _HELD_AS: dict[type, tuple[tuple[type, ...], tuple[type, ...]]] = {
     bool: ((), (np.bool_,)),
     int: ((bool,), (np.int64,)),
@@ -47,7 +47,7 @@ _HELD_AS: dict[type, tuple[tuple[type, ...], tuple[type, ...]]] = {
 
 
 def _or_method(name: str, write: CallWriter) -> CallWriter:
-    """A builtin that asks a user's class first."""
+    """Wrap a builtin's writer so that it first tries the special method `name`, as Python does."""
 
     def writer(unit: Unit, value: Operand, *rest: Operand) -> Operand:
         method = operators.special_method(unit, value, name)
@@ -70,7 +70,7 @@ def _round(unit: Unit, number: Operand, digits: Operand | None = None) -> Operan
 
 
 def _extreme(unit: Unit, *values: Operand, beats: Any) -> Operand:
-    """As in Python, the first of equals wins, and NaN beats nothing."""
+    """Translate `min` or `max`. As in Python, the first of equals wins, and NaN beats nothing."""
     items = sequences.listed(unit, values[0]) if len(values) == 1 else list(values)
     if not items:
         return unit.call(constant(_extreme_of), *values, constant(beats))
@@ -224,7 +224,7 @@ def _too_wide(unit: Unit, *_: Operand) -> Operand:
 
 
 def _own(write: Callable[[Unit], Operand]) -> CallWriter:
-    """A member of a `Me` or of its dice, which a crowd has only for the agent in hand."""
+    """Wrap the writer of a member of `Me` or its dice, to refuse any but the running agent's."""
 
     def writer(unit: Unit, owner: Operand) -> Operand:
         if getattr(owner.kind, "value", None) not in (OWN_ME, _OWN_DICE):
@@ -265,7 +265,8 @@ def _operator(write: Callable[..., Operand], function: object) -> CallWriter:
     return lambda unit, *values: write(unit, function, *values)
 
 
-# These are given the Unit, and operands that are neither Eithers nor all plain constants.
+# Writers of pure functions. Each takes the Unit, and operands that are neither Eithers nor all
+# plain constants.
 PURE: dict[object, CallWriter] = {
     **maths.WRITERS,
     **{function: _operator(operators.binary, function) for function in SYMBOLS.values()},
@@ -287,7 +288,7 @@ PURE: dict[object, CallWriter] = {
     type: _type,
     **{x: _operator(postponed, x) for x in (str, repr)},
 }
-# These are given the Unit, and the operands as they are.
+# Writers that take the Unit, and the operands as they are.
 OTHERS: dict[object, CallWriter] = {
     zip: _zip,
     enumerate: _enumerate,
@@ -316,7 +317,7 @@ OTHERS: dict[object, CallWriter] = {
     Dice.shuffle: _refusing("shuffle() is not compiled. Swap items at random indices."),
     draw_wide: _too_wide,
 }
-# These are translated in the place of functions that are written in C.
+# Python versions of functions that are written in C, which are translated in their place.
 STAND_INS: dict[object, Callable[..., object]] = {
     **maths.STAND_INS,
     sum: _sum,

@@ -7,7 +7,7 @@ import numpy as np
 
 IN_A_HELPER = "if Numba supports it, call it in a helper that is compiled with @numba.njit"
 
-# By the start of a module's name. Of two that fit, the first counts.
+# Advice, by the start of a module's name. The first that matches counts.
 _BY_MODULE = {
     "aikit.blackboard": "a crowd has no blackboard to ask. Give the context an attribute for the "
     "key, as in `seen = shared(SEEN)`, list the key in squad_keys, and use ctx.seen.",
@@ -27,7 +27,7 @@ _BY_MODULE = {
 
 
 def why_not_callable(function: Any, compiled: dict[str, list[str]]) -> str:
-    """`compiled` has the names of the functions that are compiled, of "math" and of "numpy"."""
+    """Explain a refused call. `compiled` lists the supported names of "math" and "numpy"."""
     owner = getattr(function, "__self__", None)
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", "this object")
     if isinstance(owner, list | dict | set):

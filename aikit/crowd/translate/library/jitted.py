@@ -25,7 +25,9 @@ from aikit.crowd.translate.unit import Unit
 
 
 def call_helper(unit: Unit, helper: Any, names: tuple[str, ...], *values: Operand) -> Operand:
-    """The last of `values` are the keywords called `names`. None of them is an Either."""
+    """Translate a call of a helper. The last `values` are the keywords `names`; none is
+    an Either.
+    """
     passing = _Passing(unit)
     codes = [passing.code_for(each) for each in values]
     split = len(codes) - len(names)
@@ -57,7 +59,7 @@ class _Passing:
         self.parts: list[tuple[str, str]] = []  # the code and the dtype of each word
 
     def code_for(self, value: Operand) -> str:
-        """The adapter's code for one argument."""
+        """Store one argument in words, and return the adapter's code that rebuilds it."""
         unit, word = self._unit, len(self.parts)
         if cls := type_of(value):
             self.parts.append((text_of(as_type(unit, value, cls)), Numeric(cls).dtypes[0]))

@@ -15,7 +15,7 @@ from aikit.crowd.translate.conversions import as_type
 from aikit.crowd.translate.operands import Operand, Untranslatable, boolean, constant, text_of
 from aikit.crowd.translate.unit import Unit
 
-# C gives what Python does for every number.
+# The functions for which C gives Python's result for every number.
 _TOTAL = "atan atan2 tanh asinh erf erfc fabs copysign degrees radians".split()  # noqa: SIM905
 # These have a domain, or can overflow.
 _PARTIAL = """sqrt sin cos tan asin acos acosh atanh exp expm1 sinh cosh log2 log10 log1p
@@ -32,7 +32,7 @@ def _call(unit: Unit, name: str, *values: Operand) -> Operand:
 
 
 def _tried(function: Callable[..., float]) -> Callable[..., float]:
-    """The function on arguments in its domain, to learn whether it takes that many."""
+    """Wrap a function to call it on safe numbers, which tests only the number of arguments."""
     return lambda *samples: function(*[1.0 if function is math.acosh else 0.5] * len(samples))
 
 
@@ -129,7 +129,7 @@ def _named(write: Callable[..., Operand], name: object) -> Callable[..., Operand
     return lambda unit, *values: write(unit, name, *values)
 
 
-# These are given the Unit, and operands that are neither Eithers nor all constants.
+# Each writer takes the Unit, and operands that are neither Eithers nor all constants.
 WRITERS: dict[object, Callable[..., Operand]] = {
     **{getattr(math, name): _named(_call, name) for name in _TOTAL},
     **{getattr(math, name): _named(_checked, name) for name in _PARTIAL},
@@ -144,7 +144,7 @@ WRITERS: dict[object, Callable[..., Operand]] = {
     math.fmod: _fmod,
     math.pow: _pow,
 }
-# These are translated in the place of functions that are written in C.
+# Python versions of functions that are written in C, which are translated in their place.
 STAND_INS: dict[object, Callable[..., object]] = {
     math.dist: _dist,
     math.isclose: _isclose,
