@@ -1,4 +1,4 @@
-"""Three small games, which the `format-2-*.json` samples are saves of.
+"""Three small games, which the samples `format-2-*.json` and `format-3.json` are saves of.
 
 Beside its save, each sample has the log that the release which wrote it gave after loading it.
 """

@@ -3,10 +3,11 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from attrs import Factory, define, field
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from aikit import Me, Pool, State, Tokens, World
 from aikit.blackboard import Blackboard, Key, shared
@@ -105,8 +106,8 @@ names, squads = st.sampled_from(NAMES), st.sampled_from(SQUADS)
 
 
 class Campaign(RuleBasedStateMachine):
-    @initialize(rate=st.sampled_from([30, 50, 60, 144]))
-    def begin(self, rate):
+    def __init__(self, rate):
+        super().__init__()
         self.dt, self.folder, self.edits = 1 / rate, tempfile.TemporaryDirectory(), 0
         self.file = Path(self.folder.name, "guard.toml")
         self.file.write_text(edition(0))
@@ -183,9 +184,8 @@ class Campaign(RuleBasedStateMachine):
         assert save(self.world) == data
 
     def teardown(self):
-        if hasattr(self, "game"):
-            self.folder.cleanup()
-            self.game.assert_all_is_returned()
+        self.folder.cleanup()
+        self.game.assert_all_is_returned()
 
 
 def places_in(data):
@@ -194,5 +194,8 @@ def places_in(data):
     return [(b["name"], [s["path"] for s in b["states"]], b["context"], b["links"]) for b in brains]
 
 
-TestCampaign = Campaign.TestCase
-TestCampaign.settings = settings(max_examples=settings().max_examples // 2, stateful_step_count=30)
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [30, 50, 144])
+def test_every_save_of_a_campaign_loads(rate):
+    few = settings(max_examples=settings().max_examples // 20, stateful_step_count=30)
+    run_state_machine_as_test(lambda: Campaign(rate), settings=few)

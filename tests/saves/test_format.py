@@ -87,6 +87,12 @@ def test_so_it_does_after_it_was_saved_again_in_the_present_format(name):
     assert_continues(world, log, sample)
 
 
+def test_the_frozen_game_of_format_3_continues_as_it_did():
+    sample, (world, log) = load(SAMPLE.with_name("format-3.json")), harbour.game("paced")
+    restore(world, sample["save"])
+    assert harbour.play(world, log, 90) == sample["then"]
+
+
 def places(data, path=()):
     yield path
     if isinstance(data, dict | list):

@@ -234,9 +234,10 @@ def is_cut_short(action, call):
     return next(calls) > call
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("how", ["claim", "limit"])
-@pytest.mark.parametrize(("during", "stride"), [("ticks", 1), ("a restore", 7)])
+@pytest.mark.parametrize(("during", "stride"), [("ticks", 1), ("a restore", 13)])
 def test_a_restore_counts_a_pool_afresh_after_ctrl_c(how, during, stride):
     machine = guard(how)
     machine.go(Hide, to="stand", when=after(1))

@@ -259,6 +259,8 @@ def test_a_watcher_hears_of_revived_brains_alone(game, data):
         def restore_begins(self):
             pass
 
+        restore_ends = restore_begins
+
     game.despawn("bo")
     game.world._followers = (Watcher(),)
     restore(game.world, data, types=TYPES, spawn=game.cast)
