@@ -131,6 +131,11 @@ def with_tasks(data, choose):
     return {**data, "tasks": tasks}
 
 
+def leases_due(entry, node):
+    """Tokens go with a node's outermost stage."""
+    return 0 if entry.vacant and entry.ended == node.stages[0].key else len(node.limits)
+
+
 def check_legal(brain, machine):
     ctx, config = brain.ctx, brain._config
     assert ctx.faults == []
@@ -141,16 +146,18 @@ def check_legal(brain, machine):
     entries, expected = capture(brain).active, {}
     for (part, awake), entry in zip(config.walk(), entries, strict=True):
         node, members = part.node, [member.node for member in part.members]
-        if node.parallel:
+        if entry.vacant:
+            assert not members
+        elif node.parallel:
             assert members == list(node.children.values())
         elif node.kind.has_steps:
             assert len(members) <= (0 if part.ended else 1)
         else:
             assert bool(members) == bool(node.children) and len(set(members)) == len(members)
             assert not any(member.final for member in members[1:])
-        assert len(entry.tokens) == len(node.limits)
+        assert len(entry.tokens) == leases_due(entry, node)
         assert 0 <= entry.clock <= brain._now
-        if node.blueprint.cls:
+        if node.blueprint.cls and not entry.vacant:
             assert type(entry.instance) is node.blueprint.cls
             expected[id(entry.instance)] = "awake" if awake else "suspended"
     assert {key: state.phase for key, state in ctx.live.items()} == expected
@@ -186,6 +193,7 @@ def without_hooks(data):
     for state in data["brain"]["states"]:
         state.get("data", {}).pop("phase", None)
         state.pop("as_configured", None)
+        state.pop("unentered", None)
     del data["brain"]["previous"]
     return data
 
@@ -328,7 +336,7 @@ def check_edits(first, *others):
 def check_leases(brain):
     """Each active state has one lease for each limit, and the pools count just those."""
     nodes, active = brain._config.runtime.chart.nodes, capture(brain).active
-    assert all(len(entry.tokens) == len(nodes[entry.path].limits) for entry in active)
+    assert all(len(entry.tokens) == leases_due(entry, nodes[entry.path]) for entry in active)
     leases = [lease for entry in active for lease in entry.tokens]
     for pool in brain.ctx.pools:
         assert pool.capacity - pool.free == sum(lease.pool is pool for lease in leases)
