@@ -28,7 +28,7 @@ from aikit.errors import (
 from aikit.machine import Machine, Parallel, StateMachine
 from aikit.pool import Pool
 from aikit.roles import assign
-from aikit.states import Command, Fail, Go, Pop, Push, State, Succeed
+from aikit.states import Act, Command, Fail, Go, Pop, Push, State, Succeed
 from aikit.tokens import Tokens
 from aikit.world.api import World
 from aikit.world.mail import Message
@@ -36,6 +36,7 @@ from aikit.world.mail import Message
 __all__ = [
     "ABSENT",
     "ANY",
+    "Act",
     "AikitError",
     "AikitWarning",
     "Brain",

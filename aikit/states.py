@@ -79,8 +79,19 @@ class Fail:
             raise WrongTypeError(f"Fail({self.reason!r}): give the reason as text.")
 
 
-Command: TypeAlias = Go | Push | Pop | Succeed | Fail
-"""What `update` and `handle` may return, as in `-> Command | None`."""
+@frozen
+class Act:
+    """For `update` to return in a turn: have the game perform `action`, which may be any object.
+
+    That ends the turn, and the state stays. If the game refuses the action, the state fails, and
+    the turn goes on. In a tick it raises `DefinitionError`.
+    """
+
+    action: object
+
+
+Command: TypeAlias = Go | Push | Pop | Succeed | Fail | Act
+"""What `update` and `handle` may return, as in `-> Command | None`. `Act` is for `update` alone."""
 
 
 class State(Generic[C_contra]):

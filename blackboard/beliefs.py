@@ -55,7 +55,9 @@ class BeliefSlot:
 
     def deadline(self) -> float | None:
         belief = self.cell.beliefs.get(self.id)
-        return None if belief is None or belief.ttl is None else belief.deadline
+        if belief is None or belief.ttl is None:
+            return None
+        return self.cell.tree.deadline(belief.since, belief.ttl)
 
     def expire(self) -> None:
         self.cell.remove(self.id, None)
@@ -118,7 +120,7 @@ class BeliefCell(Cell):
         for id, belief in beliefs.items():
             written, since = self.rebased(belief.written, then), self.rebased(belief.since, then)
             belief = belief._replace(written=written, since=since)
-            if belief.deadline > self.tree.now:
+            if belief.ttl is None or since + belief.ttl > self.tree.now:
                 self._hold(id, belief)
 
     def _hold(self, id: Hashable, belief: Belief) -> None:

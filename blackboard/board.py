@@ -142,7 +142,10 @@ class Blackboard(BoardScope, SharingProvider):
         """The time since the last write; infinite while the key has no value."""
         port = self._find(key)
         written = None if port is None else port.cell.last_written()
-        return inf if written is None else self._tree.now - written
+        if written is None:
+            return inf
+        age = self._tree.now - written
+        return float(round(age)) if self._tree.counts_rounds else age
 
     def keys(self) -> list[Key[Any]]:
         """The keys that this board declares, and then those that it sees above it.

@@ -8,7 +8,6 @@ from aikit.binding.live import ABSENT, NO_CLASSES, Store
 from aikit.blackboard.key import Key
 from aikit.blackboard.port import Port
 from aikit.blackboard.tree import BoardTree, Observer
-from aikit.common.clock import earliest
 
 if TYPE_CHECKING:
     from aikit.blackboard.scope import BoardScope
@@ -22,7 +21,10 @@ class Cell(Store):
     someone listens. `by_use` is true for a key that a root has only because it was used there.
     """
 
-    __slots__ = ("asked_with", "board", "by_use", "key", "observers", "queued_for", "rank")
+    __slots__ = (
+        *("asked_with", "board", "by_use", "key"),
+        *("observers", "queued_for", "rank", "watched"),
+    )
 
     tree: BoardTree
 
@@ -31,6 +33,7 @@ class Cell(Store):
         # The last key found to agree with ours, since comparing types is slow.
         self.asked_with = key
         self.observers: dict[Observer, None] = {}
+        self.watched: dict[Port, None] | None = None  # the ports on which brains sleep
         self.by_use = False
         self.queued_for: float | None = None
         self.rank = (self.tree.next_serial(), 0)
@@ -55,7 +58,9 @@ class Cell(Store):
         return Port(board, self)
 
     def clear(self) -> None:
-        """Drop the value, and tell nobody."""
+        """Drop the value, and tell no observer."""
+        if self.watched:
+            self._wake_sleepers()
         self.value, self.written, self.quick = self.key.default, None, NO_CLASSES
         self.writer = None
 
@@ -68,6 +73,8 @@ class Cell(Store):
     def put(self, value: object, writer: BoardScope | None) -> None:
         """Store a checked value, or remove it for `ABSENT`, and announce that."""
         old, tree = self.stored, self.tree
+        if self.watched:
+            self._wake_sleepers()
         if value is ABSENT:
             self.clear()
         else:
@@ -85,7 +92,7 @@ class Cell(Store):
         self.clear()
         if written is not None:
             self.value, self.written, self.writer = value, self.rebased(written, then), writer
-            if (deadline := self.deadline()) is not None and deadline <= self.tree.now:
+            if self.key.ttl is not None and self.written + self.key.ttl <= self.tree.now:
                 self.clear()
             self.tree.schedule(self)
 
@@ -97,10 +104,14 @@ class Cell(Store):
     def deadline(self) -> float | None:
         if self.written is None or self.key.ttl is None:
             return None
-        return self.written + earliest(self.key.ttl)
+        return self.tree.deadline(self.written, self.key.ttl)
 
     def expire(self) -> None:
         self.put(ABSENT, None)
+
+    def _wake_sleepers(self) -> None:
+        for port in [*(self.watched or ())]:
+            port.ring()
 
     def __getstate__(self) -> tuple[object, ...]:
         place = self.key, self.board, self.tree, self.by_use, self.queued_for, self.rank
@@ -110,3 +121,4 @@ class Cell(Store):
         self.key, self.board, self.tree, self.by_use, self.queued_for, self.rank = state[0]
         self.value, self.written, self.writer = state[1]
         self.asked_with, self.observers, self.quick = self.key, {}, NO_CLASSES
+        self.watched = None

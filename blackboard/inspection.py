@@ -56,6 +56,15 @@ def time_of(board: Blackboard) -> float:
     return board._tree.now
 
 
+def reach_place(root: Blackboard, start: float, place: int) -> None:
+    """In the round that began at the tree's time `start`, expire what is due before that place."""
+    root._tree.reach_place(start, place)
+
+
+def end_round(root: Blackboard, start: float) -> None:
+    root._tree.end_round(start)
+
+
 def tree_of(board: Blackboard) -> object:
     """An object that is the same for all boards of one tree, and for no other."""
     return board._tree

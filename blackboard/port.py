@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from aikit.binding.live import ABSENT, NO_CLASSES, NO_STORE, FieldSource
@@ -24,12 +25,15 @@ class Port(FieldSource):
     once `bind` has connected a field that only has the key's name.
     """
 
-    __slots__ = ("board", "by_name", "cell", "guard", "observers", "writer")
+    __slots__ = ("alarms", "board", "by_name", "cell", "guard", "observers", "writer")
+
+    can_wake = True
 
     def __init__(self, board: BoardScope, cell: Cell) -> None:
         self.board = board
         self.writer: str | None = board.name
         self.observers: dict[Observer, None] = {}
+        self.alarms: dict[Callable[[], None], None] | None = None  # those of sleeping brains
         self.cell, self.by_name = cell, False
         self.aim(cell)
 
@@ -38,6 +42,7 @@ class Port(FieldSource):
 
         Each declaration and each move that changes where a key leads comes through here.
         """
+        self.ring()
         for observer in self.observers:
             del self.cell.observers[observer]
         self.cell = self.reads = cell
@@ -63,12 +68,32 @@ class Port(FieldSource):
         self.observers.pop(observer, None)
         self.cell.observers.pop(observer, None)
 
+    def watch(self, alarm: Callable[[], None]) -> None:
+        cell = self.cell
+        if self.alarms is None:
+            self.alarms, cell.watched = {}, cell.watched or {}
+            cell.watched[self], cell.quick = None, NO_CLASSES
+        self.alarms[alarm] = None
+
+    def unwatch(self, alarm: Callable[[], None]) -> None:
+        if self.alarms is not None and self.cell.watched is not None:
+            self.alarms.pop(alarm, None)
+            if not self.alarms:
+                del self.cell.watched[self]
+                self.alarms, self.cell.watched = None, self.cell.watched or None
+
+    def ring(self) -> None:
+        """Wake the brains that sleep on this port. Each then stops watching it."""
+        for alarm in [*self.alarms] if self.alarms else ():
+            alarm()
+
     def is_in_use(self) -> bool:
         """Whether a field or an observer depends on it. If not, it only saves a look-up."""
         return bool(self.observers) or self.cell.key.name in self.board._links
 
     def close(self) -> None:
         """End the shortcuts and the subscriptions, so that a later use finds the board closed."""
+        self.ring()
         self.reads = self.writes = NO_STORE
         for observer in list(self.observers):
             self.unsubscribe(observer)
@@ -149,4 +174,4 @@ class Port(FieldSource):
         self.board, self.cell, self.guard, self.writer, self.by_name, readable, writable = state
         self.reads = self.cell if readable else NO_STORE
         self.writes = self.cell if writable else NO_STORE
-        self.observers = {}
+        self.observers, self.alarms = {}, None

@@ -99,6 +99,8 @@ class shared(_Property, Generic[T]):
         # This is what paths and machine files read, as they do for a field that `bind` shares.
         annotated: Any = Annotated
         made["get_field"].__annotations__ = {"return": annotated[key.type, key]}
+        # With these the engine can have the key wake a sleeping brain.
+        made["get_field"].source_in, made["get_field"].board_attribute = self._port_of, board
         if not TYPE_CHECKING:
             super().__init__(made["get_field"], made["set_field"], made["delete_field"])
 

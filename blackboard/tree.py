@@ -3,11 +3,13 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
+from math import ceil
 from typing import Any, Protocol, TypeAlias
 
 from attrs import define, frozen
 
 from aikit.blackboard.key import Key
+from aikit.common.clock import earliest
 from aikit.common.scopes import raise_first
 from aikit.errors import UsageError, add_note
 from aikit.reflection.signatures import refuse_coroutine
@@ -16,6 +18,7 @@ from aikit.reflection.signatures import refuse_coroutine
 # writes double in each round would run out of memory first, so a lasting flood counts as one too.
 _MAX_ROUNDS = 1000
 _FLOOD_ROUNDS, _FLOOD_WRITES = 10, 100_000
+_PLACE = 2.0**-28  # the time between two places in the order of a round
 
 # The fields of a `Write`: the key, the old and the new value, the writer, and a fact's id.
 WriteFields: TypeAlias = tuple[Key[Any], Any, Any, Any, Any]
@@ -58,6 +61,7 @@ class BoardTree:
 
     __slots__ = (
         "carry",
+        "counts_rounds",
         "dead",
         "declared",
         "due",
@@ -71,6 +75,7 @@ class BoardTree:
 
     def __init__(self) -> None:
         self.now = self.carry = 0.0
+        self.counts_rounds = False  # whether a turn-based world moved the time last
         self.serial = 0
         # A heap of deadlines. A rewrite that makes a deadline later leaves the heap alone, and is
         # queued anew when the old one comes up. `dead` is about how many items are of no use.
@@ -107,8 +112,30 @@ class BoardTree:
             self.carry, self.now = step - (now - self.now), now
         else:
             self.carry = step
+        self.counts_rounds = False
+        if self.due or self.news:
+            self._expire(self.now)
+
+    def reach_place(self, start: float, place: int) -> None:
+        """In the round that began at `start`, it is now the turn of the agent at `place`.
+
+        Each place has a time of its own, a tiny bit later than the last. So a value that is written
+        there is due at the same place of a later round, and goes once that agent has moved.
+        """
+        self.counts_rounds, self.now = True, start + min(place * _PLACE, 0.25)
+        self._expire(self.now - _PLACE / 2)
+
+    def end_round(self, start: float) -> None:
+        self.counts_rounds, self.now = True, start + 1.0
+        self._expire(self.now + _PLACE / 2)
+
+    def deadline(self, written: float, ttl: float) -> float:
+        """The allowance for rounding would span many places of a round, so rounds do without it."""
+        return written + (ceil(earliest(ttl)) if self.counts_rounds else earliest(ttl))
+
+    def _expire(self, until: float) -> None:
         # An item leaves the heap last, so that Ctrl-C between any two lines loses no deadline.
-        while self.due and self.due[0][0] <= self.now:
+        while self.due and self.due[0][0] <= until:
             queued_for, rank, place = self.due[0]
             if place.queued_for != queued_for:
                 heappop(self.due)

@@ -5,9 +5,10 @@ from contextvars import ContextVar
 from enum import Enum
 from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
 from reprlib import recursive_repr
 from types import new_class
-from typing import Any, Final, cast
+from typing import Any, ClassVar, Final, cast
 
 from attrs import frozen
 
@@ -117,8 +118,17 @@ class FieldSource:
 
     __slots__ = ("reads", "writes")
 
+    can_wake: ClassVar[bool] = False  # whether it knows of every change, and so offers `watch`
+
     def __init__(self) -> None:
         self.reads = self.writes = NO_STORE
+
+    def watch(self, alarm: Callable[[], None]) -> None:
+        """Call `alarm` as soon as a read may give another value, until `unwatch` is called."""
+        raise NotImplementedError
+
+    def unwatch(self, alarm: Callable[[], None]) -> None:
+        raise NotImplementedError
 
     def read(self, default: object) -> object:
         """The value, else `default` unless that is `ABSENT`, else an error."""
@@ -235,6 +245,12 @@ def sources_of(ctx: object) -> dict[str, FieldSource]:
     """The source of each live field; empty for any other object."""
     names = getattr(type(ctx), "_live_fields", ())
     return {name: getattr(ctx, f"_live_source_{index}") for index, name in enumerate(names)}
+
+
+def source_getter(cls: type, name: str) -> Callable[[Any], FieldSource] | None:
+    """What gives the source of that field in a context of this class; None if it is not live."""
+    names = getattr(cls, "_live_fields", ())
+    return attrgetter(f"_live_source_{names.index(name)}") if name in names else None
 
 
 def _links(ctx: object) -> list[tuple[FieldSource, object]]:

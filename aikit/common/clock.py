@@ -1,6 +1,6 @@
 """The rules for durations and rounding that brains, boards and worlds share."""
 
-from math import inf
+from math import frexp, inf
 
 from aikit.errors import DefinitionError
 
@@ -23,6 +23,22 @@ def earliest(duration: float) -> float:
     has run for 200 million ticks. It stays under half a tick for timers of up to 5 million ticks.
     """
     return duration * (1 - 1e-7)
+
+
+def repeated_sum(start: float, step: float, count: int) -> float:
+    """Exactly what `start += step` comes to after `count` times, in far fewer operations.
+
+    So a clock that has slept reads the same, to the last bit, as one that was ticked. Between two
+    powers of two all floats are equally far apart, so there each addition is rounded alike.
+    """
+    while count:
+        start, count = start + step, count - 1
+        rounded = start + step - start
+        if count > 2 and start + step + step - (start + step) == rounded:
+            room = 2.0 ** frexp(start)[1] - start
+            if (jumps := min(count, int(room / rounded) - 2) if rounded else count) > 0:
+                start, count = start + jumps * rounded, count - jumps
+    return start
 
 
 def remainder(elapsed: float, period: float) -> float:

@@ -12,6 +12,7 @@ from aikit.debug.provenance import origins
 from aikit.debug.record.flicker import Flicker
 from aikit.debug.record.recorder import Happening, Recorder
 from aikit.debug.replay.recording import Recording
+from aikit.debug.wakefulness import why_awake
 
 __all__ = [
     "Finding",
@@ -27,6 +28,7 @@ __all__ = [
     "origins",
     "to_dot",
     "to_mermaid",
+    "why_awake",
     "why_not",
 ]
 

@@ -42,7 +42,8 @@ class Agenda(list[Item]):
     end = 0.0  # the brain's time, to which its clock returns
     start: float | None = None  # where the window begins that the lanes are checking
     ticks = False  # whether there is time to spend, which there is not after an event
-    is_running = False
+    is_turn = False  # if so, steps are entered and not started: the turn's lane does that
+    is_running = has_changed = False
     moment, wave = -1.0, 0  # of the item that is being worked off
     by_event = False  # whether that item is an event's
     offered: tuple[float, ...] | None = None  # the serial up to which kept events have been offered
@@ -92,6 +93,7 @@ class Agenda(list[Item]):
 
     def note_change(self, left: range, woken: Iterable[Stage], now: float) -> None:
         """A change leaves the stages with these orders, and wakes some tasks."""
+        self.has_changed = True
         if self or self.deadlines:
             self.take(left)
             # A region that a change has reached first ticks in the next tick.

@@ -79,7 +79,7 @@ class CachedConfiguration(Configuration):
     __slots__ = (
         *("runtime", "outcomes", "transitions"),
         *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
-        *("starts", "handovers"),
+        *("starts", "handovers", "world_tick", "rest", "turn"),
     )
 
     runtime: BaseRuntime
@@ -94,6 +94,9 @@ class CachedConfiguration(Configuration):
     answers: dict[object, bool]  # of `is_in`
     starts: dict[object, tuple[Generated | None, Configuration]]  # see `start_of`
     handovers: dict[object, Any]  # what follows each end
+    world_tick: Generated  # `tick`, or a function around it that lets the brain fall asleep
+    rest: Any  # its `Rest`, once a world has asked
+    turn: Any  # its `TurnPlan`, once a brain has taken a turn in it
 
 
 # A transition with the configuration that it leads to; or None, with what is in the way.
@@ -160,6 +163,18 @@ class BaseRuntime(ABC):
         With `with_rules`, it begins with the rules that have the stage's node as their source. It
         is None if there is nothing to check before the work that is waiting there.
         """
+
+    @abstractmethod
+    def turn_lane(self, config: Configuration) -> Generated | None:
+        """The function that checks the awake states in a turn; None if there is nothing to."""
+
+    @abstractmethod
+    def turn_problem(self) -> str:
+        """Why the chart cannot take turns; empty if it can."""
+
+    @abstractmethod
+    def configurations(self) -> list[CachedConfiguration]:
+        """All that it has cached."""
 
     @abstractmethod
     def test(self, site: Site) -> Generated:

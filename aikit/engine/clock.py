@@ -3,7 +3,7 @@
 Every timer is the moment at which it began, on this clock, and runs out at that moment plus its
 length. So a tick adds `dt` to one number, and no timer has any work to do until it is due.
 
-The clock moves in three ways.
+The clock moves in these ways.
 
 1. A tick advances it to the end of the tick, where the rules are checked.
 2. Inside a tick, it is moved to the moment of each item on the agenda, such as the end of a step.
@@ -11,14 +11,18 @@ The clock moves in three ways.
    the end of the tick before the tick returns, also after an exception.
 3. A paced brain *falls behind*: its clock advances, and its tick is put off. The next tick then
    covers all the time that it is owed, and so does `catch_up`, before anything else reaches it.
+4. A sleeping brain's clock stands still, and is set to what the skipped ticks would have made it
+   whenever it is read, and when the brain wakes. Those ticks would have done nothing else.
+5. A turn advances it by 1, after the action.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from aikit.common.clock import checked_duration
+from aikit.common.clock import checked_duration, repeated_sum
 from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.arrivals import enter_late
-from aikit.engine.core import Behind, Core, Unready, is_in_step
+from aikit.engine.core import Behind, Core, Nap, Sleeper, Unready, is_in_step, time_of, wake
 from aikit.errors import DefinitionError, UsageError
 
 
@@ -61,34 +65,66 @@ class Clocked(Core):
 
     @property
     def time(self) -> float:
-        """The sum of every `dt` that it has been given."""
-        return self._now
+        """The sum of every `dt` that it has been given. A turn counts as 1."""
+        return time_of(self)
 
 
-def tick_each(brains: Sequence[Core], dt: float, errors: list[Exception]) -> None:
-    """Tick brains with a `dt` that has been checked, and collect what they raise.
+def tick_each(
+    brains: Iterator[Any], dt: float, errors: list[Exception], on_nap: Callable[[Nap], None]
+) -> None:
+    """Tick brains for a world, with a `dt` that has been checked, and collect what they raise.
 
-    This is `Brain.tick` in a loop, which saves a call for each agent.
+    This is `Brain.tick` in a loop, which saves a call for each agent. `on_nap` is told when the
+    brain that was ticked last can sleep. In place of a brain there may be any object that has a
+    `tick`, and a `_queue` that is not None.
     """
     for brain in brains:
         try:
             if brain._queue is not None:
-                Clocked.tick(brain, dt)  # type: ignore[arg-type]
+                brain.tick(dt)
                 continue
             brain._now += dt
             brain._queue = False
             try:
-                tick = brain._config.tick
+                tick = brain._config.world_tick
                 tick(brain, dt)
             except BaseException as error:
                 recover(brain, error)
                 raise
-            if brain._queue:
-                finish(brain)
-            else:
+            if not brain._queue:
                 brain._queue = None
+            elif type(brain._queue) is tuple:
+                on_nap(brain._queue)
+            else:
+                finish(brain)
         except Exception as error:
             errors.append(error)
+
+
+def tick_paced(brain: Core, dt: float, on_nap: Callable[[Nap], None]) -> None:
+    """The same for one brain, which may be behind."""
+    if not brain._config.running or (brain._memory and brain._memory.unentered):
+        return Clocked.tick(brain, dt)  # type: ignore[arg-type]
+    dt = _advance(brain, dt)
+    brain._queue = False
+    try:
+        brain._config.world_tick(brain, dt)
+    except BaseException as error:
+        recover(brain, error)
+        raise
+    if type(nap := brain._queue) is tuple:  # type: ignore[comparison-overlap]
+        return on_nap(nap)
+    return finish(brain)
+
+
+def set_asleep(brain: Core, sleeper: Sleeper | None) -> None:
+    """Mark a brain that has asked for a nap as asleep; or with None, as idle and awake."""
+    brain._queue = sleeper
+
+
+def skip_ticks(brain: Core, dt: float, count: int) -> None:
+    """Advance a sleeper's clock to just what that many ticks of `dt` would have made it."""
+    brain._now = repeated_sum(brain._now, dt, count)
 
 
 def fall_behind(brain: Core, dt: float) -> None:
@@ -99,6 +135,7 @@ def fall_behind(brain: Core, dt: float) -> None:
 
 def catch_up(brain: Clocked) -> None:
     """Give a brain that is behind its tick, with all the time that it is owed."""
+    wake(brain)
     if isinstance(brain._queue, Unready):
         run_call(brain, enter_late, brain)
     elif isinstance(brain._queue, Behind):
@@ -125,6 +162,7 @@ def _enter_and_tick(brain: Core, dt: float) -> None:
 
 def _advance(brain: Core, dt: float) -> float:
     """Advance the clock of a running brain, and return the time that its next tick must cover."""
+    wake(brain)
     if is_in_step(brain):
         raise UsageError(
             f"brain {brain._name!r} was ticked from inside one of its own hooks. "

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from attrs import Factory, define, frozen
 
+from aikit.binding.live import FieldSource
 from aikit.chart.configuration import Configuration, Record
 from aikit.chart.definition import Op
 from aikit.chart.nodes import Move, Node, Rule, Sampler, Site, Stage, Timer
@@ -59,9 +60,12 @@ class Memory:
     tasks: TaskMemory | None = None
     unentered: tuple[Node, ...] = ()  # what a restore has added, and has yet to get its `enter`
     interrupted: bool = False  # whether Ctrl-C left a change half made
-    # These last for one tick.
+    held_back: Move | None = None  # the last that a token, a claim or `can_exit` refused
+    # These last for one tick, or one turn.
+    turn: dict[object, float] | None = None  # in a turn, its chances' draws and its agenda's visits
     sampled: set[Sampler] = Factory(set)
-    spent: set[Rule] = Factory(set)  # under `settle`, the rules that have fired
+    # The rules that have fired under `settle` or in a turn, and all else that a turn does once.
+    spent: set[Rule | Node | Stage] = Factory(set)
     updated: set[Node] = Factory(set)  # the global states that have updated
     woken: set[Node] = Factory(set)  # the tasks that have been entered or resumed
     unspent: float = 0.0  # and the time that the other tasks have yet to be given
@@ -87,6 +91,24 @@ class Unready(Behind):
     """A brain that is owed no tick, but must run some `enter` hooks before anything else."""
 
 
+class Sleeper:
+    """What a sleeping brain has in place of a queue: its world's way to bring it back."""
+
+    __slots__ = ()
+
+    def wake(self) -> None:
+        """Bring the brain's clock up to date, and have it ticked in its usual place again."""
+        raise NotImplementedError
+
+    def update_clock(self) -> None:
+        """Bring the brain's clock up to date. It may sleep on."""
+        raise NotImplementedError
+
+
+# A brain may sleep until its clock reads this, or until one of these sources changes.
+Nap: TypeAlias = tuple[float, Sequence[FieldSource]]
+
+
 class Core:
     __slots__ = (
         *("_agenda", "_audience", "_config", "_ctx", "_memory", "_name", "_now"),
@@ -104,7 +126,7 @@ class Core:
         self._memory: Memory | None = None
         # None while it is idle and up to date. While it is busy, False until a call is queued; and
         # it stays False once stopped. So a plain call needs one test to rule out all other cases.
-        self._queue: Literal[False] | list[Request] | Behind | None = None
+        self._queue: Literal[False] | list[Request] | Behind | Nap | Sleeper | None = None
         self._agenda: Agenda | None = None
         self._audience: Audience | None = None
 
@@ -130,7 +152,7 @@ def task_memory(brain: Core) -> TaskMemory:
 
 def is_in_step(brain: Core) -> bool:
     """Whether a call on the brain is under way, so that another would be queued."""
-    return not isinstance(brain._queue, Behind | None) and brain._config.running
+    return not isinstance(brain._queue, Behind | Sleeper | None) and brain._config.running
 
 
 def configuration_of(brain: Core) -> CachedConfiguration:
@@ -143,7 +165,15 @@ def context_of(brain: Core) -> Any:
 
 def time_of(brain: Core) -> float:
     """What the brain's clock shows. Inside a tick, that is the moment of what is happening."""
+    if isinstance(brain._queue, Sleeper):
+        brain._queue.update_clock()
     return brain._now
+
+
+def wake(brain: Core) -> None:
+    """Call this before anything changes a brain that may be asleep."""
+    if isinstance(brain._queue, Sleeper):
+        brain._queue.wake()
 
 
 def is_muted(brain: Core) -> bool:

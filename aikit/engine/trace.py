@@ -143,6 +143,15 @@ class Picked:
 
 
 @frozen
+class Acted:
+    """In a turn, the game has performed an action, or has given its `refusal`."""
+
+    node: Node
+    action: object
+    refusal: Fail | None
+
+
+@frozen
 class Reacted:
     move: Move
 
@@ -171,7 +180,7 @@ class Announcement:
 
 TraceRecord: TypeAlias = (
     "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Announcement"
-    " | StageEnded | Picked | Reacted | Kept | Replacing"
+    " | StageEnded | Picked | Acted | Reacted | Kept | Replacing"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
 # It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each

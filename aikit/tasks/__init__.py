@@ -1,6 +1,7 @@
 """Tasks: do things over time, in order or by choice. They nest with machines, both ways."""
 
 from aikit.common.exports import adopt_exports as _adopt_exports
+from aikit.tasks.acts import act
 from aikit.tasks.choices import choice, option
 from aikit.tasks.instants import call, check
 from aikit.tasks.inverts import invert
@@ -16,6 +17,7 @@ __all__ = [
     "Script",
     "Task",
     "Wait",
+    "act",
     "action",
     "call",
     "check",

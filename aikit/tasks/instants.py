@@ -17,7 +17,7 @@ from aikit.engine.tasks.forms import SUCCEED, Form, Lane
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.reflection.signatures import check_takes
 from aikit.states import Fail, Succeed
-from aikit.tasks.task import Task, task_condition
+from aikit.tasks.task import Task, name_for, task_condition
 
 X = TypeVar("X")
 
@@ -37,9 +37,7 @@ def call(fn: Callable[[X], object], /, *, name: str | None = None) -> Task[X]:
             f"call({fn}): a call succeeds though its function returns False. Write check({fn})."
         )
     check_takes(fn, "call()", ("ctx",))
-    own = getattr(fn, "__name__", "")
-    usable = isinstance(own, str) and own.isidentifier()
-    return Task(Declaration(name or (own if usable else "call"), CallForm(fn), ()))
+    return Task(Declaration(name or name_for(fn, "call"), CallForm(fn), ()))
 
 
 def check(cond: When[X], /, *, name: str = "check") -> Task[X]:

@@ -111,6 +111,7 @@ class ScriptForm(Form):
     """The stage's clock starts again at each await, whose timer is then the stage's."""
 
     name = "script"
+    takes_turns = False
     state_methods = ("run",)
 
     def place(self, reader: StageReader) -> None:
@@ -169,6 +170,14 @@ class ScriptForm(Form):
             if (ends := _end_of_wait(brain, stage, run, dt)) is not None:
                 at_start(brain, dt, stage, "then", partial(_answer, brain, stage, ends))
         return False
+
+    def polled_text(self, brain: Core, stage: Stage) -> str:
+        run = _run_of(brain, stage)
+        if run is None or run.step is NEXT_TICK:
+            return "for its next tick"
+        if run.fail_if is not None or run.until is not None:
+            return "the condition of a script's wait"
+        return run.step.waiting_text()
 
     def spend(self, brain: Core, stage: Stage, dt: float) -> Next:
         return _resume(brain, stage, dt)

@@ -81,6 +81,12 @@ def as_member(given: Any, place: str) -> object:
     )
 
 
+def name_for(function: object, otherwise: str) -> str:
+    """The name of a step that goes by its function's. A lambda has none that would do."""
+    own = getattr(function, "__name__", "")
+    return own if isinstance(own, str) and own.isidentifier() else otherwise
+
+
 def task_condition(given: object, place: str, *refused: type) -> Expr[Any]:
     """A condition for a task, which has no rule's source for some terms to speak of."""
     cond = as_condition(given)

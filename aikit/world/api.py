@@ -1,30 +1,30 @@
 """Many brains on one clock, with a shared blackboard and delayed events."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import count, groupby
-from typing import Any, Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from typing import Any, Protocol, TypeVar
 
 from aikit.blackboard import Blackboard
+from aikit.blackboard.inspection import end_round, time_of
 from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
 from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started, stream_of
 from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, request, stop, tick_errors
 from aikit.engine.changes.leases import return_all
-from aikit.engine.clock import tick_each
 from aikit.engine.tooling import chart_in, configuration_of
+from aikit.engine.turns import Perform
 from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_mean, with_details
 from aikit.machine import Startable
 from aikit.states import label
 from aikit.world.boards import check_expiry, checked_root
 from aikit.world.mail import Mailbox, Message
-from aikit.world.pacing import Agent
+from aikit.world.pacing import Agent, Phases, update_paced
+from aikit.world.roster import Roster
+from aikit.world.rounds import play_round, turns_in_round
 
 C = TypeVar("C")
-
-# The paced agents, and between them each run of plain brains.
-Roster: TypeAlias = list[Agent | tuple[Brain[Any], ...]]
 
 
 class Follower(Protocol):
@@ -70,11 +70,10 @@ class World:
         self._agents: dict[str, Agent] = {}
         self._groups: dict[str, dict[str, Agent]] = {}
         self._spawned = 0
-        self._paced: Counter[int] = Counter()  # how many have been spawned with each `every`
-        self._load: Counter[tuple[int, int]] = Counter()  # the paced agents, by `every` and phase
+        self._phases = Phases()
         self._starting: dict[str, bool] = {}  # those being spawned, and whether each is to stay
         self._mailbox = Mailbox()
-        self._roster: Roster | None = None
+        self._roster: Roster | None = None  # from the first tick in which brains may sleep
         self._ticking = False
         self._changing = 0  # spawns and despawns under way, whose hooks must not save the world
         self._followers: tuple[Follower, ...] = ()
@@ -141,27 +140,30 @@ class World:
             self._changing -= 1
             del self._starting[name]
         self._spawned += 1
-        self._enlist(Agent(brain, self._spawned, group, every, self._quietest_wait(every)))
+        wait = self._phases.quietest_wait(every, self._ticks)
+        self._enlist(Agent(brain, self._spawned, group, every, wait))
         return brain
 
     def pace(self, name: str, *, every: int | None = None, speed: float | None = None) -> None:
         """Change how a brain is ticked, from the next tick on. What is not given stays as it is.
 
         every: it gets one tick in this many, with the time of them all, as a distant agent may.
-        speed: what its time is multiplied by: 0.5 slows it, and 0 stops its clock.
+        speed: what its time is multiplied by: 0.5 slows it, and 0 stops its clock. In a
+            turn-based world it is the turns in a round, and `every` plays no part.
 
         Events still reach it at once, after a tick with the time that it is owed. An unknown name
         raises `MissingKeyError`.
         """
         agent, place = self._agents[self[name].name], f"world.pace({name!r})"
         every = agent.every if every is None else _checked_every(every, place)
-        agent.speed = agent.speed if speed is None else checked_duration(speed, f"{place}: speed")
+        speed = agent.speed if speed is None else checked_duration(speed, f"{place}: speed")
+        if self._roster is not None:
+            self._roster.note(agent)
+        agent.speed = speed
         if every != agent.every:
-            self._count(agent, -1)
-            agent.every, agent.wait = every, self._quietest_wait(every)
-            agent.phase = (self._ticks + agent.wait) % every
-            self._count(agent, 1)
-        self._roster = None
+            self._phases.remove(agent)
+            agent.every, agent.wait = every, self._phases.quietest_wait(every, self._ticks)
+            self._phases.add(agent, self._ticks)
 
     def despawn(self, name: str) -> None:
         """Stop a brain and remove it. A name that is not there, or no longer, is ignored."""
@@ -204,23 +206,22 @@ class World:
         """Advance the board, deliver the events that are due, and tick every brain.
 
         Exceptions cost no other brain its turn, and are raised at the end as an ExceptionGroup.
+        Brains that only wait are skipped, which changes nothing but the cost.
         """
-        dt = checked_duration(dt, "world.tick: dt")
-        if self._ticking:
-            raise UsageError(
-                "the world was ticked from inside its own tick. Tick it from the loop."
+        self._run(self._tick_all, checked_duration(dt, "world.tick: dt"), "tick")
+
+    def turn(self, perform: Callable[[Brain[Any], Any], object]) -> None:
+        """Play one round: deliver the events that are due, and give every brain its turns.
+
+        `perform` is as for `Brain.turn`. Afterwards the board and the world's time advance by 1. A
+        value with a `ttl` expires at the place in the order at which it was written. Exceptions
+        cost no other brain its turn, and are raised at the end as an ExceptionGroup.
+        """
+        if not callable(perform):
+            raise DefinitionError(
+                f"world.turn({label(perform)}): give a function of a brain and an action."
             )
-        errors: list[Exception] = []
-        self._ticking, token = True, tick_errors.set(errors)
-        try:
-            self._advance(dt, errors)
-        finally:
-            self._ticking = False
-            tick_errors.reset(token)
-            for follower in self._followers:
-                follower.tick_ends()
-        if errors:
-            raise ExceptionGroup(f"tick {self._ticks} of the world raised", errors)
+        self._run(self._play_round, perform, "round")
 
     def group(self, name: str) -> list[Brain[Any]]:
         """The brains that were spawned with this `group`, in spawn order. It may be empty."""
@@ -272,6 +273,7 @@ class World:
         return f"<World: {len(self)} brains at tick {self._ticks}>"
 
     def __getstate__(self) -> dict[str, object]:
+        update_paced(self._agents.values())
         at_rest: dict[str, object] = {
             "_roster": None,
             "_ticking": False,
@@ -281,31 +283,80 @@ class World:
         }
         return self.__dict__ | at_rest
 
-    def _advance(self, dt: float, errors: list[Exception]) -> None:
-        # Who and what takes part is fixed before any user code runs.
-        if self._roster is None or self._shuffle:
-            self._roster = _roster_of(self._in_next_order())
-        roster, last_serial, last_posted = self._roster, self._spawned, self._mailbox.posted
+    def _run(self, work: Callable[[Any, list[Exception]], None], given: object, word: str) -> None:
+        """Run a tick or a round. Who and what takes part is fixed before any user code runs."""
+        if self._ticking:
+            raise UsageError(
+                "the world was ticked from inside its own tick. Tick it from the loop."
+            )
+        errors: list[Exception] = []
+        self._ticking, token = True, tick_errors.set(errors)
+        try:
+            work(given, errors)
+        finally:
+            self._ticking = False
+            tick_errors.reset(token)
+            if self._roster is not None:
+                self._roster.end_tick()
+            for follower in self._followers:
+                follower.tick_ends()
+        if errors:
+            raise ExceptionGroup(f"{word} {self._ticks} of the world raised", errors)
+
+    def _tick_all(self, dt: float, errors: list[Exception]) -> None:
+        shuffled_agents: list[tuple[Agent, bool]] = []
+        if self._shuffle:
+            shuffled_agents = [(agent, agent.is_plain) for agent in self._in_next_order()]
+        else:
+            self._roster = self._roster or Roster(self._agents.values(), self._time)
+            self._roster.begin_tick(dt)
+        last_serial, last_posted = self._spawned, self._mailbox.posted
         self._ticks += 1
         self._time += dt
         for follower in self._followers:
             follower.tick_begins(dt)
-
         try:
             self._board.advance(dt)
         except Exception as error:
             errors.append(error)
-        while self._mailbox.heap and (message := self._mailbox.take_next(self._time, last_posted)):
+        if self._mailbox.heap:
+            self._deliver_mail(last_serial, last_posted, errors)
+        if self._roster is not None:
+            self._roster.tick_agents(dt, errors)
+        for agent, is_plain in shuffled_agents:
+            try:
+                if is_plain or not agent.sits_out(dt):
+                    agent.brain.tick(dt if is_plain else dt * agent.speed)
+            except Exception as error:
+                errors.append(error)
+
+    def _play_round(self, perform: Perform, errors: list[Exception]) -> None:
+        self._drop_roster()
+        order = self._in_next_order()
+        places = enumerate(order, 1) if self._shuffle else ((each.serial, each) for each in order)
+        self._ticks += 1
+        turns, start = turns_in_round(places, self._ticks), time_of(self._board)
+        for follower in self._followers:
+            follower.tick_begins(1.0)
+        try:
+            self._deliver_mail(self._spawned, self._mailbox.posted, errors)
+            play_round(turns, perform, self._board, start, errors)
+        finally:
+            self._time += 1.0
+            try:
+                end_round(self._board, start)
+            except Exception as error:
+                errors.append(error)
+
+    def _drop_roster(self) -> None:
+        if self._roster is not None:
+            self._roster.wake_all()
+            self._roster = None
+
+    def _deliver_mail(self, last_serial: int, last_posted: int, errors: list[Exception]) -> None:
+        while message := self._mailbox.take_next(self._time, last_posted):
             waiting = [agent for agent in self._recipients(message) if agent.serial <= last_serial]
             self._deliver(message._event, waiting, errors)
-        for member in roster:
-            if isinstance(member, Agent):
-                try:
-                    member.tick(dt)
-                except Exception as error:
-                    errors.append(error)
-            else:
-                tick_each(member, dt, errors)
 
     def _in_next_order(self) -> Iterable[Agent]:
         """The agents, in their order for the tick that is about to begin."""
@@ -367,22 +418,6 @@ class World:
         else:
             leave()
 
-    def _quietest_wait(self, every: int) -> int:
-        """How many ticks a new agent should sit out, so that each tick has its share of them."""
-        first = self._paced[every]
-        self._paced[every] = first + 1
-        if every == 1:
-            return 0
-        share = self._load[every, -1] // every
-        phases = ((first + step) % every for step in range(every))
-        phase = next(each for each in phases if self._load[every, each] <= share)
-        return (phase - self._ticks) % every
-
-    def _count(self, agent: Agent, change: int) -> None:
-        if agent.every > 1:
-            self._load[agent.every, agent.phase] += change
-            self._load[agent.every, -1] += change  # the total
-
     def _recipients(self, message: Message) -> list[Agent]:
         if message._to is not None:
             agent = self._agents.get(message._to)
@@ -393,31 +428,24 @@ class World:
 
     def _enlist(self, agent: Agent, *, is_new: bool = True) -> None:
         self._agents[agent.brain.name] = agent
-        agent.phase = (self._ticks + agent.wait) % agent.every
-        self._count(agent, 1)
+        self._phases.add(agent, self._ticks)
         if agent.group is not None:
             self._groups.setdefault(agent.group, {})[agent.brain.name] = agent
-        self._roster = None
+        if self._roster is not None:
+            self._roster.note(agent)
         for follower in self._followers if is_new else ():
             follower.spawned(agent.brain)
 
     def _discharge(self, name: str) -> Agent:
         agent = self._agents.pop(name)
-        self._count(agent, -1)
+        self._phases.remove(agent)
         if agent.group is not None:
             del self._groups[agent.group][name]
             if not self._groups[agent.group]:
                 del self._groups[agent.group]
-        self._roster = None
+        if self._roster is not None:
+            self._roster.remove(agent)
         return agent
-
-
-def _roster_of(agents: Iterable[Agent]) -> Roster:
-    roster: Roster = []
-    for plain, alike in groupby(agents, lambda agent: agent.is_plain):
-        run = list(alike)
-        roster += [tuple(each.brain for each in run)] if plain else run
-    return roster
 
 
 def _checked_every(every: Any, place: str) -> int:

@@ -1,11 +1,16 @@
 """A brain's place in a world, and which of the world's ticks it gets."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 from aikit.engine.brain.api import Brain
 from aikit.engine.clock import fall_behind
+from aikit.engine.core import wake
+
+_ALL_PHASES = -1
 
 
 @define(eq=False)
@@ -24,10 +29,49 @@ class Agent:
     def is_plain(self) -> bool:
         return self.every == 1 and self.speed == 1
 
-    def tick(self, dt: float) -> None:
-        if self.wait:
-            self.wait -= 1
-            fall_behind(self.brain, dt * self.speed)
-        else:
+    def sits_out(self, dt: float) -> bool:
+        """Count one tick of the world. If it is not the agent's own, its brain falls behind."""
+        if not self.wait:
             self.wait = self.every - 1
-            self.brain.tick(dt * self.speed)
+            return False
+        self.wait -= 1
+        fall_behind(self.brain, dt * self.speed)
+        return True
+
+
+def update_paced(agents: Iterable[Agent]) -> None:
+    """Call this before reading any `wait`, which stands still while a brain sleeps."""
+    for agent in agents:
+        if agent.every > 1:
+            wake(agent.brain)
+
+
+@define
+class Phases:
+    """Spreads the paced agents over the ticks, so that each tick has its share of them."""
+
+    spawned: Counter[int] = Factory(Counter)  # how many have been given each `every`
+    _load: Counter[tuple[int, int]] = Factory(Counter)  # the paced agents, by `every` and phase
+
+    def quietest_wait(self, every: int, ticks: int) -> int:
+        """How many ticks an agent should sit out first, if the world has had `ticks`."""
+        first = self.spawned[every]
+        self.spawned[every] = first + 1
+        if every == 1:
+            return 0
+        share = self._load[every, _ALL_PHASES] // every
+        phases = ((first + step) % every for step in range(every))
+        phase = next(each for each in phases if self._load[every, each] <= share)
+        return (phase - ticks) % every
+
+    def add(self, agent: Agent, ticks: int) -> None:
+        agent.phase = (ticks + agent.wait) % agent.every
+        self._count(agent, 1)
+
+    def remove(self, agent: Agent) -> None:
+        self._count(agent, -1)
+
+    def _count(self, agent: Agent, change: int) -> None:
+        if agent.every > 1:
+            self._load[agent.every, agent.phase] += change
+            self._load[agent.every, _ALL_PHASES] += change

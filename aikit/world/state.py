@@ -8,7 +8,7 @@ from attrs import frozen
 from aikit.errors import UsageError
 from aikit.world.api import Follower, World
 from aikit.world.mail import Message
-from aikit.world.pacing import Agent
+from aikit.world.pacing import Agent, Phases, update_paced
 
 
 @frozen
@@ -50,6 +50,7 @@ def check_between_ticks(world: World, verb: str) -> None:
 
 
 def capture_world(world: World) -> WorldState:
+    update_paced(world._agents.values())
     mail = [
         Letter(number, due, each._to, each._group, each._addressee, each._event, each)
         for due, number, each in sorted(world._mailbox.heap)
@@ -58,7 +59,7 @@ def capture_world(world: World) -> WorldState:
     ]
     counts = world._ticks, world._spawned, world._mailbox.posted
     agents, random = [*world._agents.values()], (world._seed, dict(world._lives), world._shuffle)
-    return WorldState(world._time, *counts, dict(world._paced), agents, mail, *random)
+    return WorldState(world._time, *counts, dict(world._phases.spawned), agents, mail, *random)
 
 
 def begin_restore(world: World) -> None:
@@ -69,6 +70,7 @@ def begin_restore(world: World) -> None:
 
 def install_world(world: World, state: WorldState) -> None:
     """Give a world these agents, whose brains are in their states already. This cannot fail."""
+    world._drop_roster()
     mailbox = world._mailbox
     for _, _, message in mailbox.heap:
         message._mailbox = None
@@ -87,8 +89,7 @@ def install_world(world: World, state: WorldState) -> None:
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned
     # All at once, so that Ctrl-C loses no agent with its tokens.
     world._agents = {agent.brain.name: agent for agent in state.agents}
-    world._paced, world._groups = Counter(state.paces), {}
-    world._roster, world._load = None, Counter()
+    world._phases, world._groups = Phases(Counter(state.paces)), {}
     for agent in state.agents:
         world._enlist(agent, is_new=agent.brain not in known)
     for follower in world._followers:

@@ -22,12 +22,13 @@ from aikit.engine.cached import BaseRuntime
 from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.commands import key_of, move_for
 from aikit.engine.changes.perform import attempt
-from aikit.engine.clock import Clocked
-from aikit.engine.core import Core, instance_of
+from aikit.engine.clock import Clocked, catch_up
+from aikit.engine.core import Core, instance_of, is_in_step, time_of
 from aikit.engine.events.dispatch import dispatch
 from aikit.engine.snapshots.snapshot import Snapshot, capture, install, obstacle_to_copying
 from aikit.engine.tasks.endings import end_shown_by
-from aikit.errors import DefinitionError, UsageError
+from aikit.engine.turns import plan_turn, take_turn
+from aikit.errors import DefinitionError, UsageError, WrongTypeError
 from aikit.reflection.fields import is_record
 from aikit.states import Fail, State, Succeed, label
 
@@ -71,6 +72,50 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
         else:
             self._queue = None
         return handled
+
+    def turn(self, perform: Callable[[Brain[C_co], Any], object]) -> Any:
+        """Take one turn, and return the action that was performed, or None if the brain passed.
+
+        Rules and free steps run first. Then the awake state updates, with a `dt` of 1. If that
+        returns `Act(action)`, or the state is an `act`, then `perform(brain, action)` is called. To
+        refuse the action, `perform` returns `Fail`: the state fails, and the turn goes on. Last,
+        the brain's time advances by 1.
+
+        A machine with a `Parallel`, a `race` or a `Script` raises `DefinitionError`, and a turn
+        from inside one of the brain's own hooks `UsageError`.
+
+        >>> from aikit import Act, StateMachine, state
+        >>> rat = StateMachine("rat", state("gnaw", update=lambda ctx, dt: Act("bite"))).start(None)
+        >>> rat.turn(lambda brain, action: print(brain.name, action))
+        rat bite
+        'bite'
+        """
+        if not callable(perform):
+            raise WrongTypeError(
+                f"turn({label(perform)}): give a function of a brain and an action."
+            )
+        if self._queue is not None:
+            if is_in_step(self):
+                raise UsageError(
+                    f"brain {self._name!r} was given a turn from inside one of its own hooks. "
+                    "Do that from the game loop, or give it more `speed` with world.pace."
+                )
+            catch_up(self)
+        if not self._config.running:
+            return None
+        if self._config.turn is None:
+            plan_turn(self._config)
+        self._queue = False
+        try:
+            action = take_turn(self, perform)
+        except BaseException as error:
+            recover(self, error)
+            raise
+        if self._queue:
+            finish(self)
+        else:
+            self._queue = None
+        return action
 
     def go(self, ref: Destination[Any], *, clear: bool | None = None, force: bool = False) -> bool:
         """Leave the current state for `ref`, and return whether anything changed.
@@ -172,7 +217,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
     @property
     def time_in_state(self) -> float:
         """How long `state` has been awake since it was entered."""
-        return self._now - self._slots[self._config.leaf.slot + 1] if self.running else 0.0
+        return time_of(self) - self._slots[self._config.leaf.slot + 1] if self.running else 0.0
 
     @property
     def state(self) -> Any:

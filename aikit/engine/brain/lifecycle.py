@@ -18,8 +18,20 @@ from aikit.engine.changes.hooks import chore, hook, run_actions
 from aikit.engine.changes.leases import Claims, claim_all, promise, return_all
 from aikit.engine.changes.perform import construct, notify, perform
 from aikit.engine.clock import Clocked, catch_up
-from aikit.engine.core import Behind, Core, Memory, Request, ask, enqueue, is_traced, memory, tell
+from aikit.engine.core import (
+    Behind,
+    Core,
+    Memory,
+    Request,
+    Sleeper,
+    ask,
+    enqueue,
+    is_traced,
+    memory,
+    tell,
+)
 from aikit.engine.events.dispatch import could_take, dispatch
+from aikit.engine.sleep.dozing import note_context
 from aikit.engine.trace import CallKind, Noted, Shortage
 from aikit.errors import MissingError, UsageError, add_note, list_problems
 
@@ -31,6 +43,8 @@ def request(
     brain: Clocked, kind: CallKind, subject: object, action: Callable[..., object], *arguments: Any
 ) -> bool:
     """Run `action` and return whether it did anything; or if the brain is busy, queue it."""
+    if isinstance(brain._queue, Sleeper):
+        brain._queue.wake()
     if isinstance(brain._queue, Behind):
         return _request_of_one_behind(
             brain, brain._queue, kind, subject, partial(action, *arguments)
@@ -95,6 +109,8 @@ def start(brain: Core, at: object) -> None:
     runtime = brain._config.runtime
     if runtime.chart.needs:
         check_needs(brain._ctx, runtime.chart.needs)
+    if not runtime.program.has_steady_contexts:
+        note_context(brain)
     move, given = (None, None) if at is None else move_for(brain, None, "go", at, None, False)
     transition, after = runtime.start(move)
     claims = _claims_to_start(brain, transition, ()) if transition.limited else None
@@ -131,6 +147,7 @@ def restart(brain: Core, ctx: object) -> bool:
     if me:
         attach(me, brain)
     brain._ctx, brain._config, brain._previous = ctx, runtime.empty, None
+    note_context(brain)
     brain._memory, brain._slots = (
         Memory(promised=claims) if claims else None,
         [None] * runtime.chart.slots,

@@ -45,6 +45,7 @@ class Program:
         self.brains: WeakKeyDictionary[Core, None] | None = None
         self.removed: set[str] = set()  # the paths that reloads have taken away
         self.refusals: dict[str, str] = {}  # by file, why an edit of it has not been reloaded
+        self.has_steady_contexts = False  # whether a brain has had one whose fields let it sleep
         self.runtime = Runtime(chart, self)
 
     def take_charge(self) -> None:

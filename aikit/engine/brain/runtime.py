@@ -14,10 +14,11 @@ from aikit.chart.routes import Obstacle, Planner, replaced, scope_of
 from aikit.engine.cached import BaseRuntime, CachedConfiguration, Generated, Outcome, Transition
 from aikit.engine.changes.transitions import write_transition
 from aikit.engine.core import Core, blame
+from aikit.engine.sleep.dozing import first_world_tick
 from aikit.engine.tasks.driver import abandon_agenda, run_agenda
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tick.conditions import write_guard, write_test
-from aikit.engine.tick.lanes import write_lane, write_segment
+from aikit.engine.tick.lanes import write_lane, write_segment, write_turn_lane
 from aikit.engine.tick.settling import settle
 from aikit.errors import DefinitionError
 from aikit.states import label
@@ -59,6 +60,7 @@ class Runtime(BaseRuntime):
         self._recalls: dict[Move, tuple[Node, ...]] = {}
         self._starts: dict[Move | None, tuple[Transition, CachedConfiguration]] = {}
         self._cached = 0
+        self._turn_problem: str | None = None
         self.empty = CachedConfiguration(chart.root)
         self.empty.running = False
         self._equipped(self.empty)
@@ -97,6 +99,27 @@ class Runtime(BaseRuntime):
         if key not in self._segments:
             self._segments[key] = write_segment(self, lane, stage, with_rules=with_rules)
         return self._segments[key]
+
+    def turn_lane(self, config: Configuration) -> Generated | None:
+        key = "turn", *_shape_of(config.lane())
+        if key not in self._segments:
+            self._segments[key] = write_turn_lane(self, config.lane())
+        return self._segments[key]
+
+    def turn_problem(self) -> str:
+        if self._turn_problem is None:
+            problems = (
+                f"{stage.node.full_path}: a machine with a {stage.kind.name} cannot take turns, as "
+                "a turn has one action. Use a sequence, a fallback or a stack there, or tick it."
+                for node in self.chart.nodes.values()
+                for stage in node.stages
+                if stage.kind.has_regions or not form_of(stage).takes_turns
+            )
+            self._turn_problem = next(problems, "")
+        return self._turn_problem
+
+    def configurations(self) -> list[CachedConfiguration]:
+        return [*self._configurations.values()]
 
     def test(self, site: Site) -> Generated:
         if site not in self._tests:
@@ -229,7 +252,8 @@ class Runtime(BaseRuntime):
             return config  # No lane begins here.
         config.listeners, config.certainties, config.answers = {}, {}, {}
         config.starts, config.handovers = {}, {}
-        config.checked_dt = 0.0
+        config.checked_dt, config.world_tick = 0.0, first_world_tick
+        config.rest = config.turn = None
         config.regions = config.lane()[-1].live_members
         # Many configurations last no time, such as that of a `call`, so they never need their lane.
         self._give_lane(config, partial(self._first_run, config))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from aikit.engine.core import Core, Request, enqueue, is_in_step
+from aikit.engine.core import Core, Request, enqueue, is_in_step, wake
 from aikit.engine.trace import Audience, Subscriber
 
 
@@ -58,6 +58,7 @@ def _match_runtime(brain: Core) -> None:
     audience, runtime = brain._audience, brain._config.runtime
     traced = audience is not None and audience.detailed
     if traced != runtime.traced:
+        wake(brain)
         brain._config = runtime.variant(traced=traced, muted=runtime.muted).adopt(brain._config)
     if audience and not (audience.subscribers or audience.observers):
         brain._audience = None

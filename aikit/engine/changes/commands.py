@@ -14,7 +14,7 @@ from aikit.engine.core import Core, ask, blame
 from aikit.engine.tasks.forms import Ends
 from aikit.errors import DefinitionError
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
+from aikit.states import Act, Fail, Go, Pop, Push, State, Succeed, label
 
 
 def obey(brain: Core, node: Node, command: object) -> Ends | Changed:
@@ -49,6 +49,11 @@ def read_command(brain: Core, node: Node, command: object, hook: str) -> tuple[M
         return move_for(brain, node, "push", command.target, None, command.force)
     if isinstance(command, Pop):
         return move_for(brain, node, "pop", None, None, command.force)
+    if isinstance(command, Act):
+        raise DefinitionError(
+            f"{node.full_path}: {hook} returned {command}, which only an `update` in a turn may. "
+            "Call brain.turn(perform) or world.turn(perform) in place of tick."
+        )
     refuse_coroutine(command, hook)
     raise DefinitionError(
         f"{node.full_path}: {hook} returned {label(command)}. "

@@ -32,6 +32,7 @@ def attempt(brain: Core, move: Move, event: object = None, given: Given = None) 
         return None
     claims = None
     if transition.checked and (claims := admit(brain, move, transition)) is None:
+        memory(brain).held_back = move
         return None
     return perform(brain, move, transition, after, claims, event, given)
 

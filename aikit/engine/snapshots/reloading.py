@@ -40,6 +40,7 @@ from aikit.engine.core import (
     mark_interrupted,
     task_memory,
     tell,
+    wake,
 )
 from aikit.engine.events.keeping import ask_to_offer
 from aikit.engine.snapshots.descriptions import steps_of
@@ -176,6 +177,7 @@ class _Migration(Policy):
         return instance
 
     def run(self) -> list[BaseException]:
+        wake(self._brain)
         brain, owed = self._brain, time_owed(self._brain)
         brain._queue = False
         try:

@@ -12,9 +12,21 @@ from aikit.common.supply import Lease
 from aikit.engine.brain.links import me_in
 from aikit.engine.cached import BaseRuntime, CachedConfiguration
 from aikit.engine.clock import move_clock, time_owed
-from aikit.engine.core import Behind, Core, Ending, Memory, TaskMemory, Unready, instance_of, tell
+from aikit.engine.core import (
+    Behind,
+    Core,
+    Ending,
+    Memory,
+    TaskMemory,
+    Unready,
+    instance_of,
+    tell,
+    time_of,
+    wake,
+)
 from aikit.engine.events.keeping import type_key
 from aikit.engine.kept import KeptEvent
+from aikit.engine.sleep.dozing import note_context
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.restarts import RestartingForm, obstacle_to_saving
 from aikit.engine.trace import Noted
@@ -73,7 +85,7 @@ class Snapshot:
 
 
 def capture(brain: Core) -> Snapshot:
-    kept, config = brain._memory or Memory(), brain._config
+    now, kept, config = time_of(brain), brain._memory or Memory(), brain._config
     if kept.interrupted:
         raise UsageError(
             f"brain {brain._name!r} was interrupted inside the engine, as by Ctrl-C, and "
@@ -96,7 +108,7 @@ def capture(brain: Core) -> Snapshot:
             paused = kept.tasks.paused if kept.tasks else {}
             clocks[stage.key] = brain._slots[stage.slot] if awake else paused[stage]
     snapshot = Snapshot(
-        brain._now,
+        now,
         active,
         brain._previous.path if brain._previous else None,
         {node.path: [leaf.path for leaf in record] for node, record in kept.history.items()},
@@ -214,6 +226,7 @@ def install(
     must count its tokens. The memory of rules that the chart does not have is dropped.
     `pending` has the futures and scripts that carry on, by the keys of their stages.
     """
+    wake(brain)
     old = brain._config.runtime
     runtime: BaseRuntime = old.program.runtime.variant(traced=old.traced, muted=old.muted)
     chart = runtime.chart
@@ -275,4 +288,5 @@ def install(
     if behind is None and kept.unentered:
         behind = Unready(0.0)
     brain._queue = behind if active else False
+    note_context(brain)
     tell(brain, Noted("installed"))

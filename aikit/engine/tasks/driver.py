@@ -61,6 +61,7 @@ from aikit.engine.tasks.timing import (
     has_time_for_round,
     is_waiting_to_go_on,
     restart_clock,
+    took_time,
 )
 from aikit.states import Succeed
 
@@ -283,7 +284,12 @@ def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEn
 def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> Intent:
     """Enter a new round. It is ticked at once only where that cannot hang."""
     now, horizon, inner = brain._now, agenda.horizon(loop), loop.inner
-    if agenda.by_event:
+    if agenda.is_turn:
+        if not took_time(brain._slots[loop.slot], now, 0.0):
+            last.mark(brain)  # The turn passes, and then this round will have taken time.
+            return loop, None
+        at_once = False
+    elif agenda.by_event:
         at_once = agenda.count_round(loop) == 1
     else:
         has_time = has_time_for_round(brain, loop, now, horizon)
@@ -313,6 +319,8 @@ def _start_after_offers(brain: Core, agenda: Agenda, stage: Stage) -> Intent:
 
 def _start(brain: Core, agenda: Agenda, stage: Stage, *, is_new: bool = True) -> Intent:
     """Get a stage going that has been entered now, with whatever time the tick has left for it."""
+    if agenda.is_turn:
+        return stage, None
     if not agenda.ticks:
         return _start_without_time(brain, agenda, brain._config.at(stage.node))
     segment, leaf = start_of(brain._config, stage, is_new=is_new)

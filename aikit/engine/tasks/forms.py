@@ -88,6 +88,7 @@ class Form(TaskKind):
 
     lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of those that outlive an exit
     picks: ClassVar[bool] = False  # whether it chooses among its steps, and `appraise` says how
+    takes_turns: ClassVar[bool] = True  # whether a machine that has it can
     state_methods: ClassVar[tuple[str, ...]] = ()  # those of its state that it calls, as hooks
 
     # Entering and leaving
@@ -125,6 +126,14 @@ class Form(TaskKind):
     def poll(self, brain: Core, stage: Stage, dt: float) -> bool:
         """Look at what it waits for, and return whether the tick is to go no further inside it."""
         return False
+
+    def polled_text(self, brain: Core, stage: Stage) -> str:
+        """What `poll` looks at now, as in "its future". With "", only its timer: it can sleep."""
+        return self.waiting_text() or "in each tick"
+
+    def action(self) -> Callable[[Any], object] | None:
+        """For a form that spends a turn: the function that gives its action."""
+        return None
 
     def spend(self, brain: Core, stage: Stage, dt: float) -> Next:
         """Take the place of a state's `update`, if `poll` has put one on the agenda."""

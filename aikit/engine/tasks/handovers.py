@@ -79,8 +79,13 @@ def handover_after(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
     return found if found is not None and not has_kept_events(brain) else None
 
 
-def replay(brain: Core, first: Cue | Handover, moment: float, end: float) -> None:
-    """Go on from `moment` for as long as the cache reaches, and leave the clock at `end`."""
+def replay(
+    brain: Core, first: Cue | Handover, moment: float, end: float, starts: bool = True
+) -> None:
+    """Go on from `moment` for as long as the cache reaches, and leave the clock at `end`.
+
+    Without `starts`, the next step is only entered, as at the end of a turn.
+    """
     # This is the inner loop of every behaviour tree, so it spells out what small calls would do.
     slots, looped = brain._slots, None
     step: Any = first  # A checker cannot follow `type(step) is`, which is the quickest test.
@@ -113,7 +118,7 @@ def replay(brain: Core, first: Cue | Handover, moment: float, end: float) -> Non
             else:
                 handover = step
 
-            goes_on = True
+            goes_on = starts
             if (loop := handover.loop) is not None:
                 goes_on = moment is not end and has_time_for_round(brain, loop, moment, end)
                 if goes_on and brain._agenda is not None:

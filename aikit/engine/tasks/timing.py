@@ -9,7 +9,7 @@ from aikit.chart.nodes import Node, Stage, Timer
 from aikit.common.clock import earliest
 from aikit.engine.agenda import Agenda, Job
 from aikit.engine.clock import move_clock
-from aikit.engine.core import Core, task_memory
+from aikit.engine.core import Core, memory, task_memory
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.timers import start_timer
 
@@ -64,6 +64,16 @@ def watch_timer(brain: Core, stage: Stage, dt: float) -> float:
     agenda.deadlines[stage] = moment
     move_clock(brain, moment)
     return max(dt - (now - moment), 0.0)
+
+
+def watch_timer_in_turn(brain: Core, stage: Stage, dt: float) -> float:
+    """The same for a turn, in which a timer that repeats comes due only once."""
+    spent = memory(brain).spent
+    if stage not in spent and deadline_in(brain, stage, brain._now, brain._now) is not None:
+        agenda_of(brain).add(brain._now, stage, "timer")
+        if not form_of(stage).ends_at_timer():
+            spent.add(stage)
+    return dt
 
 
 def next_beat(brain: Core, stage: Stage, timer: Timer) -> None:
@@ -184,13 +194,18 @@ def next_moment(brain: Core, part: Configuration) -> float:
     return moment
 
 
-def is_waiting_to_go_on(brain: Core, part: Configuration) -> bool:
-    """Whether a task's node has an end that is yet to be followed up, or is yet to begin."""
+def has_end_to_follow_up(part: Configuration) -> bool:
+    """Whether a node shows an end of which the task around it has not heard yet."""
     if part.ended is not None:
         return part.ended.stage.outer is not None
+    return part.members_outcome is not None and part.node.stages[-1].outer is not None
+
+
+def is_waiting_to_go_on(brain: Core, part: Configuration) -> bool:
+    """Whether a task's node has an end that is yet to be followed up, or is yet to begin."""
+    if part.ended is not None or part.members_outcome is not None:
+        return has_end_to_follow_up(part)
     own = part.node.stages[-1]
-    if part.members_outcome is not None:
-        return own.outer is not None
     form = form_of(own)
     if form.has_pending():
         return own not in task_memory(brain).pending

@@ -18,7 +18,7 @@ def follow_up_via(brain: Core, via: Node) -> Changed:
     requirement, spent = part.pushed_by, memory(brain).spent
     if not part.done or requirement is None or requirement in spent:
         return None
-    if part.runtime.chart.settle:
+    if part.runtime.chart.settle or memory(brain).turn is not None:
         spent.add(requirement)
     goal = None if part.outcome else _goal_that_may_fail(brain, via, requirement)
     if goal is None:

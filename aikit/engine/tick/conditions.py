@@ -60,6 +60,7 @@ class _BrainCoder:
     def __init__(self, source: FunctionSource, site: Site) -> None:
         self._source, self._bind, self._site = source, source.bind, site
         self._kept: list[str] = []
+        self._draws = 0
         self._results: list[str] = []
         self._readers: dict[str, str] = {}  # for the term being written: each value's code, by name
         # The last term, if it begins by reading a value: that value's name, and the term's code.
@@ -103,10 +104,15 @@ class _BrainCoder:
         return self._bind(function)
 
     def random(self) -> str:
-        return f"{self._bind(draw)}(brain)"
+        site = self._site
+        if site.move is not None and not self._source.is_turn:
+            return f"{self._bind(draw)}(brain)"
+        self._draws += 1
+        place = self._bind((site.move.rule if site.move else site, self._draws), "place")
+        return f"{self._bind(draw_once_in_turn)}(brain, {place})"
 
     def dt(self) -> str:
-        return "dt"
+        return "1.0" if self._source.is_turn else "dt"
 
     def length(self, term: Expr[Any]) -> str:
         site, bind = self._site, self._bind
@@ -229,6 +235,16 @@ def note_term(brain: Core, stage: Stage, name: str, holds: object) -> bool:
 
 def noted_term(brain: Core, stage: Stage, name: str, default: bool) -> bool:
     return bool(task_memory(brain).notes.get(stage, {}).get(name, default))
+
+
+def draw_once_in_turn(brain: Core, place: object) -> float:
+    """A turn may ask a condition many times, which must not give its `chance` more tries."""
+    drawn = brain._memory.turn if brain._memory else None
+    if drawn is None:
+        return draw(brain)
+    if place not in drawn:
+        drawn[place] = draw(brain)
+    return drawn[place]
 
 
 def outcome_at(brain: Core, node: Node, of_top_member: bool) -> bool | None:

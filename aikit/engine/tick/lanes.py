@@ -32,7 +32,14 @@ from aikit.engine.tasks.driver import obey_in_lane, run_agenda
 from aikit.engine.tasks.endings import ask_to_run_agenda
 from aikit.engine.tasks.forms import Ends, form_of
 from aikit.engine.tasks.handovers import CueKind, cue_for, has_kept_events, replay
-from aikit.engine.tasks.timing import at_end, at_start, stand_still, uncount, watch_timer
+from aikit.engine.tasks.timing import (
+    at_end,
+    at_start,
+    stand_still,
+    uncount,
+    watch_timer,
+    watch_timer_in_turn,
+)
 from aikit.engine.tasks.vias import follow_up_via
 from aikit.engine.tick.conditions import sample_code, test_code
 from aikit.engine.tick.regions import tick_regions
@@ -60,6 +67,13 @@ def write_segment(
     return None if writer.only_goes_on else writer.finish(lane[-1].node)
 
 
+def write_turn_lane(runtime: BaseRuntime, lane: Sequence[Configuration]) -> Generated | None:
+    """It has no updates, which the turn makes itself. None if that leaves nothing."""
+    writer = _LaneWriter(runtime, only_rules=False, is_whole_tick=False, is_turn=True)
+    writer.write(lane, lane[0].node.stages[0], with_rules=True)
+    return None if writer.is_empty else writer.finish(lane[-1].node)
+
+
 def _only_waits(stage: Stage) -> bool:
     """Whether a stage's timer is the last thing that a tick has to look at."""
     node, form = stage.node, form_of(stage)
@@ -74,8 +88,11 @@ def _only_waits(stage: Stage) -> bool:
 
 
 class _LaneWriter:
-    def __init__(self, runtime: BaseRuntime, only_rules: bool, is_whole_tick: bool) -> None:
-        self._source = FunctionSource(traced=runtime.traced)
+    def __init__(
+        self, runtime: BaseRuntime, only_rules: bool, is_whole_tick: bool, is_turn: bool = False
+    ) -> None:
+        self._source = FunctionSource(traced=runtime.traced, is_turn=is_turn)
+        self._is_turn = is_turn
         self._bind, self._line = self._source.bind, self._source.line
         self._runtime, self._only_rules = runtime, only_rules
         self._has_tasks = bool(runtime.chart.stages) and not only_rules
@@ -83,11 +100,15 @@ class _LaneWriter:
         self._in_task = self._gives_cues = False
         self.only_goes_on = False
 
+    @property
+    def is_empty(self) -> bool:
+        return self._source.is_empty
+
     def write(self, lane: Sequence[Configuration], top: Stage, *, with_rules: bool) -> None:
         self._in_task = top.node.in_task
         # Regions need the agenda to keep them in order of time, and a settling tick always has one.
         is_in_region = any(node.parallel for node in top.node.lineage[:-1])
-        self._gives_cues = not (is_in_region or self._runtime.chart.settle)
+        self._gives_cues = not (is_in_region or self._runtime.chart.settle or self._is_turn)
         if self._is_whole_tick:
             self._write_opening()
         for part in lane:
@@ -126,10 +147,11 @@ class _LaneWriter:
         with self._source.block(f"if {' or '.join(tests) or 'True'}"):
             if _only_waits(stage):
                 self._write_cue(stage, "timer")
-            self._line(f"dt = {self._bind(watch_timer)}(brain, {self._stage(stage)}, dt)")
+            watch = self._bind(watch_timer_in_turn if self._is_turn else watch_timer)
+            self._line(f"dt = {watch}(brain, {self._stage(stage)}, dt)")
 
     def poll(self, stage: Stage) -> None:
-        if not self._runtime.muted:
+        if not (self._runtime.muted or (self._is_turn and form_of(stage).action())):
             poll = self._bind(form_of(stage).poll, "poll")
             with self._source.block(f"if {poll}(brain, {self._stage(stage)}, dt)"):
                 self._write_return("None")
@@ -222,6 +244,11 @@ class _LaneWriter:
 
     def _write_update(self, part: Configuration) -> None:
         node, source = part.node, self._source
+        if self._is_turn:
+            if node.children:
+                with source.block(f"if {self._bind(node, 'node')} not in brain._memory.spent"):
+                    self._write_return(self._bind(node, "node"))
+            return
         later = f"{self._bind(at_end)}(brain, dt, {self._stage(node.stages[-1])}, 'update', dt)"
         if node.kind.has_steps:  # A task's global state updates after its steps.
             self._line(later)
@@ -273,7 +300,7 @@ class _LaneWriter:
                 if self._has_tasks:
                     goal = f"brain._config.at({self._bind(node, 'node')})"
                     self._line(f"{self._bind(stand_still)}(brain, {goal}, dt)")
-                self._write_return("None")
+                self._write_return(self._stage(node.stages[0]) if self._is_turn else "None")
 
     def _write_rule(self, polled: Polled, member: Node) -> None:
         source, move, bind = self._source, polled.move, self._bind
@@ -283,7 +310,7 @@ class _LaneWriter:
         unblocked, ready = [], []
         if polled.may_be_blocked:
             unblocked = [f"(blocker is None or not {bind(is_blocked)}(brain, blocker, {name}))"]
-        if move.rule.cooldown or self._runtime.chart.settle:
+        if move.rule.cooldown or self._runtime.chart.settle or self._is_turn:
             ready = [f"{bind(is_ready)}(brain, {name})"]
 
         # A requirement stalls its goal, and an ANY rule blocks, even when it could not fire.
@@ -305,6 +332,8 @@ class _LaneWriter:
                 with source.block(f"if {bind(is_there)}(brain, {name})"):
                     self._line(f"blocker = blocker or {name}")
             with source.block(f"{'elif' if polled.may_block else 'if'} {fire}"):
+                if self._is_turn:
+                    self._line(f"brain._memory.spent.add({name}.rule)")
                 if may_pause_timers:
                     self._line(f"{bind(uncount)}(brain, {self._part_before(member)}, dt)")
                 self._write_return("changed")

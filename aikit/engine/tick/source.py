@@ -26,8 +26,8 @@ _HEADER_LINES = 4
 class FunctionSource:
     """The body of `run(brain, dt)`. Traced code reports what its conditions see."""
 
-    def __init__(self, *, traced: bool) -> None:
-        self.traced = traced
+    def __init__(self, *, traced: bool, is_turn: bool = False) -> None:
+        self.traced, self.is_turn = traced, is_turn
         self._lines: list[str] = []
         self._locals: dict[str, str | None] = {}  # each with the code of its first value
         self._put_off: dict[str, list[str]] = {}

@@ -1,0 +1,118 @@
+"""Falling asleep.
+
+A world ticks a brain through its configuration's `world_tick`. Where no brain could sleep, that is
+the plain tick, which so gains no test. Elsewhere it is `_tick_and_doze`, which looks afterwards at
+whether the next ticks can do anything. If not, it leaves a *nap* in the flag that the world tests
+after every tick anyway: the moment of the next deadline, and the sources of the fields to watch.
+
+Sleep changes only the cost, so in any doubt a brain stays awake.
+"""
+
+from math import inf
+from operator import is_
+
+from aikit.binding.live import FieldSource
+from aikit.chart.blueprint import hooks_of_instance
+from aikit.common.clock import earliest
+from aikit.engine.core import Core, Sleeper, instance_of, time_of
+from aikit.engine.sleep.fields import may_have_steady_fields
+from aikit.engine.sleep.rest import Rest, has_update_text, rest_in
+from aikit.engine.tasks.forms import form_of
+from aikit.engine.tasks.upcoming import running_timers
+
+
+def first_world_tick(brain: Core, dt: float) -> None:
+    """Find out which tick a configuration needs in a world."""
+    config = brain._config
+    rest = rest_in(config)
+    # A field of a plain context always keeps its brain awake. Most games have no other contexts.
+    if rest.reasons or (rest.fields and not config.runtime.program.has_steady_contexts):
+        config.tick(brain, dt)
+        config.world_tick = config.tick
+    else:
+        config.world_tick = _tick_and_doze
+        _tick_and_doze(brain, dt)
+
+
+def note_context(brain: Core) -> None:
+    """Call this when a brain gets a context, which may be its machine's first that can sleep."""
+    program = brain._config.runtime.program
+    if not program.has_steady_contexts and may_have_steady_fields(type(brain._ctx)):
+        program.has_steady_contexts = True
+        for config in program.runtime.configurations():
+            config.world_tick = first_world_tick
+
+
+def reasons_to_be_awake(brain: Core) -> list[str]:
+    """What keeps the brain from sleeping, each with what would let it."""
+    if isinstance(brain._queue, Sleeper):
+        return []
+    rest, kept = rest_in(brain._config), brain._memory
+    reasons = [*rest.reasons]
+    if rest.fields and isinstance(path := rest.fields.sources_in(brain._ctx), str):
+        reasons.append(rest.fields.explain(brain._ctx, path))
+    if not reasons and rest.has_conditions and kept and (move := kept.held_back) and move.source:
+        reasons.append(
+            f"{move.source.full_path}: `{move.rule.text if move.rule else move.cause}` waits for a "
+            "token, a claim or `can_exit`. Let it try again on an event, or give it a cooldown."
+        )
+    return list(dict.fromkeys([*reasons, *filter(None, [_pending_work(brain, rest)])]))
+
+
+def _tick_and_doze(brain: Core, dt: float) -> None:
+    config = brain._config
+    rest: Rest = config.rest
+    sources: list[FieldSource] | tuple[()] | str = ()
+    if not rest.has_conditions:
+        config.tick(brain, dt)
+        is_unchanged = False
+    elif rest.fields and type(sources := rest.fields.sources_in(brain._ctx)) is str:
+        config.tick(brain, dt)
+        return
+    else:
+        if brain._memory is not None:
+            brain._memory.held_back = None
+        # Each entry and each resumption stores a new float, even for the same time.
+        before = brain._slots[:]
+        config.tick(brain, dt)
+        is_unchanged = brain._config is config and all(map(is_, before, brain._slots))
+        is_unchanged = is_unchanged and not (brain._memory and brain._memory.held_back)
+
+    if not is_unchanged:
+        rest, sources = brain._config.rest or rest_in(brain._config), ()
+        if rest.reasons or rest.has_conditions:
+            return
+    if brain._queue or ((rest.may_have_work or brain._memory) and _pending_work(brain, rest)):
+        return
+    until = _next_deadline(brain, rest) if is_unchanged else inf
+    for slot, length, stage in rest.timed:
+        deadline = brain._slots[slot] + earliest(length(brain, stage))
+        until = deadline if deadline < until else until
+    if until > brain._now:
+        brain._queue = until, sources  # type: ignore[assignment]
+
+
+def _pending_work(brain: Core, rest: Rest) -> str:
+    """What only this brain has to do in its next tick; empty if there is nothing."""
+    kept = brain._memory
+    if kept is not None and kept.tasks is not None and kept.tasks.offer_due:
+        return "Its kept events are yet to be offered. That takes one more tick."
+    if rest.may_have_work:
+        for stage in rest.polling:
+            if polled := form_of(stage).polled_text(brain, stage):
+                return f"{stage.node.full_path}: it polls {polled}. Wait for a time or an event."
+        root = brain._config.node
+        if rest.may_be_swapped and "update" in hooks_of_instance(instance_of(brain, root)):
+            return has_update_text(root)
+    return ""
+
+
+def _next_deadline(brain: Core, rest: Rest) -> float:
+    """The next moment at which a condition or a cooldown comes out otherwise by time alone."""
+    now, until = time_of(brain), inf
+    for began, length in running_timers(brain, rest.countdowns, rest.cooldowns):
+        if length is None:
+            return -inf  # A tick will read that length when it first needs it.
+        if now - began < (least := earliest(length)):
+            until = min(until, began + least)
+    return until

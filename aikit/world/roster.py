@@ -1,0 +1,230 @@
+"""Which of a world's agents are awake, in what order they tick, and when the sleepers wake.
+
+A tick walks only the list of those that are awake. An agent that falls asleep leaves the list, and
+is put on a heap under the time of its next deadline. Whatever wakes it puts it back in its place.
+If that place is still to come in the tick that is under way, it is ticked there, just as if it had
+never slept.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from itertools import islice
+from math import inf
+from operator import attrgetter, length_hint
+from typing import Any
+
+from aikit.binding.live import FieldSource
+from aikit.common.clock import earliest
+from aikit.engine.clock import (
+    fall_behind,
+    move_clock,
+    set_asleep,
+    skip_ticks,
+    tick_each,
+    tick_paced,
+)
+from aikit.engine.core import Nap, Sleeper, time_of
+from aikit.world.pacing import Agent
+
+_SERIAL = attrgetter("serial")
+_FEW = 100  # Up to this many changes are made in the list itself. For more it is built again.
+_CLOCK_ROUNDING = 1e-15
+
+
+class Seat(Sleeper):
+    """An agent in a roster. While the brain sleeps, this is what brings it back."""
+
+    __slots__ = (
+        *("agent", "entry", "is_awake", "roster", "serial"),
+        *("since_tick", "since_time", "sources", "ticket"),
+    )
+
+    _queue = (
+        False  # With this, `tick_each` calls the `tick` of a seat that stands in for its brain.
+    )
+
+    def __init__(self, roster: Roster, agent: Agent) -> None:
+        self.roster, self.agent, self.serial = roster, agent, agent.serial
+        self.is_awake = True
+        self.entry: Any = agent.brain  # what the tick is given: the brain, or if paced, this seat
+        # While it sleeps: the last tick that its clock has counted, and the roster's time then.
+        self.since_tick, self.since_time = 0, 0.0
+        self.sources: Sequence[FieldSource] = ()
+        self.ticket = 0  # that of its deadline on the heap; 0 if it has none
+
+    def tick(self, dt: float) -> None:
+        agent = self.agent
+        if not agent.sits_out(dt):
+            tick_paced(agent.brain, dt * agent.speed, self.roster.put_to_sleep)
+
+    def wake(self) -> None:
+        if not self.is_awake:
+            self.roster.wake(self)
+
+    def update_clock(self) -> None:
+        if self.agent.every > 1:
+            self.wake()  # It may be behind by now, which only a brain that is awake can be.
+        else:
+            set_asleep(self.agent.brain, None)
+            self.roster.count_skipped_ticks(self)
+            set_asleep(self.agent.brain, self)
+
+
+class Roster:
+    """It holds nothing that a save needs. A world makes a new one whenever it likes."""
+
+    def __init__(self, agents: Iterable[Agent], time: float) -> None:
+        self._all: dict[Agent, Seat] = {}
+        self._seats: list[Seat] = []  # those that were awake as this tick began, or woke in time
+        self._entries: list[Any] = []  # the entry of each of those
+        self._changed: dict[Seat, None] = {}  # those whose place in the lists is out of date
+        self._noted: dict[Seat, None] = {}  # those spawned, despawned or paced since the last tick
+
+        self._deadlines: list[tuple[float, int]] = []  # a heap of times, each with a ticket
+        self._by_ticket: dict[int, Seat] = {}
+        self._tickets = 0
+
+        self._ticks, self._time, self._last_time = 0, time, time
+        self._recent: deque[float] = deque([0.0], maxlen=1)  # the `dt` of the latest ticks
+        self._steady_since = 0  # the first of the ticks that have all had the present `dt`
+        self._is_open = False  # whether a tick has begun, and has not reached every agent yet
+        self._walk: Iterator[Any] | None = None  # over the entries, while agents are ticked
+        for agent in agents:
+            self.note(agent)
+
+    def note(self, agent: Agent) -> None:
+        """An agent has been spawned, or its pace is about to change. That counts from next tick."""
+        seat = self._all.get(agent)
+        if seat is None:
+            seat = self._all[agent] = Seat(self, agent)
+        seat.wake()
+        self._noted[seat] = None
+
+    def remove(self, agent: Agent) -> None:
+        seat = self._all.pop(agent)
+        seat.wake()
+        self._noted.pop(seat, None)
+        self._changed[seat] = None
+
+    def wake_all(self) -> None:
+        for seat in self._all.values():
+            seat.wake()
+
+    def begin_tick(self, dt: float) -> None:
+        """Fix who takes part, and wake those whose deadlines lie in this tick."""
+        if self._noted:
+            self._seat_those_noted()
+        self._ticks += 1
+        self._last_time, self._time, self._is_open = self._time, self._time + dt, True
+        if dt != self._recent[-1]:
+            self._steady_since = self._ticks
+        self._recent.append(dt)
+        deadlines = self._deadlines
+        while deadlines and deadlines[0][0] <= self._time:
+            if (seat := self._by_ticket.get(heappop(deadlines)[1])) is not None:
+                self.wake(seat)
+
+    def tick_agents(self, dt: float, errors: list[Exception]) -> None:
+        if self._changed:
+            self._update_lists()
+        self._walk = iter(self._entries)
+        tick_each(self._walk, dt, errors, self.put_to_sleep)
+
+    def end_tick(self) -> None:
+        self._walk, self._is_open = None, False
+
+    def put_to_sleep(self, nap: Nap) -> None:
+        """The brain that has just been ticked has nothing to do until then."""
+        seat, (until, sources) = self._seats[self._position()], nap
+        agent = seat.agent
+        if seat in self._noted:  # Its pace has changed, and it is not yet ticked at the new one.
+            return set_asleep(agent.brain, None)
+        if until < inf and agent.speed:
+            # To wake early does no harm, so this allows for how the two clocks are rounded.
+            left = earliest((until - time_of(agent.brain)) / agent.speed)
+            self._tickets = seat.ticket = ticket = self._tickets + 1
+            self._by_ticket[ticket] = seat
+            heappush(self._deadlines, (self._time * (1 - _CLOCK_ROUNDING) + left, ticket))
+        seat.is_awake, seat.since_tick, seat.since_time = False, self._ticks, self._time
+        seat.sources, self._changed[seat] = sources, None
+        for source in sources:
+            source.watch(seat.wake)
+        return set_asleep(agent.brain, seat)
+
+    def wake(self, seat: Seat) -> None:
+        seat.is_awake = True
+        for source in seat.sources:
+            source.unwatch(seat.wake)
+        if seat.ticket:
+            del self._by_ticket[seat.ticket]
+            if len(self._deadlines) > 2 * len(self._by_ticket) + _FEW:
+                self._deadlines[:] = [e for e in self._deadlines if e[1] in self._by_ticket]
+                heapify(self._deadlines)
+        seat.sources, seat.ticket = (), 0
+        set_asleep(seat.agent.brain, None)
+        if self.count_skipped_ticks(seat) and self._walk is not None:
+            self._place(seat)
+        else:
+            self._changed[seat] = None
+
+    def count_skipped_ticks(self, seat: Seat) -> bool:
+        """Bring a sleeper's clock up to date. Return whether its place in this tick is to come."""
+        is_to_come = self._is_open and (
+            self._walk is None or seat.serial > self._seats[self._position()].serial
+        )
+        ticks, time = (
+            (self._ticks - 1, self._last_time) if is_to_come else (self._ticks, self._time)
+        )
+        agent, count = seat.agent, ticks - seat.since_tick
+        # A paced brain would have had its own ticks, and would be behind by those since the last.
+        owed: Sequence[float] = ()
+        if behind := count % agent.every:
+            owed = [*islice(reversed(self._recent), is_to_come, is_to_come + behind)][::-1]
+            agent.wait -= behind
+        if count > behind:
+            brain, speed = agent.brain, agent.speed
+            if not behind and speed == 1 and time_of(brain) == seat.since_time:
+                move_clock(brain, time)
+            elif self._steady_since <= seat.since_tick + 1:
+                skip_ticks(brain, self._recent[-1] * speed, count - behind)
+            else:
+                skip_ticks(brain, max(time - seat.since_time - sum(owed), 0.0) * speed, 1)
+        for dt in owed:
+            fall_behind(agent.brain, dt * agent.speed)
+        seat.since_tick, seat.since_time = ticks, time
+        return is_to_come
+
+    def _position(self) -> int:
+        """The index of the agent being ticked. To ask the iterator costs the tick nothing."""
+        return len(self._entries) - length_hint(self._walk) - 1
+
+    def _seat_those_noted(self) -> None:
+        for seat in self._noted:
+            agent = seat.agent
+            seat.entry = agent.brain if agent.is_plain else seat
+            if agent.every >= (self._recent.maxlen or 0):
+                self._recent = deque(self._recent, maxlen=agent.every + 1)
+        self._changed |= self._noted
+        self._noted = {}
+
+    def _update_lists(self) -> None:
+        changed, self._changed = self._changed, {}
+        if len(changed) <= _FEW < len(self._seats):
+            for seat in changed:
+                self._place(seat)
+        else:
+            seats = dict.fromkeys(self._seats) | changed
+            self._seats = [each for each in seats if each.is_awake and each.agent in self._all]
+            self._seats.sort(key=_SERIAL)
+            self._entries = [each.entry for each in self._seats]
+
+    def _place(self, seat: Seat) -> None:
+        """Put a seat into the lists, or take it out."""
+        at = bisect_left(self._seats, seat.serial, key=_SERIAL)
+        span = slice(at, at + (at < len(self._seats) and self._seats[at] is seat))
+        is_listed = seat.is_awake and seat.agent in self._all
+        self._seats[span], self._entries[span] = ([seat], [seat.entry]) if is_listed else ([], [])
