@@ -137,7 +137,10 @@ class State(Generic[C_contra]):
         self._pass_on("exit", ctx)
 
     def update(self, ctx: C_contra, dt: float, /) -> Command | None:
-        """Called on each tick while awake. A command applies as soon as this returns."""
+        """Called on each tick while awake, with the time `dt` since the last one.
+
+        Return None to go on, or a `Command`, which applies as soon as this returns.
+        """
         return self._pass_on("update", ctx, dt) if self._hidden_hooks else None
 
     def suspend(self, ctx: C_contra, /) -> None:
@@ -149,7 +152,10 @@ class State(Generic[C_contra]):
         self._pass_on("resume", ctx)
 
     def handle(self, ctx: C_contra, event: Any, /) -> Command | bool | None:
-        """Take an event that no rule of this state took: return a command, or True."""
+        """Called with an event that no rule of this state took.
+
+        Return a `Command`, or True if the event was handled. Otherwise it goes on outwards.
+        """
         return self._pass_on("handle", ctx, event) if self._hidden_hooks else None
 
     def can_exit(self, ctx: C_contra, /) -> bool:
@@ -171,18 +177,18 @@ def hooks_of(cls: type[State[Any]]) -> frozenset[str]:
 
 
 def hook_in(cls: type[State[Any]], name: str) -> object:
-    """What stands in the class for one of its hooks."""
+    """Return the class's attribute for a hook, or the hook of a base that `State` hides."""
     found = getattr_static(cls, name)
     return cls._hidden_hooks.get(name, found) if found is vars(State)[name] else found
 
 
 def _takes_just(function: Any, count: int) -> bool:
-    """A method of another signature, such as a sprite's `update(*args)`, is not meant as a hook."""
+    """Whether a method has just `count` parameters. A sprite's `update(*args)` is not a hook."""
     return getattr(getattr(unwrap(function), "__code__", None), "co_argcount", None) == count
 
 
 def label(thing: object) -> str:
-    """A reference, an event or a constant, much as the user wrote it."""
+    """Return a reference, an event or a constant as text, much as the user wrote it."""
     if isinstance(thing, type):
         return thing.__name__
     if isinstance(thing, Enum):

@@ -60,7 +60,7 @@ class Live:
 
 
 class WouldChangeError(Exception):
-    """An onlooker has reached a value that the game would notice being read."""
+    """Raised inside `onlooking` in place of a read that might change the game."""
 
 
 class onlooking:
@@ -82,7 +82,7 @@ class onlooking:
         _onlooker.reset(self._token)
 
 
-# None for the game's own code, and else whether the onlooker may read live fields.
+# None outside `onlooking`. Inside, its `reads_live_fields`.
 _onlooker: ContextVar[bool | None] = ContextVar("onlooker", default=None)
 
 
@@ -92,7 +92,7 @@ def refuse_onlooker() -> None:
 
 
 class Store:
-    """A value that a live field can reach without a call.
+    """Storage that a live field's accessors read and write directly, for speed.
 
     A read takes `value` unless it is `ABSENT`. A write of a class in `quick` only sets `value`,
     `written` (to `tree.now`) and `writer`. Anything else goes through the field's `FieldSource`.
@@ -114,7 +114,7 @@ NO_STORE: Final = Store()
 
 
 class FieldSource:
-    """Where a live field leads. `reads` and `writes` are its shortcuts, if it has any."""
+    """The link from a live field to its value. `reads` and `writes` are its fast paths, if any."""
 
     __slots__ = ("reads", "writes")
 
@@ -131,7 +131,7 @@ class FieldSource:
         raise NotImplementedError
 
     def read(self, default: object) -> object:
-        """The value, else `default` unless that is `ABSENT`, else an error."""
+        """Return the value, or else `default`. Raise if both are `ABSENT`."""
         raise NotImplementedError
 
     def write(self, value: object) -> None:
@@ -139,19 +139,19 @@ class FieldSource:
         raise NotImplementedError
 
     def peek(self) -> object:
-        """The value or `ABSENT`, with no side effect."""
+        """Return the value or `ABSENT`, with no side effect."""
         raise NotImplementedError
 
     def keep(self, peeked: object) -> None:
-        """Make what `peek` gave the value, if that was made for the occasion and not stored."""
+        """Store the value that `peek` gave, if a factory made that for the peek alone."""
 
     def describe(self) -> str:
-        """Where it leads, for `origins`; empty if it cannot tell."""
+        """Say where the value is kept, for `origins`; empty if that is unknown."""
         return ""
 
 
-class _Calls(FieldSource):
-    """Leads to the functions of a `Live`. `place` names the field in errors."""
+class _FunctionSource(FieldSource):
+    """A source that calls the functions of a `Live`. `place` names the field in errors."""
 
     __slots__ = ("live", "place")
 
@@ -177,7 +177,7 @@ class _Calls(FieldSource):
 
 
 class Scratch(FieldSource):
-    """Stands in while a context's own code sets it up, so that nothing real is written.
+    """A temporary source for while a context's constructor runs, so that nothing real is written.
 
     `found` is the value that it started with, and `assigned` lists what it has been given since.
     """
@@ -203,7 +203,7 @@ class Scratch(FieldSource):
 
 
 def source_of(live: Live, place: str) -> FieldSource:
-    """Where the field at `place` leads.
+    """Return the `FieldSource` for a `Live`. `place` names the field in errors.
 
     A board answers with the `get` and `write` of a source. The field then uses that source and
     its shortcuts, unless another provider has wrapped either function.
@@ -214,17 +214,17 @@ def source_of(live: Live, place: str) -> FieldSource:
         source.write,
     ):
         return source
-    return _Calls(live, place)
+    return _FunctionSource(live, place)
 
 
 def blank_context(cls: type, values: Mapping[str, object]) -> Any:
-    """A context that awaits its state, with these live fields on scratch storage."""
+    """Make an empty context for unpickling or copying, with its live fields on `Scratch`."""
     ctx: Any = object.__new__(live_class(cls, tuple(values)))
-    _point(ctx, [(Scratch(value), ABSENT) for value in values.values()])
+    _connect_fields(ctx, [(Scratch(value), ABSENT) for value in values.values()])
     return ctx
 
 
-def _point(ctx: Any, links: list[tuple[FieldSource, object]]) -> None:
+def _connect_fields(ctx: Any, links: list[tuple[FieldSource, object]]) -> None:
     for (set_source, set_default), (source, default) in zip(ctx._live_slots, links, strict=True):
         set_source(ctx, source)
         set_default(ctx, default)
@@ -296,13 +296,13 @@ def live_class(cls: Any, names: tuple[str, ...]) -> Any:
         "__qualname__": cls.__qualname__,
         "__doc__": cls.__doc__,
         "_live_fields": names,
-        # These set the slots past any `__setattr__` of the user's, once the class has made them.
+        # The slots' setters, which bypass the user's `__setattr__`. They are filled in below.
         "_live_slots": None,
         "_live_set_origins": None,
         # attrs and dataclasses compare and rebuild by `__class__`, so `evolve` gives a plain one.
         "__class__": property(lambda _: cls),
         "__new__": lambda _, /, *args, **kwargs: cls(*args, **kwargs),
-        "__copy__": lambda ctx: _plain(ctx, {name: getattr(ctx, name) for name in names}),
+        "__copy__": lambda ctx: _plain_copy(ctx, {name: getattr(ctx, name) for name in names}),
         "__deepcopy__": None,
         "__reduce_ex__": _reduce,
         "__setstate__": _set_state,
@@ -321,7 +321,7 @@ def live_class(cls: Any, names: tuple[str, ...]) -> Any:
     return made
 
 
-def _plain(ctx: Any, live_values: Mapping[str, object]) -> Any:
+def _plain_copy(ctx: Any, live_values: Mapping[str, object]) -> Any:
     """An instance of the user's own class with the same attributes, made without `__init__`."""
     layout = layout_of(ctx.__class__)
     return layout.build({**layout.attributes(ctx), **live_values}, [])
@@ -335,7 +335,7 @@ def _snapshot(ctx: Any) -> Any:
         name: default if (value := source.peek()) is ABSENT else value
         for name, (source, default) in zip(ctx._live_fields, _links(ctx), strict=True)
     }
-    return _plain(ctx, values)
+    return _plain_copy(ctx, values)
 
 
 def _reduce(ctx: Any, protocol: int) -> tuple[object, ...]:
@@ -353,5 +353,5 @@ def _set_state(ctx: Any, state: tuple[list[tuple[FieldSource, object]], Any]) ->
         for part in filter(None, parts):
             for name, value in part.items():
                 object.__setattr__(ctx, name, value)
-    _point(ctx, links)
+    _connect_fields(ctx, links)
     drop_shadowed(ctx)

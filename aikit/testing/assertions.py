@@ -13,12 +13,17 @@ from aikit.testing.spaces.space import describe
 def assert_equivalent(
     a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Raise `AssertionError`, with a small context, if one condition holds and the other does not.
+    """Assert that two conditions agree in every context.
 
-    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
-    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too. So does a search in which some term never came out both ways. What a
-    condition raises is passed on, with its context in a note.
+    a, b: conditions, or functions of the context.
+    contexts: a class, the result of `contexts(...)`, or any other Hypothesis strategy. With the
+        first two, Z3 tries for a proof, and what it cannot settle is searched.
+    examples: how many contexts a search draws.
+    prove: whether to fail unless there is a proof.
+
+    Raises `AssertionError`, with a small context, if one holds and the other does not. It also does
+    if a search never saw some term come out both ways. What a condition raises is passed on, with
+    its context in a note.
 
     >>> from attrs import define
     >>> from aikit import value
@@ -40,11 +45,10 @@ def assert_equivalent(
 def assert_implies(
     a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Raise `AssertionError`, with a small context, if `a` holds where `b` does not.
+    """Assert that `b` holds in every context in which `a` does.
 
-    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
-    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too. See `assert_equivalent` for an example.
+    Raises `AssertionError`, with a small context, if `a` holds where `b` does not. `contexts`,
+    `examples`, `prove` and the other failures are as for `assert_equivalent`.
     """
     __tracebackhide__ = True
     _check(a, "does not imply", b, [(True, False)], contexts, examples, prove)
@@ -53,11 +57,10 @@ def assert_implies(
 def assert_exclusive(
     a: When[Any], b: When[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Raise `AssertionError`, with a small context, if both conditions can hold at once.
+    """Assert that there is no context in which both `a` and `b` hold.
 
-    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
-    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too. See `assert_equivalent` for an example.
+    Raises `AssertionError`, with a small context, if there is one. `contexts`, `examples`, `prove`
+    and the other failures are as for `assert_equivalent`.
     """
     __tracebackhide__ = True
     _check(a, "does not exclude", b, [(True, True)], contexts, examples, prove)
@@ -72,7 +75,7 @@ def _check(
     examples: int,
     prove: bool,
 ) -> None:
-    """`wrong` has the pairs of outcomes that the claim rules out."""
+    """Assert that `a` and `b` never have one of the pairs of truth values in `wrong`."""
     __tracebackhide__ = True
     first, second = as_condition(a), as_condition(b)
 

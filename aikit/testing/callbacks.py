@@ -37,7 +37,7 @@ class ChartCallback:
 
 
 def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
-    """All that a brain may call, but for the conditions."""
+    """Yield each function of the user's that a brain may call, other than conditions."""
     for rule in (*chart.rules.values(), *chart.reactions.values()):
         for role in ("where", "do", "make"):
             if (function := getattr(rule, role)) is not None:
@@ -59,7 +59,7 @@ def callbacks_in(chart: Chart) -> Iterator[ChartCallback]:
 
 
 def commanding(chart: Chart, ctx: object) -> ChartCallback | None:
-    """The first callback that might change an agent's state when no rule does.
+    """Return the first callback that might change an agent's state without a rule, or None.
 
     It may return a command, or call the brain. If the context leads to a brain, any hook or action
     might do that, by way of objects whose code cannot be known.
@@ -91,7 +91,7 @@ def _returns_only_none(function: object) -> bool:
 
 
 def _names_used(callback: ChartCallback, context: type) -> set[str]:
-    """The names in its code, and in the methods of its state and its context that it names."""
+    """Collect the names in a callback's code, and in the state and context methods it names."""
     names: set[str] = set()
     unread = [callback.function]
     while unread:

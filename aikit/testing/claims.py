@@ -25,18 +25,18 @@ Contexts: TypeAlias = type[Any] | SearchStrategy[Any]
 
 EXAMPLES = 500
 _SOLVER_EXAMPLES = 20
-_MENDING_PER_CHOICE = 5
+_NEARBY_TRIES_PER_CHOICE = 5
 
 
 @define
 class _Verdict:
-    """What the solver made of a claim."""
+    """The solver's result for a claim."""
 
     doubt: str | None = None  # why it is not proved; None if it is
     covers_all: bool = False  # whether the proof leaves nothing for a search to find
     goals: Sequence[Goal] = ()
     leads: list[Choices] = Factory(list)
-    # Choices that may meet a goal; None if it is proved that no context does.
+    # Gives choices that may meet a goal, or None if it is proved that no context does.
     lead_to: Callable[[Goal], Choices | None] = lambda goal: {}
 
 
@@ -49,7 +49,7 @@ def settle(
     examples: int,
     prove: bool,
 ) -> str | None:
-    """Raise if `examine` objects to some context. Else return why that is not proved, or None.
+    """Raise if `examine` finds a faulty context. Else return why there is no proof, or None.
 
     A search that leaves some term untested raises too. `suspects` may be a function, if it
     takes the solver to find them.
@@ -100,7 +100,7 @@ def _ask_solver(space: Space, suspects: Suspects, gauge: Gauge, trials: Trials) 
             for choices in examples:
                 verdict.leads.append(choices)
                 if not trials.shows_fault(space.build(choices)) and solver.rounds:
-                    _mend(choices, space, suspects.goals, gauge, trials)
+                    _search_nearby(choices, space, suspects.goals, gauge, trials)
                 if trials.faulty:
                     break
         return len(verdict.leads) > known
@@ -130,14 +130,14 @@ def _ask_solver(space: Space, suspects: Suspects, gauge: Gauge, trials: Trials) 
     return verdict
 
 
-def _mend(
+def _search_nearby(
     choices: Choices, space: Space, goals: Sequence[Goal], gauge: Gauge, trials: Trials
 ) -> None:
-    """An example in exact numbers may miss by a hair in floats, so look just beside it."""
+    """Search near the solver's example, which uses exact numbers and may just miss in floats."""
     if sample := space.build(choices):
         readings = gauge.read(sample.ctx)
         goal = min(
             goals, key=lambda each: distance(each, readings) + any(x is None for _, x in each)
         )
-        budget = _MENDING_PER_CHOICE * (len(choices) + 10)
+        budget = _NEARBY_TRIES_PER_CHOICE * (len(choices) + 10)
         Climber(space, gauge, trials).climb(choices, goal, budget, only_numbers=True)

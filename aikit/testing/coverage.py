@@ -16,7 +16,7 @@ from aikit.states import label
 
 
 class _Tally(Subscriber):
-    """What has been entered and fired, by paths and keys, since those outlast a reload."""
+    """Collects the entered paths and the fired rules' keys, which stay valid after a reload."""
 
     def __init__(self) -> None:
         self.entered: set[str] = set()
@@ -30,7 +30,7 @@ class _Tally(Subscriber):
 
 
 class Coverage:
-    """Inside `with`, notes what every brain of a machine enters and fires, whoever started it.
+    """Records which states and rules of a machine its brains reach inside a `with` block.
 
     Give the machine that brains are started on; it is checked and frozen, as by `start`. Entering
     the block again adds to the record, and entering it while it is on raises `UsageError`.
@@ -69,7 +69,7 @@ class Coverage:
 
     @property
     def missed_rules(self) -> tuple[str, ...]:
-        """The rules that never fired, each by its name, else by what it joins."""
+        """The rules that never fired, each by its name, or else as in "go shut -> open"."""
         chart = chart_of(self._machine)
         return tuple(
             key for key in (*chart.rules, *chart.reactions) if key not in self._tally.fired

@@ -22,12 +22,15 @@ from aikit.testing.strategies import source_for
 def assert_no_flicker(
     machine: Runnable[Any], contexts: Contexts, *, examples: int = EXAMPLES, prove: bool = False
 ) -> None:
-    """Raise `AssertionError` if rules can keep firing though the context and the time stand still.
+    """Assert that no agent keeps changing state while its context and the time stand still.
 
-    Runs start at every state. No hook runs but `can_exit`, and the machine is not frozen.
-    `contexts` is a class, the result of `contexts(...)`, or any other strategy. With the first two,
-    Z3 tries for a proof. What it cannot settle is searched, from `examples` drawn contexts; with
-    `prove`, that fails too, and so does a machine whose hooks can give commands.
+    machine: the machine to check. It is not frozen, and no hook runs but `can_exit`.
+    contexts: a class, the result of `contexts(...)`, or any other Hypothesis strategy. With the
+        first two, Z3 tries for a proof, and what it cannot settle is searched.
+    examples: how many contexts a search draws.
+    prove: whether to fail unless there is a proof. There is none if hooks can give commands.
+
+    Runs start at every state. A loop of rules raises `AssertionError`, with its context.
 
     >>> from attrs import define
     >>> from aikit import StateMachine, value
@@ -70,7 +73,7 @@ def _suspects(machine: Runnable[Any], space: Space) -> Suspects:
 
 
 def _doubt_about_real_agents(machine: Runnable[Any], space: Space) -> str | None:
-    """Why an agent, which runs its hooks and has a past, may flicker though no dry run does."""
+    """Return why a real agent, with hooks and a past, may flicker though no dry run does."""
     from aikit.testing.solving.past import Remembered
     from aikit.testing.solving.paths import Explorer
 

@@ -50,7 +50,9 @@ class Probe(Subscriber):
             self._fired.append(record)
 
     def start(self, ctx: object, leaf: Node, *others: Node) -> Brain[Any] | None:
-        """A brain for a dry run; None if none can start there. `others` lie in other regions."""
+        """Start a dry run at `leaf`, and at `others` in other regions. None if that is
+        impossible.
+        """
         brain = self._starter.start(ctx, leaf, self)
         if brain is None:
             return None
@@ -61,7 +63,7 @@ class Probe(Subscriber):
         return brain if not others or {x.path for x in (leaf, *others)} <= {*brain.active} else None
 
     def loop(self, brain: Brain[Any], calm: set[object]) -> tuple[list[Fired], list[object]]:
-        """The changes that repeat, if any, and the situations met on the way.
+        """Tick until a situation repeats. Return the loop's changes, if any, and the situations.
 
         The run ends early in one of the situations in `calm`, which are known to come to rest.
         """

@@ -26,18 +26,18 @@ class MakeContext(Protocol):
 
 
 def constructor(context: type[C], /, **values: object) -> C:
-    """The values are passed to the constructor."""
-    return _made(context, values, _by_keywords, new_board)
+    """Make a context by passing the values to its constructor."""
+    return _make_context(context, values, _by_keywords, new_board)
 
 
 def locator(context: type[C], /, **values: object) -> C:
-    """Each value is a service, under its field's type and name."""
-    return _made(context, values, _by_locator, new_board)
+    """Make a context from a locator that has each value under its field's type and name."""
+    return _make_context(context, values, _by_locator, new_board)
 
 
 def blackboard(context: type[C], /, **values: object) -> C:
-    """Each value lies under a key on a squad's board, and its field is live."""
-    return _made(context, values, _by_board, lambda cls: new_board(cls).child("agent"))
+    """Make a context whose fields are live, with each value under a key on a squad's board."""
+    return _make_context(context, values, _by_board, lambda cls: new_board(cls).child("agent"))
 
 
 PROVIDERS: tuple[MakeContext, ...] = (constructor, locator, blackboard)
@@ -52,13 +52,13 @@ factory.
 """
 
 
-def _made(
+def _make_context(
     context: type[C],
     values: dict[str, object],
     build: Callable[[Any, dict[str, object]], C],
     make_board: Callable[[type], Blackboard],
 ) -> C:
-    """The values of `shared` fields go on a board, and `build` gets the others."""
+    """Make a context: put the values of `shared` fields on a board, and pass `build` the rest."""
     cls = get_origin(context) or context
     for keyword, field in constructor_fields(cls).items() if isinstance(cls, type) else ():
         wanted = alternatives(field.annotation(context))[0]
@@ -116,12 +116,12 @@ def _by_board(context: Any, values: dict[str, object]) -> Any:
 
 
 def _is_plain(context: object) -> bool:
-    """Whether it is a class that `bind` cannot build."""
+    """Whether `context` is an ordinary class, which `bind` cannot build."""
     return isinstance(context, type) and not is_record(context)
 
 
 def _annotations(context: Any, values: dict[str, object]) -> dict[str, Any]:
-    """Each field's annotation by keyword, once the values have passed `bind`'s own checks."""
+    """Check the values as `bind` would, and return each field's annotation by keyword."""
     if not _is_plain(context):
         plan_for(context).check(values)
     fields = constructor_fields(get_origin(context) or context)

@@ -24,15 +24,15 @@ def checked_count(count: object, name: str) -> int:
 
 
 def hunt(strategy: st.SearchStrategy[Any], is_wanted: Callable[[Any], bool], examples: int) -> None:
-    """Offer values to `is_wanted`. Once it takes one, offer it smaller ones; the smallest last."""
+    """Draw values until `is_wanted` accepts one, and then shrink that. The smallest comes last."""
 
     def test(value: object) -> None:
         if is_wanted(value):
             raise _FoundError
 
     if currently_in_test_context():
-        # Hypothesis refuses to make a `given` inside another, since that is slow if both are
-        # large. It goes by the thread, and only this call runs there: no code of the user's does.
+        # Hypothesis refuses to apply `given` inside another test, since nested tests can be slow.
+        # It checks only the current thread, so apply it in another. No user code runs there.
         with ThreadPoolExecutor(1) as pool:
             decorate = pool.submit(given, strategy).result()
     else:
@@ -53,7 +53,7 @@ def hunt(strategy: st.SearchStrategy[Any], is_wanted: Callable[[Any], bool], exa
 
 
 def some_values(strategy: st.SearchStrategy[Any], count: int) -> list[Any]:
-    """Up to `count` values of a strategy, the simplest first."""
+    """Return up to `count` values of a strategy, the simplest first."""
     values: list[Any] = []
 
     def keep(value: object) -> bool:

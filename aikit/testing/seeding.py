@@ -1,4 +1,4 @@
-"""Making all the luck in a block of code repeatable."""
+"""Making all the random numbers in a block of code repeatable."""
 
 import pickle
 import random
@@ -12,7 +12,7 @@ from aikit.common.streams import checked_seed, stream_for, unseeded_from
 
 @contextmanager
 def watching_luck(seed: int) -> Iterator[Callable[[], bool]]:
-    """Like `seeded`, with a function that tells whether anything has drawn on that seed."""
+    """Like `seeded`, but yield a function that tells whether any random number has been drawn."""
     counter = checked_seed(seed, "seeded()")
     generators: list[tuple[Any, Any, Any]] = [(random.getstate, random.setstate, random.seed)]
     if numpy := sys.modules.get("numpy"):

@@ -70,7 +70,7 @@ def contexts(
 
 
 def source_for(given: Any, conditions: list[Expr[Any]]) -> Space | st.SearchStrategy[Sample]:
-    """What an assertion's `contexts` stands for. Nothing is known of a user's own strategy."""
+    """Turn an assertion's `contexts` into a `Space`, or for a user's own strategy, its samples."""
     if isinstance(given, st.SearchStrategy):
         space: Space | None = vars(given).get(_SPACE)
         return space.knowing(conditions) if space else given.map(lambda ctx: Sample(ctx, {}))

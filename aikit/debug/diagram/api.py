@@ -16,7 +16,7 @@ _MAX_CHARACTERS = 100_000
 
 
 def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
-    """The Mermaid text that draws a machine, or a brain with its awake and suspended states.
+    """Return Mermaid text that draws a machine, or a brain with its active states marked.
 
     Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
     start raises its `DefinitionError`.
@@ -26,7 +26,7 @@ def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
 
 
 def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
-    """The Graphviz text that draws a machine, or a brain with its awake and suspended states.
+    """Return Graphviz text that draws a machine, or a brain with its active states marked.
 
     Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
     start raises its `DefinitionError`.
@@ -35,7 +35,7 @@ def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
 
 
 def mimebundle(subject: Definition[Any] | Brain[Any]) -> dict[str, str]:
-    """What a notebook displays: the diagram, or else the reason that there is none."""
+    """Return what a notebook displays: the diagram, or else the reason that there is none."""
     try:
         text = to_mermaid(subject)
     except DefinitionError as error:

@@ -18,7 +18,7 @@ _BRACKETS: dict[FigureKind, str] = {
     "note": "[{}]",
     "caption": "[{}]",
 }
-# With a head and without.
+# Each kind of line, with an arrowhead and without.
 _LINKS: dict[Line, tuple[str, str]] = {
     "go": ("-->", "---"),
     "push": ("==>", "==="),
@@ -94,7 +94,7 @@ def _links(diagram: Diagram) -> list[str]:
 
 
 def _is_outer(box: Figure) -> bool:
-    """Whether it has two levels of boxes in it."""
+    """Whether a box has at least two levels of boxes in it."""
     return any(innermost.inside for inner in box.inside for innermost in inner.inside)
 
 

@@ -62,7 +62,9 @@ class Figure:
         return other is self
 
     def apart_from(self, other: Figure) -> list[Figure]:
-        """This figure and the boxes around it, innermost first, until one contains `other`."""
+        """List this figure and the boxes around it, innermost first, that do not
+        contain `other`.
+        """
         if self.contains(other) or not self.parent:
             return []
         return [self, *self.parent.apart_from(other)]
@@ -88,15 +90,17 @@ class Arrow:
 
     @property
     def pointed(self) -> bool:
-        """False for the first half of an arrow that goes by way of a fork or a caption."""
+        """Whether it has a head. The first half of an arrow by way of a fork or a
+        caption has none.
+        """
         return self.head.kind not in ("fork", "caption")
 
 
 class Diagram:
     """The diagram of a chart.
 
-    `notes` stand in for what the root's definition says of itself. `crossing` is whether arrows
-    may cross the border of a box.
+    `notes` replace the root's own notes, if given. `crossing` is whether arrows may cross the
+    border of a box.
     """
 
     def __init__(
@@ -250,7 +254,7 @@ def _box_around(figures: Sequence[Figure]) -> Figure:
 
 
 def shown(name: str) -> str:
-    """A name as it is, or quoted as in Python if some of it could not be seen."""
+    """Return a name as it is, or as its repr if some of its characters would be invisible."""
     return repr(name) if _UNDRAWABLE.search(name) or name != name.strip() else name
 
 

@@ -1,4 +1,4 @@
-"""Ends that no rule takes up, and rules that wait for an end that cannot come."""
+"""Ends that no rule handles, and rules that wait for an end that cannot come."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from aikit.debug.linting.prospects import ends_from_outside
 
 
 def unhandled_ends(flow: Flow) -> Iterator[tuple[Node, list[bool]]]:
-    """Each member of a machine that stands still after it has ended, with those outcomes."""
+    """Yield each member that can end with no rule to leave it, and those outcomes."""
     for node in sorted(flow.reached, key=lambda node: node.index):
         outcomes = flow.prospects.of[node].evident
         if not (outcomes and node.parent and node.parent.has_stack and flow.should_be_left(node)):
@@ -34,7 +34,7 @@ def unhandled_ends(flow: Flow) -> Iterator[tuple[Node, list[bool]]]:
 
 
 def vain_waits(flow: Flow) -> Iterator[Move]:
-    """The rules that need their source, a task, to end in a way that it cannot."""
+    """Yield the rules that wait for their source, a task, to end in a way that it cannot."""
     for node in sorted(flow.reached, key=lambda node: node.index):
         outcomes = (None, *flow.prospects.of[node].possible)
         for move in node.moves if node.is_task else ():
@@ -69,7 +69,7 @@ def _takes(move: Move, outcome: bool) -> bool:
 
 
 def _can_be(cond: Expr[object], wanted: bool, outcome: bool | None) -> bool:
-    """Whether a condition can have the wanted result if its source has ended so, or not at all."""
+    """Whether `cond` can be `wanted` when its source has this `outcome` (None if not ended)."""
     if isinstance(cond, Done):
         return (outcome is not None and cond.outcome in (None, outcome)) is wanted
     if isinstance(cond, Not):

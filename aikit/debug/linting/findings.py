@@ -37,7 +37,7 @@ class Finding:
     - `overlap`: a rule and its way back both hold for some values.
     - `held-token`: a state keeps its token while it is suspended, and no timer ends that.
     - `stale-latch`: a latch stays on in a state that does not sample its `off`.
-    - `unhandled-end`: a task or a state can succeed or fail, and no rule takes that up.
+    - `unhandled-end`: a task or a state can succeed or fail, and no rule handles that.
     - `never-ends`: a rule waits for a task to end in a way that it cannot.
     """
 
@@ -61,7 +61,7 @@ class Finding:
 
 
 def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) -> list[Finding]:
-    """The likely mistakes in a machine, as a list of `Finding`s. It is neither run nor frozen.
+    """Return the likely mistakes in a machine, as `Finding`s. It is neither run nor frozen.
 
     `entries` lists the states that the game enters itself, with `brain.go` or `start(at=)`. A
     machine that could not start, or an unknown entry, raises `DefinitionError`.
@@ -84,7 +84,7 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
     sources = Sources()
     flow = Flow(chart, targets, HookScanner(sources))
     strict = Reasoner(Steadiness(sources).is_steady)
-    # Where a proof can only excuse a machine, a function is trusted to agree with itself.
+    # Where a proof can only remove a finding, assume that functions always give the same answer.
     lenient = Reasoner()
     unhandled = dict(unhandled_ends(flow))
     return [
@@ -114,7 +114,7 @@ def _unreachable(chart: Chart, flow: Flow) -> Iterator[Finding]:
 
 
 def _dead_ends(flow: Flow, unhandled: Container[Node]) -> Iterator[Finding]:
-    """What is in `unhandled` has a finding already, which says more."""
+    """Report dead ends, except those in `unhandled`, which have a more exact finding already."""
     for node in (each for each in flow.dead_ends() if each not in unhandled):
         fix = "Add a rule, or list it in its machine's `final`."
         yield Finding("dead-end", node.full_path, "no rule or command leads out of it.", fix)

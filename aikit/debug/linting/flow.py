@@ -16,7 +16,7 @@ _BY_THE_GAME = "a call on the brain"
 
 
 class Flow:
-    """It assumes that any condition can hold. A go or push with no targets may lead anywhere.
+    """A chart as a graph, in which any condition can hold, and an unknown target may be anywhere.
 
     `moves` has the rules and commands of each node, `reached` the nodes that an agent can enter,
     and `live` the moves of those.
@@ -45,7 +45,9 @@ class Flow:
         return self._pushes_anywhere or member in self._pushers or member.parent in self._pushers
 
     def is_brief(self, member: Node, op: Op) -> bool:
-        """Whether a timer is sure to take an agent out of this member, by a move of that kind."""
+        """Whether a timer is sure to take an agent out of this member, by a move of the
+        kind `op`.
+        """
         return any(
             (is_timed(move) or (self.prospects.of[member].is_timed and follows_the_end(move)))
             and move.op == op
@@ -90,14 +92,16 @@ class Flow:
         )
 
     def should_be_left(self, node: Node) -> bool:
-        """False for what is final, for a step, and for what has no alternative and so may last."""
+        """Whether the node needs a way out: it is reached, is no step or final, and has
+        siblings.
+        """
         machine = next((n for n in reversed(node.lineage[:-1]) if len(n.children) > 1), None)
         if machine is None or not machine.has_stack or node.is_step:
             return False
         return node in self.reached and not any(above.final for above in node.lineage)
 
     def _ways_out(self, moves: Iterable[Move]) -> defaultdict[Node, set[Node | None]]:
-        """Where the moves of each node lead. None stands for any place outside the node."""
+        """Map each node to where its moves lead. None stands for any place outside the node."""
         ways: defaultdict[Node, set[Node | None]] = defaultdict(set)
         for node in filter(ends_from_outside, self.reached):
             ways[node].add(None)
@@ -204,7 +208,7 @@ def _forgetful_machines(top: Node) -> Iterator[Node]:
 
 
 def ends_of(move: Move) -> tuple[Node, Node | None]:
-    """The members that a move leaves and enters. From ANY, it leaves the machine itself."""
+    """Return the members that a move leaves and enters. An ANY move leaves the machine itself."""
     assert move.source
     if not move.targets:
         return move.source, None

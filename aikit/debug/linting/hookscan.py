@@ -19,7 +19,7 @@ _BRAIN_CALLS = ("go", "push", "start", "set_global")
 
 @frozen(eq=False)
 class Order:
-    """A command that may be given. Its target is UNKNOWN where only a run could tell.
+    """A command that a hook may return. Its target is UNKNOWN where only a run could tell.
 
     An end has no target, but is marked UNKNOWN too if it is only a guess.
     """
@@ -39,7 +39,7 @@ _WITHOUT_TARGET = {Pop: Order("pop"), Succeed: Order("succeed"), Fail: Order("fa
 
 
 class HookScanner:
-    """It errs one way only: a hook that it cannot follow may return any command."""
+    """Reads hooks' source for their commands. One that it cannot follow may return any command."""
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
@@ -48,7 +48,9 @@ class HookScanner:
         self._classes: dict[type, list[Order]] = {}
 
     def orders_of(self, member: object) -> list[Order]:
-        """What a state's `update` and `handle`, or a script's `run`, can return."""
+        """List the commands that a state's `update` and `handle`, or a script's `run`,
+        can return.
+        """
         member = layers_of(member)[-1]
         if isinstance(member, state):
             return self._scan({hook: getattr(member, hook) for hook in HOOKS}, None)
@@ -63,18 +65,20 @@ class HookScanner:
         return self._classes[cls]
 
     def orders_from(self, function: object) -> Sequence[Order]:
-        """What any function can return."""
+        """List the commands that a function can return."""
         return self._returned(function, None, 0)
 
     def _from_script(self, cls: type) -> list[Order]:
-        """A script that returns nothing succeeds."""
+        """List the commands that a script's `run` can return. Returning None means success."""
         scope = scope_of(getattr_static(cls, "run"), cls)
         body = self._sources.body(scope.function) if scope else None
         is_plain = body is not None and _can_return_none(body.statements)
         return [*self._returned(getattr_static(cls, "run"), cls, 0), *[Order("succeed")] * is_plain]
 
     def calls_on_brains(self) -> Iterator[Order]:
-        """What the files scanned so far ask of a brain: `go`, `push`, `set_global` and `at=`."""
+        """Yield a command for each `go`, `push`, `set_global` or `start(at=)` in the
+        scanned files.
+        """
         for filename, module in list(self._modules.items()):
             for call in self._sources.file(filename, module).method_calls:
                 assert isinstance(call.func, ast.Attribute)
@@ -137,7 +141,7 @@ class HookScanner:
 
 
 def _can_return_none(statements: Sequence[ast.AST]) -> bool:
-    """True only if the code plainly can. Its last statement decides, where that is a simple one."""
+    """Whether a body clearly can return None, judging by its last statement."""
     last = statements[-1] if statements else ast.Pass()
     if isinstance(last, ast.If):
         return _can_return_none(last.body) or _can_return_none(last.orelse)
@@ -149,7 +153,7 @@ def _can_return_none(statements: Sequence[ast.AST]) -> bool:
 
 
 def _places(node: ast.expr, scope: Scope) -> Iterator[object]:
-    """The references that a command's target may be."""
+    """Yield the references that a command's target expression may evaluate to."""
     if isinstance(node, ast.IfExp):
         yield from _places(node.body, scope)
         yield from _places(node.orelse, scope)

@@ -14,7 +14,7 @@ from aikit.debug.linting.moves import RIVALS, when_of
 
 
 def stale_latches(chart: Chart, flow: Flow, reasoner: Reasoner) -> Iterator[tuple[Latch, Move]]:
-    """Each latch with a move that can take it, while it is on, to where it is not sampled."""
+    """Yield each latch with a move that can leave it on in a state that does not sample it."""
     readers: defaultdict[str, dict[Node, None]] = defaultdict(dict)
     for site in chart.sites:
         if site.sampler and isinstance(site.cond, Latch) and site.source in flow.reached:
@@ -38,7 +38,7 @@ class _Sampling:
     def first_gap(self) -> Move | None:
         for reader in self._readers:
             moves = self._moves_from(reader)
-            # An agent that leaves as soon as the latch is on takes its other rules with it off.
+            # If a rule leaves as soon as the latch is on, the other rules only fire with it off.
             leaves_when_on = any(self._fires_when_on(move) for move in moves)
             for move in moves:
                 if not move.targets or self._may_be_sampled(move.targets[0].node):
@@ -66,7 +66,9 @@ class _Sampling:
         return is_polled and self._reasoner.implies(self._latch, when_of(move))
 
     def _is_harmless(self, move: Move) -> bool:
-        """Whether it fires only while the latch is off, or is an interruption that a timer ends."""
+        """Whether the move fires only while the latch is off, or leads to a state that a timer
+        ends.
+        """
         member = ends_of(move)[1]
         assert member
         is_brief = self._flow.is_brief(member, "pop" if move.op == "push" else "go")
@@ -78,7 +80,9 @@ class _Sampling:
         return self._meaning_off[move]
 
     def _comes_back_unaware(self, there: Move) -> bool:
-        """Whether a short way leads back to a reader, on which nothing makes sure of `off`."""
+        """Whether a short path leads back to a reader, with no condition on it that
+        implies `off`.
+        """
         visited = [] if there.enters_final else [there.targets[0].node]
         for node in islice(visited, RIVALS):
             for move in self._moves_from(node):

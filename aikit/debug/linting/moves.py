@@ -1,4 +1,4 @@
-"""What the checks ask about a rule's move."""
+"""Small questions about moves, which several checks share."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ RIVALS = 30
 
 
 def rule_of(move: Move) -> Rule:
-    """The rule behind a move that is no command."""
+    """Return the rule of a move that is known not to be a command."""
     assert move.rule
     return move.rule
 
@@ -22,7 +22,7 @@ def when_of(move: Move) -> Expr[Any]:
 
 
 def is_timed(move: Move) -> bool:
-    """Whether it is a polled rule that time alone is sure to set off."""
+    """Whether the move is a polled rule that time alone is sure to fire."""
     if move.rule is None or move.rule.on:
         return False
     when = when_of(move)
@@ -31,7 +31,7 @@ def is_timed(move: Move) -> bool:
 
 
 def follows_the_end(move: Move) -> bool:
-    """Whether it is a polled rule that the end of its source sets off."""
+    """Whether the move is a polled rule that fires when its source ends."""
     when = when_of(move)
     options = when.terms if isinstance(when, Or) else (when,)
     return bool(move.rule and not move.rule.on) and any(isinstance(x, Done) for x in options)

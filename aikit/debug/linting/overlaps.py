@@ -13,7 +13,7 @@ from aikit.debug.linting.moves import RIVALS, rule_of, when_of
 
 
 def overlaps(chart: Chart, reasoner: Reasoner) -> Iterator[tuple[Move, Move, Span]]:
-    """Each move with its way back, and the numbers for which both hold."""
+    """Yield each move with the move that leads back, and the interval in which both hold."""
     # The moves by source and target. An ANY rule has None as its source, and a pop as its target.
     joins: defaultdict[tuple[Node | None, Node | None], list[Move]] = defaultdict(list)
     moves = [move for rule in chart.rules.values() for move in rule.moves if _is_instant(move)]

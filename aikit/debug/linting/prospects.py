@@ -15,7 +15,7 @@ from aikit.engine.tooling import form_of
 
 
 class Prospects:
-    """`of` has the prospect of each node as a whole, with all the steps and loops around it.
+    """Works out how each node can end. `of` has the result, with all the node's wrappers.
 
     Each form of task works out its own, with this as its `Outlook`.
     """
@@ -32,11 +32,12 @@ class Prospects:
                 prospect = form_of(stage).prospect(stage, self) if is_task else self._plain(node)
                 self._of_stage[stage] = self.of[node] = prospect
             if any(map(self._may_fail_its_goal, node.moves)):
-                # That happens only where a rule takes it up, so no finding is to rest on it.
+                # A `via` fails its goal only where a rule handles that, so the failure is not
+                # evident.
                 self.of[node] = evolve(prospect, possible=prospect.possible | FAILURE)
 
     def steps_of(self, task: Node) -> Iterator[Node]:
-        """The steps that a task can get to."""
+        """Yield the steps that a task can get to."""
         needed = form_of(task.stages[-1]).needed_to_go_on()
         for step in task.children.values():
             yield step
@@ -50,7 +51,7 @@ class Prospects:
         return self.of[node]
 
     def of_step(self, node: Node) -> Prospect:
-        """A step that cannot get its token fails, unless it refuses the entry of its task."""
+        """Return how a step can end. Lacking its token, it fails, or refuses its task's entry."""
         assert node.parent
         prospect = self.of[node]
         if not self.may_lack_token(node):
@@ -72,7 +73,7 @@ class Prospects:
         return _told_by(self._scanner.orders_of(node.member))
 
     def _may_fail_its_goal(self, move: Move) -> bool:
-        """Whether it pushes a `via` that can fail. One that is yet to be looked at may."""
+        """Whether the move pushes a `via` that can fail. One not yet analysed is assumed to."""
         if not (move.is_requirement and move.targets):
             return False
         via = self.of.get(move.first_entered)

@@ -35,7 +35,7 @@ class Shadows:
             self._note_blockers(node)
 
     def find(self) -> Iterator[tuple[Move, Move]]:
-        """A move of each rule that never fires, with the move that always wins."""
+        """Yield a move of each rule that never fires, with the move that always wins."""
         # A rule is *sure* if it fires whenever it holds. For each machine, these tables have the
         # sure rules that are tried before its members' own: its ANY rules, and those further out.
         from_any: dict[Node | None, dict[object, deque[Move]]] = {None: {}}
@@ -60,7 +60,7 @@ class Shadows:
     def _check(
         self, moves: list[Move], beside: dict[object, deque[Move]], outer: list[Move]
     ) -> dict[object, deque[Move]]:
-        """Note which of one source's moves are shadowed, and return the sure ones by trigger."""
+        """Record which of one source's moves are shadowed, and return the sure ones by event."""
         sure: dict[object, deque[Move]] = defaultdict(partial(deque, maxlen=RIVALS))
         for move in sorted(moves, key=lambda move: move.rank):
             if rule_of(move).requirement:
@@ -146,7 +146,7 @@ class Shadows:
         return not any(can_block(blocker, early) for blocker in blockers)
 
     def _note_blockers(self, machine: Node) -> None:
-        """Keep the best of the ANY rules that may find their target there, by where they may."""
+        """Record the best-ranked ANY rules that may block others, by where they may."""
         for move in sorted(machine.any_moves, key=lambda move: move.rank):
             where = blocks_in(move)
             if where is not None and (where is machine or not where.final):

@@ -37,7 +37,7 @@ class Sources:
         self._files: dict[str, File] = {}
 
     def file(self, filename: str, module: dict[str, Any]) -> File:
-        """A file that cannot be found or parsed counts as empty."""
+        """Return the parsed file. One that cannot be found or parsed counts as empty."""
         if filename not in self._files:
             self._files[filename] = File()
             with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
@@ -46,7 +46,7 @@ class Sources:
         return self._files[filename]
 
     def body(self, function: FunctionType) -> Body | None:
-        """None if the function has no source."""
+        """Return the function's code, or None if it has no source."""
         code = function.__code__
         bodies = self.file(code.co_filename, function.__globals__).bodies
         return bodies.get((code.co_name, code.co_firstlineno))
@@ -61,7 +61,7 @@ class Scope:
     owner: type | None = None  # the class of `self`
 
     def look_up(self, node: ast.expr) -> Any:
-        """The value of a constant, a name or a dotted name; UNKNOWN where only a run could tell."""
+        """Evaluate a constant, a name or a dotted name. UNKNOWN if only a run could tell."""
         if isinstance(node, ast.Constant):
             return node.value
         if isinstance(node, ast.Name):
@@ -81,7 +81,7 @@ class Scope:
         return inspect.getattr_static(holder, node.attr, UNKNOWN)
 
     def owner_for(self, call: ast.Call) -> type | None:
-        """The class of `self` in the function that is called, if it is a method of this one's."""
+        """Return the class of `self` for a call of the form `self.method()`, and else None."""
         on_self = isinstance(call.func, ast.Attribute) and self._is_self(call.func.value)
         return self.owner if on_self else None
 

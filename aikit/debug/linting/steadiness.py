@@ -30,7 +30,7 @@ _EFFECTS = (ast.Global, ast.Nonlocal, ast.Await, ast.Yield, ast.YieldFrom, ast.W
 
 
 class Steadiness:
-    """It errs one way only: code that it cannot read may give another answer each time.
+    """Judges whether code always gives the same answer. Code that it cannot read does not.
 
     A steady function stores nothing, and calls only pure builtins, `math` and other steady
     functions. Reading an attribute is taken to be steady, unless a path shows it to be a property

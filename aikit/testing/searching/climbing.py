@@ -18,8 +18,8 @@ _SECANT_STEPS = 12
 _IDLE_ROUNDS = 2
 
 
-class _OverError(Exception):
-    """A fault has been found, or the budget is spent."""
+class _StopClimbError(Exception):
+    """Ends a climb, because a fault has been found or the budget is spent."""
 
 
 @frozen(eq=False)
@@ -30,7 +30,7 @@ class _Point:
 
 
 class Climber:
-    """It tries a field's likely values, and solves for the one at which a comparison tips over."""
+    """A hill climb, which tries each field's likely values and solves for comparisons' edges."""
 
     def __init__(self, space: Space, gauge: Gauge, trials: Trials) -> None:
         self._space, self._gauge, self._trials = space, gauge, trials
@@ -39,10 +39,10 @@ class Climber:
         self._budget = 0
 
     def climb(self, start: Choices, goal: Goal, budget: int, *, only_numbers: bool = False) -> int:
-        """Build at most `budget` contexts, and return how many were left to spare.
+        """Climb from `start` towards `goal`, in at most `budget` contexts. Return the budget left.
 
-        It stops at the goal, at a fault, or where no one change helps. With `only_numbers` it only
-        solves, which mends a context that rounding has spoilt.
+        It stops at the goal, at a fault, or where no single change helps. With `only_numbers` it
+        only solves for numbers, which repairs an example that rounding has spoilt.
         """
         self._goal, self._budget = goal, budget
         try:
@@ -53,7 +53,7 @@ class Climber:
                     if slot in best.choices and best.distance:
                         best = self._improve(best, slot, only_numbers)
                 idle = 0 if best.distance < before * 0.9 else idle + 1
-        except _OverError:
+        except _StopClimbError:
             pass
         return self._budget
 
@@ -75,7 +75,9 @@ class Climber:
         return best
 
     def _solutions(self, start: _Point, slot: Slot, kind: type) -> Iterator[_Point]:
-        """The contexts met on the way to where this number tips the comparisons that it affects."""
+        """Yield the points tried in solving for where this number flips the comparisons
+        it affects.
+        """
         probe = self._visit(start.choices | {slot: start.choices[slot] + 1})
         probe = probe or self._visit(start.choices | {slot: start.choices[slot] - 1})
         if probe is None:
@@ -110,7 +112,7 @@ class Climber:
 
     def _visit(self, choices: Choices) -> _Point | None:
         if self._budget <= 0:
-            raise _OverError
+            raise _StopClimbError
         self._budget -= 1
         sample = self._space.build(choices)
         if sample is None:
@@ -118,12 +120,12 @@ class Climber:
         readings = self._gauge.read(sample.ctx)
         point = _Point(sample.choices, readings, distance(self._goal, readings))
         if not point.distance and self._trials.shows_fault(sample):
-            raise _OverError
+            raise _StopClimbError
         return point
 
 
 def _beside(number: Any) -> list[Any]:
-    """The neighbours of a number: for a float, from the very next ones to some way off."""
+    """List the neighbours of a number: for a float, the adjacent floats and some further off."""
     if isinstance(number, int):
         return [number - 1, number + 1]
     steps = [way * size for size in (1e-9 * max(abs(number), 1), 0.01) for way in (-1, 1)]

@@ -1,4 +1,4 @@
-"""What a search is after, and how far a context is from it."""
+"""The goals of a search, and the distance of a context from one."""
 
 from collections.abc import Iterable, Sequence
 from math import isfinite
@@ -15,13 +15,13 @@ from aikit.conditions.values import OPERATORS, Compare, Value
 Goal: TypeAlias = Sequence[tuple[Expr[Any], bool | None]]
 
 GAVE_UP = "the solver could not settle it within its effort"
-# The distance of a comparison whose sides are equal, and should not be.
-_HAIR = 1e-200
+# The distance of a strict comparison whose two sides are equal.
+_TINY_DISTANCE = 1e-200
 
 
 @frozen
 class Suspects:
-    """Each context that shows the fault meets one of `goals`, unless `doubt` says why not."""
+    """The goals of which any faulty context must meet one, unless `doubt` says why it need not."""
 
     goals: Sequence[Goal]
     doubt: str | None = None
@@ -29,14 +29,14 @@ class Suspects:
 
 @frozen
 class TermReading:
-    """What one term said. `gap` is its left side less its right, if it compares numbers."""
+    """One term's result. `gap` is its left side minus its right, if it compares numbers."""
 
     holds: bool | None  # None if it raised
     gap: float | None = None
 
 
 class Gauge:
-    """Reads every term of some conditions, with no short circuit, and notes what each has said."""
+    """Evaluates every term of some conditions, with no short circuit, and records the results."""
 
     def __init__(self, conditions: Iterable[Expr[Any]]) -> None:
         nodes = (node for cond in conditions for node in walk(cond))
@@ -48,7 +48,7 @@ class Gauge:
         self._seen: set[tuple[int, bool | None]] = set()
 
     def read(self, ctx: object) -> dict[int, TermReading]:
-        """A reading for each term, by its id."""
+        """Evaluate every term in `ctx`, and return the readings by the terms' ids."""
         readings = {key: _reading(term, ctx) for key, term in self.terms.items()}
         self._seen.update((key, reading.holds) for key, reading in readings.items())
         return readings
@@ -59,7 +59,7 @@ class Gauge:
 
 
 def distance(goal: Goal, readings: dict[int, TermReading]) -> float:
-    """0 if the goal is met. It falls as more terms are right, and as numbers near their thresholds.
+    """Return 0 if the goal is met, and more as terms are wrong or far from their thresholds.
 
     The first condition counts double. Else a goal such as "a holds, and a slightly different b does
     not" would be as near with one term of `a` wrong as with none.
@@ -69,7 +69,7 @@ def distance(goal: Goal, readings: dict[int, TermReading]) -> float:
 
 
 def in_the_way(goal: Goal, readings: dict[int, TermReading]) -> list[int]:
-    """The ids of the comparisons of numbers that keep a context from the goal, nearest first."""
+    """List the ids of the numeric comparisons that keep a context from the goal, nearest first."""
     found: dict[int, float] = {}
 
     def visit(cond: Expr[Any], wanted: bool) -> None:
@@ -90,7 +90,11 @@ def _distance(cond: Expr[Any], wanted: bool, readings: dict[int, TermReading]) -
     if (reading := readings.get(id(cond))) is not None:
         if reading.holds is wanted:
             return 0.0
-        return 1.0 if reading.gap is None else max(abs(reading.gap) / (abs(reading.gap) + 1), _HAIR)
+        return (
+            1.0
+            if reading.gap is None
+            else max(abs(reading.gap) / (abs(reading.gap) + 1), _TINY_DISTANCE)
+        )
     if isinstance(cond, Not):
         return _distance(cond.term, not wanted, readings)
     if isinstance(cond, Junction):

@@ -19,7 +19,7 @@ _CLIMB_PER_TERM = 200
 
 
 class Search:
-    """`goals` are what would show the fault, as far as that is known."""
+    """One search for a faulty context. `goals` are the outcomes that are known to show a fault."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class Search:
         self._space = source if isinstance(source, Space) else None
         self._samples = source.samples() if isinstance(source, Space) else source
         self._gauge, self._trials = gauge, trials
-        # No distance leads towards an exception.
+        # A goal that asks for an exception has no distance to climb along.
         self._goals = [goal for goal in goals if goal and None not in (x for _, x in goal)]
         self._drawn: list[tuple[list[float], Choices]] = []
 
@@ -51,7 +51,7 @@ class Search:
             raise no_context()
 
     def try_context(self, sample: Sample) -> None:
-        """Examine one context, and note what each term says in it."""
+        """Examine one context, and record each term's result in it."""
         if not self._trials.faulty:
             self._gauge.read(sample.ctx)
             self._trials.shows_fault(sample)
@@ -73,7 +73,7 @@ class Search:
                 budget -= allowed - climber.climb(start, goal, allowed)
 
     def blind_spots(self, examples: int, lead_to: Callable[[Goal], Choices | None]) -> list[str]:
-        """Try once more for each outcome that a term has not had, and describe those that remain.
+        """Search for each result that a term has not had yet, and describe those still missing.
 
         `lead_to` gives the choices to start from, or None if no context can have the outcome.
         Such an outcome is left out, and so is a term that the user pinned.

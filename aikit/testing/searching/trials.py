@@ -1,4 +1,4 @@
-"""Trying contexts for a fault, and keeping the last one that showed it."""
+"""Testing contexts for a fault, and keeping the last one that showed it."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,15 +8,15 @@ from aikit.testing.spaces.edges import oddness
 from aikit.testing.spaces.shapes import Leaf, OneOf, ScalarLeaf
 from aikit.testing.spaces.space import Sample, Space, describe
 
-# It gives None for a sound context. For a faulty one it gives a function that writes the message,
-# since most faulty contexts are only steps on the way to a plainer one.
+# A function that returns None for a sound context. For a faulty one it returns a function that
+# writes the message, since most faulty contexts are only steps on the way to a simpler one.
 Examiner: TypeAlias = Callable[[object], Callable[[], str] | None]
 
 _MAX_TRIES, _MAX_TRIES_PER_CHOICE = 1000, 12
 
 
 class Trials:
-    """An exception from `examine` is a fault too."""
+    """Examines contexts, and keeps the last faulty one. An exception counts as a fault."""
 
     def __init__(self, examine: Examiner) -> None:
         self.faulty: Sample | None = None
@@ -24,7 +24,7 @@ class Trials:
         self._failure: Exception | Callable[[], str] | None = None
 
     def shows_fault(self, sample: Sample | None) -> bool:
-        """Examine a context, if there is one."""
+        """Whether the sample is faulty, in which case it is kept. None is not."""
         if sample is None:
             return False
         try:

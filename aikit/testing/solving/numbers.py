@@ -13,7 +13,8 @@ from aikit.testing.spaces.shapes import FARTHEST
 
 Term = Any  # Z3 has no type annotations.
 
-SOLVABLE = ("+", "-", "*", "/", "neg", "abs")  # those of `Arithmetic`'s operators that it knows
+# The operators of `Arithmetic` that can be translated.
+SOLVABLE = ("+", "-", "*", "/", "neg", "abs")
 
 _LARGEST_EXACT_INT = 2**53
 _RELATIVE_ERROR = Fraction(1, 2**53)
@@ -28,7 +29,7 @@ _MARGIN = Fraction(1, 1000)
 
 @frozen(eq=False)
 class SolverNumber:
-    """A finite number that depends on the context. A "real" is one of unknown Python type.
+    """A finite number in a formula. Its kind is "real" if it may be an int or a float.
 
     `reach` bounds its size in the contexts that a search may try. Only a result that can overflow
     in those is taken to overflow, or `a * 2 - b * 2` could always be NaN.
@@ -42,7 +43,7 @@ class SolverNumber:
 
 
 class Numbers:
-    """With `rounding`, all that floats can do is allowed for, so a proof holds for them.
+    """Builds Z3 arithmetic. With `rounding` it allows for float error, so that proofs are sound.
 
     Without it, numbers are the decimals that they were written as. That gives far better examples,
     though each must then be tried for real.
@@ -50,13 +51,14 @@ class Numbers:
 
     def __init__(self, context: Term, facts: list[Term], *, rounding: bool) -> None:
         self.rounds = False  # whether any operation so far gives a float
-        # For each comparison of such a result, that it is not close enough for rounding to matter.
+        # For each comparison of a float result, a formula for its sides being too far apart for
+        # rounding to matter.
         self.margins: dict[int, Term] = {}
         self._context, self._facts, self._rounding = context, facts, rounding
         self._round = z3.Function("round", z3.RealSort(context), z3.RealSort(context))
 
     def constant(self, value: int | float) -> SolverNumber:
-        """A finite number."""
+        """Return the term for a finite constant."""
         reach = float(abs(value))
         if isinstance(value, int):
             return SolverNumber(
@@ -66,7 +68,7 @@ class Numbers:
         return SolverNumber("float", term, float(value), reach=reach)
 
     def calculate(self, symbol: str, operands: list[SolverNumber]) -> SolverNumber:
-        """The result of one of `Arithmetic`'s operators, unless it divides by zero or overflows."""
+        """Apply one of `Arithmetic`'s operators, assuming no division by zero and no overflow."""
         if symbol in ("neg", "abs"):
             (only,) = operands
             term = -only.term if symbol == "neg" else _abs(only.term)
@@ -96,7 +98,8 @@ class Numbers:
     def overflows(
         self, result: SolverNumber, operands: list[SolverNumber]
     ) -> list[tuple[Term, float | None]]:
-        """When a result of `calculate` is really an infinity, or None for an `OverflowError`.
+        """List each formula under which `result` overflows, with the infinity, or None if it
+        raises.
 
         The first formula that holds is the one that counts.
         """
@@ -110,7 +113,7 @@ class Numbers:
         return found
 
     def compare(self, symbol: str, left: SolverNumber, right: SolverNumber) -> Term:
-        """Python compares ints and floats exactly, so only their own rounding matters."""
+        """Return a formula for a comparison. Python compares ints with floats exactly."""
         if left.exact is not None or right.exact is not None:
             if self._rounding:
                 self._keep_order(left, right)
@@ -122,7 +125,7 @@ class Numbers:
         return OPERATORS[symbol](left.term, right.term)
 
     def _snapped(self, number: SolverNumber) -> SolverNumber:
-        """A threshold such as `10 / 3` as the fraction that was meant, which a result can equal."""
+        """Replace a threshold such as `10 / 3` by the exact fraction, which a result can equal."""
         if not isinstance(number.constant, float):
             return number
         fraction = Fraction(number.constant).limit_denominator(_LARGEST_DENOMINATOR)
@@ -133,7 +136,7 @@ class Numbers:
         )
 
     def _keep_order(self, result: SolverNumber, other: SolverNumber) -> None:
-        """Rounding never takes a result past a float, nor past another result."""
+        """Add the fact that rounding never moves a result past a float, or past another result."""
         if result.exact is None or other.kind == "real":
             return
         bounds = [other.term] if other.exact is None else [other.term, other.exact]
@@ -171,7 +174,7 @@ class Numbers:
 
 
 def number_in(value: Term) -> Fraction:
-    """A number from a model."""
+    """Convert a number in a Z3 model to a fraction."""
     if z3.is_int_value(value):
         return Fraction(value.as_long())
     result: Fraction = (value.approx(20) if z3.is_algebraic_value(value) else value).as_fraction()

@@ -34,7 +34,7 @@ class Remembered(Condition[Any]):
 
 
 class Past:
-    """For one chart. Make it before any of the chart's conditions is replaced."""
+    """Adds the past's unknowns to a chart. Make it before any of the conditions is replaced."""
 
     def __init__(self, chart: Chart) -> None:
         self._chart = chart
@@ -59,7 +59,7 @@ class Past:
         ]
 
     def condition_of(self, site: Site) -> Expr[Any] | None:
-        """The site's condition, with an unknown wherever the past can change it."""
+        """Return the site's condition, with an unknown wherever the past can change it."""
         if not is_polled(site):
             return site.cond
         parts = [] if site.cond is None else [self._widened(site.cond, site, is_wanted=True)]
@@ -71,12 +71,12 @@ class Past:
         return all_of(*parts) if parts else None
 
     def starts(self) -> Iterator[tuple[Node, ...]]:
-        """Where runs must start besides at each single state: at one state in each region."""
+        """Yield the extra places to start runs at: each combination of the regions' states."""
         if self._regions_interact:
             yield from (each for each in _mixes(self._chart.root) if len(each) > 1)
 
     def doubt(self, unstarted: Iterable[Node]) -> str | None:
-        """Why runs could still miss a loop. None could start at the `unstarted` states."""
+        """Return why runs could still miss a loop, or None. None could start at `unstarted`."""
         stranded = set(unstarted)
         for move in self._moves:
             entered = stranded & {target.node for target in move.targets}
@@ -109,7 +109,7 @@ class Past:
         return self._chart.settle or has_past or form.may_end_unseen()
 
     def _widened(self, cond: Expr[Any], site: Site, *, is_wanted: bool) -> Expr[Any]:
-        """`is_wanted` is False inside a NOT, where the term keeps the site from firing."""
+        """Add unknowns to `cond`. `is_wanted` is False inside a NOT, where a true term blocks."""
         if isinstance(cond, Junction):
             return cond.of([self._widened(term, site, is_wanted=is_wanted) for term in cond.terms])
         if isinstance(cond, Not):
@@ -159,7 +159,7 @@ def _reaches_across_regions(site: Site) -> bool:
 
 
 def _mixes(node: Node) -> Iterator[tuple[Node, ...]]:
-    """Each way for the node to be awake, as the innermost states."""
+    """Yield each combination of leaf states that can be awake together inside `node`."""
     if not node.children:
         yield (node,)
     elif node.parallel:

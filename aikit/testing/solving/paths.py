@@ -27,12 +27,12 @@ _MAX_TICKS, _MAX_TICKS_PER_RULE = 5000, 20
 
 
 class _WouldRaiseError(Exception):
-    """In the model, the condition that was asked for raises."""
+    """Raised when a dry run asks for a condition that raises in the current model."""
 
 
 @define(eq=False)
 class _Answered(Condition[Any]):
-    """Takes the place of a condition that needs no brain."""
+    """Replaces a condition that needs no brain, and takes its answers from the model."""
 
     original: Expr[Any]
     answer: Callable[[Expr[Any]], bool]
@@ -46,7 +46,7 @@ class _Answered(Condition[Any]):
 
 @define
 class _Run:
-    """The model of one dry run, and what it has been asked."""
+    """The Z3 model behind one dry run, and the conditions that the run has asked for."""
 
     model: Any = None
     asked: dict[int, tuple[Expr[Any], bool | None]] = Factory(dict)
@@ -55,7 +55,7 @@ class _Run:
 class Explorer:
     """Explores one machine in the contexts of one space.
 
-    Its runs start afresh at each state, or `with_past`, as any agent may have been left there.
+    Its runs start afresh at each state, or `with_past`, with any past that an agent may have.
     """
 
     def __init__(self, machine: Runnable[Any], space: Space, *, with_past: bool = False) -> None:
@@ -76,12 +76,14 @@ class Explorer:
         self._unstarted: list[Node] = []
 
     def suspects(self) -> Suspects:
-        """The outcomes of conditions under which an agent does not come to rest."""
+        """Find the combinations of conditions' results under which an agent does not
+        come to rest.
+        """
         # Rules mostly lead on to later states, whose runs then need not be played again.
         singles = ((leaf,) for leaf in reversed(list(self._probe.leaves)))
         try:
             for leaves in chain(singles, self._past.starts() if self._past else ()):
-                with self._solver.for_now():
+                with self._solver.temporarily():
                     self._explore(leaves)
                 if self._past and (self._goals or self._doubt):
                     break
@@ -122,7 +124,7 @@ class Explorer:
         return outcome
 
     def _answered(self, cond: Expr[Any], site: Site) -> Expr[Any]:
-        """The condition, with each largest part that needs no brain answered by the model."""
+        """Return `cond` with each largest part that needs no brain replaced by an `_Answered`."""
         if not any(isinstance(term, NeedsBrain) for term in walk(cond)):
             self._solver.translator.formula(cond)
             return _Answered(cond, self._answer)
@@ -141,7 +143,7 @@ class Explorer:
 
 
 def _unmodelled(chart: Chart) -> str | None:
-    """Why a dry run may depend on more of the context than its conditions show."""
+    """Return why a dry run may depend on more than the conditions show, or None."""
     for node in chart.nodes.values():
         # The root's global state counts as having every hook, but the root is never asked.
         if node.parent and "can_exit" in node.blueprint.hooks:
@@ -161,7 +163,7 @@ def _unmodelled(chart: Chart) -> str | None:
 
 
 def _is_never_zero(length: object) -> bool:
-    """Whether it is a fixed number, which a dry run knows, or is drawn from above 0."""
+    """Whether a duration is a fixed number, which a dry run knows, or is drawn from above 0."""
     if isinstance(length, Between):
         return all(isinstance(end, float) and end > 0 for end in (length.low, length.high))
     return isinstance(length, float)

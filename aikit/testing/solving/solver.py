@@ -18,7 +18,8 @@ from aikit.testing.spaces.space import Space
 _EFFORT = 2_000_000
 # Nonlinear arithmetic can stay for long in steps that Z3 does not count.
 _MILLISECONDS = 10_000
-# After this many conflicts among wishes, half of them are dropped at each further one.
+# A *wish* is a soft constraint. After this many conflicts among wishes, half of them are dropped at
+# each further one.
 _PATIENT_ROUNDS = 20
 
 
@@ -41,7 +42,9 @@ class Solver:
         return self.translator.variables.numbers.rounds
 
     def formula_for(self, goal: Goal) -> Term:
-        """That each condition of the goal has its outcome."""
+        """Return a Z3 formula that holds when every condition has the result that the goal asks
+        for.
+        """
         parts = []
         for cond, outcome in goal:
             formula = self.translator.formula(cond)
@@ -58,14 +61,14 @@ class Solver:
         return bool(z3.is_true(model.eval(formula.holds, True)))
 
     def prepare(self, conditions: Sequence[Expr[Any]]) -> None:
-        """Translate conditions, and take in what is known of their fields."""
+        """Translate conditions, and add the known facts about their fields to the solver."""
         for cond in conditions:
             self.translator.formula(cond)
         self._solver.add(self.translator.variables.take_facts())
 
     @contextmanager
-    def for_now(self) -> Iterator[None]:
-        """Forget afterwards what is ruled out in the block. Prepare all conditions before it."""
+    def temporarily(self) -> Iterator[None]:
+        """Undo at the block's end what it has ruled out. `prepare` all conditions before it."""
         self._solver.push()
         try:
             yield
@@ -77,7 +80,9 @@ class Solver:
         self._solver.add(z3.Not(self.formula_for(goal)))
 
     def model(self, wishes: Sequence[Term] = ()) -> Term:
-        """A model that grants those `wishes` that it easily can; None if there is no model."""
+        """Return a model that meets as many of the soft `wishes` as is easy; None if
+        there is none.
+        """
         wanted = {}
         for wish in wishes:
             switch = z3.FreshBool(ctx=self._context)
@@ -97,7 +102,7 @@ class Solver:
         return self._solver.model()
 
     def lead_to(self, goal: Goal) -> Choices | None:
-        """Choices that may meet the goal; None if no context does. Empty if that is not settled."""
+        """Return choices that may meet the goal: None if no context does, and {} if Z3 gives up."""
         try:
             with closing(self.examples([goal], 1)) as examples:
                 return next(examples, None)
@@ -105,7 +110,7 @@ class Solver:
             return {}
 
     def examples(self, goals: Sequence[Goal], count: int) -> Generator[Choices, None, None]:
-        """The choices of up to `count` contexts that may meet one of the goals. Each must be tried.
+        """Yield the choices of up to `count` contexts that may meet a goal. Each must be tried.
 
         With `proving`, there are none only if no context meets any.
         """
@@ -114,7 +119,7 @@ class Solver:
         wishes, keeping = list(variables.numbers.margins.values()), variables.keeping(plainest)
         self.prepare([])  # `keeping` may have brought in new texts.
         dice = Random(0)
-        with self.for_now():
+        with self.temporarily():
             self._solver.add(z3.Or(*map(self.formula_for, goals), self._context))
             if (model := self.model()) is None:
                 return

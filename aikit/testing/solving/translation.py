@@ -46,16 +46,19 @@ _MAX_PAIRS = 50_000  # of the cases of two values, such as the members of two en
 
 @frozen(eq=False)
 class Formula:
-    """`holds` means nothing where `raises` does. `raises` is None if that cannot happen."""
+    """Z3 terms for when a condition holds, and when it raises (None if it cannot).
+
+    `holds` is meaningless where `raises` is true.
+    """
 
     holds: Term
     raises: Term = None
 
 
 class Translator:
-    """What it cannot follow is a free variable, which is the same wherever the term is the same.
+    """Turns conditions into formulas. A term that it cannot follow becomes a free variable.
 
-    `opaque` lists those terms and values. Whether they raise is left out of account.
+    `opaque` lists those terms and values. Equal ones share a variable, and none is taken to raise.
     """
 
     def __init__(self, root: Shape, context: Term, *, proving: bool) -> None:
@@ -63,12 +66,12 @@ class Translator:
         self.opaque: list[object] = []
         self.atoms: list[Term] = []  # the formula of each term that is no AND, OR or NOT
         self._root, self._context = root, context
-        # Each is kept with its translation, so that its id stays its own.
+        # Each term is stored beside its translation to keep it alive, so that its id is not reused.
         self._done: dict[int, tuple[object, Any]] = {}
         self._free: defaultdict[object, list[tuple[object, Any]]] = defaultdict(list)
 
     def formula(self, cond: Expr[Any]) -> Formula:
-        """The formula of a condition, with the short circuits of its evaluation."""
+        """Return the formula of a condition, following the short circuits of its evaluation."""
         if id(cond) not in self._done:
             self._done[id(cond)] = cond, self._translate(cond)
         formula: Formula = self._done[id(cond)][1]
@@ -126,7 +129,7 @@ class Translator:
         )
 
     def _like(self, value: object, other: Cases | None) -> Cases:
-        """A value of unknown type is taken to be a number or a text if it is compared with one."""
+        """Give an opaque value a free number or text, according to what it is compared with."""
         if not isinstance(value, Value) or other is None:
             raise OpaqueError
         if all(isinstance(each, SolverNumber | int | float) for _, each in other):
@@ -140,7 +143,7 @@ class Translator:
         return self.variables.or_one_of(real, NOT_FINITE)[1]
 
     def _compare(self, symbol: str, a: Any, b: Any) -> Any:
-        """A formula, a bool or `Raises`."""
+        """Compare two cases, and return a formula, a bool or `Raises`."""
         if a is Raises or b is Raises:
             return Raises
         if isinstance(a, SolverNumber | Text) or isinstance(b, SolverNumber | Text):
@@ -218,7 +221,9 @@ class Translator:
         return [*cases, (guard, result)]
 
     def _with_infinity(self, symbol: str, operands: list[Any]) -> Cases:
-        """Beside an infinity or NaN, only the sign of a finite number matters. Python can tell."""
+        """Calculate with an infinity or NaN, in Python: only the sign of a finite
+        operand matters.
+        """
         signs = (
             [(x.term < 0, -1.0), (x.term == 0, 0.0), (x.term > 0, 1.0)]
             if isinstance(x, SolverNumber)
@@ -234,7 +239,7 @@ class Translator:
         return cases
 
     def _merged(self, cases: Cases) -> Cases:
-        """An operand with one case for all its ints, and so on, so that the cases stay few."""
+        """Merge an operand's cases by kind (one for all ints, and so on), so that they stay few."""
         groups: defaultdict[object, Cases] = defaultdict(list)
         for guard, value in cases:
             value = Raises if value is None else self._lifted(value)
@@ -266,7 +271,7 @@ class Translator:
         )
 
     def _free_for(self, thing: object, role: object, make: Callable[[], T]) -> T:
-        """What stands for an opaque term or value in one role. It is made once."""
+        """Return the free variable for an opaque term or value in one role, making it only once."""
         is_function = isinstance(thing, Predicate | FunctionValue)
         name = id(thing.function) if is_function else str(thing)  # type: ignore[attr-defined]
         alike = self._free[role, type(thing), name]
@@ -286,9 +291,10 @@ def _attributes(thing: object) -> object:
 
 
 def _without_numpy(constant: Any) -> object:
-    """NumPy's ints and doubles compare as Python's do. Its narrower floats round the other side.
+    """Convert a NumPy constant to Python's, if it compares as Python's does.
 
-    So do its huge numbers, since it compares an int with a float as two floats.
+    A narrow float does not, as it rounds the other side. Nor does a huge number, since NumPy
+    compares an int with a float as two floats.
     """
     numpy = sys.modules.get("numpy")
     if numpy is None or not isinstance(constant, numpy.integer | numpy.float64):

@@ -53,8 +53,9 @@ Cases: TypeAlias = list[tuple[Term, Any]]
 
 
 class Variables:
-    """With `proving`, a field that has its own strategy may have any value of its annotation.
+    """The Z3 variables for a context's fields, and the facts that constrain them.
 
+    With `proving`, a field that has its own strategy may have any value of its annotation.
     Otherwise it has one of the values that the strategy was seen to give.
     """
 
@@ -62,7 +63,8 @@ class Variables:
         self.facts: list[Term] = []  # what holds in every context
         self.numbers = Numbers(context, self.facts, rounding=proving)
         self.true = z3.BoolVal(True, context)
-        self.trusts_annotations = False  # whether code of the user's could make one untrue
+        # Whether the user's code could make a value break its annotation.
+        self.trusts_annotations = False
         self._context, self._proving = context, proving
         self._leaves: dict[Leaf, Term] = {}
         self._scalars: dict[ScalarLeaf, Cases] = {}
@@ -75,7 +77,7 @@ class Variables:
     def read(
         self, shape: Shape, names: list[str], within: Sequence[Term] = (), *, altered: bool = False
     ) -> Cases:
-        """The value at an attribute path below a shape, which is there if all of `within` hold.
+        """Return the cases of the attribute path `names` in a shape, which exists `within` these.
 
         If the user's constructor may have `altered` it, only its annotation is known.
         """
@@ -107,19 +109,19 @@ class Variables:
         raise OpaqueError
 
     def or_one_of(self, number: SolverNumber, others: Sequence[float]) -> tuple[Term, Cases]:
-        """Cases for a value that is the finite number if an index is -1, else one of `others`."""
+        """Return an index variable, and cases: `number` if it is -1, and else one of `others`."""
         index = z3.FreshInt(ctx=self._context)
         self.facts += [index >= -1, index < len(others)]
         return index, [(index == at, each) for at, each in enumerate([number, *others], -1)]
 
     def text(self, constant: str) -> Text:
-        """The term for a constant."""
+        """Return the term for a constant string."""
         if constant not in self._texts:
             self._texts[constant] = z3.FreshReal(ctx=self._context)
         return Text(self._texts[constant])
 
     def take_facts(self) -> list[Term]:
-        """The facts that have been added since the last call."""
+        """Return the facts that have been added since the last call."""
         if len(self._texts) > self._ordered:
             self._ordered = len(self._texts)
             self.facts += [
@@ -130,7 +132,7 @@ class Variables:
         return facts
 
     def choices_in(self, model: Term) -> Choices:
-        """The choices that come nearest to a model."""
+        """Convert a Z3 model to the nearest choices."""
         values = {leaf: number_in(model.eval(term, True)) for leaf, term in self._leaves.items()}
         is_text = {leaf: isinstance(leaf, ScalarLeaf) and leaf.kind is str for leaf in values}
         texts = self._texts_for(model, (values[leaf] for leaf in values if is_text[leaf]))
@@ -148,7 +150,7 @@ class Variables:
         return choices
 
     def keeping(self, choices: Choices) -> list[Term]:
-        """For each variable, that it has the value which it has in these choices."""
+        """Return a formula for each variable, which fixes it to its value in `choices`."""
         kept = []
         for leaf, term in self._leaves.items():
             if (leaf, 0) not in choices or isinstance(leaf, Drawn):
@@ -161,7 +163,7 @@ class Variables:
         return kept
 
     def scattered(self, dice: Random) -> list[Term]:
-        """For each number, that it lies in some random range."""
+        """Return a formula for each number, which confines it to some random range."""
         terms = [term for leaf, term in self._leaves.items() if isinstance(leaf, ScalarLeaf)]
         lows = [dice.randint(-_SCATTER, _SCATTER) // dice.choice((1, 1, 10)) for _ in terms]
         return [
@@ -207,7 +209,7 @@ class Variables:
         return term
 
     def _limit(self, scalar: ScalarLeaf, term: Term, within: Sequence[Term]) -> None:
-        """Add what validators say. They say nothing of an option of a union that is not taken."""
+        """Add a field's validators as facts, which apply only where the field exists."""
         for symbol, limit in scalar.limits:
             options = limit if symbol == "in" else [limit]
             if all(map(is_plain, options)):
@@ -224,7 +226,7 @@ class Variables:
         return (self.text(value) if isinstance(value, str) else self.numbers.constant(value)).term
 
     def _texts_for(self, model: Term, numbers: Iterable[Any]) -> dict[Any, str]:
-        """A text for each number. One between two constants is the lower with spaces added."""
+        """Map a model's numbers to texts. One between two constants is the lower plus spaces."""
         texts = {number_in(model.eval(term, True)): text for text, term in self._texts.items()}
         used: Counter[str] = Counter()
         below = ""
@@ -238,7 +240,7 @@ class Variables:
 
 
 def shape_of(annotation: object, seen: Sequence[object] | None = None) -> Shape:
-    """A shape for any value of a type. It belongs to no context, so its variables are free.
+    """Return a shape for any value of a type. It is in no context, so its variables are free.
 
     It also has the values that were `seen`. If none could be, a float may be infinite or NaN.
     """

@@ -9,7 +9,7 @@ _METHODS = ("__new__", "__init__", "__setattr__", "__getattribute__")
 
 
 def may_alter(cls: type, field: Field) -> bool:
-    """Whether the user's own code stands between the argument and the attribute."""
+    """Whether the user's code may change a field's value between the argument and the attribute."""
     if field.converted or any(hasattr(cls, hook) for hook in _HOOKS):
         return True
     member = getattr_static(cls, field.name, None)

@@ -16,14 +16,16 @@ from aikit.testing.spaces.vectors import AXES
 
 
 def made_by_default(make: Callable[[], object] | None) -> list[object]:
-    """A list of the one default; empty if there is none, or if making it needs the instance."""
+    """Return `[make()]`, or `[]` if there is no `make`, or it raises, as for lack of an
+    instance.
+    """
     with suppress(Exception):
         return [] if make is None else [make()]
     return []
 
 
 def default_of_key(key: Key[Any]) -> list[object]:
-    """A list of what the key reads as while it has no value; empty if reading it would raise."""
+    """Return a key's default in a list, or `[]` if reading the unset key would raise."""
     return made_by_default(key.factory) if key.default is ABSENT else [key.default]
 
 
@@ -42,7 +44,7 @@ def numbers_in(values: Iterable[Any], depth: int = 3) -> Iterator[int | float]:
 
 
 def admitting(shape: Shape, values: Sequence[object]) -> Shape:
-    """The shape, with a further option for each value that it lacks, as in `hp: int = None`."""
+    """Add an option to `shape` for each value that it lacks, as for `hp: int = None`."""
     for value in values:
         if not _has(shape, value):
             options = shape.options if isinstance(shape, OneOf) else [shape]

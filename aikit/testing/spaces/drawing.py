@@ -55,7 +55,7 @@ _COLLECTIONS: dict[object, type] = {
 
 
 class DrawingPlan:
-    """Plans how to make one context type, and lists the fields and scalars that it comes across.
+    """Works out the shape of one context type, and lists the fields and scalars in it.
 
     `compared` has the types that some paths are compared with, which an untyped field then has.
     """
@@ -71,7 +71,7 @@ class DrawingPlan:
         self._defaults: defaultdict[str, list[object]] = defaultdict(list)  # by path
 
     def record(self, annotation: object, path: str) -> Constructed | None:
-        """A class built from its constructor's arguments, or a stand-in for a Protocol."""
+        """Return the shape of a class, from its constructor, or of a stand-in for a Protocol."""
         cls = get_origin(annotation) or annotation
         if not isinstance(cls, type) or cls in self._within:
             return None
@@ -120,7 +120,7 @@ class DrawingPlan:
         owner: type = object,
         defaults: Sequence[object] = (),
     ) -> Shape | None:
-        """The shape of a field of `owner`, or its override; None if it cannot be made up.
+        """Return the shape of a field of `owner`, or of its override. None if it cannot be drawn.
 
         It has room for each of `defaults`, whatever the annotation says.
         """
@@ -141,7 +141,7 @@ class DrawingPlan:
         return shape and admitting(shape, defaults)
 
     def any_of(self, annotation: object, path: str) -> Shape | None:
-        """The shape of any value of a type; None if it cannot be made up."""
+        """Return the shape of any value of a type, or None if it cannot be drawn."""
         options = list(alternatives(annotation))
         if options in ([Any], [object]):
             options = list(self._compared.get(path, options))
@@ -200,7 +200,7 @@ class DrawingPlan:
         return scalar
 
     def _pool(self, arguments: tuple[object, ...], path: str) -> Shape | None:
-        """Only a pool of items that are their own keys can be made up."""
+        """Return the shape of a `Pool`, or None unless its items are their own keys."""
         item = (*arguments, str)[0]
         items = self._collection(list, (item,), path) if _is_own_key(item) else None
         return items and Constructed(lambda made: Pool(made["items"]), {"items": items})
@@ -229,7 +229,7 @@ def _is_own_key(item: object) -> bool:
 
 
 def _every_value(cls: object, arguments: tuple[object, ...]) -> Sequence[object] | None:
-    """The values of a type that has only a few."""
+    """List all the values of a bool, an enum, a `Literal` or None. Return None for other types."""
     if cls is Literal:
         return arguments
     if cls is bool:
@@ -241,7 +241,7 @@ def _every_value(cls: object, arguments: tuple[object, ...]) -> Sequence[object]
 
 
 def _fields(annotation: object, cls: type) -> list[Field] | None:
-    """What to draw for a class or a Protocol; None if it cannot be made up."""
+    """List the fields to draw for a class or a Protocol, or return None if it cannot be built."""
     if is_protocol(cls):
         return [Field(x, x) for x in sorted(get_protocol_members(cls)) if not x.startswith("__")]
     fields = []
@@ -259,7 +259,7 @@ def _fields(annotation: object, cls: type) -> list[Field] | None:
 
 
 def _builder(cls: type) -> Callable[[dict[str, Any]], object]:
-    """What makes an instance from its constructor's arguments and its shared fields."""
+    """Return a function that makes an instance from its arguments and its shared fields."""
     make = type(cls.__name__, (SimpleNamespace,), {}) if is_protocol(cls) else cls
     shared, boards = shared_fields(cls), board_keywords(cls)
     if not shared:

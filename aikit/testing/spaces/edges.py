@@ -14,7 +14,7 @@ _SLIDE = st.sampled_from([0, -1, 1])
 
 
 class Edges:
-    """For one of `int`, `float` and `str`. `values` has them all, the plainest first."""
+    """The edge cases for an `int`, `float` or `str`. `values` has them all, the simplest first."""
 
     def __init__(self, kind: type, constants: Iterable[Any]) -> None:
         self._kind = kind
@@ -31,7 +31,7 @@ class Edges:
         self._strategy = st.sampled_from(self.values + self._exact * repeats)
 
     def draw(self, draw: st.DrawFn) -> Any:
-        """One of the values, or for a float, perhaps the very next one to a constant."""
+        """Draw one of the values, or for a float, perhaps the float that is next to a constant."""
         value = draw(self._strategy)
         if self._kind is not float or not self._exact:
             return value
@@ -45,7 +45,7 @@ class Edges:
 
 
 def oddness(value: Any) -> tuple[Any, ...]:
-    """Sorts numbers or texts so that those come first which read best in a failure."""
+    """A sort key that puts first the numbers or texts that read best in a failure."""
     if isinstance(value, str):
         return len(value), value
     if isinstance(value, float) and not isfinite(value):

@@ -33,7 +33,7 @@ _LOADS = ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"
 
 @define
 class Hint:
-    """What one term mentions. It surely reads `paths`, and its code has `names` in it.
+    """What one term mentions: the `paths` that it surely reads, and the `names` in its code.
 
     `infinities` are those that the paths meet, outside any function. `items` are the constants
     that `has` looks for in the first of the paths.
@@ -64,7 +64,7 @@ def hints_in(conditions: Iterable[Expr[Any]]) -> Iterator[Hint]:
 
 
 def hint_of(*subjects: object) -> Hint:
-    """What some values, constants, functions or strategy objects mention between them."""
+    """Return one hint for all that some values, constants, functions or conditions mention."""
     hint = Hint()
     for subject in subjects:
         if subject is None:

@@ -15,7 +15,7 @@ _GROUPS: Any = type(validators.and_()), type(validators.optional(validators.ge(0
 
 
 def limits_of(cls: type, name: str, kind: type) -> list[tuple[str, Any]]:
-    """The limits, such as (">=", 0) and ("in", (1, 2)), on a field's values of one kind.
+    """List what validators require of a field's values of one kind, such as (">=", 0).
 
     Any other validator is only met when a context is built.
     """

@@ -22,7 +22,7 @@ from aikit.errors import UsageError
 from aikit.testing.running import some_values
 from aikit.testing.spaces.edges import Edges
 
-# A leaf, and how many times it was asked before. The items of a list share their leaves.
+# Identifies one choice: a leaf, and how often it was asked before, as a list's items share leaves.
 Slot: TypeAlias = tuple["Leaf", int]
 Choices: TypeAlias = dict[Slot, Any]
 
@@ -44,7 +44,7 @@ class RejectedError(Exception):
 
 
 class Chooser:
-    """Makes the choices for one context. Without `draw`, those not `given` are the plainest.
+    """Makes the choices for one context: those `given`, and the rest by `draw` or the plainest.
 
     With `keeps_defaults`, a field that has a default is left to it.
     """
@@ -64,7 +64,7 @@ class Chooser:
         self._asked: dict[Leaf, int] = {}
 
     def choose(self, leaf: Leaf) -> Any:
-        """The choice at a leaf, which is noted in `choices`."""
+        """Make the choice at a leaf, and record it in `choices`."""
         slot = leaf, self._asked.get(leaf, 0)
         self._asked[leaf] = slot[1] + 1
         if slot in self._given:
@@ -79,16 +79,16 @@ class Shape:
     """How to make the value at one place in a context."""
 
     def make(self, chooser: Chooser) -> Any:
-        """It raises `RejectedError` if a validator turns the value down."""
+        """Make the value. Raises `RejectedError` if a validator refuses it."""
         raise NotImplementedError
 
 
 class Leaf(Shape):
-    """One choice."""
+    """A shape that is a single choice."""
 
     @property
     def plainest(self) -> Any:
-        """What is chosen when nothing depends on it."""
+        """The simplest choice, which is used when nothing depends on it."""
         raise NotImplementedError
 
     def draw(self, draw: st.DrawFn, chooser: Chooser) -> Any:
@@ -113,7 +113,8 @@ class ScalarLeaf(Leaf):
     limits: list[tuple[str, Any]] = Factory(list)  # from validators, as in (">=", 0) or ("in", ...)
     constants: list[object] = Factory(list)  # what conditions compare it with
     partners: list[str] = Factory(list)  # the fields that they compare it with
-    others: Edges | None = None  # of every constant, in case one was taken for another field's
+    # The edges of all constants, in case one was matched to the wrong field.
+    others: Edges | None = None
     defaults: list[int | float] = Factory(list)
     infinities: list[float] = Factory(list)  # those that conditions compare it with
 
@@ -126,7 +127,7 @@ class ScalarLeaf(Leaf):
 
     @cached_property
     def unusual(self) -> list[float]:
-        """What it may be, besides a finite number of its kind: an infinity, say."""
+        """The values that it may have besides finite numbers of its kind, such as an infinity."""
         odd = [x for x in self.defaults if not is_number(x) or (self.kind is int and x % 1)]
         if self.kind is float:
             odd += [*self.infinities, *(x for x in self._bounds if x in (inf, -inf))]
@@ -141,7 +142,7 @@ class ScalarLeaf(Leaf):
         return float(min(max([FARTHEST, *sizes]), float_info.max))
 
     def allows(self, value: object) -> bool:
-        """Whether the validators that are known would pass it."""
+        """Whether `value` passes the validators that `limits` describes."""
         return all(
             value in limit if symbol == "in" else OPERATORS[symbol](value, limit)
             for symbol, limit in self.limits
@@ -162,7 +163,8 @@ class ScalarLeaf(Leaf):
         if source == "far":
             return draw(ANYWHERE[self.kind])
         if self.axis in chooser.coordinates and draw(st.booleans()):
-            # Positions are kept close: this one lies a threshold away from the last, or level.
+            # Keep positions close: this coordinate is a threshold away from the last, or equal to
+            # it.
             offset = self._edges.draw(draw) if draw(st.booleans()) else 0
             return self.kind(chooser.coordinates[self.axis] + offset)
         others = (chooser.fields[path] for path in self.partners if path in chooser.fields)
@@ -206,7 +208,7 @@ class OneOf(Leaf):
 
 @define(eq=False, slots=False)
 class Drawn(Leaf):
-    """Whatever a strategy gives. `annotation` is the type that its values should have."""
+    """A value from a Hypothesis strategy. `annotation` is the type that it should have."""
 
     strategy: st.SearchStrategy[Any]
     annotation: object
@@ -291,7 +293,7 @@ class Collection(Shape):
 
 @frozen(repr=False)
 class Unfilled:
-    """Stands for a service or the like, so that tests which never touch it need not supply it."""
+    """A placeholder for a field that cannot be drawn, such as a service. Using it raises."""
 
     _path: str
     _type: str

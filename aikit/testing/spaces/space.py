@@ -44,7 +44,7 @@ class Sample:
 
 
 class Space:
-    """It takes the arguments of `contexts`, and has its errors."""
+    """The contexts of one class. It takes the arguments of `contexts`, and has its errors."""
 
     def __init__(
         self, context: object, conditions: Sequence[Expr[Any]], overrides: Mapping[str, object]
@@ -69,15 +69,17 @@ class Space:
         self.root, self._drawn = root, plan.drawn
 
     def knowing(self, conditions: Iterable[Expr[Any]]) -> "Space":
-        """The same contexts, drawn near the thresholds of these conditions too."""
+        """Return the same space, with values near the thresholds of these conditions too."""
         return Space(self.context, [*self._conditions, *conditions], self._overrides)
 
     def samples(self) -> st.SearchStrategy[Sample]:
-        """A strategy for them."""
+        """Return a strategy that draws samples from this space."""
         return samples_of(self.root)
 
     def build(self, choices: Mapping[Slot, Any]) -> Sample | None:
-        """The context with these choices and the plainest others; None if a validator objects."""
+        """Build the context with these choices, the rest plainest. None if a validator
+        refuses it.
+        """
         return _made(self.root, Chooser(choices))
 
     def by_default(self) -> Sample:
@@ -97,7 +99,7 @@ class Space:
 
     @cached_property
     def plainest(self) -> Sample:
-        """A context that the validators pass. It raises if none can be found."""
+        """The simplest context that the validators accept. Raises if none can be found."""
         if sample := self.build({}):
             return sample
         found: list[Sample] = []
@@ -144,7 +146,7 @@ def describe(ctx: object) -> str:
 
 
 def conditions_in(sources: Iterable[object]) -> Iterator[Expr[Any]]:
-    """Each condition, and for a machine, all that it has."""
+    """Yield each source as a condition, and for a machine, all its conditions."""
     for source in sources:
         if isinstance(source, Definition):
             sites = (site for site in chart_of(source).sites if site.sampler is None)
@@ -156,7 +158,7 @@ def conditions_in(sources: Iterable[object]) -> Iterator[Expr[Any]]:
 
 
 def compared_in(hints: Iterable[Hint]) -> dict[str, list[type]]:
-    """The types that each path is compared with. With none but None, it may be a number too."""
+    """Map each path to the types that it is compared with. If that is only None, add float."""
     found: defaultdict[str, dict[type, None]] = defaultdict(dict)
     for hint in hints:
         kinds = dict.fromkeys(float if is_number(x) else type(x) for x in hint.constants[:1])
@@ -183,7 +185,7 @@ def suggest(hints: Sequence[Hint], plan: DrawingPlan) -> None:
     for path in known:
         by_name[path.rpartition(".")[2]].append(path)
 
-    # What is about no field in particular, as with a property, may be about any.
+    # Constants that belong to no known field, as with a property, are tried for every field.
     loose: list[object] = []
     for hint in hints:
         named = [path for name in sorted(hint.names) for path in by_name.get(name, ())]

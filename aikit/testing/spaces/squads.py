@@ -35,7 +35,7 @@ def board_keywords(cls: type) -> list[str]:
 
 
 def share(ctx: object, values: Mapping[str, object], board: Blackboard) -> None:
-    """Write shared fields, also of a frozen context. It is given `board` where it holds none."""
+    """Write shared fields, also of a frozen context. If it holds no board, it is given `board`."""
     for name, (_, holder) in shared_fields(ctx.__class__).items():
         if getattr(ctx, holder, None) is None:
             # If there is no room for it, the shared field's own error says so.

@@ -10,7 +10,7 @@ AXES = ("x", "y", "z", "w")
 
 
 def vector_shape(annotation: object, path: str, default: object) -> Constructed | None:
-    """For `complex`, pygame's vectors and small NumPy arrays; None for anything else.
+    """Return the shape of a `complex`, a pygame vector or a small NumPy array; else None.
 
     `default` is the field's default, or None. Neither library is imported here: an annotation
     cannot name one that is not loaded.

@@ -28,7 +28,7 @@ class VariedPlace:
     key: Key[Any] | None = None
 
     def holder(self, subject: StorySubject) -> Any:
-        """The board, or the object that has the field; None if it is not there now."""
+        """Return the board or the object that has the value, or None if it is not there now."""
         if isinstance(subject, World) and self.agent is None:
             return subject.board
         brain = brain_of(subject, self.agent)
@@ -40,14 +40,14 @@ class VariedPlace:
         return holder.get(self.key) if self.key else getattr(holder, self.path[-1], None)
 
     def write(self, holder: Any, value: object) -> None:
-        """Write it as the game would, so that validators and observers run."""
+        """Write the value as the game would, so that validators and observers run."""
         if self.key:
             holder[self.key] = value
         else:
             setattr(holder, self.path[-1], value)
 
     def code(self, name: str) -> str:
-        """An expression for it. `name` is the variable that holds the brain or the world."""
+        """Return code for the place. `name` is the variable that holds the brain or the world."""
         if name == "world" and self.agent is None:
             return f"world.board[{self.key!r}]"
         attribute = ".".join([_brain_code(name, self.agent), "ctx", *self.path])
@@ -109,14 +109,14 @@ StoryAction: TypeAlias = Tick | Send | Assign
 
 
 def brain_of(subject: StorySubject, agent: str | None) -> Brain[Any] | None:
-    """None if the agent has been despawned, or has not been spawned yet."""
+    """Return the agent's brain, or None if it has been despawned or is yet to be spawned."""
     if not isinstance(subject, World):
         return subject
     return subject[agent] if agent is not None and agent in subject else None
 
 
 def own_copy(value: object) -> object:
-    """A copy that a hook may change. A bare marker, or what cannot be copied, stays as it is."""
+    """Copy a value so that a hook may change it. A bare marker or an uncopyable one is reused."""
     if type(value) is not object:
         with suppress(Exception):
             return deepcopy(value)

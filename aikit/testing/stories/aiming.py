@@ -25,15 +25,15 @@ class _UnknownError(Exception):
 
 
 class Aim:
-    """It remembers what it has read from each term's code."""
+    """Picks values for the varied fields that are likely to make a condition hold."""
 
     def __init__(self, dice: Random) -> None:
         self._dice = dice
-        # Each term is kept with its hints, so that its id stays its own.
+        # Each term is stored beside its hints to keep it alive, so that its id is not reused.
         self._hints: dict[int, tuple[Expr[Any], list[Hint]]] = {}
 
     def writes_for(self, cond: Expr[Any], ctx: object, knobs: Sequence[Knob]) -> dict[Knob, object]:
-        """One value each for the knobs that the condition seems to depend on."""
+        """Pick one value for each knob that the condition seems to depend on."""
         writes: dict[Knob, object] = {}
         settled: list[tuple[Expr[Any], bool]] = []
         for term, wanted in self._terms(cond, True):
@@ -56,7 +56,7 @@ class Aim:
         return writes
 
     def _terms(self, cond: Expr[Any], wanted: bool) -> Iterator[tuple[Expr[Any], bool]]:
-        """Terms with their outcomes, which together give the condition the outcome wanted."""
+        """Yield terms with the results that would together give `cond` the result `wanted`."""
         parts = parts_of(cond)
         if isinstance(cond, Latch):
             yield from self._terms(cond.on if wanted else cond.off, True)
@@ -87,7 +87,7 @@ class Aim:
 
 
 def _outcome(term: Expr[Any], ctx: object, values: dict[str, object]) -> bool | None:
-    """What the term would say with these values for some paths; None if that is not known."""
+    """Evaluate a term with these values for some paths. Return None if that cannot be done."""
     with suppress(Exception):
         if isinstance(term, Truthy):
             return bool(_read(term.value, ctx, values))
@@ -100,7 +100,7 @@ def _outcome(term: Expr[Any], ctx: object, values: dict[str, object]) -> bool | 
 def _tipping_point(
     term: Expr[Any], name: str, ctx: object, values: dict[str, object]
 ) -> list[float]:
-    """The value of the field at which a comparison's sides are equal, if it is linear in that."""
+    """Solve for the field's value at which a comparison's sides are equal, assuming linearity."""
     if isinstance(term, Compare):
         with suppress(Exception):
             one, two = (

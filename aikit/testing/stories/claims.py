@@ -44,14 +44,18 @@ def assert_always(
 ) -> None:
     """Search for a story that breaks `invariant`, and raise `AssertionError` with a short one.
 
-    `make()` returns a new `Brain` or `World`. `invariant` is a function of that, or a condition for
-    every context. It is checked at the start, and after every tick and event.
+    make: a function that returns a new `Brain` or `World`.
+    invariant: a function of that, or a condition for every context. It is checked at the start, and
+        after every tick and event.
+    events: what may be sent to any agent. Each is a value, a class or a strategy.
+    vary: the fields and keys that may be written. They get values on and beside the machine's
+        thresholds, unless a dict maps them to strategies.
+    dt: the length of a tick.
+    steps: the most steps in a script. A step is a run of ticks, an event or a write.
+    examples: how many scripts are tried.
 
-    Each of `examples` scripts has up to `steps` steps: a run of ticks of `dt`, one of `events` for
-    any agent, or a new value for something in `vary`. An event is a value, a class or a strategy.
-    `vary` lists fields and keys, which get values on and beside the machine's thresholds, or maps
-    them to strategies. Every run plays the same scripts. What your code raises is passed on, with
-    the story in a note. If no script got any agent to do anything, the assertion fails too.
+    Every run plays the same scripts. What your code raises is passed on, with the story in a note.
+    If no script got any agent to do anything, the assertion fails too.
 
     >>> from aikit import StateMachine, after
     >>> fuse = StateMachine("fuse", "cold", "lit", "bang")
@@ -147,7 +151,7 @@ class _Search:
         self.only_runs_hooks = _only_run_hooks(list(charts), has_events=bool(pools))
 
     def run(self, examples: int) -> Story | None:
-        """The shortest story found. If it ends in an exception, that is raised."""
+        """Return the shortest story found, or None. If it ends in an exception, raise that."""
         __tracebackhide__ = True
         watch = self.ending.watch
         run = self.director.search(self._make, watch, checked_count(examples, "examples"))
@@ -167,7 +171,7 @@ class _Search:
         return story
 
     def advice(self, story: Story) -> str:
-        """How to repeat a story."""
+        """Return the end of a failure's message, which says how to repeat the story."""
         if self._is_repeatable:
             return f"As a test:\n\n{story.code}"
         return (
@@ -176,7 +180,7 @@ class _Search:
         )
 
     def _story_of(self, run: Playthrough) -> Story:
-        """One more play shows how the subject ends up, and whether that takes any unseeded luck."""
+        """Make a `Story`, playing it once more to see how it ends, and whether it needs a seed."""
         with watching_luck(run.seed) as has_drawn:
             again = Playthrough(made_by(self._make), run.seed, self.ending.watch)
             try:
@@ -197,7 +201,7 @@ def _only_run_hooks(charts: list[Chart], *, has_events: bool) -> bool:
 
 
 def _another(make: Callable[[], object], subject: StorySubject) -> StorySubject | None:
-    """A second result of `make`, to see what the two share. None if they cannot run at once."""
+    """Call `make` again, to see what two results share. None if they cannot run at once."""
     other = None
     with suppress(Exception):  # The first may hold a token that the second needs.
         other = made_by(make)

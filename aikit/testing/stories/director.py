@@ -31,7 +31,7 @@ _PLAINER = 200
 
 @frozen(eq=False)
 class _Cue:
-    """What one rule or task is waiting for."""
+    """What one rule or task is waiting for: a condition, an event or a timer."""
 
     cond: Expr[Any] | None
     on: tuple[object, ...]
@@ -48,13 +48,14 @@ class _Opening:
 
 
 class Director:
-    """Half of its scripts start afresh. The others go on from a situation that is little tried."""
+    """Makes up scripts. Half start afresh, and half go on from a situation that is little tried."""
 
     def __init__(
         self, events: Sequence[Sequence[object]], knobs: Sequence[Knob], dt: float, most: int
     ) -> None:
         self.saw_change = False
-        self.refusals: dict[str, Exception | None] = {}  # None once a write has been taken
+        # By place, the error of the last write; None once one has succeeded.
+        self.refusals: dict[str, Exception | None] = {}
         self._events, self._dt, self._max_actions = events, dt, most
         self._knobs: defaultdict[str | None, list[Knob]] = defaultdict(list)
         for knob in knobs:
@@ -67,10 +68,10 @@ class Director:
         self._aimed: Counter[_Cue] = Counter()
         self._wait_until = 0
         self._first_awaits: dict[str, object] = {}
-        self._has_scripts = False  # A script gets on without any change of state.
+        self._has_scripts = False  # A `Script` makes progress without a change of state.
 
     def search(self, make: Callable[[], object], watch: Watch, examples: int) -> Playthrough | None:
-        """The playthrough of the first script whose story comes to its end."""
+        """Return the playthrough of the first script that reaches the ending, or None."""
         credit = 0
         for number in range(examples):
             credit += TICKS_PER_SCRIPT
@@ -100,7 +101,7 @@ class Director:
                     self._note_situation(run)
 
     def _note_situation(self, run: Playthrough) -> None:
-        self.saw_change = self.saw_change or any(run.changes[-1:]) or self._scripts_got_on(run)
+        self.saw_change = self.saw_change or any(run.changes[-1:]) or self._scripts_progressed(run)
         # Agents in the same states are alike, whatever their names.
         situation = frozenset(Counter(map(_position_of, run.brains)).items())
         known = self._openings.get(situation)
@@ -109,7 +110,7 @@ class Director:
                 run.seed, run.played[:], known.uses if known else 0
             )
 
-    def _scripts_got_on(self, run: Playthrough) -> bool:
+    def _scripts_progressed(self, run: Playthrough) -> bool:
         """Whether a `Script` has left its first `await`, or is at one that only needs time."""
         for brain in run.brains:
             for each in awaits_of(brain):
@@ -119,7 +120,7 @@ class Director:
         return False
 
     def _next_actions(self, run: Playthrough) -> list[StoryAction | Callable[[], StoryAction]]:
-        """Actions that belong together. A function gives its action when its turn has come."""
+        """Pick the next group of actions. One that is a function is called when its turn comes."""
         dice, brains = self._dice, run.brains
         if not brains:
             return [Tick(1, self._dt)]
@@ -159,7 +160,7 @@ class Director:
         return actions
 
     def _wait(self, brain: Brain[Any], run: Playthrough) -> Tick:
-        """The ticks until some timer is up, or now and then one fewer."""
+        """Return enough ticks for some timer to run out, or now and then one fewer."""
         counts = [left / self._dt for left in run.times_left(brain)] if self._dt else []
         longest = LONGEST_WAIT if run.ticks < self._wait_until else _SHORT_RUN
         if not (counts := [ceil(count) for count in counts if count <= longest]):
@@ -168,7 +169,7 @@ class Director:
         return Tick(max(count - (self._dice.random() < 0.15), 1), self._dt)
 
     def _some_ticks(self, run: Playthrough) -> Tick:
-        """Some ticks, for what no timer shows: a `chance`, or a state that counts for itself."""
+        """Return a random run of ticks, for a `chance` or a state that keeps its own time."""
         count = self._dice.choice(_RUNS)
         return Tick(count if run.ticks < self._wait_until else min(count, _SHORT_RUN), self._dt)
 
@@ -176,7 +177,7 @@ class Director:
         return self._knobs[agent] + (self._knobs[None] if agent is not None else [])
 
     def _awake_cues(self, brain: Brain[Any]) -> list[_Cue]:
-        """What the brain is waiting for now, less the events that cannot come."""
+        """List what the brain is waiting for now, leaving out events that no script can send."""
         config = configuration_of(brain)
         chart = chart_in(config)
         if chart not in self._cues:
@@ -190,7 +191,7 @@ class Director:
         return [cue for cue in cues if not cue.on or self._events_for(cue)]
 
     def _events_for(self, cue: _Cue) -> list[tuple[Sequence[object], list[int]]]:
-        """Each pool of events that has some which the cue takes, with their indices."""
+        """List each pool that has events which the cue takes, with the indices of those events."""
         if (key := tuple(map(event_key, cue.on))) not in self._matching:
             found = [
                 (pool, [at for at, event in enumerate(pool) if matches(cue.on, event)])

@@ -24,7 +24,7 @@ from aikit.world.api import World
 
 @frozen
 class StoryEnding:
-    """`name` is how a message speaks of it.
+    """The condition that ends a story. `name` is what messages call it.
 
     Given the subject at a story's end, `code` writes the test, with {} for the brain or the world.
     """
@@ -36,7 +36,7 @@ class StoryEnding:
 
 
 def broken(invariant: Any, subject: StorySubject) -> StoryEnding:
-    """A condition must hold in every agent's context, and a function of the whole subject."""
+    """Return the ending at which an invariant is false: for a condition, in any one agent."""
     name, holds, code, hints = _test(invariant, subject, all, "invariant")
     if not isinstance(invariant, Expr | Value) and holds(subject) is None:
         raise WrongTypeError(f"{name} gave None. Make it return whether all is well.")
@@ -44,7 +44,7 @@ def broken(invariant: Any, subject: StorySubject) -> StoryEnding:
 
 
 def met(goal: Any, subject: StorySubject) -> StoryEnding:
-    """A state or a condition needs only one agent."""
+    """Return the ending at which a goal is met: for a state or a condition, by any one agent."""
     if _is_test(goal):
         name, holds, code, hints = _test(goal, subject, any, "goal")
         return StoryEnding(name, lambda run: lambda: holds(run.subject), lambda _: code, hints)
@@ -62,7 +62,7 @@ def met(goal: Any, subject: StorySubject) -> StoryEnding:
 
 
 def _arrival_code(goal: object, subject: StorySubject) -> str | None:
-    """None if the state was only passed through."""
+    """Return code that tests for the goal state, or None if that was only passed through."""
     for brain in brains_in(subject):
         if (node := _node_in(brain, goal)) and brain.is_in(node.path):
             agent = f"[{brain.name!r}]" if isinstance(subject, World) else ""
@@ -71,7 +71,7 @@ def _arrival_code(goal: object, subject: StorySubject) -> str | None:
 
 
 class _Arrival:
-    """Whether any brain has been in a state, if only for part of a tick."""
+    """A callable that tells whether any brain has been in a state, if only for part of a tick."""
 
     def __init__(self, run: Playthrough, goal: object) -> None:
         self._goal, self._has_arrived = goal, False
@@ -94,7 +94,7 @@ class _Arrival:
 
 
 def _node_in(brain: Brain[Any], goal: object) -> Node | None:
-    """In a world, other agents may run machines that do not have the state."""
+    """Return the goal's node in this brain's machine, or None if that has no such state."""
     chart = chart_in(configuration_of(brain))
     with suppress(DefinitionError):
         return chart.directory.resolve(goal, chart.root)
@@ -141,7 +141,7 @@ def _holds_in(brain: Brain[Any], cond: Expr[Any]) -> object:
 
 
 def _one_answer(result: object, role: str, join: Callable[..., bool]) -> object:
-    """Refuse an answer for each agent, which as a whole would count as true."""
+    """Refuse a list or an iterator of answers, which would count as true whatever it held."""
     is_list = isinstance(result, list | tuple) and {type(each) for each in result} == {bool}
     if is_list or isinstance(result, Iterator):
         raise WrongTypeError(

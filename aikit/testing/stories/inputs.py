@@ -32,7 +32,7 @@ _SAMPLES = 200
 
 @define(eq=False)
 class Knob:
-    """One item of `vary`, at one place. `values` are those that it may take, the plainest first."""
+    """One item of `vary` at one place, with the `values` that it may take, the simplest first."""
 
     name: str
     place: VariedPlace
@@ -43,7 +43,7 @@ class Knob:
 
 
 def hints_of(chart: Chart) -> list[Hint]:
-    """What the conditions, filters, actions, scores, hooks and scripts of a chart mention."""
+    """List hints for a chart's conditions, filters, actions, scores, hooks and scripts."""
     hints = list(hints_in(site.cond for site in chart.sites if site.cond is not None))
     code = {id(each.function): each.function for each in callbacks_in(chart)}
     return hints + [hint_of(each) for each in code.values()]
@@ -137,7 +137,7 @@ def _some_of(shape: Shape) -> list[object]:
 
 
 def _plainness(value: object) -> tuple[object, ...]:
-    """Sorts any values so that those come first which read best in a story."""
+    """A sort key that puts first the values that read best in a story."""
     text = as_text(value)
     return len(text), text
 
@@ -149,7 +149,7 @@ def _not_empty(values: Sequence[object], place: str) -> Sequence[object]:
 
 
 def _places(subject: StorySubject, item: object) -> list[tuple[VariedPlace, str, type, object]]:
-    """Each place with the name that conditions know it by, the class that has it, and its type."""
+    """List the places that a `vary` item names, each with its name, owner class and type."""
     agents = {x.name if isinstance(subject, World) else None: x.ctx for x in brains_in(subject)}
     if isinstance(item, Key):
         found = [each for agent, ctx in agents.items() for each in _key_places(agent, ctx, item)]

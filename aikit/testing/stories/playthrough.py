@@ -25,12 +25,12 @@ from aikit.testing.stories.actions import (
 from aikit.world.api import World
 from aikit.world.state import capture_world, follow, unfollow
 
-# Given a playthrough, it returns the test for whether the story has come to its end.
+# A function that takes a playthrough, and returns a test for whether its story has ended.
 Watch: TypeAlias = Callable[["Playthrough"], Callable[[], object]]
 
 
 class Playthrough:
-    """It plays actions until the story ends: when the test holds, or when something raises.
+    """Plays actions until the story ends, which is when the test holds or something raises.
 
     `played` has the actions that took place, and `changes` what each caused.
     """
@@ -56,15 +56,15 @@ class Playthrough:
 
     @property
     def brains(self) -> list[Brain[Any]]:
-        """Those that are there now."""
+        """The brains that exist now."""
         return brains_in(self.subject)
 
     def agent(self, brain: Brain[Any]) -> str | None:
-        """What an action calls this brain."""
+        """Return the name by which an action refers to this brain; None for a brain on its own."""
         return brain.name if isinstance(self.subject, World) else None
 
     def play(self, actions: Sequence[StoryAction]) -> None:
-        """An action that cannot take place, such as an event for a despawned agent, is dropped."""
+        """Play actions in order. One that is impossible, as for a despawned agent, is dropped."""
         for action in actions:
             if self.is_over:
                 return
@@ -77,7 +77,7 @@ class Playthrough:
                     self.changes.pop()
 
     def times_left(self, brain: Brain[Any]) -> list[float]:
-        """The time until each timer of the brain is up, or a world's mail or a key's ttl is due."""
+        """List the time left on each of the brain's timers, the world's mail and the keys' ttls."""
         left = times_left(brain)
         if isinstance(world := self.subject, World):
             boards = capture(world.board)
@@ -91,8 +91,8 @@ class Playthrough:
             left += [each.deadline - boards.time for each in beliefs if each.ttl is not None]
         return sorted(each for each in left if each > 0)
 
-    def let_go(self) -> None:
-        """Stop following the brains, and leave them running."""
+    def stop_observing(self) -> None:
+        """Stop observing the brains, and leave them running."""
         if isinstance(self.subject, World):
             unfollow(self.subject, self)
         for unobserve in self._unobserve:
@@ -163,7 +163,7 @@ def brains_in(subject: StorySubject) -> list[Brain[Any]]:
 
 
 def made_by(make: Callable[[], object]) -> StorySubject:
-    """Call the user's `make`."""
+    """Call the user's `make`, and check that it gives a brain or a world."""
     subject = refuse_coroutine(make(), "make")
     if not isinstance(subject, Brain | World):
         raise WrongTypeError(
@@ -180,7 +180,7 @@ def clear_away(subject: StorySubject) -> None:
 
 @contextmanager
 def new_playthrough(make: Callable[[], object], seed: int, watch: Watch) -> Iterator[Playthrough]:
-    """A playthrough with a new brain or world, whose luck follows from `seed`."""
+    """Yield a playthrough of a new brain or world, whose random numbers follow from `seed`."""
     with seeded(seed):
         subject = made_by(make)
         try:

@@ -13,7 +13,7 @@ _FEW_ACTIONS = 12
 
 
 class Shortener:
-    """`best` is the shortest playthrough so far that ends as the first one did."""
+    """Shrinks a script. `best` is the shortest playthrough so far that ends as the first did."""
 
     def __init__(self, make: Callable[[], object], watch: Watch, found: Playthrough) -> None:
         self.best = found
@@ -21,7 +21,9 @@ class Shortener:
         self._plays = self._ticks = 0
 
     def shorten(self) -> bool:
-        """Return whether the story could be repeated at all."""
+        """Shrink `best` as far as possible. Return False if the story could not be
+        repeated at all.
+        """
         if not self._try(self.best.played):
             return False
         before = None
@@ -81,7 +83,7 @@ class Shortener:
 
 
 def _with_ticks_moved(actions: list[StoryAction]) -> Iterator[list[StoryAction]]:
-    """Scripts that have one run of ticks fewer, which is added to the next run or the last."""
+    """Yield the scripts in which two neighbouring runs of ticks are merged into one."""
     runs = [(at, action) for at, action in enumerate(actions) if isinstance(action, Tick)]
     for (first, one), (second, other) in pairwise(runs):
         both, between = evolve(one, count=one.count + other.count), actions[first + 1 : second]

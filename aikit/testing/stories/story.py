@@ -28,7 +28,7 @@ class Story:
     _replay: Callable[[], Any] = field(alias="replay")
 
     def play(self) -> Any:
-        """Call `make` again, play the steps with the same luck, and return the brain or world."""
+        """Call `make` again, play the steps with the same seed, and return the brain or world."""
         return self._replay()
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Story:
 def story_of(
     run: Playthrough, make: Callable[[], object], last_line: str | None, *, needs_seed: bool
 ) -> Story:
-    """`last_line` is the assertion for the code to end on, with {} for the brain or the world."""
+    """Make a `Story`. `last_line` ends its code, and has {} for the brain or the world."""
     name = "world" if isinstance(run.subject, World) else "brain"
     steps, seed = list(run.played), run.seed
     body = [f"{name} = {name_in_code(make, 'make')}()"]
@@ -65,7 +65,7 @@ def story_of(
 
 
 def name_in_code(function: object, otherwise: str) -> str:
-    """What pasted code calls a function of the user's."""
+    """Return the name by which a story's code calls a user's function."""
     name = getattr(function, "__name__", None)
     return name if isinstance(name, str) and name.isidentifier() else otherwise
 
@@ -81,7 +81,7 @@ def _replay(make: Callable[[], object], seed: int, steps: list[StoryAction]) -> 
     with seeded(seed):
         run = Playthrough(made_by(make), seed, lambda run: lambda: False)
         run.play(steps)
-    run.let_go()
+    run.stop_observing()
     if run.error is not None:
         raise run.error
     return run.subject
