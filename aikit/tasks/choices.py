@@ -236,7 +236,7 @@ class ChoiceForm(Form):
         word, options = "weight" if self.by_weight else "score", node.children.values()
         return [(None, each, self.terms[each.position].text(word)) for each in options]
 
-    def appraise(self, brain: Core, stage: Stage) -> Picked:  # type: ignore[override]
+    def appraise(self, brain: Core, stage: Stage) -> Picked:
         running = None if self.every is None else _running(brain, stage)
         found = self._with_odds(self._appraise_all(brain, stage, running, {})[0], running)
         return Picked(stage.node, tuple(found), None)

@@ -83,7 +83,7 @@ def _scores(brain: Brain[Any], choice: Node) -> Activity | None:
     run = _DryRun(brain)
     stage = choice.stages[-1]
     appraise = form_of(stage).appraise
-    return run.play(lambda twin: run.told(twin, appraise(twin, stage)))  # type: ignore[arg-type]
+    return run.play(lambda twin: run.told(twin, appraise(twin, stage)))
 
 
 def _peek(brain: Brain[Any], move: Move) -> Explanation | None:

@@ -16,7 +16,7 @@ from aikit.chart.stages import TaskKind
 from aikit.common.supply import Lease
 from aikit.conditions.tree import Expr
 from aikit.engine.core import Core, task_memory
-from aikit.engine.trace import Appraisal
+from aikit.engine.trace import Picked
 from aikit.states import Fail, Succeed
 
 SUCCEED = Succeed()
@@ -234,9 +234,9 @@ class Form(TaskKind):
         """How it gets to each step: from which other, or None from its start, and on what."""
         return []
 
-    def appraise(self, brain: Core, stage: Stage) -> list[Appraisal]:
-        """If it `picks`, each of its steps as a pick would find it now."""
-        return []
+    def appraise(self, brain: Core, stage: Stage) -> Picked:
+        """If it `picks`, its steps as a pick would find them now. None is chosen."""
+        return Picked(stage.node, (), None)
 
     def progress_text(self, brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
         """How far it has got, in a few words."""

@@ -90,7 +90,7 @@ class PlanForm(Form):
     def ways(self, node: Node) -> list[tuple[Node | None, Node, list[str]]]:
         return [(None, e, _terms_text(self.terms[e.position])) for e in node.children.values()]
 
-    def appraise(self, brain: Core, stage: Stage) -> Picked:  # type: ignore[override]
+    def appraise(self, brain: Core, stage: Stage) -> Picked:
         pick = self._pick(brain, stage, {})
         return account_of(self._planner, stage.node, pick, None, searches=True)
 
