@@ -18,6 +18,7 @@ from benchmarks import (
     styles,
     tasks,
     ticks,
+    waiting,
 )
 from benchmarks.harness import CHECK, FULL
 
@@ -25,6 +26,7 @@ PARTS = {
     "ticks": ticks,
     "events": events,
     "tasks": tasks,
+    "waiting": waiting,
     "plans": plans,
     "providers": providers,
     "styles": styles,
@@ -37,7 +39,17 @@ PARTS = {
     "recording": recording,
     "crowds": crowds,
 }
-PEERS = ["pysm", "transitions", "python-statemachine", "sismic", "py_trees", "pyperplan", "svcs"]
+PEERS = [
+    "pysm",
+    "transitions",
+    "python-statemachine",
+    "sismic",
+    "py_trees",
+    "bonsai-bt",
+    "simpy",
+    "pyperplan",
+    "svcs",
+]
 
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks", description="Race aikit and its peers."

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from aikit.engine.brain.api import Brain
-from aikit.engine.sleep.dozing import reasons_to_be_awake
+from aikit.engine.tooling import Brain, reasons_to_be_awake
 from aikit.errors import WrongTypeError
 from aikit.states import label
 

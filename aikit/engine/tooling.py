@@ -7,6 +7,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 | get a chart, or see where a brain is | `chart_of`, `chart_in`, `configuration_of`, `instance_of` |
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
 | see what a brain would do | `dry_twin`, `DryStarter`, `times_left`, `awaits_of` |
+| see why it cannot sleep | `reasons_to_be_awake` |
 | see how its tasks stand | `form_of`, `known_time_left`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | find steps and claims again after an edit | `steps_of`, `paths_since`, `found_leases` |
@@ -47,6 +48,7 @@ from aikit.engine.core import (
     time_of,
 )
 from aikit.engine.kept import KeptEvent
+from aikit.engine.sleep.dozing import reasons_to_be_awake
 from aikit.engine.snapshots.descriptions import ListedStep, pools_of, steps_of
 from aikit.engine.snapshots.fitting import Fitter, Policy
 from aikit.engine.snapshots.holdings import LOST, Holdings
@@ -84,6 +86,7 @@ from aikit.engine.tasks.moves import step_move
 from aikit.engine.tasks.restarts import obstacle_to_saving
 from aikit.engine.tasks.upcoming import awaits_of, known_time_left, times_left
 from aikit.engine.trace import (
+    Acted,
     Appraisal,
     Checked,
     Desk,
@@ -109,7 +112,7 @@ from aikit.engine.trace import (
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
-    "Brain", "Change", "Core", "Runnable",
+    "Brain", "Change", "Core", "Runnable", "Acted", "reasons_to_be_awake",
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Refusal",
     "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
