@@ -18,7 +18,7 @@ from aikit.common.scopes import children_of, lineage, parent_of
 
 
 def moved_from(board: Blackboard) -> str | None:
-    """The board's origin, or None if it has the parent that it was made under."""
+    """Return the board's origin if it has moved, or None if it is where it was made."""
     parent = parent_of(board)
     if board._origin is None or parent is None:
         return None
@@ -68,7 +68,7 @@ def _origins(top: Blackboard, places: Mapping[str, str | None]) -> dict[str, str
 
 
 def _bound_to(contexts: list[object]) -> set[BoardScope]:
-    """The boards that contexts cannot be parted from, with those above them."""
+    """Return the boards that these contexts are bound to, and all the boards above those."""
     ports = [x for ctx in contexts for x in sources_of(ctx).values() if isinstance(x, Port)]
     boards = {port.board for port in ports} | {x for x in contexts if isinstance(x, Blackboard)}
     return {each for board in boards for each in lineage(board)}
@@ -77,7 +77,7 @@ def _bound_to(contexts: list[object]) -> set[BoardScope]:
 def _boards_for(
     origins: dict[str, str], now: dict[str, Blackboard], bound: set[BoardScope]
 ) -> dict[str, Blackboard]:
-    """For each path the board that is there and has its origin, else one that has either."""
+    """Match each saved path to a board: by path and origin if possible, else by either."""
     left = {board: origin_of(board) for path, board in now.items() if path}
     # A board that was made in the place of one that had left is the younger of the two. If the
     # save has room for only one of them, it is from before the younger one was made.

@@ -14,7 +14,7 @@ from aikit.common.clock import earliest
 
 
 class Belief(NamedTuple):
-    """One entry. Its confidence falls in a line, from `confidence` at `written` to 0 at its end.
+    """One entry of a `Facts` key. Its confidence falls linearly from `written` to 0 at its end.
 
     It ends `ttl` after `since`, or never if `ttl` is None. `since` is earlier than `written` if a
     note has kept the expiry of the entry that it replaced.
@@ -29,22 +29,22 @@ class Belief(NamedTuple):
 
     @property
     def deadline(self) -> float:
-        """The first time that counts as its end."""
+        """The earliest time at which the entry counts as expired."""
         return inf if self.ttl is None else self.since + earliest(self.ttl)
 
     @property
     def lasts(self) -> float | None:
-        """The time from its write to its end."""
+        """The time from the entry's write to its end, or None if it has no end."""
         return None if self.ttl is None else self.ttl - (self.written - self.since)
 
     def confidence_at(self, now: float) -> float:
-        """How far its confidence has fallen at a time before its end."""
+        """Return the entry's confidence at a time before its end."""
         lasts = self.lasts
         return self.confidence * (1 - (now - self.written) / lasts) if lasts else self.confidence
 
 
 class BeliefSlot:
-    """The place of one id among the deadlines of a tree. It lasts until the id is removed."""
+    """One id's entry in the tree's heap of deadlines. It lasts until the id is removed."""
 
     __slots__ = ("cell", "id", "queued_for", "rank")
 
@@ -70,7 +70,7 @@ class BeliefSlot:
 
 
 class BeliefCell(Cell):
-    """A declared `Facts` key. It has no value of its own, so no shortcut reads or writes it."""
+    """The cell of a `Facts` key. It has no single value, so the fast paths never use it."""
 
     __slots__ = ("beliefs", "slots")
 
@@ -93,7 +93,7 @@ class BeliefCell(Cell):
             self.tree.unschedule(slot)
 
     def store(self, id: Hashable, belief: Belief, writer: BoardScope) -> None:
-        """Hold a checked belief under an id, and announce that."""
+        """Store a checked belief under an id, and announce the write."""
         old = self.beliefs.get(id)
         self._hold(id, belief)
         self._announce(id, old, belief, writer)
@@ -105,7 +105,7 @@ class BeliefCell(Cell):
             self._announce(id, old, None, writer)
 
     def replace(self, beliefs: Mapping[Hashable, Belief], writer: BoardScope) -> None:
-        """Hold just these, in their order, and announce each removal and each write."""
+        """Replace all beliefs with these, in their order, and announce each removal and write."""
         for id in [id for id in self.beliefs if id not in beliefs]:
             self.remove(id, writer)
         old = self.beliefs
@@ -115,7 +115,7 @@ class BeliefCell(Cell):
             self._announce(id, old.get(id), belief, writer)
 
     def reset_beliefs(self, beliefs: Mapping[Hashable, Belief], then: float) -> None:
-        """Silently hold just these, with the ages that they had at `then`."""
+        """Restore these beliefs, with the ages that they had at `then`. No observer is told."""
         self.clear()
         for id, belief in beliefs.items():
             written, since = self.rebased(belief.written, then), self.rebased(belief.since, then)

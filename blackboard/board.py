@@ -80,7 +80,10 @@ class Blackboard(BoardScope, SharingProvider):
         self._answered_at = -1
 
     def __getitem__(self, key: Key[T]) -> T:
-        """The value, else the key's default or its factory's result, else `MissingKeyError`."""
+        """Return the value, or else the key's default or its factory's result.
+
+        Raises `MissingKeyError` if there is none of these, or no board declares the key.
+        """
         try:
             cell = self._ports[key.name].cell
             value: Any = cell.value
@@ -134,12 +137,12 @@ class Blackboard(BoardScope, SharingProvider):
     @overload
     def get(self, key: Key[T], fallback: F) -> T | F: ...
     def get(self, key: Key[Any], fallback: object = None) -> object:
-        """The value, else `fallback`. The key's default plays no part."""
+        """Return the value, or `fallback` if there is none. The key's default plays no part."""
         port = self._find(key)
         return fallback if port is None or not port.cell.has_value() else port.peek()
 
     def age(self, key: Key[Any]) -> float:
-        """The time since the last write; infinite while the key has no value."""
+        """Return the time since the key was last written; infinity while it has no value."""
         port = self._find(key)
         written = None if port is None else port.cell.last_written()
         if written is None:
@@ -148,18 +151,18 @@ class Blackboard(BoardScope, SharingProvider):
         return float(round(age)) if self._tree.counts_rounds else age
 
     def keys(self) -> list[Key[Any]]:
-        """The keys that this board declares, and then those that it sees above it.
+        """List the keys that this board declares, and then those that it sees above it.
 
         Some may have no value now; `items` lists those that have one.
         """
         return [cell.key for cell in self._visible()]
 
     def items(self) -> list[tuple[Key[Any], Any]]:
-        """Each of `keys` that has a value, with that value. A default is not one."""
+        """List each of `keys` that has a value, with that value. A default is not a value."""
         return [(x.key, self._port_to(x).peek()) for x in self._visible() if x.has_value()]
 
     def describe(self) -> str:
-        """Text to print: what this board sees and the boards below it, with ages and writers.
+        """Return text that lists what this board sees and the boards below, with ages and writers.
 
         >>> from aikit.blackboard import Blackboard, Key
         >>> SEEN, AMMO = Key("seen", str, ttl=5.0), Key("ammo", int, default=6)
@@ -201,7 +204,7 @@ class Blackboard(BoardScope, SharingProvider):
     def child(
         self, name: str, *, keys: Iterable[Key[Any]] = (), writes: Iterable[Key[Any]] | None = None
     ) -> Blackboard:
-        """A board below this one that declares `keys` and sees all the keys above it.
+        """Make a board below this one, which declares `keys` and sees all the keys above it.
 
         `writes` lists the inherited keys that it and its children may write; by default, all.
         This board keeps the child until the child is closed. Raises `DefinitionError` if an open
@@ -324,7 +327,7 @@ class Blackboard(BoardScope, SharingProvider):
         super().__setstate__(state)
 
     def _answers(self) -> dict[object, Any] | None:
-        # A board that serves only one bind, as an agent's own does, should not pay for a memory.
+        # A board that serves only one bind, as an agent's own does, should not pay for a cache.
         if self._answered_at != self._tree.version:
             self._answered, self._answered_at = {}, self._tree.version
             return None
@@ -371,7 +374,7 @@ class Blackboard(BoardScope, SharingProvider):
         return self._port_to(self._cells[key.name])
 
 
-# To tell when a subclass or a test has replaced it.
+# The original method, to notice when a subclass or a test has replaced it.
 _PROVIDE = Blackboard.provide
 
 

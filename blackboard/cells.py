@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Cell(Store):
-    """One declared key on one board.
+    """The storage for one declared key on one board.
 
     `written` is None while there is no value; `value` then holds the key's default, or `ABSENT`.
     `quick` is empty whenever a write has more to do than to store: when it is the first value, or
@@ -30,7 +30,7 @@ class Cell(Store):
 
     def __init__(self, key: Key[Any], board: BoardScope) -> None:
         self.key, self.board, self.tree = key, board, board._tree
-        # The last key found to agree with ours, since comparing types is slow.
+        # The last key that was found to match this one, cached because comparing types is slow.
         self.asked_with = key
         self.observers: dict[Observer, None] = {}
         self.watched: dict[Port, None] | None = None  # the ports on which brains sleep
@@ -46,15 +46,15 @@ class Cell(Store):
         return ABSENT if self.written is None else self.value
 
     def has_value(self) -> bool:
-        """Whether it holds anything. A default does not count."""
+        """Whether the cell holds a value. A default does not count."""
         return self.written is not None
 
     def last_written(self) -> float | None:
-        """When it got what it holds; None if it holds nothing."""
+        """Return when the value was written, or None if there is none."""
         return self.written
 
     def new_port(self, board: BoardScope) -> Port:
-        """A way to this cell from a board that sees it."""
+        """Make the port through which `board` reaches this cell."""
         return Port(board, self)
 
     def clear(self) -> None:
@@ -71,7 +71,7 @@ class Cell(Store):
         self.tree.count_key(self.key, -1)
 
     def put(self, value: object, writer: BoardScope | None) -> None:
-        """Store a checked value, or remove it for `ABSENT`, and announce that."""
+        """Store a checked value, or remove the value for `ABSENT`, and announce the write."""
         old, tree = self.stored, self.tree
         if self.watched:
             self._wake_sleepers()
@@ -88,7 +88,7 @@ class Cell(Store):
             self.quick = self.key._fitting
 
     def reset(self, value: object, written: float | None, writer: str | None, then: float) -> None:
-        """Silently hold what was written at `written`, with the age that it had at `then`."""
+        """Restore a value with the age that it had at `then`. No observer is told."""
         self.clear()
         if written is not None:
             self.value, self.written, self.writer = value, self.rebased(written, then), writer
@@ -97,7 +97,7 @@ class Cell(Store):
             self.tree.schedule(self)
 
     def rebased(self, time: float, then: float) -> float:
-        """The reading of the tree's clock that is as long ago now as `time` was at `then`."""
+        """Shift `time` to the tree's clock, so that it is as long ago now as it was at `then`."""
         now = self.tree.now
         return time if now == then else now - (then - time)
 

@@ -57,7 +57,8 @@ class FactMap(MutableMapping[K, V]):
         """Write an entry, unless the one that is there has more confidence now.
 
         `confidence` is from 0 to 1. `ttl` is the key's unless given, and None lasts for good. The
-        entry keeps its old expiry if that is the later one, so a note never cuts it short.
+        entry keeps its old expiry if that is the later one, so a note never cuts it short. A wrong
+        option, id or value raises `DefinitionError`.
         """
         port = self._port()
         new = port.checked_belief(id, value)
@@ -74,7 +75,9 @@ class FactMap(MutableMapping[K, V]):
         port.store({id: new})
 
     def best(self) -> Fact[K, V] | None:
-        """The entry with the most confidence now, or None. Of equals, the one added first."""
+        """Return the entry with the most confidence now, or None. Of equals, the one
+        added first.
+        """
         cell = self._port().cell
         best: Fact[Any, V] | None = None
         for id, belief in cell.beliefs.items():
@@ -84,7 +87,7 @@ class FactMap(MutableMapping[K, V]):
         return best
 
     def confidence(self, id: K) -> float:
-        """The confidence that an entry has now; 0 if there is none."""
+        """Return the confidence that an entry has now, or 0 if there is none."""
         cell = self._port().cell
         return cell.beliefs[id].confidence_at(cell.tree.now) if id in cell.beliefs else 0.0
 
@@ -191,7 +194,7 @@ class Facts(Key[FactMap[K, V]], Generic[K, V]):
             )
         generic: Any = FactMap
         super().__init__(name, generic[id_type, value_type], ttl=ttl, save=save)
-        # A plain key whose values happen to be of that type is another key.
+        # This makes the key unequal to a plain key whose type happens to be that `FactMap`.
         own = {"_canonical": (ids._canonical, values._canonical), "_ids": ids, "_values": values}
         for attribute, each in (own | {"id_type": id_type, "value_type": value_type}).items():
             object.__setattr__(self, attribute, each)
@@ -203,11 +206,11 @@ class Facts(Key[FactMap[K, V]], Generic[K, V]):
                 "Give a mapping of ids to values, which replaces all its entries."
             )
         for id, each in value.items():
-            if problem := self._objection(id, each):
+            if problem := self._entry_problem(id, each):
                 raise WrongTypeError(f"{place}: {problem}")
 
-    def _objection(self, id: object, value: object) -> str | None:
-        """Why this cannot be an entry."""
+    def _entry_problem(self, id: object, value: object) -> str | None:
+        """Return why this id and value cannot be an entry, or None if they can."""
         if not self._ids._accepts(id) or not is_hashable(id):
             return (
                 f"key {self.name!r} cannot have the id {misfit(id, self.id_type)}. "
@@ -268,9 +271,9 @@ class _FactsPort(Port):
         self.write({})
 
     def checked_belief(self, id: object, value: object) -> Belief:
-        """What a plain write would hold. Raises if the board may not write it."""
+        """Make the belief for a plain write. Raise if the board may not write this entry."""
         self.check_right()
-        if problem := self.cell.key._objection(id, value):
+        if problem := self.cell.key._entry_problem(id, value):
             raise WrongTypeError(f"{self.board._place}: {problem}")
         return self._belief(value)
 
@@ -295,7 +298,7 @@ class _FactsPort(Port):
 
 
 def new_cell(key: Key[Any], board: BoardScope) -> Cell:
-    """The cell in which a board keeps a key of either kind."""
+    """Make the cell in which a board keeps a plain key or a `Facts` key."""
     return _FactsCell(key, board) if isinstance(key, Facts) else Cell(key, board)
 
 

@@ -66,7 +66,7 @@ def end_round(root: Blackboard, start: float) -> None:
 
 
 def tree_of(board: Blackboard) -> object:
-    """An object that is the same for all boards of one tree, and for no other."""
+    """Return an object that identifies the board's tree."""
     return board._tree
 
 
@@ -76,12 +76,12 @@ def path_of(board: Blackboard) -> str:
 
 
 def is_closed(board: Blackboard) -> bool:
-    """Whether it, or a board above it, has been closed."""
+    """Whether the board, or one above it, has been closed."""
     return board._closed
 
 
 def rename(board: Blackboard, name: str) -> None:
-    """Give a board a name that its parent has no child of."""
+    """Rename a board. Its parent must have no child of that name."""
     parent = parent_of(board)
     detach(board, board._name)
     board._name = name
@@ -89,7 +89,7 @@ def rename(board: Blackboard, name: str) -> None:
 
 
 def boards_by_path(top: Blackboard) -> dict[str, Blackboard]:
-    """`top` and all below it, sorted by their paths from `top`, whose own path is empty."""
+    """Map each path from `top` to its board, in sorted order. The path of `top` is empty."""
     paths = {top: ""}
     for board in subtree(top):
         for child in children_of(board).values():
@@ -98,7 +98,7 @@ def boards_by_path(top: Blackboard) -> dict[str, Blackboard]:
 
 
 def describe_key(board: Any, key: Key[Any]) -> str:
-    """Where a key lives, as `board` sees it, or why it cannot be reached. It never raises."""
+    """Say where a key lives, as `board` sees it, or why it cannot be reached. It never raises."""
     if not issubclass(type(board), Blackboard):
         return "no board is there"
     try:
@@ -130,7 +130,7 @@ def _entry(board: Blackboard, cell: Cell) -> Entry:
 
 
 def check_quiet(board: Blackboard, verb: str) -> None:
-    """Raise `UsageError` if the board is closed, or has news that a save would miss."""
+    """Raise `UsageError` if the board is closed, or is in the middle of telling its observers."""
     board._check_open()
     if board._tree.round:
         raise UsageError(
@@ -140,7 +140,7 @@ def check_quiet(board: Blackboard, verb: str) -> None:
 
 
 def capture(top: Blackboard) -> Contents:
-    """The time, and every key of `top` and the boards below it."""
+    """Copy the time, and every key of `top` and the boards below it."""
     found = [entry for board in subtree(top) for entry in entries(board)]
     return Contents(top._tree.now, top._tree.carry, found)
 
@@ -231,7 +231,7 @@ def boards_of(ctx: object) -> list[Blackboard]:
 
 
 def board_in(value: Any) -> Blackboard | None:
-    """The value if it is a board, or the board that it came from if it is a `FactMap`."""
+    """Return `value` if it is a board, its board if it is a `FactMap`, and else None."""
     if issubclass(type(value), FactMap):
         value = value._board
     # A mock with a board as its spec would pass isinstance().
@@ -239,7 +239,7 @@ def board_in(value: Any) -> Blackboard | None:
 
 
 def keys_behind(ctx: object) -> dict[str, Key[Any]]:
-    """The key of each of a context's bound and shared fields."""
+    """Map each of a context's bound and shared fields to its key."""
     bound = {x: each.cell.key for x, each in sources_of(ctx).items() if isinstance(each, Port)}
     return bound | {name: key for name, (key, _) in shared_fields(type(ctx)).items()}
 

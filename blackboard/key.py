@@ -178,13 +178,13 @@ def make_value(key: Key[T]) -> T:
 
 
 def clash(key: Key[Any], other: Key[Any]) -> str:
-    """The start of a message about two keys of one name and different types."""
+    """Return the start of a message about two keys of one name and different types."""
     alike = " (another class of that name, as after a reload)" if repr(key) == repr(other) else ""
     return f"{key!r} clashes with {other!r}{alike}"
 
 
 def option_clash(key: Key[Any], declared: Key[Any]) -> str | None:
-    """The start of a message, if `key` has options and they are not those of `declared`."""
+    """Describe how the options of `key` differ from those `declared`. None if it has no others."""
     if all(getattr(key, name) is unset for name, unset in _UNSET_OPTIONS.items()):
         return None
     for name in _UNSET_OPTIONS:
@@ -213,7 +213,7 @@ def _is_same_option(one: Any, other: Any) -> bool:
 
 
 def key_in(annotation: object) -> Key[Any] | None:
-    """The key in `Annotated[T, KEY]`; the last, if there are several."""
+    """Return the key in `Annotated[T, KEY]` (the last, if there are several), or None."""
     if type(annotation) is type:
         return None
     keys: list[Any] = [each for each in annotated_with(annotation) if isinstance(each, Key)]

@@ -11,7 +11,7 @@ from aikit.common.scopes import parent_of, subtree
 
 
 def lines_for(top: BoardScope) -> Iterator[str]:
-    """`top` with all the keys that it sees, and then each board below it with its own."""
+    """Yield lines for `top` with all keys that it sees, and each board below with its own."""
     depths = {parent_of(top): -1}
     for board in subtree(top):
         depths[board] = depths[parent_of(board)] + 1

@@ -80,7 +80,7 @@ def move(parents: Mapping[B, B]) -> None:
 
 
 def origin_of(board: BoardScope) -> str:
-    """The path from the root at which a board was made, which no move changes."""
+    """Return the path from the root at which a board was made, which no move changes."""
     names: list[str] = []
     for each in lineage(board):
         if each._origin is not None:

@@ -38,7 +38,7 @@ class Port(FieldSource):
         self.aim(cell)
 
     def aim(self, cell: Cell) -> None:
-        """Lead to this cell from now on, and take the observers along.
+        """Point the port at this cell from now on, and move its observers there.
 
         Each declaration and each move that changes where a key leads comes through here.
         """
@@ -58,7 +58,7 @@ class Port(FieldSource):
             self.subscribe(observer)
 
     def subscribe(self, observer: Observer) -> None:
-        """Have an observer hear of each change in the cell, which ends its quick writes."""
+        """Add an observer to the cell, which turns off its fast path for writes."""
         self.observers[observer] = self.cell.observers[observer] = None
         self.cell.quick = NO_CLASSES
 
@@ -88,11 +88,11 @@ class Port(FieldSource):
             alarm()
 
     def is_in_use(self) -> bool:
-        """Whether a field or an observer depends on it. If not, it only saves a look-up."""
+        """Whether a field or an observer depends on the port. If not, it is only a cache."""
         return bool(self.observers) or self.cell.key.name in self.board._links
 
     def close(self) -> None:
-        """End the shortcuts and the subscriptions, so that a later use finds the board closed."""
+        """Turn off the fast paths and end the subscriptions, so that a later use raises."""
         self.ring()
         self.reads = self.writes = NO_STORE
         for observer in list(self.observers):

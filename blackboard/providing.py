@@ -18,7 +18,7 @@ _key_in = remembered(key_in)
 
 
 def live_key(board: BoardScope, name: str, annotation: object) -> object:
-    """What `Blackboard.provide` answers."""
+    """Implement `Blackboard.provide`: return a `Live` for the field's key, or `ABSENT`."""
     board._check_open()
     key = _key_in(annotation)
     # Python hands out one cached annotation for equal keys, so this key's options may be another's.
@@ -38,9 +38,10 @@ def live_key(board: BoardScope, name: str, annotation: object) -> object:
 
 
 def refuse_capture(board: BoardScope, field: FieldPlan) -> None:
-    """Raise if a field has got a key, by its name alone, that a root has only because of a use.
+    """Raise if a field would be shared only because a root once used a key of the same name.
 
-    Only a field with no default that is bound to the root itself has clearly asked for that key.
+    The exception is a field with no default that is bound to the root itself, which clearly asks
+    for that key.
     """
     cell = board._cell_named(field.keyword)
     is_by_chance = cell is not None and cell.by_use and _key_in(field.wanted) is None
@@ -59,7 +60,7 @@ def capture_problem(cell: Cell) -> str:
 
 
 def audit(board: BoardScope, supplied: bool, not_live: Mapping[str, object]) -> list[str]:
-    """Object to the signs that a key or a field was renamed, which would end the sharing."""
+    """List the signs that a key or a field was renamed, which would silently end the sharing."""
     problems = [
         f"{name}: {board._undeclared(key)}"
         for name, annotation in not_live.items()
@@ -75,7 +76,7 @@ def audit(board: BoardScope, supplied: bool, not_live: Mapping[str, object]) -> 
 
 
 def unmet_need(board: BoardScope, need: object) -> str | None:
-    """Why the board, as a context, cannot meet one of a state's `needs`."""
+    """Return why the board, as a context, cannot meet one of a state's `needs`, or None."""
     if not isinstance(need, Key):
         return (
             f"{type_name(need)} is not a Key, and the context is {board._place}. "

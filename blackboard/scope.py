@@ -37,7 +37,7 @@ class BoardScope(ScopeNode):
         self._ports: dict[str, Port] = {}
         # The ports that bound and shared fields have used.
         self._links: dict[str, Port] = {}
-        # Where it was made, once it has moved. A restore knows it again by that.
+        # The path at which the board was made, once it has moved. A restore identifies it by that.
         self._origin: str | None = None
 
     @property
@@ -61,7 +61,9 @@ class BoardScope(ScopeNode):
             )
 
     def _find(self, key: Key[Any]) -> Port | None:
-        """The port for using a key, if a board declares it. Raises if that one disagrees."""
+        """Return the port for a key, or None if it is undeclared. Raise if the
+        declaration differs.
+        """
         try:
             port = self._ports[key.name]
             if port.cell.asked_with is key:
@@ -78,7 +80,9 @@ class BoardScope(ScopeNode):
         return self._ports[name]
 
     def _cell_for(self, key: Key[Any]) -> Cell | None:
-        """As `_cell_of_type`, for a key whose options must hold too."""
+        """Like `_cell_of_type`, but also raise if the key's options differ from the
+        declared ones.
+        """
         cell = self._cell_of_type(key)
         if cell is not None and cell.asked_with is not key:
             if problem := option_clash(key, cell.key):
@@ -90,7 +94,7 @@ class BoardScope(ScopeNode):
         return cell
 
     def _cell_of_type(self, key: Key[Any]) -> Cell | None:
-        """The nearest cell with the key's name. Raises if it has another type."""
+        """Return the nearest cell with the key's name, or None. Raise if it has another type."""
         self._check_open()
         if type(key) is not Key:
             checked_key(key, self._place)
@@ -114,7 +118,7 @@ class BoardScope(ScopeNode):
         return list(cells.values())
 
     def _find_cells_again(self) -> None:
-        """Lead each port to the cell that its key has now, and drop one whose key has gone."""
+        """Point each port at the cell that its key has now, and drop those whose key has gone."""
         for name, port in list(self._ports.items()):
             cell = self._cell_named(name)
             if cell is not None and cell.key == port.cell.key:

@@ -1,4 +1,4 @@
-"""What all the boards under one root share: the time, the deadlines and the undelivered news."""
+"""What all the boards under one root share: the time, the deadlines, and undelivered writes."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -42,7 +42,7 @@ class Tap:
 
 
 class Expiring(Protocol):
-    """The place of a value that may expire: a key's cell, or one entry of a `Facts` key."""
+    """Something that may expire: a key's cell, or one entry of a `Facts` key."""
 
     # Orders those that are due at the same time.
     rank: tuple[int, int]
@@ -50,14 +50,14 @@ class Expiring(Protocol):
     queued_for: float | None
 
     def deadline(self) -> float | None:
-        """The time at which its value expires, if it has one that does."""
+        """Return the time at which the value expires, or None if it does not."""
 
     def expire(self) -> None:
         """Remove the value, and announce that."""
 
 
 class BoardTree:
-    """The clock of a tree of boards, with the deadlines on it, and the news for its observers."""
+    """The clock of a tree of boards, with its deadlines and the writes queued for observers."""
 
     __slots__ = (
         "carry",
@@ -78,20 +78,20 @@ class BoardTree:
         self.counts_rounds = False  # whether a turn-based world moved the time last
         self.serial = 0
         # A heap of deadlines. A rewrite that makes a deadline later leaves the heap alone, and is
-        # queued anew when the old one comes up. `dead` is about how many items are of no use.
+        # queued anew when the old one comes up. `dead` estimates how many items are stale.
         self.due: list[tuple[float, tuple[int, int], Expiring]] = []
         self.dead = 0
         # Each write with the observers that have yet to hear of it.
         self.news: deque[tuple[WriteFields, Iterator[Observer]]] = deque()
         self.round = 0
         self.taps: dict[object, Tap] = {}
-        # How many boards declare each name, and each key. A copy counts them when it is asked.
+        # How many boards declare each name, and each key. In a copy it is None until first needed.
         self.declared: Counter[str | Key[Any]] | None = Counter()
         # Rises when a board that exists may see other keys than before.
         self.version = 0
 
     def next_serial(self) -> int:
-        """A number above all that it gave before."""
+        """Return a number that is higher than all earlier ones."""
         self.serial += 1
         return self.serial
 
@@ -206,7 +206,7 @@ class BoardTree:
         raise_first(errors, "observer")
 
     def _count_dead(self) -> None:
-        """Count one more item that is of no use, and drop them all once they are the most."""
+        """Count one more stale item in the heap, and drop them all once they are the majority."""
         self.dead += 1
         if self.dead * 2 > len(self.due):
             # A sorted list is a heap.

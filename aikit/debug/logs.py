@@ -51,7 +51,7 @@ def log_changes(
 
 
 class _Log(Subscriber):
-    """Follows one brain, or every brain of a world, those yet to come too."""
+    """Logs the changes of one brain, or of every brain of a world, including later ones."""
 
     def __init__(self, subject: World | Brain[Any], write: Callable[[Change], None]) -> None:
         self._subject, self._write = subject, write

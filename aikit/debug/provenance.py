@@ -9,7 +9,7 @@ from aikit.reflection.layout import layout_of
 
 
 def origins(ctx: object, /) -> str:
-    """Text to print: which provider filled each field of a context, a field to a line.
+    """Return text that says which provider filled each field of a context, a field to a line.
 
     >>> from dataclasses import dataclass
     >>> from aikit import bind

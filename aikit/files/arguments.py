@@ -50,7 +50,7 @@ def bind_arguments(
 
 
 def construct(cls: type[T], arguments: Sequence[object], keywords: Mapping[str, object]) -> T:
-    """An instance, or a DefinitionError that lists each argument that is wrong."""
+    """Call `cls` with a file's arguments, or raise one error that lists each wrong one."""
     if signature_of(cls) is not None:
         bound = bind_arguments(cls.__name__, cls, arguments, keywords)
         faults: list[str] = []
@@ -71,7 +71,7 @@ def construct(cls: type[T], arguments: Sequence[object], keywords: Mapping[str, 
 
 
 def convert(given: object, annotation: Any) -> Any:
-    """`given` as that type. Lists and tables may change their class; nothing else is coerced."""
+    """Return `given` as the annotated type. Only lists and tables are converted, never scalars."""
     if not _is_collection(annotation):
         return _single(given, annotation)
     try:
@@ -89,7 +89,7 @@ def convert(given: object, annotation: Any) -> Any:
 
 @cache
 def _converter() -> Converter:
-    """cattrs walks the collections. Its own hooks for the items would coerce them."""
+    """Make a cattrs converter that walks collections, but does not coerce their items."""
     converter = Converter(detailed_validation=False)
     converter.register_structure_hook_func(lambda each: not _is_collection(each), _single)
     for cls in (int, float, str, bytes, Enum):
@@ -139,7 +139,9 @@ def _first_that_fits(given: object, options: list[object], annotation: object) -
 
 
 def _same_shape(given: Any, made: Any) -> bool:
-    """cattrs takes anything that it can iterate over for a list, a string's letters too."""
+    """Whether `made` was made from real lists: cattrs would also take a string's
+    letters for one.
+    """
     if isinstance(made, dict):
         return isinstance(given, dict) and all(map(_same_shape, given.values(), made.values()))
     if type(made) in (list, tuple, deque):
@@ -156,7 +158,7 @@ def _misfit(given: object, annotation: object) -> DefinitionError:
 
 
 def _annotation(cls: type, parameter: Parameter) -> object:
-    """What a file must give for one parameter of a constructor."""
+    """Return the type that a file must give for one parameter of a constructor."""
     field = constructor_fields(cls).get(parameter.name)
     is_typed = parameter.annotation is not parameter.empty
     if field and is_typed and is_record(cls) and not field.converted:

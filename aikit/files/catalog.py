@@ -32,6 +32,8 @@ class Catalog(Generic[C]):
     object needs a keyword, and is a constant.
 
     trusted: lifts the confinement of the Lua scripts that a file names, as in `lua_state`.
+
+    Raises `DefinitionError` for a name that is taken, or is a word of the condition language.
     """
 
     def __init__(
@@ -61,7 +63,9 @@ class Catalog(Generic[C]):
             self(thing, name=name)
 
     def __call__(self, thing: T, /, *, name: str | None = None) -> T:
-        """Add one more thing and return it, so that a catalog is a decorator."""
+        """Add one more thing, under `name` or its own, and return it. So a catalog is a
+        decorator.
+        """
         if name is not None and (not isinstance(name, str) or not name.strip()):
             raise WrongTypeError(f"{self!r}: the name of {label(thing)} is {name!r}. Give text.")
         entries = self._entries(thing, name)

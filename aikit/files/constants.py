@@ -16,14 +16,16 @@ OVERSIZED = "the number is too large for a float", "Give a smaller one, or infin
 
 @frozen(repr=False)
 class Oversized:
-    """Stands for a number that no float can hold, until it is refused at its place in the file."""
+    """A placeholder for a number too large for a float, which is refused once its place
+    is known.
+    """
 
     def __repr__(self) -> str:
         return "a huge number"
 
 
 def read_number(text: str) -> float | Oversized:
-    """The `int` or `float` that decimal digits spell."""
+    """Parse decimal digits as an `int` or a `float`, or as `Oversized`."""
     number = float(text)
     if isinf(number) and "inf" not in text:
         return Oversized()
@@ -35,7 +37,7 @@ def read_number(text: str) -> float | Oversized:
 
 
 def check_size(given: object) -> None:
-    """Raise if it is a number that no float can hold."""
+    """Raise if `given` is a number that no float can hold."""
     if isinstance(given, Oversized) or (isinstance(given, int) and abs(given) > sys.float_info.max):
         raise DefinitionError(". ".join(OVERSIZED))
 
@@ -51,7 +53,7 @@ def check_constant(given: object, level: int = 0) -> None:
 
 
 def composed(given: Any) -> Any:
-    """A file's data with each accent joined to its letter, as a keyboard types it."""
+    """Return a file's data with all text in Unicode's form NFC, as a keyboard types it."""
     if isinstance(given, str):
         return normalize("NFC", given)
     if isinstance(given, list):

@@ -68,7 +68,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 def parse_condition(
     text: str, catalog: Catalog[Any], *, params: Mapping[str, object] | None = None
 ) -> Expr[Any]:
-    """The condition that `text` spells, as in a machine file. It undoes `str(condition)`.
+    """Parse a condition that is written as in a machine file. It undoes `str(condition)`.
 
     A name in the text is a field of the catalog's context, a thing in the catalog, or one of
     `params`. The text is never run as Python. Raises `DefinitionError` if it cannot be read.
@@ -90,7 +90,7 @@ def parse_condition(
 
 
 class Vocabulary:
-    """The names of one file. `own_states` are those that it defines itself."""
+    """Gives parsed text its meaning in one file. `own_states` are those that the file defines."""
 
     def __init__(
         self, catalog: Catalog[Any], params: Mapping[str, object], own_states: Collection[str] = ()
@@ -112,7 +112,7 @@ class Vocabulary:
         return as_condition(thing)
 
     def function(self, tree: Parsed) -> Callable[..., Any]:
-        """What `do`, `where` or `tokens` calls."""
+        """Read the function that `do`, `where` or `tokens` names."""
         thing = self.meaning(tree)
         if isinstance(thing, type) or not callable(thing):
             raise DefinitionError(
@@ -121,7 +121,7 @@ class Vocabulary:
         return thing  # type: ignore[no-any-return]
 
     def reference(self, tree: Parsed) -> object:
-        """A state, by its bare name or, in quotes, by any name or path."""
+        """Read a reference to a state: a bare name, or any name or path in quotes."""
         if isinstance(tree, Literal) and isinstance(tree.value, str):
             return tree.value
         if not isinstance(tree, Name):
@@ -131,7 +131,7 @@ class Vocabulary:
         return known if is_itself else tree.text
 
     def amount(self, tree: Parsed) -> Any:
-        """A duration, a score or a probability: a number, or a value."""
+        """Read a duration, a score or a probability, as a number or a value."""
         thing = self._operand(tree)
         if isinstance(thing, Value):
             _check_calculable(thing)
@@ -139,7 +139,7 @@ class Vocabulary:
         return convert(thing, float)
 
     def table(self, tree: Parsed) -> dict[object, object]:
-        """A table in braces, whose keys and entries may be values of the context."""
+        """Read a table in braces, whose keys and entries may be values of the context."""
         if not isinstance(tree, Items) or tree.bracket != "{":
             raise DefinitionError("give a table in braces, as in {wood: wood + 1, armed: true}.")
         return _table(each(self._operand, tree.items))
@@ -153,7 +153,7 @@ class Vocabulary:
         return given[:count], dict(zip(keywords, given[count:], strict=True))
 
     def meaning(self, tree: Parsed) -> Any:
-        """A constant, a value, a condition, or what else the catalog has."""
+        """Read any expression: a constant, a value, a condition, or something in the catalog."""
         if isinstance(tree, Literal):
             return tree.value
         if isinstance(tree, Name):
@@ -290,7 +290,7 @@ class Vocabulary:
 
 
 def each(read: Callable[[Any], T], items: Iterable[object]) -> list[T]:
-    """Read every item, and raise for all that are wrong together."""
+    """Apply `read` to every item, and raise one error for all that are wrong."""
     results: list[T] = []
     faults: list[str] = []
     for item in items:
@@ -310,7 +310,7 @@ def _shown(tree: Parsed, thing: object) -> str:
 
 
 def _folded(operands: list[Any], symbols: tuple[str, ...]) -> Any:
-    """Products first, and then sums, each from left to right."""
+    """Apply a chain of operators by precedence: products and then sums, each left to right."""
     terms, signs = operands[:1], []
     for symbol, operand in zip(symbols, operands[1:], strict=True):
         if symbol in ("*", "/", "**"):
@@ -325,7 +325,7 @@ def _folded(operands: list[Any], symbols: tuple[str, ...]) -> Any:
 
 
 def _calculate(symbol: str, *operands: Any) -> Any:
-    """A value if any operand is one, and else the number that it comes to."""
+    """Apply an operator: build a `Value` if any operand is one, and else compute the number."""
     for operand in operands:
         _check_calculable(operand)
     if any(isinstance(operand, Value) for operand in operands):
@@ -414,7 +414,7 @@ def _compare(left: object, symbol: str, right: object) -> Expr[Any]:
 
 
 def _kinds(classes: list[type]) -> set[type]:
-    """What these classes compare with; empty unless all are numbers, text or enums."""
+    """Return which of number, text and enum these classes are; empty if any is something else."""
     kinds: set[type] = set()
     for cls in classes:
         found: list[type] = [kind for kind in (Real, str) if issubclass(cls, kind)]

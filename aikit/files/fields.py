@@ -20,7 +20,7 @@ from aikit.tokens import Tokens
 
 
 def public_fields(annotation: object) -> dict[str, type]:
-    """The data that a value so annotated is known to have, each with its class. Never a method."""
+    """Map each public data attribute of a type to the class that has it. Methods are left out."""
     fields: dict[str, type] = {}
     for cls in classes_of(annotation):
         for name in layout_of(cls).readable:
@@ -37,7 +37,7 @@ def may_have_field(annotation: object, name: str) -> bool:
 
 
 def annotation_at(context: object, path: str) -> object:
-    """The annotation at the end of a path of public fields; any other path is an error."""
+    """Return the annotation at the end of a path of public fields. Any other path is an error."""
     annotation, steps = context, path.split(".")
     for index, step in enumerate(steps):
         known = public_fields(annotation)
@@ -49,7 +49,7 @@ def annotation_at(context: object, path: str) -> object:
 
 
 def field_value(context: Any, path: str) -> Value[Any, Any]:
-    """The value at a path that a file may read."""
+    """Return the `Value` for a path, if a file may read it."""
     annotation_at(context, path)
     return value(context, path)
 
@@ -72,7 +72,7 @@ class KeyValue(Value[Any, Any]):
 
 
 def key_value(context: object, key: Key[Any]) -> Value[Any, Any]:
-    """How a context of this type reaches `key`."""
+    """Return the `Value` that reads `key` from a context of this type."""
     if _is_board(context):
         return KeyValue(key)
     fields = {name: annotation_or_any(cls, name) for name, cls in public_fields(context).items()}
@@ -91,7 +91,7 @@ def key_value(context: object, key: Key[Any]) -> Value[Any, Any]:
 
 
 def annotation_of_value(operand: Value[Any, Any]) -> object:
-    """What reading it gives, as far as is declared."""
+    """Return the declared type of a value, or `Any`."""
     if isinstance(operand, KeyValue):
         return operand.key.type
     if isinstance(operand, PathValue):

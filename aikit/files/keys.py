@@ -14,7 +14,7 @@ Content: TypeAlias = Literal[
 
 @frozen
 class FileKey:
-    """What a key holds: one such thing, one or a list of them, or a table of them by name."""
+    """Describes one key: what it holds, and whether that is one, a list, or a table by name."""
 
     content: Content
     meaning: str

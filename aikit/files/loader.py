@@ -37,7 +37,7 @@ C = TypeVar("C")
 
 _MAX_GUESSED_FROM = 500  # the names that are compared with each unknown one
 _ABOVE = "a key of the whole file. In TOML, write it above the first [heading]."
-# The chart's advice is for the Python builder.
+# Rewordings for the chart's messages, whose advice is written for Python and not for files.
 _REWORDED = {
     r"Use go\(\)": "Use `go`",
     r"Enter it with an instance, as in Go\((.*)\),": r"Write it as \1,",
@@ -50,7 +50,7 @@ _REWORDED = {
 def load_machine(
     path: str | PathLike[str], catalog: Catalog[C], *, params: Mapping[str, object] | None = None
 ) -> Machine[C]:
-    """The machine in a TOML, JSON or YAML file. Rules can be added until its first start.
+    """Load a machine from a TOML, JSON or YAML file. Rules can be added until its first start.
 
     catalog: the context's type, and the states and functions that the file may name.
     params: values that override those of the file's own `params`.
@@ -83,7 +83,7 @@ def load(
     params: Mapping[str, object] | None,
     read: Callable[[Path], bytes | str],
 ) -> tuple[Machine[C], dict[str, object]]:
-    """The machine and its parameters. `read` gives the content of the file and of its scripts."""
+    """Return the machine and its parameters. `read` gives the content of each file."""
     if not isinstance(catalog, Catalog):
         raise WrongTypeError(f"{label(catalog)} is not a catalog. Give Catalog(Context, ...).")
     problems = Problems(str(path))
@@ -127,7 +127,7 @@ class _Loader:
         self._tasks = top.table("tasks")
         self._templates = Templates(self._tasks)
         self._own = self._own_names()
-        self._made: dict[str, Any] = {}  # each of the file's own names as a member
+        self._made: dict[str, Any] = {}  # the member for each name that the file defines
         self._built: list[tuple[Machine[Any], FileTable]] = []
         self._open: list[str] = []  # the machines that are being built, outermost first
         self._places: dict[object, KeyPath] = {}  # by the id of a machine or rule, or for a limit
@@ -297,7 +297,7 @@ class _Loader:
         return is_call and text.partition("(")[0].strip() in self._templates
 
     def _quoted(self, name: str) -> str:
-        """The empty state of a quoted name in a task, which must not pass for another member."""
+        """Return the empty state for a quoted name in a task. Refuse the name of another member."""
         if name in self._own:
             is_other = self._own[name][0] != "empty" and [name] != self._open[-1:]
         else:

@@ -21,7 +21,7 @@ _CALL = re.compile(r"[^\s()]++\s*+\(")
 
 
 class Members:
-    """`own` are the names that the file defines. `script` loads a Lua file beside it."""
+    """Reads states' names and calls. `own` are the file's own names; `script` loads Lua."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Members:
         self._own = own
 
     def is_call(self, text: str) -> bool:
-        """A name may have brackets in it, so whatever is a known name is not a call."""
+        """Whether `text` is a call. A known name is not, even if it has brackets in it."""
         last = text.rpartition("/")[2]
         return bool(_CALL.match(text)) and last not in self._own and last not in self._states
 
@@ -43,7 +43,7 @@ class Members:
         return isinstance(self._states.get(name), type)
 
     def member(self, text: str) -> Any:
-        """A catalog's state or a call, under the name that the file has for it."""
+        """Return the member for a catalog's state or a call, named as the file names it."""
         content = self.content(text)
         if self.is_call(text):
             return named(type(content).__name__, content)
@@ -67,14 +67,14 @@ class Members:
         return self._script(arguments[0])(convert(data, dict[str, Any]))
 
     def reference(self, given: object) -> str:
-        """A name or a path, in which an enum member may have its class in front."""
+        """Read a name or a path, in which an enum member may have its class in front."""
         steps = [step.strip() for step in tables.text(given).split("/")]
         known = [None if step in self._own else self._states.get(step) for step in steps]
         pairs = zip(steps, known, strict=True)
         return "/".join(each.name if isinstance(each, Enum) else step for step, each in pairs)
 
     def destination(self, given: object) -> Any:
-        """One target, or a list of them in different regions."""
+        """Read one target, or a list of targets in different regions."""
         if isinstance(given, list):
             return tuple(self._target(item) for item in given)
         return self._target(given)
@@ -97,7 +97,7 @@ class Members:
         return history(machine, deep=deep, default=default)
 
     def configured(self, call: Call, *, others: Collection[str]) -> Any:
-        """A state with arguments, as a step. `others` are the calls that may have been meant."""
+        """Read a state with arguments, as a step. `others` are calls to suggest for a typo."""
         if call.name not in self._states and call.name != "lua":
             fix = suggestion(call.name, [*others, *islice(self._states, 200)])
             raise DefinitionError(f"{brief(call.name)} is neither a task nor a state.{fix}")
@@ -121,7 +121,7 @@ class Members:
 
 
 def renamed(name: str, content: Any) -> object:
-    """`content` as a member called `name`, whatever it was called before."""
+    """Return `content` as a member called `name`, whatever it was called before."""
     if isinstance(content, str | Enum):
         return name
     inner: Any = content.member if isinstance(content, Named) else content

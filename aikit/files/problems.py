@@ -49,7 +49,7 @@ class Unreadable(Exception):
         self.line = line
 
     def located(self, path: object) -> str:
-        """The message after the file and line, in the form that Lua's errors have."""
+        """Return the message with the file and line in front, as Lua's errors have them."""
         return f"{path}:{self.line}: {self}" if self.line else f"{path}: {self}"
 
 
@@ -91,7 +91,7 @@ class KeyPlace:
             place = place.parent
 
     def child(self, step: str | int, line: int) -> KeyPlace:
-        """The place one step down. If it is new, it stands on `line`."""
+        """Return the place one step down. If it is new, it is recorded as being on `line`."""
         if self._children is None:
             self._children = {}
         if step not in self._children:
@@ -100,7 +100,7 @@ class KeyPlace:
         return self._children[step]
 
     def nearest(self, path: KeyPath) -> KeyPlace:
-        """The place at `path`. If the file has none there, the last one on the way to it."""
+        """Return the place at `path`, or else the deepest place on the way to it."""
         place = self
         for step in path:
             if place._children is None or step not in place._children:
@@ -109,7 +109,7 @@ class KeyPlace:
         return place
 
     def assign(self) -> bool:
-        """Note that the file gives it a value, and return whether the file did so before."""
+        """Record that the file gives this place a value, and return whether it did so before."""
         was_assigned, self._is_assigned = self._is_assigned, True
         return was_assigned
 
@@ -153,7 +153,7 @@ class Problems:
                 self.add(path, message)
 
     def error(self, last: Unreadable | None = None) -> DefinitionError:
-        """One error that lists the problems by line. `last` is what stopped the reading."""
+        """Return one error that lists the problems by line. `last` is what stopped the reading."""
         if last is not None and str(last):
             self._note((), str(last), last.line)
         # A problem that has no line comes last.
@@ -182,13 +182,13 @@ def brief(thing: object) -> str:
 
 
 def typing_hint(line: str) -> str:
-    """The fix for a common slip in a line that did not parse; empty if it shows none."""
+    """Return the fix for a common slip in a line that did not parse, or "" if none shows."""
     bare = re.sub(r'"(?:[^"\\]|\\.)*+"', '""', line[:1000])
     return next((hint for pattern, hint in _HINTS if re.search(pattern, bare)), "")
 
 
 def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A sentence that offers the nearest names, or else `otherwise` and a list of the known."""
+    """Return a sentence with the nearest names, or else `otherwise` and a list of the known."""
     compared, listed = tee(known)  # only the start of a long list is read
     choice = f" There is: {names}." if (names := first_few(listed)) else ""
     return did_you_mean(name, compared) or f" {otherwise}".rstrip() + choice

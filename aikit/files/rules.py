@@ -101,7 +101,8 @@ class RuleEntryReader:
             "name": table.get("name", tables.text),
         }
         if "on" in table:
-            # Events that could not be read leave it an event rule, so that `where` is not blamed.
+            # If its events cannot be read it stays an event rule, so that `where` is not blamed
+            # too.
             events = table.each("on", self.event)
             options["on"] = events or ([object] if table.items("on") else [])
         return {key: item for key, item in options.items() if item is not None}
@@ -139,7 +140,7 @@ class RuleEntryReader:
         return checked_duration(self._number(given, float), "the cooldown")
 
     def _number(self, given: object, kind: type) -> Any:
-        """A number, or the name of a parameter that is one."""
+        """Read a number, or the name of a parameter that is one."""
         if isinstance(given, str) and (name := tables.text(given)).isidentifier():
             if name not in self._params:
                 fix = suggestion(name, self._params, "Give a number, or add it to `params`.")

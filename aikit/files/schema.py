@@ -26,7 +26,7 @@ _NAME: Schema = {"type": "string", "pattern": _NAME_PATTERN}
 
 
 def schema_for(catalog: Catalog[Any] | None) -> Schema:
-    """The schema, in draft 7, which is the one that editors know best."""
+    """Return the schema, in draft 7, which is the one that editors support best."""
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "An aikit machine file",
@@ -70,7 +70,7 @@ def _machine(known: Mapping[str, FileKey]) -> Schema:
 
 
 def _rule() -> Schema:
-    """Since no verb allows another beside it, a rule has exactly one."""
+    """Return a rule's schema. No verb allows another beside it, so a rule has exactly one."""
     return _table(keys.RULE_KEYS) | {
         "anyOf": [{"required": [verb]} for verb in keys.VERBS],
         "dependencies": {
@@ -98,7 +98,7 @@ def _value(key: FileKey) -> Schema:
 
 
 def _function(catalog: Catalog[Any]) -> Schema:
-    """A plain name must be known. A path or a call is left for the loader to check."""
+    """Return a function's schema: a known name, or a path or call, which the loader checks."""
     terms = catalog._terms.items()
     names = [name for name, each in terms if callable(each) and not isinstance(each, type)]
     names += public_fields(catalog._context)
@@ -113,6 +113,6 @@ def _among(names: Iterable[str]) -> Schema:
 
 
 def _offering(names: Iterable[str]) -> Schema:
-    """Any text, for which an editor offers these."""
+    """Return a schema that allows any text, and makes an editor suggest these names."""
     listed = sorted(set(names))
     return {"anyOf": [{"enum": listed}, _TEXT]} if listed else _TEXT

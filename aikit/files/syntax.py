@@ -131,7 +131,7 @@ class _Token:
 
 
 def parse(text: str) -> Parsed:
-    """The tree of a whole text, or a DefinitionError that says where it goes wrong."""
+    """Parse a whole text, or raise a `DefinitionError` that says where it goes wrong."""
     return _Parser(text).whole()
 
 
@@ -145,7 +145,7 @@ def branches(tree: Parsed) -> tuple[Parsed, ...]:
 
 
 def with_branches(tree: Parsed, new: Sequence[Parsed]) -> Parsed:
-    """The tree with others in place of its `branches`."""
+    """Return a copy of the tree with `new` in place of its `branches`."""
     if isinstance(tree, Call):
         count, keys = len(tree.arguments), (key for key, _ in tree.keywords)
         return Call(tree.name, tuple(new[:count]), tuple(zip(keys, new[count:], strict=True)))
@@ -199,7 +199,9 @@ class _Parser:
                 self._fail(*_TOO_MANY_TERMS)
 
     def _expression(self) -> Parsed:
-        """Loops stand in for a method to each precedence, so that deep brackets fit the stack."""
+        """Parse `or`, `and`, `not` and comparisons, in loops so that deep brackets fit
+        the stack.
+        """
         alternatives: list[Parsed] = []
         terms: list[Parsed] = []
         while True:
@@ -230,18 +232,18 @@ class _Parser:
         return self._take().text.lower() if is_next else None
 
     def _calculation(self) -> Parsed:
-        operands, symbols = [self._raised(self._atom())], []
+        operands, symbols = [self._power(self._atom())], []
         while self._token.text in ("+", "-", "*", "/"):
             symbols.append(self._take().text)
-            operands.append(self._raised(self._atom()))
+            operands.append(self._power(self._atom()))
         return Calculation(tuple(operands), tuple(symbols)) if symbols else operands[0]
 
-    def _raised(self, base: Parsed) -> Parsed:
-        """With its exponent, if one follows. As in Python, -a ** b ** c is -(a ** (b ** c))."""
+    def _power(self, base: Parsed) -> Parsed:
+        """Parse the exponent, if one follows. As in Python, -a ** b ** c is -(a ** (b ** c))."""
         if not self._accept("**"):
             return base
         self._descend(1)
-        exponent = self._raised(self._atom())
+        exponent = self._power(self._atom())
         self._descend(-1)
         return Calculation((base, exponent), ("**",))
 
@@ -261,7 +263,7 @@ class _Parser:
         if self._token.text in ("-", "+"):
             negative = self._take().text == "-"
             self._descend(1)
-            operand = self._raised(self._atom())
+            operand = self._power(self._atom())
             self._descend(-1)
             return Negated(operand) if negative else operand
         if self._token.kind == "number":
@@ -275,7 +277,9 @@ class _Parser:
     def _items(
         self, bracket: str, *, call: bool
     ) -> tuple[tuple[Parsed, ...], tuple[tuple[str, Parsed], ...], int]:
-        """What stands up to the closing bracket: the items, the keywords, and how many commas."""
+        """Parse up to the closing bracket. Return the items, the keywords and the count
+        of commas.
+        """
         self._descend(1)
         items: list[Parsed] = []
         keywords: dict[str, Parsed] = {}

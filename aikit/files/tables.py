@@ -1,4 +1,6 @@
-"""Reading a file's tables key by key. What is wrong is noted, and reads as absent."""
+"""Reading a file's tables key by key. A wrong value is recorded as a problem, and reads
+as absent.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
@@ -11,7 +13,7 @@ from aikit.files.problems import KeyPath, Problems, brief, suggestion
 
 T = TypeVar("T")
 
-# What other libraries, and the Python builder, call our keys.
+# Advice for the names that other libraries, and the Python builder, have for our keys.
 _HABITS = {
     **dict.fromkeys(("to", "target", "dest"), "Name the target with `go` or `push`."),
     **dict.fromkeys(("guard", "if", "cond", "condition", "conditions"), "Use `when`."),
@@ -23,7 +25,7 @@ _HABITS = {
 
 
 def text(given: object) -> str:
-    """Without stray spaces, and composed as Python's own names are, however it was typed."""
+    """Check that `given` is text, and return it stripped and in Unicode's form NFC."""
     if given is None:
         raise DefinitionError("it has no value. Give one, or leave it out.")
     if not isinstance(given, str):
@@ -55,7 +57,7 @@ class FileTable:
         return iter(self._data)
 
     def allow(self, keys: Iterable[str], advice: Callable[[str], str] = lambda key: "") -> bool:
-        """Note each key that is not one of these, and return whether there was none."""
+        """Report each key that is not among `keys`, and return whether there was none."""
         known = list(keys)
         strangers = [key for key in self._data if key not in known]
         for key in strangers:
@@ -84,14 +86,14 @@ class FileTable:
         return FileTable(self._data.get(key, {}), (*self.path, key), self.problems)
 
     def items(self, key: str) -> list[tuple[KeyPath, object]]:
-        """A list's items, each with its path. One item needs no list."""
+        """List the items under a key, each with its path. A single item counts as a list of one."""
         given = self._data.get(key, [])
         if not isinstance(given, list):
             return [((*self.path, key), given)]
         return [((*self.path, key, index), item) for index, item in enumerate(given)]
 
     def each(self, key: str, read: Callable[[Any], T]) -> list[T]:
-        """Those of a list's items that can be read."""
+        """Read each item under a key. One that cannot be read is reported, and left out."""
         found = []
         for path, item in self.items(key):
             with self.problems.at(path):

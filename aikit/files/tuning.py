@@ -16,7 +16,7 @@ _ABSENT = object()
 
 
 def same_state(old: Blueprint, new: Blueprint) -> bool:
-    """Whether they have the same hooks, or two versions of one script."""
+    """Whether two blueprints have the same hooks, or are two versions of one Lua script."""
     return _code(old) == _code(new)
 
 
@@ -30,10 +30,10 @@ def _code(blueprint: Blueprint) -> object:
 
 
 def retuned(live: Any, old: Blueprint, new: Blueprint) -> tuple[Any, bool]:
-    """A live instance under the new version, and whether any of its arguments changed.
+    """Update a live instance for a reload. Return it, and whether any argument changed.
 
-    It takes each new value that it has not itself changed. The values come from a fresh instance,
-    so converters have run on them already.
+    A field takes its new value unless the state itself has changed that field. The values come from
+    a fresh instance, so converters have run on them already.
     """
     if type(live) is not old.cls or old.cls is FunctionState:
         return live, False  # no data, or what `set_global` put there
@@ -87,7 +87,7 @@ def _follows(was: object, now: object, own: object) -> bool:
 
 
 def _fresh(blueprint: Blueprint, other: Blueprint) -> Any:
-    """An instance as an entry would make it; None if neither version is configured."""
+    """Make an instance as an entry would, or return None if neither version is configured."""
     if blueprint.configured is not None or other.configured is not None:
         with suppress(Exception):  # it will be raised, and blamed, at the state's next entry
             return blueprint.make and blueprint.make()

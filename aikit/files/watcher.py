@@ -33,8 +33,8 @@ class Watcher(Generic[C]):
     Start brains from `watcher.machine`, and call `watcher.poll()` once a frame. `path`, `catalog`
     and `params` are those of `load_machine`, and a file that is broken at first raises as there.
 
-    on_error: is told once of each later version that is broken, while the last good machine runs
-        on. By default it logs a warning.
+    on_error: a function that gets the `DefinitionError` of each later version that is broken, once.
+        The last good machine runs on. By default a warning is logged.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Watcher(Generic[C]):
 
     @property
     def machine(self) -> Machine[C]:
-        """Always the same object, which a reload updates. Start and spawn brains from it."""
+        """The machine to start and spawn brains from. A reload updates this same object."""
         return self._machine
 
     @property
@@ -70,19 +70,20 @@ class Watcher(Generic[C]):
         return self._error
 
     def poll(self) -> bool:
-        """Call between ticks. Reloads once two polls in a row have read the same edited file.
+        """Reload if two polls in a row have read the same edited file. Call it between ticks.
 
         Returns whether the machine changed. What hooks raise during a reload costs no brain its
         turn, and is raised at the end as an ExceptionGroup.
         """
-        # Sizes and times miss quick edits, and the second look lets a writer finish.
+        # Contents are compared, as sizes and times miss quick edits. Waiting for a second poll lets
+        # a writer finish.
         previous, self._polled = self._polled, {path: read_bytes(path) for path in self._tried}
         if self._polled == self._tried or self._polled != previous:
             return False
         return self._reload(self._polled)
 
     def reload(self) -> bool:
-        """Like `poll`, but read the file now, without waiting for a second look."""
+        """Like `poll`, but load the file now, without waiting for a second poll."""
         return self._reload({})
 
     def __repr__(self) -> str:

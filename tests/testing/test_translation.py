@@ -111,7 +111,7 @@ def random_choices(rng, space):
 def allows(solver, pinned, cond, claimed):
     """None if the solver cannot tell."""
     wish = z3.And(*pinned, solver.formula_for([(cond, claimed)]))
-    with solver.for_now(), suppress(GaveUpError):
+    with solver.temporarily(), suppress(GaveUpError):
         return z3.is_true(solver.model([wish]).eval(wish, True))
     return None
 

@@ -12,7 +12,7 @@ from aikit.debug.linting.moves import RIVALS, when_of
 
 
 def suspended_holders(flow: Flow, reasoner: Reasoner) -> Iterator[tuple[Node, Move]]:
-    """Each limited node that a push can suspend for an open-ended time, with that push."""
+    """Yield each node with a `limit` that a push can suspend indefinitely, with that push."""
     holders = sorted(filter(_keeps_a_token, flow.reached), key=lambda node: node.index)
     # A push suspends the nodes above its source, and some of those below certain nodes. Each entry
     # of `below` has the one member of that node whose states the push does not suspend.
@@ -44,7 +44,7 @@ def suspended_holders(flow: Flow, reasoner: Reasoner) -> Iterator[tuple[Node, Mo
 
 
 def _keeps_a_token(node: Node) -> bool:
-    """A claim does not count, since keeping one's own item through an interruption is its use.
+    """Whether a node holds a token while suspended. A claim is meant to, and does not count.
 
     A task that restarts exits its step at a suspension, which gives that step's token back.
     """
@@ -53,7 +53,7 @@ def _keeps_a_token(node: Node) -> bool:
 
 
 def _is_open_ended(move: Move, flow: Flow) -> bool:
-    """Whether it is a push that is known to apply, and that no timer ends.
+    """Whether the move is a push that is known to apply, and that no timer ends.
 
     A requirement does not count, because what it pushes works towards the suspended state's goal.
     """

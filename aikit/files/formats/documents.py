@@ -16,7 +16,7 @@ _LONG_NUMBER = re.compile(r"(?<![0-9_.])[0-9_]{640}")
 
 
 def read_bytes(path: Path) -> bytes | str:
-    """A file's bytes, or a `str` that says why it cannot be read. `decode` takes either.
+    """Return a file's bytes, or a `str` that says why it cannot be read. `decode` takes either.
 
     The reading stops a little past the size limit, however long the file is.
     """
@@ -30,7 +30,7 @@ def read_bytes(path: Path) -> bytes | str:
 
 
 def decode(content: bytes | str) -> str:
-    """The text of what `read_bytes` gave, with no BOM, plain line ends and composed accents.
+    """Decode what `read_bytes` gave, to text with no BOM, "\\n" line ends and NFC accents.
 
     Raises `Unreadable` if the file could not be read, is too large, or is not Unicode text.
     """
@@ -56,7 +56,7 @@ def _with_plain_ends(text: str) -> str:
 
 
 def read_document(path: Path, content: bytes | str, problems: Problems) -> object:
-    """The data in a file, in the format that the suffix of `path` names.
+    """Parse a file's content, in the format that the suffix of `path` names.
 
     `problems` gets the line of each key and item, and the mistakes that reading can go on after.
     Any other mistake raises `Unreadable`.

@@ -1,4 +1,4 @@
-"""Where each key and item of a TOML or JSON text stands, which their parsers do not say.
+"""Finding the line of each key and item in TOML or JSON text, which their parsers do not give.
 
 This runs before the parser, so it takes any text, and refuses nesting that would exhaust the stack.
 """
@@ -24,14 +24,14 @@ _TOML_TOKEN = re.compile(
 
 @define
 class _Bracket:
-    """A list or a table that is open."""
+    """A list or a table whose closing bracket has not been read yet."""
 
     place: KeyPlace
     count: int | None = None  # a list's items so far; None for a table
 
 
 class KeyOutline:
-    """Reads a text into the places below `problems.top`, and finds the keys that stand twice.
+    """Scans a text into the places below `problems.top`, and finds the repeated keys.
 
     Raises `Unreadable` if the text is nested past the limit.
     """
@@ -44,7 +44,7 @@ class KeyOutline:
         # The place whose value is being read. It is None while a key or an item is expected.
         self._value: KeyPlace | None = None if toml else self._top
         self._heading = 0  # how many brackets open the TOML heading that is being read
-        self._tables: Counter[KeyPlace] = Counter()  # how often each [[heading]] has stood
+        self._tables: Counter[KeyPlace] = Counter()  # how often each [[heading]] has appeared
         self._repeats: dict[tuple[KeyPlace, int], None] = {}  # each with its line, in order
         for match in (_TOML_TOKEN if toml else _JSON_TOKEN).finditer(text):
             token = match[0]
@@ -116,7 +116,7 @@ class KeyOutline:
             self._open[0], self._keys = _Bracket(self._assign(place)), []
 
     def _latest_table(self, place: KeyPlace) -> KeyPlace:
-        """In a heading, the name of a list of tables means the last table in that list."""
+        """Return the table that a heading means by `place`: for a list of tables, the last one."""
         count = self._tables[place]
         return place.child(count - 1, self._line) if count else place
 

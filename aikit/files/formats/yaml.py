@@ -48,7 +48,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]++,[0-9]+")
 
 
 def read_yaml(text: str, problems: Problems) -> object:
-    """The data of the one document in `text`. Raises `Unreadable` if the reading has to stop."""
+    """Parse the one YAML document in `text`. Raises `Unreadable` if the reading has to stop."""
     yaml: Any = YAML(typ="safe", pure=True)
     yaml.Scanner, yaml.Composer = (
         _ShallowScanner,
@@ -75,7 +75,7 @@ class _ShallowScanner(Scanner):
 
 @frozen
 class _Value:
-    """A complete node."""
+    """A YAML node that has been read to its end, and turned into data."""
 
     data: Any
     text: str | None  # a scalar as it is written, which is what it means as a key
@@ -100,7 +100,9 @@ class _DataComposer(Composer):
         return document
 
     def compose_node(self, parent: Any, index: int | _Value | None) -> _Value:
-        """`index` is an item's number or a value's key. It is None for a key and for the root."""
+        """Read one node. `index` is an item's number or a value's key; None for a key
+        or the root.
+        """
         event, outer = self.parser.peek_event(), self._place
         line, is_key = event.start_mark.line + 1, index is None and parent is not None
         if isinstance(index, _Value):
@@ -164,7 +166,7 @@ class _DataComposer(Composer):
         return value
 
     def _check_comments(self, event: Any, line: int) -> None:
-        """Where YAML folds two lines into one, a comment on the first would hide the second."""
+        """Report a comment in folded text, where it would hide the line that is joined to it."""
         if event.style != "|" and event.start_mark.line < event.end_mark.line:
             written = self._text[event.start_mark.index : event.end_mark.index]
             ends = {each.strip(" \"'") for each in re.findall(r"#.*", written)}

@@ -1,4 +1,4 @@
-"""The values that pass between Python and Lua during one hook: scalars, tables and objects."""
+"""Converting the values that cross between Python and Lua during one hook."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ from aikit.files.lua.scalars import (
 )
 from aikit.files.problems import MAX_LEVELS, brief
 
-# Each of these leads to all of Python.
+# The types that a confined script may not get, since each leads to all of Python.
 _OUT_OF_REACH = (ModuleType, FrameType, CodeType, TracebackType)
 
 
 @frozen(eq=False, repr=False)
 class StandIn:
-    """What a script holds in the place of `value`. Python gets `value` itself back."""
+    """A wrapper that a script holds in place of `value`. Python gets `value` itself back."""
 
     value: Any
 
@@ -45,17 +45,17 @@ class Method(StandIn):
 
 
 class LuaSide(Protocol):
-    """What a crossing needs of the interpreter."""
+    """What a `Crossing` needs of the interpreter."""
 
     is_trusted: bool
     source: bytes
     literals: frozenset[Hashable]
 
     def new_table(self) -> Any:
-        """An empty Lua table."""
+        """Make an empty Lua table."""
 
     def entries(self, table: Any) -> list[tuple[Any, object]]:
-        """A table's keys and items."""
+        """List a table's keys with their items."""
 
     def note_gaps(self, table: object, gaps: list[int]) -> None:
         """Have a list's table refuse to give its length while one of these items is nil."""
@@ -64,10 +64,10 @@ class LuaSide(Protocol):
         """Remove all that a table holds."""
 
     def type_of(self, item: object) -> str | None:
-        """Lua's name for a table, a function and the like. A Python value has none."""
+        """Return Lua's type name for a table, a function and the like; None for a Python value."""
 
     def stand_in(self, value: object) -> StandIn:
-        """The same object for equal values, so that Lua's `==` holds between them."""
+        """Return one `StandIn` for all equal values, so that Lua's `==` holds between them."""
 
 
 class Crossing:
@@ -84,7 +84,7 @@ class Crossing:
         self._tuples: dict[Hashable, object] = {}
 
     def to_lua(self, item: object) -> object:
-        """A number, text or boolean as Lua's own. Anything else stays a Python object."""
+        """Convert a number, text or boolean to Lua's own. Anything else stays a Python object."""
         try:
             scalar = as_scalar(item)
         except TooWide:
@@ -102,17 +102,19 @@ class Crossing:
         return item
 
     def order(self, key: object) -> tuple[int, Any]:
-        """Sorts keys: numbers, text, booleans, and then objects as the script was given them."""
+        """A sort key for table keys: numbers, text, booleans, then objects in the order given."""
         if type(key) in SCALARS:
             return {bytes: 1, bool: 2}.get(type(key), 0), key
         return 3, self._objects.get(id(key), (-1,))[0]
 
     def from_lua(self, item: object, held: object = None, declared: Sequence[type] = ()) -> object:
-        """A script's value, for a place that now holds `held` and is annotated as `declared`."""
+        """Convert a script's value for a place that now holds `held`, and is of a
+        `declared` type.
+        """
         return self._from_lua(item, held, declared, 0, is_saved=False)
 
     def data_to_lua(self, data: dict[Any, object] | list[object], level: int = 0) -> object:
-        """A state's data as a table, in which each list and dict is a table too."""
+        """Convert a state's data to a table, in which each list and dict is a table too."""
         _check_level(level)
         table = self._runtime.new_table()
         if isinstance(data, list):
@@ -133,7 +135,7 @@ class Crossing:
         return table
 
     def data_from_lua(self, table: object, data: dict[Any, object]) -> object:
-        """What a script has made of the table that `data_to_lua` gave for `data`."""
+        """Convert back the table that `data_to_lua` made of `data`, with the script's changes."""
         return self._from_table(table, data, (), 0, is_saved=True)
 
     def discard(self, table: object) -> None:
@@ -144,7 +146,7 @@ class Crossing:
     def _keys_to_lua(self, data: dict[Any, object]) -> list[object]:
         keys: dict[Hashable, object] = {}
         for original in data:
-            # A name such as "speed" is no value that the script is given, but an enum is.
+            # A plain name such as "speed" is not recorded as a given value, but an enum member is.
             key = self._key(original) if type(original) is str else self.to_lua(original)
             if type(key) is float and key != key:
                 raise Unfit("a dict has the key NaN, which a table cannot have. Use another key")
@@ -165,7 +167,7 @@ class Crossing:
         return self._first_alike(original) if scalar is None else scalar
 
     def _first_alike(self, item: object) -> object:
-        """One object for all alike tuples of plain values, so that they are one key in a table."""
+        """Intern a tuple of plain values, so that equal ones are the same key in a Lua table."""
         if not isinstance(item, tuple) or hasattr(item, "__dict__"):
             return item
         if not all(type(each) in SCALARS or type(each) is str for each in item):
@@ -194,7 +196,7 @@ class Crossing:
     def _from_table(
         self, table: Any, origin: Any, wanted: Sequence[type], level: int, *, is_saved: bool
     ) -> object:
-        """`origin` is the list or dict that the table was made of; None if the script made it."""
+        """Convert a table to a list or a dict. `origin` is what it was made of, or None if new."""
         _check_level(level)
 
         def restore(item: object, held: object) -> object:
@@ -225,7 +227,7 @@ class Crossing:
     def _paired(
         self, entries: list[tuple[Any, object]], old: dict[Any, object], *, is_saved: bool
     ) -> dict[object, object]:
-        """A table's items under their Python keys: the old keys in their order, then the new."""
+        """Map a table's items to their Python keys: the old keys in their order, then the new."""
         left = {_slot(key): (key, item) for key, item in entries}
         pairs: dict[object, object] = {}
         for original, held in old.items():
@@ -246,7 +248,7 @@ class Crossing:
 
 
 def _slot(key: Any) -> Hashable:
-    """Equal for two keys that are the same key in a Lua table."""
+    """Return a dict key that is equal for two values if Lua takes them for the same key."""
     if type(key) is bytes:
         return key
     if type(key) is float and key.is_integer():
@@ -255,7 +257,7 @@ def _slot(key: Any) -> Hashable:
 
 
 def _length(last: int, before: list[object]) -> int:
-    """A list's length when its table ends at `last`. A table cannot show Nones at its end."""
+    """Return a list's length, adding back the trailing Nones that its table cannot show."""
     return max(last, len(before)) if before and before[-1] is None else last
 
 

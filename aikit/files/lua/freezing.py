@@ -1,4 +1,4 @@
-"""What a confined script's top level has made stays as it is.
+"""Freezing all that a confined script's top level has made, so that no hook can change it.
 
 All agents share it and no save holds it, so a hook that changed it would leak into other agents and
 other worlds. Lua reports an assignment only to a key that is absent. So each table is emptied into

@@ -100,7 +100,7 @@ class Interpreter:
     def load(
         self, source: str, read: Callable[[Path], bytes | str], offered: Mapping[str, object]
     ) -> dict[str, object]:
-        """Run the script's top level, and give the global functions that it has defined.
+        """Run the script's top level, and return the global functions that it has defined.
 
         `read` gives the content of a module's file. `offered` are further global functions.
         """
@@ -126,9 +126,10 @@ class Interpreter:
         return dict(sorted(own.items()))
 
     def visit(self, function: object, role: str, work: Callable[..., T], *arguments: object) -> T:
-        """Do `work`, which calls `function`, with a new crossing. Raises `ScriptError`.
+        """Call `work(*arguments)` under the lock, with a new `Crossing`. Raises `ScriptError`.
 
-        An error that has no line of its own is put at the function's first, under `role`.
+        `work` calls the Lua `function`. An error with no line of its own is reported at that
+        function's first line, under `role`.
         """
         with self._lock:
             outer, self.crossing = self.crossing, Crossing(self)
@@ -198,7 +199,7 @@ class Interpreter:
         return self._with_paths(place) if re.match(CHUNK, place) else str(self._paths[0])
 
     def entries(self, table: Any) -> list[tuple[Any, object]]:
-        """A table's keys and items, which for a frozen table are in its contents."""
+        """List a table's keys with their items. A frozen table has them in its `contents`."""
         entries = list(table.items())
         contents = None if entries else self._kit[b"contents"][table]
         return entries if contents is None else list(contents.items())
@@ -212,7 +213,7 @@ class Interpreter:
         self._kit[b"empty"](table)
 
     def stand_in(self, value: object) -> StandIn:
-        """The same object for equal values, so that Lua's `==` holds between them."""
+        """Return one `StandIn` for all equal values, so that Lua's `==` holds between them."""
         return self._stand_ins.setdefault((type(value), value), StandIn(value))
 
     def _limit_memory(self, is_on: bool) -> None:
@@ -226,7 +227,7 @@ class Interpreter:
         return (problem, place) if problem else None
 
     def _drop_leftovers(self) -> None:
-        """Between hooks Lua's stack is empty. In one, its stale slots keep old data alive."""
+        """Collect garbage between hooks. During one, stale slots of Lua's stack keep it alive."""
         if self._lua.get_memory_used() > self._held + _MAX_LEFTOVERS:
             self._lua.gccollect()
 
@@ -242,7 +243,7 @@ class Interpreter:
         return text
 
     def _read_module(self, given: object) -> object:
-        """A module's text and the number of its chunk; None to let Lua's own `require` look."""
+        """Return a module's text and chunk number, or None to leave it to Lua's own `require`."""
         name = given.decode(errors="replace") if type(given) is bytes else ""
         path = self._paths[0].parent / f"{name.replace('.', '/')}.lua"
         if not _MODULE_NAME.fullmatch(name):
@@ -266,7 +267,7 @@ class Interpreter:
         return self._lua.table_from(sorted(keys.values(), key=self.crossing.order))
 
     def _draw(self, *ends: int) -> float | None:
-        """The brain's next number; None to let Lua's own generator give one."""
+        """Return the brain's next random number, or None to leave it to Lua's own generator."""
         dice = self._dice = self._dice or running_dice(self._ctx)
         if dice is not None:
             return dice.randint(*ends) if ends else dice.random()
@@ -294,7 +295,7 @@ class Interpreter:
 
 
 def _reworded(problem: object, *, is_trusted: bool) -> str:
-    """A message of Lua's or of ours, in the words of someone who writes a script."""
+    """Reword an error of Lua's or of ours for someone who writes a script."""
     if isinstance(problem, Exception):
         return f"{str(problem).removesuffix('.')}."
     text = (
@@ -317,5 +318,5 @@ def _is_fatal(problem: object) -> bool:
 
 
 def _refuse_attribute(owner: object, name: object, is_setting: bool) -> NoReturn:
-    """lupa's own way to attributes is replaced, and this keeps it shut all the same."""
+    """Refuse lupa's own attribute access. It has been replaced, so this is only a safeguard."""
     raise AttributeError(name)

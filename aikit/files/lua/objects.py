@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class PythonObjects:
-    """The handlers that Lua calls. Each takes Lua's values, and gives one."""
+    """The handlers for a script's use of Python objects. Each takes and returns Lua values."""
 
     def __init__(self, interpreter: Interpreter) -> None:
         self._lua = interpreter
@@ -29,7 +29,7 @@ class PythonObjects:
         self._parameter_classes = lru_cache(1024)(_parameter_classes)
 
     def to_python(self, item: object, declared: Sequence[type] = ()) -> object:
-        """An argument that a script gives to Python. Unlike data, it may be a function."""
+        """Convert an argument that a script gives to Python. Unlike data, it may be a function."""
         kind = self._lua.type_of(item)
         if kind == "function":
             return Callback(self._lua, item)
@@ -38,7 +38,7 @@ class PythonObjects:
         return item
 
     def to_lua(self, item: object) -> object:
-        """A value that Python gives to a script."""
+        """Convert a value that Python gives to a script."""
         if type(item) is Callback and item._interpreter is self._lua:
             return item._function
         value = self._lua.crossing.to_lua(item)
@@ -94,7 +94,9 @@ class PythonObjects:
         return self.to_lua(callee(*given, **named))
 
     def are_equal(self, one: object, other: object) -> bool:
-        """Asked of two distinct objects. What has no hash can change, and so equals only itself."""
+        """Lua's `==` for two distinct objects. An unhashable one can change, so equals
+        only itself.
+        """
         return isinstance(one, Hashable) and isinstance(other, Hashable) and bool(one == other)
 
     def show(self, item: object) -> bytes:
@@ -126,7 +128,7 @@ class PythonObjects:
         return values
 
     def _key_in(self, mapping: Mapping[Any, object], key: object) -> object:
-        """The Python key for a script's key. A word of the script, as in `a.hp`, is text."""
+        """Convert a script's key for a mapping. A word in its source, as in `a.hp`, is text."""
         crossing = self._lua.crossing
         if type(key) is bytes:
             for original in crossing.given.originals(key):
@@ -146,7 +148,7 @@ class PythonObjects:
         return name
 
     def _is_hidden(self, owner: object, name: str) -> bool:
-        return not self._lua.is_trusted and (name.startswith("_") or _leads_inside(owner, name))
+        return not self._lua.is_trusted and (name.startswith("_") or _exposes_private(owner, name))
 
 
 class Callback:
@@ -165,8 +167,8 @@ class Callback:
         return results if len(results) > 1 else next(iter(results), None)
 
 
-def _leads_inside(owner: object, name: str) -> bool:
-    """Whether this is one of Python's own public attributes that give what is private."""
+def _exposes_private(owner: object, name: str) -> bool:
+    """Whether this public attribute of a builtin type would give access to private ones."""
     if name in ("format", "format_map"):  # a template can read any attribute
         return issubclass(owner if isinstance(owner, type) else type(owner), str)
     if name == "obj":

@@ -41,7 +41,7 @@ class TooWide(Exception):
 
 
 def as_scalar(item: Any) -> LuaScalar | None:
-    """What `item` is in Lua, or None if it is no number, text or boolean. Raises `TooWide`."""
+    """Convert a number, text or boolean to Lua's form; else return None. Raises `TooWide`."""
     cls = type(item)
     if cls is float or cls is bool or cls is bytes:
         return item  # type: ignore[no-any-return]
@@ -80,7 +80,9 @@ def identity(scalar: LuaScalar) -> tuple[type, object]:
 
 
 def literals_of(source: bytes) -> frozenset[Hashable]:
-    """The identities of the scalars that a script writes out, other than to compare with them."""
+    """Return the `identity` of each literal in a script, except those that it only
+    compares with.
+    """
     found: list[LuaScalar] = []
     for token in _TOKEN.finditer(source):
         if token["comparison"] or token["word"] in (b"true", b"false", b"not"):
@@ -106,11 +108,11 @@ class GivenScalars:
         self._originals.setdefault(identity(scalar), {})[type(original)] = original
 
     def originals(self, scalar: LuaScalar) -> list[object]:
-        """The values that were given as `scalar`: one of each class."""
+        """List the Python values that were given as `scalar`: one of each class."""
         return list(self._originals.get(identity(scalar), {}).values())
 
     def restore(self, scalar: LuaScalar, wanted: Sequence[type], *, is_saved: bool) -> object:
-        """The Python value for a scalar that goes to a place which is for the `wanted` classes.
+        """Convert a scalar back to Python, for a place that takes the `wanted` classes.
 
         `is_saved` says that the place is in a state's data. Raises `Unfit` for a string that is
         neither text nor meant as bytes.

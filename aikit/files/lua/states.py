@@ -58,7 +58,7 @@ class LuaScript:
 
     @property
     def read_kept(self) -> Callable[[Path], bytes | str]:
-        """Reads the modules as they were, with no files. It pickles."""
+        """A picklable function that reads the modules as they were loaded, without any file."""
         return partial(_read_from, self.modules)
 
     def run(self, hook: str, state: LuaState, *arguments: object) -> Any:

@@ -65,18 +65,22 @@ class TaskCall:
 
     @property
     def positional(self) -> list[str]:
-        """Those that a file may give by position. A task's own name is the key of its entry."""
+        """The parameters that a file may give by position. `name` is not one: it is the entry's
+        key.
+        """
         names = self._named(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
         return [name for name in names if name != "name"]
 
     @property
     def required(self) -> list[str]:
-        """Those that a file must give."""
+        """The parameters that a file must give."""
         lacking = (k for k, each in self.parameters.items() if each.declared.default is _ABSENT)
         return [name for name in lacking if name not in ("name", self.rest)]
 
     def make(self, given: dict[str, object], steps: list[object]) -> object:
-        """Call it with the arguments that have been read, each in the way that Python wants."""
+        """Call the function with the arguments that were read, by position or keyword
+        as it needs.
+        """
         keywords = dict(given)
         if "name" in self.parameters and self.parameters["name"].declared.default is _ABSENT:
             keywords.setdefault("name", self.name)

@@ -22,8 +22,9 @@ from aikit.files.tasks.templates import Templates
 
 
 class TaskReader:
-    """`member` gives the member of a name, and `event` the event of one. `empty` gives the empty
-    state of a quoted name.
+    """Builds tasks from their text.
+
+    `member` and `event` look up a name, and `empty` makes the empty state for a quoted name.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class TaskReader:
         return task
 
     def task(self, tree: Parsed) -> Any:
-        """A task, or any other member. A name in quotes is an empty state."""
+        """Read a task, or any other member. A name in quotes is an empty state."""
         if isinstance(tree, Literal) and isinstance(tree.value, str):
             return self._empty(tree.value)
         if isinstance(tree, Name):
@@ -68,7 +69,9 @@ class TaskReader:
         return call.make(dict(zip(trees, given, strict=True)), each(self.task, steps))
 
     def _expanded(self, use: Expansion) -> object:
-        """It goes by the name of its entry, unless it is only a part of a task, as an option is."""
+        """Read a use of a template, and name it for that, unless it is only a part,
+        like an option.
+        """
         try:
             task = self.task(use.task)
         except DefinitionError as error:
@@ -99,7 +102,7 @@ class TaskReader:
 
 
 def _bound(tree: Call, call: TaskCall) -> tuple[dict[str, Parsed], tuple[Parsed, ...]]:
-    """The arguments by the name of their parameter, and the steps that follow them."""
+    """Bind a call's arguments: return them by parameter name, and the steps that follow them."""
     names = call.positional
     given, steps = dict(zip(names, tree.arguments, strict=False)), tree.arguments[len(names) :]
     known = [name for name in call.parameters if name != call.rest]
@@ -127,6 +130,6 @@ def _bound(tree: Call, call: TaskCall) -> tuple[dict[str, Parsed], tuple[Parsed,
 
 
 def _constant(given: object, annotation: object) -> object:
-    """Of a fixed list of words, the call itself says best which ones it takes."""
+    """Convert a constant argument. For a `Literal`, the call itself checks which word it is."""
     is_word = get_origin(annotation) is OneOf
     return convert(given, type(get_args(annotation)[0]) if is_word else annotation)

@@ -45,7 +45,7 @@ class Templates:
 
     def __init__(self, tasks: FileTable) -> None:
         self._tasks = tasks
-        # One that could not be read is None. Its uses are not blamed for that again.
+        # A template that could not be read is None, so that its uses are not reported as well.
         self._templates = {
             name: _read(tasks.table(name)) for name in tasks if tasks.has_table(name)
         }
@@ -59,19 +59,21 @@ class Templates:
         return iter(self._templates)
 
     def check(self) -> None:
-        """Note what is wrong with each whatever its arguments are, also if nothing uses it."""
+        """Report the problems that each template has whatever its arguments, even if it
+        is unused.
+        """
         for name, template in self._templates.items():
             with self._tasks.problems.at((*self._tasks.path, name)):
                 params = template.params if template else ()
                 self.expand(Call(name, tuple(map(Name, params)), ()))
 
     def usage(self, name: str) -> str:
-        """The sentence that says how to use it."""
+        """Return a sentence that says how to call the template."""
         template = self._templates[name]
         return f"Write {name}({', '.join(template.params) if template else '...'})."
 
     def expand(self, tree: Parsed) -> Parsed:
-        """The tree with an `Expansion` in place of each use."""
+        """Return the tree with an `Expansion` in place of each use of a template."""
         return self._write(tree, {}, 0).tree if self._templates else tree
 
     def _write(self, tree: Parsed, arguments: Mapping[str, _Written], level: int) -> _Written:
@@ -178,7 +180,7 @@ def _first_words(tree: Parsed) -> set[str]:
 
 
 def _with_field_of_argument(tree: Parsed, arguments: Mapping[str, _Written]) -> Parsed:
-    """With `enemy` for the parameter `who`, `who.hp` is `enemy.hp`."""
+    """Substitute a parameter in a dotted name: with `enemy` for `who`, `who.hp` is `enemy.hp`."""
     head, _, rest = _spelling(tree).partition(".")
     if head not in arguments:
         return tree
