@@ -79,7 +79,7 @@ class Case:
 def takes_time(task):
     """Whether a round of this task is sure not to end in the moment in which it began."""
     inner, options = task.inner_calls(), task.options
-    if options.keys() & {"until", "fail_if", "on", "when", "cooldown", "rules", "every"}:
+    if options.keys() & {"until", "fail_if", "on", "future", "when", "cooldown", "rules", "every"}:
         return False
     if 0 in (options.get("seconds"), options.get("timeout")):
         return False
