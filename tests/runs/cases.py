@@ -69,10 +69,12 @@ class Case:
     tokens: int = 1
     seed: int = 0
     is_shuffled: bool = False
+    # Whether brains are looked at before each input, or only in pauses. Looking may wake one.
+    is_watched: bool = True
 
     def __str__(self):
         settings = f"hz={self.hz}, paces={self.paces}, tokens={self.tokens}, seed={self.seed}"
-        settings += ", shuffled" * self.is_shuffled
+        settings += ", shuffled" * self.is_shuffled + ", unwatched" * (not self.is_watched)
         return f"{laid_out(self.machine)}\ninputs: {list(self.inputs)}\n{settings}"
 
 

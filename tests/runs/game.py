@@ -21,6 +21,7 @@ class Record:
 
     hooks: list = Factory(list)
     results: list = Factory(list)  # what each input returned or raised
+    tallies: list = Factory(list)  # how many hooks had run by the end of each tick
     sights: list = Factory(list)  # what the brains showed before each input
 
 
@@ -56,6 +57,9 @@ class Game:
     @parts.setter
     def parts(self, parts):
         self.world, self.log, self.tokens, self.beds, self.boards = parts
+
+    def tally(self):
+        self.record.tallies.append((len(self.record.hooks) + len(self.log),))
 
     def collect_hooks(self):
         self.record.hooks += self.log

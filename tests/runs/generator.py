@@ -90,6 +90,7 @@ class Generator:
             tokens=self.pick(1, 1, 2),
             seed=self.seed,
             is_shuffled=len(paces) > 1 and self.chance(0.1),
+            is_watched=not self.is_sleepy or self.chance(0.3),
         )
 
     def commands(self, root):

@@ -11,18 +11,21 @@ from math import ceil, floor
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from aikit.debug import Recorder, why_not
 from aikit.files import Catalog, Watcher
 from aikit.saves import restore, save
+from aikit.world.roster import Roster
 from tests.runs.game import Game
 from tests.runs.vocabulary import EVENTS, Agent, build, filed
+from tests.world.test_sleep import stay_awake
 
 
 class Way:
     """The plain run, with which all others are compared."""
 
-    compared = ("hooks", "results", "sights")
+    compared = ("hooks", "results", "tallies", "sights")
 
     def __str__(self):
         return type(self).__name__
@@ -44,8 +47,10 @@ class Way:
         for time, line in case.inputs:
             for dt in self.frames(case, now, time):
                 game.tick(dt)
+                game.tally()
             now = time
-            game.look(time)
+            if case.is_watched or line.endswith("pause"):
+                game.look(time)
             game.collect_hooks()
             if line.endswith("pause"):
                 self.pause(game, line == "long pause")
@@ -171,10 +176,23 @@ class Reloaded(Way):
             assert self.watcher.reload(), self.watcher.error
 
 
+# Sleep
+
+
+class Sleepless(Way):
+    """Its world ticks every brain. In all other ways, brains sleep when they can."""
+
+    def play(self, case, machine):
+        with patch.object(Roster, "put_to_sleep", stay_awake):
+            return super().play(case, machine)
+
+
 # Other frames
 
 
 class AtRate(Way):
+    compared = ("hooks", "results", "sights")
+
     def __init__(self, hz):
         self.hz = hz
 
@@ -189,6 +207,8 @@ class AtRate(Way):
 
 
 class Stuttering(Way):
+    compared = AtRate.compared
+
     def suits(self, case):
         return case.is_timed
 
@@ -224,6 +244,7 @@ WAYS = (
     Copied(),
     Pickled(),
     Reloaded(),
+    Sleepless(),
     AtRate(0.25),
     AtRate(50),
     AtRate(144),
