@@ -6,7 +6,7 @@ from copy import deepcopy
 import pytest
 from attrs import Factory, define, field
 
-from aikit import Fail, Me, Parallel, Pool, State, StateMachine, Tokens, World, after, failed
+from aikit import Fail, Me, Parallel, Pool, State, StateMachine, Tokens, World, after, failed, state
 from aikit.debug import why_not
 from aikit.saves import SaveError, Unsaved, restore, revive
 from aikit.tasks import choice, fallback, invert, loop, option, sequence, step, wait
@@ -72,6 +72,14 @@ def test_a_later_claim_sees_the_earlier_items(inner):
     why_not(brain, "work")
     assert brain.send("go") and held(brain) == ["chop", "axe"]
     assert held(machine.start(Worker(), at="work")) == ["chop", "axe"]
+
+
+def test_a_later_claim_sees_the_earlier_items_after_a_restart_on_another_context():
+    machine = StateMachine("m", "work")
+    machine.claim("work", jobs)
+    machine.claim("work", tools, where=suits)
+    brain = machine.start(Worker())
+    assert brain.restart(ctx=Worker(Pool(["haul"]))) and held(brain) == ["haul", "cart"]
 
 
 def test_a_refused_entry_leaves_no_earlier_item_in_sight():
@@ -193,6 +201,16 @@ def test_the_claims_after_a_discarded_item_choose_again_too(inner):
     assert brain.send("late") and held(brain) == ["haul", "cart"]
     brain.stop()
     assert (brain.ctx.jobs.free, brain.ctx.tools.free) == (1, 2)
+
+
+@pytest.mark.parametrize("hook", ["exit", "suspend", "enter"])
+def test_any_hook_before_the_entry_may_discard_the_item(hook):
+    spoiler = state("spoiler", **{hook: lambda ctx: ctx.jobs.discard("chop")})
+    outer = StateMachine("outer", Work, global_state=spoiler if hook == "enter" else None)
+    machine = StateMachine("m", "idle" if hook == "enter" else spoiler, outer)
+    machine.claim(Work if hook == "enter" else outer, jobs)
+    brain = machine.start(Worker())
+    assert (brain.push if hook == "suspend" else brain.go)(Work) and brain.ctx.log == ["haul"]
 
 
 def test_a_where_that_raises_at_the_second_choice_leaks_nothing():

@@ -8,6 +8,7 @@ from aikit import Parallel, StateMachine, World
 from aikit.debug import why_not
 from aikit.files import Catalog, Watcher
 from aikit.saves import restore, revive
+from aikit.tasks import step
 from tests.saves.support import saved
 from tests.support import fail, logged, states
 from tests.tasks.support import Stage
@@ -106,3 +107,11 @@ def test_a_reload_does_not_exit_what_has_not_been_entered(tmp_path):
     brain = revived(watcher.machine, Parallel("guard", "walk"))
     path.write_text('regions = ["walk"]')
     assert watcher.reload() and brain.ctx.take() == "enter aim, exit aim"
+
+
+def test_a_region_whose_step_had_ended_it_is_entered_once_that_step_is_taken_away():
+    old = guard(step(logged("aim"), seconds=1)).start(Stage())
+    old.tick(2)
+    brain = revive(guard(logged("aim")), Stage(), saved(old))
+    brain.tick(1)
+    assert brain.ctx.take() == "enter aim, update walk, update aim"

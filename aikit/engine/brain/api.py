@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from aikit.binding.live import ABSENT
 from aikit.chart.blueprint import swappable
 from aikit.chart.configuration import Configuration
-from aikit.chart.definition import Destination, GlobalState, Op, name_of
+from aikit.chart.definition import Destination, GlobalState, Op
 from aikit.chart.nodes import Node
+from aikit.chart.references import names_one_of
 from aikit.common.notebooks import ShownAsDiagram
 from aikit.engine.brain import lifecycle
 from aikit.engine.brain.change import Change
@@ -333,7 +334,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
             try:
                 runtime.references[key] = chart.directory.resolve(ref, chart.root)
             except DefinitionError as error:
-                if any(f"/{path}".endswith(f"/{name_of(ref)}") for path in runtime.program.removed):
+                if names_one_of(ref, runtime.program.removed):
                     return None
                 raise DefinitionError(f"{chart.root.name}: is_in({label(ref)}): {error}") from None
         return runtime.references[key]

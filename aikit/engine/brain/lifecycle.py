@@ -9,7 +9,7 @@ from typing import Any
 from aikit.chart.nodes import Node
 from aikit.common.scopes import unmet
 from aikit.conditions.readings import described
-from aikit.engine.brain.links import attach, check_free, holder_of, me_in
+from aikit.engine.brain.links import attach, check_free, holder_of, me_in, standing_in
 from aikit.engine.brain.subscriptions import drop_observers
 from aikit.engine.cached import Chore, Transition
 from aikit.engine.calls import finish, recover, run_call
@@ -134,7 +134,8 @@ def restart(brain: Core, ctx: object) -> bool:
     transition, after = runtime.start(None)
     brain._ctx = ctx
     try:
-        claims = _claims_to_start(brain, transition, list(memory(brain).tokens))
+        with standing_in(brain):
+            claims = _claims_to_start(brain, transition, list(memory(brain).tokens))
         fresh = construct(brain, transition, None)
     finally:
         brain._ctx = old_ctx

@@ -100,8 +100,14 @@ class _TransitionWriter:
         round_of = self._route.round_of
         return node.stages[round_of.depth :] if round_of and round_of.node is node else node.stages
 
-    def _has_claim(self, node: Node) -> bool:
-        return self._is_new(node) and any(limit.is_claim for limit in node.limits)
+    def _may_lose_item(self, node: Node) -> bool:
+        """Whether user code runs between the promise of an item and the node's entry."""
+        if not (self._is_new(node) and any(limit.is_claim for limit in node.limits)):
+            return False
+        route, move = self._route, self._move
+        is_first = node is route.entered[0][0] and not (route.suspended or route.resumed)
+        has_do = move is not None and move.rule is not None and move.rule.do is not None
+        return move is None or has_do or not is_first or self._has_exit_code()
 
     def _is_made_at_its_gate(self, node: Node) -> bool:
         target = self._targets[node]
@@ -229,7 +235,7 @@ class _TransitionWriter:
             node = nodes[at]
             gated = tuple(each for each in self._entered_stages(node) if form_of(each).has_gate())
             makes = self._is_made_at_its_gate(node) and not self._runtime.muted
-            if gated or makes or self._has_claim(node):
+            if gated or makes or self._may_lose_item(node):
                 inside = tuple(takewhile(node.contains, nodes[at:]))
                 yield self._gate(inside, gated, makes).choose_actions, BRANCH, node, Chore.OTHER
                 at += len(inside)
@@ -247,7 +253,7 @@ class _TransitionWriter:
         partial_entries = {
             stage: tuple(self._entry(node, stage)) for stage in (*gated, node.stages[-1])
         }
-        return Gate(gated, makes, self._has_claim(node), nodes, entry, partial_entries)
+        return Gate(gated, makes, self._may_lose_item(node), nodes, entry, partial_entries)
 
     def _entry(self, node: Node, refusing: Stage | None) -> Iterator[Action]:
         """That of one node; or if a stage refuses, that of the stages around it."""

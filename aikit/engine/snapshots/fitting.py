@@ -264,6 +264,8 @@ class Fitter:
         stage = _ended_stage(entry, node)
         if node.parent is None and not stage.kind.wraps and not stage.depth:
             return self._enter(node)  # A root that nothing wraps must have its global state.
+        if stage.key != entry.ended and not node.is_task:
+            return self._enter(node)  # An edit has unwrapped it, so nothing ends it any more.
         placed = (
             self._place(node, entry, enters=False)
             if stage.depth

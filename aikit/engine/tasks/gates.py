@@ -32,7 +32,7 @@ class Gate:
 
     gated: tuple[Stage, ...]  # those that are asked, outermost first
     makes: bool  # whether its instance is yet to be built by a step's `make`
-    claims: bool  # whether it has been promised an item
+    claims: bool  # whether it has been promised an item that may be discarded by now
     nodes: tuple[Node, ...]  # the node itself, and those inside it
     entry: tuple[Action, ...]
     # For each stage that may refuse, what is still to be done for the stages around it.
