@@ -5,9 +5,10 @@ import pickle
 
 import pytest
 
-from aikit import Fail, StateMachine, Succeed, Tokens, state
+from aikit import Fail, StateMachine, Succeed, Tokens, World, state
+from aikit.debug import why_awake
 from aikit.saves import restore, save
-from aikit.tasks import action, fallback, loop, plan, sequence, step, wait
+from aikit.tasks import act, action, fallback, loop, plan, sequence, step, wait
 from tests.tasks.plans.support import (
     Villager,
     add_logs,
@@ -160,6 +161,36 @@ def test_an_agent_with_no_plan_goes_on_once_a_way_opens():
     brain.ctx.shed_open = True
     brain.tick(1)
     assert brain.ctx.log == ["fetch axe"]
+
+
+def test_in_a_turn_a_refused_action_is_out_and_the_next_best_is_taken_at_once():
+    def perform(brain, deed):
+        if deed == "door":
+            return Fail("locked")
+        brain.ctx.wood += 1
+        return None
+
+    ways = [
+        action(act(lambda ctx, way=way: way, way), sets={wood: wood + 1}, cost=cost)
+        for way, cost in (("door", 1), ("window", 2))
+    ]
+    brain = plan("p", wood >= 2, *ways).start(Villager())
+    assert [brain.turn(perform) for _ in range(3)] == ["window", "window", None]
+    assert brain.outcome == Succeed()
+
+
+def test_a_brain_may_sleep_through_an_action_but_not_while_a_pick_is_waiting():
+    world = World()
+    working = world.spawn("ana", get_wood(), Villager())
+    missing = world.spawn(
+        "bo", plan("p", axe, action(noting("miss"), sets={axe: True})), Villager()
+    )
+    for _ in range(5):
+        world.tick(0.1)
+    assert not why_awake(working) and why_awake(missing)
+    for _ in range(25):
+        world.tick(0.1)
+    assert (working.outcome, len(missing.ctx.log)) == (Succeed(), 30)
 
 
 def test_a_suspended_plan_carries_on_with_its_action():

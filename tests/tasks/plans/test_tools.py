@@ -45,7 +45,7 @@ def test_a_file_declares_a_plan(file):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("{axe: true}", "{ax: true}", "Did you mean 'axe'"),
+        ("{axe: true}", "{axxe: true}", "Did you mean 'axe'"),
         ("{axe: true}", "{wanted: true}", "Give a path"),
         ("cost=2", "cost=0", "number above 0"),
         (", sets={wood: wood + 1}", "", "sets="),
@@ -116,6 +116,7 @@ def test_generated_contexts_land_on_the_thresholds_of_the_goal_and_the_actions()
     assert find(drawn, lambda ctx: ctx.heat == 1538).heat == 1538
 
 
+@pytest.mark.slow
 def test_flicker_through_a_plan_is_found_and_its_absence_is_not_taken_as_proved():
     machine = StateMachine("m", forge(), "rest")
     machine.go("forge", to="rest", when=done)
