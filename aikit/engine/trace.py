@@ -65,6 +65,7 @@ class Fired:
     before: Configuration
     after: Configuration
     is_news: bool = True  # whether observers hear of it
+    at_gate: bool = False  # whether it takes back an entry that the last change had planned
 
 
 @frozen

@@ -130,6 +130,18 @@ def test_a_step_that_lacks_its_token_says_so_and_one_that_is_passed_through_was_
     )
 
 
+@pytest.mark.parametrize("in_a_world", [False, True])
+def test_a_past_tick_has_the_time_that_was_left_at_its_end(in_a_world):
+    task, world = sequence("s", wait(1, name="a"), wait(4, name="b"), "c"), World()
+    brain = world.spawn("ana", task, Probe()) if in_a_world else task.start(Probe())
+    subject = world if in_a_world else brain
+    recorder = Recorder(subject)
+    for dt in (1, 0.5, 9):
+        subject.tick(dt)
+    assert "(b has 4 left)" in str(recorder.why_not(brain, "c", tick=1))
+    assert "(b has 3.5 left)" in str(recorder.why_not(brain, "c", tick=2))
+
+
 def test_a_failed_task_gives_its_step_and_its_reason_also_after_it_has_been_left():
     recorder = raid()
     failure = "errand failed at errand/pick_lock: the pick broke."

@@ -166,6 +166,16 @@ def test_why_not_and_a_recording_tell_which_racer_lost_the_race(tmp_path):
     assert any("was inverted" in each.text for each in recorder.history())
 
 
+def test_why_not_tells_of_a_step_that_its_guard_refuses():
+    door = step("door", fail_if=value(Hunter, "wet"))
+    by_rule = StateMachine("m", "idle", door)
+    by_rule.go("idle", to=door)
+    for machine in (by_rule, sequence("s", wait(0), door)):
+        assert why_not(machine.start(Hunter()), "door").enters
+        report = why_not(machine.start(Hunter(wet=True)), "door")
+        assert not report.enters and "door is not entered, as wet holds" in str(report)
+
+
 def test_a_step_that_its_guard_refuses_is_not_covered():
     with Coverage(machine := hunter()) as coverage:
         life(machine, wet=True)

@@ -15,7 +15,7 @@ from aikit.chart.nodes import Move, Node, TaskMove
 from aikit.debug.explain.destinations import destinations, subtree
 from aikit.debug.explain.frames import Activity
 from aikit.debug.explain.standing import missed_topic, pick_topic, timer_topic
-from aikit.debug.explain.task_verdicts import awaited_by, inactive_step, judge_step
+from aikit.debug.explain.task_verdicts import awaited_by, inactive_step, judge_step, with_refusals
 from aikit.debug.explain.verdicts import HELD, Verdict, inactive_rule, is_held_back, judge
 from aikit.engine.tooling import Fired, form_of
 
@@ -114,12 +114,13 @@ class Answerer:
     def entered_in(self, activity: Activity) -> set[Node]:
         """The states that a change woke, or entered again."""
         found: set[Node] = set()
-        for change in activity.changes:
+        for change, refused in with_refusals(activity):
             named = (
                 {} if isinstance(change.move, TaskMove) else self._ways_in(activity, change.move)
             )
             for part, is_awake in change.after.walk():
-                if is_awake and (part.node in named or not change.before.awake(part.node)):
+                is_new = part.node in named or not change.before.awake(part.node)
+                if is_awake and is_new and part.node not in refused:
                     found.add(part.node)
         return found
 
@@ -129,7 +130,7 @@ class Answerer:
         ways = {move: self._ways_in(activity, move) for move in moves}
         if len(moves) == 1 and not whole.verdict.fires:
             return [evolve(whole, ways=ways[moves[0]])]
-        by_moves = {tuple(moves): whole}
+        by_moves, changes = {tuple(moves): whole}, with_refusals(activity)
         targets: dict[tuple[Verdict, Move | None], tuple[Ruling, dict[Node, str]]] = {}
         targets[whole.verdict, whole.move] = whole, {}
         for node in {node: None for each in ways.values() for node in each}:
@@ -143,6 +144,10 @@ class Answerer:
             if ends and not how.startswith("through") and not any(e.awake(node) for e in ends):
                 reason = f"it fires, but leads to {' + '.join(ends[0].active)}"
                 answer = evolve(answer, verdict=evolve(answer.verdict, reason=reason))
+            for change, refused in changes:
+                if change.move in leading and node in refused:
+                    reason = f"it fires, but {refused[node]}"
+                    answer = evolve(answer, verdict=evolve(answer.verdict, reason=reason))
             targets.setdefault((answer.verdict, answer.move), (answer, {}))[1][node] = how
         return [evolve(answer, ways=found) for answer, found in targets.values()]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, TaskMove
 from aikit.conditions.explanation import Explanation
+from aikit.debug.explain.destinations import subtree
 from aikit.debug.explain.frames import Activity, Scores
 from aikit.debug.explain.verdicts import Status, Verdict, inactive_text, of_attempt, short_name
 from aikit.engine.tooling import Failure, Fired, form_of
@@ -35,8 +36,10 @@ def judge_step(activity: Activity, step: Node, asked: Activity | None = None) ->
     table = _table(activity, pick) if pick else None
     if asked and asked.picks:
         table = _table(asked, asked.picks[0])
-    if waking := [each for each in activity.changes if _wakes(each, step)]:
-        is_own = any(isinstance(c.move, TaskMove) and c.move.at.node is task for c in waking)
+    if waking := [each for each in with_refusals(activity) if _wakes(each[0], step)]:
+        if all(step in refused for _, refused in waking):
+            return Verdict(title, "refused", waking[-1][1][step], table)
+        is_own = any(isinstance(c.move, TaskMove) and c.move.at.node is task for c, _ in waking)
         return Verdict(title, "fires", "it goes there", table) if is_own else None
     # An option that was running at first may have ended, and then have been passed over.
     is_passed_over = pick and pick.pick.chosen is not step
@@ -59,6 +62,20 @@ def judge_step(activity: Activity, step: Node, asked: Activity | None = None) ->
     until = next((activity.checks[site] for site in ends if site in activity.checks), None)
     is_wrapped = running is not None and running.stages[0].kind.wraps
     return Verdict(title, status, reason, table or (until if is_wrapped else None))
+
+
+def with_refusals(activity: Activity) -> list[tuple[Fired, dict[Node, str]]]:
+    """Each change, with the nodes that it was to enter but that ended at their gates, and why."""
+    found: list[tuple[Fired, dict[Node, str]]] = []
+    for change in activity.changes:
+        if not (change.at_gate and isinstance(change.move, TaskMove)):
+            found.append((change, {}))
+        elif found:
+            stage = change.move.at
+            why = "it ends at once" if stage.guard is None else f"{stage.guard.cond} holds"
+            text = f"{stage.node.name} is not entered, as {why}"
+            found[-1][1].update(dict.fromkeys(subtree(stage.node), text))
+    return found
 
 
 def inactive_step(step: Node) -> Verdict:
@@ -125,6 +142,9 @@ def _of_unpicked(config: Configuration, step: Node) -> tuple[Status, str, Node |
     if form.picks:
         when = "when it scores again" if form.can_cut_short() else "once that ends"
         return "waiting", f"{running.name} is running, and it can pick another only {when}", running
+    if part.members[0].outcome is not None:
+        ended = "succeeded" if part.members[0].outcome else "failed"
+        return "waiting", f"{running.name} has {ended}, and the next tick follows that up", None
     if running.position > step.position:
         return "done", f"it is past that step, at {running.name}", None
     needed = "succeed" if form.needed_to_go_on() else "fail"

@@ -275,7 +275,9 @@ class Capture:
             self.now() if boards_time is None else boards_time, is_last=True
         )
         if self._with_tasks:
-            note_standings(old, self._with_tasks, self.shared, self._facts)
+            # A lone brain's clock has advanced by the time that its tick is told of.
+            ago = self.now() - old.time if self.world is None and opening == "tick" else 0.0
+            note_standings(old, self._with_tasks, self.shared, self._facts, ago)
         tick, time = old.tick, old.time
         if opening == "tick":
             tick, time = self.world.ticks if self.world else tick + 1, self.now()

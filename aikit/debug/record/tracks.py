@@ -226,6 +226,7 @@ def note_standings(
     tracks: Iterable[Track],
     shared: dict[object, Any],
     texts: MutableMapping[Any, Any],
+    ago: float = 0.0,
 ) -> None:
     """Put into the frame, for each group, its agents' rows, and a log of their tags and times."""
     groups: dict[int, tuple[list[tuple[Row, ...]], list[object]]] = {}
@@ -239,7 +240,7 @@ def note_standings(
         if notes.rows:
             found, log = groups.get(track.group) or groups.setdefault(track.group, ([], []))
             found.append(notes.rows)
-            log.append((track.tag, *[known_time_left(brain, stage) for stage in notes.timed]))
+            log.append((track.tag, *[known_time_left(brain, stage, ago) for stage in notes.timed]))
     for group, (found, log) in groups.items():
         frame.tasks[group] = tuple(found), (data := packed(log))
         frame.size += 8 * len(found) + len(data) + _ROW_BYTES

@@ -88,7 +88,7 @@ class Gate:
         brain._config = replaced(before, vacant, make)
         if is_traced(brain):
             move = mark_move(brain, stage, succeeded, cause_of(node, succeeded), vacates=True)
-            tell(brain, Fired(move, before, brain._config, False))
+            tell(brain, Fired(move, before, brain._config, is_news=False, at_gate=True))
 
 
 def made_instance(brain: Core, node: Node) -> object:

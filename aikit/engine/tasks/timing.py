@@ -126,17 +126,17 @@ def restart_clock(brain: Core, stage: Stage, *, after: float = 0.0) -> None:
     brain._slots[stage.slot] = brain._now + after
 
 
-def time_spent(brain: Core, stage: Stage) -> float:
-    """For how long an active stage that keeps time has run."""
+def time_spent(brain: Core, stage: Stage, ago: float = 0.0) -> float:
+    """For how long an active stage that keeps time has run, or had run that long `ago`."""
     paused = task_memory(brain).paused.get(stage)
-    elapsed: float = brain._now - brain._slots[stage.slot] if paused is None else paused
+    elapsed: float = brain._now - ago - brain._slots[stage.slot] if paused is None else paused
     return elapsed
 
 
-def time_left(brain: Core, stage: Stage) -> float | None:
+def time_left(brain: Core, stage: Stage, ago: float = 0.0) -> float | None:
     """How long until the timer of an active stage runs out; None if it has none."""
     length = form_of(stage).length(brain, stage)
-    return None if length == inf else max(length - time_spent(brain, stage), 0.0)
+    return None if length == inf else max(length - time_spent(brain, stage, ago), 0.0)
 
 
 def pause_clocks(stages: tuple[Stage, ...], brain: Core, node: Node) -> None:

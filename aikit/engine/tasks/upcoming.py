@@ -24,15 +24,15 @@ def awaits_of(brain: Core) -> list[Awaited]:
     return [found for each in stages if (found := form_of(each).awaited(brain, each)) is not None]
 
 
-def known_time_left(brain: Core, stage: Stage) -> float | None:
-    """How long until the timer of an active stage runs out.
+def known_time_left(brain: Core, stage: Stage, ago: float = 0.0) -> float | None:
+    """How long until the timer of an active stage runs out, counted from that long `ago`.
 
     It is None if the stage has none, or if its length is yet to be read, which waits for a tick.
     """
     time_of(brain)  # A sleeper's clock must be brought up to date.
     drawn = brain._memory.drawn if brain._memory else {}
     is_read = all(type(each.length) is float or each in drawn for each in stage.timers.values())
-    return time_left(brain, stage) if stage.keeps_time and is_read else None
+    return time_left(brain, stage, ago) if stage.keeps_time and is_read else None
 
 
 def times_left(brain: Core) -> list[float]:
