@@ -45,7 +45,7 @@ def test_a_file_declares_a_plan(file):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("{axe: true}", "{axxe: true}", "Did you mean 'axe'"),
+        ("{axe: true}", "{axxe: true}", "Did you mean .*'axe'"),
         ("{axe: true}", "{wanted: true}", "Give a path"),
         ("cost=2", "cost=0", "number above 0"),
         (", sets={wood: wood + 1}", "", "sets="),
