@@ -203,3 +203,15 @@ def test_sending_an_events_class_is_a_mistake():
 def test_only_true_means_handled(answer, handled):
     brain, _ = started(StateMachine("m", logged("a", handle=lambda ctx, event: answer)))
     assert brain.send("e") is handled
+
+
+def test_a_change_names_its_rule_and_event():
+    machine = StateMachine("m", "a", "b")
+    machine.go("a", to="b", on="knock", name="answer")
+    brain, _ = started(machine)
+    changes = []
+    brain.observe(changes.append)
+    brain.send("knock")
+    brain.go("a")
+    assert [(each.rule, each.event) for each in changes] == [("answer", "knock"), (None, None)]
+    assert brain.machine is machine

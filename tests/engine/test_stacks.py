@@ -6,7 +6,9 @@ from attrs import define
 from aikit import (
     ANY,
     AikitError,
+    DefinitionError,
     Parallel,
+    Pop,
     State,
     StateMachine,
     Tokens,
@@ -14,6 +16,7 @@ from aikit import (
     done,
     history,
     named,
+    state,
 )
 from tests.support import Probe, flag, logged, started, states, ticked
 
@@ -192,3 +195,11 @@ def test_set_global_takes_an_instance_that_could_not_be_copied():
     brain, _ = started(StateMachine("m", "a", global_state=Count))
     mine = Count(Lock())
     assert brain.set_global(mine) and brain.find(Count) is mine
+
+
+@pytest.mark.parametrize("hook", ["enter", "exit"])
+def test_set_global_refuses_a_command_from_a_hook_as_a_change_does(hook):
+    brain = StateMachine("m", "a", global_state=state("day")).start(None)
+    with pytest.raises(DefinitionError, match=f"{hook} returned Pop"):
+        brain.set_global(state("night", **{hook: lambda ctx: Pop()}))
+        brain.set_global(state("dawn"))

@@ -58,7 +58,7 @@ write_atomically(sys.argv[1], b"half")
 def test_the_drafts_of_a_killed_process_go_at_the_next_write_of_that_file(tmp_path):
     for name in ("slot", "other"):
         command = [sys.executable, "-c", KILLED_WHILE_WRITING, str(tmp_path / name)]
-        subprocess.run(command, cwd=Path(__file__).parents[1])
+        subprocess.run(command, cwd=Path(__file__).parents[2])
     assert [path.suffix for path in tmp_path.iterdir()] == [".tmp"] * 2
     write_atomically(tmp_path / "slot", b"whole")
     assert sorted(path.suffix for path in tmp_path.iterdir()) == ["", ".tmp"]

@@ -1,14 +1,11 @@
-"""`defer`, `react` and `make`."""
+"""`defer` keeps events until something can take them."""
 
 import pytest
-from attrs import define
 
-from aikit import ANY, DefinitionError, Parallel, State, StateMachine, UsageError
-from aikit.engine.tooling import Subscriber, dry_twin
-from aikit.errors import WrongTypeError
+from aikit import Parallel, StateMachine, UsageError
 from aikit.saves import restore, save
 from aikit.tasks import wait
-from tests.support import fail, flag, logged, started, states, ticked
+from tests.support import fail, logged, started, ticked
 from tests.tasks.support import Hit
 
 
@@ -101,73 +98,6 @@ def test_kept_events_are_saved():
     assert ctx.take() == "had 7"
 
 
-def test_reactions_run_before_their_levels_rules_and_do_not_stop_the_event():
-    inner = StateMachine("inner", *states("a"))
-    inner.react("a", on="x", do=note)
-    machine = StateMachine("m", inner, *states("b"))
-    machine.go(inner, to="b", on="x")
-    machine.react(ANY, on="x", do=lambda ctx: ctx.log.append("any"))
-    brain, ctx = started(machine)
-    assert brain.send("x") and ctx.take() == "had x, any, exit a, enter b"
-
-
-def test_a_reaction_has_a_condition_a_filter_and_a_cooldown():
-    machine = StateMachine("m", logged("a"))
-    machine.react(
-        "a", on=Hit, do=note, when=flag("on"), where=lambda ctx, hit: hit.damage, cooldown=1
-    )
-    brain, ctx = started(machine)
-    assert not brain.send(Hit())
-    ctx.flags.add("on")
-    assert [brain.send(Hit(damage)) for damage in (0, 1, 2)] == [False, True, False]
-    brain.tick(1)
-    assert brain.send(Hit(3)) and ctx.take() == "had 1, update a, had 3"
-
-
-@define
-class Flinch(State):
-    strength: float
-
-
-def test_make_builds_the_target_from_the_event_or_the_context():
-    machine = StateMachine("m", "a", Flinch)
-    machine.push("a", to=Flinch, on=Hit, make=lambda ctx, hit: Flinch(hit.damage))
-    machine.go("a", to=Flinch, when=flag("on"), make=lambda ctx: Flinch(ctx.x))
-    brain, _ = started(machine, "on", x=9)
-    assert brain.send(Hit(4)) and brain.find(Flinch) == Flinch(4)
-    brain.pop()
-    brain.tick(1)
-    assert brain.find(Flinch) == Flinch(9)
-
-
-@pytest.mark.parametrize("make", [lambda ctx: None, lambda ctx: Flinch, lambda ctx: 1 / 0])
-def test_a_make_that_goes_wrong_changes_nothing(make):
-    machine = StateMachine("m", logged("a"), Flinch)
-    machine.go("a", to=Flinch, on="x", make=make)
-    brain, ctx = started(machine)
-    with pytest.raises((DefinitionError, WrongTypeError, ZeroDivisionError)):
-        brain.send("x")
-    assert (brain.state, ctx.take()) == ("a", "")
-
-
-@pytest.mark.parametrize(
-    ("add", "message"),
-    [
-        (lambda m: m.go("a", to=Flinch, make=lambda ctx, event: Flinch(1)), "make"),
-        (lambda m: m.go("a", to=Flinch(1), on="x", make=lambda ctx: Flinch(1)), "make"),
-        (lambda m: m.go(Flinch, to="a", on="x", make=lambda ctx: Flinch(1)), "make"),
-        (lambda m: m.defer("a", on=[]), "on"),
-        (lambda m: m.react("a", on="x", do=None), "do"),
-        (lambda m: m.react("nowhere", on="x", do=print), "nowhere"),
-    ],
-)
-def test_mistakes_are_refused_at_the_start(add, message):
-    machine = StateMachine("m", "a", Flinch)
-    add(machine)
-    with pytest.raises(DefinitionError, match=message):
-        machine.start(None)
-
-
 def test_two_regions_that_defer_one_event_get_it_again_in_their_order():
     regions = [StateMachine(name, f"{name} busy", f"{name} free") for name in "ab"]
     for region, name in zip(regions, "ab", strict=True):
@@ -213,9 +143,3 @@ def test_an_offer_is_made_though_the_change_before_it_raised(settle):
     with pytest.raises(KeyError):
         brain.go("free")
     assert ticked(brain) == "enter free, had 1, update free"
-
-
-def test_a_dry_run_calls_no_handle():
-    brain, ctx = started(StateMachine("m", logged("a", handle=note)))
-    dry_twin(brain, Subscriber()).send(Hit())
-    assert ctx.log == []

@@ -194,3 +194,16 @@ def test_a_group_lists_its_brains_in_spawn_order():
     assert world.group("green") == []
     with pytest.raises(ValueError, match="name as text"):
         world.group(None)
+
+
+def test_a_brain_in_place_of_its_name_is_explained():
+    world = World()
+    with pytest.raises(KeyError, match="Give the world its name"):
+        world.pace(world.spawn("ana", StateMachine("m", "idle"), None), speed=2)
+
+
+def test_spawn_makes_up_names_that_are_not_used_twice():
+    world, machine = World(), StateMachine("rat", "a")
+    first = world.spawn(None, machine, None).name
+    world.despawn(first)
+    assert len({first, *(world.spawn(None, machine, None).name for _ in range(3))}) == 4
