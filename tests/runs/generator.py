@@ -133,9 +133,11 @@ class Generator:
         return self.pick(*LENGTHS)
 
     def flag(self):
-        if not self.is_timed and self.chance(0.5 if self.is_sleepy else 0.25):
-            known = self.pick("alarm", "alarm", f"threats.has({self.pick(*SUSPECTS)!r})")
-            return Code(f"({self.pick('', '', '~')}{known})")
+        if not self.is_timed and self.chance(0.75 if self.is_sleepy else 0.25):
+            # A brain that polls facts stays awake.
+            fact = f"threats.has({self.pick(*SUSPECTS)!r})"
+            known = fact if self.chance(0.15 if self.is_sleepy else 0.5) else "alarm"
+            return Code(f"({self.pick('', '', '', '~')}{known})")
         flags = FLAGS[:2] if self.is_sleepy and self.chance(0.9) else FLAGS
         return Code(f"{self.pick(*flags)}.eq({self.chance(0.7)})")
 
@@ -149,7 +151,8 @@ class Generator:
             return self.flag()
         held = f"held_for({self.flag()}, {self.length()})"
         latch = "latch(on=a.eq(True), off=n.eq(2))"
-        other = f"is_in({self.pick(*self.names)!r})" if self.names else held
+        members = [name for name in self.names if name != "s1"]  # That is the root.
+        other = f"is_in({self.pick(*members)!r})" if members else held
         joined = f"({self.flag()} {self.pick('&', '|')} {self.pick(self.flag(), held, other)})"
         if self.is_sleepy and self.chance(0.85):
             return Code(self.pick("n > 0", held, held, latch, joined))
@@ -165,10 +168,12 @@ class Generator:
         if self.may_raise and self.chance(0.3):
             return f"{self.pick(*FLAGS)}: raise"
         own = ("count", "count", f"flip {self.pick(*FLAGS)}", f"send {self.event()}")
-        return self.pick(*own, self.shared_effect())
+        return self.pick(*own, *[self.shared_effect()] * (5 if self.is_sleepy else 1))
 
     def shared_effect(self):
-        return self.pick("alarm", f"{self.pick('spot', 'spot', 'forget')} {self.pick(*SUSPECTS)}")
+        if self.chance(0.7 if self.is_sleepy else 0.3):
+            return "alarm"
+        return f"{self.pick('spot', 'spot', 'forget')} {self.pick(*SUSPECTS)}"
 
     def reply(self, scope, *, may_push=True):
         replies = ["succeed", "succeed", "fail"]
@@ -187,8 +192,8 @@ class Generator:
         if self.wants_file and not self.has_file:
             self.has_file = True
             return call_of("filed", name, self.state(self.name(), Scope()))
-        hooks = ("enter", "exit", "suspend", "resume")
-        effects = {hook: self.effect() for hook in hooks if self.chance(0.12)}
+        hooks, odds = ("enter", "exit", "suspend", "resume"), 0.25 if self.is_sleepy else 0.12
+        effects = {hook: self.effect() for hook in hooks if self.chance(odds)}
         kinds = (
             ["idle", "listening"] + ["busy"] * 2 * is_step + ["ticking"] * 3 * (not self.is_timed)
         )
@@ -231,11 +236,11 @@ class Generator:
 
     def step_options(self, name):
         on = self.maybe(0.3, self.event)
-        seconds = self.maybe(0.3 if on else 0.9, self.length)
+        seconds = self.maybe(0.3 if on else 0.6 if self.is_sleepy else 0.9, self.length)
         return {
             "seconds": 0 if self.chance(0.03) else seconds,
             "on": on,
-            "until": self.maybe(0.12, self.polled_test),
+            "until": self.maybe(0.45 if self.is_sleepy else 0.12, self.polled_test),
             "future": None if on else self.maybe(0.05, self.promise),
             "timeout": self.maybe(0.2 if seconds else 0.6, self.length),
             "fail_if": self.maybe(0.15, self.polled_test),
@@ -409,7 +414,7 @@ class Generator:
         return rules
 
     def trigger(self, source):
-        if self.is_timed or self.chance(0.5):
+        if self.is_timed or self.chance(0.25 if self.is_sleepy else 0.5):
             options = {"on": self.event(), "when": self.maybe(0.2, self.test)}
         else:
             options = {"when": self.pick(self.polled_test(), self.after())}

@@ -4,7 +4,10 @@ import pytest
 
 from aikit import Brain, World
 from aikit.debug import Recorder
+from aikit.engine.brain import lifecycle
+from aikit.engine.snapshots import snapshot
 from aikit.files import Watcher
+from aikit.world.roster import Roster
 from tests.runs import ways
 from tests.runs.comparing import differences, report
 from tests.runs.generator import generate
@@ -67,6 +70,35 @@ def time_is_counted_in_whole_milliseconds(monkeypatch):
     monkeypatch.setattr(World, "tick", lambda world, dt: tick(world, round(dt, 3)))
 
 
+def owed_time_is_lost_at_an_event(monkeypatch):
+    monkeypatch.setattr(lifecycle, "could_take", lambda brain, event: False)
+
+
+def a_restore_forgets_what_tasks_have_noted(monkeypatch):
+    also(monkeypatch, snapshot, "_capture_tasks", lambda _, taken: taken.notes.clear())
+
+
+def no_board_wakes_a_sleeper(monkeypatch):
+    put_to_sleep = Roster.put_to_sleep
+    monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, (nap[0], ())))
+
+
+def a_sleeper_wakes_late(monkeypatch):
+    put_to_sleep = Roster.put_to_sleep
+    monkeypatch.setattr(
+        Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, (nap[0] + 0.01, nap[1]))
+    )
+
+
+def a_sleeper_that_another_wakes_waits_for_the_next_tick(monkeypatch):
+    count = Roster.count_skipped_ticks
+
+    def faulty(roster, seat):
+        return count(roster, seat) and roster._walk is None
+
+    monkeypatch.setattr(Roster, "count_skipped_ticks", faulty)
+
+
 FAULTS = [
     (an_observer_draws_a_number, ways.Observed()),
     (a_recorder_draws_a_number, ways.Recorded()),
@@ -77,11 +109,17 @@ FAULTS = [
     (a_pickle_moves_the_stream_on, ways.Pickled()),
     (a_reload_restarts_its_brains, ways.Reloaded()),
     (time_is_counted_in_whole_milliseconds, ways.AtRate(144)),
+    (time_is_counted_in_whole_milliseconds, ways.Stuttering()),
+    (owed_time_is_lost_at_an_event, ways.Paced(60, every=7)),
+    (a_restore_forgets_what_tasks_have_noted, ways.RestoredAfresh()),
+    (no_board_wakes_a_sleeper, ways.Sleepless()),
+    (a_sleeper_wakes_late, ways.Sleepless()),
+    (a_sleeper_that_another_wakes_waits_for_the_next_tick, ways.Sleepless()),
 ]
 
 
 def first_found(way):
-    cases = map(generate, range(150))
+    cases = map(generate, range(300))
     return next((case, found) for case in cases for found in differences(case, [way]))
 
 

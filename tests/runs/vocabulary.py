@@ -16,7 +16,7 @@ from aikit.tasks import Script, next_tick, wait
 
 FLAGS = ("a", "b", "c")
 EVENTS = ("ping", "pong", "bang")
-SUSPECTS = ("wolf", "fox")
+SUSPECTS = ("wolf", "wolf", "fox")
 # The flag `c` is on no board, so a brain that polls it cannot sleep.
 OWN_KEYS = (Key("a", bool, default=False), Key("b", bool, default=False), Key("n", int, default=0))
 ALARM, THREATS = Key("alarm", bool, default=False, ttl=0.7), Facts("threats", str, int, ttl=1.0)
