@@ -11,8 +11,10 @@ from aikit.chart.nodes import Move, Node, Sampler, Site
 from aikit.chart.routes import Obstacle
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.readings import recalled
-from aikit.debug.explain.standing import failure_text, score_text
+from aikit.conditions.showing import show
+from aikit.debug.explain.standing import failure_text, refusal_text, score_text
 from aikit.engine.tooling import (
+    Acted,
     Failure,
     Fired,
     Ignored,
@@ -66,6 +68,23 @@ class StepFailed:
 
 
 @frozen
+class ActionTried:
+    """An `Acted` without its texts. It takes that of the action, and then that of any refusal."""
+
+    node: Node
+    is_refused: bool
+
+
+@frozen
+class TurnAction:
+    """What a state handed to `perform`. `refusal` is "" if that performed it."""
+
+    node: Node
+    text: str
+    refusal: str
+
+
+@frozen
 class Scores:
     pick: Pick
     texts: tuple[str, ...]
@@ -81,6 +100,11 @@ def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
         is_draw = any(each.odds is not None for each in record.options)
         pick = Pick(record.choice, record.chosen, outs, is_draw, bool(record.summary))
         return pick, (*map(score_text, record.options), *[record.summary] * pick.has_summary)
+    if isinstance(record, Acted):
+        texts = [show(record.action)]
+        if record.refusal is not None:
+            texts.append(refusal_text(record.refusal.reason))
+        return ActionTried(record.node, record.refusal is not None), tuple(texts)
     if isinstance(record, StageEnded):
         node, outcome = record.stage.node, record.outcome
         if isinstance(outcome, Fail) and record.origin is node:
@@ -119,6 +143,7 @@ class BrainCall:
     picks: list[Scores] = Factory(list)
     # Each step that failed, with the text of that, by how much had `happened` before.
     failures: dict[int, list[tuple[Node, str]]] = Factory(dict)
+    actions: dict[int, list[TurnAction]] = Factory(dict)  # by the same count
     checks: dict[Site, Explanation] = Factory(dict)  # what the conditions of tasks last saw
 
     @property
@@ -163,6 +188,10 @@ class Activity:
         for at, attempt in enumerate(each for step in self.steps for each in step.attempts):
             found.setdefault(attempt.move, []).append((at, attempt))
         return found
+
+    @cached_property
+    def actions(self) -> list[TurnAction]:
+        return [each for step in self.steps for some in step.actions.values() for each in some]
 
     @cached_property
     def picks(self) -> list[Scores]:
@@ -220,6 +249,10 @@ class _Reader:
             texts = tuple([str(next(self._values)) for _ in entry.outs])
             summary = str(next(self._values)) if entry.has_summary else ""
             step.picks.append(Scores(entry, texts, summary))
+        elif isinstance(entry, ActionTried):
+            text = str(next(self._values))
+            action = TurnAction(entry.node, text, str(next(self._values)) if entry.is_refused else "")
+            step.actions.setdefault(len(step.happened), []).append(action)
         elif isinstance(entry, StepFailed):
             # A step and the loops around it fail as one.
             found = step.failures.setdefault(len(step.happened), [])

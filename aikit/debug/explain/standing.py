@@ -152,6 +152,10 @@ def failure_text(step: str, reason: str) -> str:
     return "failed" + f" at {step}" * bool(step) + f": {cut(reason, TEXT_WIDTH)}" * bool(reason)
 
 
+def refusal_text(reason: str) -> str:
+    return "is refused" + f": {cut(reason, TEXT_WIDTH)}" * bool(reason)
+
+
 def score_text(appraisal: Appraisal) -> str:
     """An option's score, or why it is out."""
     detail, score = appraisal.detail, f"scores {appraisal.score or 0:.6g}"

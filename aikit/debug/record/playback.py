@@ -17,9 +17,11 @@ from aikit.debug.record.tracks import GROUP, Track
 from aikit.debug.record.window import RecordedFrame, Window, unpacked
 from aikit.engine.tooling import Failure, Fired
 
-HappeningKind: TypeAlias = Literal["change", "event", "write", "error", "life", "task"]
-# A page tells the events that nothing took, and the steps that failed, from the rest.
-MarkKind: TypeAlias = Literal["change", "event", "ignored", "error", "life", "task", "failure"]
+HappeningKind: TypeAlias = Literal["change", "event", "write", "error", "life", "task", "action"]
+# A page tells the events that nothing took, the failures and the refused actions from the rest.
+MarkKind: TypeAlias = Literal[
+    "change", "event", "ignored", "error", "life", "task", "failure", "action", "refused"
+]
 Missed: TypeAlias = tuple[tuple[str, str], ...]  # as in a `Standing`
 
 _LIFE = {
@@ -219,6 +221,9 @@ def notes_of(activity: Activity) -> Iterator[tuple[MarkKind, str]]:
         elif step.kind in _LIFE:
             yield "life", f"{_LIFE[step.kind]} {' + '.join(step.config.active) or 'no state'}"
         for at, each in enumerate([*step.happened, None]):
+            for action in step.actions.get(at, ()):
+                text = f"{action.text} {action.refusal}".rstrip()
+                yield "refused" if action.refusal else "action", f"{short_name(action.node)}: {text}"
             for node, text in step.failures.get(at, ()):
                 yield "failure", f"{short_name(node)} {text}"
             if isinstance(each, Failure):

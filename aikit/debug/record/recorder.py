@@ -34,9 +34,10 @@ class Happening:
     """One line of `Recorder.history`. It prints as that line.
 
     `tick` and `time` say when. `agent` is a brain's name, or None for what no agent did. `kind` is
-    "change", "event", "write", "error", "life" for a spawn, stop, restart, restore or reload, or
-    "task" for a failure, and for a success that changes no state. `text` is for people; that of an
-    event ends in "(nothing took it)" if no rule or state did.
+    "change", "event", "write", "error", "life" for a spawn, stop, restart, restore or reload,
+    "task" for a failure, and for a success that changes no state, or "action" for what a turn
+    handed to `perform`. `text` is for people; that of an event ends in "(nothing took it)" if no
+    rule or state did.
     """
 
     tick: int
@@ -223,8 +224,10 @@ def _history(capture: Capture, only: str | None) -> Iterator[Happening]:
             for kind, text in notes_of(trace.activity()):
                 if kind == "ignored":
                     yield line(name, "event", f"{text} (nothing took it)")
+                elif kind == "failure":
+                    yield line(name, "task", text)
                 else:
-                    yield line(name, "task" if kind == "failure" else kind, text)
+                    yield line(name, "action" if kind == "refused" else kind, text)
         for entry in writes_in(frame, groups or frame.writes, only):
             yield line(entry.agent, "write", capture.boards.keys[entry.key].describe(entry))
         # A problem with the map or with a machine file is told where it begins.

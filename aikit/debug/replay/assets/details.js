@@ -27,6 +27,7 @@ class Details {
     $("since").textContent = this.since(agent, frame);
     this.offerTargets(chart, target);
     this.showStack(stack, this.timeline.leftAt(agent, frame) <= frame && agent.lives.length > 0);
+    this.showActions(moment?.activity);
     this.showRules(agent, moment?.activity, chart, target);
     if (wanted !== target) say("answer", `Here ${agent.name}'s machine has no state ${wanted}.`);
     showTasks(moment?.activity?.tasks ?? [], stack, chart);
@@ -98,6 +99,16 @@ class Details {
     $("stack").replaceChildren(root, ...membersOf(""), quiet(endOf(stack, "") ?? ""));
   }
 
+  /** Once any turn has been seen, the line stays, so that the panels below it keep their places. */
+  showActions(activity) {
+    const { notes = [], values } = activity ?? {};
+    const [done, refused] = ["action", "refused"].map((kind) => notes.filter((note) => note.kind === kind));
+    if (done.length || refused.length) $("actions").hidden = false;
+    const texts = done.flatMap(({ text }, at) => [at ? quiet("; then ") : "", ...filled(text, values)]);
+    const rest = refused.length ? quiet(` (${refused.length} refused)`) : "";
+    $("actions").replaceChildren(...(done.length ? texts : [quiet("No action")]), rest);
+  }
+
   showRules(agent, activity, chart, target) {
     const { summary = "", verdicts = [] } = !activity ? {}
       : target ? whyNot(agent.name, activity, chart, target) : Details.overview(activity);
@@ -165,7 +176,7 @@ class Details {
     // Others' writes may fill the panel, so it opens at the agent's failure, or else at its own doings.
     const first = (...kinds) => rows.find(({ dataset }) => kinds.includes(dataset.kind));
     const place = `${frame} ${agent.name}`;
-    const news = first("error", "failure") ?? first(...notes.map(({ kind }) => kind));
+    const news = first("error", "failure", "refused") ?? first(...notes.map(({ kind }) => kind));
     if (place !== this.place) $("notes").scrollTop = news?.offsetTop ?? 0;
     this.place = place;
   }
