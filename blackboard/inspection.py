@@ -65,6 +65,12 @@ def end_round(root: Blackboard, start: float) -> None:
     root._tree.end_round(start)
 
 
+def age_of(board: Blackboard, written: float) -> float:
+    """The time since a write. In a game of turns it is whole rounds, whoever wrote first."""
+    age = board._tree.now - written
+    return float(round(age)) if board._tree.counts_rounds else age
+
+
 def tree_of(board: Blackboard) -> object:
     """Return an object that identifies the board's tree."""
     return board._tree

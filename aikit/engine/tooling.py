@@ -112,7 +112,7 @@ from aikit.engine.trace import (
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
-    "Brain", "Change", "Core", "Runnable", "Acted", "reasons_to_be_awake",
+    "Brain", "Change", "Core", "Runnable", "Acted", "is_in_turn", "reasons_to_be_awake",
     "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Refusal",
     "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
@@ -157,6 +157,11 @@ def claims_of(brain: Core) -> list[tuple[Node, str]]:
     """The key of each item that the brain holds, with the state that holds it."""
     held = brain._memory.tokens.items() if brain._memory else ()
     return [(node, each.key) for node, leases in held for each in leases if each.key is not None]
+
+
+def is_in_turn(brain: Core) -> bool:
+    """Whether it is taking a turn, whose time passes at its end and not, as a tick's, before it."""
+    return brain._memory is not None and brain._memory.turn is not None
 
 
 def kept_events(brain: Core) -> list[KeptEvent]:

@@ -47,12 +47,12 @@ class TurnPlan:
 def take_turn(brain: Core, perform: Perform) -> Any:
     """Return the action that was performed, or None. The brain must be marked as busy."""
     kept, began = brain._memory or memory(brain), brain._now
-    if brain._audience is not None:
-        brain._audience.ticked(brain)
     if kept.sampled:
         kept.sampled.clear()
     kept.turn = {}
     try:
+        if brain._audience is not None:
+            brain._audience.ticked(brain)
         try:
             action, ended, stalled = _decide(brain, kept, perform)
         except BaseException:

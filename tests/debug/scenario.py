@@ -18,7 +18,7 @@ from aikit import (
 from aikit.blackboard import Key
 from aikit.debug import Recorder
 from aikit.saves import Unsaved, restore, save
-from aikit.tasks import choice, loop, option, sequence, step
+from aikit.tasks import act, choice, fallback, loop, option, sequence, step
 
 SEEN = Key("seen", tuple | None, default=None, ttl=2)
 
@@ -110,4 +110,27 @@ def raid():
         saves[tick] = save(world)
     restore(world, saves[1])
     world.tick(0.25)
+    return recorder
+
+
+def corridor():
+    """In each round the rat's step is refused. It opens the door in the first, and then bites."""
+    door = Key("door", str)
+
+    def perform(brain, action):
+        if action == "step" or (action == "open" and door in world.board):
+            return Fail(f"no way to {action}")
+        if action == "open":
+            world.board[door] = "open"
+        return None
+
+    tries = (act(lambda ctx, name=name: name, name) for name in ("step", "open", "bite"))
+    world = World()
+    world.spawn("bat", StateMachine("bat", "hang"), None)
+    world.spawn("rat", loop(fallback("chase", *tries)), None)
+    recorder, saves = Recorder(world), []
+    for _ in range(3):
+        world.turn(perform)
+        saves.append(save(world))
+    restore(world, saves[1])
     return recorder

@@ -50,9 +50,10 @@ def test_a_recording_of_version_1_still_opens(tmp_path):
     assert "<title>old</title>" in (tmp_path / "old.html").read_text(encoding="utf-8")
 
 
-def test_a_recording_of_version_2_still_opens():
-    """It was written from `raid`, and must never be written again. The page's tests read it."""
-    recording = Recording.load(SAMPLE.with_name("version2.aikit"))
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_recording_of_a_later_version_still_opens(version):
+    """Each was written from `raid`, and must never be written again. The page's tests read them."""
+    recording = Recording.load(SAMPLE.with_name(f"version{version}.aikit"))
     assert (recording.agents, recording.ticks) == (("ana", "bo"), (*range(9), 2))
 
 

@@ -39,7 +39,7 @@ from aikit.tasks import (
     step,
     wait,
 )
-from tests.debug.scenario import Boss, boss, raid
+from tests.debug.scenario import Boss, boss, corridor, raid
 from tests.support import Probe, fail, started
 
 x = value(Probe, "x")
@@ -312,3 +312,22 @@ def test_a_step_that_holds_another_up_says_what_it_waits_for(end, awaited):
     brain = sequence("errand", wait(name="plan", **end), "dig").start(None)
     reason = f"plan must succeed first (plan waits for {awaited})"
     assert only(why_not(brain, "dig")) == ("waiting", reason)
+
+
+def test_a_turn_s_action_is_recorded_with_those_that_were_refused():
+    recorder = corridor()
+    assert [each.text for each in recorder.history() if each.kind == "action"][:2] == [
+        *("step: 'step' is refused: no way to step", "open: 'open'")
+    ]
+    assert "action of open: 'open' is refused: no way to open" in str(
+        recorder.why_not("rat", "open", tick=2)
+    )
+
+
+def test_a_lone_brain_s_time_left_is_recorded_as_each_turn_or_tick_ended():
+    brain = sequence("job", wait(9, name="rest"), "dig").start(None)
+    recorder = Recorder(brain)
+    for is_turn in (True, True, False, True, False):
+        brain.turn(print) if is_turn else brain.tick(2)
+    reasons = [only(recorder.why_not(brain, "dig", tick=tick))[1] for tick in range(1, 6)]
+    assert reasons == [f"rest must succeed first (rest has {n} left)" for n in (8, 7, 5, 4, 2)]

@@ -16,7 +16,14 @@ from aikit.debug.explain.destinations import destinations, subtree
 from aikit.debug.explain.frames import Activity
 from aikit.debug.explain.standing import missed_topic, pick_topic, timer_topic
 from aikit.debug.explain.task_verdicts import awaited_by, inactive_step, judge_step, with_refusals
-from aikit.debug.explain.verdicts import HELD, Verdict, inactive_rule, is_held_back, judge
+from aikit.debug.explain.verdicts import (
+    HELD,
+    Verdict,
+    inactive_rule,
+    is_held_back,
+    judge,
+    short_name,
+)
 from aikit.engine.tooling import Fired, form_of
 
 # The states that something leads to, each with how, which is "" if it names them.
@@ -29,13 +36,13 @@ Scorer: TypeAlias = Callable[[Node], Activity | None]
 class Ruling:
     """One verdict, with the states that it is an answer for.
 
-    - `place` numbers its rule or step within the chart. All commands share one.
+    - `place` numbers its rule or step within the chart. All commands and actions share one.
     - `ways` of a step has only that step, and stands for all that lies inside it too.
     - `topic` names the aside that ends its reason. Without that aside, `otherwise` does.
     - `scores` names the aside that takes the place of its condition.
     """
 
-    kind: Literal["rule", "command", "step", "end"]
+    kind: Literal["rule", "command", "step", "end", "action"]
     place: int
     verdict: Verdict
     ways: Ways
@@ -105,6 +112,15 @@ class Answerer:
                 found = self._of_moves(activity, len(self._rules), [move])
                 answers.found += found
                 answers.overview += found[:1]
+        for action in activity.actions:
+            if action.refusal:
+                rule, reason = (
+                    f"action of {short_name(action.node)}",
+                    f"{action.text} {action.refusal}",
+                )
+                verdict = Verdict(rule, "refused", reason)
+                answers.found.append(Ruling("action", len(self._rules), verdict, {action.node: ""}))
+                answers.overview.append(answers.found[-1])
         for task in self._tasks:
             if task in activity.present:
                 answers.found += self._of_steps(activity, task, towards, scorer)

@@ -251,7 +251,9 @@ class _Reader:
             step.picks.append(Scores(entry, texts, summary))
         elif isinstance(entry, ActionTried):
             text = str(next(self._values))
-            action = TurnAction(entry.node, text, str(next(self._values)) if entry.is_refused else "")
+            action = TurnAction(
+                entry.node, text, str(next(self._values)) if entry.is_refused else ""
+            )
             step.actions.setdefault(len(step.happened), []).append(action)
         elif isinstance(entry, StepFailed):
             # A step and the loops around it fail as one.

@@ -17,6 +17,7 @@ from aikit.binding.live import ABSENT, onlooking
 from aikit.blackboard import Blackboard, Facts, Write
 from aikit.blackboard.beliefs import Belief
 from aikit.blackboard.inspection import (
+    age_of,
     belief_of,
     boards_of,
     declares,
@@ -24,7 +25,6 @@ from aikit.blackboard.inspection import (
     is_closed,
     path_of,
     tap,
-    time_of,
 )
 from aikit.common.scopes import lineage, root_of, subtree
 from aikit.conditions.readings import PLAIN, recalled
@@ -253,7 +253,7 @@ class BoardLog:
                 known = key.latest if key else None
                 if known is None and value is ABSENT:
                     continue
-                since = time if written is None else time - (time_of(each) - written)
+                since = time if written is None else time - age_of(each, written)
                 atom = _kept(value)[0]
                 writer = writers.find(key, atom, since) if key else (None, "")
                 rest = (*writer, *_fading(belief))

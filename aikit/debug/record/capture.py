@@ -25,6 +25,7 @@ from aikit.engine.tooling import (
     configuration_of,
     endings_of,
     is_in_step,
+    is_in_turn,
     refused_reloads,
     subscribe,
     subscribers_of,
@@ -95,6 +96,8 @@ class Capture:
         self._gone: deque[Track] = deque()
         self._callers: list[Track] = []
         self._in_tick, self._is_restoring, self._untimed = False, False, 0
+        # The time as the last tick or turn ended. That of the next tick is added before it begins.
+        self._rested_at = self.now()
         self._reloaded: set[Track] = set()  # in the newest frame
         # What the engine keeps up to date for each machine that may be reloaded, by its id.
         self._refusals: dict[int, Mapping[str, str]] = {}
@@ -161,13 +164,12 @@ class Capture:
             self._attach(brain).mark(brain, "spawned")
 
     def tick_begins(self, dt: float) -> None:
-        assert self.world
         self._in_tick, self.desk.before_tick = True, None
-        # The boards have not been advanced yet.
-        self._begin_frame("tick", boards_time=self.world.time - dt)
+        self._begin_frame("tick")
 
     def tick_ends(self) -> None:
         self._in_tick, self.desk.before_tick = False, self._brain_ticks
+        self._rested_at = self.now()
 
     def restore_begins(self) -> None:
         """The boards and the contexts have been restored, and the brains come next."""
@@ -176,7 +178,7 @@ class Capture:
 
     def restore_ends(self) -> None:
         self._is_restoring = False
-        self.frame.time = self.now()
+        self.frame.time = self._rested_at = self.now()
         self.frame.tick = self.world.ticks if self.world else self.frame.tick
         self.refresh()
         self.map.draw(self.frame, self._brains, strict=False)
@@ -248,6 +250,7 @@ class Capture:
         """A tick that no world gives. For a lone brain, it begins a frame."""
         if self.world is None:
             self._begin_frame("tick")
+            self._rested_at = self.now() + (1.0 if is_in_turn(brain) else 0.0)
         elif track := self._followed.get(brain):
             self.step_begins(track)
 
@@ -268,15 +271,14 @@ class Capture:
 
     # Moving on
 
-    def _begin_frame(self, opening: Opening, *, boards_time: float | None = None) -> None:
+    def _begin_frame(self, opening: Opening) -> None:
         old, self._untimed, self._is_restoring = self.frame, 0, False
         # By the time that a restore is told of, the boards hold what belongs to the new frame.
-        all_read = opening == "restore" or self.boards.catch_up(
-            self.now() if boards_time is None else boards_time, is_last=True
-        )
+        boards_time = self._rested_at if self.world else self.now()
+        all_read = opening == "restore" or self.boards.catch_up(boards_time, is_last=True)
         if self._with_tasks:
             # A lone brain's clock has advanced by the time that its tick is told of.
-            ago = self.now() - old.time if self.world is None and opening == "tick" else 0.0
+            ago = self.now() - self._rested_at if self.world is None and opening == "tick" else 0.0
             note_standings(old, self._with_tasks, self.shared, self._facts, ago)
         tick, time = old.tick, old.time
         if opening == "tick":

@@ -223,7 +223,10 @@ def notes_of(activity: Activity) -> Iterator[tuple[MarkKind, str]]:
         for at, each in enumerate([*step.happened, None]):
             for action in step.actions.get(at, ()):
                 text = f"{action.text} {action.refusal}".rstrip()
-                yield "refused" if action.refusal else "action", f"{short_name(action.node)}: {text}"
+                yield (
+                    "refused" if action.refusal else "action",
+                    f"{short_name(action.node)}: {text}",
+                )
             for node, text in step.failures.get(at, ()):
                 yield "failure", f"{short_name(node)} {text}"
             if isinstance(each, Failure):

@@ -20,7 +20,8 @@ class TermData(TypedDict):
 class VerdictData(TypedDict):
     """A `Ruling`. Its `leads` are the states that it is an answer for, each with how."""
 
-    kind: str  # "rule", "command", "step" (a task's way to one) or "end" (a task's condition)
+    # "rule", "command", "step" (a task's way to one), "end" (a task's condition) or "action"
+    kind: str
     place: int
     rank: int
     title: str

@@ -11,7 +11,7 @@ from aikit.debug import Recorder
 from aikit.debug.replay.export import export
 from aikit.debug.replay.page import packed
 from aikit.tasks import choice, loop, option, wait
-from tests.debug.scenario import play, raid
+from tests.debug.scenario import corridor, play, raid
 from tests.model import build
 from tests.model.maker import Switches
 from tests.model.strategies import CASE_BYTES, decode
@@ -60,9 +60,12 @@ def rounded(lines):
 def compare(page, recorder):
     """Returns Python's answers, about each agent, state and tick that has just one frame."""
     document = export(recorder._capture)
-    ticks, states = document["ticks"], document["charts"][0]["states"]
+    ticks, states = document["ticks"], {}
+    for agent in document["agents"]:
+        stack = document["stacks"][agent["lane"]["stacks"][0]]
+        states[agent["name"]] = document["charts"][stack["chart"]]["states"]
     frames = [frame for frame, tick in enumerate(ticks) if ticks.count(tick) == 1]
-    questions = [(name, f, path) for name in recorder.agents for f in frames for path in states]
+    questions = [(name, f, path) for name in states for f in frames for path in states[name]]
     shown = page.evaluate(ANSWERS, [b64encode(packed(document)).decode(), questions])
     reports = [recorder.why_not(name, path, tick=ticks[f]) for name, f, path in questions]
     for question, lines, report in zip(questions, shown, reports, strict=True):
@@ -96,8 +99,10 @@ def test_the_page_answers_as_python_does_on_timers_failures_and_missed_events(sh
         brain.tick(1)
         act()
     page = show(play()).at(0, 1).page
-    told = "".join(str(each) for game in (recorder, raid()) for each in compare(page, game))
-    for words in ("it missed 'ready'", " left)", "scored at tick", "the pick broke", "(through"):
+    told = "".join(
+        str(each) for game in (recorder, raid(), corridor()) for each in compare(page, game)
+    )
+    for words in ("it missed", " left)", "scored at tick", "pick broke", "(through", "is refused"):
         assert words in told
 
 

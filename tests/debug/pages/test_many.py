@@ -10,7 +10,7 @@ from aikit.blackboard import Facts
 from aikit.debug import Recorder, Recording
 from aikit.tasks import action, choice, fallback, option, plan, step
 from tests.debug.pages.browsing import SAMPLES
-from tests.debug.scenario import raid
+from tests.debug.scenario import corridor, raid
 from tests.support import Probe
 
 pytestmark = pytest.mark.slow
@@ -132,3 +132,12 @@ def test_each_fact_has_its_confidence_and_its_writer(show):
         *("threats['dog']", "3", "confidence 0.75, age 2"),
         *("threats['thief']", "7", "confidence 0.3, age 1, by ana"),
     ]
+
+
+def test_a_turn_shows_its_action_and_those_that_were_refused(show):
+    replay = show(corridor(), "#agent=rat&tick=2&why=open").at(1, 2)
+    assert replay.texts("#actions") == ["bite: 'bite' (2 refused)"]
+    assert replay.texts("[data-kind=refused] .text")[0] == "step: 'step' is refused: no way to step"
+    assert "'open' is refused: no way to open" in replay.texts(".reason")
+    assert replay.press("ArrowUp").at(0, 2).texts("#actions") == ["No action"]
+    assert replay.press("End").at(0, 4).texts(".entry .facts") == ["age 2, by rat"]

@@ -1,5 +1,7 @@
 """The replay page shows what was so at the chosen moment, or says that it does not know."""
 
+from functools import partial
+
 import pytest
 from attrs import define, make_class
 
@@ -205,8 +207,8 @@ def test_each_suspended_state_has_a_strip_and_the_legend_says_what_that_is(show)
 
 @pytest.mark.parametrize(
     "recording",
-    [raid, lambda: Recording.load(SAMPLES / "version2.aikit")],
-    ids=["fresh", "version 2"],
+    [raid, *(partial(Recording.load, SAMPLES / f"version{n}.aikit") for n in (2, 3))],
+    ids=["fresh", "version 2", "version 3"],
 )
 def test_tasks_show_their_step_its_time_their_scores_claims_kept_events_and_failures(
     show, recording
