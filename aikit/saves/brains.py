@@ -63,8 +63,8 @@ def check_idle(brain: Brain[Any], verb: str) -> None:
 def write_brains(
     brains: Sequence[Brain[Any]], contexts: ContextWriter, writer: ValueWriter
 ) -> list[SavedBrain]:
-    for chart in dict.fromkeys(map(chart_in, brains)):
-        _check_saveable(chart)
+    for machine in dict.fromkeys(map(machine_of, brains)):
+        _check_saveable(chart_of(machine))
     fields = [contexts.fields_of(brain) for brain in brains]
     contexts.parts()
     writer.next_phase()
@@ -119,7 +119,7 @@ def _write_brain(
 
 
 def _write_state(active: Active, node: Node, brain: Brain[Any], writer: ValueWriter) -> SavedState:
-    has_items = any(each.key for each in active.tokens)
+    has_items = bool(active.tokens) and any(each.key for each in active.tokens)
     return SavedState(
         active.path,
         active.kind,
@@ -210,6 +210,8 @@ class _SavePolicy(Policy):
         )
 
     def instance(self, entry: Active, node: Node) -> Any:
+        if entry.instance.data is None and not node.blueprint.holds_data:
+            return None
         place = _place(self._name, node)
         return _read_instance(entry.instance, node, self._chart, self._reader, place)
 

@@ -72,6 +72,9 @@ class SavedTasks:
     owed: float | None = None
 
 
+NO_TASKS = SavedTasks()
+
+
 @frozen
 class SavedBrain:
     name: str
@@ -85,7 +88,7 @@ class SavedBrain:
     # Since format 2.
     durations: dict[str, float] = Factory(dict)
     stream: str | None = None
-    tasks: SavedTasks = Factory(SavedTasks)
+    tasks: SavedTasks = NO_TASKS
     context: dict[str, Any] = Factory(dict)
     # Since format 3.
     links: dict[str, Any] = Factory(dict)
@@ -295,7 +298,7 @@ def check_version(data: dict[str, Any]) -> None:
         )
 
 
-def _exactly(cls: type, value: object) -> Any:
+def _exactly(value: object, cls: type) -> Any:
     if type(value) is not cls:
         raise SaveError(f"{reprlib.repr(value)} is not {_NOUNS[cls]}")
     return value
@@ -320,23 +323,23 @@ def _converter() -> cattrs.Converter:
     """By default cattrs would read "false" as True, 1.9 as 1, and a string as a list."""
     converter = cattrs.Converter(omit_if_default=True)
     for scalar in (str, bool, int):
-        converter.register_structure_hook(scalar, lambda value, cls: _exactly(cls, value))
+        converter.register_structure_hook(scalar, _exactly)
     converter.register_structure_hook(float, _number)
     converter.register_unstructure_hook_func(lambda cls: cls is Any, lambda value: value)
 
     def list_hook(cls: Any) -> Callable[[Any, Any], Any]:
         structure = list_structure_factory(cls, converter)
-        return lambda value, _: structure(_exactly(list, value), cls)
+        return lambda value, _: structure(_exactly(value, list), cls)
 
     def dict_hook(cls: Any) -> Callable[[Any, Any], Any]:
         structure = converter.gen_structure_mapping(cls)
-        return lambda value, _: structure(_exactly(dict, value), cls)
+        return lambda value, _: structure(_exactly(value, dict), cls)
 
     def record_hook(cls: Any) -> Callable[[Any, Any], Any]:
         structure, names = make_dict_structure_fn(cls, converter), attrs.fields_dict(cls)
 
         def strictly(value: Any, _: Any) -> Any:
-            for key in _exactly(dict, value):
+            for key in _exactly(value, dict):
                 if key not in names:
                     raise SaveError(f"the key {key!r} is unknown.{did_you_mean(str(key), names)}")
             return structure(value, cls)

@@ -4,13 +4,16 @@ from attrs import evolve
 
 from aikit.engine.tooling import Ending, KeptEntry, Snapshot
 from aikit.saves.places import Location
-from aikit.saves.records import SavedBrain, SavedEnding, SavedEvent, SavedTasks
+from aikit.saves.records import NO_TASKS, SavedBrain, SavedEnding, SavedEvent, SavedTasks
 from aikit.saves.values.reading import ValueReader
 from aikit.saves.values.writing import ValueWriter
 from aikit.states import Fail, Succeed
 
 
 def write_tasks(snapshot: Snapshot, name: str, writer: ValueWriter) -> SavedTasks:
+    has_any = snapshot.clocks or snapshot.notes or snapshot.endings or snapshot.events
+    if not has_any and snapshot.owed is None:
+        return NO_TASKS
     anything = writer.registry.anything
     return SavedTasks(
         {key: float(clock) for key, clock in sorted(snapshot.clocks.items())},
@@ -40,6 +43,8 @@ def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Sn
     """The snapshot with what the save says of tasks."""
     tasks, anything = saved.tasks, reader.registry.anything
     _check(saved)
+    if tasks is NO_TASKS:
+        return snapshot
     return evolve(
         snapshot,
         clocks=tasks.clocks,

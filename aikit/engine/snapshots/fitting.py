@@ -5,10 +5,10 @@ Saves and reloads both come through here, and differ only in their `Policy`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from attrs import Factory, define, evolve
 
@@ -30,6 +30,9 @@ from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, did_you_mean
 from aikit.pool import bring_back
 from aikit.states import Fail
+
+A = TypeVar("A")
+R = TypeVar("R")
 
 _LOSS = Fail("its token or item did not outlast the save")
 
@@ -104,37 +107,36 @@ class Fitter:
         for entry in snapshot.active:
             self._note(entry)
         self._holdings: dict[Node, Holdings | None] = {}  # None for what cannot be had
-        if limited := [(entry, node) for node, entry in self._entries.items() if node.limits]:
-            with self._claiming():
-                for entry, node in limited:
-                    self._set_aside(entry, node)
+        if limited := [node for node in self._entries if node.limits]:
+            self._claiming(self._set_aside, limited)
         self.root: Placed | None = None
         self.placed: list[tuple[Placed, bool]] = []
 
     def fit(self) -> Self:
         """Find the states. `root` stays None for a stopped brain, and if it can be in none."""
-        with self._claiming():
-            self.root = self._carry(self._chart.root) if self._snapshot.active else None
+        if self._snapshot.active:
+            self.root = self._claiming(self._carry, self._chart.root)
         self.placed = list(self.root.walk()) if self.root else []
         return self
 
-    @contextmanager
-    def _claiming(self) -> Iterator[None]:
+    def _claiming(self, work: Callable[[A], R], argument: A) -> R:
         """A claim may ask the context's `Me` for the items of earlier ones."""
         try:
-            with standing_in(self.brain):
-                yield
+            with standing_in(self.brain) if me_in(self.brain._ctx) else nullcontext():
+                return work(argument)
         finally:
             if self.brain._memory is not None:
                 self.brain._memory.chosen.clear()
 
-    def _set_aside(self, entry: Active, node: Node) -> None:
-        if entry.vacant and not _ended_stage(entry, node).depth:
-            return
-        found = self._policy.holdings(entry, node, self._balance)
-        if isinstance(found, Shortage):
-            self._policy.misfit(_no_token(self.brain, found))
-        self._holdings[node] = None if isinstance(found, Shortage) else found
+    def _set_aside(self, limited: list[Node]) -> None:
+        for node in limited:
+            entry = self._entries[node]
+            if entry.vacant and not _ended_stage(entry, node).depth:
+                continue
+            found = self._policy.holdings(entry, node, self._balance)
+            if isinstance(found, Shortage):
+                self._policy.misfit(_no_token(self.brain, found))
+            self._holdings[node] = None if isinstance(found, Shortage) else found
 
     def snapshot(self) -> Snapshot:
         """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
@@ -206,7 +208,8 @@ class Fitter:
             for lease, item in (self._holdings.get(node) or LOST).items.items():
                 if lease in leases:
                     bring_back(lease, item)
-        promise(self.brain, claims)
+        if claims:
+            promise(self.brain, claims)
 
     def put_in_place(
         self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED

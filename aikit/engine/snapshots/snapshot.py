@@ -37,6 +37,7 @@ from aikit.states import Succeed
 TaskNote: TypeAlias = int | list[str]
 # The note on a stage that had something pending, such as a running script, and needs a stand-in.
 _BEGUN = "begun"
+_NO_MEMORY, _NO_TASKS = Memory(), TaskMemory()  # only ever read
 
 
 @define
@@ -85,7 +86,7 @@ class Snapshot:
 
 
 def capture(brain: Core) -> Snapshot:
-    now, kept, config = time_of(brain), brain._memory or Memory(), brain._config
+    now, kept, config = time_of(brain), brain._memory or _NO_MEMORY, brain._config
     if kept.interrupted:
         raise UsageError(
             f"brain {brain._name!r} was interrupted inside the engine, as by Ctrl-C, and "
@@ -281,8 +282,8 @@ def install(
     move_clock(brain, snapshot.now)
     if snapshot.stream is not None:
         brain._stream = snapshot.stream
-    kept.tasks = None if tasks == TaskMemory() else tasks
-    brain._memory = None if kept == Memory() else kept
+    kept.tasks = None if tasks == _NO_TASKS else tasks
+    brain._memory = None if kept == _NO_MEMORY else kept
     brain._previous = None if snapshot.previous is None else nodes.get(snapshot.previous)
     behind = None if snapshot.owed is None else Behind(snapshot.owed)
     if behind is None and kept.unentered:
