@@ -7,9 +7,10 @@ from attrs import define
 from py_trees.common import Status
 
 from aikit import Pool, StateMachine, Succeed, state
-from aikit.tasks import call, check, choice, fallback, loop, option, sequence, step
+from aikit.tasks import act, call, check, choice, fallback, loop, option, sequence, step
+from benchmarks import guards
 from benchmarks.harness import Contender, ns, race, table, times
-from benchmarks.ticks import ticking
+from benchmarks.ticks import bare, ticking
 
 BRANCHES, LONG = 4, 1e9
 WON = Succeed()
@@ -38,12 +39,12 @@ def finish(ctx):
 def our_tree(length):
     """Four branches of a condition, an action that takes `length` ticks, and an instant one."""
 
-    def act(ctx, dt):
+    def work(ctx, dt):
         ctx.work += 1
         return None if ctx.work % length else WON
 
     branches = [
-        sequence(f"branch {n}", check(wants(n)), state("act", update=act), call(finish))
+        sequence(f"branch {n}", check(wants(n)), state("act", update=work), call(finish))
         for n in range(BRANCHES)
     ]
     return loop(fallback("tree", *branches))
@@ -121,6 +122,43 @@ def steps(size):
     return [[name, ns(time), times(time, cost["a plain state"])] for name, time in cost.items()]
 
 
+def first_run(size):
+    """Each round has a new machine, whose first tick must work out all of its steps."""
+    steps = 98
+
+    def fresh():
+        return sequence("s", *[call(finish) for _ in range(steps)]).start(Agent(0))
+
+    brains = [fresh() for _ in range(size.rounds + 1)]
+    looping = loop(sequence("s", *[call(finish) for _ in range(steps)])).start(Agent(0))
+    cost = race(
+        {
+            "first": Contender(lambda: brains.pop().tick(1.0), steps, int),
+            "later": Contender(lambda: looping.tick(1.0), steps, int),
+        },
+        size.rounds,
+    )
+    return [ns(cost["first"]), ns(cost["later"]), times(cost["first"], cost["later"])]
+
+
+def turns(size):
+    def perform(brain, action):
+        action.work += 1
+
+    machine = loop(act(lambda ctx: ctx))
+    brains = [machine.start(Agent(0)) for _ in range(size.guards)]
+
+    def run():
+        for _ in range(size.ticks):
+            for brain in brains:
+                brain.turn(perform)
+
+    plain = bare(guards.machine(), [guards.Guard(99.0) for _ in brains], size.ticks)
+    turn = Contender(run, size.guards * size.ticks, int)
+    cost = race({"turn": turn, "tick": plain}, size.rounds, same_work=False)
+    return [ns(cost["turn"]), ns(cost["tick"]), times(cost["turn"], cost["tick"])]
+
+
 def claims(size):
     machine, numbers = StateMachine("m", "up", "sleep"), count()
     machine.claim("sleep", lambda beds: beds)
@@ -146,5 +184,7 @@ def report(size):
     header = ["Ticks that an action takes", "aikit", "py_trees", "Faster by"]
     table("A tree of 12 leaves", header, [trees(size, length) for length in (60, 20, 5, 1)])
     table("One tick inside a task", ["Running", "Time", "Of a plain state"], steps(size))
+    table("One `call` of 98", ["Its first run", "A later one", "Ratio"], [first_run(size)])
+    table("A turn with one `act`", ["The turn", "A plain guard's tick", "Ratio"], [turns(size)])
     header = ["Work", "10 items", f"{size.scale:,} items", "Ratio"]
     table("Claims", header, list(claims(size)))

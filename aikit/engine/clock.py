@@ -122,6 +122,11 @@ def set_asleep(brain: Core, sleeper: Sleeper | None) -> None:
     brain._queue = sleeper
 
 
+def wake_at(brain: Core, time: float) -> None:
+    """Wake a sleeper whose clock reads as its world's does."""
+    brain._queue, brain._now = None, time
+
+
 def skip_ticks(brain: Core, dt: float, count: int) -> None:
     """Advance a sleeper's clock to just what that many ticks of `dt` would have made it."""
     brain._now = repeated_sum(brain._now, dt, count)

@@ -105,8 +105,8 @@ class Sleeper:
         raise NotImplementedError
 
 
-# A brain may sleep until its clock reads this, or until one of these sources changes.
-Nap: TypeAlias = tuple[float, Sequence[FieldSource]]
+# A brain's time, the time until which it may sleep, and the sources whose change must wake it.
+Nap: TypeAlias = tuple[float, float, Sequence[FieldSource]]
 
 
 class Core:

@@ -18,29 +18,28 @@ from operator import attrgetter, length_hint
 from typing import Any
 
 from aikit.binding.live import FieldSource
-from aikit.common.clock import earliest
 from aikit.engine.clock import (
     fall_behind,
-    move_clock,
     set_asleep,
     skip_ticks,
     tick_each,
     tick_paced,
+    wake_at,
 )
-from aikit.engine.core import Nap, Sleeper, time_of
+from aikit.engine.core import Nap, Sleeper
 from aikit.world.pacing import Agent
 
 _SERIAL = attrgetter("serial")
 _FEW = 100  # Up to this many changes are made in the list itself. For more it is built again.
-_CLOCK_ROUNDING = 1e-15
+_A_LITTLE_LESS = 1 - 1e-9
 
 
 class Seat(Sleeper):
     """An agent in a roster. While the brain sleeps, this is what brings it back."""
 
     __slots__ = (
-        *("agent", "entry", "is_awake", "roster", "serial"),
-        *("since_tick", "since_time", "sources", "ticket"),
+        *("agent", "entry", "is_asleep", "is_listed", "roster", "serial"),
+        *("keeps_roster_time", "since_tick", "since_time", "sources", "ticket"),
     )
 
     _queue = (
@@ -49,10 +48,12 @@ class Seat(Sleeper):
 
     def __init__(self, roster: Roster, agent: Agent) -> None:
         self.roster, self.agent, self.serial = roster, agent, agent.serial
-        self.is_awake = True
+        self.is_asleep = False
+        self.is_listed = True  # whether it belongs in the list: it is awake, and not despawned
         self.entry: Any = agent.brain  # what the tick is given: the brain, or if paced, this seat
         # While it sleeps: the last tick that its clock has counted, and the roster's time then.
         self.since_tick, self.since_time = 0, 0.0
+        self.keeps_roster_time = False  # whether its clock has only to be set to the roster's
         self.sources: Sequence[FieldSource] = ()
         self.ticket = 0  # that of its deadline on the heap; 0 if it has none
 
@@ -62,14 +63,13 @@ class Seat(Sleeper):
             tick_paced(agent.brain, dt * agent.speed, self.roster.put_to_sleep)
 
     def wake(self) -> None:
-        if not self.is_awake:
+        if self.is_asleep:
             self.roster.wake(self)
 
     def update_clock(self) -> None:
         if self.agent.every > 1:
             self.wake()  # It may be behind by now, which only a brain that is awake can be.
         else:
-            set_asleep(self.agent.brain, None)
             self.roster.count_skipped_ticks(self)
             set_asleep(self.agent.brain, self)
 
@@ -108,7 +108,7 @@ class Roster:
         seat = self._all.pop(agent)
         seat.wake()
         self._noted.pop(seat, None)
-        self._changed[seat] = None
+        seat.is_listed, self._changed[seat] = False, None
 
     def wake_all(self) -> None:
         for seat in self._all.values():
@@ -124,6 +124,10 @@ class Roster:
             self._steady_since = self._ticks
         self._recent.append(dt)
         deadlines = self._deadlines
+        if len(deadlines) > _FEW and len(deadlines) > 2 * len(self._by_ticket):
+            # Most are those of agents that woke early or were despawned.
+            deadlines[:] = [each for each in deadlines if each[1] in self._by_ticket]
+            heapify(deadlines)
         while deadlines and deadlines[0][0] <= self._time:
             if (seat := self._by_ticket.get(heappop(deadlines)[1])) is not None:
                 self.wake(seat)
@@ -139,63 +143,62 @@ class Roster:
 
     def put_to_sleep(self, nap: Nap) -> None:
         """The brain that has just been ticked has nothing to do until then."""
-        seat, (until, sources) = self._seats[self._position()], nap
+        seat, (now, until, sources) = self._seats[self._position()], nap
         agent = seat.agent
         if seat in self._noted:  # Its pace has changed, and it is not yet ticked at the new one.
             return set_asleep(agent.brain, None)
         if until < inf and agent.speed:
             # To wake early does no harm, so this allows for how the two clocks are rounded.
-            left = earliest((until - time_of(agent.brain)) / agent.speed)
+            due = (self._time + (until - now) / agent.speed) * _A_LITTLE_LESS
             self._tickets = seat.ticket = ticket = self._tickets + 1
             self._by_ticket[ticket] = seat
-            heappush(self._deadlines, (self._time * (1 - _CLOCK_ROUNDING) + left, ticket))
-        seat.is_awake, seat.since_tick, seat.since_time = False, self._ticks, self._time
-        seat.sources, self._changed[seat] = sources, None
-        for source in sources:
-            source.watch(seat.wake)
+            heappush(self._deadlines, (due, ticket))
+        seat.is_asleep, seat.is_listed, self._changed[seat] = True, False, None
+        seat.since_tick, seat.since_time = self._ticks, self._time
+        seat.keeps_roster_time = now == self._time and seat.entry is not seat
+        if sources:
+            seat.sources = sources
+            for source in sources:
+                source.watch(seat.wake)
         return set_asleep(agent.brain, seat)
 
     def wake(self, seat: Seat) -> None:
-        seat.is_awake = True
-        for source in seat.sources:
-            source.unwatch(seat.wake)
+        seat.is_asleep, seat.is_listed = False, True
+        if seat.sources:
+            for source in seat.sources:
+                source.unwatch(seat.wake)
+            seat.sources = ()
         if seat.ticket:
             del self._by_ticket[seat.ticket]
-            if len(self._deadlines) > 2 * len(self._by_ticket) + _FEW:
-                self._deadlines[:] = [e for e in self._deadlines if e[1] in self._by_ticket]
-                heapify(self._deadlines)
-        seat.sources, seat.ticket = (), 0
-        set_asleep(seat.agent.brain, None)
+            seat.ticket = 0
         if self.count_skipped_ticks(seat) and self._walk is not None:
             self._place(seat)
         else:
             self._changed[seat] = None
 
     def count_skipped_ticks(self, seat: Seat) -> bool:
-        """Bring a sleeper's clock up to date. Return whether its place in this tick is to come."""
+        """Make a sleeper idle and up to date. Return whether its place in this tick is to come."""
         is_to_come = self._is_open and (
             self._walk is None or seat.serial > self._seats[self._position()].serial
         )
-        ticks, time = (
-            (self._ticks - 1, self._last_time) if is_to_come else (self._ticks, self._time)
-        )
-        agent, count = seat.agent, ticks - seat.since_tick
+        agent, time = seat.agent, self._last_time if is_to_come else self._time
+        if seat.keeps_roster_time:
+            wake_at(agent.brain, time)
+            return is_to_come
+        set_asleep(agent.brain, None)
+        count = self._ticks - is_to_come - seat.since_tick
         # A paced brain would have had its own ticks, and would be behind by those since the last.
         owed: Sequence[float] = ()
         if behind := count % agent.every:
             owed = [*islice(reversed(self._recent), is_to_come, is_to_come + behind)][::-1]
             agent.wait -= behind
-        if count > behind:
-            brain, speed = agent.brain, agent.speed
-            if not behind and speed == 1 and time_of(brain) == seat.since_time:
-                move_clock(brain, time)
-            elif self._steady_since <= seat.since_tick + 1:
-                skip_ticks(brain, self._recent[-1] * speed, count - behind)
-            else:
-                skip_ticks(brain, max(time - seat.since_time - sum(owed), 0.0) * speed, 1)
+        if self._steady_since <= seat.since_tick + 1:
+            skip_ticks(agent.brain, self._recent[-1] * agent.speed, count - behind)
+        elif count > behind:
+            skip_ticks(agent.brain, max(time - seat.since_time - sum(owed), 0.0) * agent.speed, 1)
         for dt in owed:
             fall_behind(agent.brain, dt * agent.speed)
-        seat.since_tick, seat.since_time = ticks, time
+        seat.since_tick, seat.since_time = seat.since_tick + count, time
         return is_to_come
 
     def _position(self) -> int:
@@ -218,7 +221,7 @@ class Roster:
                 self._place(seat)
         else:
             seats = dict.fromkeys(self._seats) | changed
-            self._seats = [each for each in seats if each.is_awake and each.agent in self._all]
+            self._seats = [each for each in seats if each.is_listed]
             self._seats.sort(key=_SERIAL)
             self._entries = [each.entry for each in self._seats]
 
@@ -226,5 +229,6 @@ class Roster:
         """Put a seat into the lists, or take it out."""
         at = bisect_left(self._seats, seat.serial, key=_SERIAL)
         span = slice(at, at + (at < len(self._seats) and self._seats[at] is seat))
-        is_listed = seat.is_awake and seat.agent in self._all
-        self._seats[span], self._entries[span] = ([seat], [seat.entry]) if is_listed else ([], [])
+        self._seats[span], self._entries[span] = (
+            ([seat], [seat.entry]) if seat.is_listed else ([], [])
+        )

@@ -14,7 +14,7 @@ from operator import is_
 from aikit.binding.live import FieldSource
 from aikit.chart.blueprint import hooks_of_instance
 from aikit.common.clock import earliest
-from aikit.engine.core import Core, Sleeper, instance_of, time_of
+from aikit.engine.core import Core, Sleeper, instance_of
 from aikit.engine.sleep.fields import may_have_steady_fields
 from aikit.engine.sleep.rest import Rest, has_update_text, rest_in
 from aikit.engine.tasks.forms import form_of
@@ -82,14 +82,14 @@ def _tick_and_doze(brain: Core, dt: float) -> None:
         rest, sources = brain._config.rest or rest_in(brain._config), ()
         if rest.reasons or rest.has_conditions:
             return
-    if brain._queue or ((rest.may_have_work or brain._memory) and _pending_work(brain, rest)):
+    if brain._queue or (rest.may_have_work and _pending_work(brain, rest)):
         return
-    until = _next_deadline(brain, rest) if is_unchanged else inf
-    for slot, length, stage in rest.timed:
-        deadline = brain._slots[slot] + earliest(length(brain, stage))
-        until = deadline if deadline < until else until
+    until = _next_deadline(brain, rest) if is_unchanged or rest.other_timers else inf
+    for slot, least in rest.fixed_timers:
+        if (deadline := brain._slots[slot] + least) < until:
+            until = deadline
     if until > brain._now:
-        brain._queue = until, sources  # type: ignore[assignment]
+        brain._queue = brain._now, until, sources  # type: ignore[assignment]
 
 
 def _pending_work(brain: Core, rest: Rest) -> str:
@@ -97,19 +97,22 @@ def _pending_work(brain: Core, rest: Rest) -> str:
     kept = brain._memory
     if kept is not None and kept.tasks is not None and kept.tasks.offer_due:
         return "Its kept events are yet to be offered. That takes one more tick."
-    if rest.may_have_work:
-        for stage in rest.polling:
-            if polled := form_of(stage).polled_text(brain, stage):
-                return f"{stage.node.full_path}: it polls {polled}. Wait for a time or an event."
-        root = brain._config.node
-        if rest.may_be_swapped and "update" in hooks_of_instance(instance_of(brain, root)):
-            return has_update_text(root)
+    for stage in rest.polling:
+        if polled := form_of(stage).polled_text(brain, stage):
+            return f"{stage.node.full_path}: it polls {polled}. Wait for a time or an event."
+    root = brain._config.node
+    if rest.may_be_swapped and "update" in hooks_of_instance(instance_of(brain, root)):
+        return has_update_text(root)
     return ""
 
 
 def _next_deadline(brain: Core, rest: Rest) -> float:
-    """The next moment at which a condition or a cooldown comes out otherwise by time alone."""
-    now, until = time_of(brain), inf
+    """The next moment at which a computed timer, a cooldown or a condition's timer runs out."""
+    now, until = brain._now, inf
+    for stage in rest.other_timers:
+        until = min(until, brain._slots[stage.slot] + earliest(form_of(stage).length(brain, stage)))
+    if not (rest.countdowns or rest.cooldowns):
+        return until
     for began, length in running_timers(brain, rest.countdowns, rest.cooldowns):
         if length is None:
             return -inf  # A tick will read that length when it first needs it.

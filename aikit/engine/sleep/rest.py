@@ -13,6 +13,7 @@ from aikit.chart.blueprint import blueprint_of
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Site, Stage, Timer
 from aikit.chart.plan import level_of
+from aikit.common.clock import earliest
 from aikit.conditions.coding import Coder
 from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import code_of
@@ -35,11 +36,12 @@ class Rest:
     fields: FieldReads | None = None  # what those read of the context
     countdowns: list[Countdown] = Factory(list)  # their `after` and `held_for` terms
     cooldowns: list[Timer] = Factory(list)  # those of the polled rules
-    # Each stage with a timer: the slot of its start, what gives its length, and the stage.
-    timed: list[tuple[int, Callable[[Any, Stage], float], Stage]] = Factory(list)
+    # For each fixed timer of a task: the slot of its start, and the least time that counts as it.
+    fixed_timers: list[tuple[int, float]] = Factory(list)
+    other_timers: list[Stage] = Factory(list)  # the stages whose form must be asked for the length
     polling: list[Stage] = Factory(list)  # those whose form has a `poll`
     may_be_swapped: bool = False  # whether `set_global` may have brought a state with an update
-    may_have_work: bool = False  # whether either of those two must be asked of each brain
+    may_have_work: bool = False  # whether for those two, or for kept events, each brain is asked
 
 
 def rest_in(config: CachedConfiguration) -> Rest:
@@ -49,7 +51,9 @@ def rest_in(config: CachedConfiguration) -> Rest:
         if config.runtime.traced:
             rest.reasons.append("A recorder or a log follows each of its ticks. Close that.")
         _Survey(rest).look_at(config)
-        rest.may_have_work = rest.may_be_swapped or bool(rest.polling)
+        rest.may_have_work = (
+            rest.may_be_swapped or bool(rest.polling) or config.runtime.keeps_events
+        )
         config.rest = rest
     return cast(Rest, config.rest)
 
@@ -100,7 +104,12 @@ class _Survey:
         self._read(site, stage.node)
 
     def watch_timer(self, stage: Stage) -> None:
-        self._rest.timed.append((stage.slot, form_of(stage).length, stage))
+        lengths = [each.length for each in stage.timers.values()]
+        fixed = [each for each in lengths if isinstance(each, float)]
+        if fixed and len(fixed) == len(lengths):
+            self._rest.fixed_timers.append((stage.slot, earliest(min(fixed))))
+        else:
+            self._rest.other_timers.append(stage)
 
     def poll(self, stage: Stage) -> None:
         self._rest.polling.append(stage)
