@@ -3,6 +3,9 @@
 Each errand claims its bed or field, waits for a path, walks it and does the work. A raid interrupts
 it; the villager keeps the claim, and plans again from wherever it has fled to. Stop at any moment
 with --save FILE, and --load FILE carries on exactly as if it had never stopped.
+
+A villager who only waits costs nothing: the world skips it until its time is up, or a key that it
+watches is written.
 """
 
 import argparse
@@ -12,11 +15,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 from attrs import Factory, define, field
 
-from aikit import Me, Pool, State, StateMachine, World, between, condition, saves, value
-from aikit.blackboard import Blackboard, Key, shared
+from aikit import Me, Pool, State, StateMachine, World, between, bind, condition, saves, value
+from aikit.blackboard import Blackboard, Key
 from aikit.saves import Saved, Unsaved
 from aikit.tasks import Task, choice, loop, option, sequence, step, wait
 
@@ -67,25 +71,29 @@ class Planner:
 
 @define
 class Villager:
-    board: Blackboard
     planner: Unsaved[Planner]
     beds: Pool[Cell]
     fields: Pool[Cell]
+    food: Annotated[int, FOOD]
+    raid: Annotated[bool, RAID]
     at: Saved[Cell] = HALL
-    hunger: Saved[float] = 0.0
-    fatigue: Saved[float] = 0.0
+    # Needs follow from the time, so no update has to add them up.
+    ate_at: Saved[float] = 0.0
+    slept_at: Saved[float] = 0.0
     me: Me = field(factory=Me)
-    food = shared(FOOD)
-    raid = shared(RAID)
+
+    @property
+    def hunger(self) -> float:
+        return (self.me.time - self.ate_at) / 20
+
+    @property
+    def fatigue(self) -> float:
+        return (self.me.time - self.slept_at) / 30
 
 
 class Live(State[Villager]):
     def enter(self, ctx: Villager) -> None:
-        ctx.hunger, ctx.fatigue = ctx.me.random.uniform(0, 2), ctx.me.random.uniform(0, 2)
-
-    def update(self, ctx: Villager, dt: float) -> None:
-        ctx.hunger += dt / 20
-        ctx.fatigue += dt / 30
+        ctx.ate_at, ctx.slept_at = -ctx.me.random.uniform(0, 40), -ctx.me.random.uniform(0, 60)
 
 
 @define
@@ -125,11 +133,11 @@ def errand(name: str, goal: Callable[[Villager], Cell], work: Task[Villager]) ->
 
 
 def have_a_meal(ctx: Villager) -> None:
-    ctx.food, ctx.hunger = ctx.food - 1, 0.0
+    ctx.food, ctx.ate_at = ctx.food - 1, ctx.me.time
 
 
 def wake_up(ctx: Villager) -> None:
-    ctx.fatigue = 0.0
+    ctx.slept_at = ctx.me.time
 
 
 def harvest(ctx: Villager) -> None:
@@ -192,7 +200,8 @@ def build(seed: int) -> tuple[World, Planner]:
     fields = Pool([(x, y) for x in range(14, 22, 2) for y in (4, 7, 10)])
     world.spawn("wolves", wolves, world.board)
     for _ in range(30):
-        world.spawn(None, villager, Villager(world.board, planner, beds, fields))
+        ctx = bind(Villager, world.board, planner=planner, beds=beds, fields=fields)
+        world.spawn(None, villager, ctx)
     return world, planner
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aikit.saves import restore, save
 from examples import colony
+from tests.world.test_sleep import is_asleep
 
 
 def villagers(world):
@@ -22,6 +23,18 @@ def test_everyone_eats_sleeps_and_farms_and_no_place_is_shared():
     counts = Counter(state for _, state in done)
     assert [counts[state] for state in ("plan", "walk", "chew", "snore", "flee")] == [30] * 5
     assert counts["reap"] > 20
+
+
+def test_villagers_who_wait_are_skipped():
+    world, planner = colony.build(1)
+    asleep, waiting = Counter(), Counter()
+    for _ in range(600):
+        colony.play(world, planner, 1)
+        for brain in villagers(world):
+            waiting[brain.state] += 1
+            asleep[brain.state] += is_asleep(brain)
+    assert all(asleep[state] > 0.7 * waiting[state] > 0 for state in ("chew", "snore", "reap"))
+    assert not asleep["plan"]
 
 
 def test_after_a_raid_a_villager_plans_again_and_has_kept_its_field():
