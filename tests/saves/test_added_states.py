@@ -8,10 +8,10 @@ from aikit import Parallel, StateMachine, World
 from aikit.debug import why_not
 from aikit.files import Catalog, Watcher
 from aikit.saves import restore, revive
-from aikit.tasks import step
+from aikit.tasks import sequence, step
 from tests.saves.support import saved
 from tests.support import fail, logged, states
-from tests.tasks.support import Stage
+from tests.tasks.support import Stage, say
 
 
 def guard(*more, **options):
@@ -115,3 +115,13 @@ def test_a_region_whose_step_had_ended_it_is_entered_once_that_step_is_taken_awa
     brain = revive(guard(logged("aim")), Stage(), saved(old))
     brain.tick(1)
     assert brain.ctx.take() == "enter aim, update walk, update aim"
+
+
+def test_a_task_that_had_ended_does_not_run_again_when_it_is_unwrapped():
+    errand = sequence("errand", say("paid"), global_state=logged("busy"))
+    old = guard(step(errand, timeout=5)).start(Stage())
+    old.tick(1)
+    brain = revive(guard(errand), Stage(), saved(old))
+    brain.tick(1)
+    brain.stop()
+    assert brain.ctx.take() == "enter busy, update walk, exit busy, exit walk"

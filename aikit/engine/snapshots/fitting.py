@@ -267,8 +267,9 @@ class Fitter:
         stage = _ended_stage(entry, node)
         if node.parent is None and not stage.kind.wraps and not stage.depth:
             return self._enter(node)  # A root that nothing wraps must have its global state.
-        if stage.key != entry.ended and not node.is_task:
-            return self._enter(node)  # An edit has unwrapped it, so nothing ends it any more.
+        if stage.key != entry.ended and len(node.stages) == 1 and not node.is_step:
+            # An edit has unwrapped it, so it gets its state back. A task does not run again.
+            return self._place(node, entry, enters=True) if node.is_task else self._enter(node)
         placed = (
             self._place(node, entry, enters=False)
             if stage.depth
