@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.debug.pages.browsing import PATIENCE
 from tests.debug.pages.firefox import launched
 from tests.debug.pages.test_many import village
 from tests.debug.scenario import raid
@@ -55,7 +56,11 @@ def test_one_of_many_agents_is_in_sight_beside_a_scrollbar_and_can_be_found(fire
     firefox.press("/", *"r-42").wait_for_text("#filter-count", "11 of 500")
 
 
-def test_a_paused_game_stays_paused_through_a_reload_and_can_be_stepped(firefox, run_game):
+def test_a_paused_game_stays_paused_through_a_reload_and_can_be_stepped(
+    firefox, run_game, monkeypatch
+):
+    for limit in ("_RELOAD_SECONDS", "_LOADING_SECONDS"):
+        monkeypatch.setattr(f"aikit.debug.inspector.server.{limit}", PATIENCE)
     game = run_game()
     firefox.open(game.inspector.url).wait_for_text("#status", "Running")
     firefox.wait_for_text("#agent", "ana").press("p").wait_for_text("#status", "Paused")

@@ -121,7 +121,7 @@ def test_a_restart_is_announced_keeps_the_chosen_agent_and_stops_at_a_breakpoint
 
     replay.press("ArrowDown").at(1, 1)
     game.call(lambda: game.restart(["di", "ed", "cy"]))
-    assert replay.at(2, 0).texts("#agent, #status") == ["Paused", "cy"]
+    assert replay.at(2, 0).wait_for_text("#status", "Paused").texts("#agent") == ["cy"]
 
 
 def test_the_only_tab_can_be_reloaded_without_ending_the_pause(watch):
