@@ -4,7 +4,7 @@
 what a `Standing` has to say, so the two cannot come to differ.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Literal, TypeAlias
 
 from attrs import Factory, define, evolve, frozen
@@ -82,31 +82,37 @@ class Answerer:
         self._tasks = list(_outermost_tasks(chart.root))
         self._ways: dict[tuple[object, ...], Ways] = {}
 
-    def dormant(self) -> Iterator[Ruling]:
-        """The answers of each rule and step, for as long as its state or task is not there."""
+    def dormant(self, but: Container[int] = ()) -> Iterator[Ruling]:
+        """The answers of each rule and step, for as long as its state or task is not there.
+
+        `but` has places to leave out.
+        """
         for place, rule in enumerate(self._rules):
             claimed: set[Node] = set()
-            for move in rule.moves:
+            for move in () if place in but else rule.moves:
                 ways = {n: how for n, how in self._ways_of(move, ()).items() if n not in claimed}
                 claimed.update(ways)
                 if ways:
                     yield Ruling("rule", place, inactive_rule(move), ways, move)
         for step in (step for task in self._tasks for step in task.children.values()):
-            yield Ruling("step", self._place_of(step), inactive_step(step), {step: ""})
+            if (place := self._place_of(step)) not in but:
+                yield Ruling("step", place, inactive_step(step), {step: ""})
 
     def answer(
         self, activity: Activity, towards: Node | None = None, scorer: Scorer | None = None
     ) -> Rulings:
-        """With `towards`, steps that are not on the way to that state are left out."""
+        """With `towards`, the rules and steps that are not on the way there are left out."""
         answers, is_stopped = Rulings(), not activity.configs
         own = {move.rule for node in activity.present for move in (*node.moves, *node.any_moves)}
         heard = {move.rule for step in activity.steps for move in step.listeners or ()}
         rules = self._rules if is_stopped else {*own, *heard, *self._pops}
         for place in sorted(self._places[rule] for rule in rules if rule in self._places):
-            found = self._of_moves(activity, place, self._rules[place].moves)
-            answers.found += found
-            answers.overview += found[: self._rules[place] in own]
+            rule = self._rules[place]
             answers.places.append(place)
+            if not towards or any(towards in self._ways_in(activity, m) for m in rule.moves):
+                found = self._of_moves(activity, place, rule.moves)
+                answers.found += found
+                answers.overview += found[: rule in own]
         for move in activity.attempts:
             if not (move.rule or isinstance(move, TaskMove)) and self._has(move):
                 found = self._of_moves(activity, len(self._rules), [move])

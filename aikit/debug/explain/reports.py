@@ -64,8 +64,8 @@ def report(
     chart = chart_in(activity.after)
     node, answerer = resolve(chart, target), Answerer(chart)
     answers = answerer.answer(activity, node, scorer)
-    places, asides, scores = set(answers.places), standing.asides(), standing.scores()
-    found = [*answers.found, *(each for each in answerer.dormant() if each.place not in places)]
+    found = [*answers.found, *answerer.dormant(but=set(answers.places))]
+    asides, scores = standing.asides(), standing.scores()
     verdicts = []
     for answer in sorted(found, key=lambda each: (rank_of(each.verdict.status), each.place)):
         if (how := answer.way_to(node)) is None:
