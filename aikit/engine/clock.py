@@ -22,7 +22,7 @@ from typing import Any
 from aikit.common.clock import checked_duration, repeated_sum
 from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.arrivals import enter_late
-from aikit.engine.core import Behind, Core, Nap, Sleeper, Unready, is_in_step, time_of, wake
+from aikit.engine.core import Behind, Core, Nap, Sleeper, Unready, is_busy, time_of, wake
 from aikit.errors import DefinitionError, UsageError
 
 
@@ -168,7 +168,7 @@ def _enter_and_tick(brain: Core, dt: float) -> None:
 def _advance(brain: Core, dt: float) -> float:
     """Advance the clock of a running brain, and return the time that its next tick must cover."""
     wake(brain)
-    if is_in_step(brain):
+    if is_busy(brain):
         raise UsageError(
             f"brain {brain._name!r} was ticked from inside one of its own hooks. "
             "Tick it from the game loop only; use send or a command here."

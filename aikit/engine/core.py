@@ -150,7 +150,7 @@ def task_memory(brain: Core) -> TaskMemory:
     return kept.tasks
 
 
-def is_in_step(brain: Core) -> bool:
+def is_busy(brain: Core) -> bool:
     """Whether a call on the brain is under way, so that another would be queued."""
     return not isinstance(brain._queue, Behind | Sleeper | None) and brain._config.running
 

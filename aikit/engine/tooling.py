@@ -41,7 +41,7 @@ from aikit.engine.core import (
     Ending,
     configuration_of,
     instance_of,
-    is_in_step,
+    is_busy,
     memory,
     task_memory,
     tell,
@@ -113,7 +113,7 @@ from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
     "Brain", "Change", "Core", "Runnable", "Acted", "is_in_turn", "reasons_to_be_awake",
-    "chart_in", "chart_of", "configuration_of", "instance_of", "is_in_step", "time_of",
+    "chart_in", "chart_of", "configuration_of", "instance_of", "is_busy", "time_of",
     "Checked", "Entered", "Failure", "Fired", "Noted", "Offered", "Reading", "Refusal",
     "Desk", "Ignored", "Notebook", "Replacing", "TraceRecord",
     "Subscriber", "program_of", "subscribe", "subscribers_of", "unpack", "unsubscribe",

@@ -10,6 +10,7 @@ gives one command, a repeating timer comes due once, and a round that took no ti
 """
 
 from collections.abc import Callable
+from types import AsyncGeneratorType, CoroutineType, NoneType
 from typing import Any, TypeAlias
 
 from attrs import frozen
@@ -31,6 +32,10 @@ from aikit.states import Act, Fail, Go, Pop, Push, Succeed, label
 
 Perform: TypeAlias = Callable[[Any, Any], object]
 _ACTED = Ends(SUCCEED)
+# The types of what the function of an `act` may return that is not simply its action.
+_SPECIAL_RESULTS = frozenset(
+    [NoneType, type, Act, Go, Push, Pop, Succeed, CoroutineType, AsyncGeneratorType]
+)
 
 
 @frozen(eq=False)
@@ -117,6 +122,8 @@ def _action_of(brain: Core, node: Node, function: Callable[[Any], object]) -> An
     """What an `act` is to perform, or the `Fail` with which it gives up."""
     try:
         action = function(brain._ctx)
+        if type(action) not in _SPECIAL_RESULTS:
+            return action
         if action is None or action is Fail or isinstance(action, Go | Push | Pop | Succeed):
             raise WrongTypeError(
                 f"{node.full_path}: its function returned {label(action)}. Return the action, or "

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from aikit.engine.tooling import (
     Tuning,
     brains_on,
-    is_in_step,
+    is_busy,
     make_reloadable,
     note_refusal,
     reload,
@@ -99,7 +99,7 @@ class Watcher(Generic[C]):
 
     def _reload(self, known: FileContents) -> bool:
         for brain in brains_on(self._machine):
-            if is_in_step(brain):
+            if is_busy(brain):
                 raise UsageError(
                     f"{self._path} was reloaded from inside a hook of brain {brain.name!r}. "
                     "Poll the watcher from the game loop, between ticks."

@@ -22,7 +22,7 @@ from aikit.engine.tooling import (
     Snapshot,
     capture,
     chart_of,
-    is_in_step,
+    is_busy,
     is_out_of_reach,
     leases_in_reach,
     leases_out_of_reach,
@@ -52,7 +52,7 @@ def chart_in(brain: Brain[Any]) -> Chart:
 
 
 def check_idle(brain: Brain[Any], verb: str) -> None:
-    if is_in_step(brain):
+    if is_busy(brain):
         raise UsageError(
             f"cannot {verb} while brain {brain.name!r} is in one of its hooks, or after an "
             "interrupt has cut its step short. Set a flag here, and do it from the game loop "

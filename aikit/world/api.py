@@ -9,9 +9,9 @@ from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import end_round, time_of
 from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
-from aikit.common.streams import checked_seed, shuffled, stream_for, stream_for_order, unseeded
-from aikit.engine.brain.api import Brain, started, stream_of
-from aikit.engine.brain.lifecycle import deliver, refuse_near_miss, request, stop, tick_errors
+from aikit.common.streams import checked_seed, shuffled, stream_for_order, unseeded
+from aikit.engine.brain.api import Brain, started
+from aikit.engine.brain.lifecycle import tick_errors
 from aikit.engine.changes.leases import return_all
 from aikit.engine.tooling import chart_in, configuration_of
 from aikit.engine.turns import Perform
@@ -19,6 +19,7 @@ from aikit.errors import DefinitionError, MissingKeyError, UsageError, did_you_m
 from aikit.machine import Startable
 from aikit.states import label
 from aikit.world.boards import check_expiry, checked_root
+from aikit.world.lives import Lives
 from aikit.world.mail import Mailbox, Message
 from aikit.world.pacing import Agent, Phases, update_paced
 from aikit.world.roster import Roster
@@ -59,11 +60,10 @@ class World:
     def __init__(
         self, *, seed: int | None = None, shuffle: bool = False, board: Blackboard | None = None
     ) -> None:
-        self._seed = None if seed is None else checked_seed(seed, "World()")
+        seed = None if seed is None else checked_seed(seed, "World()")
         self._shuffle = bool(shuffle)
-        if self._shuffle and self._seed is None:
-            self._seed = unseeded()  # so that a save goes on in the same orders
-        self._lives: dict[str, int] = {}  # for each name, how many of its streams have been used
+        # A shuffled world always has a seed, so that a save goes on in the same orders.
+        self._lives = Lives(unseeded() if seed is None and shuffle else seed)
         self._board = Blackboard() if board is None else checked_root(board)
         self._time = 0.0
         self._ticks = 0
@@ -132,9 +132,9 @@ class World:
         self._starting[name] = True
         self._changing += 1
         try:
-            brain = started(machine, ctx, name, None, self._stream(name))
+            brain = started(machine, ctx, name, None, self._lives.stream(name))
             if not self._starting[name]:  # its own first hook despawned it
-                self._retire(brain)
+                self._lives.retire(brain, self._agents)
                 return brain
         finally:
             self._changing -= 1
@@ -175,7 +175,7 @@ class World:
             brain = self._agents[name].brain
             self._changing += 1
             try:
-                self._retire(self._discharge(name).brain)
+                self._lives.retire(self._discharge(name).brain, self._agents)
             except KeyboardInterrupt:
                 if brain not in self:
                     return_all(brain)  # No restore could reach its tokens now.
@@ -356,67 +356,20 @@ class World:
     def _deliver_mail(self, last_serial: int, last_posted: int, errors: list[Exception]) -> None:
         while message := self._mailbox.take_next(self._time, last_posted):
             waiting = [agent for agent in self._recipients(message) if agent.serial <= last_serial]
-            self._deliver(message._event, waiting, errors)
+            self._mailbox.deliver(message, waiting, errors)
 
     def _in_next_order(self) -> Iterable[Agent]:
         """The agents, in their order for the tick that is about to begin."""
         if not self._shuffle:
             return self._agents.values()
-        assert self._seed is not None
-        return shuffled(self._agents.values(), stream_for_order(self._seed, self._ticks + 1))
-
-    def _deliver(self, event: object, agents: list[Agent], errors: list[Exception]) -> None:
-        waiting, is_taken = iter(agents), False
-        for agent in waiting:
-            try:
-                is_taken = deliver(agent.brain, event) or is_taken
-            except Exception as error:
-                errors.append(error)
-                is_taken = True  # It has reached some code, so it was no near miss for all.
-            except BaseException:
-                # After Ctrl-C, those who have not had the event get it first in the next tick.
-                for other in waiting:
-                    self._mailbox.add(-1.0, Message(event, other.brain.name, None, other.serial))
-                raise
-        try:
-            for agent in () if is_taken else agents:
-                refuse_near_miss(agent.brain, event)
-        except DefinitionError as error:
-            errors.append(error)
+        assert self._lives.seed is not None
+        return shuffled(self._agents.values(), stream_for_order(self._lives.seed, self._ticks + 1))
 
     def _new_name(self, machine: object) -> str:
         names = (f"{name_of(machine)} {number}" for number in count(self._spawned + 1))
         return next(
             name for name in names if name not in self._agents and name not in self._starting
         )
-
-    def _stream(self, name: str) -> int | None:
-        return (
-            None if self._seed is None else stream_for(self._seed, name, self._lives.get(name, 0))
-        )
-
-    def _retire(self, brain: Brain[Any]) -> None:
-        # The next life is counted first, as an exit hook may respawn the name. One that drew
-        # nothing need not be remembered, which keeps a stream of bullets from piling up here.
-        name, unused = brain.name, self._stream(brain.name)
-        if unused is not None:
-            self._lives[name] = self._lives.get(name, 0) + 1
-
-        def leave() -> None:
-            try:
-                if brain.running:
-                    stop(brain)
-            finally:
-                if unused is not None and stream_of(brain) == unused and name not in self._agents:
-                    self._lives[name] -= 1
-                    if not self._lives[name]:
-                        del self._lives[name]
-
-        # A brain that despawns itself stops only after its step, and may draw until then.
-        if brain.running:
-            request(brain, "stop", None, leave)
-        else:
-            leave()
 
     def _recipients(self, message: Message) -> list[Agent]:
         if message._to is not None:

@@ -8,6 +8,10 @@ from weakref import WeakSet
 
 from attrs import Factory, define
 
+from aikit.engine.brain.lifecycle import deliver, refuse_near_miss
+from aikit.errors import DefinitionError
+from aikit.world.pacing import Agent
+
 
 @define(eq=False, repr=False)
 class Message:
@@ -56,6 +60,26 @@ class Mailbox:
                 return message
             self.cancelled -= 1
         return None
+
+    def deliver(self, message: Message, agents: list[Agent], errors: list[Exception]) -> None:
+        """Send its event to each agent, and collect what they raise."""
+        event, waiting, is_taken = message._event, iter(agents), False
+        for agent in waiting:
+            try:
+                is_taken = deliver(agent.brain, event) or is_taken
+            except Exception as error:
+                errors.append(error)
+                is_taken = True  # It has reached some code, so it was no near miss for all.
+            except BaseException:
+                # After Ctrl-C, those who have not had the event get it first in the next tick.
+                for other in waiting:
+                    self.add(-1.0, Message(event, other.brain.name, None, other.serial))
+                raise
+        try:
+            for agent in () if is_taken else agents:
+                refuse_near_miss(agent.brain, event)
+        except DefinitionError as error:
+            errors.append(error)
 
     def __getstate__(self) -> tuple[object, ...]:
         return self.heap, self.posted, self.cancelled

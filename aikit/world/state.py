@@ -7,6 +7,7 @@ from attrs import frozen
 
 from aikit.errors import UsageError
 from aikit.world.api import Follower, World
+from aikit.world.lives import Lives
 from aikit.world.mail import Message
 from aikit.world.pacing import Agent, Phases, update_paced
 
@@ -58,7 +59,8 @@ def capture_world(world: World) -> WorldState:
         if not each._cancelled and (each._addressee is None or world._recipients(each))
     ]
     counts = world._ticks, world._spawned, world._mailbox.posted
-    agents, random = [*world._agents.values()], (world._seed, dict(world._lives), world._shuffle)
+    agents, lives = [*world._agents.values()], world._lives
+    random = lives.seed, dict(lives.used), world._shuffle
     return WorldState(world._time, *counts, dict(world._phases.spawned), agents, mail, *random)
 
 
@@ -83,7 +85,7 @@ def install_world(world: World, state: WorldState) -> None:
 
     known = set(world)
     if state.seed is not None:
-        world._seed, world._lives = state.seed, dict(state.lives)
+        world._lives = Lives(state.seed, dict(state.lives))
     if state.shuffle is not None:
         world._shuffle = state.shuffle
     world._time, world._ticks, world._spawned = state.time, state.ticks, state.spawned

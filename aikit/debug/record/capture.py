@@ -24,7 +24,7 @@ from aikit.engine.tooling import (
     chart_in,
     configuration_of,
     endings_of,
-    is_in_step,
+    is_busy,
     is_in_turn,
     refused_reloads,
     subscribe,
@@ -379,7 +379,7 @@ def _check_free(world: World | None, brains: list[Brain[Any]]) -> None:
             raise UsageError(
                 f"brain {brain.name!r} has a Recorder already. Use that one, or close it first."
             )
-        if is_in_step(brain):
+        if is_busy(brain):
             raise UsageError(
                 f"a Recorder cannot start inside a hook of brain {brain.name!r}. "
                 "Start it between ticks."

@@ -38,7 +38,7 @@ from aikit.engine.tooling import (
     Subscriber,
     TraceRecord,
     configuration_of,
-    is_in_step,
+    is_busy,
     known_time_left,
 )
 
@@ -100,7 +100,7 @@ class Track(Subscriber):
 
     @property
     def is_busy(self) -> bool:
-        return self.brain is not None and is_in_step(self.brain)
+        return self.brain is not None and is_busy(self.brain)
 
     def notebook(self) -> Notebook:
         return Notebook(self._entries, self.tag, self._capture.desk)

@@ -24,7 +24,7 @@ from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.commands import key_of, move_for
 from aikit.engine.changes.perform import attempt
 from aikit.engine.clock import Clocked, catch_up
-from aikit.engine.core import Core, instance_of, is_in_step, time_of
+from aikit.engine.core import Core, instance_of, is_busy, time_of
 from aikit.engine.events.dispatch import dispatch
 from aikit.engine.snapshots.snapshot import Snapshot, capture, install, obstacle_to_copying
 from aikit.engine.tasks.endings import end_shown_by
@@ -96,7 +96,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
                 f"turn({label(perform)}): give a function of a brain and an action."
             )
         if self._queue is not None:
-            if is_in_step(self):
+            if is_busy(self):
                 raise UsageError(
                     f"brain {self._name!r} was given a turn from inside one of its own hooks. "
                     "Do that from the game loop, or give it more `speed` with world.pace."

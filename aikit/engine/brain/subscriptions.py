@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from aikit.engine.core import Core, Request, enqueue, is_in_step, wake
+from aikit.engine.core import Core, Request, enqueue, is_busy, wake
 from aikit.engine.trace import Audience, Subscriber
 
 
@@ -46,7 +46,7 @@ def _seat(
     brain: Core, subscribers: tuple[Subscriber, ...], observers: tuple[Callable[[Any], object], ...]
 ) -> None:
     brain._audience = Audience(subscribers, observers)
-    if is_in_step(brain) and brain._config.runtime.traced:
+    if is_busy(brain) and brain._config.runtime.traced:
         # The traced code that is running needs an audience until the call is complete.
         enqueue(brain, Request(None, None, partial(_match_runtime, brain)))
     else:

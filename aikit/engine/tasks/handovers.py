@@ -73,10 +73,12 @@ def has_kept_events(brain: Core) -> bool:
 
 def handover_after(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
     """For the driver: that of a stage which it has just closed, if there is one."""
-    if type(ends.outcome) is not Succeed or ends.origin not in (None, stage.node):
+    if type(ends.outcome) is not Succeed or (ends.origin and ends.origin is not stage.node):
         return None
-    found = _look_up(brain, stage, _SUCCEEDED)
-    return found if found is not None and not has_kept_events(brain) else None
+    config = brain._config
+    if config.runtime.keeps_events and has_kept_events(brain):
+        return None
+    return config.handovers.get((stage, _SUCCEEDED)) or _look_up(brain, stage, _SUCCEEDED)
 
 
 def replay(
