@@ -45,7 +45,7 @@ pytest_collect_file = Sybil(
         SkipParser(),
         *(CodeBlockParser(language, write_named_file) for language in ("toml", "yaml", "lua")),
     ],
-    patterns=["README.md", "docs/*.md"],
+    patterns=["README.md", "docs/*.md", "docs/*/*.md"],
     setup=enter_page,
     teardown=leave_page,
 ).pytest()

@@ -19,7 +19,7 @@ def test_the_examples_print_what_the_page_says(page, tmp_path):
 
 def test_every_link_in_the_manual_leads_somewhere():
     broken = []
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         prose = re.sub(
             r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL
         )

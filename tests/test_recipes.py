@@ -15,7 +15,7 @@ from mesa.agent import AgentSet
 from aikit import StateMachine, state
 from aikit.saves import load
 
-PAGE = (Path(__file__).parent.parent / "docs" / "recipes.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parent.parent / "docs/reference/recipes.md").read_text(encoding="utf-8")
 
 
 def recipe(heading):

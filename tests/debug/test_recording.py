@@ -34,7 +34,7 @@ def saved(tmp_path):
 
 
 def activity_at(data, agent, frame):
-    """Read an activity as docs/recording-format.md says to."""
+    """Read an activity as docs/reference/recording-format.md says to."""
     values = iter(agent["values"])
     for start, number in zip(agent["frames"], agent["scenes"], strict=True):
         if start <= frame:

@@ -1,7 +1,7 @@
 """What a recording file holds: plain JSON, in which tables refer to each other by index.
 
-docs/recording-format.md describes it. A released version of it never changes. The file calls an
-activity, which is what one agent did in one frame, a "scene".
+docs/reference/recording-format.md describes it. A released version of it never changes. The file
+calls an activity, which is what one agent did in one frame, a "scene".
 """
 
 from typing import TypeAlias, TypedDict
