@@ -270,7 +270,7 @@ class Machine(Startable[C]):
         add: Sequence[Member[Any]] = (),
         replace: Mapping[Any, Member[Any] | State[Any]] | None = None,
     ) -> Self:
-        """An unfrozen copy of this machine and all inside it, as for a boss that extends a grunt.
+        """Return an unfrozen copy of this machine, as for a boss that extends a grunt.
 
         add: more members for the copy itself.
         replace: maps a member at any depth, its name or its path to the one that takes its place.
@@ -344,8 +344,11 @@ class StateMachine(Machine[C]):
 class Parallel(Machine[C]):
     """Regions that are all awake at once, such as a guard's legs and arms.
 
-    Each region is any member. They tick in order, and each gets every event. A Parallel has no
-    stack and no `ANY`. `global_state` and `settle` are as for `StateMachine`.
+    name: what paths and errors call the machine.
+    regions: any members. They tick in order, and each gets every event.
+    global_state, settle: as for `StateMachine`.
+
+    A Parallel has no stack and no `ANY`.
 
     >>> Parallel("guard", StateMachine("legs", "walk"), "hum").start(None).active
     ('legs/walk', 'hum')

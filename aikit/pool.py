@@ -84,9 +84,7 @@ class Pool(Supply, Generic[T]):
         return self._free
 
     def add(self, item: T) -> None:
-        """Add an item. If it is there already, this does nothing; the errors are those
-        of `Pool`.
-        """
+        """Add an item, unless it is there already. The errors are those of `Pool`."""
         key = self._key_of(item)
         entry = self._entries.get(key)
         if entry is None:
@@ -106,7 +104,7 @@ class Pool(Supply, Generic[T]):
             self._update(entry, discarded=True)
 
     def holder(self, item: T) -> str | None:
-        """The name of the brain that holds the item, or None."""
+        """Return the name of the brain that holds the item, or None."""
         holder = self._held.get(self._key_of(item))
         return None if holder is None else holder[0]
 

@@ -39,7 +39,10 @@ class Go:
 
 @frozen
 class Push:
-    """A command to suspend this state and enter `target` above it. See `Go` for the options."""
+    """A command to suspend this state and enter `target` above it.
+
+    `target` is as for `Go`, and `force` overrides `can_exit`.
+    """
 
     target: object
     force: bool = field(default=False, kw_only=True)

@@ -312,7 +312,7 @@ class Blackboard(BoardScope, SharingProvider):
         self._tree.advance(checked_duration(dt, "dt"))
 
     def provide(self, name: str, type: object, /) -> object:
-        """For `bind`: a `Live` for the key in `Annotated[T, KEY]`, else for the key so named.
+        """Answer `bind` with a `Live` for the key in `Annotated[T, KEY]`, else the key so named.
 
         Gives `ABSENT` if this board sees no such key, and raises `WrongTypeError` if the key's
         type does not fit the field's.

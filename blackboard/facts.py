@@ -32,7 +32,7 @@ _MAX_PRINTED = 20
 
 @frozen
 class Fact(Generic[K, V]):
-    """One entry of a `Facts` key, with the `confidence` that it had when it was asked for."""
+    """One entry of a `Facts` key: its `id`, its `value`, and its `confidence` when it was read."""
 
     id: K
     value: V
@@ -75,9 +75,7 @@ class FactMap(MutableMapping[K, V]):
         port.store({id: new})
 
     def best(self) -> Fact[K, V] | None:
-        """Return the entry with the most confidence now, or None. Of equals, the one
-        added first.
-        """
+        """Return the entry with the most confidence now (of equals, the oldest id), or None."""
         cell = self._port().cell
         best: Fact[Any, V] | None = None
         for id, belief in cell.beliefs.items():

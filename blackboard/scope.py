@@ -61,9 +61,7 @@ class BoardScope(ScopeNode):
             )
 
     def _find(self, key: Key[Any]) -> Port | None:
-        """Return the port for a key, or None if it is undeclared. Raise if the
-        declaration differs.
-        """
+        """Return the port for a key, or None if it is undeclared. Raise if it clashes."""
         try:
             port = self._ports[key.name]
             if port.cell.asked_with is key:
@@ -80,9 +78,7 @@ class BoardScope(ScopeNode):
         return self._ports[name]
 
     def _cell_for(self, key: Key[Any]) -> Cell | None:
-        """Like `_cell_of_type`, but also raise if the key's options differ from the
-        declared ones.
-        """
+        """Like `_cell_of_type`, but also raise if the key has other options than declared."""
         cell = self._cell_of_type(key)
         if cell is not None and cell.asked_with is not key:
             if problem := option_clash(key, cell.key):

@@ -175,10 +175,11 @@ class ServiceLocator(ScopeNode, OwnProvider):
         >>> services.get(Loot).dice is services.get(Random)
         True
 
-        A "singleton" is built once, from this locator; a "scoped" service once for each locator
-        that asks; a "transient" one each time. A generator yields the service and then cleans up,
-        when the locator that built it closes. Raises `DefinitionError` if the type and name are
-        taken here, or `fn` is async or needs an argument whose type it does not say.
+        `lifetime` says how often `fn` is called. A "singleton" is built once, from this locator; a
+        "scoped" service once for each locator that asks; a "transient" one each time. A generator
+        yields the service and then cleans up, when the locator that built it closes. Raises
+        `DefinitionError` if the type and name are taken here, or `fn` is async or needs an argument
+        whose type it does not say.
         """
         service = offered_service(type, name)
         check_factory(service, fn, lifetime)
@@ -197,7 +198,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         Validation(self).raise_problems()
 
     def get(self, type: TypeForm[T], name: str | None = None) -> T:
-        """The nearest service of this type and name, which is built now if it has to be.
+        """Return the nearest service of this type and name, building it if need be.
 
         Raises `MissingServiceError` if there is none, and `DefinitionError` if factories depend
         on each other in a circle.
@@ -215,7 +216,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         return cast(T, value)
 
     def find(self, type: TypeForm[T], name: str | None = None) -> T | None:
-        """The service, or None if it is not registered. A factory that fails still raises."""
+        """Like `get`, but return None if it is not registered. A failing factory still raises."""
         if not self._building:
             try:
                 return self._ready[type if name is None else (type, name)]  # type: ignore[no-any-return]
@@ -228,7 +229,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         return cast("T | None", value)
 
     def all(self, type: TypeForm[T]) -> tuple[T, ...]:
-        """Every service that is registered under this type, named or not, built if need be.
+        """Return every service that is registered under this type, named or not.
 
         They come in order of registration, a parent's first. One that a nearer locator shadows is
         left out. A field or a factory's parameter that is annotated `All[T]` gets the same.
@@ -248,7 +249,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         return self._look_up(checked_service(type, None)) is not None
 
     def child(self) -> ServiceLocator:
-        """A new scope below this one. This locator keeps it until either is closed."""
+        """Make a new scope below this one. This locator keeps it until either is closed."""
         return ServiceLocator(self)
 
     def override(
@@ -290,7 +291,7 @@ class ServiceLocator(ScopeNode, OwnProvider):
         self.close()
 
     def provide(self, name: str, type: object, /) -> object:
-        """For `bind`: the service of this type and name, else of this type alone, else `ABSENT`.
+        """Answer `bind` with the service of this type and name, else of this type, or `ABSENT`.
 
         A builtin type such as `int` is found only by name. `All[T]` gets `all(T)`.
         """

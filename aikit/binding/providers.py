@@ -34,7 +34,7 @@ class Provider(Protocol):
     """
 
     def provide(self, name: str, type: object, /) -> object:
-        """The value for a field of this name and annotation, a `Live`, or `ABSENT` to pass."""
+        """Return the value for the field `name` of this `type`, a `Live`, or `ABSENT` to pass."""
         ...
 
 

@@ -389,9 +389,7 @@ class Crowd(SavesItself, Generic[C]):
         return self._population.program.table.squad
 
     def _means_squad(self, path: str) -> bool:
-        """Whether `path` means the agents' squad numbers, and not a field that is
-        called "squad".
-        """
+        """Whether `path` means the agents' squad numbers, and not a field called "squad"."""
         record = self._population.program.context.record
         own = dict(zip(record.names, record.kinds, strict=True)).get(path)
         return path == "squad" and self._squad() is not None and not (own and own.dtypes)

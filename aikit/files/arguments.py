@@ -139,9 +139,7 @@ def _first_that_fits(given: object, options: list[object], annotation: object) -
 
 
 def _same_shape(given: Any, made: Any) -> bool:
-    """Whether `made` was made from real lists: cattrs would also take a string's
-    letters for one.
-    """
+    """Whether each list in `made` comes from a list. cattrs would also split a string."""
     if isinstance(made, dict):
         return isinstance(given, dict) and all(map(_same_shape, given.values(), made.values()))
     if type(made) in (list, tuple, deque):

@@ -27,9 +27,10 @@ BUILT_IN = ("always", "never", "done", "after", "held_for", "latch", "is_in", "h
 class Catalog(Generic[C]):
     """The context type of a machine file, and what the file may name.
 
-    Give states, machines, conditions and their classes, values, functions, event classes, strings,
-    enums and keys. Each goes by its own name, or by the keyword that it is given under. Any other
-    object needs a keyword, and is a constant.
+    context: the context's class, whose public fields the file may read.
+    things: states, machines, conditions and their classes, values, functions, event classes,
+        strings, enums and keys. Each goes by its own name.
+    named: the same, each under its keyword. Any other object needs a keyword, and is a constant.
 
     trusted: lifts the confinement of the Lua scripts that a file names, as in `lua_state`.
 
@@ -63,9 +64,7 @@ class Catalog(Generic[C]):
             self(thing, name=name)
 
     def __call__(self, thing: T, /, *, name: str | None = None) -> T:
-        """Add one more thing, under `name` or its own, and return it. So a catalog is a
-        decorator.
-        """
+        """Add a thing, under `name` or its own, and return it. So a catalog is a decorator."""
         if name is not None and (not isinstance(name, str) or not name.strip()):
             raise WrongTypeError(f"{self!r}: the name of {label(thing)} is {name!r}. Give text.")
         entries = self._entries(thing, name)

@@ -16,9 +16,7 @@ OVERSIZED = "the number is too large for a float", "Give a smaller one, or infin
 
 @frozen(repr=False)
 class Oversized:
-    """A placeholder for a number too large for a float, which is refused once its place
-    is known.
-    """
+    """A number too large for a float, which is refused once its place in the file is known."""
 
     def __repr__(self) -> str:
         return "a huge number"

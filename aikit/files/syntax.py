@@ -199,9 +199,7 @@ class _Parser:
                 self._fail(*_TOO_MANY_TERMS)
 
     def _expression(self) -> Parsed:
-        """Parse `or`, `and`, `not` and comparisons, in loops so that deep brackets fit
-        the stack.
-        """
+        """Parse `or`, `and`, `not` and comparisons, with loops to spare the stack."""
         alternatives: list[Parsed] = []
         terms: list[Parsed] = []
         while True:
@@ -277,9 +275,7 @@ class _Parser:
     def _items(
         self, bracket: str, *, call: bool
     ) -> tuple[tuple[Parsed, ...], tuple[tuple[str, Parsed], ...], int]:
-        """Parse up to the closing bracket. Return the items, the keywords and the count
-        of commas.
-        """
+        """Parse up to the closing bracket. Return the items, keywords and count of commas."""
         self._descend(1)
         items: list[Parsed] = []
         keywords: dict[str, Parsed] = {}

@@ -1,6 +1,4 @@
-"""Reading a file's tables key by key. A wrong value is recorded as a problem, and reads
-as absent.
-"""
+"""Reading a file's tables key by key. A wrong value is reported, and reads as absent."""
 
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches

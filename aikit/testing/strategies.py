@@ -21,7 +21,7 @@ _SPACE = "aikit_space"
 
 
 def conditions(*leaves: When[Any], max_leaves: int = 8) -> st.SearchStrategy[Expr[Any]]:
-    """A Hypothesis strategy for AND, OR and NOT trees over `leaves`.
+    """Return a Hypothesis strategy for AND, OR and NOT trees over `leaves`.
 
     A tree has at most `max_leaves` leaves, and shrinks towards the first leaf on its own. With no
     leaves, or one that is no condition, this raises `DefinitionError`.
@@ -46,11 +46,13 @@ def conditions(*leaves: When[Any], max_leaves: int = 8) -> st.SearchStrategy[Exp
 def contexts(
     context: TypeForm[C], /, *conditions: When[Any] | Definition[Any], **overrides: object
 ) -> st.SearchStrategy[C]:
-    """A Hypothesis strategy that builds contexts of a class from its annotations.
+    """Return a Hypothesis strategy that builds contexts of a class from its annotations.
 
-    Their fields land on and beside the thresholds of `conditions`, where a machine stands for all
-    of its own. An override is a strategy or a fixed value for one field; `body__hp` names the field
-    `body.hp`. An unknown field, or a class that cannot be built, raises `DefinitionError`.
+    conditions: the fields land on and beside the thresholds of these. A machine stands for all of
+        its own.
+    overrides: a strategy or a fixed value for a field. `body__hp` names the field `body.hp`.
+
+    An unknown field, or a class that cannot be built, raises `DefinitionError`.
 
     >>> from attrs import define
     >>> from hypothesis import find

@@ -99,9 +99,7 @@ class Planning:
     def answer(
         self, question: ScriptQuery, lanes: Lanes, ask: Callable[[Visit], int]
     ) -> PlannedMove:
-        """Answer a question for these lanes. `ask` registers a further question, such
-        as a visit.
-        """
+        """Answer a question for these lanes. `ask` registers a further one, such as a visit."""
         self._ask = ask
         try:
             return self._answer(question, lanes)

@@ -140,9 +140,7 @@ class Scripts:
         self._entries += 1
 
     def _make_room(self) -> None:
-        """Grow the table to keep it under a quarter full, so that most keys hit at the
-        first try.
-        """
+        """Keep the table under a quarter full, so that most keys are found at the first try."""
         if self._entries * 8 >= len(self._table):
             old, self._table = self._table, np.zeros(4 * len(self._table), np.int64)
             self._entries = 0

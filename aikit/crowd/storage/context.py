@@ -65,7 +65,7 @@ class ColumnOf:
 
 
 def column(path: str, *, write: bool = False) -> Any:
-    """A keyword for `Crowd`: the field becomes an array of every agent's `path`.
+    """Return a keyword value for `Crowd` that makes a field an array of every agent's `path`.
 
     With `Crowd(..., xs=column("body.x"))`, a hook reads another agent's position as `ctx.xs[row]`.
     With `write=True` it may also assign that, which changes the other agent's field at once.

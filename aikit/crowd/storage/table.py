@@ -30,8 +30,10 @@ COLUMN, WORD, FIXED, POINTER = "c", "w", "k", "p"
 
 
 class AgentRef:
-    """The first words of every table. Generated code adds attributes such as `hp__c61f8`, whose
-    names say where they are: this one is the column of float64 whose address is in word 61.
+    """An agent as compiled code sees it. These attributes are the first words of every table.
+
+    Generated code adds attributes such as `hp__c61f8`, whose names say where they are: this one is
+    the column of float64 whose address is in word 61.
     """
 
     row: int  # passed beside the table, and not stored in it

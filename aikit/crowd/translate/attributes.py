@@ -225,9 +225,7 @@ def _of_service(unit: Unit, owner: Operand, name: str) -> Operand:
 
 
 def _note_fields(unit: Unit, kind: ValueKind, value: object) -> None:
-    """Record how the shared objects inside a frozen value are reached, as no hook will
-    read them.
-    """
+    """Record how the shared objects in a frozen value are reached, as no hook reads them."""
     if isinstance(kind, Struct):
         fields = spelled_out(unit, constant(value)).fields().values()
         for inner, field in zip(kind.kinds, fields, strict=True):

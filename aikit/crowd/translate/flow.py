@@ -99,9 +99,7 @@ class ControlFlow:
         }
 
     def _loop(self, start: int, entries: list[Jump]) -> None:
-        """Translate a loop, repeating that until the kinds of the variables that it
-        changes settle.
-        """
+        """Translate a loop, again and again until the kinds of its variables stop changing."""
         unit, outer, end = self._unit, self._jumps, self._listing.loops[start]
         if unit.loops >= _MAX_LOOPS or any(start < target <= end for target in outer):
             raise Untranslatable(

@@ -98,9 +98,7 @@ class Heard(ValueKind):
 
 @frozen
 class Primitive:
-    """A function that the translator writes code for itself. `write` takes the Unit and
-    operands.
-    """
+    """A function with its own code writer. `write` takes the Unit, and then operands."""
 
     write: Callable[..., Operand | None]
 

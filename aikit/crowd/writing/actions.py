@@ -156,9 +156,7 @@ class _Actions:
         )
 
     def _note_previous(self, root: Node) -> None:
-        """Write the code that stores the first awake leaf, following each Parallel's
-        first region.
-        """
+        """Write the code that stores the first awake leaf, through each first region."""
         placement, previous = self._placement, self._placement.previous.code
         self._unit.line(f"{previous} = {placement.leaf[root].code}")
         for node in placement.nodes:

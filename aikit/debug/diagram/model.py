@@ -62,9 +62,7 @@ class Figure:
         return other is self
 
     def apart_from(self, other: Figure) -> list[Figure]:
-        """List this figure and the boxes around it, innermost first, that do not
-        contain `other`.
-        """
+        """List this figure and its boxes, innermost first, until one contains `other`."""
         if self.contains(other) or not self.parent:
             return []
         return [self, *self.parent.apart_from(other)]
@@ -90,9 +88,7 @@ class Arrow:
 
     @property
     def pointed(self) -> bool:
-        """Whether it has a head. The first half of an arrow by way of a fork or a
-        caption has none.
-        """
+        """Whether it has a head, which an arrow into a fork or a caption does not."""
         return self.head.kind not in ("fork", "caption")
 
 

@@ -66,9 +66,7 @@ class _Sampling:
         return is_polled and self._reasoner.implies(self._latch, when_of(move))
 
     def _is_harmless(self, move: Move) -> bool:
-        """Whether the move fires only while the latch is off, or leads to a state that a timer
-        ends.
-        """
+        """Whether the move fires only with the latch off, or a timer ends its target."""
         member = ends_of(move)[1]
         assert member
         is_brief = self._flow.is_brief(member, "pop" if move.op == "push" else "go")
@@ -80,9 +78,7 @@ class _Sampling:
         return self._meaning_off[move]
 
     def _comes_back_unaware(self, there: Move) -> bool:
-        """Whether a short path leads back to a reader, with no condition on it that
-        implies `off`.
-        """
+        """Whether a short path leads back to a reader, with no condition that implies `off`."""
         visited = [] if there.enters_final else [there.targets[0].node]
         for node in islice(visited, RIVALS):
             for move in self._moves_from(node):

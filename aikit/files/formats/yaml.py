@@ -100,9 +100,7 @@ class _DataComposer(Composer):
         return document
 
     def compose_node(self, parent: Any, index: int | _Value | None) -> _Value:
-        """Read one node. `index` is an item's number or a value's key; None for a key
-        or the root.
-        """
+        """Read one node. `index` is an item's number, a value's key, or else None."""
         event, outer = self.parser.peek_event(), self._place
         line, is_key = event.start_mark.line + 1, index is None and parent is not None
         if isinstance(index, _Value):

@@ -108,9 +108,7 @@ class Crossing:
         return 3, self._objects.get(id(key), (-1,))[0]
 
     def from_lua(self, item: object, held: object = None, declared: Sequence[type] = ()) -> object:
-        """Convert a script's value for a place that now holds `held`, and is of a
-        `declared` type.
-        """
+        """Convert a script's value for a place that holds `held`, of a `declared` type."""
         return self._from_lua(item, held, declared, 0, is_saved=False)
 
     def data_to_lua(self, data: dict[Any, object] | list[object], level: int = 0) -> object:

@@ -94,9 +94,7 @@ class PythonObjects:
         return self.to_lua(callee(*given, **named))
 
     def are_equal(self, one: object, other: object) -> bool:
-        """Lua's `==` for two distinct objects. An unhashable one can change, so equals
-        only itself.
-        """
+        """Lua's `==` for two distinct objects. An unhashable one equals only itself."""
         return isinstance(one, Hashable) and isinstance(other, Hashable) and bool(one == other)
 
     def show(self, item: object) -> bytes:

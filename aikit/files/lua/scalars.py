@@ -80,9 +80,7 @@ def identity(scalar: LuaScalar) -> tuple[type, object]:
 
 
 def literals_of(source: bytes) -> frozenset[Hashable]:
-    """Return the `identity` of each literal in a script, except those that it only
-    compares with.
-    """
+    """Return the `identity` of each literal in a script, except those only compared with."""
     found: list[LuaScalar] = []
     for token in _TOKEN.finditer(source):
         if token["comparison"] or token["word"] in (b"true", b"false", b"not"):

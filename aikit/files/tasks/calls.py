@@ -65,9 +65,7 @@ class TaskCall:
 
     @property
     def positional(self) -> list[str]:
-        """The parameters that a file may give by position. `name` is not one: it is the entry's
-        key.
-        """
+        """The parameters that a file may give by position. The entry's key gives `name`."""
         names = self._named(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
         return [name for name in names if name != "name"]
 
@@ -78,9 +76,7 @@ class TaskCall:
         return [name for name in lacking if name not in ("name", self.rest)]
 
     def make(self, given: dict[str, object], steps: list[object]) -> object:
-        """Call the function with the arguments that were read, by position or keyword
-        as it needs.
-        """
+        """Call the function with the arguments that were read, by position or by keyword."""
         keywords = dict(given)
         if "name" in self.parameters and self.parameters["name"].declared.default is _ABSENT:
             keywords.setdefault("name", self.name)

@@ -69,9 +69,7 @@ class TaskReader:
         return call.make(dict(zip(trees, given, strict=True)), each(self.task, steps))
 
     def _expanded(self, use: Expansion) -> object:
-        """Read a use of a template, and name it for that, unless it is only a part,
-        like an option.
-        """
+        """Read a use of a template. It takes the template's name, unless it is only a part."""
         try:
             task = self.task(use.task)
         except DefinitionError as error:

@@ -59,9 +59,7 @@ class Templates:
         return iter(self._templates)
 
     def check(self) -> None:
-        """Report the problems that each template has whatever its arguments, even if it
-        is unused.
-        """
+        """Report each template's problems that no argument could mend, even if it is unused."""
         for name, template in self._templates.items():
             with self._tasks.problems.at((*self._tasks.path, name)):
                 params = template.params if template else ()

@@ -75,9 +75,7 @@ class Climber:
         return best
 
     def _solutions(self, start: _Point, slot: Slot, kind: type) -> Iterator[_Point]:
-        """Yield the points tried in solving for where this number flips the comparisons
-        it affects.
-        """
+        """Yield the points tried in solving for where this number flips a comparison."""
         probe = self._visit(start.choices | {slot: start.choices[slot] + 1})
         probe = probe or self._visit(start.choices | {slot: start.choices[slot] - 1})
         if probe is None:

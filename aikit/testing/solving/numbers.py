@@ -98,8 +98,7 @@ class Numbers:
     def overflows(
         self, result: SolverNumber, operands: list[SolverNumber]
     ) -> list[tuple[Term, float | None]]:
-        """List each formula under which `result` overflows, with the infinity, or None if it
-        raises.
+        """List each formula for an overflow, with the infinity, or None if it would raise.
 
         The first formula that holds is the one that counts.
         """

@@ -42,9 +42,7 @@ class Solver:
         return self.translator.variables.numbers.rounds
 
     def formula_for(self, goal: Goal) -> Term:
-        """Return a Z3 formula that holds when every condition has the result that the goal asks
-        for.
-        """
+        """Return a Z3 formula that holds when each condition has the goal's result for it."""
         parts = []
         for cond, outcome in goal:
             formula = self.translator.formula(cond)
@@ -80,9 +78,7 @@ class Solver:
         self._solver.add(z3.Not(self.formula_for(goal)))
 
     def model(self, wishes: Sequence[Term] = ()) -> Term:
-        """Return a model that meets as many of the soft `wishes` as is easy; None if
-        there is none.
-        """
+        """Return a model that meets as many soft `wishes` as is easy, or None if none exists."""
         wanted = {}
         for wish in wishes:
             switch = z3.FreshBool(ctx=self._context)

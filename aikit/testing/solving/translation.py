@@ -221,9 +221,7 @@ class Translator:
         return [*cases, (guard, result)]
 
     def _with_infinity(self, symbol: str, operands: list[Any]) -> Cases:
-        """Calculate with an infinity or NaN, in Python: only the sign of a finite
-        operand matters.
-        """
+        """Calculate with an infinity or NaN, where only a finite operand's sign matters."""
         signs = (
             [(x.term < 0, -1.0), (x.term == 0, 0.0), (x.term > 0, 1.0)]
             if isinstance(x, SolverNumber)

@@ -16,9 +16,7 @@ from aikit.testing.spaces.vectors import AXES
 
 
 def made_by_default(make: Callable[[], object] | None) -> list[object]:
-    """Return `[make()]`, or `[]` if there is no `make`, or it raises, as for lack of an
-    instance.
-    """
+    """Return `[make()]`, or `[]` if there is no `make` or it raises."""
     with suppress(Exception):
         return [] if make is None else [make()]
     return []

@@ -77,9 +77,7 @@ class Space:
         return samples_of(self.root)
 
     def build(self, choices: Mapping[Slot, Any]) -> Sample | None:
-        """Build the context with these choices, the rest plainest. None if a validator
-        refuses it.
-        """
+        """Build the context with these choices, or return None if a validator refuses it."""
         return _made(self.root, Chooser(choices))
 
     def by_default(self) -> Sample:

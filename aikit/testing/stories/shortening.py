@@ -21,9 +21,7 @@ class Shortener:
         self._plays = self._ticks = 0
 
     def shorten(self) -> bool:
-        """Shrink `best` as far as possible. Return False if the story could not be
-        repeated at all.
-        """
+        """Shrink `best`. Return False if the story could not be repeated at all."""
         if not self._try(self.best.played):
             return False
         before = None

@@ -25,9 +25,7 @@ from aikit.crowd.translate.unit import Unit
 
 
 def call_helper(unit: Unit, helper: Any, names: tuple[str, ...], *values: Operand) -> Operand:
-    """Translate a call of a helper. The last `values` are the keywords `names`; none is
-    an Either.
-    """
+    """Translate a helper's call. The last `values` are the keywords `names`. No Eithers."""
     passing = _Passing(unit)
     codes = [passing.code_for(each) for each in values]
     split = len(codes) - len(names)
