@@ -17,7 +17,7 @@ class Item:
     live: Live
     depth: int  # how many of the member's layers are around it
     action: Callable[..., object]
-    kind: str  # "update" takes time, "end" ends a step, "event" too, and "" is any other
+    kind: str  # "update" and "region" take time, "end" and "event" end a step; else ""
     by_event: bool = False  # whether it carries on from an event
 
     def order(self):
@@ -74,7 +74,7 @@ class Agenda(Polling):
         owed = [
             item
             for item in inside
-            if item.kind == "update" and (item.moment > self.time or keeps_ties)
+            if item.kind in ("update", "region") and (item.moment > self.time or keeps_ties)
         ]
         for item in owed:
             last = partial(item.action, may_end=False)

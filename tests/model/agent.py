@@ -45,6 +45,7 @@ class Agent:
     def begin_step(self):
         self.changed = []  # the machines that rules and commands have changed
         self.cutoffs = {}  # for a region that is cut short, where its time ends
+        self.starting = None  # the member that was last got going after its entry
         self.last_end = None  # the place of an end for which no change has been made yet
 
     def ask_to_work_off(self):

@@ -153,6 +153,8 @@ class Timekeeper:
                 state, seconds = self.timed[name]
                 total = self.totals.get(state, seconds)
                 assert isclose(total, seconds, abs_tol=SLACK), f"{state} got {total} of {seconds}"
+        if seen.raised:  # Timers count the rest of a tick that was cut off, and updates do not.
+            self.totals.clear()
         self.owed += step.dt if isinstance(step, Tick | SitOut) else 0
         self.is_behind = self.is_behind or isinstance(step, SitOut)
         if isinstance(step, Tick) or (self.is_behind and given):

@@ -86,7 +86,7 @@ class Ticks(Agenda):
         self.start_now(live, depth)
 
     def start_now(self, live, depth):
-        now, self.changed = self.time, []
+        now, self.changed, self.starting = self.time, [], live
         is_step = not depth and live.parent.node.kind in COMPOSITES and not live.is_vacant
         if not is_step or self.may_tick(live, now):
             self.check(live, now, depth)
@@ -126,8 +126,16 @@ class Ticks(Agenda):
                 self.update(live, since)
 
     def go_on_at(self, since, live, depth, action):
-        """Work that takes no time is done at the start of the member's time."""
-        self.schedule(since, live, depth, action, by_event=bool(self.item and self.item.by_event))
+        """Work that takes no time is done at the start of the member's time.
+
+        After an event, that is at once, unless it lies in one of several regions just entered.
+        """
+        entered = () if self.window else live.line()[len(self.starting.line()) - 1 : -1]
+        if self.window or any(each.node.kind in ("parallel", "race") for each in entered):
+            by_event = bool(self.item and self.item.by_event)
+            self.schedule(since, live, depth, action, by_event=by_event)
+        else:
+            action()
 
     def sample_in_tick(self, test, live):
         if self.window:
