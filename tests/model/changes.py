@@ -70,6 +70,8 @@ class Changes(Agent):
         self.note_change()
         errors = self.run_hooks(plan)
         live.held_since = holds
+        for layer in live.layers[kept_layers:]:
+            layer.waiting = False
         live.awake, live.earlier, live.woke_at = True, awake_for, self.time
         live.is_vacant, live.members, live.global_state = True, [], None
         live.has_supplies = bool(kept_layers)
@@ -200,7 +202,7 @@ class Changes(Agent):
             if live.node.option and live.node.option.cooldown and not kept_layers(live):
                 attempt(errors, self.start_cooldown, live.name, live.node.option.cooldown)
         if rule := plan.rule:
-            self.fired.update((rule, plan.requirement))
+            self.fired.add(rule)
             attempt(errors, self.start_cooldown, rule, rule.cooldown)
             if rule.do:
                 attempt(errors, self.function, "do", rule.name, event)

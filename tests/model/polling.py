@@ -19,9 +19,7 @@ class Polling(Changes):
         if need:
             ranked.append((Rule(repr(need), need.owner, "pop", (need.via,), when=need.when), None))
         for need in self.requirements_of(member):
-            fails = ("not", need.when)
-            rule = Rule(repr(need), need.owner, "push", (need.goal,), (need.via,), fails)
-            ranked.append((rule, need))
+            ranked.append((push_for(need), need))
         return sorted(ranked, key=lambda pair: -pair[0].priority)
 
     def requirements_of(self, member):
@@ -95,9 +93,9 @@ class Polling(Changes):
         need, ending = via.pushed_by, via.ended()
         if not (need and ending) or self.holds(need.when):
             return False
-        if self.chart.settle and need in self.fired:
+        if self.chart.settle and push_for(need) in self.fired:
             return False
-        self.fired.add(need)
+        self.fired.add(push_for(need))
         goal = via.parent.members[-2]
         tests = [rule.when for rule, _ in self.rules_of(goal) if rule.op in ("go", "push", "pop")]
         if ending.succeeded or not any(map(asks_for_failure, tests)):
@@ -105,6 +103,10 @@ class Polling(Changes):
         self.run(self.plan("pop", via, (), force=True))
         self.end(goal, 0, ending)
         return True
+
+
+def push_for(need):
+    return Rule(repr(need), need.owner, "push", (need.goal,), (need.via,), ("not", need.when))
 
 
 def asks_for_failure(test):

@@ -27,7 +27,7 @@ class Tasks(Ticks):
         self.read_lengths(layer)
         horizon, deadline = self.horizon(live, depth), max(layer.deadline(), since)
         self.time = min(horizon, deadline)
-        if found := self.verdict(layer, self.time - since):
+        if found := self.verdict(layer, self.time - since, is_await=layer not in live.layers):
             self.schedule(since, live, depth, partial(end, *found), "end")
             return False
         if deadline <= horizon:
@@ -39,13 +39,14 @@ class Tasks(Ticks):
             )
         return True
 
-    def verdict(self, layer, dt):
+    def verdict(self, layer, dt, *, is_await):
         """How its conditions or its future end a step, and with what value; or None."""
         wrap, memory = layer.wrap, (layer, "step")
-        for test in (wrap.fail_if, wrap.until):
+        for test in (wrap.fail_if, None if is_await else wrap.until):
             self.sample(test, None, memory)
         if wrap.fail_if and self.poll_guard(wrap.fail_if, layer.readings, None, memory, dt):
             return End(False), None
+        self.sample(wrap.until, None, memory)
         if wrap.until and self.holds(wrap.until, None, memory, dt):
             return End(True), None
         self.ask(layer)
@@ -130,6 +131,8 @@ class Tasks(Ticks):
     def follow_change(self, plan):
         """A rule or a command may have ended a machine, or have woken tasks in mid-tick."""
         machine = plan.machine
+        # A region that a change has reached first ticks in the next tick.
+        self.agenda = [x for x in self.agenda if x.kind != "region" or x.live not in machine.line()]
         if any(live.node.final and live.parent is machine for live in plan.entered()):
             self.follow_machine(machine)
         for live in plan.entered() + plan.resumed():

@@ -2,6 +2,7 @@ import copy
 import os
 from unittest.mock import patch
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +30,7 @@ def two_regions_pop_by_one_rule_with_a_cooldown():
     return Case(chart, (*pushes, Send("ping"), Tick(1), Send("ping")))
 
 
+@pytest.mark.slow
 @many
 @example(two_regions_pop_by_one_rule_with_a_cooldown())
 @given(cases())

@@ -43,6 +43,7 @@ CHARTS = int(os.environ.get("MODEL_CHARTS", max(settings().max_examples, 500)))
 many, some = settings(max_examples=CHARTS), settings(max_examples=1 + CHARTS // 10)
 
 
+@pytest.mark.slow
 @many
 @given(cases(tasks=True))
 def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):

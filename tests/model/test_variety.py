@@ -3,8 +3,11 @@
 from collections import Counter
 from random import Random
 
+import pytest
+
 from aikit.engine.snapshots.snapshot import capture
 from tests.model import build
+from tests.model.comparing import Judge, compare
 from tests.model.maker import Switches
 from tests.model.strategies import CASE_BYTES, decode
 
@@ -39,3 +42,17 @@ def test_tasks_meet_each_other_feature():
         case = decode(Random(seed).randbytes(CASE_BYTES), Switches(tasks=True))
         counts.update(met_while_a_task_runs(case))
     assert len(counts) == 8 and min(counts.values()) >= 2, counts
+
+
+@pytest.mark.slow
+def test_the_reference_leaves_few_steps_unjudged(monkeypatch):
+    judged, check = Counter(), Judge.check
+
+    def counting(judge, seen, step):
+        check(judge, seen, step)
+        judged[not judge.left_open] += 1
+
+    monkeypatch.setattr(Judge, "check", counting)
+    for seed in range(100):
+        compare(decode(Random(seed).randbytes(CASE_BYTES), Switches(tasks=True)))
+    assert judged[False] < judged[True] / 50

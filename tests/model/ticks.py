@@ -131,11 +131,17 @@ class Ticks(Agenda):
         After an event, that is at once, unless it lies in one of several regions just entered.
         """
         entered = () if self.window else live.line()[len(self.starting.line()) - 1 : -1]
+        needs = [(each, need) for each in (*entered, live) for need in self.requirements_of(each)]
+
+        def go_on():
+            if self.window or not any(self.surely_lacks(*each) for each in needs):
+                action()
+
         if self.window or any(each.node.kind in ("parallel", "race") for each in entered):
             by_event = bool(self.item and self.item.by_event)
-            self.schedule(since, live, depth, action, by_event=by_event)
+            self.schedule(since, live, depth, go_on, by_event=by_event)
         else:
-            action()
+            go_on()
 
     def sample_in_tick(self, test, live):
         if self.window:
@@ -178,20 +184,20 @@ class Ticks(Agenda):
         is_due = self.has_work_due(live, horizon) or may_be_cut_off(live)
         if is_due and self.window:
             self.schedule(horizon, live, len(live.layers), lambda: None)
+        lively = live.lively_tops()  # One that stands still at first does so for the whole tick.
         for region in live.tops():
             if not self.is_lively(live) or region not in live.members:
                 return
             self.time = horizon
             is_urgent = is_due or any(item.moment < horizon for item in self.agenda)
             has_task = any(each.is_task for each in region.outside_in())
-            if region not in live.lively_tops():
+            if region not in lively or region not in live.lively_tops():
                 region.stand_still(horizon - since)
             elif not (self.window and self.agenda) or (is_urgent and has_task):
                 self.check_member(region, since)
             elif not self.is_reached(region):
-                self.schedule(
-                    horizon, region, 0, partial(self.tick_region, region, since), "update"
-                )
+                tick = partial(self.tick_region, region, since)
+                self.schedule(horizon, region, 0, tick, "region")
 
     def tick_region(self, region, since, *, may_end=True):
         now, self.changed = self.time, []
@@ -250,6 +256,7 @@ class Ticks(Agenda):
             return
         if live.node.is_task:
             if not only_global and not any(live in each.line() for each in self.changed):
+                self.has_agenda = True
                 self.check(live, max(since, live.woke_at))
             return
         # A region that stood still at first gets no update, even if the failure is undone.

@@ -132,6 +132,7 @@ def test_a_planted_fault_shows_as_a_difference(monkeypatch, plant, way):
     assert list(differences(case, [way])) == []
 
 
+@pytest.mark.slow
 def test_a_difference_is_reported_with_a_small_case(monkeypatch):
     an_observer_draws_a_number(monkeypatch)
     case, found = first_found(ways.Observed())

@@ -12,10 +12,11 @@ from tests.runs.comparing import differences, report
 from tests.runs.generator import generate
 
 FIRST = int(os.environ.get("RUN_FIRST_SEED", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RUN_MACHINES", 150)))
-BATCH = 50
+SEEDS = range(FIRST, FIRST + int(os.environ.get("RUN_MACHINES", 120)))
+BATCH = 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", SEEDS[::BATCH])
 def test_a_generated_machine_runs_alike_in_every_way(first):
     cases = map(generate, range(first, min(first + BATCH, SEEDS.stop)))

@@ -74,6 +74,7 @@ def counts(is_timed):
     return Counter(feature for case in cases for feature in features_of(case))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_timed", [True, False], ids=["timed", "polled"])
 def test_each_feature_is_in_several_cases(is_timed):
     wanted = IN_EVERY_KIND - ONLY_UNTIMED if is_timed else IN_EVERY_KIND | ONLY_UNTIMED
@@ -122,6 +123,7 @@ class Napping(Way):
         self.met["a reload" if is_long else "a restore"] += any(map(is_asleep, game.world))
 
 
+@pytest.mark.slow
 def test_brains_really_sleep_and_are_woken_in_every_way():
     way = Napping()
     for case in map(generate, range(1, 300, 3)):
