@@ -61,6 +61,7 @@ class Memory:
     unentered: tuple[Node, ...] = ()  # what a restore has added, and has yet to get its `enter`
     interrupted: bool = False  # whether Ctrl-C left a change half made
     held_back: Move | None = None  # the last that a token, a claim or `can_exit` refused
+    turn_ended: float | None = None  # when its last turn did, for tools; no save or copy has it
     # These last for one tick, or one turn.
     turn: dict[object, float] | None = None  # in a turn, its chances' draws and its agenda's visits
     sampled: set[Sampler] = Factory(set)

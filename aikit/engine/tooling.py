@@ -8,6 +8,7 @@ A chart is plain data, which tools read for themselves. For the rest:
 | follow brains | a `Subscriber` and its records; `subscribe`, `program_of(m).subscribers` |
 | see what a brain would do | `dry_twin`, `DryStarter`, `times_left`, `awaits_of` |
 | see why it cannot sleep | `reasons_to_be_awake` |
+| tell turns from ticks | `has_acts`, `takes_turns`, `is_in_turn`, `dry_turn` |
 | see how its tasks stand | `form_of`, `known_time_left`, `ending_of`, `claims_of`, `kept_events` |
 | copy a brain's state out, and put one in | `capture`; `unstarted`, `Fitter`, `install_all` |
 | find steps and claims again after an edit | `steps_of`, `paths_since`, `found_leases` |
@@ -107,8 +108,10 @@ from aikit.engine.trace import (
     StageEnded,
     Subscriber,
     TraceRecord,
+    TurnBegan,
     unpack,
 )
+from aikit.engine.turns import Perform, dry_turn, has_acts, takes_turns
 from aikit.errors import DefinitionError, UsageError
 
 __all__ = [  # noqa: RUF022
@@ -128,6 +131,7 @@ __all__ = [  # noqa: RUF022
     "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
     "Tuning", "brains_on", "make_reloadable", "reload", "note_refusal", "refused_reloads",
     "Chore", "Dice", "Me", "NodeAction", "Runtime", "actions_of", "draw_wide", "move_of_command",
+    "Perform", "TurnBegan", "dry_turn", "has_acts", "takes_turns",
     "draw_weighted", "revived", "running_dice",
 ]  # fmt: skip
 

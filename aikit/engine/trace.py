@@ -144,6 +144,11 @@ class Picked:
 
 
 @frozen
+class TurnBegan:
+    """The tick that has just begun is a turn, so its rules are checked until they settle."""
+
+
+@frozen
 class Acted:
     """In a turn, the game has performed an action, or has given its `refusal`."""
 
@@ -181,7 +186,7 @@ class Announcement:
 
 TraceRecord: TypeAlias = (
     "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Announcement"
-    " | StageEnded | Picked | Acted | Reacted | Kept | Replacing"
+    " | StageEnded | Picked | TurnBegan | Acted | Reacted | Kept | Replacing"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
 # It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each

@@ -15,17 +15,29 @@ from typing import Any, TypeAlias
 
 from attrs import frozen
 
+from aikit.chart.build import Chart
 from aikit.chart.nodes import Node, Stage
 from aikit.common.clock import earliest
 from aikit.engine.cached import CachedConfiguration, Generated
+from aikit.engine.calls import run_call
 from aikit.engine.changes.commands import obey
 from aikit.engine.clock import move_clock
-from aikit.engine.core import Core, Memory, ask, blame, instance_of, is_traced, memory, tell
+from aikit.engine.core import (
+    Core,
+    Memory,
+    ask,
+    blame,
+    instance_of,
+    is_traced,
+    memory,
+    tell,
+    time_of,
+)
 from aikit.engine.tasks.driver import abandon_agenda, run_agenda
 from aikit.engine.tasks.forms import SUCCEED, Ends, form_of
 from aikit.engine.tasks.handovers import handover_after, replay
 from aikit.engine.tasks.timing import agenda_of, has_end_to_follow_up, stand_still, time_spent
-from aikit.engine.trace import Acted
+from aikit.engine.trace import Acted, TurnBegan
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Act, Fail, Go, Pop, Push, Succeed, label
@@ -57,7 +69,7 @@ def take_turn(brain: Core, perform: Perform) -> Any:
     kept.turn = {}
     try:
         if brain._audience is not None:
-            brain._audience.ticked(brain)
+            _announce(brain)
         try:
             action, ended, stalled = _decide(brain, kept, perform)
         except BaseException:
@@ -69,10 +81,37 @@ def take_turn(brain: Core, perform: Perform) -> Any:
             stand_still(brain, brain._config.at(stalled.node), 1.0)
         _end_steps(brain, kept, ended, stalled)
     finally:
-        kept.turn = None
+        kept.turn, kept.turn_ended = None, brain._now
         if kept.spent:
             kept.spent.clear()
     return action
+
+
+def has_acts(chart: Chart) -> bool:
+    """Whether it has an `act`. That a state returns `Act` shows only when it runs."""
+    return any(form_of(stage).action() for stage in chart.stages.values())
+
+
+def takes_turns(brain: Core) -> bool:
+    """Whether its time last passed in a turn; or before any turn, whether it has an `act`."""
+    ended, runtime = brain._memory and brain._memory.turn_ended, brain._config.runtime
+    if ended is None:
+        return has_acts(runtime.chart) and not runtime.turn_problem()
+    return ended == time_of(brain)
+
+
+def dry_turn(twin: Core) -> None:
+    """Have a dry twin's rules settle, up to where it would act. The twin is of no use after."""
+    memory(twin).turn = {}
+    _announce(twin)
+    if twin._config.running:
+        run_call(twin, _decide, twin, memory(twin), None)
+
+
+def _announce(brain: Core) -> None:
+    if brain._audience is not None and brain._audience.detailed:
+        brain._audience.ticked(brain)
+        tell(brain, TurnBegan())
 
 
 def _decide(brain: Core, kept: Memory, perform: Perform) -> tuple[Any, Stage | None, Stage | None]:
@@ -198,6 +237,7 @@ def plan_turn(config: CachedConfiguration) -> TurnPlan:
     last = lane[-1]
     action = form_of(last.node.stages[-1]).action()
     has_work = action is not None or "update" in last.node.blueprint.hooks
+    has_work = has_work and not config.runtime.muted
     stages = (stage for part in lane for stage in part.open_stages)
     config.turn = plan = TurnPlan(
         config.runtime.turn_lane(config),

@@ -8,12 +8,12 @@ from typing import Any
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine.tooling import DryStarter, Fired, Runnable, chart_of
+from aikit.engine.tooling import DryStarter, Fired, Runnable, chart_of, has_acts
 from aikit.errors import WrongTypeError
 from aikit.states import label
 from aikit.testing.callbacks import commanding
 from aikit.testing.claims import EXAMPLES, Contexts, settle
-from aikit.testing.probing import MAX_LISTED, Probe, is_polled
+from aikit.testing.probing import MAX_LISTED, Probe, fresh_chart, is_polled
 from aikit.testing.searching.goals import Suspects
 from aikit.testing.spaces.space import Space, describe
 from aikit.testing.strategies import source_for
@@ -45,10 +45,20 @@ def assert_no_flicker(
     __tracebackhide__ = True
     if not isinstance(machine, Runnable):
         raise WrongTypeError(f"assert_no_flicker({label(machine)}): give a machine.")
-    probe = Probe(DryStarter(machine))
+    _check(machine, contexts, examples, prove, as_in_turns=False)
+    if has_acts(chart := chart_of(machine)) and not chart.settle:
+        # Once a rule has fired in a turn, those that it outranks get their chance.
+        _check(machine, contexts, examples, prove, as_in_turns=True)
+
+
+def _check(
+    machine: Runnable[Any], contexts: Contexts, examples: int, prove: bool, *, as_in_turns: bool
+) -> None:
+    __tracebackhide__ = True
+    probe = Probe(DryStarter(machine, fresh_chart(machine, as_in_turns=as_in_turns)))
     polled = (site.cond for site in chart_of(machine).sites if is_polled(site))
     conditions = list({id(cond): cond for cond in polled if cond is not None}.values())
-    examine, suspects = partial(_examine, probe), partial(_suspects, machine)
+    examine, suspects = partial(_examine, probe), partial(_suspects, machine, as_in_turns)
     doubt = settle(contexts, conditions, examine, suspects, examples=examples, prove=prove)
     if not probe.has_started:
         raise AssertionError(
@@ -58,7 +68,7 @@ def assert_no_flicker(
     if prove and not doubt:
         space = source_for(contexts, conditions)
         assert isinstance(space, Space)
-        doubt = _doubt_about_real_agents(machine, space)
+        doubt = _doubt_about_real_agents(machine, as_in_turns, space)
     if prove and doubt:
         raise AssertionError(
             f"no context was found in which machine {machine.name!r} keeps changing state, but "
@@ -66,20 +76,20 @@ def assert_no_flicker(
         )
 
 
-def _suspects(machine: Runnable[Any], space: Space) -> Suspects:
+def _suspects(machine: Runnable[Any], as_in_turns: bool, space: Space) -> Suspects:
     from aikit.testing.solving.paths import Explorer
 
-    return Explorer(machine, space).suspects()
+    return Explorer(machine, space, as_in_turns=as_in_turns).suspects()
 
 
-def _doubt_about_real_agents(machine: Runnable[Any], space: Space) -> str | None:
+def _doubt_about_real_agents(machine: Runnable[Any], as_in_turns: bool, space: Space) -> str | None:
     """Return why a real agent, with hooks and a past, may flicker though no dry run does."""
     from aikit.testing.solving.past import Remembered
     from aikit.testing.solving.paths import Explorer
 
     if callback := commanding(chart_of(machine), space.plainest.ctx):
         return f"{callback} can give a command, which the solver cannot follow"
-    suspects = Explorer(machine, space, with_past=True).suspects()
+    suspects = Explorer(machine, space, as_in_turns=as_in_turns, with_past=True).suspects()
     if not suspects.goals:
         return suspects.doubt
     terms = (term for cond, _ in suspects.goals[0] for term in walk(cond))

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from attrs import evolve
+
+from aikit.chart.build import Chart, build_chart
 from aikit.chart.nodes import Node, Site
 from aikit.engine.tooling import (
     Brain,
     Core,
     DryStarter,
     Fired,
+    Runnable,
     Subscriber,
     TraceRecord,
     capture,
@@ -20,6 +24,12 @@ from aikit.errors import DefinitionError, UsageError
 MAX_LISTED = 10
 # Stacks combine without bound, so an agent may go a long way before it repeats itself.
 _MAX_TICKS, _MAX_TICKS_PER_NODE = 1000, 10
+
+
+def fresh_chart(machine: Runnable[Any], *, as_in_turns: bool) -> Chart:
+    """Build a chart for dry runs alone. While time stands still, a turn is a tick that settles."""
+    chart = build_chart(machine)
+    return evolve(chart, settle=True) if as_in_turns else chart
 
 
 def is_polled(site: Site) -> bool:

@@ -39,7 +39,7 @@ from aikit.blackboard import Blackboard, Key, shared
 from aikit.crowd import Crowd, column
 from aikit.files import Catalog, Watcher
 from aikit.services import All, ServiceLocator
-from aikit.tasks import action, invert, plan, race, sequence, wait
+from aikit.tasks import act, action, invert, plan, race, sequence, wait
 
 # All crowds of this machine share one compiled tick, since it reads no field.
 IDLE = StateMachine("idle", "idle")
@@ -77,6 +77,7 @@ TASKS = {
     "step": wait(1),
     "sequence": sequence("errand", wait(1), "b"),
     "race": race("errand", wait(1), "b"),
+    "act": act(lambda ctx: "dig", "dig"),
     "invert": invert(wait(1)),
     "plan": plan("heal", value(Bot, "hp") > 1, action(wait(1), sets={value(Bot, "hp"): 2.0})),
 }

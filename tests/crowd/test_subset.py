@@ -252,7 +252,7 @@ REFUSED = {
     "both = zip(PRIMES, PRIMES)": "what a `for` loops over",
     "c.b = f'{c.i}' == '1'": "is not compiled",
     "return 'rest'": "Return Go",
-    "return Vec(c.x)": "takes no turns, so an Act needs a World",
+    "return Act(c.x)": "takes no turns, so an Act needs a World",
     "return Go('rset')": "Did you mean 'rest'",
     "return Push('end')": "a final state cannot be pushed",
     "return Go(history('toy'))": "does not run history",
@@ -383,6 +383,6 @@ def test_a_hook_is_refused_with_its_place(line):
 
 @pytest.mark.parametrize(("library", "heading"), [(math, "Of `math`"), (np, "Of NumPy")])
 def test_the_manual_lists_the_functions_that_are_compiled(library, heading):
-    manual = (Path(__file__).parents[2] / "docs" / "crowds.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/crowds.md").read_text("utf-8")
     listed = re.search(f"{heading}.*?:(.*?)\\.", manual, re.DOTALL)[1]
     assert re.findall(r"\w+", listed) == compiled_from(library)

@@ -17,11 +17,12 @@ import numba
 import numpy as np
 from attrs import define, field, frozen
 
-from aikit import Go, Me, Pop, Push, State, condition, history, state, value
+from aikit import Act, Go, Me, Pop, Push, State, condition, history, state, value
 from aikit.blackboard import Blackboard, Key
 from tests.crowd import helpers
 
 __all__ = [
+    "Act",
     "Go",
     "Mock",
     "Pop",

@@ -30,7 +30,7 @@ from aikit.crowd.translate.operators import on_each, truth
 from aikit.crowd.writing.writer import ChartWriter
 from aikit.engine.tooling import move_of_command
 from aikit.errors import DefinitionError
-from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
+from aikit.states import Act, Fail, Go, Pop, Push, State, Succeed, label
 
 COMMANDS = (Go, Push, Pop)
 
@@ -49,6 +49,8 @@ def obey(
             raise Untranslatable(
                 f"a crowd does not run outcomes, such as {cls.__name__}(). Return Go()."
             )
+        elif cls is Act:
+            raise Untranslatable("a crowd takes no turns, so an Act needs a World.")
         elif hook == "handle" and isinstance(value.kind, Heard):
             with unit.when(truth(unit, Operand(Heard(_is_taken, (value.kind,))))):
                 unit.line("return CHANGED")
@@ -57,10 +59,8 @@ def obey(
                 unit.line("return CHANGED")
         elif value.kind != NONE and (hook == "update" or not type_of(value)):
             also = ", True" if hook == "handle" else ""
-            turns = " A crowd takes no turns, so an Act needs a World." * (hook == "update")
             raise Untranslatable(
                 f"it returns {value.kind}. Return Go(target), Push(target), Pop(){also} or None."
-                + turns
             )
         return constant(None)
 
@@ -75,7 +75,7 @@ def _is_taken(answer: object) -> bool:
 
 def check_no_command(result: Operand) -> None:
     classes = (class_of(Operand(each)) or object for each in options_of(result.kind))
-    if any(issubclass(cls, (*COMMANDS, Succeed, Fail)) for cls in classes):
+    if any(issubclass(cls, (*COMMANDS, Succeed, Fail, Act)) for cls in classes):
         raise Untranslatable("it returns a command. Only update and handle return commands.")
 
 

@@ -1,4 +1,4 @@
-"""Asking a live brain why: a copy of it plays the next tick, with every hook left out."""
+"""Asking a live brain why: a copy of it plays the next tick or turn, without any hook."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,10 +18,12 @@ from aikit.engine.tooling import (
     Subscriber,
     TraceRecord,
     configuration_of,
+    dry_turn,
     dry_twin,
     evaluate,
     form_of,
     standing_in,
+    takes_turns,
 )
 from aikit.errors import WrongTypeError
 from aikit.states import label
@@ -32,7 +34,8 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
 
     `target` is a state or a machine, named in any way that `brain.go` takes. The result prints as a
     short report. To ask about a past tick, use `Recorder.why_not`. For a step of a task, it says
-    what the task does instead, with a choice's scores, or a plan's series and cost.
+    what the task does instead, with a choice's scores, or a plan's series and cost. For a brain
+    that takes turns, it tells of the next turn, up to the action.
 
     Conditions, scores, `can_exit` and limits are evaluated. No other hook runs, and the brain and
     its tokens stay as they were. An exception that they raise is reported, not raised. An unknown
@@ -48,7 +51,7 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     """
     if not isinstance(brain, Brain):
         raise WrongTypeError(f"why_not({label(brain)}, ...): give a Brain, such as world['ana'].")
-    activity = _DryRun(brain).play(lambda twin: twin.tick(0))
+    activity = _DryRun(brain).play(dry_turn if takes_turns(brain) else lambda twin: twin.tick(0))
     peek, scorer = partial(_peek, brain), partial(_scores, brain)
     return report(brain.name, activity, target, standing_of(brain), peek=peek, scorer=scorer)
 

@@ -24,6 +24,7 @@ from aikit.engine.tooling import (
     Refusal,
     StageEnded,
     TraceRecord,
+    TurnBegan,
     chart_in,
     unpack,
 )
@@ -109,7 +110,7 @@ def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
         node, outcome = record.stage.node, record.outcome
         if isinstance(outcome, Fail) and record.origin is node:
             return StepFailed(node), (failure_text("", outcome.reason),)
-    if isinstance(record, Fired | Refusal | Failure | Ignored | Kept | Reacted):
+    if isinstance(record, Fired | Refusal | Failure | Ignored | Kept | Reacted | TurnBegan):
         return record, ()
     return None
 
@@ -136,6 +137,7 @@ class BrainCall:
     listeners: frozenset[Move] | None = None
     text: str = ""  # of the event
     is_ignored: bool = False  # whether it is an event that nothing took
+    is_turn: bool = False
     attempts: list[Attempt] = Factory(list)
     happened: list[Fired | Failure] = Factory(list)
     kept: list[Kept] = Factory(list)
@@ -241,6 +243,8 @@ class _Reader:
     def _remark(self, step: BrainCall, entry: object) -> None:
         if isinstance(entry, Ignored):
             step.is_ignored = True
+        elif isinstance(entry, TurnBegan):
+            step.is_turn = True
         elif isinstance(entry, Kept):
             step.kept.append(entry)
         elif isinstance(entry, Reacted):

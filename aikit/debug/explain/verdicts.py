@@ -221,7 +221,7 @@ def _of_dormant(config: Configuration, move: Move) -> tuple[Status, str]:
 
 def _cuts(step: BrainCall, move: Move) -> Iterator[tuple[Status, str]]:
     """What kept a tick from reaching a polled rule, the likeliest first."""
-    if not (is_live(move, step.config) or chart_in(step.config).settle):
+    if not (is_live(move, step.config) or step.is_turn or chart_in(step.config).settle):
         return
     for attempt in step.attempts:
         other, outcome = attempt.move, attempt.outcome

@@ -14,7 +14,11 @@ def unhandled_ends(flow: Flow) -> Iterator[tuple[Node, list[bool]]]:
     """Yield each member that can end with no rule to leave it, and those outcomes."""
     for node in sorted(flow.reached, key=lambda node: node.index):
         outcomes = flow.prospects.of[node].evident
-        if not (outcomes and node.parent and node.parent.has_stack and flow.should_be_left(node)):
+        if not (outcomes and node.parent and node.parent.has_stack):
+            continue
+        # Even a machine's only state is not meant to stop for good at the first refusal.
+        is_refusable = node in flow.actors and len(node.stages) == 1 and not node.final
+        if not (is_refusable or flow.should_be_left(node)):
             continue
         if any(map(ends_from_outside, node.lineage[:-1])) or _is_watched(node, flow):
             continue

@@ -37,7 +37,7 @@ class Finding:
     - `overlap`: a rule and its way back both hold for some values.
     - `held-token`: a state keeps its token while it is suspended, and no timer ends that.
     - `stale-latch`: a latch stays on in a state that does not sample its `off`.
-    - `unhandled-end`: a task or a state can succeed or fail, and no rule handles that.
+    - `unhandled-end`: a task or a state can succeed, fail or be refused, and no rule handles that.
     - `never-ends`: a rule waits for a task to end in a way that it cannot.
     """
 
@@ -90,7 +90,7 @@ def lint(machine: Definition[Any], *, entries: Sequence[Destination[Any]] = ()) 
     return [
         *_unreachable(chart, flow),
         *_dead_ends(flow, unhandled),
-        *_unhandled_ends(unhandled),
+        *_unhandled_ends(unhandled, flow),
         *_vain_waits(flow),
         *_endless_pushes(flow),
         *_shadowed(chart, flow, strict),
@@ -124,10 +124,12 @@ def _dead_ends(flow: Flow, unhandled: Container[Node]) -> Iterator[Finding]:
         yield Finding("dead-end", node.full_path, problem, fix)
 
 
-def _unhandled_ends(unhandled: dict[Node, list[bool]]) -> Iterator[Finding]:
+def _unhandled_ends(unhandled: dict[Node, list[bool]], flow: Flow) -> Iterator[Finding]:
     for node, outcomes in unhandled.items():
         verb, test = ("succeed", "succeeded") if outcomes[0] else ("fail", "failed")
         verb, test = ("end", "done") if len(outcomes) == 2 else (verb, test)
+        if node in flow.actors and outcomes == [False]:
+            verb = "be refused its action"
         problem = f"it can {verb}, and then stands still, because no rule takes that up."
         fix = f"Add a rule with `when={test}`, or put it in a loop."
         yield Finding("unhandled-end", node.full_path, problem, fix)

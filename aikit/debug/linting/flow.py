@@ -10,6 +10,7 @@ from aikit.debug.linting.hookscan import HookScanner, Order
 from aikit.debug.linting.moves import RIVALS, follows_the_end, is_timed
 from aikit.debug.linting.prospects import Prospects, ends_from_outside
 from aikit.debug.linting.sources import UNKNOWN
+from aikit.engine.tooling import has_acts
 from aikit.errors import DefinitionError
 
 _BY_THE_GAME = "a call on the brain"
@@ -19,7 +20,7 @@ class Flow:
     """A chart as a graph, in which any condition can hold, and an unknown target may be anywhere.
 
     `moves` has the rules and commands of each node, `reached` the nodes that an agent can enter,
-    and `live` the moves of those.
+    and `live` the moves of those. `actors` are the states that can return an `Act`.
     """
 
     def __init__(
@@ -27,12 +28,14 @@ class Flow:
     ) -> None:
         self._chart, self.prospects = chart, Prospects(chart, scanner)
         self.moves = {node: [*node.moves, *node.any_moves] for node in chart.nodes.values()}
+        self.actors: set[Node] = set()
         root = chart.root
         for node in chart.nodes.values():
             hooks = node.global_state if node.children else node.member
             self._add(node, scanner.orders_of(hooks))
         self._add(root, scanner.calls_on_brains(), cause=_BY_THE_GAME)
         self.moves[root] += [Move("go", root, each, True, from_any=True) for each in entries]
+        self.takes_turns = bool(self.actors) or has_acts(chart)
 
         self.reached = self._reach()
         self.live = [move for node in self.reached for move in self.moves[node]]
@@ -153,7 +156,9 @@ class Flow:
     def _add(self, issuer: Node, orders: Iterable[Order], cause: str = "") -> None:
         is_global = bool(issuer.children)
         for order in orders:
-            if order.op == "succeed" or order.op == "fail":
+            if order.op == "act":
+                self.actors.add(issuer)
+            if order.op == "succeed" or order.op == "fail" or order.op == "act":
                 continue
             targets: tuple[Target, ...] = ()
             if order.op != "pop" and order.target is not UNKNOWN:

@@ -11,7 +11,7 @@ from attrs import frozen
 from aikit.chart.blueprint import kind_of_state
 from aikit.chart.definition import History, Op, history, layers_of, state
 from aikit.debug.linting.sources import UNKNOWN, Scope, Sources, scope_of
-from aikit.states import HOOKS, Fail, Go, Pop, Push, State, Succeed, hook_in, hooks_of
+from aikit.states import HOOKS, Act, Fail, Go, Pop, Push, State, Succeed, hook_in, hooks_of
 
 _MAX_CALL_DEPTH = 20
 _BRAIN_CALLS = ("go", "push", "start", "set_global")
@@ -24,7 +24,7 @@ class Order:
     An end has no target, but is marked UNKNOWN too if it is only a guess.
     """
 
-    op: Op | Literal["succeed", "fail"]
+    op: Op | Literal["succeed", "fail", "act"]
     target: object = None
 
 
@@ -35,7 +35,12 @@ _ANYTHING = (
     Order("succeed", UNKNOWN),
     Order("fail", UNKNOWN),
 )
-_WITHOUT_TARGET = {Pop: Order("pop"), Succeed: Order("succeed"), Fail: Order("fail")}
+_WITHOUT_TARGET = {
+    Pop: Order("pop"),
+    Succeed: Order("succeed"),
+    Fail: Order("fail"),
+    Act: Order("act"),
+}
 
 
 class HookScanner:

@@ -86,8 +86,9 @@ class Shadows:
         rule = rule_of(move)
         if move.op == "pop" or rule.cooldown or rule.where:
             return False
-        if self._chart.settle and not rule.on and self._may_be_asked_again(move):
-            return False  # It fires once in a tick, and then the next rule has its turn.
+        settles = self._chart.settle or self._flow.takes_turns
+        if settles and not rule.on and self._may_be_asked_again(move):
+            return False  # It fires once in a tick or a turn, and then the next rule is tried.
         for node in (target.node for target in move.targets):
             if node in self._limited or any(above.limits for above in node.lineage):
                 return False

@@ -21,7 +21,7 @@ from aikit.files.lua.interpreter import Interpreter, ScriptError
 from aikit.files.lua.objects import Callback
 from aikit.files.lua.scalars import Unfit, as_scalar
 from aikit.files.problems import Unreadable, brief
-from aikit.states import HOOKS, Command, Fail, Go, Pop, Push, State, Succeed
+from aikit.states import HOOKS, Act, Command, Fail, Go, Pop, Push, State, Succeed
 
 
 class LuaScript:
@@ -117,6 +117,12 @@ def _failure(reason: object) -> Fail:
     return Fail(reason)
 
 
+def _act(action: object) -> Act:
+    if action is None or isinstance(action, Callback):
+        raise Unfit("there is no action. Give text, a table, or an object that the context made.")
+    return Act(action)
+
+
 def _target(place: object) -> object:
     if place is None or isinstance(place, dict | Callback):
         raise Unfit("the target is not a name. Give a state's name, in quotes.")
@@ -133,9 +139,10 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "Pop": lambda options=None: _command(Pop, options),
     "Succeed": lambda: Succeed(),
     "Fail": lambda reason="": _failure(reason),
+    "Act": lambda action=None: _act(action),
 }
 _RETURNS = {
-    "update": "Return Go(...), Push(...), Pop(), Succeed(), Fail() or nothing",
+    "update": "Return Go(...), Push(...), Pop(), Succeed(), Fail(), Act(...) or nothing",
     "handle": "Return Go(...), Push(...), Pop(), Succeed(), Fail(), true or nothing",
 }
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from attrs import Factory, define, evolve, fields
 
-from aikit.chart.build import Chart, build_chart
+from aikit.chart.build import Chart
 from aikit.chart.nodes import Node, Site
 from aikit.conditions.durations import Between
 from aikit.conditions.timed import Chance, NeedsBrain
 from aikit.conditions.tree import Condition, Expr, Junction, parts_of, walk
 from aikit.engine.tooling import DryStarter, Runnable, form_of
-from aikit.testing.probing import Probe
+from aikit.testing.probing import Probe, fresh_chart
 from aikit.testing.searching.goals import GAVE_UP, Goal, Suspects
 from aikit.testing.solving.past import Past
 from aikit.testing.solving.solver import GaveUpError, Solver
@@ -58,11 +58,18 @@ class Explorer:
     Its runs start afresh at each state, or `with_past`, with any past that an agent may have.
     """
 
-    def __init__(self, machine: Runnable[Any], space: Space, *, with_past: bool = False) -> None:
+    def __init__(
+        self,
+        machine: Runnable[Any],
+        space: Space,
+        *,
+        as_in_turns: bool = False,
+        with_past: bool = False,
+    ) -> None:
         self._solver, self._run = Solver(space, proving=True), _Run()
         self._ctx = space.plainest.ctx
         # The chart is built anew, so that no brain but these ever sees its changed conditions.
-        self._chart = build_chart(machine)
+        self._chart = fresh_chart(machine, as_in_turns=as_in_turns)
         self._doubt = _unmodelled(self._chart)
         self._past = Past(self._chart) if with_past else None
         for site in self._chart.sites:

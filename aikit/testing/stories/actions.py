@@ -10,7 +10,7 @@ from attrs import frozen
 
 from aikit.blackboard import Key
 from aikit.conditions.text import as_text
-from aikit.engine.tooling import Brain
+from aikit.engine.tooling import Brain, Perform
 from aikit.world.api import World
 
 StorySubject: TypeAlias = Brain[Any] | World
@@ -60,17 +60,22 @@ class VariedPlace:
 
 @frozen(eq=False)
 class Tick:
-    """A run of ticks."""
+    """A run of ticks; or with `perform`, of turns, which for a world are rounds."""
 
     count: int
     dt: float
+    perform: Perform | None = None
 
     def code(self, name: str) -> list[str]:
         rate = round(1 / self.dt) if 1e-9 < self.dt < 1 else 0
         call = f"{name}.tick({f'1 / {rate}' if rate and 1 / rate == self.dt else self.dt})"
+        if self.perform is not None:
+            call = f"{name}.turn({name_in_code(self.perform, 'perform')})"
         return [call] if self.count == 1 else [f"for _ in range({self.count}):", f"    {call}"]
 
     def __str__(self) -> str:
+        if self.perform is not None:
+            return "take a turn" if self.count == 1 else f"take {self.count:,} turns"
         many = f"tick {self.count:,} times, for {self.count * self.dt:.6g} in all"
         return "tick" if self.count == 1 else many
 
@@ -121,6 +126,12 @@ def own_copy(value: object) -> object:
         with suppress(Exception):
             return deepcopy(value)
     return value
+
+
+def name_in_code(function: object, otherwise: str) -> str:
+    """Return the name by which a story's code calls a user's function."""
+    name = getattr(function, "__name__", None)
+    return name if isinstance(name, str) and name.isidentifier() else otherwise
 
 
 def _brain_code(name: str, agent: str | None) -> str:

@@ -11,14 +11,14 @@ from aikit.common.clock import checked_duration
 from aikit.common.scopes import root_of
 from aikit.conditions.tree import Expr
 from aikit.conditions.values import Value
-from aikit.engine.tooling import Brain, chart_in, configuration_of
+from aikit.engine.tooling import Brain, Perform, chart_in, configuration_of, has_acts
 from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.reflection.signatures import check_takes
 from aikit.states import label
 from aikit.testing.callbacks import callbacks_in
 from aikit.testing.running import checked_count
 from aikit.testing.seeding import seeded, watching_luck
-from aikit.testing.stories.actions import StorySubject, own_copy
+from aikit.testing.stories.actions import StorySubject, Tick, own_copy
 from aikit.testing.stories.director import Director
 from aikit.testing.stories.endings import StoryEnding, broken, met
 from aikit.testing.stories.inputs import Knob, event_pools, hints_of, knobs_in
@@ -39,6 +39,7 @@ def assert_always(
     events: Iterable[object] = (),
     vary: Vary = (),
     dt: float = 1 / 60,
+    perform: Callable[[Brain[Any], Any], object] | None = None,
     steps: int = 50,
     examples: int = 200,
 ) -> None:
@@ -51,6 +52,7 @@ def assert_always(
     vary: the fields and keys that may be written. They get values on and beside the machine's
         thresholds, unless a dict maps them to strategies.
     dt: the length of a tick.
+    perform: the game's function for `turn`. With it, scripts have turns in place of ticks.
     steps: the most steps in a script. A step is a run of ticks, an event or a write.
     examples: how many scripts are tried.
 
@@ -70,7 +72,7 @@ def assert_always(
     ...
     """
     __tracebackhide__ = True
-    search = _Search(make, broken, invariant, events, vary, dt, steps)
+    search = _Search(make, broken, invariant, events, vary, _one_tick(dt, perform), steps)
     if found := search.run(examples):
         when = f"after these steps:\n{found}" if len(found) else "at the start"
         raise AssertionError(f"{search.ending.name} does not hold {when}\n\n{search.advice(found)}")
@@ -88,6 +90,7 @@ def assert_reachable(
     events: Iterable[object] = (),
     vary: Vary = (),
     dt: float = 1 / 60,
+    perform: Callable[[Brain[Any], Any], object] | None = None,
     steps: int = 50,
     examples: int = 200,
 ) -> Story:
@@ -105,7 +108,7 @@ def assert_reachable(
     ("send 'key'", "send 'push'")
     """
     __tracebackhide__ = True
-    search = _Search(make, met, goal, events, vary, dt, steps)
+    search = _Search(make, met, goal, events, vary, _one_tick(dt, perform), steps)
     if found := search.run(examples):
         return found
     raise AssertionError(
@@ -124,7 +127,7 @@ class _Search:
         ending: object,
         events: object,
         vary: object,
-        dt: float,
+        tick: Tick,
         steps: int,
     ) -> None:
         if not callable(make) or isinstance(make, Brain | World):
@@ -133,7 +136,7 @@ class _Search:
                 "since each script needs its own."
             )
         check_takes(make, "make", ())
-        dt, steps = checked_duration(dt, "dt"), checked_count(steps, "steps")
+        steps = checked_count(steps, "steps")
         self._make, self._is_repeatable = make, True
         with seeded(0):
             subject = made_by(make)
@@ -147,7 +150,12 @@ class _Search:
             finally:
                 clear_away(subject)
         pools = event_pools(events, hints)
-        self.director = Director(pools, knobs, dt, steps)
+        for chart in filter(has_acts, charts if tick.perform is None else ()):
+            raise DefinitionError(
+                f"machine {chart.root.name!r} has an act(), which no tick can perform. Give the "
+                "function that your game gives to `turn`, as perform=."
+            )
+        self.director = Director(pools, knobs, tick, steps)
         self.only_runs_hooks = _only_run_hooks(list(charts), has_events=bool(pools))
 
     def run(self, examples: int) -> Story | None:
@@ -191,13 +199,21 @@ class _Search:
             return story_of(run, self._make, test and f"assert {test}", needs_seed=has_drawn())
 
 
+def _one_tick(dt: float, perform: Perform | None) -> Tick:
+    if perform is None:
+        return Tick(1, checked_duration(dt, "dt"))
+    check_takes(perform, "perform", ("brain", "action"))
+    return Tick(1, 1.0, perform)
+
+
 def _only_run_hooks(charts: list[Chart], *, has_events: bool) -> bool:
     """Whether the agents have no other state to be in, but do have code that the scripts run."""
     nodes = (node for chart in charts for node in chart.nodes.values())
     if any(x.rules for x in charts) or any(len(x.children) > 1 and not x.parallel for x in nodes):
         return False
     roles = {"update", "handle", "do"} if has_events else {"update"}
-    return any(each.role in roles for chart in charts for each in callbacks_in(chart))
+    has_hooks = any(each.role in roles for chart in charts for each in callbacks_in(chart))
+    return has_hooks or any(map(has_acts, charts))
 
 
 def _another(make: Callable[[], object], subject: StorySubject) -> StorySubject | None:

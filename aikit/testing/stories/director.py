@@ -6,7 +6,7 @@ from math import ceil
 from random import Random
 from typing import Any
 
-from attrs import define, frozen
+from attrs import define, evolve, frozen
 
 from aikit.chart.build import Chart
 from aikit.chart.matching import event_key, matches
@@ -14,7 +14,7 @@ from aikit.chart.nodes import Node
 from aikit.conditions.thresholds import same
 from aikit.conditions.timed import NeedsBrain
 from aikit.conditions.tree import Expr, walk
-from aikit.engine.tooling import Brain, awaits_of, chart_in, configuration_of, form_of
+from aikit.engine.tooling import Brain, Change, awaits_of, chart_in, configuration_of, form_of
 from aikit.testing.stories.actions import Assign, Send, StoryAction, Tick
 from aikit.testing.stories.aiming import Aim
 from aikit.testing.stories.inputs import Knob
@@ -48,15 +48,18 @@ class _Opening:
 
 
 class Director:
-    """Makes up scripts. Half start afresh, and half go on from a situation that is little tried."""
+    """Makes up scripts. Half start afresh, and half go on from a situation that is little tried.
+
+    `tick` is one tick or one turn, of which it makes runs.
+    """
 
     def __init__(
-        self, events: Sequence[Sequence[object]], knobs: Sequence[Knob], dt: float, most: int
+        self, events: Sequence[Sequence[object]], knobs: Sequence[Knob], tick: Tick, most: int
     ) -> None:
         self.saw_change = False
         # By place, the error of the last write; None once one has succeeded.
         self.refusals: dict[str, Exception | None] = {}
-        self._events, self._dt, self._max_actions = events, dt, most
+        self._events, self._tick, self._max_actions = events, tick, most
         self._knobs: defaultdict[str | None, list[Knob]] = defaultdict(list)
         for knob in knobs:
             self._knobs[knob.place.agent].append(knob)
@@ -97,11 +100,12 @@ class Director:
                 run.play([action() if callable(action) else action])
                 if isinstance(action, Assign) and self.refusals.get(str(action.place), True):
                     self.refusals[str(action.place)] = run.refusal
-                if (run.changes and run.changes[-1]) or self._has_scripts:
-                    self._note_situation(run)
+                has_changed = any(isinstance(x, Change) for last in run.changes[-1:] for x in last)
+                if has_changed or self._has_scripts:
+                    self._note_situation(run, has_changed)
 
-    def _note_situation(self, run: Playthrough) -> None:
-        self.saw_change = self.saw_change or any(run.changes[-1:]) or self._scripts_progressed(run)
+    def _note_situation(self, run: Playthrough, has_changed: bool) -> None:
+        self.saw_change = self.saw_change or has_changed or self._scripts_progressed(run)
         # Agents in the same states are alike, whatever their names.
         situation = frozenset(Counter(map(_position_of, run.brains)).items())
         known = self._openings.get(situation)
@@ -123,7 +127,7 @@ class Director:
         """Pick the next group of actions. One that is a function is called when its turn comes."""
         dice, brains = self._dice, run.brains
         if not brains:
-            return [Tick(1, self._dt)]
+            return [self._tick]
         brain, roll = dice.choice(brains), dice.random()
         if roll < 0.55 and (cues := self._awake_cues(brain)):
             cue = min(dice.choices(cues, k=2), key=self._aimed.__getitem__)
@@ -152,7 +156,7 @@ class Director:
             actions += [_write(knob, value) for knob, value in writes.items()]
         events = self._events_for(cue)
         if not events or (is_timed and self._dice.random() < 0.7):
-            actions.append(Tick(1, self._dt))  # A `held_for` starts its clock in a tick.
+            actions.append(self._tick)  # A `held_for` starts its clock in a tick.
             actions += [lambda: self._wait(brain, run)] if is_timed else []
         if events:
             pool, indices = self._dice.choice(events)
@@ -161,17 +165,19 @@ class Director:
 
     def _wait(self, brain: Brain[Any], run: Playthrough) -> Tick:
         """Return enough ticks for some timer to run out, or now and then one fewer."""
-        counts = [left / self._dt for left in run.times_left(brain)] if self._dt else []
+        counts = [left / self._tick.dt for left in run.times_left(brain)] if self._tick.dt else []
         longest = LONGEST_WAIT if run.ticks < self._wait_until else _SHORT_RUN
         if not (counts := [ceil(count) for count in counts if count <= longest]):
             return self._some_ticks(run)
         count = self._dice.choice([counts[0], self._dice.choice(counts)])
-        return Tick(max(count - (self._dice.random() < 0.15), 1), self._dt)
+        return evolve(self._tick, count=max(count - (self._dice.random() < 0.15), 1))
 
     def _some_ticks(self, run: Playthrough) -> Tick:
         """Return a random run of ticks, for a `chance` or a state that keeps its own time."""
         count = self._dice.choice(_RUNS)
-        return Tick(count if run.ticks < self._wait_until else min(count, _SHORT_RUN), self._dt)
+        # A turn is as long as many ticks, and often costs as much.
+        may_be_long = run.ticks < self._wait_until and self._tick.perform is None
+        return evolve(self._tick, count=count if may_be_long else min(count, _SHORT_RUN))
 
     def _knobs_for(self, agent: str | None) -> list[Knob]:
         return self._knobs[agent] + (self._knobs[None] if agent is not None else [])

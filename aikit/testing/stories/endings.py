@@ -16,9 +16,8 @@ from aikit.errors import DefinitionError, WrongTypeError, add_note
 from aikit.reflection.signatures import check_takes, refuse_coroutine
 from aikit.states import label
 from aikit.testing.spaces.hints import Hint, hint_of, hints_in
-from aikit.testing.stories.actions import StorySubject
+from aikit.testing.stories.actions import StorySubject, name_in_code
 from aikit.testing.stories.playthrough import Playthrough, Watch, brains_in
-from aikit.testing.stories.story import name_in_code
 from aikit.world.api import World
 
 

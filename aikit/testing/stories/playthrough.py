@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeAlias
 
 from attrs import evolve
 
 from aikit.blackboard.inspection import capture
 from aikit.common.clock import earliest
-from aikit.engine.tooling import Brain, Change, retire, times_left
+from aikit.conditions.showing import show
+from aikit.engine.tooling import Brain, Change, Perform, retire, times_left
 from aikit.errors import WrongTypeError
 from aikit.reflection.signatures import refuse_coroutine
-from aikit.states import label
+from aikit.states import Fail, label
 from aikit.testing.seeding import seeded
 from aikit.testing.stories.actions import (
     Assign,
@@ -32,20 +34,21 @@ Watch: TypeAlias = Callable[["Playthrough"], Callable[[], object]]
 class Playthrough:
     """Plays actions until the story ends, which is when the test holds or something raises.
 
-    `played` has the actions that took place, and `changes` what each caused.
+    `played` has the actions that took place, and `changes` what each caused: a `Change`, or the
+    text of what an agent did in its turn.
     """
 
     def __init__(self, subject: StorySubject, seed: int, watch: Watch) -> None:
         self.subject, self.seed = subject, seed
         self.played: list[StoryAction] = []
-        self.changes: list[list[Change]] = []
+        self.changes: list[list[Change | str]] = []
         self.ticks = 0
         self.is_over = False
         self.error: Exception | None = None
         self.refusal: Exception | None = None  # why the last write was turned down, if it was
         self.on_spawn: list[Callable[[Brain[Any]], object]] = []
         self._unobserve: list[Callable[[], None]] = []
-        self._latest: list[Change] = []
+        self._latest: list[Change | str] = []
         self._has_ended = watch(self)
         for brain in self.brains:
             self.spawned(brain)
@@ -121,17 +124,28 @@ class Playthrough:
         return True
 
     def _tick(self, action: Tick) -> None:
-        tick, has_ended, dt, count = self.subject.tick, self._has_ended, action.dt, 0
+        tick: Callable[[], object] = partial(self.subject.tick, action.dt)
+        if action.perform is not None:
+            tick = partial(self.subject.turn, partial(self._perform, action.perform))
+        has_ended, count = self._has_ended, 0
         try:
             while count < action.count:
                 count += 1
-                tick(dt)
+                tick()
                 if has_ended():
                     self.is_over = True
                     break
         finally:
             self.ticks += count
             self.played[-1] = evolve(action, count=count)
+
+    def _perform(self, perform: Perform, brain: Brain[Any], action: object) -> object:
+        at, text = len(self._latest), f"{brain.name}: {show(action)}"
+        self._latest.append(text)
+        result = perform(brain, action)
+        if isinstance(result, Fail):
+            self._latest[at] = f"{text} is refused" + f" ({result.reason})" * bool(result.reason)
+        return result
 
     def _write(self, action: Assign) -> bool:
         holder, value, self.refusal = (

@@ -5,9 +5,8 @@ from typing import Any
 
 from attrs import field, frozen
 
-from aikit.engine.tooling import Change
 from aikit.testing.seeding import seeded
-from aikit.testing.stories.actions import StoryAction
+from aikit.testing.stories.actions import StoryAction, name_in_code
 from aikit.testing.stories.playthrough import Playthrough, made_by
 from aikit.world.api import World
 
@@ -18,8 +17,8 @@ _MAX_CHANGES = 8
 class Story:
     """A short script that brings a brain or a world to some end; `assert_reachable` returns one.
 
-    It prints as numbered steps, each with the changes that it caused. `len(story)` counts them.
-    `steps` has the text of each step, and `code` is a test to paste, which plays them again.
+    It prints as numbered steps, each with the changes and actions that it caused. `len(story)`
+    counts them. `steps` has the text of each step, and `code` is a test that plays them again.
     """
 
     steps: tuple[str, ...]
@@ -64,13 +63,7 @@ def story_of(
     return Story(tuple(map(str, steps)), code, tuple(lines), lambda: _replay(make, seed, steps))
 
 
-def name_in_code(function: object, otherwise: str) -> str:
-    """Return the name by which a story's code calls a user's function."""
-    name = getattr(function, "__name__", None)
-    return name if isinstance(name, str) and name.isidentifier() else otherwise
-
-
-def _told(changes: Sequence[Change]) -> list[str]:
+def _told(changes: Sequence[object]) -> list[str]:
     lines = [str(change) for change in changes[-_MAX_CHANGES:]]
     if len(changes) > _MAX_CHANGES:
         lines.insert(0, f"({len(changes) - _MAX_CHANGES:,} earlier changes)")

@@ -1,0 +1,134 @@
+"""Why-not, the recorder and lint for brains that take turns."""
+
+import pytest
+from attrs import Factory, define
+
+from aikit import Act, Fail, Go, State, StateMachine, World, after, always, failed, state, value
+from aikit.debug import Recorder, lint, why_not
+from aikit.debug.record.recorder import capture_of
+from aikit.tasks import act, check, fallback, loop, sequence
+
+
+@define
+class Orc:
+    hurt: bool = False
+    log: list = Factory(list)
+
+
+hurt = value(Orc, "hurt")
+
+
+class Walk(State):
+    def update(self, ctx, dt):
+        ctx.log.append("update")
+        return Act("walk")
+
+
+def do(name):
+    return act(lambda ctx: ctx.log.append(name) or name, name)
+
+
+def allow(brain, action):
+    return None
+
+
+def waking(last):
+    machine = StateMachine("orc", "asleep", "waking", "dazed", last)
+    machine.go("asleep", to="waking", when=hurt)
+    machine.go("waking", to=last, when=always)
+    machine.go("waking", to="dazed", when=always)
+    return machine
+
+
+def test_why_not_lets_the_rules_settle_and_performs_nothing():
+    brain = waking(loop(sequence("hunt", check(hurt), do("hit"), do("cheer")))).start(Orc(True))
+    assert why_not(brain, "hit").enters
+    assert why_not(brain, "cheer").verdicts[-1].reason == "hit must succeed first"
+    assert (brain.state, brain.time, brain.ctx.log) == ("asleep", 0, [])
+
+
+def test_why_not_goes_by_how_the_brain_s_time_last_passed():
+    brain = waking(Walk).start(Orc())
+    for is_turn in (True, False, True):
+        brain.ctx.hurt = False
+        brain.turn(allow) if is_turn else brain.tick(0.5)
+        brain.ctx.hurt = True
+        assert why_not(brain, Walk).enters is is_turn
+    assert brain.ctx.log == []
+
+
+def test_a_rule_of_a_state_that_a_turn_passed_through_was_outranked():
+    brain = waking(Walk).start(Orc())
+    with Recorder(brain) as recorder:
+        brain.turn(allow)
+        brain.ctx.hurt = True
+        foreseen = why_not(brain, "dazed")
+        brain.turn(allow)
+    for report in foreseen, recorder.why_not(brain, "dazed"):
+        assert [each.reason for each in report.verdicts] == ["outranked by `go waking -> Walk`"]
+
+
+def test_why_not_lets_no_time_pass_and_takes_a_stopped_brain():
+    machine = StateMachine("orc", "stunned", loop(do("hit")))
+    machine.go("stunned", to="hit", when=after(2))
+    brain, foreseen = machine.start(Orc()), []
+    for _ in range(3):
+        foreseen.append((why_not(brain, "hit").enters, brain.turn(allow)))
+    assert foreseen == [(False, None), (False, None), (True, "hit")]
+    brain.stop()
+    assert why_not(brain, "hit").summary == "orc is stopped."
+
+
+def test_a_round_is_one_frame_and_one_step_of_the_inspector_however_many_turns_it_has():
+    world = World()
+    world.spawn("bat", loop(do("flit")), Orc())
+    world.pace("bat", speed=2)
+    with Recorder(world) as recorder:
+        seen = []
+        for _ in range(2):
+            world.turn(lambda brain, action: seen.append(capture_of(recorder).progress()))
+    assert seen[0] == seen[1] != seen[2] == seen[3]
+    actions = [(each.tick, each.time) for each in recorder.history() if each.kind == "action"]
+    assert actions == [(1, 0), (1, 0), (2, 1), (2, 1)]
+
+
+def findings(machine):
+    return [(each.kind, each.place) for each in lint(machine)]
+
+
+@pytest.mark.parametrize("others", [(), ("rest",)])
+def test_lint_reports_a_state_that_stands_still_once_it_is_refused(others):
+    machine = StateMachine("orc", Walk, *others)
+    for other in others:
+        machine.go(Walk, to=other, when=hurt)
+        machine.go(other, to=Walk, when=~hurt)
+    (finding,) = lint(machine)
+    assert (finding.kind, finding.place) == ("unhandled-end", "orc/Walk")
+    assert "refused" in finding.problem
+    brain = machine.start(Orc())
+    assert [brain.turn(lambda brain, action: Fail()), brain.turn(allow)] == [None, None]
+
+
+def test_lint_accepts_each_way_on_after_a_refusal():
+    by_rule = StateMachine("orc", Walk, "rest")
+    by_rule.go(Walk, to="rest", when=failed)
+    by_rule.go("rest", to=Walk, when=after(1))
+    by_task = StateMachine("orc", loop(fallback("go", Walk, do("dig"))))
+    for machine in by_rule, by_task, StateMachine("orc", loop(Walk)):
+        assert findings(machine) == []
+
+
+def test_lint_knows_that_an_action_leads_to_no_other_state():
+    wary = state("wary", update=lambda ctx, dt: Go("flee") if ctx.hurt else Act("peer"))
+    machine = StateMachine("orc", loop(wary), "flee", "lost", final=["flee", "lost"])
+    assert findings(machine) == [("unreachable", "orc/lost")]
+
+
+@pytest.mark.parametrize("actor", [loop(do("Walk")), loop(Walk)])
+def test_lint_does_not_call_a_rule_shadowed_that_fires_once_its_rival_has(actor):
+    machine = StateMachine("orc", "a", "b", actor, final=["Walk"])
+    machine.go("a", to="b", when=always)
+    machine.go("b", to="a", when=always)
+    machine.go("a", to="Walk", when=hurt)
+    assert findings(machine) == []
+    assert machine.start(Orc(hurt=True)).turn(allow).lower() == "walk"
