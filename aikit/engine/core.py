@@ -31,6 +31,14 @@ class Ending(NamedTuple):
     origin: str
 
 
+class SavedLeases(NamedTuple):
+    """What a state held when its brain was last saved or restored."""
+
+    node: Node
+    leases: tuple[Lease, ...]
+    items: tuple[object, ...]  # beside each lease, since a pool may drop its item
+
+
 @define
 class TaskMemory:
     """What only tasks, outcomes and kept events need, so that other brains do not pay for it."""
@@ -57,6 +65,7 @@ class Memory:
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
     chosen: dict[Node, list[Lease]] = Factory(dict)  # so far, while a change is still claiming
     borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
+    saved_leases: dict[str, SavedLeases] | None = None  # by path, for a quick-load
     tasks: TaskMemory | None = None
     unentered: tuple[Node, ...] = ()  # what a restore has added, and has yet to get its `enter`
     interrupted: bool = False  # whether Ctrl-C left a change half made

@@ -1,7 +1,9 @@
 """A save loads whatever has become of the tokens and items that its brains hold."""
 
 import copy
+import gc
 import sys
+import weakref
 from itertools import count, takewhile
 from typing import Any
 
@@ -214,6 +216,15 @@ def test_a_root_that_loses_its_item_says_why():
     twin = revive(task, Guard(Pool()), saved(ana))
     twin.tick(1)
     assert twin.outcome == Fail("its token or item did not outlast the save")
+
+
+def test_a_save_keeps_no_game_alive_whose_items_lead_back_to_it():
+    world = World()
+    brain = weakref.ref(world.spawn("ana", guard(), Guard(Pool([world], key=lambda _: "crate"))))
+    save(world)
+    del world
+    gc.collect()
+    assert brain() is None
 
 
 def is_cut_short(action, call):

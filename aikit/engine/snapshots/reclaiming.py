@@ -7,29 +7,20 @@ back on those. A state that can have neither has *lost* them, and fails.
 """
 
 from collections.abc import Container, Sequence
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 from attrs import evolve
 
 from aikit.binding.live import onlooking
 from aikit.chart.nodes import Node
 from aikit.common.supply import Balance, Lease
-from aikit.engine.core import Core, memory
+from aikit.engine.core import Core, SavedLeases, memory
 from aikit.engine.snapshots.holdings import LOST, Holdings, found_leases, kept_leases
 from aikit.engine.trace import Shortage
 from aikit.pool import is_discarded, is_taken, item_of
 
-
-class SavedLeases(NamedTuple):
-    """What a state held when its brain was last saved or restored."""
-
-    node: Node
-    leases: tuple[Lease, ...]
-    items: tuple[object, ...]  # beside each lease, since a pool may drop its item
-
-
-_remembered: WeakKeyDictionary[Core, dict[str, SavedLeases]] = WeakKeyDictionary()
+# The brains that have been saved or restored with leases. A stop or a restart forgets only which.
+_proven: WeakSet[Core] = WeakSet()
 
 
 def remember_leases(brain: Core) -> None:
@@ -37,12 +28,13 @@ def remember_leases(brain: Core) -> None:
     kept = brain._memory
     if kept is not None and kept.tokens:
         now = {node.path: _with_items(node, leases) for node, leases in kept.tokens.items()}
-        _remembered.setdefault(brain, {}).update(now)
+        kept.saved_leases = {**(kept.saved_leases or {}), **now}
+        _proven.add(brain)
 
 
 def remembered_leases(brain: Core, path: str, keys: Sequence[str | None]) -> SavedLeases | None:
     """What the state held when it was last saved, if those were the items with these keys."""
-    found = _remembered.get(brain, {}).get(path)
+    found = (brain._memory.saved_leases or {}).get(path) if brain._memory else None
     return found if found and _have_keys(found.leases, keys) else None
 
 
@@ -100,7 +92,7 @@ def leases_in_reach(
     held = _held(brain, node)
     held = held if held and _have_keys(held.leases, keys) else None
     # Pools that have served this brain's saves are not ones that the game forgot to fill.
-    otherwise = LOST if brain in _remembered else found
+    otherwise = LOST if brain in _proven else found
     return _again(remembered, node, balance) or _again(held, node, balance) or otherwise
 
 

@@ -241,6 +241,7 @@ def install(
         drawn={timers[k]: length for k, length in snapshot.drawn.items() if k in timers},
         since={chart.samplers[k]: t for k, t in snapshot.since.items() if k in chart.samplers},
     )
+    kept.saved_leases = brain._memory.saved_leases if brain._memory else None
     tasks = _task_memory(snapshot, runtime, pending)
     active = {nodes[entry.path]: entry for entry in snapshot.active}
     members: dict[Node | None, list[Node]] = {}
