@@ -31,6 +31,7 @@ class Game:
     def __init__(self, case, machine, paces):
         self.case, self.machine, self.record = case, machine, Record()
         self.bed_names = [f"bed {index}" for index in range(PLENTY)]
+        self.loners = []  # those who have declared an alarm of their own
         self.begin_world(PLENTY)
         for name, every in zip(AGENTS, paces, strict=False):
             self.world.spawn(name, *self.recruit(name), every=every)
@@ -44,9 +45,11 @@ class Game:
         self.tokens, self.beds = Tokens(capacity), Pool(self.bed_names)
         self.boards = {name: self.world.board.child(name, keys=[ALARM, THREATS]) for name in SQUADS}
         self.boards |= {name: self.boards["red"].child(name, keys=OWN_KEYS) for name in AGENTS}
+        for name in self.loners:
+            self.boards[name].declare(ALARM)
 
     def recruit(self, name):
-        given = {"tokens": self.tokens, "beds": self.beds, "log": self.log}
+        given = {"tokens": self.tokens, "beds": self.beds, "log": self.log, "world": self.world}
         return self.machine, bind(Agent, self.boards[name], **given)
 
     @property
@@ -84,7 +87,15 @@ class Game:
             case ["post", event, delay, *name]:
                 self.world.post(event, delay=float(delay), to=next(iter(name), None))
             case ["write", name, *effect]:
-                perform(self.world[name].ctx, " ".join(effect))
+                if name in self.world:
+                    self.world[name].ctx.sends_left = 3
+                    perform(self.world[name].ctx, " ".join(effect))
+            case ["declare", name]:
+                self.loners.append(name)
+                self.boards[name].declare(ALARM)
+            case ["hire", name]:
+                if name not in self.world:
+                    unless_refused(self.world.spawn, name, *self.recruit(name))
             case ["calm", name]:
                 del self.boards[name][ALARM]
             case ["move", name, squad]:
@@ -117,13 +128,17 @@ def apply_to(brain, line):
         case "send" | "go" | "push":
             return getattr(brain, verb)(rest)
         case "restart":
-            try:
-                return brain.restart()
-            except AikitError as error:
-                if "token" not in str(error) and "item" not in str(error):
-                    raise
-                return "refused"
+            return unless_refused(brain.restart)
     return getattr(brain, verb)()
+
+
+def unless_refused(start, *arguments):
+    try:
+        return start(*arguments)
+    except AikitError as error:
+        if "token" not in str(error) and "item" not in str(error):
+            raise
+        return "refused"
 
 
 def first_difference(expected, found):

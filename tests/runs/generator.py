@@ -106,7 +106,7 @@ class Generator:
             lines += [f"post {self.pick(*EVENTS)} 0.3", "tick 0", f"pace {self.pick(1, 2, 5)}"]
             lines += [f"speed {self.pick(0, 0.5, 1, 2)}", "restart"] * self.chance(0.3)
             lines += [self.board_input(agents) for _ in range(24 if self.is_sleepy else 8)]
-        chosen = self.random.choices(lines, k=self.random.randint(4, 18))
+        chosen = self.random.choices(lines, k=self.random.randint(4, 18) + 8 * self.is_sleepy)
         chosen += ["pause", "pause", "long pause"]
         self.random.shuffle(chosen)
         times = sorted(self.random.randrange(DURATION * 10) / 10 for _ in chosen)
@@ -118,7 +118,8 @@ class Generator:
         return self.pick(
             *[f"write {name} {self.shared_effect()}"] * 3,
             f"write {name} {self.pick('count', 'flip a', 'flip b')}",
-            self.pick(f"calm {name}", f"move {name} {self.pick(*SQUADS)}"),
+            f"move {name} {self.pick(*SQUADS)}",
+            f"{self.pick('calm', 'declare', 'hire', 'hire')} {name}",
             f"post {self.event()} {self.pick(0, *LENGTHS)} {name}",
         )
 
@@ -168,7 +169,15 @@ class Generator:
         if self.may_raise and self.chance(0.3):
             return f"{self.pick(*FLAGS)}: raise"
         own = ("count", "count", f"flip {self.pick(*FLAGS)}", f"send {self.event()}")
+        if self.chance(0.2):
+            return self.effect_on_neighbour()
         return self.pick(*own, *[self.shared_effect()] * (5 if self.is_sleepy else 1))
+
+    def effect_on_neighbour(self):
+        told = [f"tell {self.event()}"] * 3
+        return self.pick(
+            *told, f"mail {self.event()}", "slow it", f"dismiss {self.pick(*AGENTS[1:])}"
+        )
 
     def shared_effect(self):
         if self.chance(0.7 if self.is_sleepy else 0.3):

@@ -78,16 +78,17 @@ def a_restore_forgets_what_tasks_have_noted(monkeypatch):
     also(monkeypatch, snapshot, "_capture_tasks", lambda _, taken: taken.notes.clear())
 
 
-def no_board_wakes_a_sleeper(monkeypatch):
+def spoil_naps(monkeypatch, spoil):
     put_to_sleep = Roster.put_to_sleep
-    monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, (nap[0], ())))
+    monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, spoil(*nap)))
+
+
+def no_board_wakes_a_sleeper(monkeypatch):
+    spoil_naps(monkeypatch, lambda now, until, sources: (now, until, ()))
 
 
 def a_sleeper_wakes_late(monkeypatch):
-    put_to_sleep = Roster.put_to_sleep
-    monkeypatch.setattr(
-        Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, (nap[0] + 0.01, nap[1]))
-    )
+    spoil_naps(monkeypatch, lambda now, until, sources: (now, until + 0.01, sources))
 
 
 def a_sleeper_that_another_wakes_waits_for_the_next_tick(monkeypatch):

@@ -94,10 +94,7 @@ class Napping(Way):
         def noting_tick(dt):
             sleepers = [brain for brain in game.world if is_asleep(brain)]
             self.met.update({"ticks": len(game.world), "ticks asleep": len(sleepers)})
-            self.met["a paced sleeper"] += any(
-                is_asleep(brain) and every > 1
-                for brain, every in zip(game.world, case.paces, strict=True)
-            )
+            self.met["a paced sleeper"] += case.paces[0] > 1 and game.world["ana"] in sleepers
             before = [each.ctx.alarm for each in sleepers]
             tick(dt)
             for brain, alarm in zip(sleepers, before, strict=True):

@@ -9,7 +9,7 @@ from functools import partial
 from attrs import Factory, define, frozen
 
 import aikit
-from aikit import Fail, Go, Me, Pool, Pop, Push, State, Succeed, Tokens, tasks
+from aikit import Fail, Go, Me, Pool, Pop, Push, State, Succeed, Tokens, World, tasks
 from aikit.blackboard import FactMap, Facts, Key
 from aikit.saves import Saved
 from aikit.tasks import Script, next_tick, wait
@@ -31,6 +31,7 @@ class Agent:
     tokens: Tokens
     beds: Pool[str]
     _log: list
+    _world: World
     threats: FactMap[str, int]
     alarm: bool
     # Hooks count it round from 0 to 2, and scores and lengths read it, so their order matters.
@@ -45,6 +46,23 @@ class Agent:
 
     def note(self, *what):
         self._log.append((self.me.name, self.me.brain.time, *what))
+
+    def reach_neighbour(self, verb, argument):
+        """Do something to the next agent in the world, in the middle of its own hook."""
+        world = self._world
+        names = [brain.name for brain in world]
+        if self.me.name not in names or len(names) < 2:
+            return
+        name = names[(names.index(self.me.name) + 1) % len(names)]
+        match verb:
+            case "tell":
+                world[name].send(argument)
+            case "mail":
+                world.post(argument, to=name, delay=self.n / 4)
+            case "slow":
+                world.pace(name, every=self.n + 1)
+            case "dismiss" if name == argument:
+                world.despawn(name)
 
     def count_timed_waits(self, change=0):
         """How many of its scripts are in a wait that would begin again if they restarted."""
@@ -71,6 +89,9 @@ def perform(ctx, effect):
         case ["send", event] if ctx.sends_left:
             ctx.sends_left -= 1
             ctx.me.brain.send(event)
+        case ["tell" | "mail" | "slow" | "dismiss" as verb, argument] if ctx.sends_left:
+            ctx.sends_left -= 1
+            ctx.reach_neighbour(verb, argument)
         case ["raise"]:
             if ctx.me.brain.time:  # A start that raises would leave nothing to compare.
                 raise Boom

@@ -126,7 +126,7 @@ class RestoredInPlace(Interrupted):
     def interrupt(self, game, is_long):
         data = saved(game.world)
         wander_off(game)
-        restore(game.world, data)
+        restore(game.world, data, spawn=game.recruit)
 
 
 class RestoredAfresh(Interrupted):
@@ -253,3 +253,8 @@ WAYS = (
     Paced(60, every=7),
     Paced(50, every=30),
 )
+
+
+def some_ways(case, count):
+    suitable = [way for way in WAYS if way.suits(case)]
+    return Random(case.seed).sample(suitable, min(count, len(suitable)))
