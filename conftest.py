@@ -1,4 +1,4 @@
-"""Run every example in the README and the manual."""
+"""Run the examples in the README and the reference. tests/test_manual.py runs the guide."""
 
 import os
 import re
@@ -45,7 +45,7 @@ pytest_collect_file = Sybil(
         SkipParser(),
         *(CodeBlockParser(language, write_named_file) for language in ("toml", "yaml", "lua")),
     ],
-    patterns=["README.md", "docs/*.md", "docs/*/*.md"],
+    patterns=["README.md", "docs/*.md", "docs/reference/*.md"],
     setup=enter_page,
     teardown=leave_page,
 ).pytest()

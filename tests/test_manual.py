@@ -5,24 +5,41 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_public_api import exported
+
 ROOT = Path(__file__).parent.parent
+README = ROOT / "README.md"
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+GUIDE = sorted((ROOT / "docs/guide").glob("*.md"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_the_examples_print_what_the_page_says(page, tmp_path):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    code, output = (
-        "".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("python", "text")
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == output
+def text_of(*pages):
+    return "\n".join(page.read_text(encoding="utf-8") for page in pages)
+
+
+def blocks(language, *pages):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(*pages), re.DOTALL)
+
+
+@pytest.mark.parametrize("pages", [[README], GUIDE], ids=["README", "guide"])
+def test_the_examples_are_one_program_that_prints_what_the_pages_say(pages, tmp_path):
+    for content in blocks("toml", *pages):
+        (tmp_path / content.split()[1]).write_text(content, encoding="utf-8")
+    (tmp_path / "game.py").write_text("".join(blocks("python", *pages)), encoding="utf-8")
+    printed = subprocess.check_output([sys.executable, "game.py"], cwd=tmp_path, text=True)
+    assert printed == "".join(blocks("text", *pages))
+
+
+def test_the_guide_and_the_first_example_stay_short():
+    assert len(GUIDE) <= 10
+    assert len(text_of(*GUIDE).split()) <= 10_000
+    assert len(blocks("python", README)[0].splitlines()) <= 50
 
 
 def test_every_link_in_the_manual_leads_somewhere():
     broken = []
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        prose = re.sub(
-            r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL
-        )
+    for page in [README, ROOT / "CHANGELOG.md", *MANUAL]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", text_of(page), flags=re.DOTALL)
         for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / link if link else page
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
@@ -31,5 +48,18 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 
 def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.slow
+def test_the_site_has_every_public_name_on_the_page_of_its_module(tmp_path):
+    pytest.importorskip("mkdocs")
+    subprocess.check_call([sys.executable, "-m", "mkdocs", "build", "-d", tmp_path], cwd=ROOT)
+    missing = [
+        f"{module}.{name}"
+        for module, name, _ in exported()
+        if f' id="{module}.{name}"'
+        not in text_of(tmp_path / "api" / module.rpartition(".")[2] / "index.html")
+    ]
+    assert missing == []

@@ -16,13 +16,13 @@ from aikit.machine import RuleOptions
 from aikit.tasks import Script
 
 RECORD = Path(__file__).with_name("public_api.txt")
-REFERENCE = Path(__file__).parent.parent / "docs" / "reference.md"
+API_INDEX = (Path(__file__).parent.parent / "docs/api/index.md").read_text(encoding="utf-8")
 PACKAGES = [
     *("", ".blackboard", ".services", ".saves", ".files", ".debug", ".testing", ".tasks"),
     ".crowd",
 ]
 # Users are handed these and never construct them, so their constructors are free to change.
-MADE_BY_AIKIT = re.findall(r"`(\w+)(?:\[[\w, ]+])?` \*", REFERENCE.read_text(encoding="utf-8"))
+MADE_BY_AIKIT = re.findall(r"`(\w+)`", API_INDEX.split("## Types that aikit hands to you")[1])
 # What users can call through an operator, a statement or a builtin.
 SPECIAL = {
     f"__{name}__"
@@ -110,15 +110,6 @@ def test_a_public_class_reports_its_public_module_and_its_annotations_resolve():
 
     assert get_type_hints(Mine)["hp"] is int
     assert get_origin(get_type_hints(Write)["key"]) is Key
-
-
-def test_the_reference_lists_every_public_name_under_its_module():
-    sections = re.split(r"^## `(.*)`$", REFERENCE.read_text(encoding="utf-8"), flags=re.MULTILINE)
-    by_module = dict(zip(sections[1::2], sections[2::2], strict=True))
-    missing = [
-        name for module, name, _ in exported() if not re.search(rf"`{name}\b", by_module[module])
-    ]
-    assert missing == []
 
 
 if __name__ == "__main__":

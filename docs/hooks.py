@@ -1,0 +1,82 @@
+"""Turn the manual, which is written to be read in a clone, into a site. See mkdocs.yml."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from griffe import Extension
+from mkdocs.structure.files import File, InclusionLevel
+
+ROOT = Path(__file__).parent.parent
+LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+(?=[)#])")
+CODE = re.compile(r"(```.*?```|`[^`\n]*`)", re.DOTALL)
+
+
+def on_files(files, config):
+    """Add the README as the home page, and a page for each example that the manual links to."""
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    files.append(File.generated(config, "index.md", content=readme))
+    targets = {
+        path_in_clone(link, page)
+        for page in files.documentation_pages()
+        for link in LINK.findall(page.content_string)
+    }
+    for path in sorted(targets):
+        if path.startswith("examples/") and (ROOT / path).exists():
+            files.append(
+                File.generated(
+                    config, f"{path}.md", content=listing(path), inclusion=InclusionLevel.NOT_IN_NAV
+                )
+            )
+
+
+def on_page_markdown(markdown, page, config, files):
+    """Point the links that leave docs/, or that enter it from the README, at the site's pages."""
+
+    def relink(match):
+        path = path_in_clone(match[0], page.file)
+        if path == "README.md":
+            path = "index.md"
+        elif path.startswith("examples/"):
+            path += ".md"
+        return posixpath.relpath(path.removeprefix("docs/"), posixpath.dirname(page.file.src_uri))
+
+    # Splitting on a group puts the prose at the even places, and the code at the odd ones.
+    parts = CODE.split(markdown)
+    parts[::2] = [LINK.sub(relink, prose) for prose in parts[::2]]
+    return "".join(parts)
+
+
+def path_in_clone(link, page):
+    folder = "" if page.src_uri == "index.md" else posixpath.dirname(f"docs/{page.src_uri}")
+    return posixpath.normpath(posixpath.join(folder, link))
+
+
+def listing(path):
+    """A page with the source of an example: one file, or those of a folder."""
+    target = ROOT / path
+    sources = sorted(target.glob("*.*")) if target.is_dir() else [target]
+    blocks = (
+        f'````{each.suffix[1:]} title="{each.name}"\n{each.read_text(encoding="utf-8")}````\n'
+        for each in sources
+    )
+    return "\n".join([f"---\nsearch:\n  exclude: true\n---\n# {path}\n", *blocks])
+
+
+class PlainDocstrings(Extension):
+    """Render docstrings as Markdown, though they are written for `help` and for tooltips."""
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            paragraphs = obj.docstring.value.split("\n\n")
+            obj.docstring.value = "\n\n".join([paragraphs[0], *map(as_markdown, paragraphs[1:])])
+
+
+def as_markdown(paragraph):
+    """Fence an example, and make a list of lines such as `when: a condition`."""
+    if paragraph.startswith(">>>"):
+        return f"```pycon\n{paragraph}\n```"
+    option = re.compile(r"^([a-z_]+(?:, [a-z_]+)*): ", re.MULTILINE)
+    if option.match(paragraph):
+        return option.sub(lambda match: f"- **{match[1]}**: ", paragraph)
+    return paragraph
