@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from sys import maxsize
 from typing import Any, TypeAlias
 
 from aikit.blackboard import Blackboard
@@ -222,7 +223,7 @@ def _check_counts(saved: SavedWorld) -> None:
         "the agents' serials are not distinct and up to 'spawned'": _fit(serials, saved.spawned),
         "the messages' numbers are not distinct and up to 'posted'": _fit(numbers, saved.posted),
         "an agent's 'every', 'wait' or 'speed' is out of range": all(
-            0 <= agent.wait < agent.every and agent.speed >= 0 for agent in saved.agents
+            0 <= agent.wait < agent.every < maxsize and agent.speed >= 0 for agent in saved.agents
         ),
     }
     problems = [problem for problem, passed in checks.items() if not passed]
