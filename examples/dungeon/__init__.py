@@ -1,0 +1,1 @@
+"""A small roguelike on python-tcod. Run it with `python -m examples.dungeon`."""
