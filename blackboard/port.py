@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+from weakref import ref
 
-from aikit.binding.live import ABSENT, NO_CLASSES, NO_STORE, FieldSource
+from aikit.binding.live import ABSENT, NO_CLASSES, NO_STORE, FieldSource, Wakeable
 from aikit.blackboard.key import make_value
 from aikit.blackboard.tree import Observer
 from aikit.common.scopes import lineage
@@ -33,7 +33,8 @@ class Port(FieldSource):
         self.board = board
         self.writer: str | None = board.name
         self.observers: dict[Observer, None] = {}
-        self.alarms: dict[Callable[[], None], None] | None = None  # those of sleeping brains
+        # Those who sleep on it. They are held weakly, since a board may outlive their world.
+        self.alarms: dict[ref[Wakeable], None] | None = None
         self.cell, self.by_name = cell, False
         self.aim(cell)
 
@@ -68,24 +69,31 @@ class Port(FieldSource):
         self.observers.pop(observer, None)
         self.cell.observers.pop(observer, None)
 
-    def watch(self, alarm: Callable[[], None]) -> None:
+    def watch(self, sleeper: Wakeable) -> None:
         cell = self.cell
         if self.alarms is None:
-            self.alarms, cell.watched = {}, cell.watched or {}
-            cell.watched[self], cell.quick = None, NO_CLASSES
-        self.alarms[alarm] = None
+            cell.watched = cell.watched or {}
+            cell.watched[self], cell.quick, self.alarms = None, NO_CLASSES, {}
+        self.alarms[ref(sleeper, self.alarms.pop)] = None
 
-    def unwatch(self, alarm: Callable[[], None]) -> None:
-        if self.alarms is not None and self.cell.watched is not None:
-            self.alarms.pop(alarm, None)
+    def unwatch(self, sleeper: Wakeable) -> None:
+        if self.alarms is not None:
+            self.alarms.pop(ref(sleeper), None)
             if not self.alarms:
-                del self.cell.watched[self]
-                self.alarms, self.cell.watched = None, self.cell.watched or None
+                self._end_watch()
 
     def ring(self) -> None:
-        """Wake the brains that sleep on this port. Each then stops watching it."""
+        """Wake the brains that sleep on this port."""
         for alarm in [*self.alarms] if self.alarms else ():
-            alarm()
+            if (sleeper := alarm()) is not None:
+                sleeper.wake()
+        if self.alarms is not None:  # Its last sleepers have gone without waking.
+            self._end_watch()
+
+    def _end_watch(self) -> None:
+        watched, self.alarms = self.cell.watched or {}, None
+        watched.pop(self, None)
+        self.cell.watched = watched or None
 
     def is_in_use(self) -> bool:
         """Whether a field or an observer depends on the port. If not, it is only a cache."""

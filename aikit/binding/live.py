@@ -8,7 +8,7 @@ from itertools import chain
 from operator import attrgetter
 from reprlib import recursive_repr
 from types import new_class
-from typing import Any, ClassVar, Final, cast
+from typing import Any, ClassVar, Final, Protocol, cast
 
 from attrs import frozen
 
@@ -113,6 +113,10 @@ NO_CLASSES: Final[Set[type]] = frozenset()
 NO_STORE: Final = Store()
 
 
+class Wakeable(Protocol):
+    def wake(self) -> None: ...
+
+
 class FieldSource:
     """The link from a live field to its value. `reads` and `writes` are its fast paths, if any."""
 
@@ -123,11 +127,11 @@ class FieldSource:
     def __init__(self) -> None:
         self.reads = self.writes = NO_STORE
 
-    def watch(self, alarm: Callable[[], None]) -> None:
-        """Call `alarm` as soon as a read may give another value, until `unwatch` is called."""
+    def watch(self, sleeper: Wakeable) -> None:
+        """Wake it once, as soon as a read may give another value. It is held weakly."""
         raise NotImplementedError
 
-    def unwatch(self, alarm: Callable[[], None]) -> None:
+    def unwatch(self, sleeper: Wakeable) -> None:
         raise NotImplementedError
 
     def read(self, default: object) -> object:

@@ -11,8 +11,9 @@ def why_awake(brain: Brain[Any]) -> str | None:
     """What keeps a world from skipping this brain's ticks, and what would let it; or None.
 
     The text has a line for each state, rule or field that is in the way. With None, the brain is
-    asleep or stopped, or falls asleep after its next tick that changes nothing. Only `World.tick`
-    puts a brain to sleep, and not in a shuffled world.
+    asleep or stopped, or falls asleep after its next tick that changes nothing. One that has been
+    disturbed again and again waits up to 128 ticks first. Only `World.tick` puts a brain to sleep,
+    and not in a shuffled world.
 
     >>> from aikit import StateMachine, state
     >>> from aikit.debug import why_awake

@@ -94,7 +94,8 @@ def tick_each(
             if not brain._queue:
                 brain._queue = None
             elif type(brain._queue) is tuple:
-                on_nap(brain._queue)
+                nap, brain._queue = brain._queue, None
+                on_nap(nap)
             else:
                 finish(brain)
         except Exception as error:
@@ -113,6 +114,7 @@ def tick_paced(brain: Core, dt: float, on_nap: Callable[[Nap], None]) -> None:
         recover(brain, error)
         raise
     if type(nap := brain._queue) is tuple:  # type: ignore[comparison-overlap]
+        brain._queue = None
         return on_nap(nap)
     return finish(brain)
 

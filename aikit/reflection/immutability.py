@@ -1,6 +1,7 @@
 """Which classes and values cannot change."""
 
 import sys
+from collections.abc import Callable
 from enum import Enum
 from inspect import isroutine
 from typing import Any
@@ -9,6 +10,8 @@ import attrs
 
 from aikit.reflection.fields import per_class, undecorated
 from aikit.reflection.layout import layout_of
+
+PLAIN_TYPES = frozenset([bool, int, float, str, type(None)])
 
 
 @attrs.frozen
@@ -37,22 +40,25 @@ def is_value_class(cls: Any) -> bool:
     return is_frozen(cls) or is_standard or not layout_of(cls).is_transparent
 
 
-def is_immutable(value: object, known: dict[int, bool]) -> bool:
+def is_immutable(
+    value: object, known: dict[int, bool], is_doubtful: Callable[[Any], bool] | None = None
+) -> bool:
     """Whether neither the value nor anything inside it can change.
 
     `known` has the answers so far by `id`, so that what many values share is searched once. The
-    caller keeps those values alive for as long as it uses the dict.
+    caller keeps those values alive for as long as it uses the dict. No instance of a class that
+    `is_doubtful` counts as immutable.
     """
     seen, waiting = {id(value)}, [value]
     while waiting:
         each = waiting.pop()
         answer = known.get(id(each))
         inside = () if answer else None if answer is False else _contents(each)
-        if inside is None:
+        if inside is None or (is_doubtful and is_doubtful(type(each))):
             known[id(value)] = False
             return False
         for item in inside:
-            if id(item) not in seen:
+            if type(item) not in PLAIN_TYPES and id(item) not in seen:
                 seen.add(id(item))
                 waiting.append(item)
     known.update(dict.fromkeys(seen, True))
@@ -62,6 +68,8 @@ def is_immutable(value: object, known: dict[int, bool]) -> bool:
 def _contents(value: Any) -> list[object] | None:
     """List the objects inside a frozen value, or return None if the value is not frozen."""
     cls = type(value)
+    if cls is tuple:
+        return list(value)
     if value is None or issubclass(cls, Enum | type) or isroutine(value):
         return []
     if issubclass(cls, tuple | frozenset):

@@ -293,6 +293,9 @@ class World:
         self._ticking, token = True, tick_errors.set(errors)
         try:
             work(given, errors)
+        except BaseException:
+            self._drop_roster()  # A sleeper that the tick has not reached must miss it too.
+            raise
         finally:
             self._ticking = False
             tick_errors.reset(token)

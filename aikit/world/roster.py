@@ -4,13 +4,17 @@ A tick walks only the list of those that are awake. An agent that falls asleep l
 is put on a heap under the time of its next deadline. Whatever wakes it puts it back in its place.
 If that place is still to come in the tick that is under way, it is ticked there, just as if it had
 never slept.
+
+To fall asleep and wake costs as much as a dozen idle ticks. So an agent that is disturbed again and
+again, or keeps finding that it cannot sleep, becomes *restless*: it gets the plain tick, which does
+not look at whether it could sleep, and has another try now and then.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import islice
 from math import inf
@@ -32,39 +36,60 @@ from aikit.world.pacing import Agent
 _SERIAL = attrgetter("serial")
 _FEW = 100  # Up to this many changes are made in the list itself. For more it is built again.
 _A_LITTLE_LESS = 1 - 1e-9
+_WORTHWHILE = 16  # the ticks that a disturbed sleep must have lasted to be worth its cost
+_PATIENCE = 8  # how many tries in a row may be in vain before an agent is restless
+_RETRY_EVERY = 128  # ticks
+
+
+class _StandIn:
+    """It takes a brain's place in `tick_each`, which then calls its `tick`."""
+
+    __slots__ = ("_queue", "tick")
+
+    def __init__(self, tick: Callable[[float], None]) -> None:
+        self._queue, self.tick = False, tick
 
 
 class Seat(Sleeper):
     """An agent in a roster. While the brain sleeps, this is what brings it back."""
 
     __slots__ = (
-        *("agent", "entry", "is_asleep", "is_listed", "roster", "serial"),
-        *("keeps_roster_time", "since_tick", "since_time", "sources", "ticket"),
-    )
-
-    _queue = (
-        False  # With this, `tick_each` calls the `tick` of a seat that stands in for its brain.
+        *("agent", "entry", "is_asleep", "is_listed", "roster", "serial", "vain_tries"),
+        *("keeps_roster_time", "since_tick", "since_time", "sources", "ticket", "__weakref__"),
     )
 
     def __init__(self, roster: Roster, agent: Agent) -> None:
         self.roster, self.agent, self.serial = roster, agent, agent.serial
         self.is_asleep = False
         self.is_listed = True  # whether it belongs in the list: it is awake, and not despawned
-        self.entry: Any = agent.brain  # what the tick is given: the brain, or if paced, this seat
+        self.entry: Any = agent.brain  # what the tick is given: the brain, or a stand-in
+        self.vain_tries = 0  # to sleep, in a row
         # While it sleeps: the last tick that its clock has counted, and the roster's time then.
         self.since_tick, self.since_time = 0, 0.0
         self.keeps_roster_time = False  # whether its clock has only to be set to the roster's
         self.sources: Sequence[FieldSource] = ()
         self.ticket = 0  # that of its deadline on the heap; 0 if it has none
 
-    def tick(self, dt: float) -> None:
+    def choose_entry(self, *, is_restless: bool) -> None:
+        brain = self.agent.brain
+        if self.agent.is_plain:
+            self.entry = _StandIn(brain.tick) if is_restless else brain
+        else:
+            self.entry = _StandIn(self._tick_restless if is_restless else self._tick_paced)
+
+    def _tick_paced(self, dt: float) -> None:
         agent = self.agent
         if not agent.sits_out(dt):
             tick_paced(agent.brain, dt * agent.speed, self.roster.put_to_sleep)
 
+    def _tick_restless(self, dt: float) -> None:
+        agent = self.agent
+        if not agent.sits_out(dt):
+            agent.brain.tick(dt * agent.speed)
+
     def wake(self) -> None:
         if self.is_asleep:
-            self.roster.wake(self)
+            self.roster.disturb(self)
 
     def update_clock(self) -> None:
         if self.agent.every > 1:
@@ -83,6 +108,8 @@ class Roster:
         self._entries: list[Any] = []  # the entry of each of those
         self._changed: dict[Seat, None] = {}  # those whose place in the lists is out of date
         self._noted: dict[Seat, None] = {}  # those spawned, despawned or paced since the last tick
+        # The restless, in sets that take turns to try again, so that no tick has them all.
+        self._restless: defaultdict[int, set[Seat]] = defaultdict(set)
 
         self._deadlines: list[tuple[float, int]] = []  # a heap of times, each with a ticket
         self._by_ticket: dict[int, Seat] = {}
@@ -108,6 +135,7 @@ class Roster:
         seat = self._all.pop(agent)
         seat.wake()
         self._noted.pop(seat, None)
+        self._restless[seat.serial % _RETRY_EVERY].discard(seat)
         seat.is_listed, self._changed[seat] = False, None
 
     def wake_all(self) -> None:
@@ -118,6 +146,9 @@ class Roster:
         """Fix who takes part, and wake those whose deadlines lie in this tick."""
         if self._noted:
             self._seat_those_noted()
+        for restless in self._restless.pop(self._ticks % _RETRY_EVERY, ()):
+            restless.choose_entry(is_restless=False)
+            self._place(restless)
         self._ticks += 1
         self._last_time, self._time, self._is_open = self._time, self._time + dt, True
         if dt != self._recent[-1]:
@@ -130,6 +161,7 @@ class Roster:
             heapify(deadlines)
         while deadlines and deadlines[0][0] <= self._time:
             if (seat := self._by_ticket.get(heappop(deadlines)[1])) is not None:
+                seat.vain_tries = 0
                 self.wake(seat)
 
     def tick_agents(self, dt: float, errors: list[Exception]) -> None:
@@ -142,39 +174,52 @@ class Roster:
         self._walk, self._is_open = None, False
 
     def put_to_sleep(self, nap: Nap) -> None:
-        """The brain that has just been ticked has nothing to do until then."""
+        """The brain that has just been ticked has nothing to do until then, which may be past."""
         seat, (now, until, sources) = self._seats[self._position()], nap
         agent = seat.agent
-        if seat in self._noted:  # Its pace has changed, and it is not yet ticked at the new one.
-            return set_asleep(agent.brain, None)
+        # In this very tick it may have got a new pace, or been despawned and started again.
+        if seat in self._noted or not seat.is_listed:
+            return None
+        if until <= now:
+            return self._count_vain_try(seat)
         if until < inf and agent.speed:
             # To wake early does no harm, so this allows for how the two clocks are rounded.
             due = (self._time + (until - now) / agent.speed) * _A_LITTLE_LESS
             self._tickets = seat.ticket = ticket = self._tickets + 1
             self._by_ticket[ticket] = seat
             heappush(self._deadlines, (due, ticket))
-        seat.is_asleep, seat.is_listed, self._changed[seat] = True, False, None
         seat.since_tick, seat.since_time = self._ticks, self._time
-        seat.keeps_roster_time = now == self._time and seat.entry is not seat
+        seat.keeps_roster_time = now == self._time and seat.entry is agent.brain
+        seat.is_asleep, seat.is_listed, self._changed[seat] = True, False, None
         if sources:
             seat.sources = sources
             for source in sources:
-                source.watch(seat.wake)
+                source.watch(seat)
         return set_asleep(agent.brain, seat)
 
+    def disturb(self, seat: Seat) -> None:
+        """Wake a sleeper before its deadline."""
+        if self._ticks - seat.since_tick < _WORTHWHILE:
+            self._count_vain_try(seat)
+        else:
+            seat.vain_tries = 0
+        self.wake(seat)
+
     def wake(self, seat: Seat) -> None:
-        seat.is_asleep, seat.is_listed = False, True
+        """It counts as asleep until the last line, so that this can be done again after Ctrl-C."""
+        seat.is_listed = True
         if seat.sources:
             for source in seat.sources:
-                source.unwatch(seat.wake)
+                source.unwatch(seat)
             seat.sources = ()
         if seat.ticket:
-            del self._by_ticket[seat.ticket]
+            self._by_ticket.pop(seat.ticket, None)
             seat.ticket = 0
         if self.count_skipped_ticks(seat) and self._walk is not None:
             self._place(seat)
         else:
             self._changed[seat] = None
+        seat.is_asleep = False
 
     def count_skipped_ticks(self, seat: Seat) -> bool:
         """Make a sleeper idle and up to date. Return whether its place in this tick is to come."""
@@ -201,6 +246,14 @@ class Roster:
         seat.since_tick, seat.since_time = seat.since_tick + count, time
         return is_to_come
 
+    def _count_vain_try(self, seat: Seat) -> None:
+        seat.vain_tries += 1
+        if seat.vain_tries >= _PATIENCE:
+            seat.choose_entry(is_restless=True)
+            self._restless[seat.serial % _RETRY_EVERY].add(seat)
+            if seat.is_listed:
+                self._place(seat)
+
     def _position(self) -> int:
         """The index of the agent being ticked. To ask the iterator costs the tick nothing."""
         return len(self._entries) - length_hint(self._walk) - 1
@@ -208,7 +261,7 @@ class Roster:
     def _seat_those_noted(self) -> None:
         for seat in self._noted:
             agent = seat.agent
-            seat.entry = agent.brain if agent.is_plain else seat
+            seat.choose_entry(is_restless=False)
             if agent.every >= (self._recent.maxlen or 0):
                 self._recent = deque(self._recent, maxlen=agent.every + 1)
         self._changed |= self._noted

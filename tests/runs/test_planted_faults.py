@@ -83,12 +83,17 @@ def spoil_naps(monkeypatch, spoil):
     monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, spoil(*nap)))
 
 
+def with_naps_changed(monkeypatch, change):
+    put_to_sleep = Roster.put_to_sleep
+    monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, change(*nap)))
+
+
 def no_board_wakes_a_sleeper(monkeypatch):
-    spoil_naps(monkeypatch, lambda now, until, sources: (now, until, ()))
+    with_naps_changed(monkeypatch, lambda now, until, sources: (now, until, ()))
 
 
 def a_sleeper_wakes_late(monkeypatch):
-    spoil_naps(monkeypatch, lambda now, until, sources: (now, until + 0.01, sources))
+    with_naps_changed(monkeypatch, lambda now, until, sources: (now, until + 0.01, sources))
 
 
 def a_sleeper_that_another_wakes_waits_for_the_next_tick(monkeypatch):

@@ -1,11 +1,14 @@
 """A world skips brains that wait, and nothing but the cost shows it."""
 
 import copy
+import enum
 import gc
 import weakref
 from concurrent.futures import Future
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
+from unittest.mock import MagicMock
 
+import numpy as np
 import pytest
 from attrs import Factory, define, frozen
 from hypothesis import given
@@ -24,12 +27,12 @@ from aikit import (
     state,
     value,
 )
-from aikit.blackboard import Key, shared
+from aikit.blackboard import Blackboard, Key, shared
 from aikit.common.clock import repeated_sum
 from aikit.debug import Recorder, why_awake
 from aikit.engine.core import Sleeper
 from aikit.saves import Saved, restore, save
-from aikit.tasks import Script, call, loop, next_tick, sequence, wait
+from aikit.tasks import Script, call, choice, loop, next_tick, sequence, wait
 from aikit.world.roster import Roster
 
 DT = 1 / 60
@@ -298,7 +301,7 @@ def tokenless():
     [
         (lambda: StateMachine("m", state("walk", update=lambda c, dt: None)), "m/walk: it has an"),
         (lambda: watcher(value(Guard, "hp") < 3), "the field 'hp', and nothing tells"),
-        (lambda: watcher(value(Guard, "loot").has("gem")), "the field 'loot', whose value can"),
+        (lambda: watcher(value(Guard, "loot").has("gem")), "'loot', and its value is not known to"),
         (lambda: watcher(lambda ctx: ctx.alarm), "could read anything"),
         (lambda: watcher(chance(1e-9, per=1)), "draws a number"),
         (lambda: wait(future=lambda ctx: Future()), "polls its future"),
@@ -306,6 +309,8 @@ def tokenless():
         (lambda: loop(call(lambda ctx: None)), "give each round a `wait`"),
         (vetoed, "`go Stubborn -> free` waits for a token, a claim or `can_exit`"),
         (tokenless, "`go idle -> alert` waits for a token"),
+        (lambda: choice("c", "rest", every=0), "c: its timer comes due in each tick"),
+        (lambda: watcher(alarm & value(Guard, "loot").has(1)), "'loot', which has no value now"),
     ],
 )
 def test_why_awake_names_what_is_in_the_way(machine, words):
@@ -364,8 +369,8 @@ def test_a_restore_and_a_copy_go_on_from_where_the_sleepers_were(every):
 def test_sleepers_that_are_despawned_or_woken_again_and_again_leave_nothing_behind():
     world, machine = new_world(), watcher(alarm | after(1e6))
     brains = [spawn_guard(world, None, machine) for _ in range(20)]
-    for _ in range(200):
-        run(world, 2)
+    for _ in range(50):
+        run(world, 20)
         world.board[ALARM] = False
     world.tick(DT)
     assert all(map(is_asleep, brains)) and len(world._roster._deadlines) < 200
@@ -389,3 +394,182 @@ def test_many_that_sleep_and_wake_among_many_that_do_not_keep_their_order():
         log.clear()
         world.tick(1)
         assert log == [n for n in range(400) if n % 3 or tick % (2 + n % 7) == 0]
+
+
+def test_why_awake_forgets_a_refusal_in_a_state_that_has_been_left():
+    machine = vetoed()
+    machine.go("free", to=Stubborn, when=after(50))
+    brain = machine.start(Guard())
+    brain.tick(1)
+    brain.go("free", force=True)
+    assert why_awake(brain) is None
+
+
+SIGHT = Key("sight", Any)
+
+
+@define
+class Scout:
+    sight: Annotated[Any, SIGHT]
+
+
+sight = value(Scout, "sight")
+
+
+def a_handle():
+    alive = set()
+
+    @frozen
+    class Entity:
+        id: int
+
+        def __bool__(self):
+            return self.id in alive
+
+    return Entity(1), sight, lambda: alive.add(1)
+
+
+def an_enum_with_members():
+    class Team(enum.Enum):
+        RED = 1
+
+        def __contains__(self, name):
+            return name in self.names
+
+    Team.RED.names = []
+    return Team.RED, sight.has("ana"), lambda: Team.RED.names.append("ana")
+
+
+def a_set_with_a_hash():
+    class Bag(set):
+        def __hash__(self):
+            return id(self)
+
+    bag = Bag()
+    return bag, sight.has("gem"), lambda: bag.add("gem")
+
+
+def a_row_of_an_array():
+    table = np.zeros(2, [("x", float), ("y", float)])
+    return table[0], sight, lambda: table["x"].fill(1)
+
+
+def a_mock():
+    mock = MagicMock()
+    return mock, sight.has(1), lambda: mock.__contains__.configure_mock(return_value=True)
+
+
+def a_property_over_a_field():
+    boosts = []
+
+    class Stats(NamedTuple):
+        hp: int
+
+    class Boosted(Stats):
+        @property
+        def hp(self):
+            return self[0] + sum(boosts)
+
+    return Boosted(0), value(Scout, "sight.hp") > 1, lambda: boosts.append(5)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        a_handle,
+        an_enum_with_members,
+        a_set_with_a_hash,
+        a_row_of_an_array,
+        a_mock,
+        a_property_over_a_field,
+    ],
+)
+def test_a_value_that_only_looks_immutable_keeps_a_brain_awake(make):
+    world = new_world()
+    world.board.declare(SIGHT)
+    world.board[SIGHT], when, change = make()
+    brain = world.spawn("a", watcher(when), bind(Scout, world.board))
+    run(world, 3)
+    assert brain.state == "idle"
+    change()
+    world.tick(DT)
+    assert brain.state == "alert"
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_a_sleeper_misses_a_tick_that_ctrl_c_cut_off_before_its_place(every):
+    world = new_world()
+
+    def interrupt(ctx, dt):
+        if world.ticks == 3:
+            raise KeyboardInterrupt
+
+    before = world.spawn("before", wait(99), None, every=every)
+    world.spawn("busy", StateMachine("m", state("work", update=interrupt)), None)
+    later = world.spawn("after", wait(99), None, every=every)
+    run(world, 2, dt=1)
+    assert is_asleep(later)
+    with pytest.raises(KeyboardInterrupt):
+        world.tick(1)
+    run(world, 2, dt=1)
+    assert (before.time, later.time) == (5, 4)
+
+
+def test_a_brain_that_is_despawned_and_restarted_in_one_tick_is_ticked_no_more():
+    world, rounds = new_world(), []
+
+    def recycle(ctx):
+        world.despawn("spare")
+        spare.restart()
+
+    world.spawn("keeper", sequence("keep", wait(1), call(recycle)), None)
+    spare = world.spawn("spare", loop(sequence("day", wait(2), call(rounds.append))), None)
+    run(world, 9, dt=1)
+    assert (rounds, spare.time) == ([], 1)
+
+
+def test_a_board_does_not_keep_the_sleepers_of_a_world_that_has_gone():
+    root = Blackboard(keys=[ALARM, NOISE, LOOT])
+    world = World(board=root)
+    gone = weakref.ref(spawn_guard(world, "a", watcher()))
+    run(world, 2)
+    assert is_asleep(gone())
+    del world
+    gc.collect()
+    assert gone() is None
+
+    world = World(board=root)
+    root[ALARM] = False
+    brain = spawn_guard(world, "a", watcher())
+    run(world, 2)
+    root[ALARM] = True
+    world.tick(DT)
+    assert brain.state == "alert"
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_a_brain_that_is_disturbed_all_the_time_stays_awake_until_that_stops(every):
+    world, naps = new_world(), 0
+    calm, woken = (spawn_guard(world, name, watcher(), every=every) for name in "ab")
+    for _ in range(300):
+        world.board[ALARM] = False
+        world.tick(1)
+        naps += is_asleep(calm)
+    assert 8 <= naps <= 11
+    world.despawn("a")
+    run(world, 128 + every, dt=1)
+    assert is_asleep(woken) and woken.time == world.time
+    assert not any(world._roster._restless.values())
+
+
+def test_a_brain_that_cannot_sleep_is_seldom_asked_whether_it_can(monkeypatch):
+    asked, put_to_sleep = [], Roster.put_to_sleep
+    monkeypatch.setattr(
+        Roster, "put_to_sleep", lambda roster, nap: asked.append(put_to_sleep(roster, nap))
+    )
+    world = new_world()
+    brain = spawn_guard(world, "a", watcher(alarm | (value(Guard, "hp") < 3)))
+    run(world, 300)
+    brain.ctx.hp = 0
+    world.tick(DT)
+    assert brain.state == "alert" and 8 <= len(asked) <= 12

@@ -4,6 +4,7 @@ A world ticks a brain through its configuration's `world_tick`. Where no brain c
 the plain tick, which so gains no test. Elsewhere it is `_tick_and_doze`, which looks afterwards at
 whether the next ticks can do anything. If not, it leaves a *nap* in the flag that the world tests
 after every tick anyway: the moment of the next deadline, and the sources of the fields to watch.
+A nap that is over already says that the look was in vain, so that the world can have fewer taken.
 
 Sleep changes only the cost, so in any doubt a brain stays awake.
 """
@@ -14,11 +15,13 @@ from operator import is_
 from aikit.binding.live import FieldSource
 from aikit.chart.blueprint import hooks_of_instance
 from aikit.common.clock import earliest
-from aikit.engine.core import Core, Sleeper, instance_of
+from aikit.engine.core import Core, Nap, Sleeper, instance_of
 from aikit.engine.sleep.fields import may_have_steady_fields
 from aikit.engine.sleep.rest import Rest, has_update_text, rest_in
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.upcoming import running_timers
+
+_NO_NAP: Nap = 0.0, -inf, ()
 
 
 def first_world_tick(brain: Core, dt: float) -> None:
@@ -49,12 +52,13 @@ def reasons_to_be_awake(brain: Core) -> list[str]:
         return []
     rest, kept = rest_in(brain._config), brain._memory
     reasons = [*rest.reasons]
-    if rest.fields and isinstance(path := rest.fields.sources_in(brain._ctx), str):
-        reasons.append(rest.fields.explain(brain._ctx, path))
-    if not reasons and rest.has_conditions and kept and (move := kept.held_back) and move.source:
+    if rest.fields and isinstance(reason := rest.fields.sources_in(brain._ctx), str):
+        reasons.append(reason)
+    move = kept.held_back if kept and rest.has_conditions and not reasons else None
+    if move and move.source and brain._config.awake(move.source):
         reasons.append(
             f"{move.source.full_path}: `{move.rule.text if move.rule else move.cause}` waits for a "
-            "token, a claim or `can_exit`. Let it try again on an event, or give it a cooldown."
+            "token, a claim or `can_exit`. Let it try again on an event."
         )
     return list(dict.fromkeys([*reasons, *filter(None, [_pending_work(brain, rest)])]))
 
@@ -68,7 +72,7 @@ def _tick_and_doze(brain: Core, dt: float) -> None:
         is_unchanged = False
     elif rest.fields and type(sources := rest.fields.sources_in(brain._ctx)) is str:
         config.tick(brain, dt)
-        return
+        return _stay_awake(brain)
     else:
         if brain._memory is not None:
             brain._memory.held_back = None
@@ -76,20 +80,26 @@ def _tick_and_doze(brain: Core, dt: float) -> None:
         before = brain._slots[:]
         config.tick(brain, dt)
         is_unchanged = brain._config is config and all(map(is_, before, brain._slots))
-        is_unchanged = is_unchanged and not (brain._memory and brain._memory.held_back)
+        if is_unchanged and brain._memory and brain._memory.held_back:
+            return _stay_awake(brain)
 
     if not is_unchanged:
         rest, sources = brain._config.rest or rest_in(brain._config), ()
         if rest.reasons or rest.has_conditions:
-            return
+            return None
     if brain._queue or (rest.may_have_work and _pending_work(brain, rest)):
-        return
+        return _stay_awake(brain)
     until = _next_deadline(brain, rest) if is_unchanged or rest.other_timers else inf
     for slot, least in rest.fixed_timers:
         if (deadline := brain._slots[slot] + least) < until:
             until = deadline
-    if until > brain._now:
-        brain._queue = brain._now, until, sources  # type: ignore[assignment]
+    brain._queue = brain._now, until, sources  # type: ignore[assignment]
+    return None
+
+
+def _stay_awake(brain: Core) -> None:
+    if not brain._queue:
+        brain._queue = _NO_NAP
 
 
 def _pending_work(brain: Core, rest: Rest) -> str:
@@ -102,7 +112,7 @@ def _pending_work(brain: Core, rest: Rest) -> str:
             return f"{stage.node.full_path}: it polls {polled}. Wait for a time or an event."
     root = brain._config.node
     if rest.may_be_swapped and "update" in hooks_of_instance(instance_of(brain, root)):
-        return has_update_text(root)
+        return has_update_text(root, "its global state")
     return ""
 
 

@@ -18,11 +18,10 @@ from aikit.conditions.coding import Coder
 from aikit.conditions.timed import Sampled
 from aikit.conditions.tree import code_of
 from aikit.engine.cached import CachedConfiguration
-from aikit.engine.sleep.fields import FieldReads
+from aikit.engine.sleep.fields import FieldReads, is_steady
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.timing import has_end_to_follow_up
 from aikit.engine.tasks.upcoming import Countdown, countdowns_in
-from aikit.reflection.immutability import is_immutable
 from aikit.reflection.signatures import name_of
 from aikit.states import Fail, Succeed, label
 
@@ -58,8 +57,7 @@ def rest_in(config: CachedConfiguration) -> Rest:
     return cast(Rest, config.rest)
 
 
-def has_update_text(node: Node) -> str:
-    who = "its global state" if node.children else "it"
+def has_update_text(node: Node, who: str) -> str:
     return f"{node.full_path}: {who} has an `update`. Wait with a timer, an event or a key instead."
 
 
@@ -88,7 +86,8 @@ class _Survey:
         if part.ended is not None:
             return
         if "update" in _hooks_of(node):
-            rest.reasons.append(has_update_text(node))
+            who = "the global state that it was declared with" if node.children else "it"
+            rest.reasons.append(has_update_text(node, who))
         if len(part.live_members) < len(part.awake_members):
             rest.reasons.append(
                 f"{node.full_path}: a region has failed. Give it a rule to leave by."
@@ -106,6 +105,10 @@ class _Survey:
     def watch_timer(self, stage: Stage) -> None:
         lengths = [each.length for each in stage.timers.values()]
         fixed = [each for each in lengths if isinstance(each, float)]
+        if 0 in fixed and not form_of(stage).ends_at_timer():
+            self._rest.reasons.append(
+                f"{stage.node.full_path}: its timer comes due in each tick. Give it a time above 0."
+            )
         if fixed and len(fixed) == len(lengths):
             self._rest.fixed_timers.append((stage.slot, earliest(min(fixed))))
         else:
@@ -133,8 +136,8 @@ class _Reads:
         self._rest, self._place = rest, place
 
     def constant(self, value: object) -> str:
-        if not is_immutable(value, {}):
-            return self._refuse(f"holds {label(value)}, which can change. Use a frozen value.")
+        if not is_steady(value):
+            return self._refuse(f"holds {label(value)}, which may change. Use a frozen value.")
         return ""
 
     def path(self, path: str) -> str:
