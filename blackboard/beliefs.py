@@ -40,7 +40,10 @@ class Belief(NamedTuple):
     def confidence_at(self, now: float) -> float:
         """Return the entry's confidence at a time before its end."""
         lasts = self.lasts
-        return self.confidence * (1 - (now - self.written) / lasts) if lasts else self.confidence
+        if not lasts:
+            return self.confidence
+        # In a turn-based world, an entry lasts for the whole of the round in which its ttl ends.
+        return self.confidence * max(1 - (now - self.written) / lasts, 0.0)
 
 
 class BeliefSlot:
@@ -120,7 +123,7 @@ class BeliefCell(Cell):
         for id, belief in beliefs.items():
             written, since = self.rebased(belief.written, then), self.rebased(belief.since, then)
             belief = belief._replace(written=written, since=since)
-            if belief.ttl is None or since + belief.ttl > self.tree.now:
+            if self.tree.outlasts(since, belief.ttl):
                 self._hold(id, belief)
 
     def _hold(self, id: Hashable, belief: Belief) -> None:

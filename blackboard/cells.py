@@ -92,7 +92,7 @@ class Cell(Store):
         self.clear()
         if written is not None:
             self.value, self.written, self.writer = value, self.rebased(written, then), writer
-            if self.key.ttl is not None and self.written + self.key.ttl <= self.tree.now:
+            if not self.tree.outlasts(self.written, self.key.ttl):
                 self.clear()
             self.tree.schedule(self)
 

@@ -70,7 +70,10 @@ class FactMap(MutableMapping[K, V]):
         if (old := port.cell.beliefs.get(id)) is not None:
             if _is_stronger(old.confidence_at(new.written), new.confidence):
                 return
-            if old.deadline > new.deadline:
+            deadline = port.cell.tree.deadline
+            if new.ttl is not None and (
+                old.ttl is None or deadline(old.since, old.ttl) > deadline(new.since, new.ttl)
+            ):
                 new = new._replace(since=old.since, ttl=old.ttl)
         port.store({id: new})
 

@@ -49,6 +49,7 @@ class Contents:
     time: float
     carry: float
     entries: list[Entry]
+    counts_rounds: bool = False  # whether a turn-based world moved the time last
 
 
 def time_of(board: Blackboard) -> float:
@@ -148,7 +149,7 @@ def check_quiet(board: Blackboard, verb: str) -> None:
 def capture(top: Blackboard) -> Contents:
     """Copy the time, and every key of `top` and the boards below it."""
     found = [entry for board in subtree(top) for entry in entries(board)]
-    return Contents(top._tree.now, top._tree.carry, found)
+    return Contents(top._tree.now, top._tree.carry, found, top._tree.counts_rounds)
 
 
 def install(top: Blackboard, contents: Contents) -> None:
@@ -164,6 +165,7 @@ def install(top: Blackboard, contents: Contents) -> None:
     cells = [(board, cell) for board in subtree(top) for cell in board._cells.values()]
     if parent_of(top) is None:
         tree.now, tree.carry = contents.time, contents.carry
+        tree.counts_rounds = contents.counts_rounds
         tree.forget_deadlines()
     for board, cell in cells:
         entry = listed.get(cell) or _entry(board, cell)
@@ -198,7 +200,7 @@ def undone_on_error(top: Blackboard) -> Iterator[None]:
             if board._name != names[board]:
                 rename(board, names[board])
         kept = [entry for entry in contents.entries if entry.board in still_open]
-        install(top, Contents(contents.time, contents.carry, kept))
+        install(top, Contents(contents.time, contents.carry, kept, contents.counts_rounds))
         raise
 
 

@@ -133,6 +133,12 @@ class BoardTree:
         """The allowance for rounding would span many places of a round, so rounds do without it."""
         return written + (ceil(earliest(ttl)) if self.counts_rounds else earliest(ttl))
 
+    def outlasts(self, written: float, ttl: float | None) -> bool:
+        """Whether a value that is being restored has any of its time left."""
+        if ttl is None:
+            return True
+        return (self.deadline(written, ttl) if self.counts_rounds else written + ttl) > self.now
+
     def _expire(self, until: float) -> None:
         # An item leaves the heap last, so that Ctrl-C between any two lines loses no deadline.
         while self.due and self.due[0][0] <= until:
@@ -224,9 +230,9 @@ class BoardTree:
             )
 
     def __getstate__(self) -> tuple[object, ...]:
-        return self.now, self.carry, self.serial, self.due, self.dead
+        return self.now, self.carry, self.counts_rounds, self.serial, self.due, self.dead
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         BoardTree.__init__(self)
-        self.now, self.carry, self.serial, self.due, self.dead = state
+        self.now, self.carry, self.counts_rounds, self.serial, self.due, self.dead = state
         self.declared = None

@@ -54,7 +54,7 @@ def write_tree(top: Blackboard, writer: ValueWriter) -> SavedTree:
     writer.on_board = False
     writer.next_phase()
     contents = capture(top)
-    return SavedTree(contents.time, contents.carry, boards)
+    return SavedTree(contents.time, contents.carry, boards, contents.counts_rounds)
 
 
 def restore_board(top: Blackboard, saved: SavedTree, reader: ValueReader) -> None:
@@ -106,7 +106,7 @@ def restore_tree(
     for entry in capture(top).entries:
         if entry.key.save:
             wanted.setdefault((entry.board, entry.key.name), Entry(entry.board, entry.key))
-    install(top, Contents(saved.time, saved.carry, list(wanted.values())))
+    install(top, Contents(saved.time, saved.carry, list(wanted.values()), saved.counts_rounds))
     return list(unsaved.values())
 
 

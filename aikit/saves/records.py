@@ -131,6 +131,7 @@ class SavedTree:
     time: float
     carry: float
     boards: list[SavedBoard]
+    counts_rounds: bool = False
 
 
 @frozen

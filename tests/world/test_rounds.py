@@ -1,5 +1,7 @@
 """Rounds of a turn-based world."""
 
+import copy
+
 import pytest
 
 from aikit import Act, StateMachine, World, state
@@ -120,3 +122,35 @@ def test_a_game_may_change_between_ticks_and_rounds():
         world.tick(0.5)
         world.turn(lambda brain, action: None)
     assert brain.time == world.time == 6
+
+
+def restored(world):
+    twin = world_of("ab")
+    restore(twin, save(world))
+    return twin
+
+
+@pytest.mark.parametrize("copied", [restored, copy.deepcopy])
+def test_a_board_still_counts_whole_rounds_after_a_restore_or_a_copy(copied):
+    def cast(brain):
+        world.board[STUN] = True
+        world.board[STUNS].note("b", True, ttl=0.5)
+
+    world = world_of("ab")
+    play(world, 1, cast)
+    for each in copied(world), world:
+        assert each.board.age(STUN) == 1
+        assert "b" in each.board[STUNS] and each.board[STUNS].confidence("b") == 0
+
+
+def test_a_shorter_stun_from_one_who_moves_earlier_does_not_cut_a_stun_short():
+    world, stunned = world_of("abc"), []
+
+    def also(brain):
+        if brain.name == "b":
+            stunned.append("b" in world.board[STUNS])
+        elif ttl := {("c", 1): 3, ("a", 2): 2}.get((brain.name, world.ticks)):
+            world.board[STUNS].note("b", True, ttl=ttl)
+
+    play(world, 5, also)
+    assert stunned == [False, True, True, True, False]
