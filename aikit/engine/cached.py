@@ -73,11 +73,11 @@ class Transition:
 class CachedConfiguration(Configuration):
     """A configuration with what its runtime has worked out for it, one look-up from the brain.
 
-    All but the first three are set only where a lane begins: at the root, and at each region.
+    All but the first four are set only where a lane begins: at the root, and at each region.
     """
 
     __slots__ = (
-        *("runtime", "outcomes", "transitions"),
+        *("runtime", "outcomes", "transitions", "awake_tasks"),
         *("tick", "run", "checked_dt", "regions", "listeners", "certainties", "answers"),
         *("starts", "handovers", "world_tick", "rest", "turn"),
     )
@@ -85,6 +85,7 @@ class CachedConfiguration(Configuration):
     runtime: BaseRuntime
     outcomes: dict[object, Outcome]  # of each move, for the whole brain
     transitions: dict[object, tuple[Transition, CachedConfiguration]]  # for this machine alone
+    awake_tasks: Any  # its `AwakeTasks`, once a tick has asked
     tick: Generated
     run: Generated  # the function of its lane, which returns a `Changed`
     checked_dt: float  # the last `dt` that was found valid

@@ -12,6 +12,7 @@ not look at whether it could sleep, and has another try now and then.
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -263,7 +264,7 @@ class Roster:
             agent = seat.agent
             seat.choose_entry(is_restless=False)
             if agent.every >= (self._recent.maxlen or 0):
-                self._recent = deque(self._recent, maxlen=agent.every + 1)
+                self._recent = deque(self._recent, maxlen=min(agent.every + 1, sys.maxsize))
         self._changed |= self._noted
         self._noted = {}
 

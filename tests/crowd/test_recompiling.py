@@ -114,7 +114,7 @@ def test_a_crowd_goes_on_with_the_new_values_once_it_is_recompiled(game):
     crowd.spawn(1)
     crowd.tick(1)
     wind = 10.0
-    with pytest.raises(UsageError, match=r"`wind`, which is read at test_changing.py:\d+, has"):
+    with pytest.raises(UsageError, match=r"`wind`, which is read at test_recompiling.py:\d+, has"):
         crowd.tick(1)
     crowd.recompile()
     crowd.tick(1)

@@ -247,7 +247,7 @@ class Runtime(BaseRuntime):
 
     def _equipped(self, config: CachedConfiguration) -> CachedConfiguration:
         config.runtime, config.outcomes, config.transitions = self, {}, {}
-        parent = config.node.parent
+        config.awake_tasks, parent = None, config.node.parent
         if parent is not None and not parent.parallel:
             return config  # No lane begins here.
         config.listeners, config.certainties, config.answers = {}, {}, {}

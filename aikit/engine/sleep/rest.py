@@ -20,7 +20,7 @@ from aikit.conditions.tree import code_of
 from aikit.engine.cached import CachedConfiguration
 from aikit.engine.sleep.fields import FieldReads, is_steady
 from aikit.engine.tasks.forms import form_of
-from aikit.engine.tasks.timing import has_end_to_follow_up
+from aikit.engine.tasks.timing import fixed_length, has_end_to_follow_up
 from aikit.engine.tasks.upcoming import Countdown, countdowns_in
 from aikit.reflection.signatures import name_of
 from aikit.states import Fail, Succeed, label
@@ -103,14 +103,13 @@ class _Survey:
         self._read(site, stage.node)
 
     def watch_timer(self, stage: Stage) -> None:
-        lengths = [each.length for each in stage.timers.values()]
-        fixed = [each for each in lengths if isinstance(each, float)]
-        if 0 in fixed and not form_of(stage).ends_at_timer():
+        length = fixed_length(stage)
+        if length == 0 and not form_of(stage).ends_at_timer():
             self._rest.reasons.append(
                 f"{stage.node.full_path}: its timer comes due in each tick. Give it a time above 0."
             )
-        if fixed and len(fixed) == len(lengths):
-            self._rest.fixed_timers.append((stage.slot, earliest(min(fixed))))
+        if length is not None:
+            self._rest.fixed_timers.append((stage.slot, earliest(length)))
         else:
             self._rest.other_timers.append(stage)
 

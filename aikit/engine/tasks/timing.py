@@ -10,7 +10,7 @@ from aikit.common.clock import earliest
 from aikit.engine.agenda import Agenda, Job
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core, memory, task_memory
-from aikit.engine.tasks.forms import form_of
+from aikit.engine.tasks.forms import Form, form_of
 from aikit.engine.timers import start_timer
 
 MAX_ROUNDS = 1000
@@ -175,23 +175,12 @@ def _keeping_time(part: Configuration) -> Iterator[Stage]:
         yield from (stage for stage in each.entered_stages if awake and stage.keeps_time)
 
 
-def next_moment(brain: Core, part: Configuration) -> float:
-    """The earliest reading of the clock at which a task in an awake part has something to do.
-
-    That is its first deadline; or minus infinity, if work that takes no time is waiting.
-    """
-    moment = inf
-    for each in part.lane():
-        if each.node.is_task:
-            if is_waiting_to_go_on(brain, each):
-                return -inf
-            for stage in each.open_stages:
-                if stage.keeps_time:
-                    length = form_of(stage).length(brain, stage)
-                    moment = min(moment, brain._slots[stage.slot] + earliest(length))
-    for region in each.live_members:
-        moment = min(moment, next_moment(brain, region))
-    return moment
+def fixed_length(stage: Stage) -> float | None:
+    """How long a stage's timer lasts for every brain; None if its form must be asked each time."""
+    fixed = [each.length for each in stage.timers.values() if isinstance(each.length, float)]
+    if fixed and len(fixed) == len(stage.timers):
+        return min(fixed)
+    return inf if type(form_of(stage)).length is Form.length else None
 
 
 def has_end_to_follow_up(part: Configuration) -> bool:

@@ -1,12 +1,34 @@
 """Ticking the regions of a Parallel, or the racers of a race."""
 
+from math import inf
+
+from attrs import Factory, define
+
 from aikit.chart.configuration import Configuration
-from aikit.chart.nodes import Node
-from aikit.engine.cached import Changed
+from aikit.chart.nodes import Node, Stage
+from aikit.common.clock import earliest
+from aikit.engine.cached import CachedConfiguration, Changed
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core
 from aikit.engine.tasks.forms import form_of
-from aikit.engine.tasks.timing import at_end, next_moment, stand_still
+from aikit.engine.tasks.timing import (
+    at_end,
+    fixed_length,
+    has_end_to_follow_up,
+    is_waiting_to_go_on,
+    stand_still,
+)
+
+
+@define
+class AwakeTasks:
+    """What a tick must know about the tasks in one part of a configuration, which keeps this."""
+
+    may_cut_off: bool
+    regions: set[Node]  # the members that have an awake task
+    may_have_work: list[Configuration] = Factory(list)  # such as a pick or a script's start
+    # Each stage with a timer, and the least time that counts as its length, if that is fixed.
+    timers: list[tuple[Stage, float | None]] = Factory(list)
 
 
 def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Changed:
@@ -21,7 +43,7 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
     touched: set[Node] = set()
     part, now = brain._config.at(parallel), brain._now
     has_failed = part.members_outcome is False
-    tasks_go_first = has_tasks and (next_moment(brain, part) <= now or _may_be_cut_off(part))
+    tasks_go_first = has_tasks and (has_task_due(brain, part) or part.awake_tasks.may_cut_off)
     if tasks_go_first:
         at_end(brain, dt, parallel.stages[-1], "hold")
     for region in part.members:
@@ -33,7 +55,7 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
             continue
         if has_tasks and brain._agenda:
             tasks_go_first = tasks_go_first or brain._agenda[0][0] < now
-            if not (tasks_go_first and _has_awake_task(region)):
+            if not (tasks_go_first and region.node in part.awake_tasks.regions):
                 at_end(brain, dt, region.node.stages[0], "region", dt)
                 continue
         scopes = region.run(brain, dt)
@@ -49,6 +71,38 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
                 is_failed = after is not None and after.outcome is False
                 has_failed = has_failed or (is_failed and not parallel.kind.has_steps)
     return (*changed,)
+
+
+def has_task_due(brain: Core, part: CachedConfiguration) -> bool:
+    """Whether a task in an awake part has a deadline in this tick, or work that takes no time."""
+    tasks = part.awake_tasks
+    if tasks is None:
+        tasks = part.awake_tasks = AwakeTasks(
+            _may_be_cut_off(part), {each.node for each in part.members if _has_awake_task(each)}
+        )
+        _survey(part, tasks)
+    for each in tasks.may_have_work:
+        if is_waiting_to_go_on(brain, each):
+            return True
+    for stage, least in tasks.timers:
+        if least is None:
+            least = earliest(form_of(stage).length(brain, stage))
+        if brain._slots[stage.slot] + least <= brain._now:
+            return True
+    return False
+
+
+def _survey(top: Configuration, tasks: AwakeTasks) -> None:
+    for part in top.lane():
+        if part.node.is_task:
+            form = form_of(part.node.stages[-1])
+            if has_end_to_follow_up(part) or form.has_pending() or form.is_ready_to_begin(part):
+                tasks.may_have_work.append(part)
+            for stage in (each for each in part.open_stages if each.keeps_time):
+                if (length := fixed_length(stage)) != inf:
+                    tasks.timers.append((stage, None if length is None else earliest(length)))
+    for region in part.live_members:
+        _survey(region, tasks)
 
 
 def _may_be_cut_off(parallel: Configuration) -> bool:

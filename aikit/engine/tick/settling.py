@@ -7,7 +7,8 @@ from aikit.engine.cached import CachedConfiguration
 from aikit.engine.core import Core, ask, instance_of, memory
 from aikit.engine.tasks.driver import check_stage, obey_in_lane, run_agenda
 from aikit.engine.tasks.endings import ask_to_run_agenda
-from aikit.engine.tasks.timing import at_end, next_moment, stand_still
+from aikit.engine.tasks.timing import at_end, stand_still
+from aikit.engine.tick.regions import has_task_due
 
 
 def settle(brain: Core, dt: float) -> None:
@@ -41,7 +42,7 @@ def _update(brain: Core, dt: float, *, only_global: bool) -> None:
     config, kept = brain._config, memory(brain)
     if config.runtime.muted:
         return
-    if config.runtime.chart.stages and not only_global and next_moment(brain, config) <= brain._now:
+    if config.runtime.chart.stages and not only_global and has_task_due(brain, config):
         at_end(brain, dt, config.node.stages[0], "hold")
     changed: set[Node] = set()
     for part in _due(brain, config, changed, None if only_global else dt):
