@@ -33,11 +33,13 @@ plugins:
           options:
             docstring_style: null
             extensions: ["docs/hooks.py:PlainDocstrings"]
-            filters: public
+            filters: ["!^_"]
             inherited_members: true
             members_order: alphabetical
             merge_init_into_class: true
             separate_signature: true
+            show_bases: false
+            show_overloads: false
             show_root_toc_entry: false
             show_source: false
             show_symbol_type_heading: true

@@ -30,7 +30,8 @@ def test_the_examples_are_one_program_that_prints_what_the_pages_say(pages, tmp_
     assert printed == "".join(blocks("text", *pages))
 
 
-def test_the_guide_and_the_first_example_stay_short():
+def test_the_manual_stays_short():
+    assert len(text_of(*MANUAL).split()) < 32_000
     assert len(GUIDE) <= 10
     assert len(text_of(*GUIDE).split()) <= 10_000
     assert len(blocks("python", README)[0].splitlines()) <= 50

@@ -52,6 +52,24 @@ def contexts(
         its own.
     overrides: a strategy or a fixed value for a field. `body__hp` names the field `body.hp`.
 
+    A field that is compared with another lands on and beside that one. For a function or a
+    `Condition` object, the thresholds are the numbers and strings in its code, fields, closure and
+    globals. A default is always among the values. By its annotation, a field gets:
+
+    - `int`, `float`, `str`: the thresholds, and now and then any value. A number is within a
+      million of 0, or is an infinity that a condition compares it with.
+    - `bool`, an enum, `Literal`, a union: each option.
+    - A record, or a class with a typed `__init__`: one that is built in the same way. A
+      `ValueError` from a validator discards the example. A Protocol gets a stand-in.
+    - `complex`, pygame's vectors, short tuples of numbers, and fields called `x`, `y` and `z`:
+      positions, which often lie level with the one before, or a threshold away.
+    - A NumPy array: a position of 2 to 4 numbers, shaped as its default or annotation says, else
+      of two floats. A larger default is kept.
+    - A container, `Facts`, or a `Pool` of plain items: up to four, with those that `has` seeks.
+    - A `shared` attribute: a value of its key's type, on a board that is made for each context.
+    - Other standard types: Hypothesis's `from_type`. Anything else, and a Protocol's methods: the
+      default, or a placeholder that asks for an override when it is used.
+
     An unknown field, or a class that cannot be built, raises `DefinitionError`.
 
     >>> from attrs import define

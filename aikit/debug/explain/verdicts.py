@@ -50,11 +50,23 @@ class Verdict:
     """What becomes of one rule or command, as part of a `WhyNot`. It prints as a few lines.
 
     - `rule` says what it joins, as in "go Chase -> Attack".
-    - `status` is for programs: "fires"; "false" if its condition does not hold; what holds it back,
-      such as "cooldown" or "tokens"; or why it does not apply, such as "waiting" or "suspended".
+    - `status` is for programs, and is one of those below.
     - `reason` says the same for people, with names and numbers.
     - `condition` has each term's result and values. It is None if the rule has no `when`, or if
       the recorded tick did not evaluate it.
+
+    fires: it makes its change.
+    false: its condition does not hold.
+    cooldown, can_exit, tokens: it is cooling down, is vetoed, or finds no free token or item.
+    blocked: an `ANY` rule whose target is awake still holds; or `no_repeat` bars the option.
+    outranked: another change fired first; or the option lost.
+    stalled: it lies inside a goal whose requirement fails.
+    refused: its target is there already, there is nothing to pop, or `perform` refused the action.
+    waiting: it got no event, or is a step whose turn has not come.
+    filtered: `where` turned its event down.
+    inactive, suspended, done: its source is not active, is suspended, or is a machine that is done.
+    unticked: its brain sat the tick out, as with `every=`.
+    error: it met an exception, which the reason gives.
     """
 
     rule: str
