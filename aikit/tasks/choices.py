@@ -139,6 +139,7 @@ class ChoiceForm(Form):
 
     name = "choice"
     has_steps = True
+    replayable = True
     picks = True
     lasting_notes = ("picks", "failures")
 

@@ -11,7 +11,7 @@ from aikit.chart.nodes import Site, Stage
 from aikit.chart.prospects import EITHER, SUCCESS, Outlook, Prospect
 from aikit.chart.stages import StageReader
 from aikit.conditions.timed import After, HeldFor
-from aikit.conditions.tree import Expr, When
+from aikit.conditions.tree import Expr, Joinable, When
 from aikit.engine.changes.hooks import refuse_result
 from aikit.engine.tasks.forms import SUCCEED, Form, Lane
 from aikit.errors import DefinitionError, WrongTypeError
@@ -32,7 +32,7 @@ def call(fn: Callable[[X], object], /, *, name: str | None = None) -> Task[X]:
     >>> brain.tick(0)
     hello you
     """
-    if isinstance(fn, Expr):
+    if isinstance(fn, Joinable):
         raise WrongTypeError(
             f"call({fn}): a call succeeds though its function returns False. Write check({fn})."
         )

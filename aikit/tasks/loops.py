@@ -59,6 +59,7 @@ class LoopForm(Form):
 
     name = "loop"
     wraps = True
+    replayable = True
     goes_on_after: ClassVar[Outcomes] = EITHER
     without_rounds: ClassVar[Succeed | Fail] = SUCCEED
 

@@ -64,6 +64,7 @@ class fallback(Task[C]):
 class SequenceForm(Form):
     name = "sequence"
     has_steps = True
+    replayable = True
     goes_on_after: ClassVar[bool] = True  # success
 
     restart: bool = False

@@ -32,6 +32,7 @@ TIMED_OUT = Fail("it timed out")
 class StepForm(Form):
     name = "step"
     wraps = True
+    replayable = True
 
     seconds: Amount | None = None
     until: Expr[Any] | None = None

@@ -150,8 +150,8 @@ class Roster:
         for restless in self._restless.pop(self._ticks % _RETRY_EVERY, ()):
             restless.choose_entry(is_restless=False)
             self._place(restless)
-        self._ticks += 1
-        self._last_time, self._time, self._is_open = self._time, self._time + dt, True
+        self._last_time = self._time
+        self._ticks, self._time, self._is_open = self._ticks + 1, self._time + dt, True
         if dt != self._recent[-1]:
             self._steady_since = self._ticks
         self._recent.append(dt)

@@ -131,3 +131,8 @@ def test_a_check_fails_if_its_function_returns_fail():
 def test_a_call_refuses_a_condition():
     with pytest.raises(WrongTypeError, match=r"Write check\(alarm\)"):
         call(flag("alarm"))
+
+
+def test_a_call_refuses_a_value_which_is_a_condition_too():
+    with pytest.raises(WrongTypeError, match=r"Write check\(real\)"):
+        call(value(int, "real"))

@@ -88,6 +88,7 @@ class Form(TaskKind):
 
     lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of those that outlive an exit
     picks: ClassVar[bool] = False  # whether it chooses among its steps, and `appraise` says how
+    replayable: ClassVar[bool] = False  # whether `handovers.py` may stand in for the driver
     takes_turns: ClassVar[bool] = True  # whether a machine that has it can
     state_methods: ClassVar[tuple[str, ...]] = ()  # those of its state that it calls, as hooks
 

@@ -8,6 +8,9 @@ asking what the driver asks, and after that it is replayed.
 A lane that finds such an end while the agenda is empty gives a *cue*, and `replay` goes from
 handover to handover with no agenda at all. As soon as it meets an end that has no handover, it puts
 that end on the agenda, which is just where the lane would have put it.
+
+So a replay skips some methods of a form, and calls others with no agenda. A class that overrides
+one of those is left to the driver, unless it says itself that it is `replayable`.
 """
 
 from typing import Any, Literal, TypeAlias
@@ -21,12 +24,14 @@ from aikit.engine.changes.perform import construct, perform
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core, Ending, task_memory
 from aikit.engine.tasks.endings import ask_outer, ending_of
-from aikit.engine.tasks.forms import NEW_ROUND, SUCCEED, Ends, Enter, Next, form_of
+from aikit.engine.tasks.forms import NEW_ROUND, SUCCEED, Ends, Enter, Form, Next, form_of
 from aikit.engine.tasks.moves import round_move, start_of, step_move
 from aikit.engine.tasks.timing import MAX_ROUNDS, agenda_of, deadline_in, has_time_for_round
+from aikit.reflection.fields import per_class
 from aikit.states import Succeed
 
 CueKind: TypeAlias = Literal["success", "timer", "question"]
+_AFFECTED_METHODS = ("after", "begin", "open", "poll", "time_up")
 _SUCCEEDED = object()  # stands for the answer, where a stage has succeeded without being asked
 
 
@@ -59,6 +64,8 @@ def cue_for(runtime: BaseRuntime, stage: Stage, kind: CueKind) -> Cue | None:
     """None where the driver must hear of the end itself."""
     form = form_of(stage)
     if runtime.traced or runtime.muted or stage.outer is None or form.has_finish():
+        return None
+    if not _is_replayable(type(form)):
         return None
     if kind != "question":
         return Cue(stage, kind)
@@ -184,6 +191,15 @@ def _end_by(stage: Stage, answer: object) -> Ends:
     return Ends(SUCCEED if answer is _SUCCEEDED else form_of(stage).conclude(answer))
 
 
+@per_class
+def _is_replayable(cls: type) -> bool:
+    """The claim is not inherited, since a subclass may do more than its base."""
+    bodies = (vars(base) for base in cls.__mro__ if base is not Form)
+    return all(
+        body.get("replayable") or body.keys().isdisjoint(_AFFECTED_METHODS) for body in bodies
+    )
+
+
 def _look_up(brain: Core, stage: Stage, answer: object) -> Handover | None:
     handovers, key = brain._config.handovers, (stage, answer)
     if key not in handovers:
@@ -197,7 +213,9 @@ def _work_out(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
     runtime, endings = brain._config.runtime, []
     runtime.count_cached(1)
     while True:
-        if runtime.traced or runtime.muted or stage.outer is None or form_of(stage.outer).decides:
+        if runtime.traced or runtime.muted or stage.outer is None:
+            return None
+        if (outer := form_of(stage.outer)).decides or not _is_replayable(type(outer)):
             return None
         task, following = ask_outer(brain, stage, ends)
         if not isinstance(following, Ends):
@@ -221,6 +239,9 @@ def _work_out(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
         return None
     transition, after = outcome_of(brain, move)
     if transition is None or transition.checked or transition.is_gated or runtime.recalls(move):
+        return None
+    entered = (form_of(each) for node in transition.entered for each in node.stages)
+    if any(form.has_entry_work() and not _is_replayable(type(form)) for form in entered):
         return None
     assert isinstance(after, CachedConfiguration)
     segment, leaf = start_of(after, first, is_new=True)
