@@ -43,6 +43,7 @@ class Agenda(list[Item]):
     start: float | None = None  # where the window begins that the lanes are checking
     ticks = False  # whether there is time to spend, which there is not after an event
     is_turn = False  # if so, steps are entered and not started: the turn's lane does that
+    ends_turn = False  # whether the turn's action is over, and its time has passed
     is_running = has_changed = False
     moment, wave = -1.0, 0  # of the item that is being worked off
     by_event = False  # whether that item is an event's

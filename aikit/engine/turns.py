@@ -201,12 +201,12 @@ def _obey(brain: Core, kept: Memory, node: Node, result: object) -> None:
         agenda_of(brain).add(brain._now, node.stages[-1], "end", ends)
 
 
-def _work_off(brain: Core, kept: Memory) -> bool:
+def _work_off(brain: Core, kept: Memory, *, ends_turn: bool = False) -> bool:
     """Have the driver follow up what is on the agenda, and return whether anything changed."""
     if brain._agenda is None and not (kept.tasks and kept.tasks.offer_due):
         return False
     agenda = agenda_of(brain)
-    agenda.is_turn, agenda.visits = True, kept.turn
+    agenda.is_turn, agenda.ends_turn, agenda.visits = True, ends_turn, kept.turn
     run_agenda(brain, ticks=False)
     return agenda.has_changed
 
@@ -225,7 +225,7 @@ def _end_steps(brain: Core, kept: Memory, acted: Stage | None, stalled: Stage | 
     for stage in timed:
         if time_spent(brain, stage) >= earliest(form_of(stage).length(brain, stage)):
             agenda_of(brain).add(now, stage, "timer")
-    _work_off(brain, kept)
+    _work_off(brain, kept, ends_turn=True)
     return None
 
 

@@ -258,6 +258,27 @@ def test_a_claim_passes_from_one_brain_to_the_next():
     ]
 
 
+@pytest.mark.parametrize("is_new_round", [True, False])
+@pytest.mark.parametrize("obstacle", ["guard", "token"])
+def test_a_step_is_refused_by_how_things_stand_in_its_own_turn(obstacle, is_new_round):
+    tokens = Tokens(0)
+    fight = fallback("fight", step(do("hit"), fail_if=~armed), do("walk"))
+    machine = loop(fight) if is_new_round else sequence("s", do("walk"), fight)
+    if obstacle == "token":
+        machine.limit("hit", lambda ctx: tokens)
+    brain = machine.start(Orc(armed=obstacle == "token"))
+    assert brain.turn(allow) == "walk"
+    brain.ctx.armed, tokens.capacity = True, 1
+    assert brain.turn(allow) == "hit"
+
+
+def test_a_guarded_step_that_may_be_entered_hears_events_between_turns():
+    listen = wait(on="noise", fail_if=hurt)
+    brain = sequence("s", do("hide"), listen, do("pounce")).start(Orc())
+    brain.turn(allow)
+    assert brain.send("noise") and brain.turn(allow) == "pounce"
+
+
 def test_a_stop_from_perform_waits_until_the_turn_is_over():
     brain = step(do("explode"), do=lambda ctx: ctx.log.append("boom")).start(Orc())
     assert brain.turn(lambda b, a: b.stop() or None) == "explode"

@@ -53,7 +53,7 @@ from aikit.engine.tasks.forms import (
 )
 from aikit.engine.tasks.guards import failure_by, first_that_holds
 from aikit.engine.tasks.handovers import handover_after, replay
-from aikit.engine.tasks.moves import mark_move, round_move, start_of, step_move
+from aikit.engine.tasks.moves import mark_move, round_move, start_of, step_move, would_be_refused
 from aikit.engine.tasks.timing import (
     MAX_ROUNDS,
     agenda_of,
@@ -273,7 +273,10 @@ def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEn
         for running in brain._config.at(task.node).members:
             if _must_wait(brain, agenda, running.node.stages[0], task, enter, None):
                 return task, None
-    if apply(brain, step_move(brain, task, step, enter.cause), enter.claims, last):
+    move = step_move(brain, task, step, enter.cause)
+    if agenda.ends_turn and step and last and _is_put_off(brain, move, step.stages[0], last):
+        return task, None
+    if apply(brain, move, enter.claims, last):
         if step is None:
             return task, CONTINUE
         return _start_after_offers(brain, agenda, step.stages[0])
@@ -287,6 +290,9 @@ def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> In
     if agenda.is_turn:
         if not took_time(brain._slots[loop.slot], now, 0.0):
             last.mark(brain)  # The turn passes, and then this round will have taken time.
+            return loop, None
+        move = round_move(brain, loop, last.ends.outcome)
+        if agenda.ends_turn and _is_put_off(brain, move, inner, last):
             return loop, None
         at_once = False
     elif agenda.by_event:
@@ -308,6 +314,18 @@ def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> In
             return _start_after_offers(brain, agenda, inner)
         agenda.add(now, inner, "resume")
     return loop, None
+
+
+def _is_put_off(brain: Core, move: TaskMove, first: Stage, last: _LastEnd) -> bool:
+    """At the end of a turn, leave an entry to the next turn if it would be refused now.
+
+    The other agents move in between, so a guard or a pool may then give another answer.
+    """
+    transition = outcome_of(brain, move)[0]
+    if transition is None or not (transition.is_gated or transition.limited):
+        return False
+    last.mark(brain, vacates=True)
+    return would_be_refused(brain, move, first)
 
 
 def _start_after_offers(brain: Core, agenda: Agenda, stage: Stage) -> Intent:

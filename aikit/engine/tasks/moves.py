@@ -9,6 +9,7 @@ from aikit.engine.changes.checks import is_vetoed, outcome_of
 from aikit.engine.changes.leases import Claims, claim_all
 from aikit.engine.core import Core
 from aikit.engine.tasks.forms import cause_of
+from aikit.engine.tasks.guards import holds_before_entry
 from aikit.engine.trace import Shortage
 from aikit.states import Fail, Succeed
 
@@ -50,6 +51,17 @@ def tokens_for_step(brain: Core, task: Stage, step: Node, cause: str) -> Claims 
     if transition is None or not transition.limited:
         return {}
     return claim_all(brain, transition.limited, transition.releasing)
+
+
+def would_be_refused(brain: Core, move: TaskMove, first: Stage) -> bool:
+    """Whether a `fail_if` or a pool would now stop a move that enters the stage `first`."""
+    transition, after = outcome_of(brain, move)
+    assert transition is not None and isinstance(after, CachedConfiguration)
+    stages = (stage for part in after.at(first.node).lane() for stage in part.node.stages)
+    guards = [each.guard for each in stages if each.guard and each.order <= first.order]
+    if any(holds_before_entry(brain, guard) for guard in guards):
+        return True
+    return isinstance(claim_all(brain, transition.limited, transition.releasing), Shortage)
 
 
 def may_leave_step(brain: Core, task: Stage, step: Node | None, cause: str) -> bool:
