@@ -32,7 +32,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: null
-            extensions: ["docs/hooks.py:PlainDocstrings"]
+            extensions: ["docs/hooks.py:PlainDocstrings", "docs/hooks.py:Constructors"]
             filters: ["!^_"]
             inherited_members: true
             members_order: alphabetical

@@ -1,13 +1,16 @@
 """Turn the manual, which is written to be read in a clone, into a site. See mkdocs.yml."""
 
+import inspect
 import posixpath
 import re
 from pathlib import Path
 
-from griffe import Extension
+from griffe import Extension, Function, Parameter, ParameterKind, Parameters, dynamic_import
 from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).parent.parent
+HANDED_TYPES = (ROOT / "docs/api/index.md").read_text("utf-8").split("hands to you")[1]
+PUBLIC_API = (ROOT / "tests/public_api.txt").read_text("utf-8")
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+(?=[)#])")
 CODE = re.compile(r"(```.*?```|`[^`\n]*`)", re.DOTALL)
 
@@ -70,6 +73,32 @@ class PlainDocstrings(Extension):
         if obj.docstring:
             paragraphs = obj.docstring.value.split("\n\n")
             obj.docstring.value = "\n\n".join([paragraphs[0], *map(as_markdown, paragraphs[1:])])
+
+
+class Constructors(Extension):
+    """Show the constructors that attrs writes, and hide those that are only for aikit to call."""
+
+    def on_class_members(self, *, cls, **_):
+        # Only public classes are imported, since a private module may need an extra such as Numba.
+        if f".{cls.name}(" not in PUBLIC_API and f"`{cls.name}`" not in HANDED_TYPES:
+            return
+        decorators = {each.callable_path for each in cls.decorators}
+        if f"`{cls.name}`" in HANDED_TYPES:
+            cls.members.pop("__init__", None)
+        elif "__init__" not in cls.members and decorators & {"attrs.define", "attrs.frozen"}:
+            real = dynamic_import(cls.path)
+            parameters = map(as_parameter, inspect.signature(real.__init__).parameters.values())
+            cls.set_member("__init__", Function("__init__", parameters=Parameters(*parameters)))
+
+
+def as_parameter(parameter):
+    """The same parameter in Griffe's terms. A default that is no plain value shows as `...`."""
+    default = None
+    if parameter.default is not parameter.empty:
+        plain = type(parameter.default) in (type(None), bool, int, float, str, tuple)
+        default = repr(parameter.default) if plain else "..."
+    kind = ParameterKind(parameter.kind.description)
+    return Parameter(parameter.name, kind=kind, default=default)
 
 
 def as_markdown(paragraph):

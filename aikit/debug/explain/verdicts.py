@@ -55,6 +55,8 @@ class Verdict:
     - `condition` has each term's result and values. It is None if the rule has no `when`, or if
       the recorded tick did not evaluate it.
 
+    A rule has one of these statuses:
+
     fires: it makes its change.
     false: its condition does not hold.
     cooldown, can_exit, tokens: it is cooling down, is vetoed, or finds no free token or item.

@@ -19,7 +19,8 @@ class Change(Announcement):
 
     `old` and `new` are `brain.active` before and after. `cause` is the rule's name, or else its
     event and condition, or who gave the command. `rule` is the rule's key, as in saves,
-    and `event` the event that it fired on; either may be None.
+    and `event` the event that it fired on; either may be None. `op` is "go", "push" or "pop", and
+    `brain` is the brain that changed.
     """
 
     brain: Brain[Any]
