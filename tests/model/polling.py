@@ -84,9 +84,11 @@ class Polling(Changes):
                 and self.run(self.plan_rule(rule, member, requirement))
             ):
                 return False
+        if self.run_via_again(member):
+            return False
         if stalled:
             member.stand_still(0 if self.chart.settle else dt)
-        return not stalled and not self.run_via_again(member)
+        return not stalled
 
     def run_via_again(self, via):
         """Return whether this is a `via` that has ended too soon, and has been dealt with."""
