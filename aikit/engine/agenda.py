@@ -45,6 +45,7 @@ class Agenda(list[Item]):
     is_turn = False  # if so, steps are entered and not started: the turn's lane does that
     ends_turn = False  # whether the turn's action is over, and its time has passed
     is_running = has_changed = False
+    has_timers = False  # whether any has been put on it
     moment, wave = -1.0, 0  # of the item that is being worked off
     by_event = False  # whether that item is an event's
     offered: tuple[float, ...] | None = None  # the serial up to which kept events have been offered
@@ -58,6 +59,8 @@ class Agenda(list[Item]):
         wave = self.wave if moment == self.moment and self.wave > 0 else 0
         if job == "hear":
             wave = _EVENT_WAVE
+        elif job == "timer":
+            self.has_timers = True
         elif job == "resume":
             wave += 1
         elif job in ("end", "then") and self:

@@ -66,6 +66,12 @@ def test_regions_inside_a_racer_that_loses_at_the_end_of_a_tick_get_that_tick():
     assert ctx.times == {"left": 1, "right": 1}
 
 
+def test_a_region_that_times_out_at_the_end_of_a_tick_leaves_the_others_that_tick():
+    brain, ctx = begun(Parallel("both", timed("earlier"), wait(timeout=1), timed("later")))
+    brain.tick(1)
+    assert ctx.times == {"earlier": 1, "later": 1}
+
+
 def test_a_guard_comes_before_a_timer_that_has_no_time_left():
     brain, _ = raised_after_start(wait(0, fail_if=is_up))
     brain.tick(1)

@@ -61,7 +61,7 @@ class Agenda(Polling):
     def put_agenda_away(self):
         self.offer_due = self.offer_due or self.offers_later or bool(self.offered)
         self.agenda, self.item, self.offered = [], None, None
-        self.has_agenda = self.is_working = self.offers_later = False
+        self.has_agenda = self.has_timers = self.is_working = self.offers_later = False
         self.hurried = set()
 
     def cut_short(self, live, depth=0, *, keeps_ties=True):

@@ -31,6 +31,7 @@ class Agent:
         self.window = None  # the time that the present tick covers
         self.agenda = []
         self.has_agenda = False  # whether anything has been put on it since it was worked off
+        self.has_timers = False  # whether a timer has
         self.is_working = False  # whether it is being worked off
         self.item = None  # the item that is being worked on
         self.hurried = set()  # the loops that have had a round, and the tasks that were woken

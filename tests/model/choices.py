@@ -19,7 +19,7 @@ class Choices(Tasks):
 
     def await_scoring(self, live, since):
         if self.window and live.next_scoring <= self.horizon(live):
-            moment = max(live.next_scoring, since)
+            moment, self.has_timers = max(live.next_scoring, since), True
             self.schedule(moment, live, len(live.layers), partial(self.score_now, live))
 
     def score_now(self, live):

@@ -26,6 +26,7 @@ class Tasks(Ticks):
     def check_wait(self, live, layer, since, depth, end):
         self.read_lengths(layer)
         horizon, deadline = self.horizon(live, depth), max(layer.deadline(), since)
+        self.has_timers = self.has_timers or deadline <= horizon
         self.time = min(horizon, deadline)
         if found := self.verdict(layer, self.time - since, is_await=layer not in live.layers):
             self.schedule(since, live, depth, partial(end, *found), "end")
@@ -172,7 +173,7 @@ class Tasks(Ticks):
 
     def halt(self, live, *, may_end):
         """It stands still for the rest of the tick, and gets its time up to now."""
-        self.cut_short(live, keeps_ties=may_end)
+        self.cut_short(live, keeps_ties=may_end or self.has_timers or not self.is_working)
         live.stand_still(self.horizon(live, 0) - self.time)
 
     def is_held_up(self, live, depth, *, halts=True):

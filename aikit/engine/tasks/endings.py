@@ -4,6 +4,7 @@ from functools import partial
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
+from aikit.engine.agenda import Job
 from aikit.engine.core import Core, Ending, Request, enqueue, is_traced, task_memory, tell
 from aikit.engine.tasks.forms import NO_TOKEN, SUCCEED, Ends, Next, form_of
 from aikit.engine.tasks.timing import agenda_of, stand_still
@@ -96,9 +97,11 @@ def halt(brain: Core, part: Configuration, *, is_final: bool) -> None:
     agenda, stage = brain._agenda, part.node.stages[0]
     if agenda is not None:
         left = agenda.horizon(stage) - brain._now
-        agenda.cut_short(
-            stage, brain._now, job="last update" if is_final else "update", keeps_ties=not is_final
-        )
+        # A failure in an update stops the later regions short of theirs. But a timer that runs out
+        # at the very end of a tick must leave them their time, as it would a moment earlier.
+        keeps_ties = not is_final or agenda.has_timers or not agenda.is_running
+        job: Job = "last update" if is_final else "update"
+        agenda.cut_short(stage, brain._now, job=job, keeps_ties=keeps_ties)
         stand_still(brain, part, max(left, 0.0))
 
 
