@@ -1,4 +1,4 @@
-"""What is yet to happen in one tick, or after one event, in order of time."""
+"""The agenda: what is yet to happen in one tick, or after one event, in order of time."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable
@@ -8,22 +8,22 @@ from aikit.chart.nodes import Stage
 
 Job: TypeAlias = Literal[
     "end",  # the stage ends as the argument says
-    "next",  # it does whatever else the argument says
-    "timer",  # its timer runs out
-    "begin",  # it does its work that takes no time, or follows up the end that it was marked with
+    "next",  # the stage does the other `Next` that the argument gives
+    "timer",  # the stage's timer runs out
+    "begin",  # the stage does its work that takes no time, or follows up its marked end
     "then",  # the argument is called, and says what the stage does next
-    "hear",  # the same, for an event
-    "machine",  # its members may show that it has ended
-    "update",  # its state updates, with the argument as `dt`
-    "last update",  # the same, but the stage is about to be left, so it can no longer end
+    "hear",  # like "then", for an event
+    "machine",  # the members of the stage's machine may show that it has ended
+    "update",  # the stage's state updates, with the argument as `dt`
+    "last update",  # like "update", but the stage is about to be left, so it cannot end
     "region",  # a whole region is ticked, with the argument as `dt`
-    "last region",  # the same, but the region is about to be left, so nothing in it can end
-    "start",  # it has just been entered by its task, and gets what is left of the tick
-    "resume",  # the same for a new round, or for a task that something else has woken
-    "hold",  # nothing; it is there to make updates wait for what comes before them
+    "last region",  # like "region", but nothing in the region can end any more
+    "start",  # the stage has just been entered by its task, and gets the rest of the tick
+    "resume",  # like "start", for a new round or a task that something else has woken
+    "hold",  # does nothing, but makes updates wait for what comes before it
 ]
-# The moment, the wave, the stage's order and a serial number, by which items are sorted; and then
-# the stage, the job and its argument. Most ticks that have an agenda make one, so it is no class.
+# An item sorts by its moment, its wave, its stage's order and a serial number. Then come the stage,
+# the job and the job's argument. It is a plain tuple because that is the fastest to make.
 Item: TypeAlias = tuple[float, int, int, int, Stage, Job, Any]
 
 _EVENT_WAVE = -1
@@ -39,20 +39,20 @@ class Agenda(list[Item]):
     """
 
     # Most of these keep their defaults, which makes a new agenda cheap.
-    end = 0.0  # the brain's time, to which its clock returns
-    start: float | None = None  # where the window begins that the lanes are checking
-    ticks = False  # whether there is time to spend, which there is not after an event
+    end = 0.0  # the brain's time at the end of the tick, to which its clock returns
+    start: float | None = None  # the start of the time span that the lanes are checking
+    ticks = False  # whether there is time to spend; after an event there is none
     is_turn = False  # if so, steps are entered and not started: the turn's lane does that
     ends_turn = False  # whether the turn's action is over, and its time has passed
     is_running = has_changed = False
     has_timers = False  # whether any has been put on it
-    moment, wave = -1.0, 0  # of the item that is being worked off
-    by_event = False  # whether that item is an event's
+    moment, wave = -1.0, 0  # those of the item that is running
+    by_event = False  # whether that item comes from an event
     offered: tuple[float, ...] | None = None  # the serial up to which kept events have been offered
     offers_later = False  # whether they must be offered again in the next tick
     serial = 0
-    deadlines: dict[Stage, float] | None = None  # of the steps that run out in this tick
-    rounds: dict[object, int] | None = None  # how many each loop has begun
+    deadlines: dict[Stage, float] | None = None  # when each step's timer runs out in this tick
+    rounds: dict[object, int] | None = None  # how many rounds each loop has begun
     visits: dict[object, float] | None = None  # when each `await`, or woken task, was last reached
 
     def add(self, moment: float, stage: Stage, job: Job, argument: Any = None) -> None:
@@ -70,12 +70,12 @@ class Agenda(list[Item]):
         insort(self, (moment, wave, stage.order, serial, stage, job, argument))
 
     def snapped(self, moment: float, rounding: float) -> float:
-        """`moment`, or one that is on the agenda already and differs from it only by rounding."""
+        """Return `moment`, or one already on the agenda that differs from it only by rounding."""
         at = bisect_left(self, (moment - rounding,))
         return self[at][0] if at < len(self) and self[at][0] <= moment + rounding else moment
 
     def horizon(self, stage: Stage) -> float:
-        """Where the time of a stage ends in this tick: at its end, or at a deadline around it."""
+        """Return when a stage's time runs out: at the tick's end, or an outer stage's deadline."""
         horizon = self.end
         for other, moment in self.deadlines.items() if self.deadlines else ():
             if other.first_inside <= stage.order < other.order and moment < horizon:
@@ -96,7 +96,7 @@ class Agenda(list[Item]):
         return count
 
     def note_change(self, left: range, woken: Iterable[Stage], now: float) -> None:
-        """A change leaves the stages with these orders, and wakes some tasks."""
+        """Update the agenda for a change that exits the stages in `left`, and wakes some tasks."""
         self.has_changed = True
         if self or self.deadlines:
             self.take(left)

@@ -1,4 +1,4 @@
-"""What a runtime works out once, and all brains of its machine then share."""
+"""The records that a runtime caches for all brains of its machine, and its interface."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Chore(Enum):
     """A piece of the engine's own bookkeeping in a change. A crowd has its own code for some."""
 
     DROP_INSTANCE = auto()
-    DISCARD = auto()  # what a suspended state had parked
+    DISCARD = auto()  # drops what a suspended state had parked
     PARK = auto()
     UNPARK = auto()
     RESET_HOLDS = auto()
@@ -40,8 +40,8 @@ class Chore(Enum):
     OTHER = auto()  # for tasks, kept events and settling, none of which a crowd runs
 
 
-# What to call, with what, the node that it is for, and the hook's name or else the chore.
-# The second item is one of the three below, or else the slot of the instance that has the hook.
+# One step of a transition: what to call, its subject, its node, and the hook's name or the chore.
+# The subject is one of the three below, or else the slot of the instance that has the hook.
 Action: TypeAlias = tuple[Any, int, Node, str | Chore]
 CONTEXT, BRAIN = -1, -2
 BRANCH = -3  # it is called as for BRAIN, and returns the actions to run in its place
@@ -52,18 +52,18 @@ class Transition:
     """A route, made ready to run: only the hooks and the bookkeeping that it really needs."""
 
     scopes: tuple[Node, ...]  # the machine that changes, as a `Changed`
-    entered: tuple[Node, ...]  # less those that a guard may yet keep out
+    entered: tuple[Node, ...]  # without those that a guard may yet keep out
     exited: tuple[Node, ...]
     vetoers: tuple[Node, ...]
     limited: tuple[Node, ...]  # entered, and in need of tokens
     releasing: tuple[Node, ...]
-    checked: bool  # whether anything above could refuse it
-    fresh: tuple[tuple[Node, Callable[[], Any] | None], ...]  # None: the command brings it
+    checked: bool  # whether a veto or a missing token could refuse it
+    fresh: tuple[tuple[Node, Callable[[], Any] | None], ...]  # None if a command brings it
     leave: tuple[Action, ...]
     clocks: tuple[int, ...]
     arrive: tuple[Action, ...]
     has_effects: bool  # whether its rule has a `do`, or must be remembered as fired
-    is_news: bool  # whether observers hear of it: an end in place and an idle loop's round are not
+    is_news: bool  # whether observers are told; not of an end in place, or an idle loop's round
     is_gated: bool  # whether a guard may keep it from the configuration that it aims at
     has_exit_code: bool  # whether leaving runs any of the user's code
     left: range  # the orders of the stages that it exits, suspends or ends
@@ -71,7 +71,7 @@ class Transition:
 
 
 class CachedConfiguration(Configuration):
-    """A configuration with what its runtime has worked out for it, one look-up from the brain.
+    """A configuration with its caches, which a brain so reaches in one look-up.
 
     All but the first four are set only where a lane begins: at the root, and at each region.
     """
@@ -91,7 +91,7 @@ class CachedConfiguration(Configuration):
     checked_dt: float  # the last `dt` that was found valid
     regions: tuple[CachedConfiguration, ...]  # those at the end of its lane
     listeners: dict[object, tuple[Any, ...]]  # by the kind of event
-    certainties: dict[object, list[Any]]  # the same, where no user code has a say
+    certainties: dict[object, list[Any]]  # by the kind of event, the changes that need no user code
     answers: dict[object, bool]  # of `is_in`
     starts: dict[object, tuple[Generated | None, Configuration]]  # see `start_of`
     handovers: dict[object, Any]  # what follows each end
@@ -100,12 +100,12 @@ class CachedConfiguration(Configuration):
     turn: Any  # its `TurnPlan`, once a brain has taken a turn in it
 
 
-# A transition with the configuration that it leads to; or None, with what is in the way.
+# A transition with the configuration that it leads to; or None, with the obstacle.
 Outcome: TypeAlias = tuple[Transition, CachedConfiguration] | tuple[None, Obstacle]
 
 
 class BaseRuntime(ABC):
-    """One chart, run in one way: as much of that as the lower layers of the engine may use.
+    """One chart, run in one way. This is the interface that the engine's lower layers use.
 
     A traced runtime reports what its conditions see. A muted one is for dry runs: it calls no hook
     but `can_exit`, and touches no pool.
@@ -116,8 +116,8 @@ class BaseRuntime(ABC):
     traced: bool
     muted: bool
     keeps_events: bool
-    empty: CachedConfiguration  # that of a brain that has not started, or has stopped
-    subscribers: list[Subscriber]  # those who follow every brain of the machine
+    empty: CachedConfiguration  # the configuration of a brain that is not running
+    subscribers: list[Subscriber]  # those that follow every brain of the machine
     task_moves: dict[object, TaskMove]
     commands: dict[object, Move]
     references: dict[object, Node]
@@ -125,7 +125,7 @@ class BaseRuntime(ABC):
 
     @abstractmethod
     def variant(self, *, traced: bool | None = None, muted: bool | None = None) -> Self:
-        """The same chart, run in another way. What is not given stays as it is."""
+        """Return the runtime of the same chart with these options. Those not given stay."""
 
     @abstractmethod
     def make(
@@ -135,11 +135,11 @@ class BaseRuntime(ABC):
         pushed_by: Rule | None,
         ended: End | None,
     ) -> CachedConfiguration:
-        """The one configuration with these parts."""
+        """Return the one shared configuration that has these parts."""
 
     @abstractmethod
     def adopt(self, config: Configuration) -> CachedConfiguration:
-        """This runtime's twin of a configuration of the same chart."""
+        """Return this runtime's equivalent of another runtime's configuration of the same chart."""
 
     @abstractmethod
     def plan(self, brain: Core, move: Move) -> Outcome:
@@ -151,15 +151,15 @@ class BaseRuntime(ABC):
 
     @abstractmethod
     def start(self, at: Move | None) -> tuple[Transition, CachedConfiguration]:
-        """The transition that starts a brain, and where it leads."""
+        """Return the transition that starts a brain, and the configuration that it leads to."""
 
     @abstractmethod
     def stop(self, config: CachedConfiguration) -> Transition:
-        """The transition that exits everything."""
+        """Return the transition that exits everything."""
 
     @abstractmethod
     def segment(self, part: Configuration, stage: Stage, *, with_rules: bool) -> Generated | None:
-        """The function that checks an awake stage and all inside it.
+        """Return the generated function that checks an awake stage and all inside it.
 
         With `with_rules`, it begins with the rules that have the stage's node as their source. It
         is None if there is nothing to check before the work that is waiting there.
@@ -167,35 +167,35 @@ class BaseRuntime(ABC):
 
     @abstractmethod
     def turn_lane(self, config: Configuration) -> Generated | None:
-        """The function that checks the awake states in a turn; None if there is nothing to."""
+        """Return the function that checks the awake states in a turn, or None if none is needed."""
 
     @abstractmethod
     def turn_problem(self) -> str:
-        """Why the chart cannot take turns; empty if it can."""
+        """Return why the chart cannot take turns, or "" if it can."""
 
     @abstractmethod
     def configurations(self) -> list[CachedConfiguration]:
-        """All that it has cached."""
+        """List the configurations that are cached."""
 
     @abstractmethod
     def test(self, site: Site) -> Generated:
-        """The function that evaluates a condition outside a lane."""
+        """Return the function that evaluates a condition outside a lane."""
 
     @abstractmethod
     def question(self, stage: Stage) -> Generated:
-        """The function that gives the answer to a form's `question`."""
+        """Return the function that answers a form's `question`."""
 
     @abstractmethod
     def guard(self, site: Site) -> Generated:
-        """The function that asks a `fail_if` or a requirement again, or before an entry."""
+        """Return the function that asks a `fail_if` or a requirement again, or before an entry."""
 
     @abstractmethod
     def could_take(self, event: object) -> bool:
-        """Whether any rule, step or `handle` could take it, but for the root's global state."""
+        """Whether any rule, step or `handle` could take `event`, other than the global state's."""
 
     @abstractmethod
     def moves_hearing(self, key: object, event: object) -> frozenset[Move]:
-        """The moves of every rule that names this event. `key` is what it is cached by."""
+        """Return the moves of every rule that names this event, cached under `key`."""
 
     @abstractmethod
     def refuse_near_miss(self, event: object) -> None:
@@ -203,7 +203,7 @@ class BaseRuntime(ABC):
 
     @abstractmethod
     def run_agenda(self, brain: Core) -> None:
-        """Work off what an event or a command has set off, and offer the kept events."""
+        """Run the agenda that an event or a command has filled, and offer the kept events."""
 
     @abstractmethod
     def abandon_agenda(self, brain: Core) -> None:

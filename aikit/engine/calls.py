@@ -43,7 +43,7 @@ def recover(brain: Core, error: BaseException) -> None:
 
 
 def _run_queue(brain: Core, failure: Exception | None) -> Exception | None:
-    """Return the first exception, with a note on it for each later one."""
+    """Run the queued calls. Return the first exception, with a note for each later one."""
     done = calls = 0
     try:
         if brain._agenda is not None and failure is not None:
@@ -76,7 +76,7 @@ def _first(failure: Exception | None, later: Exception) -> Exception:
 
 
 def _give_up(brain: Core) -> None:
-    """After Ctrl-C or an endless loop of calls, only a queued `stop` is still carried out."""
+    """Drop the queue after Ctrl-C or an endless loop of calls. Only a queued `stop` still runs."""
     queue = brain._queue if isinstance(brain._queue, list) else []
     try:
         brain._config.runtime.abandon_agenda(brain)

@@ -52,7 +52,7 @@ class Clocked(Core):
         else:
             return None
         self._queue = False
-        tick = config.tick  # Called in one expression, it would be sought as a method first.
+        tick = config.tick  # Calling `config.tick(...)` directly would first look for a method.
         try:
             tick(self, dt)
         except BaseException as error:
@@ -65,7 +65,7 @@ class Clocked(Core):
 
     @property
     def time(self) -> float:
-        """The sum of every `dt` that it has been given. A turn counts as 1."""
+        """The brain's time: the sum of every `dt` that it has been given. A turn counts as 1."""
         return time_of(self)
 
 
@@ -103,7 +103,7 @@ def tick_each(
 
 
 def tick_paced(brain: Core, dt: float, on_nap: Callable[[Nap], None]) -> None:
-    """The same for one brain, which may be behind."""
+    """Like `tick_each`, for one brain, which may be owed time."""
     if not brain._config.running or (brain._memory and brain._memory.unentered):
         return Clocked.tick(brain, dt)  # type: ignore[arg-type]
     dt = _advance(brain, dt)
@@ -141,7 +141,7 @@ def fall_behind(brain: Core, dt: float) -> None:
 
 
 def catch_up(brain: Clocked) -> None:
-    """Give a brain that is behind its tick, with all the time that it is owed."""
+    """Tick a brain that is behind, with all the time that it is owed."""
     wake(brain)
     if isinstance(brain._queue, Unready):
         run_call(brain, enter_late, brain)
@@ -150,7 +150,7 @@ def catch_up(brain: Clocked) -> None:
 
 
 def time_owed(brain: Core) -> float | None:
-    """None if the brain is up to date."""
+    """Return the time that a paced brain is owed, or None if it is up to date."""
     return brain._queue.owed if type(brain._queue) is Behind else None
 
 
@@ -175,7 +175,7 @@ def _advance(brain: Core, dt: float) -> float:
             f"brain {brain._name!r} was ticked from inside one of its own hooks. "
             "Tick it from the game loop only; use send or a command here."
         )
-    # As a Python float, or NumPy's float32 would take the whole clock down to its precision.
+    # Convert to a Python float, or a NumPy float32 would lower the whole clock's precision.
     try:
         passed = checked_duration(dt, "dt")
     except DefinitionError as error:

@@ -49,7 +49,7 @@ class TaskMemory:
     pending: dict[Stage, Any] = Factory(dict)  # futures and scripts, which no save or copy can hold
     endings: dict[Node, Ending] = Factory(dict)  # a task's failure is kept after its exit
     events: KeptEvents = Factory(KeptEvents)
-    offer_due: bool = False  # whether a change has come since those were last offered
+    offer_due: bool = False  # whether a change has come since the kept events were last offered
 
 
 @define
@@ -59,17 +59,18 @@ class Memory:
     parked: dict[Node, tuple[Any, float]] = Factory(dict)  # instance, time awake so far
     history: dict[Node, Record] = Factory(dict)
     fired: dict[Timer, float] = Factory(dict)  # when each cooldown last started
-    drawn: dict[Timer, float] = Factory(dict)  # what each computed duration came to
-    since: dict[Sampler, float] = Factory(dict)  # when each sampled term that is on came on
+    drawn: dict[Timer, float] = Factory(dict)  # the result of each computed duration
+    # For each `held_for` or latch that is on, since when.
+    since: dict[Sampler, float] = Factory(dict)
     tokens: dict[Node, list[Lease]] = Factory(dict)
     promised: dict[Node, list[Lease]] = Factory(dict)  # to the change under way
     chosen: dict[Node, list[Lease]] = Factory(dict)  # so far, while a change is still claiming
     borrowed: tuple[Lease, ...] = ()  # in a dry run, what the real brain holds
     saved_leases: dict[str, SavedLeases] | None = None  # by path, for a quick-load
     tasks: TaskMemory | None = None
-    unentered: tuple[Node, ...] = ()  # what a restore has added, and has yet to get its `enter`
+    unentered: tuple[Node, ...] = ()  # the nodes that a restore added, whose `enter` is yet to run
     interrupted: bool = False  # whether Ctrl-C left a change half made
-    held_back: Move | None = None  # the last that a token, a claim or `can_exit` refused
+    held_back: Move | None = None  # the last move that a token, a claim or `can_exit` refused
     turn_ended: float | None = None  # when its last turn did, for tools; no save or copy has it
     # These last for one tick, or one turn.
     turn: dict[object, float] | None = None  # in a turn, its chances' draws and its agenda's visits
@@ -78,7 +79,7 @@ class Memory:
     spent: set[Rule | Node | Stage] = Factory(set)
     updated: set[Node] = Factory(set)  # the global states that have updated
     woken: set[Node] = Factory(set)  # the tasks that have been entered or resumed
-    unspent: float = 0.0  # and the time that the other tasks have yet to be given
+    unspent: float = 0.0  # the time that the other tasks have yet to be given
 
 
 @frozen
@@ -92,17 +93,17 @@ class Request:
 
 @define
 class Behind:
-    """A brain's clock has run on without it, so its next tick must also give it the time `owed`."""
+    """Marks a paced brain whose clock has run on, so that its next tick must cover `owed` too."""
 
     owed: float
 
 
 class Unready(Behind):
-    """A brain that is owed no tick, but must run some `enter` hooks before anything else."""
+    """Marks a brain that is owed no tick, but must run some `enter` hooks before anything else."""
 
 
 class Sleeper:
-    """What a sleeping brain has in place of a queue: its world's way to bring it back."""
+    """A sleeping brain's link to its world, which it holds in place of a queue."""
 
     __slots__ = ()
 
@@ -143,7 +144,7 @@ class Core:
     def _describe_change(
         self, op: Op, before: Configuration, cause: str, rule: str | None, event: object
     ) -> Announcement:
-        """What observers are told of a change that has just been made."""
+        """Make the `Change` that observers get for a change that has just been made."""
         raise NotImplementedError
 
 
@@ -174,14 +175,14 @@ def context_of(brain: Core) -> Any:
 
 
 def time_of(brain: Core) -> float:
-    """What the brain's clock shows. Inside a tick, that is the moment of what is happening."""
+    """Return the brain's time. Inside a tick, that is the moment of what is happening."""
     if isinstance(brain._queue, Sleeper):
         brain._queue.update_clock()
     return brain._now
 
 
 def wake(brain: Core) -> None:
-    """Call this before anything changes a brain that may be asleep."""
+    """Wake the brain if it is asleep. Call this before anything changes it."""
     if isinstance(brain._queue, Sleeper):
         brain._queue.wake()
 
@@ -192,7 +193,7 @@ def is_muted(brain: Core) -> bool:
 
 
 def mark_interrupted(brain: Core, error: BaseException) -> None:
-    """Call this for whatever escapes the engine's own bookkeeping."""
+    """If `error` is Ctrl-C or the like, record that it left the brain's state half changed."""
     if not isinstance(error, Exception):
         memory(brain).interrupted = True
 
@@ -206,7 +207,7 @@ def enqueue(brain: Core, request: Request) -> None:
 
 
 def instance_of(brain: Core, node: Node) -> Any:
-    """What has the hooks of an active node, awake or suspended."""
+    """Return the object that has the hooks of an active node, awake or suspended."""
     if not node.blueprint.holds_data:
         return node.blueprint.shared
     parked = brain._memory and brain._memory.parked.get(node)
@@ -219,7 +220,7 @@ def tell(brain: Core, record: TraceRecord) -> None:
 
 
 def is_traced(brain: Core) -> bool:
-    """Whether anyone wants the details, which are otherwise not worth a record."""
+    """Whether a subscriber wants the details, which are otherwise not recorded."""
     return brain._audience is not None and brain._audience.detailed
 
 
@@ -231,7 +232,7 @@ def refuse(brain: Core, move: Move, obstacle: Obstacle, detail: object = None) -
 def blame(
     error: BaseException, brain: Core, node: Node, doing: str, site: Site | None = None
 ) -> None:
-    """Note on the user's exception where it came from."""
+    """Add a note to a user's exception that says which brain, state and hook it came from."""
     if is_traced(brain):
         tell(brain, Failure(described(error), f"{node.path or node.name}, {doing}", site))
     add_note(error, f"in brain {brain._name!r}, state {node.full_path!r}, {doing}")

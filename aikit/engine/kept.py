@@ -15,7 +15,7 @@ _SERIAL = attrgetter("serial")
 class KeptEvent:
     event: object
     node: Node  # the source of its `defer`, or the suspended step that waits for it
-    stage: Stage | None = None  # that step's
+    stage: Stage | None = None  # the waiting step's stage
     alone: bool = False  # whether another region has had it, so that only this one gets it again
     wanted: dict[str, bool] = Factory(dict)  # what the `where` of each `defer` said, by rule key
     # Its place in the order of arrival, which is empty until it is first kept. If several regions
@@ -47,7 +47,7 @@ class KeptEvents:
         return self.count
 
     def __iter__(self) -> Iterator[KeptEvent]:
-        """Oldest first."""
+        """Iterate over the events, oldest first."""
         for pile in self.piles:
             for each in pile.events:
                 each.node = pile.node

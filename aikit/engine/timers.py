@@ -12,14 +12,14 @@ from aikit.engine.core import Core, blame, memory
 
 
 def draw(brain: Core) -> float:
-    """The next number of the brain's stream, from 0 up to 1."""
+    """Return the brain's next random number, from 0 up to 1."""
     stream = brain._stream
     brain._stream = stream = (unseeded() if stream is None else stream) + GAMMA & MASK
     return (mix(stream) >> 11) * 2.0**-53
 
 
 def read_amount(brain: Core, amount: object) -> Any:
-    """What a number, a value or a `between` comes to now."""
+    """Return the present value of a number, a `Value` or a `between`."""
     return read_value(amount, brain._ctx, partial(draw, brain))
 
 
@@ -33,7 +33,7 @@ def read_duration(brain: Core, length: Amount, node: Node) -> float:
 
 
 def length_of(brain: Core, timer: Timer) -> float:
-    """What a running timer lasts. One that a restore or an error left unread is read now."""
+    """Return a running timer's duration. If a restore or an error left it unread, read it now."""
     if isinstance(timer.length, float):
         return timer.length
     drawn = memory(brain).drawn
@@ -59,7 +59,7 @@ def drop_entry_timers(brain: Core, node: Node) -> None:
 
 
 def length_for_top(brain: Core, machine: Node, timers: dict[Node, Timer]) -> float:
-    """For an `after` under ANY, which has a timer for each member."""
+    """Return the duration of an `after` under ANY, from the timer of the member on top."""
     return length_of(brain, timers[brain._config.at(machine).members[-1].node])
 
 
@@ -69,7 +69,7 @@ def start_cooldown(brain: Core, timer: Timer) -> None:
 
 
 def cooldown_left(brain: Core, timer: Timer | None) -> float:
-    """0 once it has passed, and if it has never started."""
+    """Return the time left of a cooldown: 0 once it has passed, or if it never started."""
     since = brain._memory.fired.get(timer) if timer and brain._memory else None
     if timer is None or since is None:
         return 0.0

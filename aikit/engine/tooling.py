@@ -137,7 +137,7 @@ __all__ = [  # noqa: RUF022
 
 
 def chart_in(config: Configuration) -> Chart:
-    """The chart that a brain's configuration belongs to, which a reload may have replaced since."""
+    """Return the chart of a brain's configuration, which a reload may have replaced since."""
     assert isinstance(config, CachedConfiguration)
     return config.runtime.chart
 
@@ -148,12 +148,12 @@ def machine_of(brain: Core) -> Runnable[Any]:
 
 
 def endings_of(brain: Core) -> Mapping[Node, Ending]:
-    """`ending_of` each node that has one."""
+    """Map each node that has ended to its `ending_of`."""
     return brain._memory.tasks.endings if brain._memory and brain._memory.tasks else {}
 
 
 def ending_of(brain: Core, node: Node) -> Ending | None:
-    """How a node has ended, if it is still active; for a task with steps, how it last ended."""
+    """Return how an active node has ended, or how a task with steps last ended; else None."""
     return task_memory(brain).endings.get(node) if brain._memory else None
 
 
@@ -173,12 +173,12 @@ def kept_events(brain: Core) -> list[KeptEvent]:
 
 
 def unstarted(machine: Runnable[Any], ctx: object, name: str) -> Brain[Any]:
-    """A brain that is in no state, for a snapshot to be installed in."""
+    """Make a brain that is in no state, for a snapshot to be installed in."""
     return Brain(program_of(machine).runtime, ctx, name)
 
 
 def revived(machine: Runnable[Any], ctx: object, name: str, snapshot: Snapshot) -> Brain[Any]:
-    """A new brain in the state of a snapshot, which must be legal in the machine's chart."""
+    """Make a brain in the state of a snapshot, which must be legal in the machine's chart."""
     brain = unstarted(machine, ctx, name)
     install(brain, snapshot)
     if me := me_in(ctx):
@@ -187,7 +187,7 @@ def revived(machine: Runnable[Any], ctx: object, name: str, snapshot: Snapshot) 
 
 
 def move_of_command(machine: Runnable[Any], node: Node, command: object, hook: str) -> Move:
-    """What a hook of `node` asks for by returning `command`. A wrong one raises."""
+    """Return the move that `node`'s hook asks for by `command`. A wrong command raises."""
     return read_command(unstarted(machine, None, ""), node, command, hook)[0]
 
 
@@ -198,7 +198,7 @@ NodeAction: TypeAlias = tuple[str | Chore, Node]
 def actions_of(
     runtime: Runtime, route: Route, move: Move | None
 ) -> tuple[Sequence[Node], list[NodeAction], list[NodeAction]]:
-    """Who may veto a route, and its actions before and after the configuration changes."""
+    """Return the nodes that may veto a route, and its actions before and after the change."""
     transition = write_transition(route, runtime.chart.root, move, runtime)
     leave, arrive = (
         [(what, node) for _, _, node, what in actions]
@@ -249,8 +249,9 @@ def install_all(plan: Sequence[tuple[Fitter, Snapshot]]) -> None:
 
 
 def dry_twin(brain: Core, subscriber: Subscriber) -> Brain[Any]:
-    """A copy of a brain for a dry run. It shares the context, runs no hook but `can_exit`, and
-    leaves every pool as it is.
+    """Copy a brain for a dry run.
+
+    The copy shares the context, runs no hook but `can_exit`, and leaves every pool as it is.
     """
     twin: Brain[Any] = Brain(brain._config.runtime.variant(muted=True), brain._ctx, brain._name)
     install(twin, capture(brain))
@@ -275,7 +276,7 @@ class DryStarter:
         self._runtime = Program(machine, self.chart).runtime.variant(muted=True)
 
     def start(self, ctx: object, at: Node, subscriber: Subscriber) -> Brain[Any] | None:
-        """None if no brain can start there, for lack of arguments or of a token."""
+        """Start a brain at the node `at`, or return None if it lacks arguments or a token."""
         brain: Brain[Any] = Brain(self._runtime, ctx, self.chart.root.name)
         brain._stream = 0
         if (me := me_in(ctx)) and ((other := holder_of(me)) is None or other._config.runtime.muted):
@@ -295,7 +296,7 @@ class DryStarter:
 
 
 def _entry_towards(at: Node, top: Node) -> str | None:
-    """The path to aim at from `top`. It ends at the next task, which alone may enter its steps."""
+    """Return the path to start at: that of `at`, or of the first task above it, below `top`."""
     below = at.lineage[len(top.lineage) - 1 :]
     node = next((each for each in below if each.kind.has_steps), at)
     return None if node is top else node.path

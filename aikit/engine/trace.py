@@ -30,14 +30,14 @@ CallKind: TypeAlias = Literal["send", "go", "push", "pop", "set_global", "stop",
 
 @frozen
 class Noted:
-    """A call on the brain begins; or the brain has been stopped, or put into another state."""
+    """A call on the brain begins, or the brain has been stopped, installed or restarted."""
 
     kind: CallKind | Literal["stopped", "installed", "restarted"]
 
 
 @frozen
 class Replacing:
-    """The brain is about to be put into another state. It is still as it was."""
+    """A restore or a reload is about to replace the brain's state. It is still as it was."""
 
     by: Literal["restore", "reload"]
 
@@ -76,7 +76,7 @@ class Entered:
     move: Move | None
 
 
-@define(unsafe_hash=True)  # as `Fired` is
+@define(unsafe_hash=True)  # not frozen, for speed, like `Fired`
 class Shortage:
     """No token is free for `node`. `holders` are the first few of those who have one."""
 
@@ -119,7 +119,7 @@ class StageEnded:
     origin: Node
 
 
-@define(unsafe_hash=True)  # as `Fired` is
+@define(unsafe_hash=True)  # not frozen, for speed, like `Fired`
 class Appraisal:
     """An option of a choice, or an action of a plan. `out` says why it is out, if it is."""
 
@@ -227,14 +227,14 @@ class Notebook:
     desk: Desk = Factory(Desk)
 
     def begin_tick(self, brain: Core) -> None:
-        """What `BEGIN_TICK` does."""
+        """Record that a tick begins, as the generated lines `BEGIN_TICK` do."""
         if self.desk.before_tick:
             self.desk.before_tick(brain)
         self.desk.current = brain
         self.entries.append(self.desk.moment + self.tag)
 
 
-# The lines with which a traced function begins, and those with which a traced tick goes on.
+# The lines that begin every traced function, and those that a traced tick adds to them.
 OPEN_NOTEBOOK = "audience = brain._audience; entries = audience.entries; tag = audience.tag"
 BEGIN_TICK = (
     "if (desk := audience.desk).before_tick: desk.before_tick(brain)",
@@ -243,7 +243,7 @@ BEGIN_TICK = (
 
 
 class Subscriber:
-    """Follows brains. It must not raise, nor change the game.
+    """The base of tools that follow brains. One must not raise, nor change the game.
 
     One that follows a whole machine is only told what is `Entered`.
     """
@@ -262,7 +262,7 @@ class Subscriber:
 
 
 class Audience:
-    """Everyone who follows one brain. A brain that nobody follows has none."""
+    """The subscribers and observers of one brain. A brain that has neither has no audience."""
 
     __slots__ = (
         *("desk", "detailed", "entries", "notebook"),
@@ -308,7 +308,7 @@ def unpack(
     reading: Reading,
     inside: Callable[[Sampler], tuple[Explanation, ...]] = lambda sampler: (),
 ) -> Iterator[Checked]:
-    """The records that a reading stands for. `inside` gives what a term's last sample saw."""
+    """Yield the `Checked` records in a reading. `inside` gives what a term's last sample saw."""
     atoms = iter(reading[2:])
     for word in reading[1].decode().split():
         site = chart.sites[int(word.rstrip(HOLDS + FAILS))]
@@ -330,14 +330,14 @@ def unpack(
 
 
 def _ends_negated(cond: Expr[Any]) -> bool:
-    """Whether a condition that gets to its last term has the opposite result."""
+    """Whether a condition's result is the opposite of its last term's, if that is reached."""
     if isinstance(cond, Junction | Not):
         return isinstance(cond, Not) != _ends_negated(parts_of(cond)[-1])
     return False
 
 
 class _UnfinishedError(Exception):
-    """The site was not reached, or it raised, or it was emitted already."""
+    """A reading lacks the site, which was not reached, or raised, or was emitted already."""
 
 
 def _explained(

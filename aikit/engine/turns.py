@@ -54,7 +54,8 @@ _SPECIAL_RESULTS = frozenset(
 class TurnPlan:
     """What a turn does in one configuration."""
 
-    # It returns what its rules changed, a machine whose global state is due, or a stalled goal.
+    # The generated lane. It returns what its rules changed, a machine whose global state is due, or
+    # a stalled goal.
     lane: Generated | None
     actor: Node | None  # the awake state, if it has anything to do
     action: Callable[[Any], object] | None  # if that is an `act`, its function
@@ -62,7 +63,7 @@ class TurnPlan:
 
 
 def take_turn(brain: Core, perform: Perform) -> Any:
-    """Return the action that was performed, or None. The brain must be marked as busy."""
+    """Take a turn, and return the action performed, or None. The brain must be marked busy."""
     kept, began = brain._memory or memory(brain), brain._now
     if kept.sampled:
         kept.sampled.clear()
@@ -115,7 +116,7 @@ def _announce(brain: Core) -> None:
 
 
 def _decide(brain: Core, kept: Memory, perform: Perform) -> tuple[Any, Stage | None, Stage | None]:
-    """Return the action, the `act` step that has so succeeded, and the goal that is stalled."""
+    """Run up to the action. Return it, the `act` stage that made it, and any stalled goal."""
     while True:
         plan = brain._config.turn or plan_turn(brain._config)
         found = None if plan.lane is None else plan.lane(brain, 0.0)
@@ -158,7 +159,7 @@ def _update(brain: Core, node: Node) -> Any:
 
 
 def _action_of(brain: Core, node: Node, function: Callable[[Any], object]) -> Any:
-    """What an `act` is to perform, or the `Fail` with which it gives up."""
+    """Call an `act`'s function, and return its action, or the `Fail` with which it gives up."""
     try:
         action = function(brain._ctx)
         if type(action) not in _SPECIAL_RESULTS:
@@ -192,7 +193,7 @@ def _try_action(brain: Core, node: Node, action: object, perform: Perform) -> Fa
 
 
 def _obey(brain: Core, kept: Memory, node: Node, result: object) -> None:
-    """Apply a command or an outcome, which was free."""
+    """Apply the command or outcome that an update returned, which costs no turn."""
     if result is None:
         return
     if not isinstance(result, Succeed | Fail):
@@ -230,7 +231,7 @@ def _end_steps(brain: Core, kept: Memory, acted: Stage | None, stalled: Stage | 
 
 
 def plan_turn(config: CachedConfiguration) -> TurnPlan:
-    """It raises for a machine in which an agent could do two things at once."""
+    """Make a configuration's `TurnPlan`. Raise if the machine could do two things at once."""
     if problem := config.runtime.turn_problem():
         raise DefinitionError(problem)
     lane = config.lane()

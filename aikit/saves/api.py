@@ -51,16 +51,16 @@ Saveable: TypeAlias = Brain[Any] | Blackboard | World | SavesItself  # a Crowd
 def save(
     subject: Saveable, *, types: Iterable[Listed] = (), only_marked: bool = False
 ) -> dict[str, Any]:
-    """Plain JSON data for a brain, a board with those below it, a world or a crowd, between ticks.
+    """Return plain JSON data for a brain, a board and those below it, a world or a crowd.
 
     types: the classes and `state(...)` objects that no annotation or machine mentions, and a
         `Hook` for each class that needs one.
     only_marked: for a game that saves its own objects. A context's field with no mark then
         counts as `Unsaved`.
 
-    Raises `SaveError` for a value that would not come back, a context's field that needs a mark
-    and has none, and a `Script` that is not `restartable`. A subject in mid-step raises
-    `UsageError`.
+    Call it between ticks, or it raises `UsageError`. Raises `SaveError` for a value that would not
+    come back, a context's field that needs a mark and has none, and a `Script` that is not
+    `restartable`.
 
     >>> from aikit import StateMachine
     >>> from aikit.saves import restore
@@ -143,7 +143,7 @@ def revive(
     types: Iterable[Listed] = (),
     renamed: Mapping[str, str | None] | None = None,
 ) -> Brain[C]:
-    """A new brain of `machine` on `ctx`, in the state that `save` gave as `data`. No hook runs.
+    """Make a new brain of `machine` on `ctx`, in the state that `data` holds. No hook runs.
 
     It has the saved name, unless `name` gives another. `types` and `renamed` are as for `restore`.
     Raises `SaveError` if the save does not fit the machine.
@@ -166,7 +166,7 @@ def _finished(
     parts: list[SavedPart],
     writer: ValueWriter,
 ) -> dict[str, Any]:
-    """The data of a save, in which a value that lies at several places is written once."""
+    """Return the data of a save, in which a value held in several places is written once."""
     if repeated := writer.repeated():
         keep_shared_fields(brains, repeated)
     steps = [[list(step) for step in listed] for listed in writer.step_lists]

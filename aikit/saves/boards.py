@@ -45,7 +45,7 @@ class SavedFact:
 
 
 def write_tree(top: Blackboard, writer: ValueWriter) -> SavedTree:
-    """The record of `top` and all below it. Its paths leave out `top`, so it fits any name."""
+    """Return the record of `top` and all below it. Its paths omit `top`, so it fits any name."""
     writer.on_board = True
     boards = [
         SavedBoard(path, _written(board, writer), moved_from(board))
@@ -144,7 +144,7 @@ def _write(value: object, declared: object, place: Location, writer: ValueWriter
 def _read_entry(
     board: Blackboard, held: dict[str, Entry], saved: SavedValue, reader: ValueReader
 ) -> Entry | None:
-    """The entry for a saved value, given those that the board holds. None to leave it out."""
+    """Read a saved value as an `Entry` for its board, or return None to leave it out."""
     # A write declares a key on a root, so a root in a new process may not have met it yet.
     listed = reader.registry.keys if parent_of(board) is None else {}
     name = saved.key if saved.key in held or saved.key in listed else reader.renames.name(saved.key)

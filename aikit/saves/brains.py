@@ -82,7 +82,7 @@ def keep_shared_fields(brains: Iterable[SavedBrain], repeated: dict[int, Written
 
 
 def _check_saveable(chart: Chart) -> None:
-    """Refuse at the first save what a later one might find running."""
+    """Refuse a machine with a script that cannot restart, even if that is not running now."""
     for node in chart.nodes.values():
         cls = node.blueprint.cls
         if cls and (obstacle := obstacle_to_saving(node.stages[-1], cls)):
@@ -141,7 +141,7 @@ def _write_state(active: Active, node: Node, brain: Brain[Any], writer: ValueWri
 def read_brains(
     pairs: Sequence[tuple[Brain[Any], SavedBrain]], reader: ValueReader, balance: Balance
 ) -> list[tuple[Fitter, Snapshot]]:
-    """The saved states, fitted to the brains' machines as they are today. Nothing changes yet."""
+    """Fit the saved states to the brains' machines as they are now. Nothing changes yet."""
     paths: dict[tuple[Chart, int | None], PathMap] = {}
     spoken_for = {
         lease
@@ -169,7 +169,7 @@ def read_brains(
 
 
 def _steps_in(saved: SavedBrain, reader: ValueReader) -> list[ListedStep]:
-    """The steps that the machine had. Formats 1 and 2 do not say, so there paths must do."""
+    """List the steps that the saved machine had. Formats 1 and 2 do not record them."""
     if saved.steps is None:
         return []
     lists = reader.tables.steps
@@ -217,7 +217,7 @@ class _SavePolicy(Policy):
 
 
 def _snapshot_in(saved: SavedBrain) -> Snapshot:
-    """Each entry's instance is still its saved record."""
+    """Make a snapshot of a saved brain, in which each instance is still its saved record."""
     active = [
         Active(e.path, e.kind, e.awake, e, e.clock, e.pushed_by, [], e.ended, e.vacant, e.unentered)
         for e in saved.states
@@ -265,7 +265,7 @@ def _write_instance(
 def _unchanged(
     data: dict[str, Any], model: object, writer: ValueWriter, place: Location
 ) -> list[str] | None:
-    """The fields that the agent has left as they were configured, and so follow later tuning."""
+    """List the fields that still have their configured values, and so follow later tuning."""
     try:
         given = ValueWriter(writer.registry).content(model, writer.registry.anything, place, model)
     except SaveError:
@@ -276,7 +276,7 @@ def _unchanged(
 
 
 def _code_of(declared: object) -> list[object]:
-    """What tells one `state(...)` from another, and is the same in a copied brain."""
+    """Return a key that identifies a `state(...)` by its hooks' code, also in a copied brain."""
     hooks = [getattr(declared, hook, False) for hook in HOOKS]
     return [getattr(hook, "__code__", type(hook)) for hook in hooks]
 

@@ -32,7 +32,7 @@ def name_boards(top: Blackboard, writer: ValueWriter) -> None:
 
 
 class ContextWriter:
-    """Finds the parts and refuses what would be left out, before any value is written.
+    """Writes contexts. It first finds their parts, and refuses any field that would be left out.
 
     `root` is the board of the world that is being saved, or None for a brain alone.
     """
@@ -65,7 +65,7 @@ class ContextWriter:
         self._refuse_unmarked()
 
     def fields_of(self, brain: Brain[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The values of the context's `Saved` fields, and where its linked fields lead."""
+        """Return the values of the context's `Saved` fields, and where its linked fields lead."""
         links = self._links.get(id(brain.ctx), {})
         values = self._values(brain.ctx, context_place(brain.name))
         return values, {name: link and dict(link) for name, link in links.items()}
@@ -93,7 +93,7 @@ class ContextWriter:
         return data
 
     def _survey(self, holder: object, place: Location, *, is_in_game: bool = True) -> None:
-        """Sort out the fields that are not `Saved`."""
+        """Decide what becomes of each of a holder's fields that is not `Saved`."""
         if id(holder) in self._links:
             return
         cls, fields = holder.__class__, other_fields(holder.__class__)
@@ -115,7 +115,7 @@ class ContextWriter:
                 self._references.in_fields.setdefault(id(value), {}).setdefault(id(holder), name)
 
     def _link(self, links: dict[str, Any], name: str, value: object, place: Location) -> bool:
-        """Note where a field leads. False for a board that is not in the save."""
+        """Record where a field leads. Return False for a board that is not in the save."""
         if value is None:
             links[name] = None
         elif reference := self._references.to(value):
@@ -133,7 +133,7 @@ class ContextWriter:
         return {PART: len(self._parts) - 1}
 
     def _off_the_save(self, holder: object, place: Location) -> dict[str, object]:
-        """The values of the fields that live on a board, where the save does not hold them."""
+        """Return the values of the fields that live on a board but will not be in the save."""
         keys = keys_behind(holder)
         if self._root is not None:
             ours, boards = tree_of(self._root), boards_by_field(holder)

@@ -40,7 +40,7 @@ def write_crowd(population: Population) -> dict[str, Any]:
 def read_crowd(
     data: dict[str, Any], like: Population, renamed: Mapping[str, str | None] | None
 ) -> Population:
-    """A new population in the saved state, with the program of `like`.
+    """Return a new population in the saved state, with the program of `like`.
 
     The shared arrays that are in the save are overwritten, once nothing more can be refused.
     """
@@ -177,7 +177,7 @@ def _read(saved: SavedArray) -> Array:
 
 
 def _fields(arrays: Mapping[str, SavedArray], renames: Renames) -> dict[str, Cells]:
-    """What lies inside a renamed field moves with it."""
+    """Read the saved fields under their new names. What is inside a renamed field moves with it."""
     fields = {}
     for old, saved in arrays.items():
         heads = [old, *(old[: mark.start()] for mark in [*re.finditer("[.?:]", old)][::-1])]

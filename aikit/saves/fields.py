@@ -37,7 +37,7 @@ class Treatment(Enum):
 
 @per_class
 def saved_fields(cls: type) -> dict[str, object]:
-    """The annotation of each field that is marked `Saved`."""
+    """Map each field that is marked `Saved` to its annotation."""
     found = {}
     for name in field_names(cls):
         mark = mark_of(cls, name)
@@ -71,14 +71,14 @@ class OtherFields:
         self._treatments: dict[tuple[str, type], Treatment] = {}
 
     def values(self, holder: object) -> dict[str, Any]:
-        """What the fields hold. No property runs, and so live fields are not among them."""
+        """Return the values of these fields. No property runs, so live fields are left out."""
         held = self._on_class | self._layout.attributes(holder)
         for name in (*self._saved, *getattr(type(holder), "_live_fields", ())):
             held.pop(name, None)
         return held
 
     def treatment(self, name: str, value: object) -> Treatment:
-        """What becomes of a field while it holds a value of this class."""
+        """Return what a save does with a field while it holds a value of this class."""
         key = name, type(value)
         if key not in self._treatments:
             self._treatments[key] = self._decide(name, value)

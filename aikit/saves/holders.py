@@ -34,7 +34,7 @@ class SavedHolder:
 
 
 class Assignments:
-    """Assigns saved fields, and can take that back."""
+    """Assigns saved fields, and can undo those assignments."""
 
     def __init__(self) -> None:
         self._before: list[tuple[object, str, object]] = []
@@ -91,7 +91,7 @@ class Assignments:
 def find_holders(
     contexts: Sequence[tuple[object, SavedBrain]], reader: ValueReader
 ) -> list[SavedHolder]:
-    """Pair each saved context and part with an object, and have references lead to those.
+    """Pair each saved context and part with an object, and make references resolve to those.
 
     The contexts' own parts are found first, then the parts of those, and so on.
     """
@@ -124,7 +124,7 @@ class _PartFinder:
         self._numbers = iter(range(len(parts)))
 
     def linked_from(self, holders: Sequence[SavedHolder]) -> list[SavedHolder]:
-        """The parts that these holders lead to, and that have no object yet."""
+        """Find objects for the parts that these holders link to, and that have none yet."""
         fields: dict[int, list[tuple[SavedHolder, str]]] = {}
         for holder in holders:
             for name, link in _links_of(holder, self._reader):
@@ -137,7 +137,7 @@ class _PartFinder:
         return [self._choose(number, candidates[number], *fields[number][0]) for number in order]
 
     def one_that_is_left(self) -> list[SavedHolder]:
-        """The next part that no field leads to, such as the context of an agent that has gone."""
+        """Make an object for the next part that nothing links to, such as a former context."""
         for number in self._numbers:
             if number not in self._found:
                 place = Location(f"a former {self._parts[number].type}")
@@ -180,7 +180,7 @@ class _PartFinder:
         return next((cls for cls in classes if cls.__name__ in names and saved_fields(cls)), None)
 
     def _new(self, cls: type, number: int, model: object, place: Location) -> object:
-        """An object for a part. What is not saved comes from the model, or is the default."""
+        """Make an object for a part. What is not saved comes from `model`, or is the default."""
         layout = layout_of(cls)
         given = {} if model is None else layout.attributes(model)
         with place.running(f"making a {cls.__name__}"):
@@ -193,7 +193,7 @@ class _PartFinder:
 
 
 def _links_of(holder: SavedHolder, reader: ValueReader) -> Iterator[tuple[str, Any]]:
-    """The saved links under today's names, but for those that the game now looks after itself."""
+    """Yield the saved links under their new names, except fields that are now `Unsaved`."""
     cls = holder.target.__class__
     for old, link in holder.links.items():
         name = old if _has_field(holder.target, old) else reader.renames.name(old)
@@ -218,7 +218,7 @@ def _assign(target: object, name: str, value: object) -> None:
 
 @per_class
 def _computed_fields(cls: type) -> set[str]:
-    """The properties and the fields on a board, where a needless write would renew the age."""
+    """Return the properties and board fields, which are not rewritten with an equal value."""
     members = {name: getattr_static(cls, name, None) for name in layout_of(cls).readable}
     return {
         x for x, each in members.items() if isdatadescriptor(each) and not ismemberdescriptor(each)

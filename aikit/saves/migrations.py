@@ -10,7 +10,7 @@ from aikit.saves.places import SaveError
 
 
 def upgraded(subject: str, content: Any, version: int) -> Any:
-    """The content of a save as format 3 has it. What was given is left as it is."""
+    """Convert the content of a save to format 3. What was given is not changed."""
     if version >= 3:
         return content
     try:

@@ -47,7 +47,7 @@ class Location:
             raise self.error(f"the value is nested more than {MAX_DEPTH} deep. Flatten it.")
 
     def running(self, what: str) -> _Reporting:
-        """A block that reports an exception as a failure of `what`, at this place."""
+        """Return a `with` block that reports an exception as a failure of `what`, here."""
         return _Reporting(self, what)
 
 
@@ -70,7 +70,7 @@ def context_place(brain: str) -> Location:
 
 
 def part_place(cls: str, field: str, holder: Location) -> Location:
-    """Where a part's values lie. It names the brain, but not the chain of parts in between."""
+    """Return the location of a part. It names the brain, but not the parts in between."""
     return Location(
         f"the {cls} in field {field!r} below {str(holder.step).rpartition(' below ')[2]}"
     )

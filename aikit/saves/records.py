@@ -105,7 +105,7 @@ class SavedPart:
 
 @frozen
 class SavedTables:
-    """What the references in a save index. They stand beside its subject, since format 3."""
+    """The tables that a save's references index. They stand beside its subject, since format 3."""
 
     parts: list[SavedPart] = Factory(list)
     shared: list[Any] = Factory(list)
@@ -278,7 +278,7 @@ def _structured(data: object, cls: type[R], name: str) -> R:
 
 
 def counter_text(counter: int | None) -> str | None:
-    """A stream's counter is kept as text, since many readers of JSON round numbers this large."""
+    """Write a stream's counter as text, since many JSON readers round numbers this large."""
     return None if counter is None else f"{counter:016x}"
 
 
@@ -321,7 +321,7 @@ def _is_generic(origin: type, annotation: object) -> bool:
 
 @cache
 def _converter() -> cattrs.Converter:
-    """By default cattrs would read "false" as True, 1.9 as 1, and a string as a list."""
+    """Make a strict converter. By default cattrs reads "false" as True, and 1.9 as 1."""
     converter = cattrs.Converter(omit_if_default=True)
     for scalar in (str, bool, int):
         converter.register_structure_hook(scalar, _exactly)

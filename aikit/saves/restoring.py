@@ -26,7 +26,7 @@ class _Undo(Exception):
 
 @contextmanager
 def restoring(subject: World | Blackboard | Brain[Any]) -> Iterator[list[Exception]]:
-    """A block that restores the subject. If Ctrl-C ends it, the subject cannot be saved.
+    """Guard a restore: if Ctrl-C ends the block, the subject is marked as unfit to be saved.
 
     It gives a list for what the old game's clean-up raises, and raises that once it is complete.
     """

@@ -40,7 +40,7 @@ def write_tasks(snapshot: Snapshot, name: str, writer: ValueWriter) -> SavedTask
 
 
 def with_tasks(snapshot: Snapshot, saved: SavedBrain, reader: ValueReader) -> Snapshot:
-    """The snapshot with what the save says of tasks."""
+    """Return the snapshot with the saved state of its tasks added."""
     tasks, anything = saved.tasks, reader.registry.anything
     _check(saved)
     if tasks is NO_TASKS:

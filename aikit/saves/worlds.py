@@ -98,7 +98,7 @@ def restore_world(
     _check_counts(saved)
     seed = counter_in(saved.seed)
     with undone_on_error(world.board):
-        brains = _cast(world, saved, spawn)
+        brains = _brains_for(world, saved, spawn)
         for brain in brains:
             reader.registry.learn(chart_in(brain))
         reader.registry.learn_events(posted_classes(world))
@@ -135,7 +135,7 @@ def _read_world(
     reader: ValueReader,
     fields: Assignments,
 ) -> tuple[list[Blackboard], list[Letter], list[tuple[Fitter, Snapshot]]]:
-    """Assign the saved values. Gives the boards to close, the mail, and the brains."""
+    """Assign the saved values. Return the boards to close, the mail, and the fitted brains."""
     reader.messages = _handles(world, saved)
     holders = find_holders([(brain.ctx, agent.brain) for brain, agent in pairs], reader)
     # A limit may find its pool on a board, so the boards go first, and back on a failure.
@@ -166,8 +166,8 @@ def _place(each: Letter | SavedMessage) -> Location:
     return Location(f"message {each.number}, to {address}")
 
 
-def _cast(world: World, saved: SavedWorld, spawn: Spawn | None) -> list[Brain[Any]]:
-    """For each saved agent, the brain that has its name now, or a new one that has not started."""
+def _brains_for(world: World, saved: SavedWorld, spawn: Spawn | None) -> list[Brain[Any]]:
+    """Return a brain for each saved agent: the one that has its name now, or an unstarted one."""
     missing = [agent.brain.name for agent in saved.agents if agent.brain.name not in world]
     if missing and spawn is None:
         raise SaveError(
@@ -199,13 +199,13 @@ def _unstarted(name: str, spawn: Spawn) -> Brain[Any]:
 
 
 def _handles(world: World, saved: SavedWorld) -> dict[int, Message]:
-    """A message that is still waiting stays the same object, so that its handle still works."""
+    """Return a handle for each saved message. One that is still waiting keeps its own."""
     waiting = {_envelope(each): each.handle for each in capture_world(world).mail}
     return {each.number: waiting.get(_envelope(each)) or spent_message() for each in saved.messages}
 
 
 def _unused(boards: list[Blackboard], holders: list[object]) -> list[Blackboard]:
-    """Which of the boards made since the save to close, so that the game can make them again."""
+    """List the boards made since the save that nothing uses, which a restore closes."""
     direct = {x for holder in holders for x in boards_by_field(holder).values()} if boards else ()
     used = {each for board in direct for each in lineage(board)}
     return [board for board in boards if board not in used and parent_of(board) is not None]

@@ -19,7 +19,7 @@ X = TypeVar("X")
 
 
 def act(fn: Callable[[X], object], /, name: str | None = None) -> Task[X]:
-    """A step that spends a turn on the action `fn(ctx)`, which `brain.turn` hands to the game.
+    """Make a step that spends a turn on the action `fn(ctx)`, which `brain.turn` performs.
 
     It succeeds in the turn in which the action is performed. If `fn` returns `Fail`, or the game
     refuses the action, it fails and the turn goes on. It goes by the function's name, or by `name`.

@@ -131,7 +131,7 @@ class OptionTerms:
 
 @frozen(eq=False)
 class ChoiceForm(Form):
-    """Its notes are its last `picks`, and the options that are out as `failures`, oldest first.
+    """The form of a `choice`. Its notes are its last `picks` and its `failures`, oldest first.
 
     While an option runs, those are held as `earlier failures`, which do not outlive an exit. So a
     success or an interruption forgets them, and only another failure puts them back.
@@ -252,7 +252,7 @@ class ChoiceForm(Form):
     def _pick(
         self, brain: Core, stage: Stage, running: Node | None
     ) -> tuple[Node | None, Claims | None]:
-        """The option to run, with the tokens that it would take."""
+        """Pick the option to run, and return it with the tokens that it would take."""
         claims: dict[Node, Claims] = {}
         found, failures = self._appraise_all(brain, stage, running, claims)
         if not self.by_weight:
@@ -271,7 +271,7 @@ class ChoiceForm(Form):
         return chosen, claims.get(chosen) if chosen else None
 
     def _contenders(self, found: list[Appraisal], running: Node | None) -> dict[Node, float]:
-        """The score of each option that the pick is between."""
+        """Return the scores of the options that are left to pick from."""
         scores = {each.option: each.score or 0.0 for each in found if not each.out}
         if running is None or running not in scores:
             return scores
@@ -287,7 +287,7 @@ class ChoiceForm(Form):
     def _appraise_all(
         self, brain: Core, stage: Stage, running: Node | None, claims: dict[Node, Claims]
     ) -> tuple[list[Appraisal], tuple[Node, ...]]:
-        """Each option's score or why it is out, and the failures that are not yet forgotten."""
+        """Appraise each option. Also return the failures that are not yet forgotten."""
         options = stage.node.children.values()
         found = [self._appraise(brain, stage, each, running, claims) for each in options]
         notes = notes_of(brain, stage) if self.decides else {}
@@ -341,7 +341,7 @@ class ChoiceForm(Form):
 
 
 def _sparing_one(eligible: set[Node], barred: tuple[Node, ...]) -> tuple[Node, ...]:
-    """Forget the oldest of the barred options for as long as no other would be left."""
+    """Drop the oldest of the `barred` options until some eligible one is not barred."""
     while eligible and barred and eligible.issubset(barred):
         barred = barred[1:]
     return barred

@@ -23,7 +23,7 @@ X = TypeVar("X")
 
 
 def call(fn: Callable[[X], object], /, *, name: str | None = None) -> Task[X]:
-    """A task that calls `fn(ctx)` and takes no time. It succeeds unless `fn` returns `Fail`.
+    """Make a task that calls `fn(ctx)` in no time. It succeeds unless `fn` returns `Fail`.
 
     It goes by the function's name, or by `name`. For a condition, use `check`.
 
@@ -41,9 +41,10 @@ def call(fn: Callable[[X], object], /, *, name: str | None = None) -> Task[X]:
 
 
 def check(cond: When[X], /, *, name: str = "check") -> Task[X]:
-    """A task that takes no time, and succeeds if the condition holds.
+    """Make a task that takes no time, and succeeds if the condition holds.
 
-    Otherwise it fails, and so it does if a function in the condition returns `Fail`.
+    Otherwise it fails, and so it does if a function in the condition returns `Fail`. `name` is the
+    step's name. `after`, `held_for` and `done` mean nothing here, and raise `DefinitionError`.
     """
     condition = task_condition(cond, "check()", After, HeldFor)
     return Task(Declaration(name, CheckForm(condition, Fail(f"{condition} did not hold")), ()))

@@ -55,7 +55,7 @@ def retry(task: Step[X], times: Count[X] | None = None) -> Task[X]:
 
 @frozen(eq=False)
 class LoopForm(Form):
-    """Its notes are the `rounds` that it has finished, and the `times` that were read for it."""
+    """The form of a loop. Its notes are the `rounds` finished, and the `times` that it read."""
 
     name = "loop"
     wraps = True
@@ -150,7 +150,7 @@ def _as_count(times: object, verb: str) -> int | Value[Any, Any] | None:
 
 
 def _count(brain: Core, times: Any) -> int:
-    """A `between` gives each whole number in its range equally often, both ends included."""
+    """Read a number of rounds. A `between` gives each whole number in its range equally often."""
     if not isinstance(times, Between):
         return _rounded_down(read_amount(brain, times), times)
     low, high = (_rounded_down(read_amount(brain, end), times) for end in (times.low, times.high))
@@ -164,6 +164,6 @@ def _rounded_down(number: object, times: object) -> int:
 
 
 def _floor(number: float) -> int:
-    """A number that falls short of a whole one only by rounding counts as that."""
+    """Round down, but let a number that is short of a whole one by rounding count as that."""
     nearest = round(number)
     return max(nearest if number >= earliest(nearest) else floor(number), 0)

@@ -58,7 +58,7 @@ _CANNOT_DRIVE = (
     "For asyncio, write `await wait(future=lambda ctx: asyncio.create_task(...))`."
 )
 
-# The run whose own code is executing, so that a `wait` which nobody awaits can tell on itself.
+# The run whose code is executing, so that a `wait` which is never awaited can be reported.
 executing: ContextVar[Run | None] = ContextVar("executing", default=None)
 
 
@@ -108,7 +108,7 @@ class Run:
 
 
 class ScriptForm(Form):
-    """The stage's clock starts again at each await, whose timer is then the stage's."""
+    """The form of a `Script`. The stage's clock restarts at each await, and times that await."""
 
     name = "script"
     takes_turns = False
@@ -158,7 +158,7 @@ class ScriptForm(Form):
         lane.poll(stage)
 
     def poll(self, brain: Core, stage: Stage, dt: float) -> bool:
-        """It looks at an await in the order in which a step looks at its ends."""
+        """Check whether the present await has ended, in the same order as a step does."""
         run = _restarted(brain, stage, dt)
         if run is None or run.early_end is not None:
             at_start(brain, dt, stage, "begin")
@@ -168,7 +168,7 @@ class ScriptForm(Form):
             if time_spent(brain, stage) >= earliest(self.length(brain, stage)):
                 dt = watch_timer(brain, stage, dt)
             if (ends := _end_of_wait(brain, stage, run, dt)) is not None:
-                at_start(brain, dt, stage, "then", partial(_answer, brain, stage, ends))
+                at_start(brain, dt, stage, "then", partial(_end_await, brain, stage, ends))
         return False
 
     def polled_text(self, brain: Core, stage: Stage) -> str:
@@ -191,7 +191,7 @@ class ScriptForm(Form):
 
     def time_up(self, brain: Core, stage: Stage) -> Next:
         run = pending_of(brain)[stage]
-        return _answer(brain, stage, Ends(SUCCEED if run.seconds <= run.timeout else TIMED_OUT))
+        return _end_await(brain, stage, Ends(SUCCEED if run.seconds <= run.timeout else TIMED_OUT))
 
     def may_hear(self, event: object) -> bool:
         return True
@@ -207,8 +207,8 @@ class ScriptForm(Form):
     def hear(self, brain: Core, stage: Stage, event: object) -> Next:
         run = pending_of(brain)[stage]
         if run.fail_if is not None and run.fail_if.holds_without_sampling(brain):
-            return _answer(brain, stage, Ends(failure_by(run.step.fail_if)))
-        return _answer(brain, stage, Ends(SUCCEED, (as_named(run.step.on, event),)))
+            return _end_await(brain, stage, Ends(failure_by(run.step.fail_if)))
+        return _end_await(brain, stage, Ends(SUCCEED, (as_named(run.step.on, event),)))
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         return Prospect(EITHER, outlook.of_hooks(stage.node).evident)  # A wait may always fail.
@@ -225,7 +225,7 @@ def _run_of(brain: Core, stage: Stage) -> Run | None:
 
 
 def _restarted(brain: Core, stage: Stage, dt: float = 0.0) -> Run | None:
-    """The stage's run. One that a restore has cut off is first taken to its first await.
+    """Return the stage's run, first taking one that a restore has cut off to its first await.
 
     That happens when a tick or an event first looks at the script, as of `dt` ago. No state may
     change just then, so if the script ends instead of awaiting, its next tick takes that up.
@@ -259,8 +259,8 @@ def _end_of_wait(brain: Core, stage: Stage, run: Run, dt: float) -> Ends | None:
     return None if run.future is None else end_of_future(run.future, stage.node)
 
 
-def _answer(brain: Core, stage: Stage, ends: Ends) -> Next:
-    """The await at which the script stands has ended."""
+def _end_await(brain: Core, stage: Stage, ends: Ends) -> Next:
+    """End the await at which the script stands, and let the script go on."""
     run, agenda = pending_of(brain)[stage], agenda_of(brain)
     agenda.take(stage.span)
     agenda.visit((run, run.place), time_of(brain) - time_spent(brain, stage))
@@ -299,19 +299,19 @@ def _resume(brain: Core, stage: Stage, value: object, error: Exception | None = 
                 offer_to_new_wait(brain, stage.node, run.step.on)
             return _going_on(brain, stage, run)
     except BaseException as raised:
-        raise _broken(brain, stage, raised) from raised.__cause__
+        raise _fail_script(brain, stage, raised) from raised.__cause__
     try:
         following = _returned(brain, stage, returned)
     except BaseException as raised:
         if pending.get(stage) is not run:  # Its command has left it, and a hook of that has raised.
             raise
-        raise _broken(brain, stage, raised) from raised.__cause__
+        raise _fail_script(brain, stage, raised) from raised.__cause__
     pending.pop(stage, None)
     return following
 
 
 def _going_on(brain: Core, stage: Stage, run: Run) -> Next:
-    """Whether a new await gets the rest of the tick. Coming back to one counts as a new round."""
+    """Return CONTINUE if a new await gets the rest of the tick. A repeated one is a new round."""
     agenda, now, left = agenda_of(brain), time_of(brain), time_left_in_tick(brain, stage)
     if run.step is NEXT_TICK:
         return CONTINUE if left else None
@@ -335,8 +335,8 @@ def _returned(brain: Core, stage: Stage, result: object) -> Next:
     return None if has_left else Ends(Fail(f"its {label(result)} was refused"))
 
 
-def _broken(brain: Core, stage: Stage, error: BaseException) -> BaseException:
-    """A coroutine that has raised cannot go on, so the script has failed."""
+def _fail_script(brain: Core, stage: Stage, error: BaseException) -> BaseException:
+    """Fail a script whose coroutine has raised, and return the error to raise."""
     if (
         isinstance(error, RuntimeError)
         and "event loop" in str(error)
@@ -381,7 +381,7 @@ def _stop_waiting(brain: Core, stage: Stage, run: Run) -> None:
 
 
 def _place_of(coroutine: Any) -> object:
-    """Where a coroutine stands, through all the async functions that it is in."""
+    """Return a key for where a coroutine stands, through all the async functions that it is in."""
     places = []
     while (frame := getattr(coroutine, "cr_frame", None)) is not None:
         places.append((frame.f_lineno, frame.f_lasti))

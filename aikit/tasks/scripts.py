@@ -62,7 +62,7 @@ class _NextTick:
 
 
 def next_tick() -> Awaitable[float]:
-    """For a `Script` to await: gives what is left of this tick, or else the next one's `dt`.
+    """In a `Script`, await this for the rest of this tick, or else the next. It gives that `dt`.
 
     Use it to move something a little on each tick: `x += speed * await next_tick()`.
     """

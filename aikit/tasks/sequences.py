@@ -65,7 +65,7 @@ class SequenceForm(Form):
     name = "sequence"
     has_steps = True
     replayable = True
-    goes_on_after: ClassVar[bool] = True  # success
+    goes_on_after: ClassVar[bool] = True  # True for success
 
     restart: bool = False
 

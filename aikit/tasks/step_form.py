@@ -185,7 +185,7 @@ class StepForm(Form):
 
 
 def end_of_future(future: Any, node: Node) -> Ends | None:
-    """How a future has ended, with its result if it has one; None while it is at work."""
+    """Return how a future has ended, with its result if it has one; None while it is running."""
     if not future.done():
         return None
     try:

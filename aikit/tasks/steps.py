@@ -235,7 +235,7 @@ def wait(
     fail_if: When[X] | None = None,
     otherwise: Callable[[X], object] | None = None,
 ) -> Wait[Any, Any]:
-    """A `step` of an empty state called `name`. The other options are those of `step`, less `make`.
+    """Make a `step` of an empty state called `name`. It has the options of `step`, less `make`.
 
     In a `Script`, await it. That gives the event or the future's result, or else None. Its
     `timeout` raises `TimeoutError` there, and any other failure fails the script.

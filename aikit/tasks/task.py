@@ -41,7 +41,7 @@ class Task(Startable[C]):
 def with_steps(
     name: Any, kind: Kind, tasks: Sequence[object], global_state: object = None, noun: str = "steps"
 ) -> Declaration:
-    """The declaration of a task that is made of others."""
+    """Return the declaration of a task that is made of other tasks."""
     place = f"{kind.name}({label(name)})"
     if not isinstance(name, str | Enum):
         raise DefinitionError(
@@ -54,13 +54,13 @@ def with_steps(
 
 
 def wrapping(member: object, kind: Kind) -> Declaration:
-    """The declaration of a task that adds to one member, under that member's name."""
+    """Return the declaration of a task that wraps one member, under that member's name."""
     member = as_member(member, f"{kind.name}()")
     return Declaration(name_of(layers_of(member)[0]), kind, (member,))
 
 
 def as_member(given: Any, place: str) -> object:
-    """A step as a member. An instance of a state needs no name of its own here."""
+    """Check that `given` can be a step, and return it as a member. An instance gets a name."""
     if isinstance(given, State):
         return named(type(given).__name__, given)
     member = layers_of(given)[0]
@@ -82,13 +82,13 @@ def as_member(given: Any, place: str) -> object:
 
 
 def name_for(function: object, otherwise: str) -> str:
-    """The name of a step that goes by its function's. A lambda has none that would do."""
+    """Return a function's name for its step, or `otherwise` for a lambda."""
     own = getattr(function, "__name__", "")
     return own if isinstance(own, str) and own.isidentifier() else otherwise
 
 
 def task_condition(given: object, place: str, *refused: type) -> Expr[Any]:
-    """A condition for a task, which has no rule's source for some terms to speak of."""
+    """Check a condition for a task, which refuses `done` and the term classes in `refused`."""
     cond = as_condition(given)
     for term in walk(cond):
         if isinstance(term, Done):

@@ -60,9 +60,7 @@ class Probe(Subscriber):
             self._fired.append(record)
 
     def start(self, ctx: object, leaf: Node, *others: Node) -> Brain[Any] | None:
-        """Start a dry run at `leaf`, and at `others` in other regions. None if that is
-        impossible.
-        """
+        """Start a dry run at `leaf`, and at `others` in other regions, or return None."""
         brain = self._starter.start(ctx, leaf, self)
         if brain is None:
             return None

@@ -41,10 +41,12 @@ class Follower(Protocol):
 class World:
     """Many brains on one clock, with a shared blackboard and delayed events.
 
-    It ticks its brains in the order in which they were spawned, or with `shuffle` in a new random
-    order each time. Use it from one thread. With a `seed`, that order is repeatable, and each
-    brain's random numbers follow from the seed and its name, whoever else is there.
-    `board` is a root for the world to advance and save, in place of a new one.
+    seed: a whole number that makes the world repeatable. Each brain's random numbers follow from
+        the seed and its name, whoever else is there.
+    shuffle: tick the brains in a new random order each time, and not in spawn order.
+    board: a root board for the world to advance and save, in place of a new one.
+
+    Use a world from one thread.
 
     >>> from aikit import StateMachine
     >>> door = StateMachine("door", "shut", "open")
@@ -104,10 +106,12 @@ class World:
     ) -> Brain[C]:
         """Start a brain of `machine` on `ctx`, add it to the world, and return it.
 
-        `group` is an address for `post`. With `every=4` the brain gets each fourth tick, with the
-        time of all four. With `None` it gets a name that is made up, such as "wolf 7". A name
-        that is taken raises `DefinitionError`. So does a context that sees a key with a `ttl` on a
-        board outside the world's tree, where it would never expire.
+        name: the brain's name. With None it gets one that is made up, such as "wolf 7".
+        group: an address for `post`, `group` and `counts`.
+        every: with 4, the brain gets each fourth tick, with the time of all four.
+
+        A name that is taken raises `DefinitionError`. So does a context that sees a key with a
+        `ttl` on a board outside the world's tree, where it would never expire.
         """
         place = f"world.spawn({name!r})"
         if name is None:
@@ -203,7 +207,7 @@ class World:
         return message
 
     def tick(self, dt: float) -> None:
-        """Advance the board, deliver the events that are due, and tick every brain.
+        """Advance the board by `dt`, deliver the events that are due, and tick every brain.
 
         Exceptions cost no other brain its turn, and are raised at the end as an ExceptionGroup.
         Brains that only wait are skipped, which changes nothing but the cost.
@@ -224,13 +228,13 @@ class World:
         self._run(self._play_round, perform, "round")
 
     def group(self, name: str) -> list[Brain[Any]]:
-        """The brains that were spawned with this `group`, in spawn order. It may be empty."""
+        """List the brains that were spawned with the group `name`, in spawn order."""
         if not isinstance(name, str):
             raise DefinitionError(f"world.group({label(name)}): give the group's name as text.")
         return [agent.brain for agent in self._groups.get(name, {}).values()]
 
     def counts(self, *, group: str | None = None) -> Counter[str]:
-        """For the path of each state that has no members, in how many brains it is awake.
+        """Map the path of each leaf state to the number of brains in which it is awake.
 
         It lists the states of the machines that are there, and gives 0 for any other. States of
         one path in two machines are counted together, unless `group` picks out one's brains.
@@ -260,7 +264,7 @@ class World:
         return name in self._agents
 
     def __iter__(self) -> Iterator[Brain[Any]]:
-        """The brains, in spawn order. It is safe to spawn and despawn meanwhile."""
+        """Iterate over the brains in spawn order. It is safe to spawn and despawn meanwhile."""
         return iter([agent.brain for agent in self._agents.values()])
 
     def __len__(self) -> int:

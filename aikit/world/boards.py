@@ -18,7 +18,7 @@ from aikit.reflection.typecheck import is_subtype, misfit
 
 
 def checked_root(board: object) -> Blackboard:
-    """The board that a world is given to adopt."""
+    """Check the board that a world is given to adopt, and return it."""
     if not isinstance(board, Blackboard):
         raise WrongTypeError(f"World(): board is {misfit(board, Blackboard)}. Give a Blackboard.")
     if is_closed(board) or parent_of(board) is not None:
@@ -27,7 +27,7 @@ def checked_root(board: object) -> Blackboard:
 
 
 def boards_by_field(ctx: Any) -> dict[str, Blackboard]:
-    """The board that each field holds, or is bound to. A context that is a board is under ""."""
+    """Map each field to the board that it holds or is bound to. A context that is one is ""."""
     # Each spawn comes through here, so the loops are plain. They ask for the true class, since a
     # mock with a board as its spec would pass isinstance().
     cls = type(ctx)
@@ -51,7 +51,7 @@ def boards_by_field(ctx: Any) -> dict[str, Blackboard]:
 
 
 def stray_boards(ctx: object, root: Blackboard) -> dict[str, Blackboard]:
-    """Those of `boards_by_field` in other trees than `root`'s that no `Unsaved` field uses."""
+    """Like `boards_by_field`, but only boards outside `root`'s tree that are not `Unsaved`."""
     ours, others = tree_of(root), {}
     for name, board in boards_by_field(ctx).items():
         if tree_of(board) is not ours:
@@ -63,7 +63,7 @@ def stray_boards(ctx: object, root: Blackboard) -> dict[str, Blackboard]:
 
 
 def describe_stray(ctx: object, field: str, board: Blackboard, harm: str) -> str:
-    """Why one of `stray_boards` is refused, and the ways out."""
+    """Return the message that refuses one of `stray_boards`, with the fixes."""
     user = f"{ctx.__class__.__name__}.{field} uses" if field else "the context is"
     mark = f", or mark {field} as Unsaved[...] if the game looks after that board" if field else ""
     return (

@@ -37,12 +37,12 @@ class Message:
 
 @define(eq=False)
 class Mailbox:
-    """Messages by (time, posting order). Those not yet due cost nothing."""
+    """A heap of messages by due time and posting order. Those not yet due cost nothing."""
 
     heap: list[tuple[float, int, Message]] = Factory(list)
     posted: int = 0
     cancelled: int = 0
-    # Of all events so far, so that a save knows them. Weak, as each mock has a class of its own.
+    # The classes of all events so far, for saves. The set is weak, as each mock has its own class.
     classes: WeakSet[type] = Factory(WeakSet)
 
     def add(self, due: float, message: Message) -> None:
@@ -52,7 +52,7 @@ class Mailbox:
         heappush(self.heap, (due, self.posted, message))
 
     def take_next(self, now: float, last: int) -> Message | None:
-        """The next message that is due, unless it was posted after the one numbered `last`."""
+        """Remove and return the next due message, unless it was posted after number `last`."""
         while self.heap and self.heap[0][0] <= now and self.heap[0][1] <= last:
             message = heappop(self.heap)[2]
             if not message._cancelled:
@@ -88,7 +88,7 @@ class Mailbox:
         Mailbox.__init__(self, *state)
 
     def note_cancelled(self) -> None:
-        """Sweep once most are dead, so that long timeouts that never fire do not pile up."""
+        """Count a cancelled message, and sweep the heap once they are the majority."""
         self.cancelled += 1
         if self.cancelled * 2 > len(self.heap):
             self.heap = [entry for entry in self.heap if not entry[2]._cancelled]

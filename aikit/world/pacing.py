@@ -30,7 +30,7 @@ class Agent:
         return self.every == 1 and self.speed == 1
 
     def sits_out(self, dt: float) -> bool:
-        """Count one tick of the world. If it is not the agent's own, its brain falls behind."""
+        """Count one tick of the world, and return whether the agent skips it and falls behind."""
         if not self.wait:
             self.wait = self.every - 1
             return False
@@ -40,7 +40,7 @@ class Agent:
 
 
 def update_paced(agents: Iterable[Agent]) -> None:
-    """Call this before reading any `wait`, which stands still while a brain sleeps."""
+    """Wake the paced agents, to update each `wait`, which stands still while a brain sleeps."""
     for agent in agents:
         if agent.every > 1:
             wake(agent.brain)
@@ -54,7 +54,7 @@ class Phases:
     _load: Counter[tuple[int, int]] = Factory(Counter)  # the paced agents, by `every` and phase
 
     def quietest_wait(self, every: int, ticks: int) -> int:
-        """How many ticks an agent should sit out first, if the world has had `ticks`."""
+        """Return how many ticks a new agent should skip, to get a phase that is not crowded."""
         first = self.spawned[every]
         self.spawned[every] = first + 1
         if every == 1:

@@ -52,7 +52,7 @@ class _StandIn:
 
 
 class Seat(Sleeper):
-    """An agent in a roster. While the brain sleeps, this is what brings it back."""
+    """An agent's entry in a roster. While the brain sleeps, this is what wakes it."""
 
     __slots__ = (
         *("agent", "entry", "is_asleep", "is_listed", "roster", "serial", "vain_tries"),
@@ -101,7 +101,7 @@ class Seat(Sleeper):
 
 
 class Roster:
-    """It holds nothing that a save needs. A world makes a new one whenever it likes."""
+    """Ticks a world's agents, and skips the sleepers. It holds nothing that a save needs."""
 
     def __init__(self, agents: Iterable[Agent], time: float) -> None:
         self._all: dict[Agent, Seat] = {}
@@ -125,7 +125,7 @@ class Roster:
             self.note(agent)
 
     def note(self, agent: Agent) -> None:
-        """An agent has been spawned, or its pace is about to change. That counts from next tick."""
+        """Note that an agent was spawned, or that its pace will change, as of the next tick."""
         seat = self._all.get(agent)
         if seat is None:
             seat = self._all[agent] = Seat(self, agent)
@@ -256,7 +256,7 @@ class Roster:
                 self._place(seat)
 
     def _position(self) -> int:
-        """The index of the agent being ticked. To ask the iterator costs the tick nothing."""
+        """Return the index of the agent being ticked, from the iterator, so that no tick counts."""
         return len(self._entries) - length_hint(self._walk) - 1
 
     def _seat_those_noted(self) -> None:

@@ -17,7 +17,7 @@ Turns = tuple[Brain[Any], int, int]
 
 
 def turns_in_round(places: Iterable[tuple[int, Agent]], number: int) -> list[Turns]:
-    """Who acts in that round, counted from 1. A speed's fraction needs no memory this way."""
+    """List each agent's turns in round `number`, from 1. Fractional speeds need no memory."""
     return [
         (agent.brain, place, _turns_by(number, agent.speed) - _turns_by(number - 1, agent.speed))
         for place, agent in places
@@ -27,7 +27,7 @@ def turns_in_round(places: Iterable[tuple[int, Agent]], number: int) -> list[Tur
 def play_round(
     turns: list[Turns], perform: Perform, board: Blackboard, start: float, errors: list[Exception]
 ) -> None:
-    """`start` is the board's time as the round began."""
+    """Give each brain its turns. `start` is the board's time as the round began."""
     for brain, place, count in turns:
         try:
             reach_place(board, start, place)

@@ -108,12 +108,12 @@ def posted_classes(world: World) -> list[type]:
 
 
 def spent_message() -> Message:
-    """A handle that waits in no world."""
+    """Make a message handle that is waiting in no world."""
     return Message(None, None, None, None)
 
 
 def is_waiting(message: Message, *, outside: World | None) -> bool:
-    """Whether the message waits in some world other than that one."""
+    """Whether the message is waiting in some world other than `outside`."""
     return message._mailbox not in (None, outside and outside._mailbox)
 
 

@@ -48,9 +48,7 @@ class Flow:
         return self._pushes_anywhere or member in self._pushers or member.parent in self._pushers
 
     def is_brief(self, member: Node, op: Op) -> bool:
-        """Whether a timer is sure to take an agent out of this member, by a move of the
-        kind `op`.
-        """
+        """Whether a timer is sure to take an agent out of this member, by an `op`."""
         return any(
             (is_timed(move) or (self.prospects.of[member].is_timed and follows_the_end(move)))
             and move.op == op
@@ -95,9 +93,7 @@ class Flow:
         )
 
     def should_be_left(self, node: Node) -> bool:
-        """Whether the node needs a way out: it is reached, is no step or final, and has
-        siblings.
-        """
+        """Whether the node needs a way out. A step, a final or an only state does not."""
         machine = next((n for n in reversed(node.lineage[:-1]) if len(n.children) > 1), None)
         if machine is None or not machine.has_stack or node.is_step:
             return False

@@ -53,9 +53,7 @@ class HookScanner:
         self._classes: dict[type, list[Order]] = {}
 
     def orders_of(self, member: object) -> list[Order]:
-        """List the commands that a state's `update` and `handle`, or a script's `run`,
-        can return.
-        """
+        """List the commands that a state's `update`, `handle` or `run` can return."""
         member = layers_of(member)[-1]
         if isinstance(member, state):
             return self._scan({hook: getattr(member, hook) for hook in HOOKS}, None)
@@ -81,9 +79,7 @@ class HookScanner:
         return [*self._returned(getattr_static(cls, "run"), cls, 0), *[Order("succeed")] * is_plain]
 
     def calls_on_brains(self) -> Iterator[Order]:
-        """Yield a command for each `go`, `push`, `set_global` or `start(at=)` in the
-        scanned files.
-        """
+        """Yield each `go`, `push`, `set_global` or `start(at=)` in the scanned files."""
         for filename, module in list(self._modules.items()):
             for call in self._sources.file(filename, module).method_calls:
                 assert isinstance(call.func, ast.Attribute)

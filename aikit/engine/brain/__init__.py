@@ -1,1 +1,1 @@
-"""One running agent: its public face, its start and stop, and the runtime that brains share."""
+"""One running agent: `Brain`, its start and stop, and the runtime that brains share."""

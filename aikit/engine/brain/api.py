@@ -36,7 +36,7 @@ from aikit.states import Fail, State, Succeed, label
 C_co = TypeVar("C_co", covariant=True)
 S = TypeVar("S", bound=State[Any])
 
-# The machine, the context, the name, the state, and its `Me`.
+# What a copy or a pickle holds: the machine, the context, the name, the state, and the `Me`.
 _Copied: TypeAlias = tuple[Runnable[Any], object, str, Snapshot, BrainLink | None]
 
 
@@ -196,12 +196,12 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
 
     @property
     def running(self) -> bool:
-        """True until it is stopped."""
+        """Whether the brain is running, which it is until `stop`."""
         return self._config.running
 
     @property
     def done(self) -> bool:
-        """Whether the root has ended: a machine at a final state, or a task in either way."""
+        """Whether the root has ended: a machine at a final state, or a task with any outcome."""
         return self._config.done
 
     @property
@@ -212,7 +212,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
 
     @property
     def machine(self) -> Any:
-        """The machine or task that it runs."""
+        """The machine or task that the brain runs."""
         return self._config.runtime.program.machine
 
     @property
@@ -222,7 +222,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
 
     @property
     def state(self) -> Any:
-        """The first awake leaf as declared: a class, an enum member or a string."""
+        """The first awake leaf as declared (a class, enum member or string); None if stopped."""
         config = self._config
         return config.leaf.declared if config.running else None
 
@@ -261,7 +261,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
         return answer
 
     def find(self, cls: type[S]) -> S | None:
-        """The live instance of a state class, awake or else suspended; None if it is not active."""
+        """Return the live instance of the state class `cls`, awake or suspended, or None."""
         if not isinstance(cls, type):
             raise DefinitionError(f"find({label(cls)}): give a State class.")
         parts = sorted(self._config.walk(), key=lambda item: not item[1]) if self.running else []
@@ -325,7 +325,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
         )
 
     def _resolve(self, ref: object) -> Node | None:
-        """None for a state that a reload has removed: an edit must not crash the game."""
+        """Find a reference's node. One that a reload has removed gives None, and no error."""
         runtime = self._config.runtime
         chart, key = runtime.chart, key_of(ref)
         if key not in runtime.references:

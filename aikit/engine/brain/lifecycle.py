@@ -35,7 +35,7 @@ from aikit.engine.sleep.dozing import note_context
 from aikit.engine.trace import CallKind, Noted, Shortage
 from aikit.errors import MissingError, UsageError, add_note, list_problems
 
-# During a world's tick, the list of all that has been raised in it.
+# During a world's tick, the list that collects the exceptions raised in it.
 tick_errors: ContextVar[list[Exception] | None] = ContextVar("tick_errors", default=None)
 
 
@@ -85,7 +85,7 @@ def refuse_near_miss(brain: Core, event: object) -> None:
 def _request_of_one_behind(
     brain: Clocked, behind: Behind, kind: CallKind, subject: object, action: Callable[[], object]
 ) -> bool:
-    """Bring the brain up to date first. The call is made whatever that raises."""
+    """Give a paced brain the time that it is owed, and then make the call, even if that raised."""
     if kind == "send" and not could_take(brain, subject):
         try:
             return run_call(brain, action)

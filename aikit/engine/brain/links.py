@@ -29,7 +29,7 @@ def _may_be_link(annotation: object) -> bool:
 
 @per_class
 def _likely_slots(cls: type) -> tuple[Any, ...]:
-    """The slots that may hold a Me, by their annotations or for lack of any."""
+    """List the slots that may hold a Me, by their annotations or for lack of any."""
     return tuple(
         slot
         for name, slot in layout_of(cls).slots.items()
@@ -39,7 +39,7 @@ def _likely_slots(cls: type) -> tuple[Any, ...]:
 
 
 def me_in(ctx: Any) -> BrainLink | None:
-    """The context's own Me. No property or `__getattr__` runs."""
+    """Return the `Me` in a context's fields, or None. No property or `__getattr__` runs."""
     cls = type(ctx)
     slots = _likely_slots(cls)
     if not slots and not cls.__dictoffset__:
@@ -57,7 +57,7 @@ def me_in(ctx: Any) -> BrainLink | None:
 
 
 def holder_of(me: BrainLink) -> Any:
-    """The brain that it is attached to, or None."""
+    """Return the brain that `me` is attached to, or None."""
     return None if me._brain is None else me._brain()
 
 
@@ -81,7 +81,7 @@ def attach(me: BrainLink, brain: Core | None) -> None:
 
 @contextmanager
 def standing_in(brain: Core) -> Iterator[None]:
-    """For a while, have the context's `Me` lead to a dry twin, or to a brain that is yet to run."""
+    """Inside the block, attach the context's `Me` to a dry twin, or a brain that is yet to run."""
     me = me_in(brain._ctx)
     real = holder_of(me) if me else None
     try:

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class Me(BrainLink):
-    """A context's way to its own agent. Give the context one field of this type.
+    """Lets a state reach its own agent. Give the context one field of this type.
 
     `start` attaches it, and `bind` fills the field by itself. It holds the brain weakly, so the
     two form no cycle. Before it is attached, its members raise `UsageError`.
@@ -80,7 +80,7 @@ class Me(BrainLink):
         return Dice(self)
 
     def find(self, cls: type[S]) -> S:
-        """The live instance of a state class. It raises `MissingError` if there is none.
+        """Return the live instance of the state class `cls`, or raise `MissingError`.
 
         This is how the steps of a task reach the data in the task's global state.
         """
@@ -93,7 +93,7 @@ class Me(BrainLink):
         return found
 
     def claimed(self, pool: Pool[T]) -> T:
-        """The item that this agent holds from a pool. It raises `MissingError` if it holds none.
+        """Return the item that this agent holds from a pool. Raises `MissingError` if it has none.
 
         Of several, it is the one that was claimed last by a state that is awake. In a claim's
         own functions, the items of the earlier claims of that entry count too.
@@ -129,15 +129,15 @@ class Dice:
         self._me = me
 
     def random(self) -> float:
-        """A number from 0 up to 1."""
+        """Return a number from 0 up to 1."""
         return draw(self._me.brain)
 
     def uniform(self, a: float, b: float) -> float:
-        """A number from `a` to `b`."""
+        """Return a number from `a` to `b`."""
         return a + (b - a) * self.random()
 
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
-        """One of `range(start, stop, step)`."""
+        """Return one of `range(start, stop, step)`. An empty range raises `DefinitionError`."""
         options = range(start) if stop is None else range(start, stop, step)
         if not options:
             raise DefinitionError(f"there is nothing to draw from {options}. Check its ends.")
@@ -146,11 +146,11 @@ class Dice:
         return options[int(self.random() * count) if count <= 2**32 else draw_wide(self, count)]
 
     def randint(self, a: int, b: int) -> int:
-        """A whole number from `a` to `b`, both included."""
+        """Return a whole number from `a` to `b`, both included."""
         return self.randrange(a, operator.index(b) + 1)
 
     def choice(self, seq: Sequence[T]) -> T:
-        """One item of a sequence. An empty one raises `IndexError`."""
+        """Return one item of a sequence. An empty one raises `IndexError`."""
         if not len(seq):
             raise IndexError("cannot choose from an empty sequence")
         return seq[self.randrange(len(seq))]
@@ -158,7 +158,7 @@ class Dice:
     def choices(
         self, population: Sequence[T], weights: Iterable[float] | None = None, *, k: int = 1
     ) -> list[T]:
-        """A list of `k` items, which may repeat. An item's odds are its share of the `weights`."""
+        """Return `k` items, which may repeat. An item's odds are its share of the `weights`."""
         if weights is None:
             return [self.choice(population) for _ in range(k)]
         listed = list(weights)
@@ -176,16 +176,16 @@ class Dice:
             x[index] = items[source]
 
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
-        """A normally distributed number, with mean `mu` and standard deviation `sigma`."""
+        """Return a normally distributed number, with mean `mu` and standard deviation `sigma`."""
         return mu + sigma * sqrt(-2.0 * log(1.0 - self.random())) * cos(tau * self.random())
 
     def expovariate(self, lambd: float = 1.0) -> float:
-        """The time until the next of some events that come at random, `lambd` to a unit of time."""
+        """Return an exponentially distributed time, for events that come at the rate `lambd`."""
         return -log(1.0 - self.random()) / lambd
 
 
 def draw_weighted(dice: Dice, population: Sequence[T], weights: Sequence[float]) -> T:
-    """One item, from one draw. A crowd compiles this, so it keeps to plain loops."""
+    """Pick one item by its weight, with one draw. A crowd compiles this, so it has plain loops."""
     if len(weights) != len(population):
         raise DefinitionError(
             f"choices() has {len(population)} items and {len(weights)} weights. Give one for each."
@@ -210,7 +210,7 @@ def draw_weighted(dice: Dice, population: Sequence[T], weights: Sequence[float])
 
 
 def draw_wide(dice: Dice, count: int) -> int:
-    """One of `range(count)`, from as many draws as it takes."""
+    """Pick one of `range(count)` for a huge `count`, with as many draws as that takes."""
     draws = count.bit_length() // 53 + 2
     bits = sum(int(dice.random() * 2**53) << 53 * index for index in range(draws))
     return bits * count >> 53 * draws

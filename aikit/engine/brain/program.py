@@ -1,4 +1,4 @@
-"""A machine that has been started, and what stays with it when its chart is reloaded."""
+"""A `Program` is what a started machine has that outlasts the reloads of its chart."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ class Runnable(Definition[C_contra]):
         self._program: Program | None = None  # from the first start
         # If the machine may be reloaded: every program that has it in its tree.
         self._hosts: WeakKeyDictionary[Program, None] | None = None
-        # And the variants that have a copy of it, which a reload must make again.
+        # If it may be reloaded: the variants that have a copy of it, which a reload must make
+        # again.
         self._variants: WeakKeyDictionary[Runnable[Any], Recipe] | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -40,12 +41,13 @@ class Runnable(Definition[C_contra]):
 class Program:
     def __init__(self, machine: Runnable[Any], chart: Chart) -> None:
         self.machine = machine
-        self.subscribers: list[Subscriber] = []  # those who follow all its brains
+        self.subscribers: list[Subscriber] = []  # those that follow all its brains
         # Its brains, oldest first. They are only kept track of if a reload may need them.
         self.brains: WeakKeyDictionary[Core, None] | None = None
         self.removed: set[str] = set()  # the paths that reloads have taken away
         self.refusals: dict[str, str] = {}  # by file, why an edit of it has not been reloaded
-        self.has_steady_contexts = False  # whether a brain has had one whose fields let it sleep
+        # Whether any of its brains has had a context that allows sleep.
+        self.has_steady_contexts = False
         self.runtime = Runtime(chart, self)
 
     def take_charge(self) -> None:
@@ -60,7 +62,7 @@ class Program:
 
 
 def program_of(machine: Runnable[Any]) -> Program:
-    """The first call checks the machine and freezes its whole tree."""
+    """Return a machine's program. The first call checks the machine and freezes its whole tree."""
     if machine._program is None:
         machine._program = Program(machine, build_chart(machine))
         machine._program.take_charge()
@@ -68,7 +70,7 @@ def program_of(machine: Runnable[Any]) -> Program:
 
 
 def make_variant(recipe: Recipe) -> Any:
-    """A variant, which follows the reloads of any machine that it has copied."""
+    """Make a variant, and register it to follow the reloads of each machine that it copied."""
     variant = recipe.make()
     for source in recipe.sources:
         if isinstance(source, Runnable) and source._hosts is not None:
@@ -79,13 +81,13 @@ def make_variant(recipe: Recipe) -> Any:
 
 
 def chart_of(machine: Definition[Any]) -> Chart:
-    """The chart that brains run; for a machine not yet started, a checked one of it as it is."""
+    """Return the chart that a machine's brains run. If it has none yet, build one, unfrozen."""
     program = machine._program if isinstance(machine, Runnable) else None
     return program.runtime.chart if program else build_chart(machine)
 
 
 def when_unpickled(machine: Runnable[Any], then: Callable[[], None]) -> None:
-    """A rule may lead back to brains, as a bound method of the game does. Those load first."""
+    """Call `then` once `machine` is unpickled. Its rules may lead to brains, which load first."""
     if "_program" in vars(machine):
         then()
     else:

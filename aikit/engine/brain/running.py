@@ -13,7 +13,7 @@ from aikit.engine.core import Core
 
 
 def running_dice(ctx: object) -> Dice | None:
-    """The random numbers of the brain that is running a hook on `ctx`; None if there is none."""
+    """Return the random numbers of the brain that is running a hook on `ctx`, or None."""
     me = me_in(ctx)
     if not isinstance(me, Me) or holder_of(me) is None:
         brain = _on_the_stack(ctx)
@@ -24,7 +24,7 @@ def running_dice(ctx: object) -> Dice | None:
 
 
 def _on_the_stack(ctx: object) -> Core | None:
-    """Each function of the engine that calls a hook has its brain in a variable named `brain`."""
+    """Find the brain on the call stack. The engine's callers of hooks all name it `brain`."""
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         # Generated code belongs to no module.

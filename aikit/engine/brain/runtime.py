@@ -55,7 +55,8 @@ class Runtime(BaseRuntime):
         self._segments: dict[object, Generated | None] = {}
         self._tests: dict[Site, Generated] = {}
         self._guards: dict[Site, Generated] = {}
-        self._suspects: dict[type, list[object]] = {}  # what each class may nearly match
+        # For each event class, the `on` items that it may nearly match.
+        self._suspects: dict[type, list[object]] = {}
         self._hearing: dict[object, frozenset[Move]] = {}
         self._recalls: dict[Move, tuple[Node, ...]] = {}
         self._starts: dict[Move | None, tuple[Transition, CachedConfiguration]] = {}
@@ -63,7 +64,7 @@ class Runtime(BaseRuntime):
         self._turn_problem: str | None = None
         self.empty = CachedConfiguration(chart.root)
         self.empty.running = False
-        self._equipped(self.empty)
+        self._with_caches(self.empty)
 
     def variant(self, *, traced: bool | None = None, muted: bool | None = None) -> Self:
         way = self.traced if traced is None else traced, self.muted if muted is None else muted
@@ -84,7 +85,7 @@ class Runtime(BaseRuntime):
         found = self._configurations.get(key)
         if found is None:
             self.count_cached(1 + len(members))
-            found = self._configurations[key] = self._equipped(CachedConfiguration(*key))
+            found = self._configurations[key] = self._with_caches(CachedConfiguration(*key))
         return found
 
     def adopt(self, config: Configuration) -> CachedConfiguration:
@@ -215,7 +216,7 @@ class Runtime(BaseRuntime):
     def _transition(
         self, scope: CachedConfiguration, move: Move, history: Mapping[Node, Record]
     ) -> tuple[Transition, CachedConfiguration]:
-        """A transition depends on its own machine alone, so other regions may be in any state."""
+        """Plan a move, cached on its own machine, so that other regions may be in any state."""
         found = scope.transitions.get(self._key(move, history))
         if found is None:
             planner = Planner(self.make, history)
@@ -233,7 +234,7 @@ class Runtime(BaseRuntime):
         return found
 
     def _key(self, move: Move, history: Mapping[Node, Record]) -> object:
-        """A move that looks up history has one outcome for each record that it may find."""
+        """Return a move's cache key, which includes any history records that it looks up."""
         recalls = self._recalls.get(move)
         return move if recalls is None else (move, *map(history.get, recalls))
 
@@ -245,7 +246,7 @@ class Runtime(BaseRuntime):
                 config.outcomes, config.transitions, config.certainties = {}, {}, {}
                 config.starts, config.handovers = {}, {}
 
-    def _equipped(self, config: CachedConfiguration) -> CachedConfiguration:
+    def _with_caches(self, config: CachedConfiguration) -> CachedConfiguration:
         config.runtime, config.outcomes, config.transitions = self, {}, {}
         config.awake_tasks, parent = None, config.node.parent
         if parent is not None and not parent.parallel:
@@ -255,7 +256,8 @@ class Runtime(BaseRuntime):
         config.checked_dt, config.world_tick = 0.0, first_world_tick
         config.rest = config.turn = None
         config.regions = config.lane()[-1].live_members
-        # Many configurations last no time, such as that of a `call`, so they never need their lane.
+        # Many configurations last no time, such as that of a `call`, so a lane is written on first
+        # use.
         self._give_lane(config, partial(self._first_run, config))
         return config
 
@@ -272,5 +274,5 @@ class Runtime(BaseRuntime):
 
 
 def _shape_of(lane: list[Any]) -> tuple[object, ...]:
-    """All that the code of a lane depends on."""
+    """Return a cache key with all that a lane's generated code depends on."""
     return lane[0].node, lane[-1].node, lane[-1].ended, *[part.pushed_by for part in lane]

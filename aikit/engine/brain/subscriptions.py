@@ -13,36 +13,36 @@ def subscribers_of(brain: Core) -> tuple[Subscriber, ...]:
 
 
 def subscribe(brain: Core, subscriber: Subscriber) -> None:
-    """It stays when the brain stops. A detailed one must be added while it is not busy."""
-    _seat(brain, (*subscribers_of(brain), subscriber), _observers_of(brain))
+    """Add a subscriber, which stays after a stop. Add a detailed one only to an idle brain."""
+    _set_audience(brain, (*subscribers_of(brain), subscriber), _observers_of(brain))
 
 
 def unsubscribe(brain: Core, subscriber: Subscriber) -> None:
     others = tuple(each for each in subscribers_of(brain) if each is not subscriber)
-    _seat(brain, others, _observers_of(brain))
+    _set_audience(brain, others, _observers_of(brain))
 
 
 def observe(brain: Core, function: Callable[[Any], object]) -> Callable[[], None]:
     observer = partial(function)  # its own object, so that one function can be added twice
-    _seat(brain, subscribers_of(brain), (*_observers_of(brain), observer))
+    _set_audience(brain, subscribers_of(brain), (*_observers_of(brain), observer))
 
     def end() -> None:
         others = tuple(each for each in _observers_of(brain) if each is not observer)
-        _seat(brain, subscribers_of(brain), others)
+        _set_audience(brain, subscribers_of(brain), others)
 
     return end
 
 
 def drop_observers(brain: Core) -> None:
     if brain._audience is not None:
-        _seat(brain, subscribers_of(brain), ())
+        _set_audience(brain, subscribers_of(brain), ())
 
 
 def _observers_of(brain: Core) -> tuple[Callable[[Any], object], ...]:
     return brain._audience.observers if brain._audience else ()
 
 
-def _seat(
+def _set_audience(
     brain: Core, subscribers: tuple[Subscriber, ...], observers: tuple[Callable[[Any], object], ...]
 ) -> None:
     brain._audience = Audience(subscribers, observers)
@@ -54,7 +54,7 @@ def _seat(
 
 
 def _match_runtime(brain: Core) -> None:
-    """Run traced code just while somebody wants the details."""
+    """Switch the brain to traced code if a subscriber wants details, and else to plain code."""
     audience, runtime = brain._audience, brain._config.runtime
     traced = audience is not None and audience.detailed
     if traced != runtime.traced:

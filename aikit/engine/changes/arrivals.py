@@ -12,7 +12,7 @@ from aikit.engine.core import Core, is_muted, memory
 def arrivals(
     part: Configuration, entered: Collection[Node], resumed: Collection[Node] = ()
 ) -> Iterator[Action]:
-    """The `enter` and `resume` hooks of these nodes, in order.
+    """Yield the `enter` and `resume` hooks of these nodes, in order.
 
     What is entered below the top of a stack is suspended at once.
     """

@@ -33,7 +33,7 @@ def is_ready(brain: Core, move: Move) -> bool:
 
 
 def is_there(brain: Core, move: Move) -> bool:
-    """Whether a polled ANY rule has nothing to do, and so blocks others."""
+    """Whether a polled ANY rule's target is active already, so that the rule blocks others."""
     if outcome_of(brain, move)[1] is Obstacle.ALREADY_THERE:
         refuse(brain, move, Obstacle.ALREADY_THERE)
         return True
@@ -48,7 +48,7 @@ def is_blocked(brain: Core, blocker: Move, move: Move) -> bool:
 
 
 def admit(brain: Core, move: Move, transition: Transition) -> Claims | None:
-    """The tokens that the change needs, or None if it cannot have them or is vetoed."""
+    """Return the tokens that a change needs, or None if it lacks one or `can_exit` refuses."""
     if transition.vetoers and is_vetoed(brain, move, transition):
         return None
     return admit_tokens(brain, move, transition)

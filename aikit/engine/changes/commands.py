@@ -18,7 +18,7 @@ from aikit.states import Act, Fail, Go, Pop, Push, State, Succeed, label
 
 
 def obey(brain: Core, node: Node, command: object) -> Ends | Changed:
-    """Apply what `node`'s update returned. If that is its own end, it is left to the caller."""
+    """Apply the command that `node`'s update returned. For `Succeed` or `Fail`, return `Ends`."""
     if isinstance(command, Succeed | Fail):
         ends: Ends = ask(brain, node, "hook update", own_end, node, command)
         return ends
@@ -33,7 +33,7 @@ def obey(brain: Core, node: Node, command: object) -> Ends | Changed:
 
 
 def own_end(node: Node, outcome: Succeed | Fail) -> Ends:
-    """The end that a state has asked for itself."""
+    """Turn a state's `Succeed` or `Fail` into `Ends`. A global state may not return one."""
     if node.children:
         raise DefinitionError(
             f"{node.full_path}: its global state returned {outcome}, but only a member can end. "
@@ -64,7 +64,7 @@ def read_command(brain: Core, node: Node, command: object, hook: str) -> tuple[M
 def move_for(
     brain: Core, issuer: Node | None, op: Op, target: object, clear: bool | None, force: bool
 ) -> tuple[Move, Given]:
-    """The move for a command of the state `issuer`, or with no issuer, for a call on the brain."""
+    """Return the move for a command of the state `issuer`, or with None, of the game."""
     runtime = brain._config.runtime
     key = (issuer, op, target if type(target) in (type, str) else key_of(target), clear, force)
     move = runtime.commands.get(key)
@@ -74,7 +74,7 @@ def move_for(
 
 
 def key_of(place: object) -> object:
-    """What decides how a target resolves. An instance's data does not, and is never hashed."""
+    """Return a cache key for a command's target. An instance's data is never hashed."""
     if isinstance(place, str) and not isinstance(place, Enum):
         return place
     if isinstance(place, State):

@@ -12,7 +12,7 @@ from aikit.states import Fail, Go, Pop, Push, Succeed
 
 
 def hook(node: Node, name: str, *, awake: bool = True) -> Iterator[Action]:
-    """The action that calls one of a node's hooks, if it has that hook."""
+    """Yield the action that calls one of a node's hooks, if it has that hook."""
     if name not in node.blueprint.hooks:
         return
     if not node.blueprint.holds_data:
@@ -31,7 +31,7 @@ def chore(what: Chore, function: Callable[[Core, Node], None], node: Node) -> Ac
 def run_actions(
     brain: Core, actions: Iterable[Action], failure: BaseException | None = None
 ) -> BaseException | None:
-    """Run them all, whatever they raise, and return the first exception so far."""
+    """Run all the actions, whatever they raise, and return the first exception so far."""
     for call, subject, node, name in actions:
         try:
             if subject == CONTEXT:
@@ -54,7 +54,7 @@ def run_actions(
 
 
 def refuse_result(result: object, role: str) -> None:
-    """Raise if user code whose result nobody reads returned one that was meant to count."""
+    """Raise if user code whose result is ignored has returned a command or a coroutine."""
     if isinstance(result, Go | Push | Pop | Succeed | Fail):
         raise DefinitionError(f"{role} returned {result}. Only update and handle return commands.")
     refuse_coroutine(result, role)

@@ -30,21 +30,21 @@ def held_by(brain: Core) -> list[Lease]:
 
 
 def returned_by(brains: Iterable[Core]) -> Balance:
-    """What `return_all` would give back for these brains."""
+    """Count the leases that `return_all` would give back for these brains."""
     memories = filter(None, (brain._memory for brain in brains))
     lists = (x for kept in memories for x in (*kept.tokens.values(), *kept.promised.values()))
     return Counter(chain.from_iterable(lists))
 
 
 class _Balance(Counter[Lease]):
-    # An agent that waits for a token makes one on every tick, and a Counter's own is slow.
+    # A waiting agent makes a balance on every tick, and Counter's own `__init__` is slow.
     __init__ = dict.__init__
 
 
 def claim_all(
     brain: Core, entered: Iterable[Node], exited: Iterable[Node], *, explains: bool = True
 ) -> Claims | Shortage:
-    """The tokens for a change. Those that it releases count as free. Nothing is taken yet."""
+    """Find the tokens for a change, counting those that it releases as free. Nothing is taken."""
     kept, balance = brain._memory or memory(brain), _Balance()
     for node in exited:
         balance.update(kept.tokens.get(node, ()))
@@ -73,7 +73,7 @@ def claim(
     *,
     explains: bool = True,
 ) -> list[Lease] | Shortage:
-    """A lease for each of the node's limits. If all can be had, they are charged to `balance`.
+    """Find a lease for each of the node's limits. If all can be had, charge them to `balance`.
 
     `secured` has the leases that are charged already, by the index of their limit. A claim that has
     none takes an item with a key in `liked` if it can. Without `explains`, a shortage does not say
@@ -102,7 +102,7 @@ def claim(
 def claim_again(
     brain: Core, node: Node, limit: Limit, balance: Balance, key: str | None
 ) -> Lease | Shortage:
-    """What a state held before: the item with this key, or a token even from a full pool."""
+    """Find what a state held before: the item with this key, or a token even from a full pool."""
     return _lease(brain, node, limit, balance, _HELD_TOKEN if key is None else Wish(key=key), True)
 
 
@@ -132,7 +132,7 @@ def replace_discarded(brain: Core, node: Node, inside: Iterable[Node]) -> bool:
 
 
 def promise(brain: Core, claims: Claims) -> None:
-    """Keep what was claimed from other brains, which this one's exit hooks may set moving."""
+    """Reserve the claimed leases, since this brain's exit hooks may set other brains moving."""
     memory(brain).promised.update(claims)
     try:
         for leases in () if brain._config.runtime.muted else claims.values():
@@ -144,7 +144,7 @@ def promise(brain: Core, claims: Claims) -> None:
 
 
 def take_tokens(brain: Core, node: Node) -> None:
-    """Turn what was promised for a node into what it holds."""
+    """Take the leases that were promised for a node."""
     kept = memory(brain)
     leases = kept.tokens[node] = kept.promised.pop(node)
     try:
@@ -156,7 +156,7 @@ def take_tokens(brain: Core, node: Node) -> None:
 
 
 def take_installed(brain: Core) -> None:
-    """Redeem the promises for what a brain has been installed with."""
+    """Take the promised leases of a brain that a snapshot has just been installed in."""
     for node, leases in brain._memory.tokens.items() if brain._memory else ():
         for lease in leases:
             lease.take((brain._name, node.path))
@@ -185,14 +185,14 @@ def release_all(brain: Core) -> None:
 
 
 def return_all(brain: Core) -> None:
-    """Release all, and also what was promised to a change that Ctrl-C has cut short."""
+    """Release all leases, and also those promised to a change that Ctrl-C has cut short."""
     release_all(brain)
     for node in list(brain._memory.promised) if brain._memory else ():
         break_promise(brain, node)
 
 
 def mend_pools(in_doubt: Mapping[Core, Claims]) -> None:
-    """Ctrl-C has struck while pools were told of these leases. Make them agree with the brains."""
+    """Make pools agree with their brains, after Ctrl-C struck while these leases were changing."""
     held = defaultdict[Supply, dict[tuple[str | None, Holder], int]](dict)
     promised = defaultdict[Supply, Counter[str | None]](Counter)
     for brain, claims in in_doubt.items():

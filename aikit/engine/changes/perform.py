@@ -25,7 +25,7 @@ Given = Mapping[Node, Any] | None  # the instances that a command brings
 def attempt(brain: Core, move: Move, event: object = None, given: Given = None) -> Changed:
     """Apply `move` unless it is refused."""
     config = brain._config
-    after: Any  # a checker cannot tell from `transition` which half of an Outcome this is
+    after: Any  # a checker cannot tell from `transition` which kind of Outcome this is
     transition, after = config.outcomes.get(move) or config.runtime.plan(brain, move)
     if transition is None:
         refuse(brain, move, after)
@@ -51,7 +51,7 @@ def perform(
     # Constructors run first, so that one that raises leaves everything as it was.
     if transition.fresh and fresh is None:
         if move is not None and move.rule is not None and move.rule.make is not None:
-            given = _made(brain, move, event)
+            given = _call_make(brain, move, event)
         fresh = construct(brain, transition, given)
     try:
         if brain._agenda is not None:
@@ -105,8 +105,8 @@ def construct(brain: Core, transition: Transition, given: Given) -> list[tuple[i
     return fresh
 
 
-def _made(brain: Core, move: Move, event: object) -> Given:
-    """The instance that a rule's `make` builds. A dry run does without it."""
+def _call_make(brain: Core, move: Move, event: object) -> Given:
+    """Call a rule's `make` to build its target's instance. A dry run skips it."""
     rule, node = move.rule, move.targets[0].node
     assert rule and rule.make and node.blueprint.cls
     if brain._config.runtime.muted:
@@ -124,7 +124,7 @@ def _made(brain: Core, move: Move, event: object) -> Given:
 def take_effect(
     brain: Core, move: Move, event: object, failure: BaseException | None
 ) -> BaseException | None:
-    """What a rule does besides changing states."""
+    """Do what a rule does besides changing states: start its cooldown, and run its `do`."""
     rule, runtime = move.rule, brain._config.runtime
     assert rule and move.source
     if rule.cooldown:
@@ -149,7 +149,7 @@ def take_effect(
 
 
 def tell_entered(brain: Core, nodes: tuple[Node, ...], move: Move | None) -> None:
-    """Tell those who follow the whole machine."""
+    """Tell the subscribers of the whole machine that these nodes were entered."""
     for subscriber in tuple(brain._config.runtime.subscribers):
         subscriber.told(brain, Entered(nodes, move))
 

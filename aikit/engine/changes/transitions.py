@@ -36,12 +36,12 @@ class _Unbuilt:
 def write_transition(
     route: Route, scope: Node, move: Move | None, runtime: BaseRuntime
 ) -> Transition:
-    """`move` is None for start and stop. A muted transition keeps the books and calls no hook."""
+    """Turn a route into actions. `move` is None for start and stop; a muted one calls no hook."""
     return _TransitionWriter(route, scope, move, runtime).write()
 
 
 def closing(node: Node, stages: Sequence[Stage]) -> Iterator[Action]:
-    """The actions that drop what these stages of a node hold, innermost first."""
+    """Yield the actions that drop what these stages of a node hold, innermost first."""
     for stage in reversed(stages):
         has_drawn = any(not isinstance(each.length, float) for each in stage.timers.values())
         if has_drawn or stage.has_notes or stage.kind.events() or form_of(stage).has_pending():
@@ -58,8 +58,10 @@ class _TransitionWriter:
     def write(self) -> Transition:
         route, move, scope = self._route, self._move, self._scope
         rule = move.rule if move else None
-        leave = self._audible([*self._leave(), *self._books()])
-        arrive = self._audible([*self._resume(), *self._entries([*self._targets]), *self._last()])
+        leave = self._without_muted_hooks([*self._leave(), *self._bookkeeping()])
+        arrive = self._without_muted_hooks(
+            [*self._resume(), *self._entries([*self._targets]), *self._last()]
+        )
         limited = tuple(node for node in self._targets if node.limits and self._is_new(node))
         vetoers = self._vetoers()
         return Transition(
@@ -89,11 +91,11 @@ class _TransitionWriter:
         return self._route.partial_exits.get(node) or PartialExit(node.stages, True, False)
 
     def _returns_tokens(self, node: Node) -> bool:
-        """Tokens go with a node's outermost stage, so a loop keeps them from round to round."""
+        """Whether the node releases its tokens. A loop keeps them from round to round."""
         return bool(node.limits) and node.stages[0] in self._exit_of(node).stages
 
     def _is_new(self, node: Node) -> bool:
-        """False for the node of a loop's new round, which keeps its clock and its tokens."""
+        """Whether the node is really entered, and not just in a new round of its loop."""
         return self._route.round_of is None or self._route.round_of.node is not node
 
     def _entered_stages(self, node: Node) -> tuple[Stage, ...]:
@@ -115,7 +117,7 @@ class _TransitionWriter:
 
     # What the transition says of itself
 
-    def _audible(self, actions: Sequence[Action]) -> tuple[Action, ...]:
+    def _without_muted_hooks(self, actions: Sequence[Action]) -> tuple[Action, ...]:
         muted = self._runtime.muted
         return tuple(each for each in actions if not (muted and isinstance(each[3], str)))
 
@@ -189,8 +191,8 @@ class _TransitionWriter:
         for node in self._route.suspended:
             yield from () if node in self._route.vacant else hook(node, "suspend")
 
-    def _books(self) -> Iterator[Action]:
-        """The bookkeeping. It follows all exit hooks, so that user code never sees it half done."""
+    def _bookkeeping(self) -> Iterator[Action]:
+        """Yield the bookkeeping. It follows the exit hooks, so none sees it half done."""
         route = self._route
         reused = {node.slot for node, _ in self._fresh()}
         for node, awake in route.exited:
@@ -229,7 +231,7 @@ class _TransitionWriter:
             yield from () if node in self._route.vacant else hook(node, "resume")
 
     def _entries(self, nodes: Sequence[Node]) -> Iterator[Action]:
-        """The entry of these nodes, which are in document order."""
+        """Yield the actions that enter these nodes, which are in document order."""
         at = 0
         while at < len(nodes):
             node = nodes[at]
@@ -249,14 +251,14 @@ class _TransitionWriter:
         told = tuple(each for each in nodes if each not in self._behind_gates)
         self._behind_gates.update(nodes)
         telling = chore(Chore.OTHER, partial(_tell_entered, told, self._move), node)
-        entry = self._audible([telling, *self._entry(node, None), *inner])
+        entry = self._without_muted_hooks([telling, *self._entry(node, None), *inner])
         partial_entries = {
             stage: tuple(self._entry(node, stage)) for stage in (*gated, node.stages[-1])
         }
         return Gate(gated, makes, self._may_lose_item(node), nodes, entry, partial_entries)
 
     def _entry(self, node: Node, refusing: Stage | None) -> Iterator[Action]:
-        """That of one node; or if a stage refuses, that of the stages around it."""
+        """Yield the actions that enter one node, or only its stages around a `refusing` one."""
         stages = [s for s in self._entered_stages(node) if not refusing or s.depth < refusing.depth]
         if node.limits and node.stages[0] in stages:
             yield chore(Chore.TOKENS, take_tokens, node)

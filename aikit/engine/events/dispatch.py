@@ -36,7 +36,8 @@ def dispatch(
 ) -> bool:
     """Offer `event`, apply what is chosen, and return whether anything took it.
 
-    A near miss that nothing takes raises, unless the event `is_mail`, which another brain may take.
+    If nothing takes the event and it is a near miss, this raises. It does not if the event
+    `is_mail`, since another brain may take it.
     """
     config = brain._config
     key: object = type(event)
@@ -74,7 +75,7 @@ def dispatch(
     elif not (taken or is_mail) and again is None:
         runtime.refuse_near_miss(event)
     if certain is None and again is None:
-        # Where no user code had a say, the same changes will follow next time.
+        # If no user code was asked, the same changes will follow next time, so cache them.
         fixed = {
             move
             for move, transition, *_ in applied
@@ -111,7 +112,7 @@ def could_take(brain: Core, event: object) -> bool:
 
 
 def _is_wanted(brain: Core, pile: Pile) -> bool:
-    """Whether to offer these kept events now. If not, they stay kept."""
+    """Whether to offer this pile of kept events now. If not, they stay kept."""
     if pile.node in memory(brain).parked:
         return False
     if pile.stage is not None:
@@ -132,7 +133,7 @@ def _is_wanted(brain: Core, pile: Pile) -> bool:
 
 
 def _handles(brain: Core, node: Node) -> bool:
-    """The root's global state can be swapped, so only its instance tells which hooks it has."""
+    """Whether the node has a `handle`. The root's can be swapped, so its instance is asked."""
     return node.parent is not None or "handle" in hooks_of_instance(instance_of(brain, node))
 
 
@@ -149,7 +150,7 @@ def _all_listeners(
 
 
 def _regions_to_ask(lane: CachedConfiguration, only: Node | None) -> Iterator[CachedConfiguration]:
-    """With `only`, an event is for just that node's region of each Parallel above it."""
+    """Yield the regions to offer an event to: all, or with `only`, just that node's."""
     for region in lane.regions:
         parallel = region.node.parent
         if only is None or region.node.contains(only) or not (parallel and parallel.is_above(only)):
@@ -229,7 +230,7 @@ def _apply_all(brain: Core, answers: Responses, event: object) -> list[Chosen]:
 
 
 def _apply_in_order(brain: Core, choices: list[Chosen], event: object) -> list[Chosen]:
-    """Of two changes where one's machine contains the other's, only the earlier applies."""
+    """Apply the chosen changes. If one's machine contains another's, only the earlier applies."""
     applied: list[Chosen] = []
     winners: dict[Node, Move] = {}  # by the machine that each changed
     above: dict[Node, Move] = {}  # by every machine above that

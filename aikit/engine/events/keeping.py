@@ -18,7 +18,7 @@ MAX_KEPT = 10_000
 
 
 def type_key(runtime: BaseRuntime, event: object) -> object:
-    """What events are cached by: their class, or their name if a rule names them.
+    """Return an event's cache key: its class, or its name if a rule names it.
 
     The event itself is never hashed.
     """

@@ -28,9 +28,9 @@ from aikit.states import Fail, Go, Pop, Push, State, Succeed, label
 Filter: TypeAlias = Callable[[Core, object], bool]
 Chosen: TypeAlias = tuple[Move, Transition, CachedConfiguration, Claims | None, Given]
 Role: TypeAlias = Literal["rule", "react", "handle", "step", "defer"]
-# A rule with the test that it must pass first, if any. Or, with no rule, a function that adds its
-# answer, and returns a command's move, or else whether the event stops there. Last come what it is,
-# and the stage that it listens for.
+# One listener: a move, a function, its role, and its stage. With a move, the function is the rule's
+# test, or None. Without, the function adds its own answer, and returns a command's move, or else
+# whether the event stops there.
 Listener: TypeAlias = tuple[Move | None, Any, Role, Stage]
 
 
@@ -39,7 +39,7 @@ class Reception:
     """An event that ends a stage, or lets a script go on. The driver asks the guards first."""
 
     then: Callable[[], Next]
-    entry: KeptEvent | None  # to keep if a requirement is in the way; None if a hook has had it
+    entry: KeptEvent | None  # to keep if a requirement fails; None if a hook has had the event
 
 
 @frozen
@@ -53,7 +53,7 @@ class Taken:
 
 
 class Responses(list[Chosen | Taken]):
-    """What the awake states have made of one event so far."""
+    """The answers that the awake states have given to one event so far."""
 
     again: KeptEvent | None = None  # its entry, if it had been kept
     wanted: dict[str, bool] | None = None  # what the `where` of each `defer` has said of it
@@ -66,7 +66,7 @@ def listeners_of(lane: CachedConfiguration, key: object, event: object) -> tuple
 
 
 def _listeners(lane: CachedConfiguration, event: object) -> Iterator[Listener]:
-    """At each level: its reactions, its rules, its `handle`, its steps, and what it defers."""
+    """Yield each level's listeners: its reactions, rules, `handle`, steps, and then `defer`s."""
     for part in reversed(lane.lane()):
         node, own = part.node, part.node.stages[-1]
         reactions = [m for m in reactions_at(node) if m.rule and matches(m.rule.on, event)]

@@ -25,7 +25,7 @@ _NO_NAP: Nap = 0.0, -inf, ()
 
 
 def first_world_tick(brain: Core, dt: float) -> None:
-    """Find out which tick a configuration needs in a world."""
+    """Run a configuration's first tick in a world, and choose its `world_tick` for later."""
     config = brain._config
     rest = rest_in(config)
     # A field of a plain context always keeps its brain awake. Most games have no other contexts.
@@ -47,7 +47,7 @@ def note_context(brain: Core) -> None:
 
 
 def reasons_to_be_awake(brain: Core) -> list[str]:
-    """What keeps the brain from sleeping, each with what would let it."""
+    """List what keeps the brain from sleeping, each with what would let it."""
     if isinstance(brain._queue, Sleeper):
         return []
     rest, kept = rest_in(brain._config), brain._memory
@@ -103,7 +103,7 @@ def _stay_awake(brain: Core) -> None:
 
 
 def _pending_work(brain: Core, rest: Rest) -> str:
-    """What only this brain has to do in its next tick; empty if there is nothing."""
+    """Describe the work that this brain has to do in its next tick, or return "" if none."""
     kept = brain._memory
     if kept is not None and kept.tasks is not None and kept.tasks.offer_due:
         return "Its kept events are yet to be offered. That takes one more tick."

@@ -28,7 +28,7 @@ from aikit.states import Fail, Succeed, label
 
 @define(eq=False)
 class Rest:
-    """All that brains in one configuration have in common, as far as sleep goes."""
+    """What decides whether brains in one configuration can sleep, and what must wake them."""
 
     reasons: list[str] = Factory(list)  # why no brain can sleep here, each with the way out
     has_conditions: bool = False  # whether any is polled or sampled
@@ -44,7 +44,7 @@ class Rest:
 
 
 def rest_in(config: CachedConfiguration) -> Rest:
-    """That of a root configuration, which keeps it."""
+    """Return the `Rest` of a root configuration, which caches it."""
     if config.rest is None:
         rest = Rest(may_be_swapped=config.node.global_state is not None and not config.ended)
         if config.runtime.traced:
@@ -62,7 +62,7 @@ def has_update_text(node: Node, who: str) -> str:
 
 
 class _Survey:
-    """It stands in for the writer of a lane."""
+    """A `Lane` that writes no code, and records what a tick would look at."""
 
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
@@ -129,7 +129,7 @@ class _Survey:
 
 
 class _Reads:
-    """It stands in for a `Coder`. All that a brain's own state and clock provide is harmless."""
+    """A `Coder` that writes no code, and records what a condition reads besides the brain."""
 
     def __init__(self, rest: Rest, place: str) -> None:
         self._rest, self._place = rest, place
@@ -165,7 +165,7 @@ class _Reads:
 
 
 def _hooks_of(node: Node) -> frozenset[str]:
-    """The root's blueprint has every hook, since its global state can be swapped."""
+    """Return a node's hooks. The root's blueprint has all, so its global state is asked."""
     if node.parent is None and node.global_state is not None:
         return blueprint_of(node.global_state).hooks
     return node.blueprint.hooks

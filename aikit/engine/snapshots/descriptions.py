@@ -40,7 +40,7 @@ _POOLS: WeakKeyDictionary[Node, tuple[str, ...]] = WeakKeyDictionary()
 
 
 def steps_of(chart: Chart) -> tuple[ListedStep, ...]:
-    """Every step of every task, in document order."""
+    """List every step of every task, in document order."""
     if chart not in _STEPS:
         digests: dict[Node, str] = {}
         for node in reversed(chart.nodes.values()) if chart.stages else ():
@@ -53,7 +53,7 @@ def steps_of(chart: Chart) -> tuple[ListedStep, ...]:
 
 
 def pools_of(node: Node) -> tuple[str, ...]:
-    """The expression that gives the pool, for each of the node's limits and claims."""
+    """Return the text of the expression that gives the pool, for each of the node's limits."""
     if node not in _POOLS:
         _POOLS[node] = tuple(
             str(each.pool) if isinstance(each.pool, HasText) else _text(each.pool)
@@ -71,7 +71,7 @@ def _layer_text(layer: object) -> str:
 
 
 def _text(thing: Any, depth: int = 0, *, is_fixed: bool = False) -> str:
-    """`is_fixed` is for the machine's own data. Of the game's, what may change is left out."""
+    """Describe a value. Unless it `is_fixed`, as a machine's data is, omit what may change."""
     if thing is None or isinstance(thing, str | bytes | bool | Enum | type):
         return as_text(thing)
     if isinstance(thing, Real):
@@ -107,7 +107,7 @@ def _text(thing: Any, depth: int = 0, *, is_fixed: bool = False) -> str:
 
 
 def _function_text(function: FunctionType, depth: int) -> str:
-    """Its name, or for a lambda what it reads, as in `village.beds`; then what it has captured."""
+    """Describe a function by its name, or a lambda by what it reads, and by what it captured."""
     is_lambda = function.__name__ == "<lambda>"
     name = ".".join(_words(function.__code__)) if is_lambda else function.__name__
     captured = list(function.__defaults__ or ())

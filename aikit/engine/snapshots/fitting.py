@@ -38,13 +38,13 @@ _LOSS = Fail("its token or item did not outlast the save")
 
 
 class Policy:
-    """What the fitter leaves to its caller. Whatever it reports, it then repairs as best it can."""
+    """The decisions that the `Fitter` leaves to a save or a reload. It repairs what it reports."""
 
     def misfit(self, problem: str) -> None:
-        """Something in the snapshot has no place in the chart. A save refuses to load."""
+        """Report that something in the snapshot has no place in the chart. A save then refuses."""
 
     def raised(self, error: Exception, node: Node) -> None:
-        """A limit or a constructor raised, so `node` cannot be active."""
+        """Report that a limit or a constructor raised, so that `node` cannot be active."""
         raise error
 
     def continues(self, entry: Active, node: Node) -> bool:
@@ -56,11 +56,11 @@ class Policy:
         return True
 
     def holdings(self, entry: Active, node: Node, balance: Balance) -> Holdings | Shortage:
-        """What a limited state keeps, charged to `balance`."""
+        """Return the leases that a limited state keeps, and charge them to `balance`."""
         raise NotImplementedError
 
     def instance(self, entry: Active, node: Node) -> Any:
-        """The instance with which a state carries on."""
+        """Return the instance with which a state carries on."""
         raise NotImplementedError
 
 
@@ -72,25 +72,27 @@ class Placed:
     tokens: list[Lease]
     entry: Active | None  # what it carries on from
     enters: bool  # whether it gets a new state; if it has an entry, that is a new global state
-    instance: Any = None  # if it enters
+    instance: Any = None  # its new instance, if it `enters`
     pushed_by: Rule | None = None
     members: list[Placed] = Factory(list)
     vacant_from: Stage | None = None  # the ended stage, if that and the member have exited
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        """Those that have been entered, and have not exited."""
+        """The node's stages that have been entered, and have not exited."""
         return self.node.stages[: self.vacant_from.depth if self.vacant_from else None]
 
     def walk(self, awake: bool = True) -> Iterator[tuple[Placed, bool]]:
-        """This and all below it, outermost and bottom first, with whether each is awake."""
+        """Yield this and all below, outermost and bottom first, with whether each is awake."""
         yield self, awake
         for member in self.members:
             yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
 
 
 class Fitter:
-    """`balance` has the tokens that count as free, and is charged with those that are claimed.
+    """Works out where in a chart a brain goes on from its snapshot.
+
+    `balance` has the tokens that count as free, and is charged with those that are claimed.
 
     A new fitter only sets aside what its brain's states hold. Make one for each brain that shares
     the balance before any `fit`, so that no new claim takes what another state is to keep.
@@ -120,7 +122,7 @@ class Fitter:
         return self
 
     def _claiming(self, work: Callable[[A], R], argument: A) -> R:
-        """A claim may ask the context's `Me` for the items of earlier ones."""
+        """Inside the block, claims can ask the context's `Me` for the items of earlier claims."""
         try:
             with standing_in(self.brain) if me_in(self.brain._ctx) else nullcontext():
                 return work(argument)
@@ -139,7 +141,7 @@ class Fitter:
             self._holdings[node] = None if isinstance(found, Shortage) else found
 
     def snapshot(self) -> Snapshot:
-        """The brain's new state, for `put_in_place`. This asks the policy for the instances."""
+        """Return the brain's new state, for `put_in_place`. This asks the policy for instances."""
         now, active, unbroken, clocks = self._snapshot.now, [], set(), dict[str, float]()
         endings = self._snapshot.endings
         for each, awake in self.placed:
@@ -237,7 +239,7 @@ class Fitter:
             self._has_awake.update(node.lineage if entry.awake else ())
 
     def _carry(self, node: Node) -> Placed | None:
-        """Like the methods below, this gives None if the node cannot be active."""
+        """Carry a node over from the snapshot. Here and below, None means it cannot be active."""
         entry, policy = self._entries.get(node), self._policy
         if entry is not None and entry.vacant:
             return self._carry_vacant(entry, node)
@@ -263,7 +265,7 @@ class Fitter:
         return self._filled(placed, members)
 
     def _carry_vacant(self, entry: Active, node: Node) -> Placed | None:
-        """It has no state to carry. If an edit has taken its ended stage away, the outermost is."""
+        """Carry over a vacant node. If its ended stage is gone, the outermost counts as ended."""
         stage = _ended_stage(entry, node)
         if node.parent is None and not stage.kind.wraps and not stage.depth:
             return self._enter(node)  # A root that nothing wraps must have its global state.
@@ -307,7 +309,7 @@ class Fitter:
         return stack
 
     def _first_members(self, node: Node) -> list[Placed | None]:
-        """The default entry. If a machine's fails, the first other member that is not final."""
+        """Enter a node's default members, or failing that, the first other that is not final."""
         targets = node.default_targets
         towards = {node.child_towards(target.node): None for target in targets}
         first = [
@@ -372,7 +374,7 @@ def _ended_stage(entry: Active, node: Node) -> Stage:
 
 
 def _ended(placed: Placed) -> str | None:
-    """The stage that is still ended. If an edit has taken that one away, the outermost is."""
+    """Return the key of the stage that is still ended. If that one is gone, the outermost."""
     node, key = placed.node, placed.entry.ended if placed.entry else None
     if key is None or (node.kind.has_steps and placed.members):
         return None
@@ -382,7 +384,7 @@ def _ended(placed: Placed) -> str | None:
 
 
 def _lasting(notes: dict[str, TaskNote], stage: Stage) -> dict[str, TaskNote]:
-    """What a stage that is entered afresh keeps of its notes."""
+    """Return those of a stage's notes that it keeps when it is entered afresh."""
     return {name: note for name, note in notes.items() if name in form_of(stage).lasting_notes}
 
 
@@ -401,7 +403,7 @@ def _no_token(brain: Core, shortage: Shortage) -> str:
 
 
 def _requirement(key: str, via: Node, below: list[Placed]) -> Rule | None:
-    """The requirement that would have pushed `via` on this stack; if several, that with the key."""
+    """Find the requirement that would have pushed `via` on this stack, preferring `key`."""
     goals = [each.node for each, awake in below[-1].walk() if awake] if below else []
     moves = [move for goal in goals for move in goal.moves if move.is_requirement]
     rules = [move.rule for move in moves if move.rule and pushed_member(move) is via]
@@ -409,7 +411,7 @@ def _requirement(key: str, via: Node, below: list[Placed]) -> Rule | None:
 
 
 def _fit_history(records: dict[str, list[str]], chart: Chart) -> Iterator[tuple[str, list[str]]]:
-    """Each record, as far down as history can still enter its states."""
+    """Yield each history record, cut down to the states that history can still enter."""
     for path, leaves in records.items():
         machine = chart.nodes.get(path)
         if machine is None or machine.kind.has_steps:

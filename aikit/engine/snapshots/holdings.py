@@ -21,14 +21,15 @@ class Holdings:
     # For each limit, a lease that has been charged, or None if it must choose as at an entry.
     leases: Sequence[Lease | None] = ()
     left_over: Sequence[str] = ()  # the keys of the items whose claims have gone or changed
-    items: Mapping[Lease, object] = Factory(dict)  # those that their pool may drop meanwhile
+    # The item of each lease, since its pool may drop it meanwhile.
+    items: Mapping[Lease, object] = Factory(dict)
 
 
 LOST = Holdings()  # for a state that cannot have what it held at a save, and so fails
 
 
 def kept_leases(old: Node, held: Sequence[Lease], node: Node, balance: Balance) -> Holdings:
-    """For a state that holds leases as `old`. It keeps them wherever its context leads by now."""
+    """Match the leases that a state held as `old` to its limits now, without asking any pool."""
     places = _places(node, pools_of(old), [each.key for each in held])
     leases = [None if at is None else held[at] for at in places]
     balance.subtract(filter(None, leases))
@@ -38,7 +39,7 @@ def kept_leases(old: Node, held: Sequence[Lease], node: Node, balance: Balance) 
 def found_leases(
     brain: Core, node: Node, keys: Sequence[str | None], pools: Sequence[str], balance: Balance
 ) -> Holdings | Shortage:
-    """For a state that held the items with these keys, from the pools that the context gives now.
+    """Find a state's items again by their keys, in the pools that the context gives now.
 
     An older save has no `pools`. Each claim then takes the first of the items that its pool has.
     """
@@ -67,7 +68,7 @@ def found_leases(
 
 
 def _places(node: Node, pools: Sequence[str], keys: Sequence[str | None]) -> list[int | None]:
-    """For each of the node's limits, its index among the earlier ones, or None if it is new."""
+    """Return each limit's index among the state's earlier limits, or None if it is new."""
     waiting = dict(enumerate(zip(pools, (key is not None for key in keys), strict=False)))
     places: list[int | None] = []
     for limit, pool in zip(node.limits, pools_of(node), strict=True):
@@ -79,7 +80,7 @@ def _places(node: Node, pools: Sequence[str], keys: Sequence[str | None]) -> lis
 
 
 def _first(tries: Iterable[Lease | Shortage]) -> Lease | Shortage | None:
-    """The first lease, or else the first shortage."""
+    """Return the first lease among `tries`, or else the first shortage."""
     shortage = None
     for found in tries:
         if isinstance(found, Lease):

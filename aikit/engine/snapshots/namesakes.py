@@ -17,7 +17,7 @@ Pairs: TypeAlias = dict[ListedStep, ListedStep]
 
 
 def paths_since(old: Steps, chart: Chart, renamed: Mapping[str, str | None]) -> PathMap:
-    """From the paths of a machine that had the steps `old`, to the chart's. `renamed` overrules."""
+    """Map the paths of a machine with the steps `old` to the chart's. `renamed` takes priority."""
     new, moved = steps_of(chart), dict[str, str]()
     if not renamed and tuple(old) == new:
         return PathMap(renamed)
@@ -47,7 +47,7 @@ def _by_task(steps: Iterable[ListedStep]) -> dict[str, list[ListedStep]]:
 
 
 def _matched(old: Steps, new: Steps) -> Pairs:
-    """For each of a task's old steps that is still there, the step that it is now."""
+    """Map each of a task's old steps that is still there to the step that it is now."""
     pairs: Pairs = {}
     # Names whose steps have at most been reordered leave no doubt.
     before, after = Counter(map(_content, old)), Counter(map(_content, new))
@@ -88,7 +88,7 @@ def _pair_in_order(
 
 
 def _aligned(old: Steps, new: Steps) -> Pairs:
-    """Pairs of one name that keep their order: as many equal ones as can be, then as many others.
+    """Pair steps of one name, keeping their order: first as many equal ones as possible.
 
     This is a weighted longest common subsequence. The steps of other names take part too, so that
     a retuned step stays between its neighbours.

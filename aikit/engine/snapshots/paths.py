@@ -1,4 +1,4 @@
-"""Bringing a snapshot from the paths and keys of an earlier machine to those of today's."""
+"""Translating a snapshot's paths and keys from an earlier machine to the present one."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -34,12 +34,12 @@ class PathMap:
         return follow(old, self._all)
 
     def stage(self, old: str) -> str:
-        """The new key of a stage."""
+        """Return the new key of a stage."""
         path, _, kind = old.rpartition(": ")
         return f"{self._somewhere(path)}: {kind}"
 
     def key(self, old: str, keys: Collection[str]) -> str | None:
-        """Which of `keys` is the rule or timer that was `old`. Keys spell out states' paths."""
+        """Return the one of `keys` that the rule or timer `old` has now, or None."""
         new = self._in_keys.sub(lambda m: self._all[m[0]] or m[0], old) if self._all else old
         if new != old and new not in keys:
             # A rule's name may look like a path. But a step's old path is another step's by now.
@@ -50,7 +50,7 @@ class PathMap:
         return new if new in keys else None
 
     def applied(self, old: Snapshot, chart: Chart) -> Snapshot:
-        """The snapshot under today's paths and keys."""
+        """Return the snapshot with the present machine's paths and keys."""
         if not self._all:
             return old
         somewhere = self._somewhere
@@ -108,7 +108,7 @@ class PathMap:
 
 
 def follow(old: str, paths: Mapping[str, str | None]) -> str | None:
-    """The new path. What lies below a machine or a board moves with it."""
+    """Return the new path for `old`. What lies below a machine or a board moves with it."""
     head = old if paths else ""
     while head:
         if head in paths:

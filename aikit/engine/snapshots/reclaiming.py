@@ -24,7 +24,7 @@ _proven: WeakSet[Core] = WeakSet()
 
 
 def remember_leases(brain: Core) -> None:
-    """Call this when the brain is saved, and when it has been restored."""
+    """Record the leases that the brain holds. Call it at each save, and after each restore."""
     kept = brain._memory
     if kept is not None and kept.tokens:
         now = {node.path: _with_items(node, leases) for node, leases in kept.tokens.items()}
@@ -33,7 +33,7 @@ def remember_leases(brain: Core) -> None:
 
 
 def remembered_leases(brain: Core, path: str, keys: Sequence[str | None]) -> SavedLeases | None:
-    """What the state held when it was last saved, if those were the items with these keys."""
+    """Return what the state held when it was last saved, if those items had these keys."""
     found = (brain._memory.saved_leases or {}).get(path) if brain._memory else None
     return found if found and _have_keys(found.leases, keys) else None
 
@@ -53,12 +53,12 @@ def is_out_of_reach(brain: Core, node: Node, leases: Sequence[Lease]) -> bool:
 def leases_out_of_reach(
     brain: Core, node: Node, keys: Sequence[str | None], balance: Balance
 ) -> Holdings:
-    """For a state whose limits did not lead to its leases at the save. It does not ask them."""
+    """Restore the leases of a state whose limits no longer led to them at the save."""
     remembered = remembered_leases(brain, node.path, keys)
     held = _held(brain, node)
     if held and not (_have_keys(held.leases, keys) and is_out_of_reach(brain, node, held.leases)):
         held = None
-    return _again(remembered, node, balance) or _again(held, node, balance) or LOST
+    return _same_leases(remembered, node, balance) or _same_leases(held, node, balance) or LOST
 
 
 def leases_in_reach(
@@ -69,7 +69,7 @@ def leases_in_reach(
     balance: Balance,
     spoken_for: Container[Lease],
 ) -> Holdings | Shortage:
-    """For a state whose limits led to its leases at the save.
+    """Restore the leases of a state whose limits led to them at the save.
 
     `spoken_for` has the items that the brains of this save remember. One that has changed squad
     since must not take another's, only because the two pools have a key in common.
@@ -81,7 +81,9 @@ def leases_in_reach(
         # The context may have moved on, as to a target that is gone. If the state holds nothing
         # now, the fitter asks the limit again, and reports what it raises.
         held = _held(brain, node)
-        again = held and (_again(remembered, node, balance) or _again(held, node, balance) or LOST)
+        again = held and (
+            _same_leases(remembered, node, balance) or _same_leases(held, node, balance) or LOST
+        )
         return again or Holdings()
     if isinstance(found, Holdings) and found is not LOST:
         leases = list(filter(None, found.leases))
@@ -93,7 +95,7 @@ def leases_in_reach(
     held = held if held and _have_keys(held.leases, keys) else None
     # Pools that have served this brain's saves are not ones that the game forgot to fill.
     otherwise = LOST if brain in _proven else found
-    return _again(remembered, node, balance) or _again(held, node, balance) or otherwise
+    return _same_leases(remembered, node, balance) or _same_leases(held, node, balance) or otherwise
 
 
 def _held(brain: Core, node: Node) -> SavedLeases | None:
@@ -109,8 +111,8 @@ def _have_keys(leases: Sequence[Lease], keys: Sequence[str | None]) -> bool:
     return [each.key for each in leases if each.key] == [key for key in keys if key]
 
 
-def _again(old: SavedLeases | None, node: Node, balance: Balance) -> Holdings | None:
-    """Those very leases, unless another brain has one of the items."""
+def _same_leases(old: SavedLeases | None, node: Node, balance: Balance) -> Holdings | None:
+    """Give a state the very leases `old` again. None if another brain has one of the items."""
     if old is None or any(each.key and balance[each] < is_taken(each) for each in old.leases):
         return None
     items = {lease: item for lease, item in zip(old.leases, old.items, strict=True) if lease.key}

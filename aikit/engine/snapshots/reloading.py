@@ -57,10 +57,11 @@ from aikit.reflection.signatures import takes
 
 @frozen
 class Tuning:
-    """What only the reloader knows about two versions of a state, old and new."""
+    """The reloader's functions for comparing the old and the new version of a state."""
 
     is_same: Callable[[Blueprint, Blueprint], bool]
-    # Takes the live instance first. It gives the one to go on with, and whether it changed.
+    # Takes the live instance and both versions. Returns the instance to use, and whether it
+    # changed.
     retuned: Callable[[Any, Blueprint, Blueprint], tuple[Any, bool]]
 
 
@@ -71,13 +72,13 @@ def make_reloadable(machine: Runnable[Any]) -> None:
 
 
 def brains_on(machine: Runnable[Any]) -> list[Any]:
-    """The running brains that a reload of this machine would move."""
+    """List the running brains that a reload of this machine would move."""
     programs = _programs_with(machine)
     return [brain for each in programs for brain in each.brains or () if brain._config.running]
 
 
 def _variants_of(machine: Runnable[Any]) -> dict[Runnable[Any], Recipe]:
-    """Its variants, and theirs. Each comes after all that it is made of."""
+    """Return a machine's variants, and theirs. Each comes after all that it is made of."""
     found: dict[Runnable[Any], Recipe] = {}
     for direct, own in list((machine._variants or {}).items()):
         for variant, recipe in {direct: own, **_variants_of(direct)}.items():
@@ -87,13 +88,13 @@ def _variants_of(machine: Runnable[Any]) -> dict[Runnable[Any], Recipe]:
 
 
 def _programs_with(machine: Runnable[Any]) -> list[Program]:
-    """Those that have the machine, or a variant of it, in their trees."""
+    """List the programs that have the machine, or a variant of it, in their trees."""
     machines = machine, *_variants_of(machine)
     return list(dict.fromkeys(program for each in machines for program in each._hosts or ()))
 
 
 def note_refusal(machine: Runnable[Any], file: str, reason: str | None) -> None:
-    """Leave word for tools of why a machine's file is not in use; with None, that it is again."""
+    """Record for tools why a machine's file was not reloaded, or with None, clear that."""
     for program in _programs_with(machine):
         if reason is None:
             program.refusals.pop(file, None)
@@ -102,7 +103,7 @@ def note_refusal(machine: Runnable[Any], file: str, reason: str | None) -> None:
 
 
 def refused_reloads(brain: Core) -> Mapping[str, str] | None:
-    """What `note_refusal` says of the brain's machines, kept current; None if none may reload."""
+    """Return a live view of the `note_refusal`s for a brain; None if it cannot be reloaded."""
     program = brain._config.runtime.program
     return None if program.brains is None else program.refusals
 
@@ -275,7 +276,7 @@ class _Migration(Policy):
             self._errors.append(failure)
 
     def _reissued(self, request: Request) -> Request:
-        """A call from an exit hook was resolved in the old chart, and must run in the new one."""
+        """Resolve again, in the new chart, a call that an exit hook queued in the old one."""
         if request.kind == "set_global" and not self._chart.root.blueprint.holds_data:
             return evolve(request, run=bool)
         if request.kind not in ("go", "push"):
@@ -291,7 +292,7 @@ def _carries_on(old: Stage, new: Stage | None) -> bool:
 
 
 def _outline(config: Configuration) -> object:
-    """Where a brain is, and what listens there, apart from any one chart."""
+    """Describe where a brain is, and what listens there, in terms that outlast a reload."""
     return [
         (
             part.node.path,

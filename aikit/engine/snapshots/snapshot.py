@@ -65,7 +65,7 @@ class KeptEntry:
 
 @define
 class Snapshot:
-    """It shares instances and token pools with its brain."""
+    """All of a brain's state, by paths and keys. It shares instances and pools with the brain."""
 
     now: float
     active: list[Active]  # outermost first, and each stack from the bottom; empty once stopped
@@ -81,7 +81,8 @@ class Snapshot:
     events: list[KeptEntry] = Factory(list)
     offer_due: bool = False
     owed: float | None = None  # the time that its next tick must cover too, if it is behind
-    # The paths of the states that hold items, in the order of claiming, if `active` has another.
+    # The paths of the states that hold items, in the order of claiming, if that is not the order of
+    # `active`.
     claimants: list[str] = Factory(list)
 
 
@@ -198,7 +199,7 @@ def has_pending(brain: Core) -> bool:
 
 
 def obstacle_to_copying(brain: Core) -> str | None:
-    """Why what the brain has pending would go on wrongly in a copy or from a save, if it would."""
+    """Return why a pending future or script would go wrong in a copy or a save, or None."""
     for stage in brain._memory.tasks.pending if brain._memory and brain._memory.tasks else ():
         if obstacle := obstacle_to_saving(stage, type(instance_of(brain, stage.node))):
             return obstacle

@@ -84,11 +84,11 @@ def run_agenda(brain: Core, *, ticks: bool = True) -> None:
             carry_on(brain, agenda, *_JOBS[job](brain, agenda, stage, argument))
         else:
             break
-    _put_away(brain, agenda)
+    _drop_agenda(brain, agenda)
 
 
 def abandon_agenda(brain: Core) -> None:
-    """After an exception, keep each end that was on the agenda, for the next tick to follow up.
+    """After an exception, mark each end that was on the agenda, for the next tick to follow up.
 
     The rest need not be kept: the next tick finds the same timers and conditions again.
     """
@@ -104,11 +104,11 @@ def abandon_agenda(brain: Core) -> None:
                 end_in_place(brain, stage, ends)
     finally:
         agenda.offers_later = agenda.offers_later or agenda.offered is not None
-        _put_away(brain, agenda)
+        _drop_agenda(brain, agenda)
 
 
 def carry_on(brain: Core, agenda: Agenda, stage: Stage, following: Next) -> None:
-    """Do what a stage has said, and all that follows from it at this same moment."""
+    """Do what a stage has asked for in `following`, and all that follows at this same moment."""
     last: _LastEnd | None = None
     try:
         while following is not None:
@@ -203,7 +203,7 @@ def apply(
 
 
 class _LastEnd:
-    """The latest end on its way outwards, until a change has been made for it."""
+    """The latest end that is being passed outwards, until a change has been made for it."""
 
     __slots__ = ("ends", "is_followed_up", "stage")
 
@@ -232,7 +232,7 @@ class _LastEnd:
 def _must_wait(
     brain: Core, agenda: Agenda, left: Stage, stage: Stage, following: Next, last: _LastEnd | None
 ) -> bool:
-    """Before the stage `left` is left, the updates that wait inside it get their time up to now.
+    """Whether updates inside `left` must first get their time up to now, before it is exited.
 
     If there are any, what `stage` does next goes back on the agenda behind them.
     """
@@ -245,7 +245,7 @@ def _must_wait(
 
 
 def _ask_guards(brain: Core, stage: Stage, last: _LastEnd | None) -> Intent | None:
-    """Ask the guards around a stage before it goes on. None if they let it."""
+    """Ask the guards around a stage before it goes on. Return None if they all allow it."""
     if last is not None:
         transition = outcome_of(brain, last.move(brain, vacates=True))[0]
         if transition is not None and transition.has_exit_code:
@@ -259,7 +259,7 @@ def _ask_guards(brain: Core, stage: Stage, last: _LastEnd | None) -> Intent | No
 
 
 def _stopped_by(brain: Core, guard: Site) -> Intent:
-    """A `fail_if` fails its step. A requirement halts its goal, and its rule pushes next tick."""
+    """Apply a guard: a `fail_if` fails its step, and a requirement halts its goal for a tick."""
     stage = guard.source.stages[max(guard.depth, 0)]
     if guard.move is None:
         return stage, Ends(failure_by(guard.cond))
@@ -336,7 +336,7 @@ def _start_after_offers(brain: Core, agenda: Agenda, stage: Stage) -> Intent:
 
 
 def _start(brain: Core, agenda: Agenda, stage: Stage, *, is_new: bool = True) -> Intent:
-    """Get a stage going that has been entered now, with whatever time the tick has left for it."""
+    """Start a stage that has just been entered, with whatever time the tick has left for it."""
     if agenda.is_turn:
         return stage, None
     if not agenda.ticks:
@@ -351,7 +351,7 @@ def _start(brain: Core, agenda: Agenda, stage: Stage, *, is_new: bool = True) ->
 
 
 def _start_without_time(brain: Core, agenda: Agenda, top: Configuration) -> Intent:
-    """After an event nothing is polled, and only the work that takes no time is done."""
+    """Start a stage after an event: nothing is polled, and only work that takes no time is done."""
     for part in top.lane():
         if part.node.is_task and is_waiting_to_go_on(brain, part):
             guards = part.node.stages[-1].guards
@@ -372,11 +372,11 @@ def _go_on(brain: Core, part: Configuration) -> Intent:
 
 
 def _is_hearing(agenda: Agenda) -> bool:
-    """Whether the last event has yet to end the steps that took it, before the next is offered."""
+    """Whether a step has yet to hear the last event, in which case the next is not offered."""
     return any(each[5] == "hear" for each in agenda)
 
 
-def _put_away(brain: Core, agenda: Agenda) -> None:
+def _drop_agenda(brain: Core, agenda: Agenda) -> None:
     move_clock(brain, agenda.end)
     brain._agenda = None
     if agenda.offers_later:
@@ -426,14 +426,14 @@ def _tick_last_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> I
 
 
 def _start_late(brain: Core, agenda: Agenda, stage: Stage, by_event: bool | None) -> Intent:
-    """What has been entered inside the stage meanwhile is checked again with it."""
+    """Start a stage from the agenda, and drop the items inside it, which that checks again."""
     agenda.take(stage.span)
     agenda.by_event = agenda.by_event or bool(by_event)
     return _start(brain, agenda, stage)
 
 
 def _resume(brain: Core, agenda: Agenda, stage: Stage, argument: None) -> Intent:
-    """Two states could hand over to each other for ever, so each resumes once at one moment."""
+    """Resume a task, at most once for each moment, or two could hand over for ever."""
     now = brain._now
     if now >= agenda.horizon(stage) or agenda.visit(stage, now) == now:
         return stage, None

@@ -35,7 +35,7 @@ def ending_of(node: Node, ends: Ends) -> Ending:
 
 
 def ask_outer(brain: Core, stage: Stage, ends: Ends) -> tuple[Stage, Next]:
-    """The stage around one that has ended, and what it does next."""
+    """Tell the stage around one that has ended. Return that stage, and what it does next."""
     outer = stage.outer
     assert outer is not None
     form = form_of(outer)
@@ -48,7 +48,7 @@ def ask_outer(brain: Core, stage: Stage, ends: Ends) -> tuple[Stage, Next]:
 
 
 def end_without_token(brain: Core, step: Node) -> Ends:
-    """A step fails without being entered. Return how it ends, with all that wraps it."""
+    """Fail a step without entering it. Return how it ends, through all that wraps it."""
     ends = Ends(NO_TOKEN, closed=True)
     report(brain, step.stages[0], ends)
     for stage in reversed(step.stages[:-1]):
@@ -58,7 +58,7 @@ def end_without_token(brain: Core, step: Node) -> Ends:
 
 
 def end_shown_by(brain: Core, part: Configuration) -> Ends | None:
-    """The end that a node was marked with, or that its members show; None while it goes on."""
+    """Return the end that a node was marked with, or its members show; None while it goes on."""
     node = part.node
     if part.ended is not None:
         ending = task_memory(brain).endings[node]
@@ -75,7 +75,7 @@ def end_shown_by(brain: Core, part: Configuration) -> Ends | None:
 
 
 def follow_up_machines(brain: Core, node: Node) -> None:
-    """The last chore of a change that may have ended `node`, and so each Parallel around it."""
+    """After a change, follow up any end of `node`, and of each Parallel around it."""
     while (part := brain._config.awake(node)) is not None:
         if part.ended is None and part.members_outcome is not None:
             if node.parallel and not part.members_outcome:
@@ -106,7 +106,7 @@ def halt(brain: Core, part: Configuration, *, is_final: bool) -> None:
 
 
 def ask_to_run_agenda(brain: Core) -> None:
-    """Make sure that the agenda is worked off, though the call under way may be no tick."""
+    """Make sure that the agenda is run, even if the call under way is not a tick."""
     if brain._agenda is None or not brain._agenda.is_running:
         enqueue(brain, Request(None, None, partial(_run_agenda, brain)))
 

@@ -1,4 +1,4 @@
-"""What every form of task must say about itself, and what it says that with."""
+"""`Form`, the interface of every kind of task, and the answers that its methods give."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ NO_TOKEN = Fail("no token or item is free")
 
 @define
 class Ends:
-    """The stage ends."""
+    """A form's answer that its stage ends."""
 
     outcome: Succeed | Fail
     value: tuple[object, ...] = ()  # the event or the future's result, if one of these ended it
@@ -35,7 +35,7 @@ class Ends:
 
 @frozen
 class Enter:
-    """The task exits its step, if it has one, and enters this one. With None, it begins again."""
+    """A form's answer that the task leaves its step for this one. With None, it begins again."""
 
     step: Node | None
     cause: str  # as observers are told
@@ -63,7 +63,7 @@ class Awaited:
 
 
 class Lane(Protocol):
-    """What a form writes its share of the generated tick with."""
+    """The interface through which a form writes its part of the generated tick."""
 
     def sample(self, site: Site) -> None:
         """Take this tick's sample of each `held_for` and latch in a condition."""
@@ -86,11 +86,11 @@ class Form(TaskKind):
     must remember goes into `notes_of`, which saves, copies and reloads carry for it.
     """
 
-    lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of those that outlive an exit
+    lasting_notes: ClassVar[tuple[str, ...]] = ()  # the names of the notes that outlive an exit
     picks: ClassVar[bool] = False  # whether it chooses among its steps, and `appraise` says how
     replayable: ClassVar[bool] = False  # whether `handovers.py` may stand in for the driver
-    takes_turns: ClassVar[bool] = True  # whether a machine that has it can
-    state_methods: ClassVar[tuple[str, ...]] = ()  # those of its state that it calls, as hooks
+    takes_turns: ClassVar[bool] = True  # whether a machine that has this form can take turns
+    state_methods: ClassVar[tuple[str, ...]] = ()  # the methods of its state that it calls as hooks
 
     # Entering and leaving
 
@@ -99,7 +99,7 @@ class Form(TaskKind):
         return False
 
     def gate(self, brain: Core, stage: Stage) -> Succeed | Fail | None:
-        """It is about to be entered. Return an outcome to end it at once instead."""
+        """Called just before the entry. Return an outcome to end the stage at once instead."""
         return None
 
     def has_entry_work(self) -> bool:
@@ -107,33 +107,33 @@ class Form(TaskKind):
         return False
 
     def open(self, brain: Core, stage: Stage) -> None:
-        """It has been entered, and the node's `enter` hook has run."""
+        """Called after the entry, once the node's `enter` hook has run."""
 
     def has_pending(self) -> bool:
         """Whether it may hold something that no save can, in `pending_of`."""
         return False
 
     def give_up(self, brain: Core, stage: Stage, pending: Any) -> None:
-        """It is exited or restored, so what it had pending must be cancelled."""
+        """Cancel what the stage had pending, because it is exited or restored."""
 
     def pause(self, brain: Core, stage: Stage) -> None:
-        """It is suspended."""
+        """Called when the stage is suspended."""
 
     # In a tick
 
     def write(self, lane: Lane, stage: Stage, part: Configuration) -> None:
-        """Write its share of a tick, which comes before that of whatever lies inside it."""
+        """Write the stage's part of a tick, which comes before that of whatever lies inside it."""
 
     def poll(self, brain: Core, stage: Stage, dt: float) -> bool:
-        """Look at what it waits for, and return whether the tick is to go no further inside it."""
+        """Check what the stage waits for. Return True to stop the tick from going inside it."""
         return False
 
     def polled_text(self, brain: Core, stage: Stage) -> str:
-        """What `poll` looks at now, as in "its future". With "", only its timer: it can sleep."""
+        """Say what `poll` checks now, as in "its future". With "", the brain can sleep."""
         return self.waiting_text() or "in each tick"
 
     def action(self) -> Callable[[Any], object] | None:
-        """For a form that spends a turn: the function that gives its action."""
+        """Return the function that gives the action, for a form that spends a turn."""
         return None
 
     def spend(self, brain: Core, stage: Stage, dt: float) -> Next:
@@ -153,15 +153,15 @@ class Form(TaskKind):
         return Ends(self.conclude(runtime.question(stage)(brain, 0.0)))
 
     def question(self, stage: Stage) -> Site | Callable[[Any], object] | None:
-        """For a form that only asks a condition or calls a function, and ends: that one."""
+        """Return the condition or function, for a form that only asks one and then ends."""
         return None
 
     def conclude(self, answer: object) -> Succeed | Fail:
-        """How it ends for this answer to its `question`. Nothing else may have a say."""
+        """Return the outcome for this answer to `question`. It must depend on nothing else."""
         return SUCCEED
 
     def length(self, brain: Core, stage: Stage) -> float:
-        """How long its timer lasts, from when the stage began or its clock was restarted."""
+        """Return the timer's duration, from when the stage began or its clock was restarted."""
         return inf
 
     def ends_at_timer(self) -> bool:
@@ -178,11 +178,11 @@ class Form(TaskKind):
         return False
 
     def events_awaited(self, brain: Core, stage: Stage) -> tuple[object, ...]:
-        """What it is waiting for now, as for `on`."""
+        """Return the events that the stage is waiting for now, as for `on`."""
         return self.events()
 
     def hears(self, brain: Core, stage: Stage, event: object) -> bool:
-        """Whether it is waiting for this very event."""
+        """Whether the stage is waiting for this very event."""
         return False
 
     def hear(self, brain: Core, stage: Stage, event: object) -> Next:
@@ -196,35 +196,35 @@ class Form(TaskKind):
         return type(self).after is not Form.after
 
     def after(self, brain: Core, stage: Stage, inner: Stage, succeeded: bool) -> Next:
-        """What lay inside has ended. With None, this stage ends too, as `result` says."""
+        """Answer the end of the `inner` stage. With None, this one ends too, as `result` says."""
         return None
 
     def result(self, outcome: Succeed | Fail) -> Succeed | Fail:
-        """How it ends, when it does so because what lay inside has ended in `outcome`."""
+        """Return this stage's outcome, when it ends because its inner stage ended in `outcome`."""
         return outcome
 
     def went_on(self, brain: Core, stage: Stage, step: Node | None) -> None:
-        """It is entering this step, or with None, a new round. Only for a form that `decides`."""
+        """Called on entering `step`, or with None a new round, if the form `decides`."""
 
     def has_finish(self) -> bool:
         """Whether `finish` does anything."""
         return type(self).finish is not Form.finish
 
     def finish(self, brain: Core, stage: Stage, ends: Ends) -> None:
-        """It has ended, perhaps without having been entered. Its member has not exited yet."""
+        """Called when the stage has ended, perhaps unentered, and before its member exits."""
 
     # For lint, `why_not`, diagrams and stories
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
-        """How it can end, as far as its declaration tells."""
+        """Return how the stage can end, as far as its declaration tells."""
         return outlook.inside(stage).mapped(self.succeeds_after)
 
     def succeeds_after(self, succeeded: bool) -> bool:
-        """What `result` does, in terms of success alone."""
+        """Whether the stage succeeds, given whether its inner stage did: `result` as a bool."""
         return isinstance(self.result(SUCCEED if succeeded else Fail()), Succeed)
 
     def needed_to_go_on(self) -> bool | None:
-        """For steps in order: whether each must succeed, or fail, for the next to be reached."""
+        """Return the outcome that a step needs for the next to run; None if not in order."""
         return None
 
     def can_cut_short(self) -> bool:
@@ -232,28 +232,29 @@ class Form(TaskKind):
         return False
 
     def ways(self, node: Node) -> list[tuple[Node | None, Node, list[str]]]:
-        """How it gets to each step: from which other, or None from its start, and on what."""
+        """List each arrow: the step before (None for the start), the step, and a caption."""
         return []
 
     def appraise(self, brain: Core, stage: Stage) -> Picked:
-        """If it `picks`, its steps as a pick would find them now. None is chosen."""
+        """For a form that `picks`, rate its steps as a pick would now, without choosing one."""
         return Picked(stage.node, (), None)
 
     def progress_text(self, brain: Core, stage: Stage, part: Configuration) -> Iterator[str]:
-        """How far it has got, in a few words."""
+        """Yield a few words on how far the stage has got."""
         return iter(())
 
     def waiting_text(self) -> str:
-        """What it waits for besides time and events, if anything, as in "its future"."""
+        """Say what the form waits for besides time and events, as in "its future"."""
         return ""
 
     def awaited(self, brain: Core, stage: Stage) -> Awaited | None:
         return None
 
-    # For proofs, which rest on dry runs. A form that overrides none of these is not proved wrongly.
+    # For proofs, which rest on dry runs. The defaults are cautious, so they never give a false
+    # proof.
 
     def callbacks(self) -> Iterator[tuple[str, object]]:
-        """The user's functions and values that it was given, each with the name of its field."""
+        """Yield the user's functions and values in the form, each with the name of its field."""
         return _callbacks_in("", self)
 
     def may_end_unseen(self) -> bool:
@@ -262,7 +263,7 @@ class Form(TaskKind):
         return self.picks or self.has_pending() or is_leaf
 
     def unseen_input(self) -> str:
-        """What steers it besides its sites and timers, if anything does, as in "the scores"."""
+        """Say what steers the form besides its sites and timers, as in "the scores", or ""."""
         return "the picks" if self.picks else ""
 
 

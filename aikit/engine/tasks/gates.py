@@ -39,7 +39,7 @@ class Gate:
     partial_entries: dict[Stage, tuple[Action, ...]]
 
     def choose_actions(self, brain: Core, node: Node) -> tuple[Action, ...]:
-        """What was raised on the way becomes an action too, so that the change completes first."""
+        """Return the entry's actions. An exception becomes one, so the change completes."""
         raised: list[Action] = []
         try:
             has_items = not self.claims or replace_discarded(brain, node, self.nodes[1:])
@@ -92,7 +92,7 @@ class Gate:
 
 
 def made_instance(brain: Core, node: Node) -> object:
-    """What the `make` of the node's step builds."""
+    """Call the `make` of the node's step, and check the instance that it builds."""
     assert node.maker and node.blueprint.cls
     made = ask(brain, node, "`make` of its step", node.maker, brain._ctx)
     if not isinstance(made, node.blueprint.cls):

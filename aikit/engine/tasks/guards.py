@@ -16,7 +16,7 @@ def holds(brain: Core, site: Site) -> bool:
 
 
 def first_that_holds(brain: Core, guards: Iterable[Site]) -> Site | None:
-    """The first `fail_if` that holds now, or requirement that fails."""
+    """Return the first `fail_if` that holds now, or requirement that fails; else None."""
     for site in guards:
         if ask(brain, site.source, site.role, brain._config.runtime.guard(site), brain, 0.0):
             return site
@@ -24,7 +24,7 @@ def first_that_holds(brain: Core, guards: Iterable[Site]) -> Site | None:
 
 
 def holds_before_entry(brain: Core, guard: Site, test: Generated | None = None) -> bool:
-    """A guard may look for what only its own entry provides. It then decides nothing yet."""
+    """Whether a guard holds before entry. One that raises `MissingError` then does not."""
     try:
         return bool((test or brain._config.runtime.guard(guard))(brain, 0.0))
     except MissingError:
@@ -35,5 +35,5 @@ def holds_before_entry(brain: Core, guard: Site, test: Generated | None = None) 
 
 
 def failure_by(condition: object) -> Fail:
-    """How a step ends whose `fail_if` holds."""
+    """Return the outcome of a step whose `fail_if` holds."""
     return Fail(f"{condition} held")

@@ -61,7 +61,7 @@ class Handover:
 
 
 def cue_for(runtime: BaseRuntime, stage: Stage, kind: CueKind) -> Cue | None:
-    """None where the driver must hear of the end itself."""
+    """Return a cue for the fast path, or None if the driver must handle the end itself."""
     form = form_of(stage)
     if runtime.traced or runtime.muted or stage.outer is None or form.has_finish():
         return None
@@ -73,13 +73,13 @@ def cue_for(runtime: BaseRuntime, stage: Stage, kind: CueKind) -> Cue | None:
 
 
 def has_kept_events(brain: Core) -> bool:
-    """They must be offered after each change, which only the driver does."""
+    """Whether the brain has kept events, which only the driver offers after each change."""
     tasks = brain._memory.tasks if brain._memory else None
     return tasks is not None and (tasks.offer_due or tasks.events.count > 0)
 
 
 def handover_after(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
-    """For the driver: that of a stage which it has just closed, if there is one."""
+    """Return the handover for a stage that the driver has just closed, if there is one."""
     if type(ends.outcome) is not Succeed or (ends.origin and ends.origin is not stage.node):
         return None
     config = brain._config
@@ -91,7 +91,7 @@ def handover_after(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
 def replay(
     brain: Core, first: Cue | Handover, moment: float, end: float, starts: bool = True
 ) -> None:
-    """Go on from `moment` for as long as the cache reaches, and leave the clock at `end`.
+    """Replay handovers from `moment` while the cache has them, and leave the clock at `end`.
 
     Without `starts`, the next step is only entered, as at the end of a turn.
     """
@@ -203,13 +203,13 @@ def _is_replayable(cls: type) -> bool:
 def _look_up(brain: Core, stage: Stage, answer: object) -> Handover | None:
     handovers, key = brain._config.handovers, (stage, answer)
     if key not in handovers:
-        handovers[key] = _work_out(brain, stage, _end_by(stage, answer))
+        handovers[key] = _compute_handover(brain, stage, _end_by(stage, answer))
     found: Handover | None = handovers[key]
     return found
 
 
-def _work_out(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
-    """Follow an end outwards as the driver does, but change nothing."""
+def _compute_handover(brain: Core, stage: Stage, ends: Ends) -> Handover | None:
+    """Compute a handover by following an end outwards as the driver does, changing nothing."""
     runtime, endings = brain._config.runtime, []
     runtime.count_cached(1)
     while True:

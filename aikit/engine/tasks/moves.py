@@ -17,25 +17,25 @@ from aikit.states import Fail, Succeed
 def step_move(
     brain: Core, task: Stage, step: Node | None, cause: str, *, force: bool = True
 ) -> TaskMove:
-    """Exit the task's step, and enter `step`. Without `force`, `can_exit` has a say."""
+    """Return the move from the task's step to `step`. Without `force`, `can_exit` is asked."""
     return _move(brain, "step", task, cause, step, force, False)
 
 
 def round_move(brain: Core, loop: Stage, outcome: Succeed | Fail) -> TaskMove:
-    """Exit the round that has ended in `outcome`, and enter the next."""
+    """Return the move that exits the round which has ended in `outcome`, and enters the next."""
     cause = cause_of(loop.node, isinstance(outcome, Succeed))
     return _move(brain, "round", loop, cause, None, True, False)
 
 
 def mark_move(brain: Core, stage: Stage, succeeded: bool, cause: str, *, vacates: bool) -> TaskMove:
-    """Leave a stage ended in the configuration."""
+    """Return the move that marks a stage as ended in the configuration."""
     return _move(brain, "success" if succeeded else "failure", stage, cause, None, True, vacates)
 
 
 def start_of(
     config: CachedConfiguration, stage: Stage, *, is_new: bool
 ) -> tuple[Generated | None, Configuration]:
-    """How a stage gets going in a tick: its segment, if it has one, and the end of its lane."""
+    """Return what starts a stage in a tick: its segment or None, and its lane's last part."""
     found = config.starts.get((stage, is_new))
     if found is None:
         part = config.at(stage.node)
@@ -46,7 +46,7 @@ def start_of(
 
 
 def tokens_for_step(brain: Core, task: Stage, step: Node, cause: str) -> Claims | Shortage:
-    """What the task would take to enter this step now, or what it lacks. Nothing is taken."""
+    """Return the tokens that entering this step would take, or the shortage. Nothing is taken."""
     transition = outcome_of(brain, step_move(brain, task, step, cause))[0]
     if transition is None or not transition.limited:
         return {}

@@ -9,14 +9,14 @@ from aikit.engine.tasks.forms import form_of
 @runtime_checkable
 class RestartingForm(Protocol):
     def stand_in(self) -> object:
-        """What a restored or copied brain has pending, where the original had begun."""
+        """Return what a restored or copied brain has pending, where the original had begun."""
 
     def obstacle_to_saving(self, state: type) -> str | None:
-        """Why a state of this class must not be restarted, and the fix. None if it may be."""
+        """Return why a state of this class must not be restarted, with the fix; None if it may."""
 
 
 def obstacle_to_saving(stage: Stage, state: type) -> str | None:
-    """Why the stage would go on wrongly from a save or in a copy, with a state of this class."""
+    """Return why this stage and state class cannot be saved or copied, or None if they can."""
     form = form_of(stage)
     if not (form.has_pending() and isinstance(form, RestartingForm)):
         return None

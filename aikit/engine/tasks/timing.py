@@ -18,7 +18,7 @@ _CLOCK_ROUNDING = 1e-15  # a few units in the last place, as a share of the cloc
 
 
 def agenda_of(brain: Core) -> Agenda:
-    """The brain's agenda. The clock is at the end of the tick whenever there is none yet."""
+    """Return the brain's agenda. If there is none, the clock is at the tick's end: make one."""
     agenda = brain._agenda
     if agenda is None:
         agenda = brain._agenda = Agenda()
@@ -27,7 +27,7 @@ def agenda_of(brain: Core) -> Agenda:
 
 
 def window_start(brain: Core, dt: float) -> float:
-    """The moment at which the time begins that a lane is checking, of which `dt` is left."""
+    """Return when the time span began that a lane is checking, of which `dt` is left."""
     agenda = agenda_of(brain)
     if agenda.start is None:
         agenda.start = brain._now - dt
@@ -35,13 +35,13 @@ def window_start(brain: Core, dt: float) -> float:
 
 
 def at_start(brain: Core, dt: float, stage: Stage, job: Job, argument: Any = None) -> None:
-    """From a lane: have something happen before any of the stage's time has been spent."""
+    """From a lane: schedule a job for before any of the stage's time has been spent."""
     moment = window_start(brain, dt)
     agenda_of(brain).add(moment, stage, job, argument)
 
 
 def at_end(brain: Core, dt: float, stage: Stage, job: Job, argument: Any = None) -> None:
-    """From a lane: have something happen once all of the stage's time has been spent."""
+    """From a lane: schedule a job for when all of the stage's time has been spent."""
     window_start(brain, dt)
     agenda_of(brain).add(brain._now, stage, job, argument)
 
@@ -67,7 +67,7 @@ def watch_timer(brain: Core, stage: Stage, dt: float) -> float:
 
 
 def watch_timer_in_turn(brain: Core, stage: Stage, dt: float) -> float:
-    """The same for a turn, in which a timer that repeats comes due only once."""
+    """Like `watch_timer`, for a turn, in which a timer that repeats comes due only once."""
     spent = memory(brain).spent
     if stage not in spent and deadline_in(brain, stage, brain._now, brain._now) is not None:
         agenda_of(brain).add(brain._now, stage, "timer")
@@ -77,7 +77,7 @@ def watch_timer_in_turn(brain: Core, stage: Stage, dt: float) -> float:
 
 
 def next_beat(brain: Core, stage: Stage, timer: Timer) -> None:
-    """From the agenda: start a timer that repeats, and put it there again if the tick is that long.
+    """From the agenda: restart a repeating timer, and schedule it if it is due in this tick.
 
     One of length 0 comes due once in each tick.
     """
@@ -93,7 +93,7 @@ def next_beat(brain: Core, stage: Stage, timer: Timer) -> None:
 
 
 def deadline_in(brain: Core, stage: Stage, start: float, end: float) -> float | None:
-    """When in this window the stage's timer runs out; None if it does not."""
+    """Return when the stage's timer runs out between `start` and `end`, or None if it does not."""
     began, length = brain._slots[stage.slot], form_of(stage).length(brain, stage)
     least = earliest(length)
     if end - began < least:
@@ -107,7 +107,7 @@ def deadline_in(brain: Core, stage: Stage, start: float, end: float) -> float | 
 
 
 def time_left_in_tick(brain: Core, stage: Stage) -> float:
-    """How much more time this tick has for a stage. After an event, there is none."""
+    """Return how much more time this tick has for a stage. After an event, there is none."""
     return agenda_of(brain).horizon(stage) - brain._now
 
 
@@ -127,20 +127,20 @@ def restart_clock(brain: Core, stage: Stage, *, after: float = 0.0) -> None:
 
 
 def time_spent(brain: Core, stage: Stage, ago: float = 0.0) -> float:
-    """For how long an active stage that keeps time has run, or had run that long `ago`."""
+    """Return how long an active stage that keeps time has run, as of that long `ago`."""
     paused = task_memory(brain).paused.get(stage)
     elapsed: float = brain._now - ago - brain._slots[stage.slot] if paused is None else paused
     return elapsed
 
 
 def time_left(brain: Core, stage: Stage, ago: float = 0.0) -> float | None:
-    """How long until the timer of an active stage runs out; None if it has none."""
+    """Return how long until the timer of an active stage runs out, or None if it has none."""
     length = form_of(stage).length(brain, stage)
     return None if length == inf else max(length - time_spent(brain, stage, ago), 0.0)
 
 
 def pause_clocks(stages: tuple[Stage, ...], brain: Core, node: Node) -> None:
-    """The chore with which a suspension stops the timers of a node's stages."""
+    """Stop the timers of a node's stages. This is a chore of a suspension."""
     kept = brain._memory
     unspent = kept.unspent if kept and node not in kept.woken else 0.0
     for stage in stages:
@@ -156,7 +156,7 @@ def resume_clocks(stages: tuple[Stage, ...], brain: Core, node: Node) -> None:
 
 
 def uncount(brain: Core, part: Configuration, dt: float) -> None:
-    """A push has suspended `part` before the tick reached it, so `dt` was never its time."""
+    """Take `dt` off the timers in `part`, which a push suspended before the tick reached it."""
     paused = task_memory(brain).paused
     for stage in _keeping_time(part):
         if stage in paused:

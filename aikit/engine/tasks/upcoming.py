@@ -12,20 +12,20 @@ from aikit.engine.core import Core, Memory, time_of
 from aikit.engine.tasks.forms import Awaited, form_of
 from aikit.engine.tasks.timing import time_left
 
-# A timer in a condition, after what has its start: the slot of a state's clock, or a sampler.
+# A timer in a condition: where its start is kept (a clock's slot, or a sampler), and the timer.
 Countdown: TypeAlias = tuple[int | Sampler, Timer]
 _NO_MEMORY = Memory()
 
 
 def awaits_of(brain: Core) -> list[Awaited]:
-    """The `await` of each script that has begun, and is awake."""
+    """List the `await` at which each awake script stands."""
     tasks = brain._memory.tasks if brain._memory else None
     stages = [each for each in (tasks.pending if tasks else ()) if brain._config.awake(each.node)]
     return [found for each in stages if (found := form_of(each).awaited(brain, each)) is not None]
 
 
 def known_time_left(brain: Core, stage: Stage, ago: float = 0.0) -> float | None:
-    """How long until the timer of an active stage runs out, counted from that long `ago`.
+    """Return the time left on an active stage's timer, as of that long `ago`.
 
     It is None if the stage has none, or if its length is yet to be read, which waits for a tick.
     """
@@ -36,7 +36,7 @@ def known_time_left(brain: Core, stage: Stage, ago: float = 0.0) -> float | None
 
 
 def times_left(brain: Core) -> list[float]:
-    """For each running timer, the time until it is up, soonest first.
+    """List the time left on each running timer, soonest first.
 
     These are the cooldowns, the timers of awake tasks, and each `after` and `held_for` in the
     conditions of the awake states.
@@ -72,7 +72,7 @@ def countdowns_in(site: Site, member: Node) -> Iterator[Countdown]:
 def running_timers(
     brain: Core, countdowns: Iterable[Countdown], cooldowns: Iterable[Timer]
 ) -> Iterator[tuple[float, float | None]]:
-    """The start and the length of each that has started. An unread length is None."""
+    """Yield the start and the length of each timer that has started. An unread length is None."""
     kept = brain._memory or _NO_MEMORY
     for start, timer in countdowns:
         began = brain._slots[start] if isinstance(start, int) else kept.since.get(start)

@@ -13,7 +13,7 @@ from aikit.engine.tasks.forms import Ends
 
 
 def follow_up_via(brain: Core, via: Node) -> Changed:
-    """Run it again; or, if it failed and a rule is ready for that, fail the goal instead."""
+    """Run an ended `via` again. If it failed, and a rule handles that, fail its goal instead."""
     part = brain._config.at(via)
     requirement, spent = part.pushed_by, memory(brain).spent
     if not part.done or requirement is None or requirement in spent:

@@ -22,7 +22,7 @@ _GONE.lineage = (_GONE, _GONE)
 
 
 class AwaitedCondition:
-    """It is not part of the chart, so it keeps its own memories, out of saves and reloads."""
+    """A condition that a script awaits. It is in no chart, so it keeps its own unsaved memories."""
 
     def __init__(self, brain: Core, node: Node, cond: Expr[Any]) -> None:
         self._node, self._cond, self._chart = node, cond, brain._config.runtime.chart
@@ -55,7 +55,7 @@ class AwaitedCondition:
             kept.since, kept.drawn, kept.sampled = theirs
 
     def holds_without_sampling(self, brain: Core) -> bool:
-        """Ask it as a guard is asked before an entry."""
+        """Evaluate the condition with no new sample, as a guard is asked before an entry."""
         if self._site is not None:
             self._follow_reload(brain, self._site)
             return holds_before_entry(brain, self._site, write_guard(self._site))

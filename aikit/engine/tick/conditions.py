@@ -18,7 +18,7 @@ from aikit.states import Fail
 
 
 def write_test(site: Site, *, traced: bool, samples: bool = False) -> Generated:
-    """A function that evaluates one condition, for use outside a lane.
+    """Generate a function that evaluates one condition, for use outside a lane.
 
     It gives True or False; or for a site that `heeds_fail`, the `Fail` that made it false.
     """
@@ -33,7 +33,7 @@ def write_test(site: Site, *, traced: bool, samples: bool = False) -> Generated:
 
 
 def write_guard(site: Site) -> Generated:
-    """A function that asks a guard without taking any sample or drawing any number."""
+    """Generate a function that asks a guard without taking any sample or drawing any number."""
     assert site.cond is not None
     source = FunctionSource(traced=False)
     source.line(f"return True if {code_of(site.cond, _GuardCoder(source, site))} else False")
@@ -41,13 +41,13 @@ def write_guard(site: Site) -> Generated:
 
 
 def test_code(source: FunctionSource, site: Site) -> str:
-    """An expression that is truthy if the site's condition holds."""
+    """Return an expression that is truthy if the site's condition holds."""
     coder = _BrainCoder(source, site) if site.guarded is None else _NotingCoder(source, site)
     return coder.finished("True" if site.cond is None else code_of(site.cond, coder))
 
 
 def sample_code(source: FunctionSource, site: Site) -> str:
-    """A call that takes one sample."""
+    """Return the code for a call that samples one `held_for` or latch."""
     assert site.sampler and isinstance(site.cond, Sampled)
     coder, sampler = _BrainCoder(source, site), source.bind(site.sampler, "sampler")
     is_on = coder.finished(site.cond.sample_code(coder))
@@ -55,7 +55,7 @@ def sample_code(source: FunctionSource, site: Site) -> str:
 
 
 class _BrainCoder:
-    """Traced code keeps each value and result in a local, and emits them in a Reading."""
+    """The `Coder` of a brain. Traced code keeps values and results in locals, for a `Reading`."""
 
     def __init__(self, source: FunctionSource, site: Site) -> None:
         self._source, self._bind, self._site = source, source.bind, site
@@ -75,7 +75,8 @@ class _BrainCoder:
             return f"(({emit} or True) if {code} else {emit})"
         blanks, holds, fails = dict.fromkeys(self._results, "None"), site, site
         if self._last:
-            # Its result follows from that of the whole, and its value shows that it was reached.
+            # The last term needs no result of its own: that follows from the whole's, and its value
+            # shows that it was reached.
             value, term = self._last
             code = code.replace(f"({names[-1]} := True if {term}", f"(True if {term}")
             self._source.start(names[-1], None)
@@ -173,7 +174,7 @@ class _BrainCoder:
 
 
 class _NotingCoder(_BrainCoder):
-    """For a guard's poll: it notes how each term came out that only a tick can work out."""
+    """The coder for a guard's poll, which notes the results of its timed and random terms."""
 
     def __init__(self, source: FunctionSource, site: Site) -> None:
         super().__init__(source, site)
@@ -193,7 +194,7 @@ class _NotingCoder(_BrainCoder):
 
 
 class _GuardCoder(_BrainCoder):
-    """It reuses those notes. A term with none gets the value that speaks against the guard."""
+    """The coder for asking a guard again, from those notes. A term with none counts against it."""
 
     def __init__(self, source: FunctionSource, site: Site) -> None:
         super().__init__(source, site)
@@ -208,7 +209,7 @@ class _GuardCoder(_BrainCoder):
 
 
 def _sampled_terms(site: Site) -> Iterator[tuple[str | None, bool]]:
-    """For each term in order: the name of its note if it needs one, and whether it is negated."""
+    """Yield for each term the name of its note, or None, and whether the term is negated."""
 
     def terms(cond: Expr[Any], is_negated: bool) -> Iterator[tuple[Expr[Any], bool]]:
         if isinstance(cond, Junction | Not):
@@ -238,7 +239,7 @@ def noted_term(brain: Core, stage: Stage, name: str, default: bool) -> bool:
 
 
 def draw_once_in_turn(brain: Core, place: object) -> float:
-    """A turn may ask a condition many times, which must not give its `chance` more tries."""
+    """Draw a `chance`'s number once in a turn, however often the turn asks its condition."""
     drawn = brain._memory.turn if brain._memory else None
     if drawn is None:
         return draw(brain)

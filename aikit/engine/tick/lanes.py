@@ -49,7 +49,7 @@ from aikit.states import Fail, Succeed
 
 
 def write_lane(runtime: BaseRuntime, lane: Sequence[Configuration]) -> Generated:
-    """The function of the root or of a region."""
+    """Generate the tick function of the root or of a region."""
     top = lane[0].node
     # A settling tick checks the rules first, and leaves tasks and updates for afterwards.
     only_rules = runtime.chart.settle and not (top.parent and top.parent.in_task)
@@ -61,14 +61,14 @@ def write_lane(runtime: BaseRuntime, lane: Sequence[Configuration]) -> Generated
 def write_segment(
     runtime: BaseRuntime, lane: Sequence[Configuration], top: Stage, *, with_rules: bool
 ) -> Generated | None:
-    """None if there is nothing to check before the work that is waiting at the end of the lane."""
+    """Generate the function for a lane from `top` down, or None if it has nothing to check."""
     writer = _LaneWriter(runtime, only_rules=False, is_whole_tick=False)
     writer.write(lane, top, with_rules=with_rules)
     return None if writer.only_goes_on else writer.finish(lane[-1].node)
 
 
 def write_turn_lane(runtime: BaseRuntime, lane: Sequence[Configuration]) -> Generated | None:
-    """It has no updates, which the turn makes itself. None if that leaves nothing."""
+    """Generate a turn's lane, which has no updates. Return None if that leaves nothing."""
     writer = _LaneWriter(runtime, only_rules=False, is_whole_tick=False, is_turn=True)
     writer.write(lane, lane[0].node.stages[0], with_rules=True)
     return None if writer.is_empty else writer.finish(lane[-1].node)
@@ -123,7 +123,7 @@ class _LaneWriter:
         self._write_return("None")
         return self._source.finish(node)
 
-    # What the forms of task write their code with
+    # The methods of `Lane`, with which forms write their code
 
     def sample(self, site: Site) -> None:
         self._write_samples(site.samplings)
@@ -169,7 +169,7 @@ class _LaneWriter:
             self._line(f"return {result}")
 
     def _write_cue(self, stage: Stage, kind: CueKind, test: str | None = None) -> None:
-        """Offer what has been found to the cache of handovers, if nothing else is to happen."""
+        """Write a call of the handover cache, for when nothing else is on the agenda."""
         cue = cue_for(self._runtime, stage, kind) if self._gives_cues else None
         if cue is None:
             return
@@ -229,7 +229,7 @@ class _LaneWriter:
         self._line(f"{self._bind(at_start)}(brain, dt, {self._stage(stage)}, 'begin')")
 
     def _write_machine_end(self, part: Configuration) -> bool:
-        """A machine in a task may show an end already. Return whether it may also go on."""
+        """Write the check for a machine in a task having ended. Return whether it may go on."""
         node = part.node
         schedule = f"{self._bind(at_start)}(brain, dt, {self._stage(node.stages[-1])}, 'machine')"
         if node.parallel:  # A lane does not know what its regions are doing.

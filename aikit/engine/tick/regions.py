@@ -32,7 +32,7 @@ class AwakeTasks:
 
 
 def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Changed:
-    """Run each region's lane in order, less those that an earlier region's change has reached.
+    """Run each region's lane in order, except those that an earlier region's change has reached.
 
     With `has_tasks`, things must also happen in order of time. So a region waits on the agenda
     behind whatever is there already. And if any task has something to do before the tick's end,

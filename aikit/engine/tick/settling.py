@@ -67,7 +67,7 @@ def _update(brain: Core, dt: float, *, only_global: bool) -> None:
 def _due(
     brain: Core, part: CachedConfiguration, changed: set[Node], dt: float | None
 ) -> Iterator[CachedConfiguration]:
-    """The nodes that were awake at the outset, less those that a command has since reached.
+    """Yield the nodes to update: those awake at first that no command has since reached.
 
     With no `dt`, only the machines, for their global states.
     """

@@ -41,15 +41,16 @@ class FunctionSource:
         return not self._lines
 
     def bind(self, thing: object, stem: str | None = None) -> str:
-        """The name under which the function sees `thing`; an engine function keeps its own."""
+        """Return the name under which the code sees `thing`. An engine function keeps its own."""
         if id(thing) not in self._bound:
             name = f"{stem}_{len(self._names)}" if stem else thing.__name__  # type: ignore[attr-defined]
             self._names[name], self._bound[id(thing)] = thing, name
         return self._bound[id(thing)]
 
     def bind_checked(self, function: Callable[[Any], object]) -> str:
-        """Like `bind`, for a condition's function. Only its first result is checked, since a
-        function that gives a coroutine always does, and a check on every tick would be slow.
+        """Like `bind`, for a condition's function, and check that it gives no coroutine.
+
+        Only its first result is checked, since a check on every tick would be slow.
         """
         names, name = self._names, f"function_{len(self._names)}"
 
@@ -62,7 +63,7 @@ class FunctionSource:
         return name
 
     def local(self) -> str:
-        """A new variable, which starts as None."""
+        """Return the name of a new variable, which starts as None."""
         name = f"seen_{len(self._locals)}"
         self._locals[name] = "None"
         return name
@@ -72,7 +73,7 @@ class FunctionSource:
         self._locals[name] = code
 
     def put_off(self, site: str, names: list[str]) -> None:
-        """Have what these variables hold for a site emitted as the function ends."""
+        """Arrange for a site's variables to be emitted as the function ends."""
         self._put_off[site] = names
 
     def line(self, text: str, culprit: Culprit | None = None) -> None:
@@ -89,7 +90,7 @@ class FunctionSource:
         self._depth -= 1
 
     def finish(self, node: Node) -> Callable[[Core, float], Any]:
-        """Compile it, so that a traceback shows its lines under the machine's and state's names."""
+        """Compile the function, so that a traceback shows its lines under the state's path."""
         blame_line = f"{self.bind(_blame_line)}(error, brain, {self.bind(self._culprits, 'lines')})"
         # Defaults are the quickest way to give many variables their first values.
         defaults = "".join(f", {name}={code}" for name, code in self._locals.items() if code)
@@ -117,12 +118,12 @@ class FunctionSource:
 
 @lru_cache(maxsize=256)
 def _compiled(text: str) -> CodeType:
-    """Steps of one shape have the same source, since all that differs is bound by name."""
+    """Compile source, with a cache: steps of one shape differ only in what is bound by name."""
     return compile(text, "<aikit>", "exec")
 
 
 def emit_code(sites: dict[str, list[str]]) -> str:
-    """A call that emits a Reading of these variables, which are listed by their sites."""
+    """Return a call that emits a `Reading` of these variables, which are listed by site."""
     numbers = " ".join(sites)
     names = "".join(f", {name}" for each in sites.values() for name in each)
     return f"entries.append((tag, b'{numbers}'{names}))"

@@ -15,7 +15,7 @@ from aikit.states import hook_in
 
 
 def event_classes(chart: Chart) -> Iterator[type]:
-    """The subclasses of what rules name, and the records and enums that `handle` hooks can see.
+    """Yield the subclasses of rules' events, and the records and enums that `handle` can see.
 
     A hook must name a class to test an event for it, so this finds the class in a new process too.
     Nothing is imported.

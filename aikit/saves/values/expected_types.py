@@ -15,7 +15,7 @@ _CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
 
 
 class Expected:
-    """The union of some annotations. With none, anything is allowed.
+    """The types that are allowed at one place: a union of annotations, or with none, anything.
 
     What is expected of the items and fields inside is worked out when it is first asked for.
     """
@@ -48,17 +48,17 @@ class Expected:
         return False
 
     def item(self, cls: type, index: int = 0) -> Expected:
-        """For an item of a collection, or a key of a mapping."""
+        """Return what is expected of an item of a collection, or a key of a mapping."""
         position = index if cls is tuple and self._has_fixed_tuple else 0
         return self._derive(cls, position, lambda option: _item(option, position))
 
     def value(self, cls: type, key: object) -> Expected:
-        """For what a mapping holds under `key`."""
+        """Return what is expected of a mapping's value under `key`."""
         name = key if type(key) is str and self._has_typed_dict else None
         return self._derive(cls, ("value", name), lambda option: _value(option, name))
 
     def field(self, cls: type, name: str) -> Expected:
-        """For an attribute of an instance of `cls`."""
+        """Return what is expected of an attribute of an instance of `cls`."""
         if (cls, name) not in self._inner:
             alias = next((each for each in self._options if get_origin(each) is cls), cls)
             self._inner[cls, name] = Expected(annotation_or_any(alias, name))

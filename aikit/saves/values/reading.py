@@ -58,7 +58,7 @@ class ValueReader:
         place: Location,
         model: Callable[[], object] | None = None,
     ) -> Any:
-        """A `cls` from what stands under its tag. `model` makes one to take new fields from."""
+        """Build a `cls` from the data under its tag. `model` makes one to take new fields from."""
         if hook := self.registry.hook_for(cls):
             plain = self.read(data, self.registry.anything, place.field("save()"))
             with place.running(f"the hook for {hook.cls.__name__}"):
@@ -138,7 +138,7 @@ class ValueReader:
         return self._shared[number]
 
     def _joined(self, value: object, contents: Iterable[object]) -> object:
-        """The first value that was read with this class and these very contents, if it is frozen.
+        """Intern a frozen value: return the first that was read with this class and contents.
 
         A save does not say which of its small immutable values were one object.
         """
@@ -175,7 +175,7 @@ class ValueReader:
         return mapping
 
     def _pool(self, data: Any, place: Location) -> Tokens:
-        """The pool that is there now, if it will do: contexts and other brains may hold it."""
+        """Read a `Tokens`. Reuse the present one if it fits, since others may hold it."""
         number, capacity = (
             _checked(int, x, place) for x in _parts(data, ("id", "capacity"), place)
         )
@@ -281,7 +281,7 @@ def _member(cls: type[Enum], data: Any, place: Location) -> Enum:
 
 
 def _follow(value: Any, place: Location) -> Any:
-    """What lies at `place` inside `value`, or None."""
+    """Return the object at `place` inside `value`, or None."""
     with suppress(AttributeError, LookupError, TypeError):
         for each in place.chain()[1:]:
             if each.is_field:

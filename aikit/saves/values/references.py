@@ -31,12 +31,12 @@ class References:
         self.adopt: Callable[[object], dict[str, Any] | None] = self.to
 
     def to(self, value: object) -> dict[str, Any] | None:
-        """The reference to a context, a part or a board of the save."""
+        """Return the reference to a context, a part or a board of the save, or None."""
         found = self.named.get(id(value))
         return None if found is None else {found[0]: found[1]}
 
     def to_field(self, value: object) -> dict[str, Any]:
-        """The reference to an object of `in_fields`, by way of the owner if that has it."""
+        """Return the reference to an object of `in_fields`, by way of the owner if that has it."""
         fields = self.in_fields[id(value)]
         holder = id(self.owner) if id(self.owner) in fields else next(iter(fields))
         tag, name = self.named[holder]
@@ -56,7 +56,7 @@ class References:
 
 
 class Referents:
-    """What the references of a save that is being read stand for in today's game."""
+    """Resolves the references in a save that is being read to the objects of the present game."""
 
     def __init__(self, renames: Renames) -> None:
         self._renames = renames
@@ -65,7 +65,7 @@ class Referents:
         self.boards: dict[str, Blackboard] = {}
 
     def find(self, data: Any, place: Location) -> object:
-        """The object for a reference, other than to a shared value."""
+        """Return the object for a reference, other than one to a shared value."""
         match data:
             case {"$@context": str(name)} if name in self.contexts:
                 return self.contexts[name]

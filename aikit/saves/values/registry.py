@@ -73,13 +73,13 @@ def full_name(cls: type) -> str:
 
 
 def _goes_by(cls: type, name: str) -> bool:
-    """A save of format 2 may name one of aikit's own classes by the file that it was in then."""
+    """Whether a saved name means `cls`. Format 2 may name aikit's classes by their old files."""
     is_ours = cls.__module__ == "aikit" and name.startswith("aikit.")
     return (name.rpartition(".")[2] if is_ours else name) in (cls.__name__, full_name(cls))
 
 
 class Registry:
-    """What the user listed, what the machines mention, and the standard types."""
+    """The types that a save may name: the user's list, the machines' own, and standard ones."""
 
     def __init__(self, listed: Iterable[Listed]) -> None:
         self.keys: dict[str, Key[Any]] = {}
@@ -120,7 +120,7 @@ class Registry:
         self._found.clear()
 
     def classes(self, name: str, expected: Expected) -> list[type]:
-        """The classes so named in the nearest scope that has any."""
+        """List the classes of that name in the nearest scope that has any."""
         if (name, expected) not in self._found:
             scopes = (
                 expected.classes,
@@ -135,14 +135,14 @@ class Registry:
         return self._found[name, expected]
 
     def name_for(self, cls: type, expected: Expected) -> str | None:
-        """The shortest name that leads back to `cls`, if there is one."""
+        """Return the shortest name that leads back to `cls`, or None."""
         for name in (cls.__name__, full_name(cls)):
             if self.classes(name, expected) == [cls]:
                 return name
         return None
 
     def functions(self, name: str, chart: Chart) -> state[Any] | None:
-        """The `state(...)` of this name that the root's global state may be."""
+        """Return the `state(...)` of this name that the root's global state may be, or None."""
         options = [
             layers_of(chart.root.global_state)[-1],
             self._functions.get(name),
@@ -157,7 +157,7 @@ class Registry:
         return STANDARD_HOOKS.get(cls)
 
     def data_layout(self, cls: type) -> Layout | None:
-        """None unless `cls` is saved by its attributes.
+        """Return the layout of `cls` if it is saved by its attributes, and else None.
 
         An annotation alone does not make a plain class count as data: it may be a service.
         """

@@ -33,7 +33,7 @@ def holds_mutable(data: Any, repeated: dict[int, Written]) -> bool:
 
 
 def move_to_table(save: dict[str, Any], repeated: dict[int, Written]) -> list[Any]:
-    """Put references in the place of the repeated values, and return the table that they index.
+    """Replace the repeated values by references, and return the table that those index.
 
     `repeated` goes by the `id` of a data object.
     """

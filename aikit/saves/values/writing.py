@@ -94,7 +94,7 @@ class ValueWriter:
             self._states.append((instance, data, place))
 
     def repeated(self) -> dict[int, Written]:
-        """Once all is written: the values that were met more than once, by `id` of their data."""
+        """Return the values that were met more than once, by `id` of their data. Call this last."""
         times = Counter(id(instance) for instance, _, _ in self._states)
         for instance, data, place in self._states:
             if id(instance) not in self._written and times[id(instance)] > 1:
@@ -105,7 +105,7 @@ class ValueWriter:
         return self._repeated
 
     def _of_field(self, value: object, expected: Expected, place: Location) -> Any:
-        """An object that a field outside the save holds too. As a rule it is a reference."""
+        """Write an object that a field outside the save holds too, usually as a reference."""
         hook = self.registry.hook_for(type(value))
         if self.is_immutable(value) or isinstance(value, Tokens | Pool | Message):
             # The field may hold another value by the time of the restore, so a copy is safer.
@@ -170,7 +170,7 @@ class ValueWriter:
         return type if isinstance(value, type) else Pool if isinstance(value, Pool) else type(value)
 
     def content(self, value: Any, expected: Expected, place: Location, model: object = None) -> Any:
-        """What stands under a value's tag. `model` is the instance that a state is copied from."""
+        """Return the data under a value's tag. `model` is a state's configured instance."""
         cls = type(value)
         if hook := self.registry.hook_for(cls):
             return self._hooked(value, hook, place)
@@ -285,7 +285,7 @@ class ValueWriter:
 
 @per_class
 def _has_identity(cls: type) -> bool:
-    """Whether a copy of an instance would not do, though no tag of its own says which it is."""
+    """Whether it matters which instance of `cls` a value is, though no tag of its own says so."""
     return not is_value_class(cls) and not issubclass(cls, Enum | type | Tokens | Pool | Message)
 
 

@@ -17,7 +17,7 @@ _PLACES_SHOWN, _RUNS_SHOWN = 5, 20
 
 @frozen
 class PlanPick:
-    """All that one pick has found. Actions are known by their positions."""
+    """The result of one pick. Actions are identified by their positions."""
 
     present: Present
     answer: Solution
@@ -33,7 +33,7 @@ def account_of(
     *,
     searches: bool = False,
 ) -> Picked:
-    """With `searches`, it finds what a series would cost that has each of the other actions.
+    """Describe a pick. With `searches`, also find the cost of a series with each other action.
 
     Without, it calls none of the game's functions, so a recorder changes nothing.
     """
@@ -90,7 +90,7 @@ def _listed(items: list[str], most: int) -> str:
 
 
 def _series_text(plan: Node, answer: Solution) -> str:
-    """As in "fetch axe, chop x2, at a cost of 10"."""
+    """Describe a series, as in "fetch axe, chop x2, at a cost of 10"."""
     names = [each.name for each in plan.children.values()]
     runs = [(names[ord(action)], len([*run])) for action, run in groupby(answer.series)]
     listed = _listed([name + f" x{count}" * (count > 1) for name, count in runs], _RUNS_SHOWN)

@@ -65,10 +65,15 @@ class action(Generic[C_contra]):
 class plan(Task[C]):
     """Reach a goal by the cheapest series of actions, and plan again whenever one ends.
 
+    name: what paths and errors call the plan.
+    goal: a condition on the context.
+    actions: each is an `action(...)`.
+    limit: the most situations that one search looks at.
+
     It succeeds if `goal` holds at its first tick, or after an action. It fails if no series reaches
-    the goal, or none is found within `limit` situations. Of equally cheap series it takes the one
-    whose first differing action was given first. An action that has failed is out until the plan
-    ends, and one that lacks a token or an item is out of that pick.
+    the goal, or none is found within `limit`. Of equally cheap series it takes the one whose first
+    differing action was given first. An action that has failed is out until the plan ends, and one
+    that lacks a token or an item is out of that pick.
 
     >>> from attrs import define
     >>> from aikit import value

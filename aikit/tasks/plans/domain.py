@@ -29,8 +29,8 @@ from aikit.reflection.typecheck import is_hashable
 from aikit.tasks.plans.views import path_tree
 
 Situation: TypeAlias = tuple[Any, ...]
-Reader: TypeAlias = Callable[[Situation, Any], Any]  # of a situation and the present
-# An action that can be taken: a character whose code is its position, its cost, and what follows.
+Reader: TypeAlias = Callable[[Situation, Any], Any]  # takes a situation and the `Present`
+# An action that can be taken: its position as a character, its cost, and the next situation.
 Successor: TypeAlias = tuple[str, int, Situation]
 
 # Costs are added as whole numbers of this many to a unit. So 0.1 and 0.2 cost as much as 0.3, and
@@ -49,7 +49,7 @@ class ActionTerms:
 
 @frozen(eq=False)
 class Input:
-    """A largest part of a formula that names no predicted path. The cache goes by its value."""
+    """A largest part of a formula that names no predicted path. Its value is in the cache key."""
 
     read: Reader
     sources: frozenset[int]
@@ -71,7 +71,7 @@ class CompiledAction:
     sets: dict[int, PlanFormula]
 
     def formulas(self, paths: Set[int]) -> list[PlanFormula]:
-        """All that matters of it when only these predicted paths do."""
+        """List the action's formulas that matter when only these predicted paths do."""
         return [*self.terms, self.cost, *(e for path, e in self.sets.items() if path in paths)]
 
 
@@ -101,7 +101,7 @@ class Domain:
         self.successors = compiler.function("\n".join(self._successor_lines()))
 
     def path_reader(self, wanted: Set[int]) -> Callable[[Any], Situation]:
-        """A function that reads a context's situation, with None for the paths not wanted."""
+        """Generate a function that reads a context's situation, with None for paths not wanted."""
         codes = [f"ctx.{path}" if at in wanted else "None" for at, path in enumerate(self.paths)]
         return self._compiler.function(f"def run(ctx): return ({', '.join(codes)},)")
 
@@ -123,7 +123,7 @@ class Domain:
 
 
 def whole_cost(cost: object, declared: object) -> int:
-    """A cost in the search's units; or 0 for an infinite one, with which an action is no use."""
+    """Convert a cost to the search's units. An infinite one gives 0, for an unusable action."""
     if type(cost) is int and cost > 0:
         return cost * COST_UNIT
     if isinstance(cost, bool) or not isinstance(cost, Real) or not float(cost) > 0:
@@ -142,7 +142,7 @@ def _all_of(terms: Iterable[PlanFormula]) -> str:
 
 @define
 class _Compiler:
-    """Constants and functions are bound under made-up names, so no user's text becomes code."""
+    """Compiles formulas. Constants are bound under made-up names, so no text becomes code."""
 
     places: dict[str, int]
     sources: list[Callable[[Any], object]] = Factory(list)
@@ -163,7 +163,7 @@ class _Compiler:
         return PlanFormula(declared, code, self.reader(code), frozenset(coder.paths), (*inputs,))
 
     def source(self, key: object, function: Callable[[Any], object]) -> int:
-        """The number of a source. One that is named in several places has one number."""
+        """Return the number of a source, which is the same wherever that source is named."""
         number = self._numbers.setdefault(key if is_hashable(key) else id(key), len(self.sources))
         if number == len(self.sources):
             self.sources.append(function)
@@ -197,7 +197,7 @@ class _Compiler:
 class _SituationCoder:
     """Writes one formula, and notes what it reads.
 
-    It is as much of a `Coder` as conditions need that can do without a brain.
+    It has the methods of a `Coder` that conditions without timed terms need.
     """
 
     def __init__(self, compiler: _Compiler) -> None:

@@ -32,7 +32,7 @@ _limited: WeakKeyDictionary[Stage, list[str]] = WeakKeyDictionary()
 
 @frozen(eq=False)
 class PlanForm(Form):
-    """Its one note is the actions that have `failed`. It keeps no series, and asks at each pick."""
+    """The form of a `plan`. Its one note is the actions that have `failed`; it keeps no series."""
 
     name = "plan"
     has_steps = True
@@ -95,7 +95,7 @@ class PlanForm(Form):
         return account_of(self._planner, stage.node, pick, None, searches=True)
 
     def _pick(self, brain: Core, stage: Stage, claims: dict[Node, Claims]) -> PlanPick:
-        """It adds the tokens that each action would take to `claims`."""
+        """Plan from the present values, and add the tokens that each action needs to `claims`."""
         planner, node = self._planner, stage.node
         present = planner.look_at(context_of(brain))
         if ask(brain, node, "its goal", planner.is_at_goal, present):
@@ -114,7 +114,7 @@ class PlanForm(Form):
 
 
 def _must_wait(brain: Core, stage: Stage, action: Node) -> bool:
-    """An action may change nothing, so it starts only once at one moment, or a tick could hang."""
+    """Whether an action must wait for the next tick, since it has started at this moment before."""
     agenda, now = agenda_of(brain), time_of(brain)
     last = agenda.visit(action, now)
     if last is None:

@@ -20,9 +20,10 @@ _MAX_REMAINDERS = 256  # so that one long series cannot push all else out of the
 
 
 class CachingPlanner:
-    """An answer depends only on the situation, the actions that are out, and the formulas' inputs.
+    """Finds the cheapest series for one plan, and caches the answers.
 
-    Those are the cache's key. It takes all the reading that a search would do, so the game's
+    The cache's key is all that an answer depends on: the situation, the actions that are out, and
+    the formulas' inputs. Making the key does all the reading that a search would, so the game's
     functions are called alike whether or not the cache has the answer.
     """
 
@@ -53,7 +54,7 @@ class CachingPlanner:
         return bool(self.domain.is_goal(present.now, present))
 
     def answer(self, present: Present, out: frozenset[int]) -> Solution:
-        """The cheapest series without the actions at the positions in `out`."""
+        """Return the cheapest series without the actions at the positions in `out`."""
         inputs = self._inputs(present, out)
         if inputs is None:
             return self.search(present, out).cheapest()
@@ -77,7 +78,7 @@ class CachingPlanner:
         return SeriesSearch(self.domain, present, scope, self._limit)
 
     def _inputs(self, present: Present, out: frozenset[int]) -> tuple[object, ...] | None:
-        """None if a function reads a predicted path, so that no few values say what it does."""
+        """Read the inputs for the cache's key. Return None if a function reads a predicted path."""
         values = [present.attempt(each.read) for each in self._goal_inputs]
         for position, formulas in self._action_inputs:
             for formula, is_decisive in () if position in out else formulas:

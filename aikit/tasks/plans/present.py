@@ -10,7 +10,7 @@ from aikit.tasks.plans.views import behind, view_of
 
 
 class FailedRead:
-    """Stands for what raised when it was read, and raises that again if it is used.
+    """A placeholder for a value whose reading raised. Using it raises that error again.
 
     A pick reads ahead of the search. But in `has_target & (target_hp < 5)`, the second term may
     well raise while the first is false, and that must do no harm.
@@ -43,7 +43,7 @@ class Present:
     def __init__(
         self, domain: Domain, ctx: object, paths: Set[int], read_paths: Callable[[Any], Situation]
     ) -> None:
-        """`read_paths` is the quick way to read `paths`."""
+        """`read_paths` is a compiled function that reads all of `paths` at once."""
         self._domain, self._ctx = domain, ctx
         self._values: dict[int, object] = {}
         self._shown: Situation | None = None  # what the view shows, if not the real values
@@ -66,7 +66,7 @@ class Present:
         self.now, self._paths = tuple(now), self._paths | places
 
     def read(self, source: int, situation: Situation) -> object:
-        """What a source gives in a situation."""
+        """Return the value of a source in a situation."""
         if source not in self._values:
             try:
                 self._values[source] = self._run(source, None)
@@ -79,14 +79,14 @@ class Present:
         return _usable(self._values[source])
 
     def attempt(self, read: Reader, situation: Situation | None = None) -> Any:
-        """What a formula gives now or in a situation, which is `FailedRead` if it raises."""
+        """Evaluate a formula now or in a situation. Return a `FailedRead` if it raises."""
         try:
             return read(self.now if situation is None else situation, self)
         except Exception as error:
             return FailedRead(error)
 
     def paths_of(self, formula: PlanFormula) -> Set[int]:
-        """The predicted paths that it may read. With a varying source, that is all of them."""
+        """Return the predicted paths that a formula may read: all, if it has a varying source."""
         for each in formula.inputs:
             self.attempt(each.read)
         if self.varying and any(each.sources & self.varying for each in formula.inputs):

@@ -21,7 +21,7 @@ class SearchScope:
 def relevant(
     domain: Domain, paths_of: Callable[[PlanFormula], Set[int]], is_usable: Callable[[int], bool]
 ) -> tuple[set[int], set[int]]:
-    """The actions and the paths that can bear on the goal, found by working back from it."""
+    """Return the actions and the paths that can affect the goal, by working back from it."""
     actions: set[int] = set()
     paths: set[int] = set()
     formulas = [*domain.goal]
@@ -37,7 +37,7 @@ def relevant(
 
 
 def pruned(domain: Domain, present: Present, out: Set[int]) -> SearchScope:
-    """`out` has the actions that may not be used."""
+    """Work out what a search must look at. `out` has the actions that may not be used."""
     ruled_out: dict[int, PlanFormula] = {}
 
     def is_usable(position: int) -> bool:

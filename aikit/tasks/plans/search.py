@@ -54,7 +54,7 @@ class SeriesSearch:
         return Solution(reason=f"no plan{within}: no series brings about {wanted}{together}")
 
     def cheapest_with(self, position: int) -> Solution | None:
-        """The cheapest series that has this action in it, if the search finds one."""
+        """Return the cheapest series that includes this action, or None if none is found."""
         domain, wanted = self._domain, chr(position)
 
         # A situation gets one more value, which says whether the action has been taken.
@@ -71,7 +71,7 @@ class SeriesSearch:
         return found if isinstance(found, Solution) else None
 
     def remainders(self, answer: Solution) -> Iterator[tuple[Situation, Solution]]:
-        """Each situation on the way to the goal, with the part of the series that is left there."""
+        """Yield each situation on the way to the goal, with the rest of the series from there."""
         situation, left = self._present.now, answer.cost
         for taken, action in enumerate(answer.series[:-1], 1):
             [(_, cost, situation)] = self._domain.successors(
@@ -90,7 +90,7 @@ class SeriesSearch:
         is_goal: Callable[[Situation, Present], object],
         expanded: list[Situation],
     ) -> Solution | bool:
-        """With no answer, whether it stopped at the limit. It adds to `expanded` as it goes."""
+        """Return a solution, or else whether the limit stopped the search. It fills `expanded`."""
         present, actions, paths = self._present, self.scope.actions, self.scope.paths
         self._check_hashable(start)
         frontier = [(0, "", start)]

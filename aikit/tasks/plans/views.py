@@ -29,11 +29,11 @@ class Predictions(Protocol):
     was_read: bool  # whether the function that is running has read one
 
     def predicted(self, place: int, real: object, name: str) -> object:
-        """The value of a predicted path, which ends in the attribute `name` of `real`."""
+        """Return the value of a predicted path, which ends in the attribute `name` of `real`."""
 
 
 def path_tree(paths: Iterable[str]) -> PathTree:
-    """No path may lie inside another."""
+    """Arrange paths as a tree. No path may lie inside another."""
     tree: PathTree = {}
     for place, path in enumerate(paths):
         *owners, name = path.split(".")
@@ -45,7 +45,7 @@ def path_tree(paths: Iterable[str]) -> PathTree:
 
 
 def view_of(real: object, tree: PathTree, predictions: Predictions, path: str = "") -> Any:
-    """`path` leads from the context to `real`, and `tree` goes on from there."""
+    """Make a view of `real`. `path` leads from the context to it, and `tree` goes on from there."""
     view: object = object.__new__(_view_class(type(real)))
     _set_parts(view, (real, tree, predictions, path))
     return view
@@ -57,7 +57,7 @@ def behind(thing: object) -> object:
 
 
 class _View:
-    """Properties and methods run with the view as `self`, so they see the predictions too."""
+    """A proxy for an object. Its properties and methods run on the view, and so see predictions."""
 
     __slots__ = ("__weakref__", "parts")
 
@@ -93,7 +93,7 @@ _parts, _set_parts = vars(_View)["parts"].__get__, vars(_View)["parts"].__set__
 
 
 def _member(cls: type, name: str) -> Any:
-    """It is looked up each time, since a test may have patched the class."""
+    """Look up a class member without a cache, since a test may have patched the class."""
     for base in cls.__mro__:
         if name in base.__dict__:
             return base.__dict__[name]
@@ -125,7 +125,7 @@ def _forwarder(name: str) -> Callable[..., object]:
 
 
 def _check_can_see(real: object, tree: PathTree, path: str) -> None:
-    """The methods of a tuple or a compiled vector read its fields directly, past any view."""
+    """Raise for a tuple or a compiled vector, whose methods read their fields past any view."""
     for name in tree:
         if isinstance(real, tuple) or isgetsetdescriptor(getattr_static(type(real), name, None)):
             raise DefinitionError(

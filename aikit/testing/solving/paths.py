@@ -83,9 +83,7 @@ class Explorer:
         self._unstarted: list[Node] = []
 
     def suspects(self) -> Suspects:
-        """Find the combinations of conditions' results under which an agent does not
-        come to rest.
-        """
+        """Find the conditions' results under which an agent does not come to rest."""
         # Rules mostly lead on to later states, whose runs then need not be played again.
         singles = ((leaf,) for leaf in reversed(list(self._probe.leaves)))
         try:
