@@ -189,7 +189,7 @@ TraceRecord: TypeAlias = (
     " | StageEnded | Picked | TurnBegan | Acted | Reacted | Kept | Replacing"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
-# It holds a notebook's tag, then the numbers of some sites as bytes, like b"0 2", and then for each
+# It holds a buffer's tag, then the numbers of some sites as bytes, like b"0 2", and then for each
 # term of those sites the values that it saw and its result. All are atoms that `marshal` takes, and
 # None for a term that was not reached. `unpack` makes the records.
 #
@@ -207,8 +207,8 @@ class Entries(Protocol):
 
 
 @define(eq=False)
-class Desk:
-    """What the notebooks of many brains may share, to tell in which order they were ticked."""
+class TickOrder:
+    """What the buffers of many brains may share, to tell in which order they were ticked."""
 
     current: Core | None = None  # the brain whose tick began last
     moment: int = 0  # the subscriber's own count
@@ -216,29 +216,29 @@ class Desk:
 
 
 @frozen
-class Notebook:
+class TraceBuffer:
     """Where traced code writes. It is plain data, because a call for each tick costs too much.
 
-    `entries` gets the number `desk.moment + tag` as a tick begins, and each `Reading`.
+    `entries` gets the number `order.moment + tag` as a tick begins, and each `Reading`.
     """
 
     entries: Entries = Factory(lambda: deque[object](maxlen=0))
     tag: int = 0
-    desk: Desk = Factory(Desk)
+    order: TickOrder = Factory(TickOrder)
 
     def begin_tick(self, brain: Core) -> None:
         """Record that a tick begins, as the generated lines `BEGIN_TICK` do."""
-        if self.desk.before_tick:
-            self.desk.before_tick(brain)
-        self.desk.current = brain
-        self.entries.append(self.desk.moment + self.tag)
+        if self.order.before_tick:
+            self.order.before_tick(brain)
+        self.order.current = brain
+        self.entries.append(self.order.moment + self.tag)
 
 
 # The lines that begin every traced function, and those that a traced tick adds to them.
-OPEN_NOTEBOOK = "audience = brain._audience; entries = audience.entries; tag = audience.tag"
+OPEN_BUFFER = "audience = brain._audience; entries = audience.entries; tag = audience.tag"
 BEGIN_TICK = (
-    "if (desk := audience.desk).before_tick: desk.before_tick(brain)",
-    "desk.current = brain; entries.append(desk.moment + tag)",
+    "if (order := audience.order).before_tick: order.before_tick(brain)",
+    "order.current = brain; entries.append(order.moment + tag)",
 )
 
 
@@ -256,16 +256,16 @@ class Subscriber:
 
     def told(self, brain: Core, record: TraceRecord) -> None: ...
 
-    def notebook(self) -> Notebook:
+    def trace_buffer(self) -> TraceBuffer:
         """Where a detailed subscriber wants ticks and readings. By default they are dropped."""
-        return Notebook()
+        return TraceBuffer()
 
 
 class Audience:
     """The subscribers and observers of one brain. A brain that has neither has no audience."""
 
     __slots__ = (
-        *("desk", "detailed", "entries", "notebook"),
+        *("buffer", "detailed", "entries", "order"),
         *("observers", "subscribers", "tag", "wants_changes"),
     )
 
@@ -273,34 +273,36 @@ class Audience:
         self, subscribers: tuple[Subscriber, ...], observers: tuple[Callable[[Any], object], ...]
     ) -> None:
         self.subscribers, self.observers = subscribers, observers
-        books = [each.notebook() for each in subscribers if each.detailed]
-        self.detailed = bool(books)
-        self.wants_changes = bool(observers) or len(books) < len(subscribers)
-        book = self.notebook = books[0] if len(books) == 1 else _Forwarder(books).notebook()
-        self.entries, self.tag, self.desk = book.entries, book.tag, book.desk
+        buffers = [each.trace_buffer() for each in subscribers if each.detailed]
+        self.detailed = bool(buffers)
+        self.wants_changes = bool(observers) or len(buffers) < len(subscribers)
+        buffer = self.buffer = (
+            buffers[0] if len(buffers) == 1 else _Forwarder(buffers).trace_buffer()
+        )
+        self.entries, self.tag, self.order = buffer.entries, buffer.tag, buffer.order
 
     def ticked(self, brain: Core) -> None:
         """Begin a tick that is not generated code."""
         if self.detailed:
-            self.notebook.begin_tick(brain)
+            self.buffer.begin_tick(brain)
 
 
 @frozen
 class _Forwarder:
-    """Passes ticks and readings on to any number of notebooks."""
+    """Passes ticks and readings on to any number of buffers."""
 
-    books: list[Notebook]
+    buffers: list[TraceBuffer]
 
-    def notebook(self) -> Notebook:
-        return Notebook(self, desk=Desk(before_tick=self._begin_tick))
+    def trace_buffer(self) -> TraceBuffer:
+        return TraceBuffer(self, order=TickOrder(before_tick=self._begin_tick))
 
     def append(self, entry: Any, /) -> None:
-        for book in self.books if type(entry) is tuple else ():
-            book.entries.append((book.tag, *entry[1:]))
+        for buffer in self.buffers if type(entry) is tuple else ():
+            buffer.entries.append((buffer.tag, *entry[1:]))
 
     def _begin_tick(self, brain: Core) -> None:
-        for book in self.books:
-            book.begin_tick(brain)
+        for buffer in self.buffers:
+            buffer.begin_tick(brain)
 
 
 def unpack(

@@ -31,7 +31,6 @@ class Catalog(Generic[C]):
     things: states, machines, conditions and their classes, values, functions, event classes,
         strings, enums and keys. Each goes by its own name.
     named: the same, each under its keyword. Any other object needs a keyword, and is a constant.
-
     trusted: lifts the confinement of the Lua scripts that a file names, as in `lua_state`.
 
     Raises `DefinitionError` for a name that is taken, or is a word of the condition language.

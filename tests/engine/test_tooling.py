@@ -14,8 +14,8 @@ from aikit import (
 from aikit.debug import Recorder, log_changes, why_not
 from aikit.engine.tooling import (
     Fired,
-    Notebook,
     Subscriber,
+    TraceBuffer,
     chart_of,
     dry_twin,
     subscribe,
@@ -72,8 +72,8 @@ def test_any_number_of_subscribers_follow_one_brain(caplog):
         def told(self, brain, record):
             self.fired += isinstance(record, Fired)
 
-        def notebook(self):
-            return Notebook(self.readings, tag=7)
+        def trace_buffer(self):
+            return TraceBuffer(self.readings, tag=7)
 
         def seen(self):
             chart, readings = chart_of(machine), [x for x in self.readings if x != 7]

@@ -14,8 +14,8 @@ from aikit.debug.explain.standing import standing_of
 from aikit.engine.tooling import (
     Brain,
     Core,
-    Notebook,
     Subscriber,
+    TraceBuffer,
     TraceRecord,
     configuration_of,
     dry_turn,
@@ -70,8 +70,8 @@ class _DryRun(Subscriber):
             self._entries.append(found[0])
             self._values += found[1]
 
-    def notebook(self) -> Notebook:
-        return Notebook(self._entries)
+    def trace_buffer(self) -> TraceBuffer:
+        return TraceBuffer(self._entries)
 
     def play(self, act: Callable[[Brain[Any]], object]) -> Activity:
         with standing_in(self._twin), suppress(Exception):  # the trace has it

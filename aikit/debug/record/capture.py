@@ -20,7 +20,7 @@ from aikit.debug.record.window import Opening, RecordedFrame, Window
 from aikit.engine.tooling import (
     Brain,
     Core,
-    Desk,
+    TickOrder,
     chart_in,
     configuration_of,
     endings_of,
@@ -75,7 +75,7 @@ class Capture:
         map_log.draw(self.frame, dict(enumerate(brains)), strict=True)
         self.window = Window(self.frame, window, max_bytes)
         self.outlines, self.boards = Outlines(self.window), BoardLog(self)
-        self.desk = Desk(before_tick=self._brain_ticks)
+        self.order = TickOrder(before_tick=self._brain_ticks)
         self.watchers: tuple[CaptureWatcher, ...] = ()
         self.is_closed = False
         self.steps = 0  # how many have begun outside the world's ticks, with the writes there
@@ -153,7 +153,7 @@ class Capture:
             unsubscribe(track.brain, track)
             track.brain = None
         self._followed, self._brains, self._callers, self.is_closed = {}, {}, [], True
-        self.desk.before_tick = self.desk.current = None
+        self.order.before_tick = self.order.current = None
         self.boards.close()
 
     # What the world, the tracks and the boards report
@@ -164,11 +164,11 @@ class Capture:
             self._attach(brain).mark(brain, "spawned")
 
     def tick_begins(self, dt: float) -> None:
-        self._in_tick, self.desk.before_tick = True, None
+        self._in_tick, self.order.before_tick = True, None
         self._begin_frame("tick")
 
     def tick_ends(self) -> None:
-        self._in_tick, self.desk.before_tick = False, self._brain_ticks
+        self._in_tick, self.order.before_tick = False, self._brain_ticks
         self._rested_at = self.now()
 
     def restore_begins(self) -> None:
@@ -191,7 +191,7 @@ class Capture:
             self._begin_frame(by)
         self._reloaded.add(track)
         if is_free:
-            self.desk.current = track.brain  # so that what its hooks write is its own
+            self.order.current = track.brain  # so that what its hooks write is its own
 
     def brain_was_restored(self) -> None:
         if self.frame.opening == "restore" and not self._is_restoring:
@@ -199,13 +199,13 @@ class Capture:
 
     def step_begins(self, track: Track) -> None:
         """One brain's hook may call another brain, which is the writer until it returns."""
-        current = self._followed.get(self.desk.current)
+        current = self._followed.get(self.order.current)
         if self._callers or (current is not track and current and current.is_busy):
             waiting = (*self._callers, current)
             self._callers = [
                 each for each in waiting if each and each is not track and each.is_busy
             ]
-        self.desk.current = track.brain
+        self.order.current = track.brain
         self._calls += 1
         self._count_untimed(is_between_steps=not self._callers)
 
@@ -243,8 +243,8 @@ class Capture:
 
     def next_order(self) -> int:
         """The place of a new entry on the boards among those of this frame."""
-        self.desk.moment += GROUP
-        return self.desk.moment // GROUP - 1
+        self.order.moment += GROUP
+        return self.order.moment // GROUP - 1
 
     def _brain_ticks(self, brain: Core) -> None:
         """A tick that no world gives. For a lone brain, it begins a frame."""
@@ -255,7 +255,7 @@ class Capture:
             self.step_begins(track)
 
     def _acting(self) -> Track | None:
-        current = self._followed.get(self.desk.current)
+        current = self._followed.get(self.order.current)
         if current and current.is_busy:
             return current
         return next((each for each in reversed(self._callers) if each.is_busy), None)
@@ -287,7 +287,7 @@ class Capture:
         frame = RecordedFrame(old.number + 1, tick, time, opening, self._lists)
         if self._reloaded:
             self._reloaded = set()
-        frame.all_read, self.frame, self.desk.moment = all_read, frame, 0
+        frame.all_read, self.frame, self.order.moment = all_read, frame, 0
         for dropped in self.window.add(frame):
             if dropped.writes:
                 self.boards.forget(dropped)
@@ -356,8 +356,8 @@ class Capture:
         assert track.brain
         unsubscribe(track.brain, track)
         del self._followed[track.brain], self._brains[track.number]
-        if self.desk.current is track.brain:
-            self.desk.current = None
+        if self.order.current is track.brain:
+            self.order.current = None
         track.brain, track.last = None, self.frame.number - 1
         track.left = track.last
         heappush(self._free_numbers, track.number)

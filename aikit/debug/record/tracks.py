@@ -31,11 +31,11 @@ from aikit.engine.tooling import (
     Failure,
     Fired,
     Ignored,
-    Notebook,
     Noted,
     Offered,
     Replacing,
     Subscriber,
+    TraceBuffer,
     TraceRecord,
     configuration_of,
     is_busy,
@@ -102,8 +102,8 @@ class Track(Subscriber):
     def is_busy(self) -> bool:
         return self.brain is not None and is_busy(self.brain)
 
-    def notebook(self) -> Notebook:
-        return Notebook(self._entries, self.tag, self._capture.desk)
+    def trace_buffer(self) -> TraceBuffer:
+        return TraceBuffer(self._entries, self.tag, self._capture.order)
 
     def told(self, brain: Core, record: TraceRecord) -> None:
         capture = self._capture
@@ -133,7 +133,7 @@ class Track(Subscriber):
         """Note that something other than a tick begins."""
         capture, config = self._capture, configuration_of(brain)
         mark = self._shared_mark(kind, config, listeners)
-        self._log(mark, capture.desk.moment, *text)
+        self._log(mark, capture.order.moment, *text)
         if kind == "event" or kind in LIFE:
             self._note(mark, config)
         if not config.running:

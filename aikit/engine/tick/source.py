@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from aikit.chart.nodes import Node, Site
 from aikit.engine.core import Core, blame
-from aikit.engine.trace import OPEN_NOTEBOOK
+from aikit.engine.trace import OPEN_BUFFER
 from aikit.reflection.signatures import refuse_coroutine
 
 # The user code in a line: a condition, or a node and what it is doing.
@@ -97,7 +97,7 @@ class FunctionSource:
         lines = [
             f"def run(brain, dt{defaults}):",
             "    ctx = brain._ctx",
-            f"    {OPEN_NOTEBOOK}" if self.traced else "",
+            f"    {OPEN_BUFFER}" if self.traced else "",
             "    try:",  # one for the whole body, which finds the culprit by the line that raised
             *self._lines,
             "    except BaseException as error:",
