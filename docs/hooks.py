@@ -78,14 +78,15 @@ class PlainDocstrings(Extension):
 class Constructors(Extension):
     """Show the constructors that attrs writes, and hide those that are only for aikit to call."""
 
-    def on_class_members(self, *, cls, **_):
-        # Only public classes are imported, since a private module may need an extra such as Numba.
-        if f".{cls.name}(" not in PUBLIC_API and f"`{cls.name}`" not in HANDED_TYPES:
-            return
-        decorators = {each.callable_path for each in cls.decorators}
+    def on_class(self, *, cls, **_):
+        has_generated_init = "__init__" not in cls.members and any(
+            each.callable_path in ("attrs.define", "attrs.frozen") for each in cls.decorators
+        )
         if f"`{cls.name}`" in HANDED_TYPES:
-            cls.members.pop("__init__", None)
-        elif "__init__" not in cls.members and decorators & {"attrs.define", "attrs.frozen"}:
+            for each in [cls, *cls.mro()]:
+                each.members.pop("__init__", None)
+        # Only public classes are imported, since a private module may need an extra such as Numba.
+        elif has_generated_init and f".{cls.name}(" in PUBLIC_API:
             real = dynamic_import(cls.path)
             parameters = map(as_parameter, inspect.signature(real.__init__).parameters.values())
             cls.set_member("__init__", Function("__init__", parameters=Parameters(*parameters)))
