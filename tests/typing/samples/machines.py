@@ -135,6 +135,7 @@ enemy.go(Chase, to=Heal, when=HpBelow(20) & near)
 enemy.go(Chase, to=Heal, when=near & HpBelow(20))
 enemy.go([Chase, Heal], to="nap", when=~near | (hp > 3) & after(1))
 enemy.go(ANY, to=Mode.REST, when=(threat >= hp) | hp.eq(0) | (0 < hp), force=True)  # noqa: SIM300
+enemy.go(ANY, to=Mode.REST, when=hp.ne(None) & ~hp.has(None))
 enemy.push(Chase, to=history(small), when=all_of(near, HpBelow(1), always), priority=2)
 enemy.pop(small, when=any_of(done, is_in(Chase), near), cooldown=0.5)
 enemy.go(Chase, to=Heal(3), when=held_for(near, 1) & latch(on=HpBelow(5), off=~near))
