@@ -246,9 +246,9 @@ def is_taken(lease: Lease) -> bool:
 
 
 def may_have_gone(pool: Supply, key: str | None, name: str) -> bool:
-    """Whether play explains why the brain of that name cannot have the item that it was saved with.
+    """Whether a saved item may rightly be out of reach for the brain `name`, through play.
 
-    It does not if the pool was never given the item, or if the brain's former self still holds it.
+    It is not so if the pool was never given the item, or if the brain's former self holds it.
     """
     assert isinstance(pool, Pool) and key is not None
     if (entry := pool._entries.get(key)) is None:
@@ -257,7 +257,7 @@ def may_have_gone(pool: Supply, key: str | None, name: str) -> bool:
 
 
 def bring_back(lease: Lease, item: object) -> None:
-    """Have a pool know an item again that it has dropped, as discarded. Promise it at once."""
+    """Put a dropped item back in its pool, as discarded. The caller must promise it at once."""
     pool, key = lease
     assert isinstance(pool, Pool) and key is not None
     if key not in pool._entries:

@@ -84,7 +84,7 @@ class Fail:
 
 @frozen
 class Act:
-    """For `update` to return in a turn: have the game perform `action`, which may be any object.
+    """A command for `update` to return in a turn: the game performs `action`, any object.
 
     That ends the turn, and the state stays. If the game refuses the action, the state fails, and
     the turn goes on. In a tick it raises `DefinitionError`.

@@ -67,7 +67,7 @@ def end_round(root: Blackboard, start: float) -> None:
 
 
 def age_of(board: Blackboard, written: float) -> float:
-    """The time since a write. In a game of turns it is whole rounds, whoever wrote first."""
+    """Return the time since a write. In a game of turns it is in whole rounds."""
     age = board._tree.now - written
     return float(round(age)) if board._tree.counts_rounds else age
 

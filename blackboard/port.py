@@ -33,7 +33,8 @@ class Port(FieldSource):
         self.board = board
         self.writer: str | None = board.name
         self.observers: dict[Observer, None] = {}
-        # Those who sleep on it. They are held weakly, since a board may outlive their world.
+        # The sleepers that wait on this port. They are held weakly, since a board may outlive their
+        # world.
         self.alarms: dict[ref[Wakeable], None] | None = None
         self.cell, self.by_name = cell, False
         self.aim(cell)

@@ -130,7 +130,9 @@ class BoardTree:
         self._expire(self.now + _PLACE / 2)
 
     def deadline(self, written: float, ttl: float) -> float:
-        """The allowance for rounding would span many places of a round, so rounds do without it."""
+        """Return when a value expires. Rounds get no allowance for rounding, which would span
+        places.
+        """
         return written + (ceil(earliest(ttl)) if self.counts_rounds else earliest(ttl))
 
     def outlasts(self, written: float, ttl: float | None) -> bool:

@@ -122,13 +122,13 @@ class FieldSource:
 
     __slots__ = ("reads", "writes")
 
-    can_wake: ClassVar[bool] = False  # whether it knows of every change, and so offers `watch`
+    can_wake: ClassVar[bool] = False  # whether it sees every change, and so offers `watch`
 
     def __init__(self) -> None:
         self.reads = self.writes = NO_STORE
 
     def watch(self, sleeper: Wakeable) -> None:
-        """Wake it once, as soon as a read may give another value. It is held weakly."""
+        """Wake `sleeper` once, as soon as a read may give another value. It is held weakly."""
         raise NotImplementedError
 
     def unwatch(self, sleeper: Wakeable) -> None:
@@ -252,7 +252,7 @@ def sources_of(ctx: object) -> dict[str, FieldSource]:
 
 
 def source_getter(cls: type, name: str) -> Callable[[Any], FieldSource] | None:
-    """What gives the source of that field in a context of this class; None if it is not live."""
+    """Return a function from a context to the source of its field; None if that is not live."""
     names = getattr(cls, "_live_fields", ())
     return attrgetter(f"_live_source_{names.index(name)}") if name in names else None
 

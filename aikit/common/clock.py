@@ -26,7 +26,7 @@ def earliest(duration: float) -> float:
 
 
 def repeated_sum(start: float, step: float, count: int) -> float:
-    """Exactly what `start += step` comes to after `count` times, in far fewer operations.
+    """Return exactly what `start += step` gives after `count` times, in far fewer operations.
 
     So a clock that has slept reads the same, to the last bit, as one that was ticked. Between two
     powers of two all floats are equally far apart, so there each addition is rounded alike.

@@ -73,7 +73,7 @@ def offer(pool: Supply, balance: Balance, wish: Wish) -> Lease | None:
 
 
 def recount(pool: Supply, held: Mapping[tuple[Any, Holder], int], promised: Counter[Any]) -> None:
-    """Work a pool's counts out afresh, given how many of each key these holders really have."""
+    """Recompute a pool's counts, given how many of each key these holders really have."""
     pool._recount(held, promised)
 
 

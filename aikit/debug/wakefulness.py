@@ -8,7 +8,7 @@ from aikit.states import label
 
 
 def why_awake(brain: Brain[Any]) -> str | None:
-    """What keeps a world from skipping this brain's ticks, and what would let it; or None.
+    """Return what keeps a world from skipping this brain's ticks, with the fix; or None.
 
     The text has a line for each state, rule or field that is in the way. With None, the brain is
     asleep or stopped, or falls asleep after its next tick that changes nothing. One that has been

@@ -45,7 +45,7 @@ class Agenda(list[Item]):
     is_turn = False  # if so, steps are entered and not started: the turn's lane does that
     ends_turn = False  # whether the turn's action is over, and its time has passed
     is_running = has_changed = False
-    has_timers = False  # whether any has been put on it
+    has_timers = False  # whether any timer has been put on the agenda
     moment, wave = -1.0, 0  # those of the item that is running
     by_event = False  # whether that item comes from an event
     offered: tuple[float, ...] | None = None  # the serial up to which kept events have been offered

@@ -73,7 +73,8 @@ class Transition:
 class CachedConfiguration(Configuration):
     """A configuration with its caches, which a brain so reaches in one look-up.
 
-    All but the first four are set only where a lane begins: at the root, and at each region.
+    A *lane* is the chain of awake states from the root or a region down to a leaf or a Parallel.
+    All but the first four slots are set only where a lane begins.
     """
 
     __slots__ = (

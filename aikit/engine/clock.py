@@ -125,7 +125,7 @@ def set_asleep(brain: Core, sleeper: Sleeper | None) -> None:
 
 
 def wake_at(brain: Core, time: float) -> None:
-    """Wake a sleeper whose clock reads as its world's does."""
+    """Wake a sleeper whose clock equals its world's, and set that clock to `time`."""
     brain._queue, brain._now = None, time
 
 

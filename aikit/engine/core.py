@@ -71,7 +71,7 @@ class Memory:
     unentered: tuple[Node, ...] = ()  # the nodes that a restore added, whose `enter` is yet to run
     interrupted: bool = False  # whether Ctrl-C left a change half made
     held_back: Move | None = None  # the last move that a token, a claim or `can_exit` refused
-    turn_ended: float | None = None  # when its last turn did, for tools; no save or copy has it
+    turn_ended: float | None = None  # when its last turn ended, for tools; not saved or copied
     # These last for one tick, or one turn.
     turn: dict[object, float] | None = None  # in a turn, its chances' draws and its agenda's visits
     sampled: set[Sampler] = Factory(set)

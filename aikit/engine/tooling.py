@@ -164,7 +164,7 @@ def claims_of(brain: Core) -> list[tuple[Node, str]]:
 
 
 def is_in_turn(brain: Core) -> bool:
-    """Whether it is taking a turn, whose time passes at its end and not, as a tick's, before it."""
+    """Whether the brain is in a turn, whose time passes at its end and not at its start."""
     return brain._memory is not None and brain._memory.turn is not None
 
 

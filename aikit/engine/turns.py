@@ -89,12 +89,12 @@ def take_turn(brain: Core, perform: Perform) -> Any:
 
 
 def has_acts(chart: Chart) -> bool:
-    """Whether it has an `act`. That a state returns `Act` shows only when it runs."""
+    """Whether the chart has an `act`. That a state returns `Act` shows only when it runs."""
     return any(form_of(stage).action() for stage in chart.stages.values())
 
 
 def takes_turns(brain: Core) -> bool:
-    """Whether its time last passed in a turn; or before any turn, whether it has an `act`."""
+    """Whether the brain's time last passed in a turn; or before any, whether it has an `act`."""
     ended, runtime = brain._memory and brain._memory.turn_ended, brain._config.runtime
     if ended is None:
         return has_acts(runtime.chart) and not runtime.turn_problem()

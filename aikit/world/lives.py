@@ -12,13 +12,13 @@ from aikit.engine.brain.lifecycle import request, stop
 
 @define
 class Lives:
-    """A stream follows from the seed, the brain's name, and how many had that name before it."""
+    """Gives out streams, each from the seed, the name, and how many brains had that name before."""
 
     seed: int | None
     used: dict[str, int] = Factory(dict)  # for each name, how many of its streams are used up
 
     def stream(self, name: str) -> int | None:
-        """That of the next brain with this name; None without a seed."""
+        """Return the stream of the next brain with this name, or None without a seed."""
         return None if self.seed is None else stream_for(self.seed, name, self.used.get(name, 0))
 
     def retire(self, brain: Brain[Any], living: Container[str]) -> None:

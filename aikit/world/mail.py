@@ -62,7 +62,7 @@ class Mailbox:
         return None
 
     def deliver(self, message: Message, agents: list[Agent], errors: list[Exception]) -> None:
-        """Send its event to each agent, and collect what they raise."""
+        """Send the message's event to each agent, and collect what they raise."""
         event, waiting, is_taken = message._event, iter(agents), False
         for agent in waiting:
             try:

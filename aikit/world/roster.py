@@ -43,7 +43,7 @@ _RETRY_EVERY = 128  # ticks
 
 
 class _StandIn:
-    """It takes a brain's place in `tick_each`, which then calls its `tick`."""
+    """Takes a brain's place in `tick_each`, which then calls this object's `tick`."""
 
     __slots__ = ("_queue", "tick")
 
@@ -64,7 +64,7 @@ class Seat(Sleeper):
         self.is_asleep = False
         self.is_listed = True  # whether it belongs in the list: it is awake, and not despawned
         self.entry: Any = agent.brain  # what the tick is given: the brain, or a stand-in
-        self.vain_tries = 0  # to sleep, in a row
+        self.vain_tries = 0  # how many tries to sleep have failed in a row
         # While it sleeps: the last tick that its clock has counted, and the roster's time then.
         self.since_tick, self.since_time = 0, 0.0
         self.keeps_roster_time = False  # whether its clock has only to be set to the roster's
@@ -175,7 +175,7 @@ class Roster:
         self._walk, self._is_open = None, False
 
     def put_to_sleep(self, nap: Nap) -> None:
-        """The brain that has just been ticked has nothing to do until then, which may be past."""
+        """Put the brain that has just been ticked to sleep, unless its nap is already over."""
         seat, (now, until, sources) = self._seats[self._position()], nap
         agent = seat.agent
         # In this very tick it may have got a new pace, or been despawned and started again.
@@ -207,7 +207,7 @@ class Roster:
         self.wake(seat)
 
     def wake(self, seat: Seat) -> None:
-        """It counts as asleep until the last line, so that this can be done again after Ctrl-C."""
+        """Wake a sleeper. It is marked awake last, so that this can be redone after Ctrl-C."""
         seat.is_listed = True
         if seat.sources:
             for source in seat.sources:

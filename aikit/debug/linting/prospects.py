@@ -97,7 +97,7 @@ def ends_from_outside(node: Node) -> bool:
 
 
 def _told_by(orders: Sequence[Order]) -> Prospect:
-    """A state that acts can fail, since the game may refuse its action."""
+    """Turn commands into a prospect. A state that acts can fail, as the game may refuse it."""
     ending = (each for each in orders if each.op in ("succeed", "fail", "act"))
     ends = [(each.op == "succeed", each.target) for each in ending]
     return Prospect(Outcomes(x for x, _ in ends), Outcomes(x for x, y in ends if y is not UNKNOWN))

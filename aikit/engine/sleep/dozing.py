@@ -117,7 +117,7 @@ def _pending_work(brain: Core, rest: Rest) -> str:
 
 
 def _next_deadline(brain: Core, rest: Rest) -> float:
-    """The next moment at which a computed timer, a cooldown or a condition's timer runs out."""
+    """Return when a computed timer, a cooldown or a condition's timer next runs out."""
     now, until = brain._now, inf
     for stage in rest.other_timers:
         until = min(until, brain._slots[stage.slot] + earliest(form_of(stage).length(brain, stage)))

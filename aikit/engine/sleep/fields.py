@@ -44,7 +44,7 @@ class FieldReads:
         self._places.setdefault(path, place)
 
     def sources_in(self, ctx: object) -> list[FieldSource] | str:
-        """The sources that will tell of every change; or else why some change would be missed."""
+        """Return the sources that report every change, or else why some change would be missed."""
         routes = self._routes.get(type(ctx))
         if routes is None:
             routes = self._routes[type(ctx)] = self._find_routes(ctx)
@@ -102,7 +102,7 @@ def is_steady(value: object) -> bool:
 
 @per_class
 def _may_answer_differently(cls: type) -> bool:
-    """Whether it is a container or a view that only looks immutable, as it can be hashed.
+    """Whether `cls` is a container or a view that is hashable, yet not really immutable.
 
     So is a frozen handle that looks up elsewhere whether it is true, or what is in it.
     """

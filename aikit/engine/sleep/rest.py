@@ -40,7 +40,8 @@ class Rest:
     other_timers: list[Stage] = Factory(list)  # the stages whose form must be asked for the length
     polling: list[Stage] = Factory(list)  # those whose form has a `poll`
     may_be_swapped: bool = False  # whether `set_global` may have brought a state with an update
-    may_have_work: bool = False  # whether for those two, or for kept events, each brain is asked
+    # Whether `polling`, `may_be_swapped` or kept events need a check of each brain.
+    may_have_work: bool = False
 
 
 def rest_in(config: CachedConfiguration) -> Rest:

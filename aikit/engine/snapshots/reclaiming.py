@@ -19,7 +19,8 @@ from aikit.engine.snapshots.holdings import LOST, Holdings, found_leases, kept_l
 from aikit.engine.trace import Shortage
 from aikit.pool import is_discarded, is_taken, item_of
 
-# The brains that have been saved or restored with leases. A stop or a restart forgets only which.
+# The brains that have ever been saved or restored with leases. Unlike `Memory.saved_leases`, this
+# outlasts a stop or a restart.
 _proven: WeakSet[Core] = WeakSet()
 
 

@@ -193,7 +193,7 @@ def _end_by(stage: Stage, answer: object) -> Ends:
 
 @per_class
 def _is_replayable(cls: type) -> bool:
-    """The claim is not inherited, since a subclass may do more than its base."""
+    """Whether a form's class is replayable. That is not inherited, as a subclass may do more."""
     bodies = (vars(base) for base in cls.__mro__ if base is not Form)
     return all(
         body.get("replayable") or body.keys().isdisjoint(_AFFECTED_METHODS) for body in bodies

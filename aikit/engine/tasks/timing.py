@@ -176,7 +176,9 @@ def _keeping_time(part: Configuration) -> Iterator[Stage]:
 
 
 def fixed_length(stage: Stage) -> float | None:
-    """How long a stage's timer lasts for every brain; None if its form must be asked each time."""
+    """Return a stage's duration if it is the same for all brains; None if its form must
+    be asked.
+    """
     fixed = [each.length for each in stage.timers.values() if isinstance(each.length, float)]
     if fixed and len(fixed) == len(stage.timers):
         return min(fixed)

@@ -22,7 +22,7 @@ from aikit.engine.tasks.timing import (
 
 @define
 class AwakeTasks:
-    """What a tick must know about the tasks in one part of a configuration, which keeps this."""
+    """What a tick must know about the tasks in one part of a configuration, cached there."""
 
     may_cut_off: bool
     regions: set[Node]  # the members that have an awake task
