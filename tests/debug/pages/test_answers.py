@@ -120,6 +120,7 @@ def test_an_option_that_has_just_ended_says_why_it_was_not_picked_again(show):
     replay = show(fight(no_repeat=1), "#tick=2&why=slam").at(0, 2)
     assert replay.texts("#answer") == ["boss was in slam already, and left it."]
     assert replay.texts(".reason") == ["slam scores 3, but no_repeat bars it"]
+    assert replay.lane_colour(0, 2.5 / 31, 0.05) == "rgb(255, 95, 210)"  # the mark for held back
 
 
 def test_a_choice_by_weight_says_that_it_was_a_draw_and_gives_the_odds(show):

@@ -40,6 +40,7 @@ function whyNot(name, activity, chart, target) {
 
 /** Whether something other than its own condition kept a rule from going to `target`. */
 function isHeldBack({ answers, findings }, target) {
-  const holds = (verdict) => verdict.held && wayTo(verdict, target) !== undefined;
-  return answers.some(holds) && !findings.reached.includes(target);
+  // A step has no verdict while it runs, but one may be passed over in the tick in which it ended.
+  const counts = ({ kind }) => kind === "step" || !findings.reached.includes(target);
+  return answers.some((verdict) => verdict.held && wayTo(verdict, target) !== undefined && counts(verdict));
 }

@@ -279,13 +279,13 @@ class Lanes {
     }
   }
 
-  /** Where an agent's marks of one kind are in view. Of those that would overlap, one is taken. */
-  placesOf({ width, scale, x }, agent, kind) {
+  /** Where an agent's marks of one kind are in view. Of those within `gap` pixels, one is taken. */
+  placesOf({ width, scale, x }, agent, kind, gap = 4) {
     const [frames, places] = [agent.marks[kind], []];
     let at = lastUpTo(frames, this.first - 1) + 1;
     while (at < frames.length && x(frames[at]) < width) {
       places.push(x(frames[at] + 0.5));
-      at = lastUpTo(frames, frames[at] + 4 / scale) + 1;
+      at = lastUpTo(frames, frames[at] + gap / scale) + 1;
     }
     return places;
   }
@@ -308,7 +308,7 @@ class Lanes {
   drawFailures(view, agent, y) {
     const { pen } = view;
     pen.beginPath();
-    for (const middle of this.placesOf(view, agent, "failure")) {
+    for (const middle of this.placesOf(view, agent, "failure", 12)) {
       for (const side of [-3, 3]) {
         pen.moveTo(middle - side, y - 3);
         pen.lineTo(middle + side, y + 3);

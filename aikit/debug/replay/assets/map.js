@@ -55,7 +55,7 @@ class MapView {
     if (this.isEmpty || $("map").hidden) return;
     const { pen, width, height } = blankCanvas($("map"));
     const [[left, right], [top, bottom]] = [this.xs, this.ys];
-    const fit = Math.min((width - 48) / (right - left), (height - 48) / (bottom - top));
+    const fit = Math.min((width - 48) / (right - left), (height - 72) / (bottom - top));
     const scale = Number.isFinite(fit) ? fit : 1;
     this.pen = pen;
     this.project = ([x, y]) => [
