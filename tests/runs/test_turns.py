@@ -51,6 +51,7 @@ def try_to(faults_in, case):
         return []
 
 
+@pytest.mark.slow
 def test_the_machines_act_are_refused_and_have_every_kind_of_timer_run_out():
     entries = [entry for _, hooks in plain_runs() for entry in hooks if len(entry) > 3]
     verbs = Counter(entry[2] for entry in entries)
@@ -106,6 +107,7 @@ def test_every_timer_counts_whole_turns():
     check_all(faults_in)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [*WATCHING, *INTERRUPTING], ids=lambda base: base.__name__)
 def test_watching_or_a_save_between_any_two_turns_changes_nothing(base):
     way = type(base.__name__, (base, InTurns), {})()

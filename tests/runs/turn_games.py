@@ -142,6 +142,8 @@ class TurnGenerator(Generator):
         kind, length = self.pick("seconds", "timeout", "after", "cooldown"), self.pick(*LENGTHS)
         inner = name if kind in ("seconds", "timeout") else self.name()
         state, rings = call_of("counting", inner), Code(Rings(kind, inner, length))
+        if kind == "seconds" and self.chance(0.6):
+            return self.interrupted(name, length)
         if kind == "seconds":
             return call_of("step", state, seconds=length, do=rings)
         if kind == "timeout":
@@ -152,6 +154,19 @@ class TurnGenerator(Generator):
         once = call_of("step", call_of("act", Code(Asks(Deed(inner))), inner), do=rings)
         other = call_of("wait", 1, name=self.name())
         return call_of("choice", name, call_of("option", once, 2, cooldown=length), other)
+
+    def interrupted(self, name, length):
+        """A timed step that is pushed aside now and then."""
+        inner, other = self.name(), self.name()
+        rings = Code(Rings("seconds", inner, length))
+        timed = call_of("step", call_of("counting", inner), seconds=length, do=rings)
+        rules = [
+            call_of("push", inner, to=other, when=Code("chance(0.4)")),
+            call_of("pop", other, when=Code(f"after({self.pick(1, 2)})")),
+            call_of("go", inner, to="over", when=Code("done")),
+        ]
+        members = timed, call_of("idle", other), "over"
+        return call_of("machine", name, *members, final=["over"], rules=rules)
 
 
 class BoundedLog(list):

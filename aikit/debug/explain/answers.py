@@ -120,11 +120,8 @@ class Answerer:
                 answers.overview += found[:1]
         for action in activity.actions:
             if action.refusal:
-                rule, reason = (
-                    f"action of {short_name(action.node)}",
-                    f"{action.text} {action.refusal}",
-                )
-                verdict = Verdict(rule, "refused", reason)
+                title = f"action of {short_name(action.node)}"
+                verdict = Verdict(title, "refused", f"{action.text} {action.refusal}")
                 answers.found.append(Ruling("action", len(self._rules), verdict, {action.node: ""}))
                 answers.overview.append(answers.found[-1])
         for task in self._tasks:
