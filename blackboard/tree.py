@@ -130,9 +130,7 @@ class BoardTree:
         self._expire(self.now + _PLACE / 2)
 
     def deadline(self, written: float, ttl: float) -> float:
-        """Return when a value expires. Rounds get no allowance for rounding, which would span
-        places.
-        """
+        """Return when a value expires. In rounds it allows no rounding, which spans places."""
         return written + (ceil(earliest(ttl)) if self.counts_rounds else earliest(ttl))
 
     def outlasts(self, written: float, ttl: float | None) -> bool:

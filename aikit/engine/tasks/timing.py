@@ -176,9 +176,7 @@ def _keeping_time(part: Configuration) -> Iterator[Stage]:
 
 
 def fixed_length(stage: Stage) -> float | None:
-    """Return a stage's duration if it is the same for all brains; None if its form must
-    be asked.
-    """
+    """Return a stage's duration if it is the same for all brains, and else None."""
     fixed = [each.length for each in stage.timers.values() if isinstance(each.length, float)]
     if fixed and len(fixed) == len(stage.timers):
         return min(fixed)
