@@ -268,6 +268,7 @@ def test_the_installed_script_imports_from_the_current_folder():
     assert (run.returncode, run.stdout.splitlines()[0]) == (1, b"game:guard: ok")
 
 
+@pytest.mark.slow
 def test_a_console_that_cannot_encode_a_name_gets_escapes_and_a_pipe_gets_utf8():
     def run(*arguments):
         environment = {**os.environ, "PYTHONIOENCODING": "ascii"}

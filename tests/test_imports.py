@@ -78,6 +78,7 @@ def may_import(importer, imported):
     return layer(imported) >= layer(importer)
 
 
+@pytest.mark.slow
 def test_no_import_runs_against_the_layers():
     assert ("aikit.world.api", "aikit.blackboard.__init__", "Blackboard") in edges()
     assert [(a, b) for a, b, _ in edges() if not may_import(part_of(a), part_of(b))] == []

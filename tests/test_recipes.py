@@ -71,6 +71,7 @@ def game(tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 @needs_signals
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_lets_the_tick_end_and_then_saves(game, tmp_path, number):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from enum import Enum
-from typing import Any, Generic, Protocol, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, Protocol, TypedDict, Unpack, overload
+
+from typing_extensions import TypeVar
 
 from aikit.chart.definition import declaration_of
 from aikit.chart.matching import checked_events
@@ -18,10 +20,11 @@ from aikit.tasks.script_form import executing
 from aikit.tasks.step_form import StepForm
 from aikit.tasks.task import Step, Task, task_condition, wrapping
 
-C = TypeVar("C")
-X = TypeVar("X")
+# A step that reads nothing, such as `wait(1)`, fits any context.
+C = TypeVar("C", default=Any)
+X = TypeVar("X", default=Any)
 E = TypeVar("E")
-T_co = TypeVar("T_co", covariant=True)
+T_co = TypeVar("T_co", covariant=True, default=Any)
 
 Events = type | str | Enum | Sequence[type | str | Enum]
 

@@ -187,6 +187,7 @@ def test_the_generator_is_splitmix64():
     ]
 
 
+@pytest.mark.slow
 def test_a_stream_follows_from_the_seed_and_the_name_alone():
     def draws(names, seed=5):
         world = World(seed=seed)

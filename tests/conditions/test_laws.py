@@ -58,6 +58,7 @@ def fires(cond, ctx):
     return brain.state == "after"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("law", LAWS.values(), ids=LAWS)
 @given(a=trees, b=trees, c=trees, ctx=agents)
 def test_a_law_holds_for_any_trees(law, a, b, c, ctx):

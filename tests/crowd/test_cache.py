@@ -35,6 +35,7 @@ print(crowd["x"].tolist())
 """
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing(tmp_path):
     for mode in ("may compile", "must not compile"):
         command = [sys.executable, "-", tmp_path / "new" / "folder", mode]

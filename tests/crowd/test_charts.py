@@ -12,6 +12,7 @@ from tests.crowd.twins import Twins, module_for
 SEEDS = range(int(os.environ["CROWD_CHARTS"])) if "CROWD_CHARTS" in os.environ else [0, 3, 8]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_crowd_does_what_a_world_does(seed, shuffle):

@@ -110,6 +110,7 @@ def outcome(function, ctx):
     return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_functions_run_as_in_python(seed):
     random, names = Random(seed), {"Pair": Pair}

@@ -332,6 +332,7 @@ def test_plain_classes_mixins_condition_classes_and_shared_attributes_run_as_in_
     assert "Add Key('rounds', int) to squad_keys" in problems_of(m, Sentry, squad_keys=[ALARM])
 
 
+@pytest.mark.slow
 def test_a_large_and_deep_machine_is_split_into_functions():
     def count(ctx, dt):
         ctx.n += 1
@@ -391,6 +392,7 @@ def test_following_the_hint_about_a_board_gives_a_crowd():
     assert Crowd(IDLE, Sentry, squad_keys=[ALARM, ROUNDS, keys[1]]).spawn(1).tolist() == [0]
 
 
+@pytest.mark.slow
 def test_a_part_of_numba_that_has_moved_is_named():
     code = "import numba.core.typed_passes as x; del x.NativeLowering; import aikit.crowd"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

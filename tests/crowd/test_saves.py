@@ -119,6 +119,7 @@ def damaged(data):
         yield from {bool: [not data], str: ["", "legs"]}.get(type(data), [-1, 10**30])
 
 
+@pytest.mark.slow
 def test_a_damaged_save_is_refused_whole_or_gives_a_crowd_that_runs():
     crowd, refusals = in_mid_day(), 0
     intact = json.loads(json.dumps(save(crowd)))

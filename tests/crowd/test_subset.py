@@ -349,6 +349,7 @@ def flat(thing):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(len(SAME)), ids=SAME)
 def test_a_hook_does_what_it_does_in_python(number):
     copies, errors = run_in_crowd(number)

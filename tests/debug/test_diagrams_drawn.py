@@ -121,6 +121,7 @@ def test_arrows_between_boxes_are_drawn_deep_down(tool):
     assert picture.arrows == 11
 
 
+@pytest.mark.slow
 def test_generated_machines_are_drawn_with_every_state_and_rule(tool):
     random, switches = Random(6), Switches(False, False, False)
     count = 60 if tool == "graphviz" else 12

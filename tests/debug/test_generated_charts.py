@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from attr import asdict  # unlike that of `attrs`, it takes a named tuple in a dict
 from attrs import evolve
 from hypothesis import given
@@ -49,6 +50,7 @@ def rule_of(verdict):
     return verdict.rule
 
 
+@pytest.mark.slow
 @given(cases(raising=False, commands=False, sending=False))
 def test_why_not_says_that_a_rule_fires_exactly_when_an_immediate_tick_fires_it(case):
     brain, _ = build.start(case.chart)
@@ -70,6 +72,7 @@ def test_why_not_says_that_a_rule_fires_exactly_when_an_immediate_tick_fires_it(
             ]
 
 
+@pytest.mark.slow
 @given(cases() | with_tasks)
 def test_why_not_changes_nothing_and_never_raises(case):
     brain, _ = build.start(case.chart)
@@ -103,6 +106,7 @@ def counted_brain(chart):
     return build.start(chart, ctx=ctx)[0]
 
 
+@pytest.mark.slow
 @given(cases() | with_tasks)
 def test_recording_changes_no_behaviour_and_evaluates_nothing_twice(tmp_path_factory, case):
     plain, recorded = counted_brain(case.chart), counted_brain(case.chart)

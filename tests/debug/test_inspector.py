@@ -302,6 +302,7 @@ def test_a_long_answer_is_spread_over_many_polls_while_the_window_moves(stack, m
     assert answer["oldest"] > answer["document"]["first"] + 10
 
 
+@pytest.mark.slow
 def test_a_tab_that_asks_and_never_reads_neither_stalls_the_game_nor_grows_its_memory(stack):
     game = Game(stack, [f"{number:0999}" for number in range(500)], window=2)
     # Left alone, the system enlarges this buffer when it likes, which lets one more answer out.

@@ -268,6 +268,7 @@ def test_an_any_rule_of_higher_priority_holds_the_agent_so_nothing_overlaps():
     assert lint(m) == []
 
 
+@pytest.mark.slow
 def test_long_chains_deep_nesting_and_wide_conditions_are_within_reach():
     names = [f"s{i}" for i in range(10_000)]
     deep = "leaf"
@@ -322,5 +323,6 @@ def check_against_runs(seed):
     return {finding.kind for finding in findings}
 
 
+@pytest.mark.slow
 def test_no_run_enters_what_is_unreachable_or_fires_what_is_shadowed():
     assert {"unreachable", "shadowed"} <= set().union(*map(check_against_runs, range(200)))

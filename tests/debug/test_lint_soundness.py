@@ -5,6 +5,8 @@ from collections import Counter
 from random import Random
 from unittest.mock import patch
 
+import pytest
+
 from aikit.chart.definition import name_of
 from aikit.debug import lint
 from aikit.debug.linting.hookscan import HookScanner, Order
@@ -99,6 +101,7 @@ def check(seed):
     return {finding.kind for finding in findings}
 
 
+@pytest.mark.slow
 def test_no_run_enters_the_unreachable_fires_the_shadowed_or_leaves_a_dead_end():
     tested = Counter(kind for seed in range(CHARTS) for kind in check(seed))
     assert all(tested[kind] >= 2 for kind in ("unreachable", "shadowed", "dead-end", "never-pops"))

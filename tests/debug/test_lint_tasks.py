@@ -295,6 +295,7 @@ def check_against_runs(seed):
     return {finding.kind for finding in findings}
 
 
+@pytest.mark.slow
 def test_no_run_of_a_generated_tree_of_tasks_contradicts_lint():
     kinds = set().union(*map(check_against_runs, range(150)))
     assert {"unreachable", "shadowed", "dead-end", "unhandled-end", "never-ends"} <= kinds

@@ -308,6 +308,7 @@ def test_a_tick_with_very_many_events_is_still_one_tick():
     assert recorder.why_not(brain, "High", tick=5).verdicts[0].status == "false"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heavy", ["readings", "writes", "events", "points", "spawns", "scores"])
 def test_the_window_has_a_limit_in_bytes(heavy):
     world, m, limit = World(), climber(999), 200_000
@@ -343,6 +344,7 @@ def test_with_too_few_bytes_for_one_tick_the_newest_is_still_kept():
     assert (recorder.ticks, recorder.why_not(brain, "High").verdicts[0].status) == ((3,), "false")
 
 
+@pytest.mark.slow
 def test_a_full_window_gives_the_garbage_collector_little_to_visit():
     world, m = World(), StateMachine("m", "A", "B")
     m.go("A", to="B", when=x > 0)

@@ -229,6 +229,7 @@ def test_a_newer_or_damaged_recording_is_refused_with_the_place(
         Recording.load(tmp_path / "file")
 
 
+@pytest.mark.slow
 def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path):
     (tmp_path / "file").write_bytes(gzip.compress(b"{" + b" " * 5_000_000) * 200)
     tracemalloc.start()

@@ -278,6 +278,7 @@ def tasks(draw, names, depth=0):
     return m
 
 
+@pytest.mark.slow
 @given(st.data(), st.lists(st.sampled_from([0, 1, 2, 3, 0.5, 1.5, "go", "call"]), max_size=12))
 def test_any_task_plays_the_same_when_it_is_recorded_and_asked_about(
     tmp_path_factory, data, script

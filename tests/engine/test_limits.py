@@ -32,6 +32,7 @@ def tower(levels, kind=StateMachine):
     return machine
 
 
+@pytest.mark.slow
 def test_ten_thousand_states():
     names = [f"s{i}" for i in range(10_000)]
     m = StateMachine("m", *names)
@@ -103,6 +104,7 @@ def test_what_doubles_at_each_level_is_refused_before_it_is_expanded():
         reduce(lambda m, _: StateMachine("m", named("l", m), named("r", m)), range(40), tower(1))
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_brains():
     m, world = tower(1), World()
     for i in range(100_000):

@@ -25,6 +25,7 @@ def cluster():
         yield cluster
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", [from_python, from_file])
 def test_a_process_pool_and_a_dask_cluster_give_what_one_process_does(build, cluster):
     machines = {flee_hp: build(flee_hp) for flee_hp in (0, 40)}
@@ -38,6 +39,7 @@ def test_a_process_pool_and_a_dask_cluster_give_what_one_process_does(build, clu
         assert sweep(client.get_executor(pure=False), machines, SEEDS) == expected
 
 
+@pytest.mark.slow
 def test_the_command_shows_progress_prints_a_table_and_plots(cluster, tmp_path, capsys):
     plot = tmp_path / "sweep.png"
     main(["--seeds", "3", "--plot", str(plot), "--dask", cluster.scheduler_address])

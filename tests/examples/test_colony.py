@@ -3,6 +3,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from aikit.saves import restore, save
 from examples import colony
 from tests.world.test_sleep import is_asleep
@@ -52,6 +54,7 @@ def test_after_a_raid_a_villager_plans_again_and_has_kept_its_field():
         assert brain.ctx.fields.holder(field) == brain.name
 
 
+@pytest.mark.slow
 def test_a_save_at_any_tick_carries_on_exactly():
     world, planner = colony.build(2)
     states = set()
@@ -76,6 +79,7 @@ def test_a_restore_into_the_running_colony_repeats_what_followed_the_save():
         assert save(world) == later
 
 
+@pytest.mark.slow
 def test_it_carries_on_in_a_new_process(tmp_path, capsys):
     whole, half, rest = (str(tmp_path / name) for name in ("whole", "half", "rest"))
     colony.main(["--seconds", "60", "--save", whole])

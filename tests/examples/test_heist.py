@@ -256,6 +256,7 @@ def test_a_throw_never_lands_in_or_beyond_a_wall():
         assert level.in_view(start, end)
 
 
+@pytest.mark.slow
 def test_nobody_ends_up_in_a_wall_and_all_return_to_patrol_after_a_wild_night(game):
     dice, thief, nav = Random(2), game.scene.thief, game.services.get(Pathfinder)
     thief.health = thief.coins = thief.flashes = 100
@@ -297,6 +298,7 @@ def test_the_heist_can_be_lost_and_begun_again(session):
     assert everything(session.game) == opening
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "moment",
     [

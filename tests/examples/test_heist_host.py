@@ -248,6 +248,7 @@ def test_the_command_plays_until_it_is_told_to_quit(monkeypatch):
     assert frames == [(1280, 720)] * 4
 
 
+@pytest.mark.slow
 def test_a_scripted_screenshot_is_repeatable(tmp_path, capsys):
     def picture(frames):
         main(["--frames", str(frames), "--overlay", "--screenshot", str(tmp_path / "shot.png")])

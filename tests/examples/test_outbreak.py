@@ -44,6 +44,7 @@ def test_the_walkers_do_the_same_as_brains():
     assert grid.sum() == counts["ill/Spreading"] > 0
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_the_same_in_another_process(tmp_path):
     expected = {
         caution: [share_infected(evolve(SMALL, caution=caution, seed=x), tmp_path) for x in (1, 2)]
@@ -54,6 +55,7 @@ def test_a_sweep_gives_the_same_in_another_process(tmp_path):
     assert min(expected[0.0]) > 2 * max(expected[0.9])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "unit"), [([], "days"), (["--sweep"], "outbreaks")])
 def test_the_command_shows_progress_and_draws(options, unit, tmp_path, capsys):
     plot = tmp_path / "outbreak.png"

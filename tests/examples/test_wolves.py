@@ -20,6 +20,7 @@ def test_the_search_finds_what_comparing_with_every_point_does(radius):
         assert sorted(found[:count]) == expected.tolist()
 
 
+@pytest.mark.slow
 def test_two_wolves_do_not_eat_one_sheep():
     pasture = Pasture(side=1, seed=1)
     pasture.add(pasture.sheep, 3, x=[0.2, 0.5, 0.8], y=0.5, energy=9)
@@ -35,6 +36,7 @@ def test_both_species_last_and_the_wolves_peak_after_the_sheep():
     assert wolves.argmin() < sheep.argmax() < wolves.argmax()
 
 
+@pytest.mark.slow
 def test_the_command_shows_progress_and_draws(tmp_path, capsys):
     main(["--side", "30", "--days", "20", "--plot", str(tmp_path / "wolves.png")])
     output = capsys.readouterr()

@@ -227,6 +227,7 @@ def test_python_may_add_rules_to_a_loaded_machine(load):
     assert brain.send("poison") and brain.done
 
 
+@pytest.mark.slow
 def test_machines_pickle_and_run_in_another_process(load):
     machines = [load(GUARD), load_machine(SAMPLE, game.catalog)]
     assert summary(pickle.loads(pickle.dumps(machines[1]))) == summary(machines[1])

@@ -88,6 +88,7 @@ def run_pickled(pickled):
     return run(pickle.loads(pickled))
 
 
+@pytest.mark.slow
 def test_a_file_names_a_script_and_travels_without_it(script, load, tmp_path):
     script(FLEE)
     machine = load(MACHINE)

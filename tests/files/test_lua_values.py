@@ -98,6 +98,7 @@ def test_data_that_a_hook_leaves_alone_is_unchanged(hook, value):
     assert exact(hook("local _ = 0, 1, true, 'calm', ''", data=data)) == exact(data)
 
 
+@pytest.mark.slow
 @VALUES
 @pytest.mark.parametrize(
     "body",

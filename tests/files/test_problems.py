@@ -287,6 +287,7 @@ ODD = [None, True, -1, 10**400, 1.5, "", "*", "/", "(", "a(", "combat", "Mood.CA
 ODD += ["lua(1)", "lua('')", "history()", "rest", "sentry", [], [[]], ["*"], {}, {"": {}}, [{}]]
 
 
+@pytest.mark.slow
 @given(st.randoms(use_true_random=True))
 def test_misplaced_data_raises_nothing_but_a_definition_error(random):
     data = tomllib.loads(SAMPLE)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 from attrs import Factory, define, evolve
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -198,6 +199,7 @@ def without_hooks(data):
     return data
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples * 2)
 @given(st.randoms(use_true_random=True))
 def test_a_reload_and_a_revived_save_give_the_same_brain_wherever_both_succeed(random):
@@ -259,12 +261,14 @@ def check_reloads(random, version):
     assert pool.free == spare
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 2)
 @given(st.randoms(use_true_random=True))
 def test_a_reload_leaves_a_legal_brain_in_which_every_enter_gets_one_exit(random):
     check_reloads(random, version)
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 10)
 @given(st.randoms(use_true_random=True))
 def test_so_does_one_that_turns_states_into_tasks_and_edits_those(random):
@@ -287,6 +291,7 @@ def is_a_machine(case):
     return not case.chart.root.is_task
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 5)
 @given(cases(tasks=True).filter(is_a_machine))
 def test_an_edit_that_changes_nothing_changes_nothing(case):
@@ -343,6 +348,7 @@ def check_leases(brain):
     assert sorted(lease.key for lease in leases if lease.key) == sorted(brain.ctx.items._held)
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 2)
 @given(versions(4).filter(lambda cases: is_a_machine(cases[0])))
 def test_edits_of_a_chart_with_tasks_leave_its_brain_legal(cases):

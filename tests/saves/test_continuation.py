@@ -81,16 +81,19 @@ def check_revived(case):
     check_interrupted(case, interrupt)
 
 
+@pytest.mark.slow
 @given(cases())
 def test_a_revived_brain_continues_exactly_on_any_provider(case):
     check_revived(case)
 
 
+@pytest.mark.slow
 @given(with_tasks)
 def test_so_do_its_tasks_with_their_draws_claims_and_kept_events(case):
     check_revived(case)
 
 
+@pytest.mark.slow
 @given(cases())
 def test_a_brain_that_is_restored_in_place_repeats_its_run_from_any_step(case):
     brain, _ = build.start(case.chart)
@@ -114,6 +117,7 @@ def test_a_brain_that_is_restored_in_place_repeats_its_run_from_any_step(case):
         assert repeated == outcomes[index:]
 
 
+@pytest.mark.slow
 @some
 @given(cases(tasks=True).map(repeatable))
 def test_a_restore_in_place_closes_every_script_and_cancels_every_future(case):
@@ -142,12 +146,14 @@ def check_copied(duplicate, case):
     check_interrupted(case, interrupt)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("duplicate", DUPLICATES)
 @given(cases())
 def test_a_copied_brain_continues_exactly_whatever_becomes_of_the_original(duplicate, case):
     check_copied(duplicate, case)
 
 
+@pytest.mark.slow
 @some
 @given(st.sampled_from(DUPLICATES), with_tasks)
 def test_so_does_one_with_tasks(duplicate, case):
@@ -179,12 +185,14 @@ def check_paced(case):
         assert seen == expected, f"step {index}: {step}"
 
 
+@pytest.mark.slow
 @some
 @given(with_tasks)
 def test_a_world_continues_exactly_though_its_brain_sits_ticks_out(case):
     check_paced(case)
 
 
+@pytest.mark.slow
 @given(cases(), st.integers(0, 2))
 def test_whatever_is_saved_loads_though_the_pools_have_been_replaced(case, capacity):
     brain, _ = build.start(case.chart)

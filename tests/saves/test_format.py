@@ -133,6 +133,7 @@ def test_damage_to_the_parts_of_format_2_is_refused_or_harmless():
     assert refused > 150
 
 
+@pytest.mark.slow
 def test_damage_anywhere_gives_a_save_error_and_no_change_or_a_world_that_runs():
     whole, refused = load(SAMPLE)["world"], 0
     del whole["world"]["blackboard"]["boards"][0]["values"][0]["value"]["dice"]

@@ -157,6 +157,7 @@ HASHABLE = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(
     st.recursive(
         HASHABLE,

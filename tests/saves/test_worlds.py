@@ -38,6 +38,7 @@ def test_a_new_world_continues_as_the_old_one_does(game, data):
     assert future(new) == future(game)
 
 
+@pytest.mark.slow
 def test_a_new_process_continues_as_the_old_one_does(game, data, tmp_path):
     dump(data, tmp_path / "save.json")
     program = f"""

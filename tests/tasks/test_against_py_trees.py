@@ -7,6 +7,7 @@ as each round ends in an update, which leaves no time over.
 from itertools import count, cycle
 
 import py_trees
+import pytest
 from attrs import frozen
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -123,6 +124,7 @@ def compare(tree, leaf, *, observed):
     return None, None
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples * 2)
 @given(trees, st.booleans())
 def test_states_get_the_same_updates_in_each_tick_and_the_same_hooks_in_order(tree, observed):

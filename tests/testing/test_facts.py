@@ -64,6 +64,7 @@ def test_so_does_any_collection_whatever_its_items():
     assert find(contexts(Hunter, wanted), wanted.evaluate).prey == {Wolf(123_456)}
 
 
+@pytest.mark.slow
 @each_style
 def test_true_claims_are_proved_and_false_ones_get_a_counterexample(context):
     assert_equivalent(~(armed & player), ~armed | ~player, context, prove=True)
@@ -73,6 +74,7 @@ def test_true_claims_are_proved_and_false_ones_get_a_counterexample(context):
         assert_exclusive(player & armed, dog, context, prove=True)
 
 
+@pytest.mark.slow
 @each_style
 def test_flicker_over_facts_is_found(context):
     def machine(calm):

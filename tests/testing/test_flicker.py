@@ -189,6 +189,7 @@ def test_a_veto_is_not_proved():
         assert_no_flicker(machine, Guard, examples=5, prove=True)
 
 
+@pytest.mark.slow
 def test_a_proof_agrees_with_trying_every_context_of_a_generated_chart():
     verdicts = set()
     for seed in range(30):

@@ -157,6 +157,7 @@ def test_validators_bound_a_proof_and_hide_no_fault():
         assert_exclusive((hp > 99) & ammo.eq(8), order.ne("hold") & (spare < 999), source)
 
 
+@pytest.mark.slow
 def test_what_a_validator_of_the_users_rules_out_is_no_counterexample():
     spare = value(Checked, "spare")
     with pytest.raises(AssertionError, match="not tested in full: `spare > 49` never failed"):

@@ -38,6 +38,7 @@ def test_a_thin_ring_between_positions_is_found(vector):
         assert_exclusive(gap / 3 * 7 < 40, gap / 3 * 7 > 39.99, duel(vector), examples=40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vector", VECTORS, ids=str)
 def test_positions_are_drawn_close_together_also_far_from_the_origin(vector):
     drawn = sample(contexts(duel(vector), gap < 4), 200)

@@ -69,6 +69,7 @@ def random_claim(rng, cls):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [range(x, x + 50) for x in (0, 50, 100)], ids=str)
 def test_what_is_proved_holds_on_the_defaults_and_on_drawn_contexts(seeds):
     proved = infinite = 0

@@ -175,6 +175,7 @@ def always_comes_to_rest(machine, rng):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [range(x, x + 40) for x in (0, 40, 80)], ids=str)
 def test_a_machine_that_is_proved_comes_to_rest_after_any_past(seeds):
     verdicts = []

@@ -218,6 +218,7 @@ def test_an_invariant_is_checked_on_every_tick_of_a_long_wait():
     assert "tick 300 times" in failure_of(lambda: m.start(None), never_open)
 
 
+@pytest.mark.slow
 def test_a_deep_chain_of_timers_and_events_is_followed():
     m = StateMachine("m", *map(str, range(13)))
     for at in range(12):

@@ -85,6 +85,7 @@ def test_a_machine_stands_for_its_conditions_and_stays_editable():
     machine.go("b", to="a")
 
 
+@pytest.mark.slow
 def test_a_threshold_on_a_property_is_tried_on_the_fields():
     @define
     class Hidden:

@@ -202,6 +202,7 @@ def test_a_score_from_the_context_is_not_proved():
         assert_no_flicker(choice("t", option("a", gap), option("b")), Boss, examples=5, prove=True)
 
 
+@pytest.mark.slow
 def test_a_proof_agrees_with_trying_every_context_of_a_generated_tree():
     verdicts, agent = set(), task_trees.Agent
     every = [agent(hp, armed, Tokens(9)) for hp, armed in product(range(4), (False, True))]

@@ -116,6 +116,7 @@ def allows(solver, pinned, cond, claimed):
     return None
 
 
+@pytest.mark.slow
 def test_the_prover_allows_the_very_float_that_python_computes():
     answers = []
     for seed in range(200):
@@ -129,6 +130,7 @@ def test_the_prover_allows_the_very_float_that_python_computes():
     assert False not in answers and answers.count(True) > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [range(start, start + 50) for start in (0, 50, 100)], ids=str)
 def test_the_prover_allows_what_a_real_context_does_and_without_rounding_nothing_else(seeds):
     seen = set()

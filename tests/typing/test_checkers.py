@@ -42,12 +42,14 @@ def run(project, *command):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_mypy_rejects_exactly_the_marked_lines(project):
     output = run(project, "mypy", "--strict", "--follow-imports=silent", "samples")
     errors = re.findall(r"(\w+\.py):(\d+): error", output)
     assert {(name, int(line)) for name, line in errors} == marked_lines(), output
 
 
+@pytest.mark.slow
 def test_pyright_rejects_exactly_the_marked_lines(project):
     settings = {"include": ["samples"], "typeCheckingMode": "strict"}
     (project / "pyrightconfig.json").write_text(json.dumps(settings))

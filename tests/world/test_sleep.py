@@ -366,6 +366,7 @@ def test_a_restore_and_a_copy_go_on_from_where_the_sleepers_were(every):
     assert world["a"] is brain
 
 
+@pytest.mark.slow
 def test_sleepers_that_are_despawned_or_woken_again_and_again_leave_nothing_behind():
     world, machine = new_world(), watcher(alarm | after(1e6))
     brains = [spawn_guard(world, None, machine) for _ in range(20)]
@@ -573,3 +574,16 @@ def test_a_brain_that_cannot_sleep_is_seldom_asked_whether_it_can(monkeypatch):
     brain.ctx.hp = 0
     world.tick(DT)
     assert brain.state == "alert" and 8 <= len(asked) <= 12
+
+
+def test_the_restore_of_one_brain_reaches_another_that_shares_its_frozen_context():
+    @frozen
+    class Gate:
+        is_open: Saved[bool]
+
+    world, machine, shut = new_world(), watcher(value(Gate, "is_open")), Gate(False)
+    first, second = (world.spawn(name, machine, shut) for name in "ab")
+    run(world, 3)
+    restore(first, save(machine.start(Gate(True), name="a")))
+    world.tick(DT)
+    assert second.state == "alert"

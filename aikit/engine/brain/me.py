@@ -46,7 +46,8 @@ class Me(BrainLink):
         if brain is None:
             raise UsageError(
                 "this Me has no brain. Keep it in a field of the context itself, start a machine "
-                "on that, and keep the brain that start() returns."
+                "on that, and keep the brain that start() returns. An assertion on conditions "
+                "starts none, so test one that reads Me with assert_always or assert_reachable."
             )
         return brain
 

@@ -15,6 +15,7 @@ from aikit.binding.live import (
     source_getter,
     unbound_class,
 )
+from aikit.common.marks import SAVED, mark_of
 from aikit.errors import AikitError
 from aikit.reflection.fields import per_class
 from aikit.reflection.immutability import PLAIN_TYPES, is_frozen, is_immutable
@@ -83,7 +84,7 @@ class FieldReads:
                 holder, get_source = attrgetter("board_attribute", "source_in")(shared)
                 if not _is_fixed(ctx, holder):
                     return self._reason(path, _UNTOLD)
-            elif get_source is None and not _is_fixed(ctx, parts[0]):
+            elif get_source is None and not _is_constant(ctx, parts[0]):
                 return self._reason(path, _UNTOLD)
             routes.append((path, parts, get_source))
         return routes
@@ -124,6 +125,11 @@ def _is_fixed(holder: object, name: str) -> bool:
     if isinstance(getattr(cls, name, None), property):  # A subclass may compute its base's field.
         return False
     return name in getattr(cls, "_fields", ()) or name in layout_of(cls).attributes(holder)
+
+
+def _is_constant(ctx: object, name: str) -> bool:
+    """A restore assigns a `Saved` field even of a frozen context, which other brains may share."""
+    return _is_fixed(ctx, name) and mark_of(ctx.__class__, name) != SAVED
 
 
 def _stays_as_it_is(value: object, names: list[str]) -> bool:

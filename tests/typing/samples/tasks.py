@@ -173,3 +173,8 @@ wait(future=plan, do=hurt)  # rejected
 wait("1")  # rejected
 slam.start(Door(True))  # rejected
 boss.claim(errand, lambda ctx: ctx.beds, best=hurt)  # rejected
+
+
+# Steps that read nothing need no annotation.
+a_pause = wait(0.5)
+a_swing = step("swing", seconds=0.3)
