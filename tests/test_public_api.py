@@ -73,7 +73,7 @@ def flags(parser, path):
         if isinstance(action, argparse._SubParsersAction):
             for name, command in action.choices.items():
                 yield from flags(command, f"{path} {name}")
-        else:
+        elif action.dest != "version":  # Only an installed copy has that option.
             choices = f" {{{','.join(action.choices)}}}" if action.choices else ""
             yield f"{path} {'/'.join(action.option_strings) or action.dest}{choices}"
 
