@@ -64,7 +64,7 @@ class Blackboard(BoardScope, SharingProvider):
     'gate'
 
     Use a tree from one thread. A deep copy or a pickle takes the whole tree, and leaves the
-    observers behind.
+    observers behind, since they act on the original's game.
     """
 
     __slots__ = ("_answered", "_answered_at")
@@ -315,7 +315,7 @@ class Blackboard(BoardScope, SharingProvider):
         """Answer `bind` with a `Live` for the key in `Annotated[T, KEY]`, else the key so named.
 
         Gives `ABSENT` if this board sees no such key, and raises `WrongTypeError` if the key's
-        type does not fit the field's.
+        type does not fit the field's. The field's may be wider, but a write must fit the key.
         """
         return live_key(self, name, type)
 

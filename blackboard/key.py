@@ -39,8 +39,9 @@ class Key(Generic[T]):
     - `type` is checked at each write, shallowly: `list[str]` asks for a list.
     - `default` is what the key reads as while it has no value. Every board shares that one
       object, so an unhashable one is refused.
-    - `factory` is called in place of a default, and its result is stored.
-    - `ttl` is how long a value lasts after its last write. With None it lasts for good.
+    - `factory` is called in place of a default, and its result is stored. A key is pickled with
+      it, which rules out a lambda.
+    - `ttl` is how long a value lasts after its last write, and is above 0. None is for good.
     - `save=False` leaves the key out of saves.
 
     Keys of one name and type are equal and reach the same value, however the type is spelt. A key

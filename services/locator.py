@@ -85,6 +85,8 @@ class ServiceLocator(ScopeNode, OwnProvider):
     With `parent`, this makes a child, which sees its parent's services and may shadow them. Used
     in a `with` block, a locator closes at the end. Use a tree of locators from one thread. A deep
     copy or a pickle takes the whole tree with what it has built; clean-ups stay with the original.
+
+    `Nav in locator` says whether `Nav` is registered without a name, and builds nothing.
     """
 
     _copied = (
@@ -293,7 +295,8 @@ class ServiceLocator(ScopeNode, OwnProvider):
     def provide(self, name: str, type: object, /) -> object:
         """Answer `bind` with the service of this type and name, else of this type, or `ABSENT`.
 
-        A builtin type such as `int` is found only by name. `All[T]` gets `all(T)`.
+        A builtin type such as `int` is found only by name, so that one registered number cannot
+        fill every numeric field. `All[T]` gets `all(T)`.
         """
         return self._value_of(type, services_in(self, name, type))
 

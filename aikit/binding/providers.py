@@ -19,7 +19,8 @@ C = TypeVar("C")
 class Provider(Protocol):
     """Anything that can fill the fields of a context, for `bind`.
 
-    A `ServiceLocator` and a `Blackboard` are providers. Yours needs only the one method:
+    A `ServiceLocator` and a `Blackboard` are providers. Yours needs only the one method, which is
+    asked anew for each context:
 
     >>> from dataclasses import dataclass
     >>> from aikit import ABSENT, bind
@@ -86,7 +87,9 @@ def bind(context: type[C], /, *providers: Provider, **given: object) -> C:
 
     Each field comes from `given`, else from the first provider that has it, else from its
     default. A field that a provider answers with a `Live`, as a blackboard does, stays connected
-    to that provider: each read and write goes there.
+    to that provider: each read and write goes there. The context is then an instance of a
+    subclass, for which your `__init_subclass__` runs. Any other field is filled once. Fields go by
+    the constructor's names, so attrs' `_nav` is `nav`.
 
     >>> from dataclasses import dataclass
     >>> from aikit import bind

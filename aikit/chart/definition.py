@@ -59,7 +59,7 @@ class state(MemberObject, Generic[C_contra]):
 
     Each keyword is a hook of `State`, and takes what that takes, less `self`. The name is text or
     an enum member. If a function cannot take its hook's arguments, the first `start` raises
-    `DefinitionError`.
+    `DefinitionError`. Write `state[Guard](...)` to have a type checker know the context.
 
     >>> from aikit import StateMachine
     >>> brain = StateMachine("cat", state("sleep", enter=lambda ctx: print("zzz"))).start(None)

@@ -13,7 +13,7 @@ class Explanation:
 
     holds: whether it held, or None if a short circuit skipped it.
     text: the term, with the values that it saw.
-    children: the terms inside it.
+    children: the terms inside it. A chain such as `a & b & c` is one term with three children.
     """
 
     holds: bool | None

@@ -27,8 +27,10 @@ def origins(ctx: object, /) -> str:
       speed  its default
 
     A field on a board, whether bound or `shared`, shows where its key lives now. A plain field
-    shows where `bind` found it, whatever was assigned since; that is not known for a copy. No
-    field is read, so no factory runs. Raises `WrongTypeError` for a class.
+    shows where `bind` found it, whatever was assigned since. That is not known for a copy, nor for
+    a context with no live field whose class allows no weak references, as with
+    `@dataclass(slots=True)`. No field is read, so no factory runs. Raises `WrongTypeError` for a
+    class.
     """
     if isinstance(ctx, type):
         raise WrongTypeError(f"origins({ctx.__name__}): give a context, not its class.")

@@ -71,7 +71,8 @@ def parse_condition(
     """Parse a condition that is written as in a machine file. It undoes `str(condition)`.
 
     A name in the text is a field of the catalog's context, a thing in the catalog, or one of
-    `params`. The text is never run as Python. Raises `DefinitionError` if it cannot be read.
+    `params`. The text is never run as Python. Raises `DefinitionError` if it cannot be read,
+    as is so for the text of a condition with a part that has no name, such as a lambda.
 
     >>> from attrs import make_class
     >>> from aikit.files import Catalog

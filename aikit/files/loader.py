@@ -55,7 +55,12 @@ def load_machine(
     catalog: the context's type, and the states and functions that the file may name.
     params: values that override those of the file's own `params`.
 
-    Raises one `DefinitionError` that lists all that is wrong with the file.
+    Each format only adds to the one before, so a file's `format` merely has an older release refuse
+    it. Format 2 added tasks, arithmetic, chance, `failing`, `make`, `react`, `defer` and `claim`.
+
+    Raises one `DefinitionError` that lists all that is wrong with the file. Reading stops where a
+    limit is passed, but unknown names are found only once all is parsed. For a megabyte of YAML
+    that takes seconds; JSON and TOML are many times quicker.
 
     >>> from pathlib import Path
     >>> from aikit.files import Catalog

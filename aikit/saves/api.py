@@ -107,6 +107,9 @@ def restore(
     spawn: for a world, `spawn(name)` gives the (machine, context) of each saved agent that is not
         there now.
 
+    A world's waiting messages become those of the save. A state gets its token back even from a
+    pool that is full by now, and nobody else then gets one until the pool is within its capacity.
+
     Raises `SaveError` if the save does not fit, and then nothing has changed. What a running
     script's `finally` raises comes once the restore is complete.
     """

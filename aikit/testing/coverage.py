@@ -34,6 +34,7 @@ class Coverage:
 
     Give the machine that brains are started on; it is checked and frozen, as by `start`. Entering
     the block again adds to the record, and entering it while it is on raises `UsageError`.
+    Nested machines are counted with their root. Outside the block, it costs nothing.
 
     >>> from aikit import StateMachine
     >>> door = StateMachine("door", "shut", "open")

@@ -30,7 +30,8 @@ def assert_no_flicker(
     examples: how many contexts a search draws.
     prove: whether to fail unless there is a proof. There is none if hooks can give commands.
 
-    Runs start at every state. A loop of rules raises `AssertionError`, with its context.
+    Runs start at every state. A loop of rules raises `AssertionError`, with its context. A task
+    that goes from step to step is no such loop, but the rules around and inside tasks count.
 
     >>> from attrs import define
     >>> from aikit import StateMachine, value

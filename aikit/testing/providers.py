@@ -48,7 +48,7 @@ with all of them shows that its states do not care where their context came from
 
 A `shared` field is given like any other, and its board is made unless you give one. Facts are
 given as a dict. A class that `bind` cannot build is called directly, or by the locator as a
-factory.
+factory. None, which is never a service, bypasses the locator.
 """
 
 

@@ -45,6 +45,7 @@ def seeded(seed: int) -> Iterator[None]:
 
     So do the functions of `random` and `numpy.random`, whose state is put back afterwards. A brain
     takes its seed at its first draw. Anything but a whole number raises `DefinitionError`.
+    The code of a `Story` that needs its luck has such a block.
 
     >>> from aikit import StateMachine, chance
     >>> coin = StateMachine("coin", "tails", "heads")

@@ -20,6 +20,19 @@ def to_mermaid(subject: Definition[Any] | Brain[Any], /) -> str:
 
     Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
     start raises its `DefinitionError`.
+
+    - A box's note gives its kind of task, its global state, and its `react` and `defer` rules.
+    - `(for 0.5)`, `(until ...)` and `(on ...)` say what ends a step. `(needs a token)` and
+      `(claims an item)` stand for `limit` and `claim`.
+    - `ANY` is whichever member of its box is on top. A dotted arrow leads to a history's default.
+    - The pop of a `require` is not drawn. Any other leads to `resume`, since only a running brain
+      knows what lies below.
+    - A caption ends with the options that are not at their defaults. A name with a control
+      character, or with a space at either end, is quoted as in Python.
+
+    The text is a flowchart, because Mermaid's state diagrams have one kind of arrow and no history.
+    A notebook gets it as `text/vnd.mermaid`, up to JupyterLab's limit of 100,000 characters. A
+    front end that does not know that type shows the `repr`.
     """
     # Once an arrow crosses a border, Mermaid 11 piles up captions and runs arrows through states.
     return mermaid.write(_diagram(subject, "to_mermaid", crossing=False))
@@ -30,6 +43,9 @@ def to_dot(subject: Definition[Any] | Brain[Any], /) -> str:
 
     Nothing is run or frozen. Commands that hooks return are not drawn. A machine that could not
     start raises its `DefinitionError`.
+
+    The picture is that of `to_mermaid`, but an arrow crosses the borders of boxes, and forks for
+    targets in several regions. It runs downwards; for left to right, give `dot` `-Grankdir=LR`.
     """
     return dot.write(_diagram(subject, "to_dot", crossing=True))
 

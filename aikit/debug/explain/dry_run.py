@@ -35,7 +35,8 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     `target` is a state or a machine, named in any way that `brain.go` takes. The result prints as a
     short report. To ask about a past tick, use `Recorder.why_not`. For a step of a task, it says
     what the task does instead, with a choice's scores, or a plan's series and cost. For a brain
-    that takes turns, it tells of the next turn, up to the action.
+    that takes turns, it tells of the next turn, up to the action. Scores are as they are now, also
+    while an option runs. If a task has failed, the first line ends with the step and its reason.
 
     Conditions, scores, `can_exit` and limits are evaluated. No other hook runs, and the brain and
     its tokens stay as they were. An exception that they raise is reported, not raised. An unknown

@@ -30,11 +30,13 @@ class Finding:
     `place` is the path of a state or a machine, with the root's name. `problem` and `fix` are
     sentences. `kind` is one of:
 
-    - `unreachable`: nothing leads to the state.
-    - `dead-end`: nothing leaves a state that is not final, or a nested machine that has ended.
+    - `unreachable`: no chain of rules and commands leads to the state, or a step comes after one
+      that cannot end as it must. Of a machine that is not reached, only the machine is named.
+    - `dead-end`: nothing leaves a state that is not final, or a nested machine that has ended, or
+      any machine around it.
     - `never-pops`: nothing leads back from a pushed state.
-    - `shadowed`: a rule never fires, because another always wins.
-    - `overlap`: a rule and its way back both hold for some values.
+    - `shadowed`: whenever the rule holds, so does one that is tried first and cannot be refused.
+    - `overlap`: a rule and its way back both hold for some values, and neither has a timer.
     - `held-token`: a state keeps its token while it is suspended, and no timer ends that.
     - `stale-latch`: a latch stays on in a state that does not sample its `off`.
     - `unhandled-end`: a task or a state can succeed, fail or be refused, and no rule handles that.

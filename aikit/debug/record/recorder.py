@@ -61,6 +61,9 @@ class Recorder:
     - `markers()` gives the points of other things on the map, by name.
     - `walls` has rectangles (x, y, width, height) and lines of points.
 
+    A field that it could only read by running a key's factory or a `Live` getter shows as
+    `<not read>`, and a value whose `__repr__` raises shows as its class.
+
     A wrong option raises `DefinitionError`. A subject that has a recorder already, or a brain that
     is in the middle of a step, raises `UsageError`.
 
@@ -177,7 +180,8 @@ class Recorder:
         """Write the window as one HTML page that works offline.
 
         `title` heads the page, and is by default the file's name without its suffix. An existing
-        file is replaced whole, or not at all. Raises `OSError` if it cannot be written.
+        file is replaced whole, or not at all. Raises `OSError` if it cannot be written. The size
+        follows the numbers that change from tick to tick, which are kept exactly.
         """
         Recording(export(self._capture)).write_replay(path, title=title)
 

@@ -43,7 +43,7 @@ class ScriptError(AikitError, RuntimeError):
 
     The message begins with the script's file and line. The state's `data` is as it was before the
     hook; what the hook did to the context stays done. An exception of Python code that the script
-    called is not turned into this one, but passes through.
+    called is not turned into this one, but passes through, with the file and line as a note.
     """
 
 

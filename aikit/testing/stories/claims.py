@@ -48,15 +48,18 @@ def assert_always(
     make: a function that returns a new `Brain` or `World`.
     invariant: a function of that, or a condition for every context. It is checked at the start, and
         after every tick and event.
-    events: what may be sent to any agent. Each is a value, a class or a strategy.
-    vary: the fields and keys that may be written. They get values on and beside the machine's
-        thresholds, unless a dict maps them to strategies.
+    events: what may be sent to any agent. Each is a value, a strategy, or a class, which is built
+        as `contexts` builds one.
+    vary: what may be written: keys, and fields by a path such as "body.hp" or by its `value`. They
+        get values on and beside the thresholds in the machine's conditions, scores and hooks, less
+        those that a validator refuses. A dict maps them to strategies or lists of values instead.
     dt: the length of a tick.
     perform: the game's function for `turn`. With it, scripts have turns in place of ticks.
     steps: the most steps in a script. A step is a run of ticks, an event or a write.
     examples: how many scripts are tried.
 
-    Every run plays the same scripts. What your code raises is passed on, with the story in a note.
+    Every run plays the same scripts, and about half go on from a situation that few have been in.
+    What your code raises is passed on, with the story in a note.
     If no script got any agent to do anything, the assertion fails too.
 
     >>> from aikit import StateMachine, after
