@@ -109,6 +109,7 @@ from aikit.engine.trace import (
     TraceBuffer,
     TraceRecord,
     TurnBegan,
+    TurnEnded,
     unpack,
 )
 from aikit.engine.turns import Perform, dry_turn, has_acts, takes_turns
@@ -131,7 +132,7 @@ __all__ = [  # noqa: RUF022
     "claims_of", "ending_of", "endings_of", "form_of", "kept_events", "known_time_left",
     "Tuning", "brains_on", "make_reloadable", "reload", "note_refusal", "refused_reloads",
     "Chore", "Dice", "Me", "NodeAction", "Runtime", "actions_of", "draw_wide", "move_of_command",
-    "Perform", "TurnBegan", "dry_turn", "has_acts", "takes_turns",
+    "Perform", "TurnBegan", "TurnEnded", "dry_turn", "has_acts", "takes_turns",
     "draw_weighted", "revived", "running_dice",
 ]  # fmt: skip
 

@@ -149,6 +149,13 @@ class TurnBegan:
 
 
 @frozen
+class TurnEnded:
+    """`spent_in` has the state that acted or passed. The next step may have been entered since."""
+
+    spent_in: Configuration
+
+
+@frozen
 class Acted:
     """In a turn, the game has performed an action, or has given its `refusal`."""
 
@@ -186,7 +193,7 @@ class Announcement:
 
 TraceRecord: TypeAlias = (
     "Noted | Offered | Ignored | Fired | Entered | Refusal | Failure | Announcement"
-    " | StageEnded | Picked | TurnBegan | Acted | Reacted | Kept | Replacing"
+    " | StageEnded | Picked | TurnBegan | TurnEnded | Acted | Reacted | Kept | Replacing"
 )
 # What conditions saw, as the tick emits it, since a `Checked` would cost more than the rule does.
 # It holds a buffer's tag, then the numbers of some sites as bytes, like b"0 2", and then for each

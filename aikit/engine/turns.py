@@ -37,7 +37,7 @@ from aikit.engine.tasks.driver import abandon_agenda, run_agenda
 from aikit.engine.tasks.forms import SUCCEED, Ends, form_of
 from aikit.engine.tasks.handovers import handover_after, replay
 from aikit.engine.tasks.timing import agenda_of, has_end_to_follow_up, stand_still, time_spent
-from aikit.engine.trace import Acted, TurnBegan
+from aikit.engine.trace import Acted, TurnBegan, TurnEnded
 from aikit.errors import DefinitionError, WrongTypeError
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Act, Fail, Go, Pop, Push, Succeed, label
@@ -80,7 +80,10 @@ def take_turn(brain: Core, perform: Perform) -> Any:
             move_clock(brain, began + 1.0)
         if stalled is not None:
             stand_still(brain, brain._config.at(stalled.node), 1.0)
+        spent_in = brain._config
         _end_steps(brain, kept, ended, stalled)
+        if brain._audience is not None and is_traced(brain):
+            tell(brain, TurnEnded(spent_in))
     finally:
         kept.turn, kept.turn_ended = None, brain._now
         if kept.spent:
@@ -93,11 +96,11 @@ def has_acts(chart: Chart) -> bool:
     return any(form_of(stage).action() for stage in chart.stages.values())
 
 
-def takes_turns(brain: Core) -> bool:
-    """Whether the brain's time last passed in a turn; or before any, whether it has an `act`."""
+def takes_turns(brain: Core, can_act: Callable[[Chart], bool]) -> bool:
+    """Whether the brain's time last passed in a turn; or if none is known, whether it can act."""
     ended, runtime = brain._memory and brain._memory.turn_ended, brain._config.runtime
     if ended is None:
-        return has_acts(runtime.chart) and not runtime.turn_problem()
+        return can_act(runtime.chart) and not runtime.turn_problem()
     return ended == time_of(brain)
 
 

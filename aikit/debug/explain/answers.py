@@ -5,6 +5,7 @@ what a `Standing` has to say, so the two cannot come to differ.
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping
+from itertools import chain
 from typing import Literal, TypeAlias
 
 from attrs import Factory, define, evolve, frozen
@@ -124,6 +125,13 @@ class Answerer:
                 verdict = Verdict(title, "refused", f"{action.text} {action.refusal}")
                 answers.found.append(Ruling("action", len(self._rules), verdict, {action.node: ""}))
                 answers.overview.append(answers.found[-1])
+        # A turn may try a step and leave it with nothing else to show for that.
+        refused = {each.node for each in activity.actions if each.refusal}
+        for step in activity.steps if activity.turns else ():
+            for node, text in chain.from_iterable(step.failures.values()):
+                verdict = Verdict(short_name(node), "refused", f"it {text}")
+                if node not in refused and node.parent:
+                    answers.found.append(Ruling("action", len(self._rules), verdict, {node: ""}))
         for task in self._tasks:
             if task in activity.present:
                 answers.found += self._of_steps(activity, task, towards, scorer)

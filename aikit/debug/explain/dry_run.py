@@ -4,13 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from aikit.chart.build import Chart
 from aikit.chart.nodes import Move, Node
 from aikit.conditions.explanation import Explanation
 from aikit.conditions.timed import explain_without_brain
 from aikit.debug.explain.frames import Activity, parted, read
 from aikit.debug.explain.reports import WhyNot, report
 from aikit.debug.explain.standing import standing_of
+from aikit.debug.linting.hookscan import HookScanner
+from aikit.debug.linting.sources import Sources
 from aikit.engine.tooling import (
     Brain,
     Core,
@@ -22,11 +26,14 @@ from aikit.engine.tooling import (
     dry_twin,
     evaluate,
     form_of,
+    has_acts,
     standing_in,
     takes_turns,
 )
 from aikit.errors import WrongTypeError
 from aikit.states import label
+
+_ACTING: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()  # by the root of each chart
 
 
 def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
@@ -52,9 +59,19 @@ def why_not(brain: Brain[Any], target: object, /) -> WhyNot:
     """
     if not isinstance(brain, Brain):
         raise WrongTypeError(f"why_not({label(brain)}, ...): give a Brain, such as world['ana'].")
-    activity = _DryRun(brain).play(dry_turn if takes_turns(brain) else lambda twin: twin.tick(0))
+    is_turn = takes_turns(brain, _can_act)
+    activity = _DryRun(brain).play(dry_turn if is_turn else lambda twin: twin.tick(0))
     peek, scorer = partial(_peek, brain), partial(_scores, brain)
     return report(brain.name, activity, target, standing_of(brain), peek=peek, scorer=scorer)
+
+
+def _can_act(chart: Chart) -> bool:
+    """Whether it has an `act`, or a state whose source shows that it returns `Act`."""
+    if chart.root not in _ACTING:
+        scanner = HookScanner(Sources())
+        orders = (each for node in chart.nodes.values() for each in scanner.orders_of(node.member))
+        _ACTING[chart.root] = has_acts(chart) or any(each.op == "act" for each in orders)
+    return _ACTING[chart.root]
 
 
 class _DryRun(Subscriber):

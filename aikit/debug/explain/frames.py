@@ -25,6 +25,7 @@ from aikit.engine.tooling import (
     StageEnded,
     TraceRecord,
     TurnBegan,
+    TurnEnded,
     chart_in,
     unpack,
 )
@@ -34,6 +35,7 @@ from aikit.states import Fail
 # others. It holds a `Mark` or a `Configuration` where each step begins, readings, and records.
 Pattern: TypeAlias = tuple[object, ...]
 SLOT = object()  # where a value of a reading was
+_WITHOUT_VALUES = Fired, Refusal, Failure, Ignored, Kept, Reacted, TurnBegan, TurnEnded
 
 
 @frozen(cache_hash=True)
@@ -110,9 +112,7 @@ def parted(record: TraceRecord) -> tuple[object, tuple[object, ...]] | None:
         node, outcome = record.stage.node, record.outcome
         if isinstance(outcome, Fail) and record.origin is node:
             return StepFailed(node), (failure_text("", outcome.reason),)
-    if isinstance(record, Fired | Refusal | Failure | Ignored | Kept | Reacted | TurnBegan):
-        return record, ()
-    return None
+    return (record, ()) if isinstance(record, _WITHOUT_VALUES) else None
 
 
 @define
@@ -138,6 +138,7 @@ class BrainCall:
     text: str = ""  # of the event
     is_ignored: bool = False  # whether it is an event that nothing took
     is_turn: bool = False
+    spent_in: Configuration | None = None  # of a turn that ended with it
     attempts: list[Attempt] = Factory(list)
     happened: list[Fired | Failure] = Factory(list)
     kept: list[Kept] = Factory(list)
@@ -173,6 +174,11 @@ class Activity:
         root = self.after.node
         seen = (config for step in self.steps for config in step.configs)
         return list(dict.fromkeys(c for c in seen if c.node is root and c.running))
+
+    @cached_property
+    def turns(self) -> list[Configuration]:
+        """Where each of its turns was spent."""
+        return [step.spent_in for step in self.steps if step.spent_in]
 
     @cached_property
     def present(self) -> dict[Node, None]:
@@ -245,6 +251,8 @@ class _Reader:
             step.is_ignored = True
         elif isinstance(entry, TurnBegan):
             step.is_turn = True
+        elif isinstance(entry, TurnEnded):
+            step.spent_in = entry.spent_in
         elif isinstance(entry, Kept):
             step.kept.append(entry)
         elif isinstance(entry, Reacted):

@@ -63,7 +63,7 @@ class Verdict:
     blocked: an `ANY` rule whose target is awake still holds; or `no_repeat` bars the option.
     outranked: another change fired first; or the option lost.
     stalled: it lies inside a goal whose requirement fails.
-    refused: its target is there already, there is nothing to pop, or `perform` refused the action.
+    refused: its target is there already, or there is nothing to pop; or in a turn, it failed.
     waiting: it got no event, or is a step whose turn has not come.
     filtered: `where` turned its event down.
     inactive, suspended, done: its source is not active, is suspended, or is a machine that is done.

@@ -10,7 +10,7 @@ from aikit.debug.explain.frames import StepFailed
 from aikit.debug.inspector.messages import Breakpoint
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.outlines import Notable
-from aikit.engine.tooling import Failure, Fired, chart_in
+from aikit.engine.tooling import Failure, Fired, TurnEnded, chart_in
 
 
 @frozen
@@ -37,7 +37,7 @@ class Breakpoints:
         self, agent: str, notable: Notable, before: Configuration, after: Configuration
     ) -> None:
         """A state is entered when it wakes, and left when it is exited or suspended."""
-        if self.hit is not None or isinstance(notable, StepFailed):
+        if self.hit is not None or isinstance(notable, StepFailed | TurnEnded):
             return
         if isinstance(notable, Failure):
             self._check(Breakpoint("raises", "", agent), f"{agent} raised {notable.error}")

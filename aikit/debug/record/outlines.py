@@ -16,9 +16,9 @@ from attrs import Factory, define
 from aikit.chart.configuration import Configuration
 from aikit.debug.explain.frames import Mark, StepFailed
 from aikit.debug.record.window import Window
-from aikit.engine.tooling import Failure, Fired
+from aikit.engine.tooling import Failure, Fired, TurnEnded
 
-Notable: TypeAlias = Fired | Failure | StepFailed | Mark
+Notable: TypeAlias = Fired | Failure | StepFailed | Mark | TurnEnded
 Note: TypeAlias = tuple[int, Notable, Configuration]  # with its frame, and the configuration after
 
 

@@ -202,8 +202,8 @@ def kind_of(notable: Notable) -> MarkKind:
         return "change" if notable.is_news else "task"
     if isinstance(notable, Failure):
         return "error"
-    if isinstance(notable, StepFailed):
-        return "failure"
+    if not isinstance(notable, Mark):
+        return "failure" if isinstance(notable, StepFailed) else "action"
     return (
         "event" if notable.kind == "event" else "ignored" if notable.kind == "ignored" else "life"
     )

@@ -37,6 +37,7 @@ from aikit.engine.tooling import (
     Subscriber,
     TraceBuffer,
     TraceRecord,
+    TurnEnded,
     configuration_of,
     is_busy,
     known_time_left,
@@ -71,7 +72,7 @@ class Track(Subscriber):
 
     __slots__ = (
         *("_capture", "_entries", "_event", "_installs", "bindings", "brain", "first"),
-        *("last", "left", "name", "number", "outline", "tag", "tasks", "team"),
+        *("has_turns", "last", "left", "name", "number", "outline", "tag", "tasks", "team"),
     )
     detailed = True
 
@@ -87,6 +88,7 @@ class Track(Subscriber):
         self.last: int | None = None
         self.left: int | None = None
         self.team: str | None = None
+        self.has_turns = False
         # What it means when a state is next put in. Unannounced, that retires the brain.
         self._installs = "stopped"
         self.bindings = [Binding(self.first, ())]
@@ -183,6 +185,9 @@ class Track(Subscriber):
     def _remark(self, record: object, values: tuple[object, ...]) -> None:
         self._log(record, *values)
         if isinstance(record, Failure):
+            self._note(record, self.outline.config)
+        elif isinstance(record, TurnEnded):
+            self.has_turns = True
             self._note(record, self.outline.config)
         elif isinstance(record, Ignored):
             config = self._event.config

@@ -12,7 +12,7 @@ from aikit.debug.explain.standing import Standing
 from aikit.debug.record.boards import NO_VALUE, Logs, RecordedBoard, RecordedKey
 from aikit.debug.record.capture import Capture
 from aikit.debug.record.flicker import REPEATS, find_flickers
-from aikit.debug.record.playback import Missed, kind_of, missed_events, traces, tracks_in
+from aikit.debug.record.playback import Missed, missed_events, traces, tracks_in
 from aikit.debug.record.tracks import Binding, Track, standings_in
 from aikit.debug.record.window import RecordedFrame
 from aikit.debug.replay.document import (
@@ -22,9 +22,9 @@ from aikit.debug.replay.document import (
     Document,
     JsonScalar,
     KeyData,
-    LaneData,
     StretchData,
 )
+from aikit.debug.replay.lanes import lane_of
 from aikit.debug.replay.paths import agent_points, marker_points, path_of, unit_for
 from aikit.debug.replay.tables import Charts, Tables
 from aikit.engine.tooling import Fired
@@ -107,7 +107,7 @@ class Exporter:
         for name in names:
             if tracks := self._tracks(name):
                 agent = self._agent(name)
-                agent["lane"] = self._lane(tracks)
+                agent["lane"] = lane_of(tracks, self._span, self._tables.stack)
                 agent["lives"] = [
                     {"first": t.first, "left": self._capture.frame_of_leaving(t), "group": t.team}
                     for t in self._capture.tracks[name]
@@ -230,22 +230,6 @@ class Exporter:
                 "flickers": [],
             }
         return self._agents[name]
-
-    def _lane(self, tracks: Sequence[Track]) -> LaneData:
-        stacks: dict[int, int] = {}  # by frame, where the last of each frame counts
-        marks: dict[str, dict[int, None]] = {}
-        for track in tracks:
-            begins = max(track.first, self._span.start)
-            stacks[begins] = self._tables.stack(track.config_before(begins))
-            for frame, notable, config in track.notes(self._span):
-                stacks[frame] = self._tables.stack(config)
-                marks.setdefault(kind_of(notable), {})[frame] = None
-        lane: LaneData = {"starts": [], "stacks": [], "marks": {k: [*marks[k]] for k in marks}}
-        for frame, stack in stacks.items():
-            if not lane["stacks"] or stack != lane["stacks"][-1]:
-                lane["starts"].append(frame)
-                lane["stacks"].append(stack)
-        return lane
 
     def _flickers(
         self, name: str, tracks: Sequence[Track], ticks: dict[int, int]

@@ -165,7 +165,7 @@ class Tables:
         return self._verdicts[key]
 
     def _findings_of(self, activity: Activity, places: list[int]) -> int:
-        key = activity.after, *activity.configs, None, *activity.changes, *places
+        key = activity.after, *activity.configs, None, *activity.changes, *activity.turns, *places
         if key not in self._findings:
             self._findings[key] = len(self.findings)
             entered = self._answerers[activity.after.node].entered_in(activity)

@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from aikit import StateMachine, state, value
+from aikit import Fail, StateMachine, state, value
 from aikit.blackboard import Key
+from aikit.tasks import act, fallback, loop
 from tests.debug.pages.browsing import MARKUP, PATIENCE
 from tests.debug.pages.games import STEPS, wait_until
 from tests.support import Probe, fail
@@ -176,6 +177,23 @@ def test_each_step_is_a_tick_in_a_loop_that_writes_in_every_frame_and_ticks_in_f
     replay.press(*"s" * 14).page.wait_for_function(f"() => $('tick').value == {tick + 14}")
     replay.wait_for_text("#status", "Paused")
     assert game.ticks_after_a_while() == tick + 14
+
+
+def test_a_step_is_one_round_in_a_game_of_turns(watch):
+    actions = []
+
+    def frame(game):
+        game.world.pace("bo", speed=2)
+        game.world.turn(lambda brain, action: actions.append(brain.name))
+
+    tries = act(lambda ctx: Fail("too far"), "strike"), act(lambda ctx: "step", "walk")
+    game, replay = watch(machine=loop(fallback("hunt", *tries)), frame=frame)
+    tick = replay.pause(game)
+    for rounds in 1, 2:
+        actions.clear()
+        replay.press("s").at(0, tick + rounds).wait_for_text("#status", "Paused")
+        assert (game.ticks_after_a_while(), actions) == (tick + rounds, ["ana", "bo", "bo"])
+        assert replay.texts("#stack .state, #actions") == ["walk", "walk: 'step'"]
 
 
 def test_a_step_is_one_tick_after_the_recorder_has_been_closed(watch):

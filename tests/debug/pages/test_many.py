@@ -137,6 +137,9 @@ def test_each_fact_has_its_confidence_and_its_writer(show):
 def test_a_turn_shows_its_action_and_those_that_were_refused(show):
     replay = show(corridor(), "#agent=rat&tick=2&why=open").at(1, 2)
     assert replay.texts("#actions") == ["bite: 'bite' (2 refused)"]
+    assert replay.texts("#stack .state") == ["bite"]
+    assert "spent its latest turn here; now in step" in replay.texts("#stack .quiet")
+    assert replay.lane_colour(1, 0.5) == replay.colours()["bite"]
     assert replay.texts("[data-kind=refused] .text")[0] == "step: 'step' is refused: no way to step"
     assert "'open' is refused: no way to open" in replay.texts(".reason")
     assert replay.press("ArrowUp").at(0, 2).texts("#actions") == ["No action"]

@@ -28,9 +28,10 @@ class Details {
     this.offerTargets(chart, target);
     this.showStack(stack, this.timeline.leftAt(agent, frame) <= frame && agent.lives.length > 0);
     this.showActions(moment?.activity);
+    if (stack && moment?.activity && !$("actions").hidden) this.showSequel(stack, moment.activity.after);
     this.showRules(agent, moment?.activity, chart, target);
     if (wanted !== target) say("answer", `Here ${agent.name}'s machine has no state ${wanted}.`);
-    showTasks(moment?.activity?.tasks ?? [], stack, chart);
+    showTasks(moment?.activity?.tasks ?? [], moment?.activity?.after, chart);
     this.showNotes(agent, frame, moment);
     if (moment) {
       this.boards.show(agent.name, frame, moment.activity?.order ?? null, chart, moment.boards);
@@ -97,6 +98,13 @@ class Details {
     // A task that has no step is itself the state.
     const root = stack.states.length ? "" : element("span", "group", element("span", "state", this.chart.name));
     $("stack").replaceChildren(root, ...membersOf(""), quiet(endOf(stack, "") ?? ""));
+  }
+
+  /** In a game of turns, the stack is that of the last turn, and the agent may have moved on since. */
+  showSequel(stack, after) {
+    if (after.chart !== stack.chart || String(after.active) === String(stack.active)) return;
+    const place = after.active.length ? `in ${after.active.map(nameOf).join(" + ")}` : "stopped";
+    $("stack").append(quiet(`spent its latest turn here; now ${place}`));
   }
 
   /** Once any turn has been seen, the line stays, so that the panels below it keep their places. */
