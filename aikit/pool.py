@@ -200,6 +200,9 @@ class Pool(Supply, Generic[T]):
     def _promise(self, key: str) -> None:
         self._update(self._entries[key], promised=True)
 
+    def _withdraw(self, key: str) -> None:
+        self._update(self._entries[key], promised=False)
+
     def _take(self, key: str, holder: Holder) -> None:
         self._held[key] = holder
         self._update(self._entries[key], holder=holder, promised=False)

@@ -67,6 +67,9 @@ class Tokens(Supply):
     def _promise(self, key: Any) -> None:
         self._promised += 1
 
+    def _withdraw(self, key: Any) -> None:
+        self._promised -= 1
+
     def _take(self, key: Any, holder: Holder) -> None:
         self._holders[holder] += 1
         self._promised -= 1

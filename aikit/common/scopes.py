@@ -6,6 +6,7 @@ The tree is reached through functions, so that the public classes gain no member
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
+from aikit.common.saving import refuse_half_restored
 from aikit.errors import UsageError, add_note
 
 
@@ -31,6 +32,7 @@ class ScopeNode:
         )
 
     def __getstate__(self) -> tuple[object, ...]:
+        refuse_half_restored(self)
         # Pickle would recurse along the parents of a deep tree. So the root lists every link in
         # one flat list, and each other scope only names the root.
         own = {name: getattr(self, name) for name in self._copied}

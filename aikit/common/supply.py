@@ -36,6 +36,9 @@ class Supply:
     def _promise(self, key: Any) -> None:
         raise NotImplementedError
 
+    def _withdraw(self, key: Any) -> None:
+        raise NotImplementedError
+
     def _take(self, key: Any, holder: Holder) -> None:
         raise NotImplementedError
 
@@ -58,6 +61,10 @@ class Lease(NamedTuple):
     def promise(self) -> None:
         """Reserve the token or item for a change that is under way."""
         self.pool._promise(self.key)
+
+    def withdraw(self) -> None:
+        """Cancel the reservation. Whoever holds the item meanwhile keeps it."""
+        self.pool._withdraw(self.key)
 
     def take(self, holder: Holder) -> None:
         """Give the reserved token or item to `holder`."""

@@ -13,6 +13,7 @@ from typing import Any
 
 from aikit.binding.live import onlooking, unbound_class
 from aikit.reflection.fields import declared_fields, per_class
+from aikit.reflection.immutability import has_frozen_fields
 from aikit.reflection.layout import layout_of
 from aikit.states import label
 
@@ -151,7 +152,7 @@ class Printer:
 
     def _record(self, value: object, cls: type, room: int, depth: int, *, share: bool) -> str:
         """Print a record. With `share`, `room` is for all fields together, else for each."""
-        self.may_change = self.may_change or not _is_frozen(cls) or cls is not type(value)
+        self.may_change = self.may_change or not has_frozen_fields(cls) or cls is not type(value)
         parts: list[str] = []
         for name, printer in _printed_fields(cls):
             if room <= 0 or len(parts) == _FIELDS:
@@ -237,9 +238,3 @@ def _has_generated_repr(cls: Any) -> bool:
 def _printed_fields(cls: Any) -> list[tuple[str, Any]]:
     """List the fields in the class's repr, each with its attrs `repr` function, or True."""
     return [(field.name, field.in_repr) for field in declared_fields(cls) if field.in_repr]
-
-
-@per_class
-def _is_frozen(cls: Any) -> bool:
-    by_attrs = getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
-    return by_attrs or bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))

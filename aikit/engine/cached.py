@@ -199,8 +199,8 @@ class BaseRuntime(ABC):
         """Return the moves of every rule that names this event, cached under `key`."""
 
     @abstractmethod
-    def refuse_near_miss(self, event: object) -> None:
-        """Raise if an event that nothing took looks as if it was meant for a rule."""
+    def refuse_near_miss(self, event: object, awaited: tuple[object, ...] = ()) -> None:
+        """Raise if an event that nothing took looks meant for a rule, or for one of `awaited`."""
 
     @abstractmethod
     def run_agenda(self, brain: Core) -> None:

@@ -1,6 +1,5 @@
 """Whether a state is the same in two versions of a machine, and what becomes of its data."""
 
-import dataclasses
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ import attrs
 from aikit.chart.blueprint import Blueprint, FunctionState, kind_of_state
 from aikit.conditions.thresholds import same
 from aikit.files.lua.states import LuaState
+from aikit.reflection.immutability import has_frozen_fields
 from aikit.reflection.layout import layout_of
 
 _ABSENT = object()
@@ -63,7 +63,7 @@ def retuned(live: Any, old: Blueprint, new: Blueprint) -> tuple[Any, bool]:
     if attrs.has(type(twin)):
         attrs.validate(twin)
     # Others may share a frozen state. But a running script cannot be given another `self`.
-    if _is_frozen(type(live)) and not kind_of_state(type(live)).is_task:
+    if has_frozen_fields(type(live)) and not kind_of_state(type(live)).is_task:
         return twin, True
     layout.overwrite(live, values)
     return live, True
@@ -74,12 +74,6 @@ def _is_cache(cls: Any, name: str) -> bool:
     return isinstance(getattr(cls, name, None), cached_property) or (
         is_slot_of_attrs and name not in attrs.fields_dict(cls) and hasattr(cls, "__getattr__")
     )
-
-
-def _is_frozen(cls: Any) -> bool:
-    if dataclasses.is_dataclass(cls):
-        return bool(cls.__dataclass_params__.frozen)  # type: ignore[union-attr]
-    return getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
 
 
 def _follows(was: object, now: object, own: object) -> bool:

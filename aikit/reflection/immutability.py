@@ -20,14 +20,20 @@ class _Frozen:
 
 
 @per_class
-def is_frozen(cls: Any) -> bool:
+def has_frozen_fields(cls: Any) -> bool:
     """Whether the class refuses to have its fields assigned, as a frozen record or a tuple does."""
     if issubclass(cls, tuple) or cls.__setattr__ is _Frozen.__setattr__:
         return True
     if options := getattr(cls, "__dataclass_params__", None):
-        # A subclass without a decorator of its own can assign the attributes that it adds.
-        return bool(options.frozen) and not undecorated(cls)
+        return bool(options.frozen)
     return hasattr(cls, "__pydantic_fields__") and bool(cls.model_config.get("frozen"))
+
+
+@per_class
+def is_frozen(cls: Any) -> bool:
+    """Whether no attribute can be assigned, as it can in a plain subclass of a frozen dataclass."""
+    is_open = hasattr(cls, "__dataclass_params__") and bool(undecorated(cls))
+    return has_frozen_fields(cls) and not is_open
 
 
 @per_class

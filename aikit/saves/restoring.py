@@ -3,21 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import undone_on_error
+from aikit.common.saving import half_restored, refuse_half_restored
 from aikit.common.scopes import subtree
 from aikit.conditions.readings import described
 from aikit.engine.tooling import Brain, drop_pending, has_pending
-from aikit.errors import UsageError, add_note
+from aikit.errors import add_note
 from aikit.saves.holders import Assignments
 from aikit.world.api import World
 
 T = TypeVar("T")
-
-# What Ctrl-C has left as a mixture of two games, which must never be saved.
-_half_restored: WeakSet[object] = WeakSet()
 
 
 class _Undo(Exception):
@@ -26,7 +23,7 @@ class _Undo(Exception):
 
 @contextmanager
 def restoring(subject: World | Blackboard | Brain[Any]) -> Iterator[list[Exception]]:
-    """Guard a restore: if Ctrl-C ends the block, the subject is marked as unfit to be saved.
+    """Guard a restore: if Ctrl-C ends the block, the subject is marked as unfit to save or copy.
 
     It gives a list for what the old game's clean-up raises, and raises that once it is complete.
     """
@@ -36,10 +33,10 @@ def restoring(subject: World | Blackboard | Brain[Any]) -> Iterator[list[Excepti
     except Exception:
         raise  # a restore that is refused changes nothing
     except BaseException:
-        _half_restored.update(_pieces(subject))
+        half_restored.update(_pieces(subject))
         raise
-    if _half_restored:
-        _half_restored.difference_update(_pieces(subject))
+    if half_restored:
+        half_restored.difference_update(_pieces(subject))
     if failures:
         add_note(failures[0], "while the old game was given up; the restore is complete")
         for later in failures[1:]:
@@ -71,12 +68,8 @@ def read_over(
 
 
 def check_whole(subject: World | Blackboard | Brain[Any]) -> None:
-    for each in _pieces(subject) if _half_restored else ():
-        if each in _half_restored:
-            raise UsageError(
-                f"a restore of {each!r} was interrupted, as by Ctrl-C, and left a mixture of two "
-                "games. Restore a save before you save again."
-            )
+    for each in _pieces(subject) if half_restored else ():
+        refuse_half_restored(each)
 
 
 def _pieces(subject: World | Blackboard | Brain[Any]) -> list[object]:

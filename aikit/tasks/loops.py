@@ -16,6 +16,7 @@ from aikit.conditions.durations import Between, amount_text, as_value
 from aikit.conditions.tree import Needs
 from aikit.conditions.values import Value
 from aikit.engine.core import Core, ask
+from aikit.engine.tasks.endings import outcome_without_token
 from aikit.engine.tasks.forms import NEW_ROUND, SUCCEED, Form, Next, notes_of
 from aikit.engine.timers import draw, read_amount
 from aikit.errors import DefinitionError
@@ -111,8 +112,10 @@ class LoopForm(Form):
 
     def prospect(self, stage: Stage, outlook: Outlook) -> Prospect:
         inner = outlook.inside(stage)
-        # A round that cannot get its token counts as one that failed.
-        possible = inner.possible | (FAILURE if outlook.may_lack_token(stage.node) else NEVER)
+        possible = inner.possible
+        if outlook.may_lack_token(stage.node):
+            succeeds = isinstance(outcome_without_token(stage.inner), Succeed)
+            possible |= SUCCESS if succeeds else FAILURE
         if self.times is None:
             return Prospect(possible - self.goes_on_after, inner.evident - self.goes_on_after)
         if self.times == 0:

@@ -9,6 +9,7 @@ from aikit.blackboard import Blackboard
 from aikit.blackboard.inspection import end_round, time_of
 from aikit.chart.definition import name_of
 from aikit.common.clock import checked_duration, earliest
+from aikit.common.saving import refuse_half_restored
 from aikit.common.streams import checked_seed, shuffled, stream_for_order, unseeded
 from aikit.engine.brain.api import Brain, started
 from aikit.engine.brain.lifecycle import tick_errors
@@ -277,6 +278,7 @@ class World:
         return f"<World: {len(self)} brains at tick {self._ticks}>"
 
     def __getstate__(self) -> dict[str, object]:
+        refuse_half_restored(self)
         update_paced(self._agents.values())
         at_rest: dict[str, object] = {
             "_roster": None,

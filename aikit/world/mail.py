@@ -8,7 +8,8 @@ from weakref import WeakSet
 
 from attrs import Factory, define
 
-from aikit.engine.brain.lifecycle import deliver, refuse_near_miss
+from aikit.engine.brain.lifecycle import deliver
+from aikit.engine.events.dispatch import refuse_near_miss
 from aikit.errors import DefinitionError
 from aikit.world.pacing import Agent
 

@@ -314,3 +314,101 @@ def test_a_save_that_names_no_pools_gives_each_claim_the_item_that_its_pool_has(
     if "tool" in new:
         with pytest.raises(SaveError, match="haul"):
             revive(file.machine, Worker(Pool(["chop"])), data)
+
+
+def spoiling(spoil):
+    """A state class with data, whose constructor calls `spoil`."""
+
+    @define
+    class Spoiler(State):
+        made: object = Factory(spoil)
+
+        def enter(self, ctx):
+            ctx.log.append(ctx.me.claimed(ctx.jobs))
+
+    return Spoiler
+
+
+@pytest.mark.parametrize("way", ["make", "command", "step", "start", "restart"])
+@pytest.mark.parametrize("left", [["haul"], []])
+def test_building_a_state_may_discard_its_item(way, left):
+    ctx = Worker(Pool(["chop", *left]))
+    spoiler = spoiling(lambda: ctx.jobs.discard("chop"))
+    machine = StateMachine("m", "idle", spoiler)
+    machine.go("idle", to=spoiler, on="go", make=lambda ctx: spoiler())
+    if way == "step":
+        machine = sequence("m", wait(on="go"), spoiler)
+    elif way in ("start", "restart"):
+        machine = StateMachine("m", spoiler)
+    machine.claim(spoiler, jobs)
+    if way == "restart":
+        brain = machine.start(Worker())
+        ctx.jobs = Pool(["chop", *left])
+        brain.restart(ctx=ctx)
+    else:
+        brain = machine.start(ctx)
+        assert way == "start" or (brain.go(spoiler) if way == "command" else brain.send("go"))
+    assert (ctx.log, list(ctx.jobs), ctx.jobs.free) == (left, left, 0)
+
+
+def test_another_brain_that_a_make_sets_moving_gets_neither_the_item_nor_the_token():
+    machine = StateMachine("m", "idle", spoiler := spoiling(list))
+    machine.go("idle", to=spoiler, on="go", make=lambda ctx: spoiler([e.go(spoiler) for e in rest]))
+    machine.claim(spoiler, jobs)
+    machine.limit(spoiler, lambda ctx: ctx.turns)
+    pool, turns = Pool(["chop", "haul", "cook"]), Tokens(2)
+    first, *rest = [machine.start(Worker(pool, turns=turns)) for _ in range(3)]
+    assert first.send("go")
+    assert [each.ctx.log for each in (first, *rest)] == [["chop"], ["haul"], []]
+
+
+def test_a_make_that_raises_leaves_the_item_with_its_holder():
+    machine = StateMachine("m", spoiler := spoiling(list))
+    machine.go(spoiler, to=spoiler, on="again", make=lambda ctx: 1 / 0)
+    machine.claim(spoiler, jobs)
+    machine.limit(spoiler, lambda ctx: ctx.turns)
+    brain = machine.start(ctx := Worker(), name="ana")
+    with pytest.raises(ZeroDivisionError):
+        brain.send("again")
+    assert (ctx.jobs.holder("chop"), ctx.jobs.free, ctx.turns.free) == ("ana", 1, 1)
+    assert deepcopy(brain).stop() and machine.start(Worker(ctx.jobs, turns=ctx.turns))
+    assert brain.stop() and (ctx.jobs.free, ctx.turns.free) == (1, 1)
+
+
+def test_a_later_region_may_discard_the_item_that_an_event_had_found():
+    hands = StateMachine("hands", "idle", Work)
+    hands.go("idle", to=Work, on="go")
+    hands.claim(Work, jobs)
+    ears = state("ears", handle=lambda ctx, event: ctx.jobs.discard("chop"))
+    brain = Parallel("p", hands, ears).start(Worker())
+    assert brain.send("go") and brain.ctx.log == ["haul"]
+
+
+class Toil(Work):
+    pass
+
+
+SHIFT = """
+states = ["{0}", "idle"]
+empty = ["idle"]
+rules = [{{claim = "{0}", pool = "jobs"}}, {{from = "{0}", go = "idle", when = "failed"}}]
+"""
+
+
+@pytest.mark.parametrize("left", [["haul"], []])
+def test_an_exit_in_a_reload_may_discard_the_item_of_the_new_state(tmp_path, left):
+    edited = Edited(tmp_path, SHIFT.format("Work"), Work, Toil, context=Worker)
+    brain = edited.machine.start(ctx := Worker(Pool(["chop", *left])))
+    edited.carry(brain, SHIFT.format("Toil"), "reload")
+    for each in (deepcopy(brain), revive(brain.machine, Worker(Pool(left)), saved(brain)), brain):
+        each.tick(1)
+        assert each.state == (Toil if left else "idle")
+    assert (ctx.log, ctx.jobs.free, edited.errors) == (["chop", *left], 0, [])
+
+
+def test_a_constructor_in_a_reload_may_discard_its_item(tmp_path):
+    ctx = Worker()
+    spoiler = spoiling(lambda: ctx.jobs.discard("chop"))
+    edited = Edited(tmp_path, 'states = ["old"]\nempty = ["old"]', spoiler, context=Worker)
+    edited.carry(edited.machine.start(ctx), SHIFT.format("Spoiler"), "reload")
+    assert (ctx.log, list(ctx.jobs), edited.errors) == (["haul"], ["haul"], [])

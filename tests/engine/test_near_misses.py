@@ -166,3 +166,34 @@ def test_a_near_miss_that_a_recipient_sends_on_still_raises():
     relay = StateMachine("relay", state("a", handle=lambda ctx, event: other.send(event)))
     with pytest.raises(ExceptionGroup):
         fired_at(gate(int), relay).tick(1)
+
+
+def listening(on, **options):
+    class Listen(Script):
+        async def run(self, ctx):
+            await wait(on=on, **options)
+
+    return StateMachine("m", Listen, "stunned")
+
+
+@NEAR_MISSES
+@pytest.mark.parametrize("is_suspended", [False, True])
+def test_a_near_miss_of_what_a_script_waits_for_raises(on, event, reason, is_suspended):
+    brain = listening(on).start(None)
+    brain.tick(1)
+    assert not is_suspended or brain.push("stunned")
+    assert not brain.send("other")
+    with pytest.raises(DefinitionError, match=reason):
+        brain.send(event)
+
+
+def test_mail_may_nearly_match_what_a_script_waits_for():
+    with pytest.raises(ExceptionGroup) as caught:
+        fired_at(listening(Button.FIRE)).tick(1)
+    assert [type(each) for each in caught.value.exceptions] == [DefinitionError]
+
+
+def test_an_event_that_a_script_names_and_turns_down_is_no_near_miss():
+    brain = listening([Button.FIRE, int], where=lambda ctx, event: False).start(None)
+    brain.tick(1)
+    assert not brain.send(3)

@@ -225,9 +225,9 @@ class Tasks(Ticks):
         if not at_once:  # Time that the new round does not get is lost, also to its timers.
             self.time = self.horizon(live, depth)
         plan = self.plan_round(live, depth)
-        if not self.has_tokens(plan):  # That is a round which has failed at once.
+        if not self.has_tokens(plan):  # The member fails at once, and that is a round.
             layer.rounds, layer.began = layer.rounds + 1, self.time
-            live.set_mark(depth + 1, End(False))
+            live.set_mark(depth + 1, self.end_unentered(live, depth + 1))
             self.mark_last_end()
             return
         construct(plan.entered())
@@ -266,10 +266,10 @@ class Tasks(Ticks):
         self.carry_out(plan)
         self.give_time(task.members[0])
 
-    def end_unentered(self, live):
+    def end_unentered(self, live, depth=0):
         """It lacks a token or an item, so it fails. Return how all that is around it ends."""
         ending = End(False)
-        for layer in reversed(live.layers):
+        for layer in reversed(live.layers[depth:]):
             if isinstance(layer.wrap, Invert):
                 ending = End(not ending.succeeded)
             self.end_layer(layer, ending)

@@ -1,4 +1,7 @@
-"""Ctrl-C in a restore leaves no mixture that can be saved."""
+"""Ctrl-C in a restore leaves no mixture that can be saved or copied."""
+
+import pickle
+from copy import deepcopy
 
 import pytest
 
@@ -14,7 +17,7 @@ def interrupt(_):
     raise KeyboardInterrupt
 
 
-def test_nothing_that_the_restore_reached_is_saved_until_a_restore_completes():
+def test_nothing_that_the_restore_reached_is_saved_or_copied_until_a_restore_completes():
     world, types = World(), [Hook(Radio, lambda radio: radio.band, Radio)]
     ana, red = world.spawn("ana", StateMachine("m", "idle"), None), world.board.child("red")
     world.board[RADIO] = Radio(1)
@@ -26,5 +29,9 @@ def test_nothing_that_the_restore_reached_is_saved_until_a_restore_completes():
     for subject in (world, ana, red):
         with pytest.raises(UsageError, match="was interrupted"):
             save(subject, types=types)
+        for duplicate in (deepcopy, pickle.dumps):
+            with pytest.raises(UsageError, match="was interrupted"):
+                duplicate(subject)
     restore(world, data, types=types)
     assert save(world, types=types) == data and save(ana) and save(red)
+    assert save(deepcopy(world), types=types) == data

@@ -1,6 +1,6 @@
 import pytest
 
-from aikit import Fail, StateMachine, Succeed, failed, succeeded
+from aikit import Fail, StateMachine, Succeed, Tokens, failed, succeeded
 from aikit.tasks import call, invert, repeat, retry, sequence, step, wait
 from tests.support import flag
 from tests.tasks.support import begun, loses, run, say, timed, wins
@@ -77,3 +77,17 @@ def test_a_step_that_gets_no_token_has_failed_and_so_is_inverted():
     brain, ctx = begun(task)
     ctx.pool.capacity = 0
     assert run(brain, 1, 1) == "next"
+
+
+@pytest.mark.parametrize("again", [retry, lambda task: repeat(task, 2)])
+def test_a_new_round_that_lacks_a_token_fails_inside_its_wrappers(again):
+    tokens, log = Tokens(1), []
+    last = wait(1, name="last") if again is retry else wait(timeout=1, name="last")
+    inner = step(sequence("s", wait(1, name="first"), last), otherwise=lambda ctx: log.append("no"))
+    task = again(invert(inner))
+    task.limit("first", lambda ctx: tokens)
+    brain = task.start(None)
+    brain.tick(1.5)
+    tokens.capacity = 0
+    brain.tick(1), brain.tick(1)
+    assert (brain.outcome, log) == (Succeed(), ["no"] if again is retry else ["no", "no"])

@@ -12,9 +12,9 @@ from typing import Any
 
 from attrs import frozen
 
-from aikit.crowd.storage.classes import has_frozen_fields
 from aikit.crowd.storage.kinds import Const, Struct, widened
 from aikit.errors import UsageError
+from aikit.reflection.immutability import has_frozen_fields
 
 
 @frozen(eq=False)

@@ -6,12 +6,7 @@ from typing import Any
 import attrs
 
 from aikit.reflection.fields import declared_fields, is_record
-from aikit.reflection.immutability import is_frozen
-
-
-def has_frozen_fields(cls: Any) -> bool:
-    """Whether the declared fields are frozen, as also in a plain subclass of a frozen dataclass."""
-    return is_frozen(cls) or getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+from aikit.reflection.immutability import has_frozen_fields
 
 
 def write_obstacle(cls: Any, name: str) -> str | None:

@@ -18,8 +18,8 @@ from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from aikit.binding.live import ABSENT
-from aikit.crowd.storage.classes import has_frozen_fields
 from aikit.reflection.annotations import type_name
+from aikit.reflection.immutability import has_frozen_fields
 from aikit.reflection.layout import layout_of
 from aikit.states import label
 
@@ -93,7 +93,7 @@ class Struct(ValueKind):
 
     @property
     def is_mutable(self) -> bool:
-        return not issubclass(self.cls, tuple) and not has_frozen_fields(self.cls)
+        return not has_frozen_fields(self.cls)
 
     def split(self, parts: Sequence[T]) -> Iterator[tuple[str, ValueKind, Sequence[T]]]:
         """Yield each field's name and kind, with its slice of `parts`."""

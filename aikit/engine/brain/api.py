@@ -13,6 +13,7 @@ from aikit.chart.definition import Destination, GlobalState, Op
 from aikit.chart.nodes import Node
 from aikit.chart.references import names_one_of
 from aikit.common.notebooks import ShownAsDiagram
+from aikit.common.saving import refuse_half_restored
 from aikit.engine.brain import lifecycle
 from aikit.engine.brain.change import Change
 from aikit.engine.brain.lifecycle import request
@@ -292,6 +293,7 @@ class Brain(Clocked, ShownAsDiagram, Generic[C_co]):
         return Change(self, op, before.active, self._config.active, cause, rule, event)
 
     def __getstate__(self) -> _Copied:
+        refuse_half_restored(self)
         if self._memory and self._memory.promised:
             raise UsageError(
                 f"brain {self._name!r} cannot be copied in the middle of a change that takes "

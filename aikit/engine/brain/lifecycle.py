@@ -15,8 +15,8 @@ from aikit.engine.cached import Chore, Transition
 from aikit.engine.calls import finish, recover, run_call
 from aikit.engine.changes.commands import move_for
 from aikit.engine.changes.hooks import chore, hook, run_actions
-from aikit.engine.changes.leases import Claims, claim_all, promise, return_all
-from aikit.engine.changes.perform import construct, notify, perform
+from aikit.engine.changes.leases import Claims, claim_all, return_all
+from aikit.engine.changes.perform import notify, perform, prepare
 from aikit.engine.clock import Clocked, catch_up
 from aikit.engine.core import (
     Behind,
@@ -76,12 +76,6 @@ def deliver(brain: Clocked, event: object) -> bool:
     return is_taken
 
 
-def refuse_near_miss(brain: Core, event: object) -> None:
-    """Raise if an event that nobody took looks as if it was meant for a rule of this brain."""
-    if brain._config.running:
-        brain._config.runtime.refuse_near_miss(event)
-
-
 def _request_of_one_behind(
     brain: Clocked, behind: Behind, kind: CallKind, subject: object, action: Callable[[], object]
 ) -> bool:
@@ -136,11 +130,10 @@ def restart(brain: Core, ctx: object) -> bool:
     try:
         with standing_in(brain):
             claims = _claims_to_start(brain, transition, list(memory(brain).tokens))
-        fresh = construct(brain, transition, None)
+        fresh = prepare(brain, None, transition, claims)
     finally:
         brain._ctx = old_ctx
 
-    promise(brain, claims)
     failure = run_actions(brain, old.stop(before).leave) if before.running else None
     failures = [] if failure is None else [failure]
     if (former := me_in(old_ctx)) and holder_of(former) is brain:

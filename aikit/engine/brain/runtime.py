@@ -157,11 +157,13 @@ class Runtime(BaseRuntime):
     def could_take(self, event: object) -> bool:
         return self._takes_any_event or matches(self.chart.events, event)
 
-    def refuse_near_miss(self, event: object) -> None:
+    def refuse_near_miss(self, event: object, awaited: tuple[object, ...] = ()) -> None:
         cls, named = type(event), self.chart.events
         suspects = self._suspects.get(cls)
         if suspects is None:
             suspects = self._suspects[cls] = [on for on in named if may_nearly_match(on, cls)]
+        if awaited:
+            suspects, named = [*suspects, *awaited], (*named, *awaited)
         for on in suspects:
             if (reason := near_miss(on, event)) and not (self.muted or matches(named, event)):
                 what = f"{label(event)} does not match on={label(on)}"

@@ -132,7 +132,7 @@ def replace_discarded(brain: Core, node: Node, inside: Iterable[Node]) -> bool:
 
 
 def promise(brain: Core, claims: Claims) -> None:
-    """Reserve the claimed leases, since this brain's exit hooks may set other brains moving."""
+    """Reserve the claimed leases, since constructors and hooks may set other brains moving."""
     memory(brain).promised.update(claims)
     try:
         for leases in () if brain._config.runtime.muted else claims.values():
@@ -174,9 +174,13 @@ def release_tokens(brain: Core, node: Node) -> None:
 
 def break_promise(brain: Core, node: Node) -> None:
     """Give back what was promised for a node that is not entered after all."""
-    if node in memory(brain).promised:
-        take_tokens(brain, node)
-        release_tokens(brain, node)
+    leases = memory(brain).promised.pop(node, [])
+    try:
+        for lease in () if brain._config.runtime.muted else leases:
+            lease.withdraw()
+    except BaseException:
+        mend_pools({brain: {node: leases}})
+        raise
 
 
 def release_all(brain: Core) -> None:

@@ -11,7 +11,7 @@ from aikit.chart.nodes import Move, Node
 from aikit.engine.cached import CachedConfiguration, Changed, Transition
 from aikit.engine.changes.checks import admit
 from aikit.engine.changes.hooks import refuse_result, run_actions
-from aikit.engine.changes.leases import Claims, promise
+from aikit.engine.changes.leases import Claims, break_promise, promise
 from aikit.engine.core import Core, ask, blame, mark_interrupted, memory, refuse, tell
 from aikit.engine.timers import start_cooldown
 from aikit.engine.trace import Entered, Fired
@@ -47,17 +47,15 @@ def perform(
     given: Given = None,
     fresh: list[tuple[int, Any]] | None = None,
 ) -> tuple[Node, ...]:
-    """Run a transition that has been admitted. `move` is None for start and stop."""
-    # Constructors run first, so that one that raises leaves everything as it was.
-    if transition.fresh and fresh is None:
-        if move is not None and move.rule is not None and move.rule.make is not None:
-            given = _call_make(brain, move, event)
-        fresh = construct(brain, transition, given)
+    """Run a transition that has been admitted. `move` is None for start and stop.
+
+    A caller that has called `prepare` itself gives the result as `fresh`.
+    """
+    if fresh is None and (claims or transition.fresh):
+        fresh = prepare(brain, move, transition, claims, event, given)
     try:
         if brain._agenda is not None:
             brain._agenda.note_change(transition.left, transition.woken, brain._now)
-        if claims:
-            promise(brain, claims)
         failure = run_actions(brain, transition.leave) if transition.leave else None
 
         slots, now, before = brain._slots, brain._now, brain._config
@@ -94,14 +92,31 @@ def perform(
     return transition.scopes
 
 
-def construct(brain: Core, transition: Transition, given: Given) -> list[tuple[int, Any]]:
+def prepare(
+    brain: Core,
+    move: Move | None,
+    transition: Transition,
+    claims: Claims | None = None,
+    event: object = None,
+    given: Given = None,
+) -> list[tuple[int, Any]]:
+    """Reserve a change's tokens, and build its states. If that raises, nothing has changed."""
     fresh = []
-    for node, make in transition.fresh:
-        try:
-            fresh.append((node.slot, make() if make else (given or {})[node]))
-        except BaseException as error:
-            blame(error, brain, node, "its constructor")
-            raise
+    try:
+        if claims:
+            promise(brain, claims)
+        if transition.fresh and move is not None and move.rule and move.rule.make is not None:
+            given = _call_make(brain, move, event)
+        for node, make in transition.fresh:
+            try:
+                fresh.append((node.slot, make() if make else (given or {})[node]))
+            except BaseException as error:
+                blame(error, brain, node, "its constructor")
+                raise
+    except BaseException:
+        for node in claims or ():
+            break_promise(brain, node)
+        raise
     return fresh
 
 

@@ -109,7 +109,8 @@ class _TransitionWriter:
         route, move = self._route, self._move
         is_first = node is route.entered[0][0] and not (route.suspended or route.resumed)
         has_do = move is not None and move.rule is not None and move.rule.do is not None
-        return move is None or has_do or not is_first or self._has_exit_code()
+        builds = any(each.blueprint.holds_data for each in self._targets)
+        return move is None or has_do or builds or not is_first or self._has_exit_code()
 
     def _is_made_at_its_gate(self, node: Node) -> bool:
         target = self._targets[node]

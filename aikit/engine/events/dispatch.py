@@ -66,14 +66,16 @@ def dispatch(
     if not (taken or answers) and brain._audience is not None and is_traced(brain):
         tell(brain, Ignored())
     applied: list[Chosen] = []
-    if len(answers) == 1 and isinstance(chosen := answers[0], tuple):
+    # Tokens are claimed again if other regions were asked since, as their code may touch a pool.
+    chosen = answers[0] if len(answers) == 1 else None
+    if isinstance(chosen, tuple) and not (chosen[3] and config.regions):
         move, transition, after, claims, given = chosen
         perform(brain, move, transition, after, claims, event, given)
         applied = [chosen]
     elif answers:
         applied = _apply_all(brain, answers, event)
     elif not (taken or is_mail) and again is None:
-        runtime.refuse_near_miss(event)
+        refuse_near_miss(brain, event)
     if certain is None and again is None:
         # If no user code was asked, the same changes will follow next time, so cache them.
         fixed = {
@@ -84,6 +86,16 @@ def dispatch(
         repeats = applied and not runtime.traced and _leads_everywhere(fixed, config, key)
         config.certainties[key] = [each[:3] for each in applied] if repeats else []
     return taken or bool(answers)
+
+
+def refuse_near_miss(brain: Core, event: object) -> None:
+    """Raise if an event that nobody took looks as if it was meant for this brain."""
+    tasks = brain._memory.tasks if brain._memory else None
+    awaited: tuple[object, ...] = ()
+    for stage in [*tasks.pending] if tasks else ():  # No chart shows what a script waits for.
+        awaited += form_of(stage).events_awaited(brain, stage)
+    if brain._config.running:
+        brain._config.runtime.refuse_near_miss(event, awaited)
 
 
 def offer_next(brain: Core, agenda: Agenda) -> None:

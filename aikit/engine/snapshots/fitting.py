@@ -5,12 +5,12 @@ Saves and reloads both come through here, and differ only in their `Policy`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from itertools import pairwise
+from itertools import chain
 from typing import Any, Self, TypeVar
 
-from attrs import Factory, define, evolve
+from attrs import evolve
 
 from aikit.chart.build import Chart
 from aikit.chart.configuration import Configuration
@@ -19,16 +19,24 @@ from aikit.chart.routes import plan_entry
 from aikit.chart.rules import pushed_member
 from aikit.common.supply import Balance, Lease
 from aikit.engine.brain.links import attach, me_in, standing_in
-from aikit.engine.changes.leases import Claims, claim, promise, take_installed
-from aikit.engine.core import Core, Ending, ask
+from aikit.engine.changes.leases import (
+    Claims,
+    break_promise,
+    claim,
+    promise,
+    replace_discarded,
+    take_installed,
+)
+from aikit.engine.core import Core, ask, memory
 from aikit.engine.snapshots.holdings import LOST, Holdings
 from aikit.engine.snapshots.paths import REMOVED
-from aikit.engine.snapshots.snapshot import Active, Snapshot, TaskNote, install
-from aikit.engine.tasks.forms import form_of
+from aikit.engine.snapshots.placement import Placed, snapshot_of
+from aikit.engine.snapshots.snapshot import Active, Snapshot, install
+from aikit.engine.tasks.endings import outcome_without_token
 from aikit.engine.tasks.gates import made_instance
 from aikit.engine.trace import Shortage
 from aikit.errors import DefinitionError, did_you_mean
-from aikit.pool import bring_back
+from aikit.pool import bring_back, item_of
 from aikit.states import Fail
 
 A = TypeVar("A")
@@ -64,31 +72,6 @@ class Policy:
         raise NotImplementedError
 
 
-@define(eq=False)
-class Placed:
-    """A node of the chart that will be active."""
-
-    node: Node
-    tokens: list[Lease]
-    entry: Active | None  # what it carries on from
-    enters: bool  # whether it gets a new state; if it has an entry, that is a new global state
-    instance: Any = None  # its new instance, if it `enters`
-    pushed_by: Rule | None = None
-    members: list[Placed] = Factory(list)
-    vacant_from: Stage | None = None  # the ended stage, if that and the member have exited
-
-    @property
-    def stages(self) -> tuple[Stage, ...]:
-        """The node's stages that have been entered, and have not exited."""
-        return self.node.stages[: self.vacant_from.depth if self.vacant_from else None]
-
-    def walk(self, awake: bool = True) -> Iterator[tuple[Placed, bool]]:
-        """Yield this and all below, outermost and bottom first, with whether each is awake."""
-        yield self, awake
-        for member in self.members:
-            yield from member.walk(awake and (self.node.parallel or member is self.members[-1]))
-
-
 class Fitter:
     """Works out where in a chart a brain goes on from its snapshot.
 
@@ -111,6 +94,7 @@ class Fitter:
         self._holdings: dict[Node, Holdings | None] = {}  # None for what cannot be had
         if limited := [node for node in self._entries if node.limits]:
             self._claiming(self._set_aside, limited)
+        self._items: dict[Lease, object] = {}
         self.root: Placed | None = None
         self.placed: list[tuple[Placed, bool]] = []
 
@@ -142,63 +126,7 @@ class Fitter:
 
     def snapshot(self) -> Snapshot:
         """Return the brain's new state, for `put_in_place`. This asks the policy for instances."""
-        now, active, unbroken, clocks = self._snapshot.now, [], set(), dict[str, float]()
-        endings = self._snapshot.endings
-        for each, awake in self.placed:
-            node, entry, instance, clock = each.node, each.entry, each.instance, now * awake
-            if entry is not None:
-                clock = entry.clock if entry.awake == awake else now - entry.clock
-                if not (each.enters or each.vacant_from):
-                    instance = self._policy.instance(entry, node)
-                if awake and entry.awake:
-                    unbroken.add(node)
-            key = each.pushed_by.key if each.pushed_by else None
-            vacant = each.vacant_from
-            ended = vacant.key if vacant else _ended(each)
-            if entry and self._holdings.get(node) is LOST:
-                ended = node.stages[0].key  # The next tick follows that up, as it does any end.
-                if entry.ended != ended:
-                    endings = {**endings, node.path: Ending(_LOSS, node.path)}
-            new = Active(node.path, node.kind.name, awake, instance, clock, key, each.tokens, ended)
-            new.vacant = bool(vacant)
-            if not vacant and node.blueprint.hooks & {"enter", "suspend"}:
-                new.unentered = each.enters or bool(entry and entry.unentered)
-            active.append(new)
-            clocks |= {s.key: self._clock(s, entry, awake) for s in each.stages if s.keeps_time}
-        holds = {s.key for s in self._chart.samplers.values() if s.cond.per_source}
-        broken = holds - {sampler.key for node in unbroken for sampler in node.holds}
-        since = {key: time for key, time in self._snapshot.since.items() if key not in broken}
-        running = {timer.key for each, _ in self.placed if each.entry for timer in each.node.timers}
-        running.update(since, self._snapshot.fired)
-        stages = {
-            stage.key: stage for each, _ in self.placed if each.entry for stage in each.stages
-        }
-        fresh = {
-            s.key: s for each, _ in self.placed for s in each.node.stages if s.key not in stages
-        }
-        running.update(timer.key for stage in stages.values() for timer in stage.timers.values())
-        return evolve(
-            self._snapshot,
-            active=active,
-            history=dict(_fit_history(self._snapshot.history, self._chart)),
-            since=since,
-            clocks=clocks,
-            endings=endings,
-            notes={
-                key: _lasting(notes, fresh[key]) if key in fresh else notes
-                for key, notes in self._snapshot.notes.items()
-            },
-            events=[e for e in self._snapshot.events if e.stage is None or e.stage in stages],
-            drawn={key: time for key, time in self._snapshot.drawn.items() if key in running},
-        )
-
-    def _clock(self, stage: Stage, entry: Active | None, awake: bool) -> float:
-        now = self._snapshot.now
-        if entry is None:
-            return now if awake else 0.0
-        unstarted = now - (self._snapshot.owed or 0.0) if entry.awake else 0.0
-        clock = self._snapshot.clocks.get(stage.key, max(unstarted, 0.0))
-        return clock if entry.awake == awake else now - clock
+        return snapshot_of(self.placed, self._snapshot, self._chart, self._policy.instance)
 
     @property
     def claims(self) -> Claims:
@@ -206,12 +134,32 @@ class Fitter:
 
     def promise_tokens(self) -> None:
         claims = self.claims
-        for node, leases in claims.items():
-            for lease, item in (self._holdings.get(node) or LOST).items.items():
-                if lease in leases:
-                    bring_back(lease, item)
+        for lease in chain(*claims.values()):
+            if lease in self._items:
+                bring_back(lease, self._items[lease])
         if claims:
             promise(self.brain, claims)
+
+    def choose_again(self) -> None:
+        """Replace new states' items that were discarded since the promise, as an entry does."""
+        for each, _ in self.root.walk() if self.root else ():
+            if each.entry or not each.tokens:
+                continue
+            inside = [part.node for part, _ in each.walk()]
+            try:
+                has_items = replace_discarded(self.brain, each.node, inside[1:])
+            except Exception as error:
+                self._policy.raised(error, each.node)
+                has_items = False
+            if has_items:
+                each.tokens = memory(self.brain).promised[each.node]
+                continue
+            for node in inside:
+                break_promise(self.brain, node)
+            each.tokens, each.members, each.instance, each.enters = [], [], None, False
+            each.vacant_from = each.node.stages[0]
+            each.outcome = outcome_without_token(each.vacant_from)
+        self.placed = list(self.root.walk()) if self.root else []
 
     def put_in_place(
         self, snapshot: Snapshot, pending: Mapping[str, object] = NOTHING_PLACED
@@ -357,6 +305,10 @@ class Fitter:
                 self._policy.misfit(_no_token(self.brain, tokens))
                 return None
             placed.tokens = tokens
+            placed.outcome = _LOSS if held is LOST else None
+            # A constructor may discard an item before it is promised, and its pool then drops it.
+            self._items |= {e: item_of(e) for e in tokens if e.key and e not in held.leases}
+            self._items |= held.items
             make = target.make if target and target.given else node.blueprint.make
             if enters and node.maker is not None and not (target and target.given):
                 placed.instance = made_instance(self.brain, node)
@@ -371,21 +323,6 @@ class Fitter:
 
 def _ended_stage(entry: Active, node: Node) -> Stage:
     return next((each for each in node.stages if each.key == entry.ended), node.stages[0])
-
-
-def _ended(placed: Placed) -> str | None:
-    """Return the key of the stage that is still ended. If that one is gone, the outermost."""
-    node, key = placed.node, placed.entry.ended if placed.entry else None
-    if key is None or (node.kind.has_steps and placed.members):
-        return None
-    if any(stage.key == key for stage in node.stages):
-        return key
-    return None if node.children and not node.is_task else node.stages[0].key
-
-
-def _lasting(notes: dict[str, TaskNote], stage: Stage) -> dict[str, TaskNote]:
-    """Return those of a stage's notes that it keeps when it is entered afresh."""
-    return {name: note for name, note in notes.items() if name in form_of(stage).lasting_notes}
 
 
 def _no_token(brain: Core, shortage: Shortage) -> str:
@@ -408,31 +345,3 @@ def _requirement(key: str, via: Node, below: list[Placed]) -> Rule | None:
     moves = [move for goal in goals for move in goal.moves if move.is_requirement]
     rules = [move.rule for move in moves if move.rule and pushed_member(move) is via]
     return min(rules, key=lambda rule: rule.key != key, default=None)
-
-
-def _fit_history(records: dict[str, list[str]], chart: Chart) -> Iterator[tuple[str, list[str]]]:
-    """Yield each history record, cut down to the states that history can still enter."""
-    for path, leaves in records.items():
-        machine = chart.nodes.get(path)
-        if machine is None or machine.kind.has_steps:
-            continue
-        ends = {_deepest(machine, leaf, chart): None for leaf in leaves}
-        # States that were in two regions may now be members of one machine.
-        for one, other in pairwise(sorted(ends, key=lambda node: node.index)):
-            common = next(node for node in reversed(one.lineage) if node.contains(other))
-            if common is not one and not common.parallel:
-                ends = {common if common.contains(end) else end: None for end in ends}
-        above = {node for end in ends for node in end.lineage[:-1]}
-        if kept := [end.path for end in ends if end is not machine and end not in above]:
-            yield path, kept
-
-
-def _deepest(machine: Node, path: str, chart: Chart) -> Node:
-    while path not in chart.nodes:
-        path = path.rpartition("/")[0]
-    deepest, lineage = machine, chart.nodes[path].lineage
-    for node in lineage[len(machine.lineage) :] if machine in lineage else ():
-        if node.blueprint.needs_arguments or node.is_step:
-            break
-        deepest = node
-    return deepest

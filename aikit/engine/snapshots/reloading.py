@@ -44,10 +44,11 @@ from aikit.engine.core import (
 )
 from aikit.engine.events.keeping import ask_to_offer
 from aikit.engine.snapshots.descriptions import steps_of
-from aikit.engine.snapshots.fitting import Fitter, Placed, Policy
+from aikit.engine.snapshots.fitting import Fitter, Policy
 from aikit.engine.snapshots.holdings import Holdings, kept_leases
 from aikit.engine.snapshots.namesakes import paths_since
 from aikit.engine.snapshots.paths import PathMap
+from aikit.engine.snapshots.placement import Placed
 from aikit.engine.snapshots.snapshot import Active, capture
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.trace import Replacing
@@ -230,6 +231,7 @@ class _Migration(Policy):
         fitter.promise_tokens()
         pending = self._leave({each.entry.path: each for each, _ in fitter.placed if each.entry})
         release_all(brain)
+        fitter.choose_again()
         snapshot, queue = fitter.snapshot(), brain._queue if isinstance(brain._queue, list) else []
         for entry in snapshot.active:
             entry.unentered = False  # A reload runs its hooks at once.
@@ -237,7 +239,8 @@ class _Migration(Policy):
         brain._queue = [self._reissued(request) for request in queue if request.kind] or False
         if _outline(brain._config) != _outline(before):
             ask_to_offer(brain)
-        tell_entered(brain, tuple(each.node for each, _ in fitter.placed if not each.entry), None)
+        new = [each.node for each, _ in fitter.placed if each.enters and not each.entry]
+        tell_entered(brain, tuple(new), None)
         for node in self._retuned:
             # A state may have a field or a method of that name for another purpose.
             method = getattr(instance_of(brain, node), "retune", None)

@@ -26,7 +26,7 @@ from aikit.engine.cached import CachedConfiguration, Changed
 from aikit.engine.changes.checks import admit, outcome_of
 from aikit.engine.changes.commands import obey
 from aikit.engine.changes.leases import Claims
-from aikit.engine.changes.perform import construct, perform
+from aikit.engine.changes.perform import perform, prepare
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core, ask, instance_of, task_memory
 from aikit.engine.events.dispatch import offer_next
@@ -38,13 +38,12 @@ from aikit.engine.tasks.endings import (
     end_shown_by,
     end_without_token,
     halt,
+    outcome_without_token,
     remember,
-    report,
 )
 from aikit.engine.tasks.forms import (
     CONTINUE,
     NEW_ROUND,
-    NO_TOKEN,
     Ends,
     Enter,
     Next,
@@ -193,12 +192,12 @@ def apply(
     assert transition is not None and isinstance(after, CachedConfiguration)
     if transition.checked and claims is None and (claims := admit(brain, move, transition)) is None:
         return False
-    fresh = construct(brain, transition, None) if transition.fresh else None
+    fresh = prepare(brain, move, transition, claims) if claims or transition.fresh else None
     if last is not None:
         last.is_followed_up = True
     if (form := form_of(move.at)).decides:
         form.went_on(brain, move.at, move.targets[0].node if move.targets else None)
-    perform(brain, move, transition, after, claims, None, None, fresh)
+    perform(brain, move, transition, after, fresh=fresh)
     return True
 
 
@@ -281,7 +280,7 @@ def _enter(brain: Core, agenda: Agenda, task: Stage, enter: Enter, last: _LastEn
             return task, CONTINUE
         return _start_after_offers(brain, agenda, step.stages[0])
     assert step is not None  # Only an entry can lack a token.
-    return ask_outer(brain, step.stages[0], end_without_token(brain, step))
+    return ask_outer(brain, step.stages[0], end_without_token(brain, step.stages[0]))
 
 
 def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> Intent:
@@ -303,12 +302,12 @@ def _begin_round(brain: Core, agenda: Agenda, loop: Stage, last: _LastEnd) -> In
     if not at_once:
         move_clock(brain, horizon)  # That time is lost, so no timer of the new round may count it.
     if not apply(brain, round_move(brain, loop, last.ends.outcome), None, last):
-        # This counts as a round that failed at once. The next tick takes that up.
-        last.ends = Ends(NO_TOKEN, closed=True)
-        report(brain, inner, last.ends)
-        last.mark(brain)
+        # The member fails at once, and that counts as a round. The next tick takes it up.
+        last.ends = Ends(outcome_without_token(inner), closed=True)
         restart_clock(brain, loop)
         form_of(loop).went_on(brain, loop, None)
+        end_without_token(brain, inner)
+        last.mark(brain)
     elif at_once:
         if agenda.by_event or not agenda or agenda[0][0] > now:
             return _start_after_offers(brain, agenda, inner)

@@ -47,14 +47,22 @@ def ask_outer(brain: Core, stage: Stage, ends: Ends) -> tuple[Stage, Next]:
     return outer, following
 
 
-def end_without_token(brain: Core, step: Node) -> Ends:
-    """Fail a step without entering it. Return how it ends, through all that wraps it."""
+def end_without_token(brain: Core, stage: Stage) -> Ends:
+    """Fail a member without entering it. Return how `stage` ends, through all that it wraps."""
     ends = Ends(NO_TOKEN, closed=True)
-    report(brain, step.stages[0], ends)
-    for stage in reversed(step.stages[:-1]):
-        ends.outcome = form_of(stage).result(ends.outcome)
-        form_of(stage).finish(brain, stage, ends)
+    report(brain, stage, ends)
+    for each in reversed(stage.node.stages[stage.depth : -1]):
+        ends.outcome = form_of(each).result(ends.outcome)
+        form_of(each).finish(brain, each, ends)
     return ends
+
+
+def outcome_without_token(stage: Stage) -> Succeed | Fail:
+    """Return the outcome that `end_without_token` gives, without running any `otherwise`."""
+    outcome: Succeed | Fail = NO_TOKEN
+    for each in reversed(stage.node.stages[stage.depth : -1]):
+        outcome = form_of(each).result(outcome)
+    return outcome
 
 
 def end_shown_by(brain: Core, part: Configuration) -> Ends | None:

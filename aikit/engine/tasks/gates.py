@@ -1,6 +1,6 @@
 """Entering a node that may refuse at the last moment, as a step does whose `fail_if` holds.
 
-So may one with a claim, if an exit has discarded its item and no other is free.
+So may one with a claim, if a hook has discarded its item and no other is free.
 
 Such a node is asked in the middle of the change, once all that comes before it has exited or been
 entered. The change has been planned in full by then, so a refusal takes back the node's share.
@@ -18,8 +18,8 @@ from aikit.engine.cached import Action, Chore
 from aikit.engine.changes.hooks import chore
 from aikit.engine.changes.leases import break_promise, replace_discarded
 from aikit.engine.core import Core, ask, is_traced, tell
-from aikit.engine.tasks.endings import close, end_without_token, remember
-from aikit.engine.tasks.forms import NO_TOKEN, Ends, cause_of, form_of
+from aikit.engine.tasks.endings import close, end_without_token, outcome_without_token, remember
+from aikit.engine.tasks.forms import Ends, cause_of, form_of
 from aikit.engine.tasks.moves import mark_move
 from aikit.engine.trace import Fired
 from aikit.errors import WrongTypeError
@@ -47,10 +47,7 @@ class Gate:
             raised.append(chore(Chore.OTHER, partial(_raise, error), node))
             has_items = False
         if not has_items:
-            ends = Ends(NO_TOKEN)
-            for stage in reversed(node.stages[:-1]):
-                ends.outcome = form_of(stage).result(ends.outcome)
-            self._vacate(brain, node.stages[0], ends)
+            self._vacate(brain, node.stages[0], Ends(outcome_without_token(node.stages[0])))
             return (*raised, chore(Chore.OTHER, _end_without_item, node))
         for stage in self.gated:
             try:
@@ -104,7 +101,7 @@ def made_instance(brain: Core, node: Node) -> object:
 
 
 def _end_without_item(brain: Core, node: Node) -> None:
-    end_without_token(brain, node)
+    end_without_token(brain, node.stages[0])
 
 
 def _raise(error: Exception, brain: Core, node: Node) -> None:

@@ -20,7 +20,7 @@ from attrs import define
 from aikit.chart.nodes import Node, Stage, TaskMove
 from aikit.engine.cached import BaseRuntime, CachedConfiguration, Generated, Transition
 from aikit.engine.changes.checks import outcome_of
-from aikit.engine.changes.perform import construct, perform
+from aikit.engine.changes.perform import perform, prepare
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core, Ending, task_memory
 from aikit.engine.tasks.endings import ask_outer, ending_of
@@ -173,7 +173,7 @@ def replay(
 def _perform(brain: Core, handover: Handover, moment: float, end: float) -> None:
     transition = handover.transition
     try:
-        fresh = construct(brain, transition, None) if transition.fresh else None
+        fresh = prepare(brain, handover.move, transition) if transition.fresh else None
     except Exception:
         # Nothing has changed, so the end is kept for the next tick to follow up.
         stage, ends = handover.last
