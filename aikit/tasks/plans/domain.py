@@ -94,7 +94,8 @@ class Domain:
             for path in action.sets:
                 self.setters[path].append(position)
         self.sources = compiler.sources
-        self.has_only_immutable_constants = all(is_immutable(e, {}) for e in compiler.compared)
+        # An attribute of a predicted value may be a property, or differ between equal values.
+        self.is_cacheable = not compiler.looks_inside and is_immutable((*compiler.compared,), {})
         self.is_goal = compiler.reader(_all_of(self.goal))
         # It is given a situation, the present, and the actions and the paths that are searched.
         self.successors: Callable[[Situation, Any, Set[int], Set[int]], list[Successor]]
@@ -147,6 +148,7 @@ class _Compiler:
     places: dict[str, int]
     sources: list[Callable[[Any], object]] = Factory(list)
     compared: list[object] = Factory(list)  # the constants that the search itself works with
+    looks_inside: bool = False  # whether a formula reads an attribute of a predicted value
     _numbers: dict[object, int] = Factory(dict)
     _names: dict[str, Any] = Factory(dict)
 
@@ -225,6 +227,7 @@ class _SituationCoder:
         for length in range(1, len(steps) + 1):
             if (place := places.get(".".join(steps[:length]))) is not None:
                 self.paths.add(place)
+                self._compiler.looks_inside |= length < len(steps)
                 return ".".join([f"situation[{place}]", *steps[length:]])
         self._names_an_owner |= any(each.startswith(f"{path}.") for each in places)
         return self._source(path, attrgetter(path))

@@ -10,7 +10,7 @@ from typing import Any
 from aikit.conditions.tree import Expr
 from aikit.reflection.immutability import is_immutable
 from aikit.reflection.typecheck import is_hashable
-from aikit.tasks.plans.domain import ActionTerms, Domain, PlanFormula
+from aikit.tasks.plans.domain import ActionTerms, Domain, PlanFormula, Situation
 from aikit.tasks.plans.present import Present
 from aikit.tasks.plans.pruning import pruned, relevant
 from aikit.tasks.plans.search import SeriesSearch, Solution
@@ -59,15 +59,15 @@ class CachingPlanner:
         if inputs is None:
             return self.search(present, out).cheapest()
         try:
-            return self._cache[present.now, out, inputs]
+            return self._cache[_key(present.now, out, inputs)]
         except (KeyError, TypeError):
             pass
         search = self.search(present, out)
         answer = search.cheapest()
         # What can change inside, as a list or a game's object can, may give another answer later.
-        if self.domain.has_only_immutable_constants and _can_be_key((present.now, inputs)):
+        if self.domain.is_cacheable and _can_be_key((present.now, inputs)):
             known = [(present.now, answer), *islice(search.remainders(answer), _MAX_REMAINDERS)]
-            self._cache.update(((situation, out, inputs), rest) for situation, rest in known)
+            self._cache.update((_key(situation, out, inputs), rest) for situation, rest in known)
             with suppress(KeyError):  # Another thread may be making room too.
                 while len(self._cache) > CACHE_SIZE:
                     self._cache.popitem(last=False)
@@ -86,6 +86,11 @@ class CachingPlanner:
                 if is_decisive and values[-1] is False:
                     break
         return None if present.varying else tuple(values)
+
+
+def _key(situation: Situation, out: frozenset[int], inputs: tuple[object, ...]) -> object:
+    # Equal values of two types may act differently: NumPy's `True + True` is not 2.
+    return situation, out, inputs, *map(type, situation + inputs)
 
 
 def _can_be_key(key: object) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, partialmethod
 from typing import NamedTuple
 from unittest.mock import Mock
@@ -402,3 +402,59 @@ def test_a_computed_cost_must_be_above_0(cost):
     task = plan("p", axe, action("a", sets={axe: True}, cost=lambda ctx: cost))
     with pytest.raises(DefinitionError, match="Make it a number above 0"):
         first_pick(task, Villager())
+
+
+LIT = set()
+
+
+@dataclass(frozen=True)
+class Room:
+    name: str
+    lamps: int = field(default=0, compare=False)
+
+    @property
+    def is_lit(self):
+        return self.name in LIT
+
+
+@define
+class Reader:
+    room: Room = Room("hall")
+    count: object = 0
+    has_read: bool = False
+
+
+def reading(when, prepare):
+    goal = {value(Reader, "has_read"): True}
+    return plan(
+        "p",
+        value(Reader, "has_read"),
+        action("read", when=when, sets=goal),
+        action("prepare", sets=prepare),
+        action("guess", sets=goal, cost=9),
+        limit=50,
+    )
+
+
+def first_action(task, ctx):
+    brain = task.start(ctx)
+    brain.tick(0)
+    return brain.state
+
+
+def test_the_cache_does_not_outlive_a_property_of_a_predicted_value():
+    task = reading(value(Reader, "room.is_lit"), {value(Reader, "room"): Room("study")})
+    for room, wanted in (("study", "prepare"), ("hall", "read"), ("attic", "guess")):
+        LIT.clear(), LIT.add(room)
+        assert first_action(task, Reader()) == wanted
+
+
+def test_the_cache_tells_apart_equal_values_whose_fields_differ():
+    task = reading(value(Reader, "room.lamps") > 0, {value(Reader, "room"): Room("study", 1)})
+    assert [first_action(task, Reader(Room("hall", n))) for n in (0, 1)] == ["prepare", "read"]
+
+
+def test_the_cache_tells_apart_equal_numbers_of_two_types():
+    count = value(Reader, "count")
+    task = reading(count >= 2, {count: count + count})
+    assert [first_action(task, Reader(count=n)) for n in (1, np.True_)] == ["prepare", "guess"]
