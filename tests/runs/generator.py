@@ -72,6 +72,8 @@ class Generator:
             toggle = call_of("react", Code("ANY"), on=flips, do=Code("Toggle()"))
             root.options.setdefault("rules", []).append(toggle)
             commands += [f"send {flip}" for flip in flips] * 2
+        if self.is_sleepy and self.chance(0.3):
+            root = call_of("parallel", "both", root, self.lookout())
         if not self.has_file:
             root = call_of("filed", "file", root)
         if root.function in ("machine", "parallel", "filed") and self.chance(0.2):
@@ -92,6 +94,17 @@ class Generator:
             is_shuffled=len(paces) > 1 and self.chance(0.1),
             is_watched=not self.is_sleepy or self.chance(0.3),
         )
+
+    def lookout(self):
+        """A region by which the agents of a squad keep waking each other in mid-tick."""
+        states = call_of("idle", "calm"), call_of("idle", "alert")
+        shout = Code("Does('shout', 'alarm')")
+        rules = [
+            call_of("go", "calm", to="alert", when=Code("alarm")),
+            call_of("go", "calm", to="alert", when=Code("after(between(0.3, 2))"), do=shout),
+            call_of("go", "alert", to="calm", when=Code("~alarm")),
+        ]
+        return call_of("machine", "lookout", *states, rules=rules)
 
     def commands(self, root):
         if root.function != "machine":

@@ -78,11 +78,6 @@ def a_restore_forgets_what_tasks_have_noted(monkeypatch):
     also(monkeypatch, snapshot, "_capture_tasks", lambda _, taken: taken.notes.clear())
 
 
-def spoil_naps(monkeypatch, spoil):
-    put_to_sleep = Roster.put_to_sleep
-    monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, spoil(*nap)))
-
-
 def with_naps_changed(monkeypatch, change):
     put_to_sleep = Roster.put_to_sleep
     monkeypatch.setattr(Roster, "put_to_sleep", lambda self, nap: put_to_sleep(self, change(*nap)))
