@@ -177,6 +177,9 @@ def test_why_not_names_the_state_that_a_recorded_turn_was_spent_in_and_why_a_ste
     assert report.summary.endswith("orc spent its turn in hunt/walk, and then entered hunt/strike.")
     assert "hunt/strike: it failed: out of reach" in map(str, report.verdicts)
     assert recorder.why_not("orc", "rest").summary.endswith("its turn in hunt/walk, not rest.")
+    world.turn(lambda brain, action: Fail())
+    summary = recorder.why_not("orc", "walk").summary
+    assert "orc passed through hunt/walk, but spent its turn in hunt." in summary
 
 
 def findings(machine):

@@ -101,11 +101,12 @@ def finding(
     if not activity.configs:
         return f"{be} stopped"
     if activity.turns and not (node and any(each.awake(node) for each in activity.turns)):
-        # It may have been awake as the turn began, or be so as it ends, and have done nothing.
         places = dict.fromkeys(" + ".join(each.active) or "no state" for each in activity.turns)
-        turns = "turns" if len(activity.turns) > 1 else "turn"
-        then = ", and then entered" if enters and node and activity.after.awake(node) else ", not"
-        return f"spent its {turns} in {' and '.join(places)}{then} {path}"
+        spent = f"spent its turn{'s' * (len(activity.turns) > 1)} in {' and '.join(places)}"
+        if node and activity.after.awake(node):
+            return f"{spent}, and then entered {path}"
+        has_passed = enters or (node and was_awake(activity, node))
+        return f"passed through {path}, but {spent}" if has_passed else f"{spent}, not {path}"
     if node and was_awake(activity, node):
         leaves = ", and left it" if is_past else ", about to leave"
         return f"{be} in {path} already{'' if activity.after.awake(node) else leaves}"
