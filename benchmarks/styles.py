@@ -59,7 +59,8 @@ def spawns(size):
     nav, audio, services = Nav(), Audio(), ServiceLocator()
     services.register(Nav, nav)
     services.register(Audio, audio)
-    squad, numbers = Blackboard().child("red", keys=[SEEN]), count()
+    root = Blackboard()
+    squad, numbers = root.child("red", keys=[SEEN]), count()
     styles = {
         "plain": lambda: Guard(30, nav, audio),
         "a locator": lambda: bind(Guard, services, hp=30),
@@ -74,7 +75,7 @@ def spawns(size):
 
         def run():
             # Each world is kept, so that no round pays for freeing an earlier one.
-            worlds.append(world := World())
+            worlds.append(world := World(board=root))
             for name in names:
                 world.spawn(name, machine, make())
 
