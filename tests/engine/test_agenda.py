@@ -72,6 +72,13 @@ def test_a_region_that_times_out_at_the_end_of_a_tick_leaves_the_others_that_tic
     assert ctx.times == {"earlier": 1, "later": 1}
 
 
+def test_a_condition_in_a_racers_region_is_asked_before_a_later_racer_ends():
+    racer = Parallel("both", wait(fail_if=is_up), "idle")
+    brain, _ = raised_after_start(race("r", racer, wait(0.5)))
+    brain.tick(1)
+    assert isinstance(brain.outcome, Fail)
+
+
 def test_a_guard_comes_before_a_timer_that_has_no_time_left():
     brain, _ = raised_after_start(wait(0, fail_if=is_up))
     brain.tick(1)

@@ -17,7 +17,7 @@ class Item:
     live: Live
     depth: int  # how many of the member's layers are around it
     action: Callable[..., object]
-    kind: str  # "update" and "region" take time, "end" and "event" end a step; else ""
+    kind: str  # "update" and "region" take time, "end" and "event" end a step, "hold" waits
     by_event: bool = False  # whether it carries on from an event
 
     def order(self):

@@ -183,13 +183,13 @@ class Ticks(Agenda):
         horizon = self.horizon(live)
         is_due = self.has_work_due(live, horizon) or may_be_cut_off(live)
         if is_due and self.window:
-            self.schedule(horizon, live, len(live.layers), lambda: None)
+            self.schedule(horizon, live, len(live.layers), lambda: None, "hold")
         lively = live.lively_tops()  # One that stands still at first does so for the whole tick.
         for region in live.tops():
             if not self.is_lively(live) or region not in live.members:
                 return
             self.time = horizon
-            is_urgent = is_due or any(item.moment < horizon for item in self.agenda)
+            is_urgent = is_due or any(x.moment < horizon or x.kind == "hold" for x in self.agenda)
             has_task = any(each.is_task for each in region.outside_in())
             if region not in lively or region not in live.lively_tops():
                 region.stand_still(horizon - since)
@@ -236,7 +236,7 @@ class Ticks(Agenda):
             if not self.changed:
                 break
         if self.has_work_due(self.root, self.window.end):
-            self.schedule(self.window.end, self.root, 0, lambda: None)
+            self.schedule(self.window.end, self.root, 0, lambda: None, "hold")
         self.update_awake(self.root, since, updated, only_global=False)
 
     def poll_inside(self, live, since):

@@ -7,6 +7,7 @@ from attrs import Factory, define
 from aikit.chart.configuration import Configuration
 from aikit.chart.nodes import Node, Stage
 from aikit.common.clock import earliest
+from aikit.engine.agenda import Agenda
 from aikit.engine.cached import CachedConfiguration, Changed
 from aikit.engine.clock import move_clock
 from aikit.engine.core import Core
@@ -54,7 +55,7 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
                 stand_still(brain, region, dt)
             continue
         if has_tasks and brain._agenda:
-            tasks_go_first = tasks_go_first or brain._agenda[0][0] < now
+            tasks_go_first = tasks_go_first or _goes_by_time(brain._agenda, now)
             if not (tasks_go_first and region.node in part.awake_tasks.regions):
                 at_end(brain, dt, region.node.stages[0], "region", dt)
                 continue
@@ -103,6 +104,11 @@ def _survey(top: Configuration, tasks: AwakeTasks) -> None:
                     tasks.timers.append((stage, None if length is None else earliest(length)))
     for region in part.live_members:
         _survey(region, tasks)
+
+
+def _goes_by_time(agenda: Agenda, now: float) -> bool:
+    """Whether something happens before the tick's end, or a Parallel around this expects it to."""
+    return agenda[0][0] < now or any(item[5] == "hold" for item in agenda)
 
 
 def _may_be_cut_off(parallel: Configuration) -> bool:
