@@ -39,7 +39,7 @@ def test_the_globals_are_exactly_those_of_the_manual(script):
         script, "self.names = {} for name in pairs(_G) do table.insert(self.names, name) end"
     )
     assert " ".join(data["names"]) == (
-        "Fail Go Pop Push Succeed _G _VERSION assert enter error getmetatable ipairs math next "
+        "Act Fail Go Pop Push Succeed _G _VERSION assert enter error getmetatable ipairs math next "
         "pairs pcall print python rawequal rawget rawlen rawset require select setmetatable string "
         "table tonumber tostring type utf8 xpcall"
     )
