@@ -141,6 +141,8 @@ class Changes(Agent):
             self.follow_change(plan)
         if is_news:
             self.announce(plan.op, old, leaf, errors)
+        if errors and self.window and any(live.is_task for live in plan.suspended()):
+            self.leave_open("whether a task's timers count the tick of a push that raises")
         raise_first(errors)
 
     def announce(self, op, old, leaf, errors):

@@ -185,6 +185,17 @@ class Events(Scripts):
                 elif self.is_lively(keeper) and kept.layer in keeper.waits():
                     self.schedule_finish(Finish(keeper, kept.layer, End(True), kept), kept.event)
                 return
+            # A state that defers it too takes it over, so that it waits while that is suspended.
+            deferrers = self.deferrers(self.root, kept.event, kept.alone and kept.keeper)
+            kept.keeper = next(deferrers, kept.keeper)
+
+    def deferrers(self, live, event, only):
+        """The names of the awake sources that defer events of this type, innermost first."""
+        for member in tops_for(live, only):
+            yield from self.deferrers(member, event, only)
+        for rule, _ in self.rules_of(live) if live.parent else ():
+            if rule.op == "defer" and is_among(event, rule.on):
+                yield (live.parent if ANY in rule.sources else live).name
 
     def is_for(self, kept, live, wait):
         """Whether a kept event could reach the wait that a script has begun."""
