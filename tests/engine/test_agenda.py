@@ -79,6 +79,26 @@ def test_a_condition_in_a_racers_region_is_asked_before_a_later_racer_ends():
     assert isinstance(brain.outcome, Fail)
 
 
+def test_a_racer_that_a_push_suspends_before_its_turn_loses_none_of_its_time():
+    contest = race("r", "lookout", step(timed("work"), seconds=0.25))
+    machine = StateMachine("m", contest, "stunned")
+    machine.push("lookout", to="stunned", when=is_up)
+    brain, ctx = raised_after_start(machine)
+    brain.tick(1)
+    ctx.flags.clear()
+    brain.pop(), brain.tick(1)
+    assert ctx.times == {"work": 0.25}
+
+
+def test_a_rule_that_restarts_a_parallel_as_it_fails_gives_the_new_regions_the_rest_of_the_tick():
+    worker = StateMachine("worker", step(timed("work")), "idle")
+    both = Parallel("both", wait(timeout=0.25), worker)
+    both.go(worker, to=worker, when=is_up)
+    brain, ctx = begun(StateMachine("m", both), "up", at="idle")
+    brain.tick(0.375)
+    assert ctx.times == {"work": 0.125}
+
+
 def test_a_guard_comes_before_a_timer_that_has_no_time_left():
     brain, _ = raised_after_start(wait(0, fail_if=is_up))
     brain.tick(1)

@@ -35,7 +35,7 @@ class Choices(Tasks):
         failures = self.failures.setdefault(live.name, [])
         if ending.succeeded:
             failures.clear()
-        elif live.node.choosing.by == "score" and not node.option.cooldown:
+        elif live.node.choosing.by == "score" and node.option.cooldown is None:
             failures[:] = [*(each for each in failures if each is not node), node]
 
     def pick(self, live):

@@ -103,7 +103,8 @@ class Polling(Changes):
         if ending.succeeded or not any(map(asks_for_failure, tests)):
             return self.run(self.plan("go", via, (via.name,), force=True))
         self.run(self.plan("pop", via, (), force=True))
-        self.end(goal, 0, ending)
+        if not goal.ended():
+            self.end(goal, 0, ending)
         return True
 
 

@@ -418,9 +418,12 @@ def _tick_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent
 
 
 def _tick_last_region(brain: Core, agenda: Agenda, stage: Stage, dt: float) -> Intent:
-    _tick_region(brain, agenda, stage, dt)
-    move_clock(brain, agenda.moment)
-    agenda.cut_short(stage, agenda.moment, job="last update", keeps_ties=True)
+    agenda.start = brain._now - dt
+    changed = brain._config.at(stage.node).run(brain, dt)
+    # If one of its rules has left it, what is on the agenda belongs to what was entered since.
+    if not any(scope.is_above(stage.node) for scope in changed or ()):
+        move_clock(brain, agenda.moment)
+        agenda.cut_short(stage, agenda.moment, job="last update", keeps_ties=True)
     return stage, None
 
 

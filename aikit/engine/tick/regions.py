@@ -18,6 +18,7 @@ from aikit.engine.tasks.timing import (
     has_end_to_follow_up,
     is_waiting_to_go_on,
     stand_still,
+    uncount,
 )
 
 
@@ -65,6 +66,8 @@ def tick_regions(brain: Core, parallel: Node, dt: float, has_tasks: bool) -> Cha
         for scope in scopes or ():
             changed.append(scope)
             if scope.contains(parallel):
+                for later in part.members[region.node.position + 1 :] if has_tasks else ():
+                    uncount(brain, later, dt)  # A push may have suspended it before its turn.
                 return (*changed,)
             if parallel.is_above(scope):
                 touched.add(reached := parallel.child_towards(scope))
