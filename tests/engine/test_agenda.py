@@ -5,7 +5,7 @@ import copy
 from attrs import define
 
 from aikit import Fail, Parallel, StateMachine, Succeed, state
-from aikit.tasks import Script, race, sequence, step, wait
+from aikit.tasks import Script, call, loop, race, sequence, step, wait
 from tests.support import logged
 from tests.tasks.support import begun, say, timed
 
@@ -97,6 +97,19 @@ def test_a_rule_that_restarts_a_parallel_as_it_fails_gives_the_new_regions_the_r
     brain, ctx = begun(StateMachine("m", both), "up", at="idle")
     brain.tick(0.375)
     assert ctx.times == {"work": 0.125}
+
+
+def test_an_event_that_a_requirement_holds_up_does_not_keep_a_loop_going():
+    def work(ctx):
+        ctx.x += 1
+        assert ctx.x < 10
+
+    held = StateMachine("held", wait(on="ping", name="goal"), "via")
+    held.require("goal", is_up, via="via")
+    busy = sequence("busy", wait(on="ping"), loop(call(work)))
+    brain, ctx = begun(Parallel("both", held, busy))
+    brain.send("ping")
+    assert ctx.x == 2
 
 
 def test_a_guard_comes_before_a_timer_that_has_no_time_left():

@@ -83,13 +83,13 @@ class Events(Scripts):
     def finish(self, finish, depth, event):
         """The guards come first, but no requirement holds up an end that a hook asks for."""
         live, layer = finish.live, finish.layer
-        self.hurried = {place for place in self.hurried if len(place) > 2}
+        rounds, self.hurried = self.hurried, {place for place in self.hurried if len(place) > 2}
         if live.is_task and (reason := self.is_held_up(live, depth + 1, halts=bool(layer))):
             if reason == "fail_if":
                 return
             if layer:
                 self.keep(finish.kept or Kept(event, live.name, layer, serial=next(self.serials)))
-                self.offers_later = True
+                self.offers_later, self.hurried = True, rounds
                 return
         if not layer or layer in live.layers:
             self.end(live, depth, finish.ending, event)

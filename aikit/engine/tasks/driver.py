@@ -386,8 +386,10 @@ def _drop_agenda(brain: Core, agenda: Agenda) -> None:
 
 
 def _hear(brain: Core, agenda: Agenda, stage: Stage, heard: Reception) -> Intent:
-    agenda.rounds = None
     guard = first_that_holds(brain, stage.guards if stage.node.is_task else ())
+    # An event that is only kept again allows no more rounds, or each would offer it once more.
+    if guard is None or guard.move is None or heard.entry is None:
+        agenda.rounds = None
     if guard is None or (guard.move is not None and heard.entry is None):
         return stage, heard.then()
     if heard.entry is not None and guard.move is not None:
