@@ -80,10 +80,10 @@ from aikit.engine.snapshots.snapshot import (
     install,
     obstacle_to_copying,
 )
-from aikit.engine.tasks.driver import apply
 from aikit.engine.tasks.forms import form_of
 from aikit.engine.tasks.guards import holds
 from aikit.engine.tasks.moves import step_move
+from aikit.engine.tasks.onward import apply
 from aikit.engine.tasks.restarts import obstacle_to_saving
 from aikit.engine.tasks.upcoming import awaits_of, known_time_left, times_left
 from aikit.engine.trace import (

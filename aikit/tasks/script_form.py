@@ -31,9 +31,9 @@ from aikit.engine.core import (
     time_of,
 )
 from aikit.engine.events.keeping import offer_to_new_wait
-from aikit.engine.tasks.driver import end_in_place
 from aikit.engine.tasks.forms import CONTINUE, SUCCEED, Awaited, Ends, Form, Lane, Next, pending_of
 from aikit.engine.tasks.guards import failure_by
+from aikit.engine.tasks.onward import end_in_place
 from aikit.engine.tasks.timing import (
     MAX_ROUNDS,
     agenda_of,

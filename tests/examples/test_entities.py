@@ -1,4 +1,5 @@
 import esper
+import pytest
 
 from examples import entities
 
@@ -16,6 +17,12 @@ entity 1: stops at -1, steps=2
 entity 1: go Walk -> Rest (Walk returned Go)
 entity 1: is destroyed
 """
+
+
+@pytest.fixture(autouse=True)
+def own_esper_world():
+    """esper's world is global, and the manual's recipe leaves a processor in another."""
+    esper.switch_world("entities")
 
 
 def test_entities_walk_on_command_and_are_destroyed_through_the_global_state(capsys):

@@ -7,9 +7,9 @@ from aikit.conditions.tree import walk
 from aikit.engine.cached import Changed
 from aikit.engine.changes.perform import attempt
 from aikit.engine.core import Core, memory
-from aikit.engine.tasks.driver import end_in_place
 from aikit.engine.tasks.endings import end_shown_by
 from aikit.engine.tasks.forms import Ends
+from aikit.engine.tasks.onward import end_in_place
 
 
 def follow_up_via(brain: Core, via: Node) -> Changed:
