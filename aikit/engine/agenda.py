@@ -1,7 +1,7 @@
 """The agenda: what is yet to happen in one tick, or after one event, in order of time."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeAlias
 
 from aikit.chart.nodes import Stage
@@ -43,6 +43,7 @@ class Agenda(list[Item]):
     start: float | None = None  # the start of the time span that the lanes are checking
     ticks = False  # whether there is time to spend; after an event there is none
     is_turn = False  # if so, steps are entered and not started: the turn's lane does that
+    pays_updates = False  # whether the next change first updates what it exits, up to now
     ends_turn = False  # whether the turn's action is over, and its time has passed
     is_running = has_changed = False
     has_timers = False  # whether any timer has been put on the agenda
@@ -108,6 +109,12 @@ class Agenda(list[Item]):
             ]
         for stage in woken:
             self.add(now, stage, "resume")
+
+    def time_owed(self, left: range, now: float) -> Iterator[tuple[Stage, bool, float]]:
+        """Yield each waiting update in `left`: its stage, whether it is a region, its `dt`."""
+        for moment, _, order, _, stage, job, dt in self:
+            if order in left and job in _TAKING_TIME:
+                yield stage, job in _REGION_JOBS, max(dt - max(moment - now, 0.0), 0.0)
 
     def take(self, orders: range) -> list[Item]:
         """Remove and return the items of the stages with these orders."""

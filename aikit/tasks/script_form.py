@@ -331,7 +331,13 @@ def _returned(brain: Core, stage: Stage, result: object) -> Next:
         raise DefinitionError(
             f"run returned {label(result)}. Return None, Succeed(), Fail(), Go() or Pop()."
         )
-    has_left = obey(brain, stage.node, result)
+    # A timer may have set this moment, so the states that are exited get their time up to it.
+    agenda = agenda_of(brain)
+    agenda.pays_updates = True
+    try:
+        has_left = obey(brain, stage.node, result)
+    finally:
+        agenda.pays_updates = False
     return None if has_left else Ends(Fail(f"its {label(result)} was refused"))
 
 

@@ -2,9 +2,10 @@
 
 import copy
 
+import pytest
 from attrs import define
 
-from aikit import Fail, Parallel, StateMachine, Succeed, state
+from aikit import Fail, Go, Parallel, StateMachine, Succeed, state
 from aikit.tasks import Script, call, loop, race, sequence, step, wait
 from tests.support import logged
 from tests.tasks.support import begun, say, timed
@@ -182,3 +183,19 @@ def test_a_script_that_restarts_has_no_kept_event_offered_again():
     twin = copy.deepcopy(brain)
     twin.tick(1)
     assert twin.ctx.take() == "ping"
+
+
+class Leave(Script):
+    async def run(self, ctx):
+        await wait(0.25)
+        return Go("away")
+
+
+@pytest.mark.parametrize("both", [race, Parallel])
+@pytest.mark.parametrize("dt", [1, 0.25, 0.1])
+def test_the_states_that_a_scripts_command_exits_get_their_time_up_to_it(both, dt):
+    pair = both("both", Leave, StateMachine("legs", timed("busy")))
+    brain, ctx = begun(StateMachine("m", pair, "away"))
+    for _ in range(3):
+        brain.tick(dt)
+    assert (brain.state, ctx.times) == ("away", {"busy": pytest.approx(0.25)})

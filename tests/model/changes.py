@@ -116,7 +116,7 @@ class Changes(Agent):
             self.carry_out(plan, event, by_task=False)
         return bool(plan)
 
-    def carry_out(self, plan, event=None, *, by_task=True):
+    def carry_out(self, plan, event=None, *, by_task=True, owed=()):
         construct(plan.entered())
         self.note_change()
         old, leaf = self.active(), self.root.leaves()[0]
@@ -126,7 +126,10 @@ class Changes(Agent):
         self.history = remember(self.history, plan.exited())
         for live in plan.enters:
             live.pushed_by = plan.requirement
-        errors = self.run_hooks(plan, event)
+        errors = []
+        for live, dt in owed:
+            attempt(errors, self.hook, live, "update", dt)
+        errors += self.run_hooks(plan, event)
         if plan.kept_layers:
             begin_again(plan.exits[0], plan.enters[0], plan.kept_layers)
         else:

@@ -5,6 +5,7 @@ from functools import partial
 
 from attrs import Factory, define
 
+from tests.model.agenda import Item
 from tests.model.agent import attempt
 from tests.model.choices import Choices
 from tests.model.configuration import Layer
@@ -63,7 +64,7 @@ class Scripts(Choices):
         if may_end:
             self.go_on(live, reply)
         elif isinstance(reply, Move):
-            self.run(self.answer(live, reply))
+            self.obey_script(live, reply)
 
     def next_await(self, live):
         """Run to the next await and return None, or run to the end and return what it gives."""
@@ -82,11 +83,24 @@ class Scripts(Choices):
 
     def go_on(self, live, reply):
         if isinstance(reply, Move):
-            reply = None if self.run(self.answer(live, reply)) else End(False)
+            reply = None if self.obey_script(live, reply) else End(False)
         elif not reply:
             self.await_next(live)
         if reply:
             self.end(live, len(live.layers), reply)
+
+    def obey_script(self, live, move):
+        """The states that its command exits get their time up to now, whatever the frame rate."""
+        plan, owed = self.answer(live, move), []
+        for item in sorted(self.agenda, key=Item.order) if plan else ():
+            is_update = item.kind == "update" and item.live.node.kind != "Script"
+            if (is_update or item.kind == "region") and any(map(item.is_inside, plan.exits)):
+                first, since = item.action.args
+                states = lively_in(first) if item.kind == "region" else [first]
+                owed += [(each, shown(max(self.time - since, 0))) for each in states]
+        if plan:
+            self.carry_out(plan, by_task=False, owed=owed)
+        return bool(plan)
 
     def await_next(self, live):
         """Coming back to an await is a new round, which waits if the last took no time."""
@@ -130,3 +144,10 @@ class Scripts(Choices):
         wait, live.run = live.run.wait, None
         self.kept = [each for each in self.kept if not wait or each.layer is not wait]
         self.function("finally", live.name)
+
+
+def lively_in(live):
+    """The states of a region that a tick would update, outermost first."""
+    if live.stands_still():
+        return []
+    return [live.global_state or live, *(x for top in live.lively_tops() for x in lively_in(top))]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from aikit.chart.configuration import Configuration
 from aikit.chart.matching import as_named
 from aikit.chart.nodes import Move, Node
-from aikit.engine.cached import CachedConfiguration, Changed, Transition
+from aikit.engine.agenda import Agenda
+from aikit.engine.cached import BRAIN, Action, CachedConfiguration, Changed, Transition
 from aikit.engine.changes.checks import admit
 from aikit.engine.changes.hooks import refuse_result, run_actions
 from aikit.engine.changes.leases import Claims, break_promise, promise
-from aikit.engine.core import Core, ask, blame, mark_interrupted, memory, refuse, tell
+from aikit.engine.core import Core, ask, blame, instance_of, mark_interrupted, memory, refuse, tell
 from aikit.engine.timers import start_cooldown
 from aikit.engine.trace import Entered, Fired
 from aikit.errors import WrongTypeError
@@ -54,9 +56,12 @@ def perform(
     if fresh is None and (claims or transition.fresh):
         fresh = prepare(brain, move, transition, claims, event, given)
     try:
+        leave = transition.leave
         if brain._agenda is not None:
+            if brain._agenda.pays_updates:
+                leave = (*_last_updates(brain, brain._agenda, transition), *leave)
             brain._agenda.note_change(transition.left, transition.woken, brain._now)
-        failure = run_actions(brain, transition.leave) if transition.leave else None
+        failure = run_actions(brain, leave) if leave else None
 
         slots, now, before = brain._slots, brain._now, brain._config
         if fresh:
@@ -90,6 +95,21 @@ def perform(
     if failure is not None:
         raise failure
     return transition.scopes
+
+
+def _last_updates(brain: Core, agenda: Agenda, transition: Transition) -> Iterator[Action]:
+    """The updates that the exited states are owed. It is too late for them to give commands."""
+
+    def update(dt: float, brain: Core, node: Node) -> None:
+        instance_of(brain, node).update(brain._ctx, dt)
+
+    for stage, is_region, dt in agenda.time_owed(transition.left, brain._now):
+        parts = [brain._config.at(stage.node)]
+        while parts:
+            part = parts.pop(0)
+            if part.ended is None and "update" in part.node.blueprint.hooks:
+                yield partial(update, dt), BRAIN, part.node, "update"
+            parts[:0] = part.live_members if is_region else ()
 
 
 def prepare(
