@@ -280,6 +280,7 @@ def test_a_console_that_cannot_encode_a_name_gets_escapes_and_a_pipe_gets_utf8()
     assert "巡逻".encode() in run("diagram", "game:guard").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no broken pipe error for this")
 @pytest.mark.parametrize("command", ["check", "diagram"])
 def test_a_closed_pipe_is_quiet(command):

@@ -89,6 +89,7 @@ def test_tools_reach_the_engine_through_one_module():
     assert used == {"aikit.engine.tooling"}
 
 
+@pytest.mark.slow
 def test_no_imports_form_a_circle():
     graph = {
         name: {module for module, _ in imports(tree, at_run_time=True)}
@@ -104,6 +105,7 @@ def named_in_strings(tree):
             yield from {node.value, f"{node.value}.__init__"} & modules().keys()
 
 
+@pytest.mark.slow
 def test_no_circle_has_more_than_three_modules_with_imports_for_typing_and_by_string():
     by_string = {
         (name, module)
@@ -137,6 +139,7 @@ def test_no_type_name_is_defined_twice():
     assert [name for name, count in counts.items() if count > 1] == []
 
 
+@pytest.mark.slow
 def test_only_the_clock_moves_a_brains_time():
     assigning = {
         (name, function.name)
@@ -178,6 +181,7 @@ def private_names_defined(tree):
                 yield from constants if "__slots__" in ast.unparse(statement) else ()
 
 
+@pytest.mark.slow
 def test_no_package_reaches_into_the_private_attributes_of_another():
     defined = defaultdict(set)
     for name, tree in modules().items():

@@ -81,6 +81,7 @@ def test_a_signal_lets_the_tick_end_and_then_saves(game, tmp_path, number):
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{[(3, 3)] * 3}\n"
 
 
+@pytest.mark.slow
 @needs_signals
 def test_a_second_signal_leaves_a_stuck_tick_and_keeps_the_old_save(game, tmp_path):
     (tmp_path / "exit.json").write_text('{"old": true}')

@@ -420,6 +420,7 @@ def game(request, monkeypatch):
     return module
 
 
+@pytest.mark.slow
 def test_names_that_only_checkers_import_stop_nothing(game):
     services, board = ServiceLocator(), Blackboard(keys=[SEEN])
     services.register(int, 6, name="rounds")

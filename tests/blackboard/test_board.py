@@ -370,6 +370,7 @@ def test_an_observer_that_was_just_unsubscribed_is_not_called(root):
     assert heard == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("echoes", [1, 2])
 def test_observers_that_never_settle_are_an_error_and_no_hang(root, echoes):
     stops = [root.observe(HP, lambda write: root.__setitem__(HP, 1)) for _ in range(echoes)]

@@ -55,6 +55,7 @@ write_atomically(sys.argv[1], b"half")
 """
 
 
+@pytest.mark.slow
 def test_the_drafts_of_a_killed_process_go_at_the_next_write_of_that_file(tmp_path):
     for name in ("slot", "other"):
         command = [sys.executable, "-c", KILLED_WHILE_WRITING, str(tmp_path / name)]

@@ -52,6 +52,7 @@ def doubled(hp):
     return 2 * hp
 
 
+@pytest.mark.slow
 def test_what_a_script_defines_is_sent_whole_by_cloudpickle():
     sent = subprocess.check_output([sys.executable, "-c", SCRIPT])
     half, low, even, dead, machine, brain = pickle.loads(sent)

@@ -62,6 +62,7 @@ def rolled(cache):
     return crowd["x"][0]
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_constant_or_a_helper_misses_the_cache(tmp_path, monkeypatch):
     assert (rolled(tmp_path), rolled(tmp_path)) == (1, 1)
     monkeypatch.setitem(globals(), "STEP", 2.0)

@@ -21,6 +21,7 @@ def test_a_crowd_does_what_a_world_does(seed, shuffle):
     Twins(module, seed, shuffle).play(60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_so_it_does_when_its_table_of_changes_keeps_overflowing(seed, monkeypatch):
     monkeypatch.setattr(scripts, "MAX_ENTRIES", 0)

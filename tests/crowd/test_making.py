@@ -350,6 +350,7 @@ def test_a_large_and_deep_machine_is_split_into_functions():
     assert (brain.state, brain.previous, brain.ctx.n) == ("s130", "s259", 70)
 
 
+@pytest.mark.slow
 def test_stacks_are_not_enumerated():
     m = StateMachine("m", "base", *"abcdefghi")
     for name in "abcdefghi":
@@ -410,6 +411,7 @@ def test_without_the_extra_the_import_says_what_to_install():
     assert result.stderr.endswith('In a clone of aikit, run: pip install ".[crowd]"\n')
 
 
+@pytest.mark.slow
 def test_saves_load_neither_numba_nor_numpy():
     code = "import sys, aikit.saves; print({'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -70,6 +70,7 @@ def test_an_empty_crowd_is_saved_too():
     assert (len(crowd), crowd.spawn(1, body__x=0).tolist()) == (0, [0])
 
 
+@pytest.mark.slow
 def test_a_save_follows_renamed_states_and_fields_and_gives_new_fields_their_defaults():
     fields = {x.name: attrs.field(type=x.type, default=x.default) for x in attrs.fields(Sheep)}
     fields["fleeced"], fields["age"] = fields.pop("shorn"), attrs.field(type=int, default=7)

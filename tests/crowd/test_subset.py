@@ -366,6 +366,7 @@ def test_a_hook_does_what_it_does_in_python(number):
         assert (copy.stack, str(copy.find(Aim))) == (brain.stack, str(brain.find(Aim)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", RAISING)
 def test_a_hook_raises_where_it_cannot_do_what_python_does(line):
     _, errors = run_in_crowd(len(SAME) + list(RAISING).index(line))

@@ -198,6 +198,7 @@ def test_a_notebook_gets_the_diagram_of_a_machine_and_of_a_brain():
         assert displayed(subject) == expected
 
 
+@pytest.mark.slow
 def test_a_notebook_gets_the_reason_where_there_is_no_diagram():
     assert list(displayed(StateMachine("m"))) == ["text/plain"]
     assert "it has no members" in displayed(StateMachine("m"))["text/plain"]

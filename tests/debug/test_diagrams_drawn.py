@@ -41,6 +41,7 @@ def mixtures(count):
     return [text for text in dict.fromkeys(texts) if text]
 
 
+@pytest.mark.slow
 def test_every_feature_is_in_the_picture(tool):
     machine = castle()
     brain = machine.start(Knight(), name="ana")
@@ -62,6 +63,7 @@ def test_every_feature_is_in_the_picture(tool):
     assert outlined(plain, "#d97706") == outlined(plain, "#3b82f6") == set()
 
 
+@pytest.mark.slow
 def test_odd_names_of_states_and_machines_are_distinct_and_intact(tool):
     mixed = mixtures(30)
     boxes = StateMachine("m", *(StateMachine(name, "s") for name in ODD))
@@ -77,6 +79,7 @@ def test_odd_names_of_states_and_machines_are_distinct_and_intact(tool):
     assert unspaced(of_mixed.names) == unspaced(["m", *mixed])
 
 
+@pytest.mark.slow
 def test_odd_events_conditions_and_brain_names_are_intact(tool):
     # A state's name cannot hold a slash, but all of these can.
     texts = [text for text in [*ODD, "</script>", "http://a.test/b"] if "  " not in text]
@@ -90,6 +93,7 @@ def test_odd_events_conditions_and_brain_names_are_intact(tool):
     assert sorted(picture.phrases) == sorted(expected)
 
 
+@pytest.mark.slow
 def test_what_would_be_invisible_is_spelled_out(tool):
     names = ["a", " a", "a ", " ", "a\nb", "a\\nb", "a\tb", "a\0b", "a\x85b", "a\ud800b"]
     machine = chain(names)
@@ -101,6 +105,7 @@ def test_what_would_be_invisible_is_spelled_out(tool):
     }
 
 
+@pytest.mark.slow
 def test_a_very_long_condition_is_whole(tool):
     when = all_of(*(flag(f"a_rather_long_name_{number}") for number in range(800)))
     machine = StateMachine("m", "a", "b")
@@ -109,6 +114,7 @@ def test_a_very_long_condition_is_whole(tool):
     assert f"[{when}]" in picture.phrases
 
 
+@pytest.mark.slow
 def test_arrows_between_boxes_are_drawn_deep_down(tool):
     left, right = StateMachine("left", "a"), StateMachine("right", "b")
     machine = Parallel("m0", left, right)

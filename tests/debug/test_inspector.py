@@ -137,6 +137,7 @@ def test_a_wrong_token_host_or_origin_gets_no_connection(game, capfd):
     assert (game.run(), capfd.readouterr().err) == (5, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "message",
     [
@@ -241,6 +242,7 @@ def play(game):
     yield lambda: world.despawn("bo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name", "agent", "hits"),
     [
@@ -350,6 +352,7 @@ def test_tabs_that_come_and_go_leave_nothing_behind(game):
     assert (game.inspector._visitors, game.inspector._server._connections) == ({}, set())
 
 
+@pytest.mark.slow
 def test_one_page_too_many_is_told_so(game):
     pages = [game.connect() for _ in range(17)]
     with pytest.raises(ConnectionClosed, match="16 pages open already"):
@@ -386,6 +389,7 @@ def test_closing_tells_the_pages_why_frees_the_port_and_lets_the_game_run(game):
     Inspector(game.recorder, port=game.url.port).close()
 
 
+@pytest.mark.slow
 def test_it_can_follow_another_recorder(game):
     page, world = game.connect(), World()
     before = game.ask(page)

@@ -223,6 +223,7 @@ def test_a_rule_that_an_any_rule_may_block_shadows_nothing_that_escapes_it(sourc
 LEAVES = hp < 5, hp <= 4, hp > 2.5, hp.eq(3), hp.ne(3), distance < 5, distance >= 3, armed
 
 
+@pytest.mark.slow
 @given(conditions(*LEAVES), conditions(*LEAVES), st.lists(contexts(Agent, *LEAVES), min_size=8))
 def test_what_is_proved_is_true(a, b, agents):
     assert Reasoner().implies(a & b, a | b)

@@ -14,6 +14,7 @@ def villagers(world):
     return [brain for brain in world if brain.machine is colony.villager]
 
 
+@pytest.mark.slow
 def test_everyone_eats_sleeps_and_farms_and_no_place_is_shared():
     world, planner = colony.build(1)
     done = set()
@@ -68,6 +69,7 @@ def test_a_save_at_any_tick_carries_on_exactly():
     assert states >= {"plan", "walk", "flee", "snore"}
 
 
+@pytest.mark.slow
 def test_a_restore_into_the_running_colony_repeats_what_followed_the_save():
     world, planner = colony.build(2)
     for _ in range(8):

@@ -77,6 +77,7 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_only_the_host_loads_pygame():
     modules = [f"examples.heist.{path.stem}" for path in MACHINE_FILE.parent.glob("*.py")]
     assert "examples.heist.session" in modules
@@ -84,6 +85,7 @@ def test_only_the_host_loads_pygame():
     assert done.stdout == "False\n", done.stderr
 
 
+@pytest.mark.slow
 def test_without_pygame_the_message_names_the_extra():
     done = python(
         "import sys; sys.modules['pygame'] = None\n"
@@ -106,6 +108,7 @@ def test_every_floor_tile_and_every_post_can_be_reached(game):
     assert reached >= {cell for post in POSTS for cell in (*post.route, post.refuge)}
 
 
+@pytest.mark.slow
 def test_guards_patrol_their_routes_in_order(game):
     game.scene.thief.at = HIDEOUT
     visits = {name: [] for name in game.guards}
@@ -206,6 +209,7 @@ def test_the_squad_searches_the_last_known_position_and_then_resumes_its_routes(
     assert [brain.ctx.waypoint for brain in squad] == waypoints
 
 
+@pytest.mark.slow
 def test_a_squad_takes_turns_attacking(game):
     game.scene.thief.health = 100
     be_spotted(game)

@@ -216,6 +216,7 @@ def test_any_machine_that_loads_can_be_played_drawn_and_saved(app, file, text):
     assert app.session.problem is None
 
 
+@pytest.mark.slow
 def test_a_cone_ends_at_a_wall(app):
     game = app.session.game
     body = game.guards["ana"].ctx.body

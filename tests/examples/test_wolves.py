@@ -30,6 +30,7 @@ def test_two_wolves_do_not_eat_one_sheep():
     assert len(pasture.sheep) == 0
 
 
+@pytest.mark.slow
 def test_both_species_last_and_the_wolves_peak_after_the_sheep():
     sheep, wolves = map(np.array, run(side=120, days=220, seed=1))
     assert min(sheep) > 100 and min(wolves) > 100

@@ -285,6 +285,7 @@ def test_a_catalog_refuses_what_a_file_could_not_name(make, message):
         make()
 
 
+@pytest.mark.slow
 def test_the_extras_are_needed_only_when_they_are_used(tmp_path):
     (tmp_path / "a.yaml").write_text("states: [A]")
     (tmp_path / "a.lua").write_text("function enter() end")

@@ -128,6 +128,7 @@ FILL = "local t = {} while true do t[#t + 1] = ('x'):rep(1e5) .. #t end"
 SLOW = "('a'):rep(60), ('a*'):rep(12) .. 'b'"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "limit"),
     [

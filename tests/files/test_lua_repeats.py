@@ -230,6 +230,7 @@ end""",
 PIECES = [*"ab.*+-?^$()]", "%a", "%(", "%1", "()", "(a*)", "[ab]", "[^a]", "[]%]]", "%b()", "%f[a]"]
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(

@@ -274,6 +274,7 @@ def load_or_refuse(name, content):
         loader.load(Path(name), catalog, None, lambda path: content.encode())
 
 
+@pytest.mark.slow
 @given(st.randoms(use_true_random=True), st.sampled_from(["a.toml", "a.json", "a.yaml"]))
 def test_damaged_text_raises_nothing_but_a_definition_error(random, name):
     text = SAMPLE if name == "a.toml" else json.dumps(tomllib.loads(SAMPLE), indent=1)

@@ -106,6 +106,7 @@ def test_its_guard_sees_the_states_of_the_new_machine_before_any_tick(tmp_path):
     assert isinstance(brain.outcome, Fail)
 
 
+@pytest.mark.slow
 def test_a_state_that_is_gone_is_one_that_it_is_not_in(tmp_path):
     async def body(ctx):
         for _ in range(2):

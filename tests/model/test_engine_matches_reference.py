@@ -38,6 +38,7 @@ def test_the_engine_does_what_the_reference_does_and_keeps_its_invariants(case):
     compare(case)
 
 
+@pytest.mark.slow
 @some
 @given(cases())
 def test_caches_that_overflow_all_the_time_change_nothing(case):

@@ -36,6 +36,7 @@ def met_while_a_task_runs(case):
     return met
 
 
+@pytest.mark.slow
 def test_tasks_meet_each_other_feature():
     counts = Counter()
     for seed in range(120):

@@ -124,6 +124,7 @@ def first_found(way):
     return next((case, found) for case in cases for found in differences(case, [way]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("plant", "way"), FAULTS, ids=lambda x: getattr(x, "__name__", str(x)))
 def test_a_planted_fault_shows_as_a_difference(monkeypatch, plant, way):
     with monkeypatch.context() as patch:

@@ -60,6 +60,7 @@ def test_the_machines_act_are_refused_and_have_every_kind_of_timer_run_out():
     assert min(rung[each] for each in ("seconds", "timeout", "after", "cooldown")) > 5, rung
 
 
+@pytest.mark.slow
 def test_a_turn_ends_and_has_at_most_one_action_after_which_nothing_updates():
     def faults_in(case, hooks):
         acted_at, later = {}, []

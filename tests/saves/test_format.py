@@ -113,6 +113,7 @@ def damaged(whole):
         yield data
 
 
+@pytest.mark.slow
 def test_damage_to_the_parts_of_format_2_is_refused_or_harmless():
     refused = 0
     for data in damaged(load(SAMPLE_2)):

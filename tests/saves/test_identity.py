@@ -427,6 +427,7 @@ def test_the_context_of_an_agent_that_has_gone_comes_back_without_harming_a_livi
     assert world["bo"].find(Hold).thing.hp == 0
 
 
+@pytest.mark.slow
 def test_a_long_chain_of_parts_needs_no_recursion():
     squad, knight = Squad("red"), None
     for hp in range(2000):
@@ -452,6 +453,7 @@ def test_a_parts_class_and_its_field_can_be_renamed():
     assert revive(MACHINE, Minstrel(Band()), data, renamed=renamed).ctx == Minstrel(Band(4))
 
 
+@pytest.mark.slow
 def test_damage_to_references_and_tables_is_refused_whole_or_harmless():
     world, ana, bo, _ = knights()
     ana.foe, world["ana"].find(Hold).thing = bo, [ana.body.sprite, world.board, loot := [1]]

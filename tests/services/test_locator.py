@@ -233,6 +233,7 @@ def test_close_takes_children_first_and_dependants_before_dependencies(root, off
             use()
 
 
+@pytest.mark.slow
 def test_a_closed_child_cleans_up_only_its_own_and_is_let_go(root, offer, log):
     offer(A)
     offer(B, A, lifetime="scoped")

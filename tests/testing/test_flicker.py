@@ -163,6 +163,7 @@ def test_a_proof_follows_priorities_and_blocking():
     assert_no_flicker(machine, Guard, prove=True)
 
 
+@pytest.mark.slow
 def test_a_long_chain_is_proved():
     machine = StateMachine("m", *map(str, range(100)))
     for at in range(99):

@@ -91,6 +91,7 @@ def test_without_z3_claims_are_searched():
             assert_equivalent(hp < 20, hp <= 19, Guard, examples=20, prove=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["paths", "arithmetic"])
 @pytest.mark.parametrize(("terms", "count"), [(2, 10), (10, 10), (100, 3)])
 def test_every_planted_slip_is_found(style, terms, count):
@@ -148,6 +149,7 @@ class Checked:
             raise ValueError
 
 
+@pytest.mark.slow
 def test_validators_bound_a_proof_and_hide_no_fault():
     hp, ammo, order, spare = (value(Checked, x) for x in ("hp", "ammo", "order", "spare"))
     source = contexts(Checked, spare > 50)

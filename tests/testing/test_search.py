@@ -70,6 +70,7 @@ def test_the_items_of_a_list_are_steered_too():
         assert_exclusive(load > 12960, load < 12966, Pack, examples=40)
 
 
+@pytest.mark.slow
 def test_a_slip_among_opaque_functions_is_found():
     for seed in range(3):
         fault = planted(seed, 8, "functions")

@@ -251,6 +251,7 @@ def test_a_latch_is_turned_on_and_off():
     assert len(assert_reachable(lambda: m.start(Agent()), "open", vary=[hp])) == 4
 
 
+@pytest.mark.slow
 def test_a_strategy_bounds_the_values_and_gives_up_its_thresholds():
     machine, seen = vault(hp.eq(4711)), set()
 

@@ -40,6 +40,7 @@ def closed_over(limit):
     return lambda ctx: ctx.body.hp < limit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cond", "threshold"),
     [
@@ -203,6 +204,7 @@ def test_bad_leaves_are_refused(leaves, options):
         conditions(*leaves, **options)
 
 
+@pytest.mark.slow
 def test_without_hypothesis_the_import_names_the_extra_and_lint_still_works():
     code = "import sys; sys.modules['hypothesis'] = None; import aikit.debug, aikit.testing"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -110,6 +110,7 @@ def answers(limit):
     return [answer for seed in range(DOMAINS) for answer, _ in walks(seed, limit(seed))]
 
 
+@pytest.mark.slow
 def test_each_answer_is_the_cheapest_series_and_the_first_of_equals():
     lengths = set()
     for seed in range(DOMAINS):
@@ -119,6 +120,7 @@ def test_each_answer_is_the_cheapest_series_and_the_first_of_equals():
     assert lengths >= {0, 1, 2, 3, 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prunes", "caches"), [(True, False), (False, True), (False, False)])
 def test_the_series_are_the_same_without_pruning_or_the_cache(monkeypatch, prunes, caches):
     expected = [*map(as_found, answers(lambda seed: 2000))]
@@ -129,6 +131,7 @@ def test_the_series_are_the_same_without_pruning_or_the_cache(monkeypatch, prune
     assert [*map(as_found, answers(lambda seed: 2000))] == expected
 
 
+@pytest.mark.slow
 def test_the_cache_changes_no_answer_at_the_limit_either(monkeypatch):
     searches = []
     search = CachingPlanner.search
