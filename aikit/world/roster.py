@@ -108,7 +108,7 @@ class Roster:
         self._seats: list[Seat] = []  # those that were awake as this tick began, or woke in time
         self._entries: list[Any] = []  # the entry of each of those
         self._changed: dict[Seat, None] = {}  # those whose place in the lists is out of date
-        self._noted: dict[Seat, None] = {}  # those spawned, despawned or paced since the last tick
+        self._noted: dict[Seat, None] = {}  # those spawned or paced since the last tick
         # The restless, in sets that take turns to try again, so that no tick has them all.
         self._restless: defaultdict[int, set[Seat]] = defaultdict(set)
 
