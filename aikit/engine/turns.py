@@ -39,15 +39,12 @@ from aikit.engine.tasks.handovers import handover_after, replay
 from aikit.engine.tasks.timing import agenda_of, has_end_to_follow_up, stand_still, time_spent
 from aikit.engine.trace import Acted, TurnBegan, TurnEnded
 from aikit.errors import DefinitionError, WrongTypeError
+from aikit.reflection.fields import per_class
 from aikit.reflection.signatures import refuse_coroutine
 from aikit.states import Act, Fail, Go, Pop, Push, Succeed, label
 
 Perform: TypeAlias = Callable[[Any, Any], object]
 _ACTED = Ends(SUCCEED)
-# The types of what the function of an `act` may return that is not simply its action.
-_SPECIAL_RESULTS = frozenset(
-    [NoneType, type, Act, Go, Push, Pop, Succeed, CoroutineType, AsyncGeneratorType]
-)
 
 
 @frozen(eq=False)
@@ -139,10 +136,10 @@ def _decide(brain: Core, kept: Memory, perform: Perform) -> tuple[Any, Stage | N
             result = _update(brain, node)
             if result is None:
                 return None, None, None
-            is_action, action = type(result) is Act, getattr(result, "action", None)
+            is_action, action = isinstance(result, Act), getattr(result, "action", None)
         else:
             result = action = _action_of(brain, node, plan.action)
-            is_action = type(result) is not Fail
+            is_action = not isinstance(result, Fail)
         if is_action:
             result = _try_action(brain, node, action, perform)
             if result is None:
@@ -165,17 +162,24 @@ def _action_of(brain: Core, node: Node, function: Callable[[Any], object]) -> An
     """Call an `act`'s function, and return its action, or the `Fail` with which it gives up."""
     try:
         action = function(brain._ctx)
-        if type(action) not in _SPECIAL_RESULTS:
+        if _is_plain_action(type(action)):
             return action
         if action is None or action is Fail or isinstance(action, Go | Push | Pop | Succeed):
             raise WrongTypeError(
                 f"{node.full_path}: its function returned {label(action)}. Return the action, or "
                 "Fail() if there is none."
             )
-        return action.action if type(action) is Act else refuse_coroutine(action, "an act")
+        return action.action if isinstance(action, Act) else refuse_coroutine(action, "an act")
     except BaseException as error:
         blame(error, brain, node, "its function")
         raise
+
+
+@per_class
+def _is_plain_action(cls: type) -> bool:
+    """Whether what the function of an `act` has returned, of this class, needs no closer look."""
+    special = NoneType, type, Act, Go, Push, Pop, Succeed, CoroutineType, AsyncGeneratorType
+    return not issubclass(cls, special)
 
 
 def _try_action(brain: Core, node: Node, action: object, perform: Perform) -> Fail | None:
@@ -189,7 +193,7 @@ def _try_action(brain: Core, node: Node, action: object, perform: Perform) -> Fa
     except BaseException as error:
         blame(error, brain, node, f"performing {label(action)}")
         raise
-    refusal = result if type(result) is Fail else None
+    refusal = result if result is not None and isinstance(result, Fail) else None
     if brain._audience is not None and is_traced(brain):
         tell(brain, Acted(node, action, refusal))
     return refusal

@@ -319,3 +319,20 @@ def test_mistakes_are_named():
         do("a").start(None).turn(lambda b, a: b.turn(allow))
     with pytest.raises(DefinitionError, match="global state's update is free"):
         StateMachine("m", "a", global_state=acting("g")).start(None).turn(allow)
+
+
+class Blocked(Fail):
+    pass
+
+
+class Swing(Act):
+    pass
+
+
+def test_a_games_own_subclasses_of_fail_and_act_count_as_those():
+    refused = fallback("f", do("walk"), do("dig")).start(Orc())
+    assert refused.turn(lambda b, a: Blocked() if a == "walk" else None) == "dig"
+    for first in (act(lambda ctx: Blocked()), check(lambda ctx: Blocked())):
+        assert fallback("f", first, do("dig")).start(Orc()).turn(allow) == "dig"
+    for swing in (state("s", update=lambda ctx, dt: Swing("hit")), act(lambda ctx: Swing("hit"))):
+        assert StateMachine("m", swing).start(Orc()).turn(allow) == "hit"

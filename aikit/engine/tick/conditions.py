@@ -98,7 +98,7 @@ class _BrainCoder:
         code = f"{self._source.bind_checked(function)}(ctx)"
         if not self._site.heeds_fail:
             return code
-        is_fail = f"type(returned := {code}) is {self._bind(Fail)}"
+        is_fail = f"isinstance(returned := {code}, {self._bind(Fail)})"
         return f"((refusal := returned) is None if {is_fail} else returned)"
 
     def helper(self, function: Callable[..., float]) -> str:
